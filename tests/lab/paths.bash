@@ -1,0 +1,13 @@
+# Where the lab keeps things. The paths are the same inside the emulated host and outside it.
+LAB_SOURCE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+LAB_BUILD=$(readlink -m "$LAB_SOURCE/../../build/lab")
+LAB_KERNELS=$LAB_BUILD/kernels
+LAB_PROGRAMS=$LAB_BUILD/programs
+LAB_SELFTEST=$LAB_BUILD/selftests/dirty_log_perf_test
+PATH=$PATH:/usr/sbin:/sbin
+export LAB_SOURCE LAB_BUILD LAB_KERNELS LAB_PROGRAMS LAB_SELFTEST
+
+# usage: lab_release NAME     The release of a kernel that `prepare` unpacked: 6.1, 6.1-cloud or 6.12.
+lab_release() {
+	cat "$LAB_KERNELS/$1"
+}
