@@ -1,0 +1,37 @@
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g -flto=auto
+VERSION := 0.1.0
+
+PACKAGES := glib-2.0 libelf libdw libzstd liblzma zlib jansson libtraceevent
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE
+INCLUDES := -I. -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -pthread
+
+SOURCES := $(wildcard host/*/*.c guest/*/*.c guestmount/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
+
+.PHONY: all install uninstall clean
+all: $(BUILD)/kvmprof
+
+$(BUILD)/kvmprof: $(OBJECTS)
+	$(CC) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
+
+install: $(BUILD)/kvmprof
+	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/kvmprof"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/kvmprof" README.md LICENSE
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/kvmprof/docs" docs/*.md
+
+uninstall:
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/kvmprof" "$(DESTDIR)$(PREFIX)/share/doc/kvmprof"
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/obj/tests/unit/*.d)

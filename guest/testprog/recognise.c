@@ -1,0 +1,63 @@
+#include "guest/testprog/recognise.h"
+
+/* The rest may be code that the program generates or copies into its guest. */
+enum {
+	MIN_PERCENT_IN_PROGRAM = 90
+};
+
+struct evidence {
+	uint64_t samples, in_program, high;
+	bool has_kernel;
+};
+
+static void weigh(const struct sites *sites, const struct site *site, struct evidence *evidence)
+{
+	const struct dso *dso = dsos_at(&sites->machines->dsos, site->dso);
+
+	evidence->samples += site->samples;
+	if (dso->is_file && machine_is_host(dso->machine))
+		evidence->in_program += site->samples;
+	if (address_is_high(site->address))
+		evidence->high += site->samples;
+	evidence->has_kernel |=
+		site->kernel->recorded || site->kernel->text_end || address_is_in_image_area(site->address);
+}
+
+/*
+ * A static program in a Linux guest and a hypervisor that is not PIE both start at 0x400000, so addresses
+ * that fit prove nothing alone. But an operating system takes interrupts, and those run in the upper half.
+ */
+static bool is_test_program(const struct evidence *evidence, bool forced)
+{
+	if (evidence->has_kernel)
+		return false;
+	return forced || (evidence->samples && !evidence->high &&
+			  evidence->in_program * 100 >= evidence->samples * MIN_PERCENT_IN_PROGRAM);
+}
+
+static bool has_kallsyms(const struct symbol_sources *sources, const struct machine *guest)
+{
+	SCOPED(file_source_release) struct file_source *root = NULL;
+	SCOPED(fd_release) int fd = -1;
+
+	return !error_discard(sources_enter_guest(sources, guest->pid, guest->vm_name, &root)) && root &&
+	       !error_discard(root->methods->open(root, "/proc/kallsyms", &fd));
+}
+
+void testprog_recognise(const struct sites *sites, const struct symbol_sources *sources, bool forced)
+{
+	const GPtrArray *machines = sites->machines->all;
+	g_autofree struct evidence *evidence = g_new0(struct evidence, machines->len);
+
+	for (uint32_t id = 0; id < sites->table.count; id++) {
+		struct site site = sites_at(sites, id);
+		if (space_is_guest(site.space))
+			weigh(sites, &site, &evidence[site.kernel->machine->id]);
+	}
+	for (size_t id = 0; id < machines->len; id++) {
+		struct machine *machine = machines->pdata[id];
+		machine->is_test_program = !machine_is_host(machine) &&
+					   is_test_program(&evidence[id], forced) &&
+					   !has_kallsyms(sources, machine);
+	}
+}

@@ -1,0 +1,98 @@
+/*
+ * The one way to read bytes that we did not write. A cursor borrows its bytes. A read past the end yields
+ * zero or NULL, consumes nothing and sets @overrun, which stays set: read a whole structure, then check once.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct cursor {
+	const uint8_t *data;
+	size_t size, pos; /* pos <= size, always. */
+	bool swap; /* The bytes are in the other byte order. */
+	bool overrun;
+};
+
+static inline struct cursor cursor_make(const void *data, size_t size, bool swap)
+{
+	return (struct cursor){ .data = data, .size = size, .swap = swap };
+}
+
+static inline size_t cursor_left(const struct cursor *cur)
+{
+	return cur->size - cur->pos;
+}
+
+/* Lends the next @count items of @item_size bytes. */
+static inline const uint8_t *cursor_take_array(struct cursor *cur, uint64_t count, size_t item_size)
+{
+	uint64_t size;
+	if (__builtin_mul_overflow(count, item_size, &size) || size > cursor_left(cur)) {
+		cur->overrun = true;
+		return NULL;
+	}
+	cur->pos += size;
+	return size ? cur->data + (cur->pos - size) : (const uint8_t *)"";
+}
+
+static inline const uint8_t *cursor_take(struct cursor *cur, uint64_t count)
+{
+	return cursor_take_array(cur, count, 1);
+}
+
+/* A cursor over the next @count items, empty after an overrun. */
+static inline struct cursor cursor_slice(struct cursor *cur, uint64_t count, size_t item_size)
+{
+	const uint8_t *data = cursor_take_array(cur, count, item_size);
+	return cursor_make(data, data ? count * item_size : 0, cur->swap);
+}
+
+static inline uint8_t cursor_u8(struct cursor *cur)
+{
+	const uint8_t *data = cursor_take(cur, 1);
+	return data ? *data : 0;
+}
+
+#define CURSOR_DEFINE_READER(bits)                                           \
+	static inline uint##bits##_t cursor_u##bits(struct cursor *cur)      \
+	{                                                                    \
+		uint##bits##_t value;                                        \
+		if (__builtin_expect(cursor_left(cur) < sizeof(value), 0)) { \
+			cur->overrun = true;                                 \
+			return 0;                                            \
+		}                                                            \
+		memcpy(&value, cur->data + cur->pos, sizeof(value));         \
+		cur->pos += sizeof(value);                                   \
+		return cur->swap ? __builtin_bswap##bits(value) : value;     \
+	}
+CURSOR_DEFINE_READER(16)
+CURSOR_DEFINE_READER(32)
+CURSOR_DEFINE_READER(64)
+
+/* An unsigned LEB128 number. */
+static inline uint64_t cursor_varint(struct cursor *cur)
+{
+	uint64_t value = 0;
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = cursor_u8(cur);
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			return value;
+	}
+	cur->overrun = true;
+	return 0;
+}
+
+/* Lends the text up to the next NUL, and steps over that. "" if there is none. */
+static inline const char *cursor_string(struct cursor *cur)
+{
+	const uint8_t *end = cursor_left(cur) ? memchr(cur->data + cur->pos, 0, cursor_left(cur)) : NULL;
+	if (!end) {
+		cur->overrun = true;
+		return "";
+	}
+	return (const char *)cursor_take(cur, (size_t)(end - cur->data) - cur->pos + 1);
+}

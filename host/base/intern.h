@@ -1,0 +1,43 @@
+/*
+ * Gives each distinct tuple of 64-bit words a dense id, counted from 0. Each tuple may have value words
+ * behind it, which start as zeros. It is on the per-sample path, where GHashTable would cost an allocation
+ * per key.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct intern_slot {
+	uint32_t hash;
+	uint32_t id_plus_one; /* 0 in a free slot. */
+};
+
+struct intern {
+	uint32_t key_words, row_words;
+	uint32_t count, slot_mask;
+	struct intern_slot *slots;
+	uint64_t *rows;
+};
+
+void intern_init(struct intern *table, uint32_t key_words, uint32_t value_words);
+void intern_deinit(struct intern *table);
+
+/* The id of @key. It is new if it equals the count before the call. */
+uint32_t intern_add(struct intern *table, const uint64_t *key);
+
+/* The key's words and then the value's. Valid until the next add. */
+static inline uint64_t *intern_row(const struct intern *table, uint32_t id)
+{
+	return table->rows + (size_t)id * table->row_words;
+}
+
+static inline uint64_t *intern_value(const struct intern *table, uint32_t id)
+{
+	return intern_row(table, id) + table->key_words;
+}
+
+static inline uint64_t intern_pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}

@@ -1,0 +1,155 @@
+#include "host/cli/analysis.h"
+
+#include "guest/testprog/recognise.h"
+#include "host/cli/messages.h"
+#include "host/record/procfs.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#define AT(field) offsetof(struct analysis, field)
+
+static struct error *set_input(const struct flag *flag, const char *value, void *field)
+{
+	return *(const char **)field ? error_new("only one recording can be read")
+				     : flag_set_text(flag, value, field);
+}
+
+const struct flag analysis_file_flags[] = {
+	{ 'i', "input", "FILE", set_input, AT(input), "the recording (" DEFAULT_RECORDING "); - is stdin" },
+	{ 'o', "output", "FILE", flag_set_text, AT(output), "write there instead of stdout" },
+	{ 'f', "force", NULL, flag_ignore },
+	{ 0 },
+};
+
+/* A C++ name can hold commas, so the whole text counts as a value too. */
+static struct error *add_filter(const struct flag *flag, const char *value, void *filter)
+{
+	const struct key *key = key_find(flag->detail);
+	g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(int32_t));
+	g_auto(GStrv) values = g_strsplit(value, ",", -1);
+
+	if (key->numeric)
+		TRY(number_list_parse(value, numbers));
+	for (size_t i = 0; i < numbers->len; i++) {
+		g_autofree char *text = g_strdup_printf("%d", g_array_index(numbers, int32_t, i));
+		filter_allow(filter, key, text);
+	}
+	for (char **one = values; *one; one++)
+		filter_allow(filter, key, g_strstrip(*one));
+	filter_allow(filter, key, value);
+	return NULL;
+}
+
+static struct error *set_time(const struct flag *flag, const char *value, void *field)
+{
+	return time_range_parse(value, field);
+}
+
+const struct flag analysis_filter_flags[] = {
+	{ 0, "host", NULL, flag_set_true, AT(host), "only the host's code" },
+	{ 0, "guest", NULL, flag_set_true, AT(guest), "only guests' code" },
+	{ 0, "machine", "LIST", add_filter, AT(filter), "only code of these: host, NAME or guest/PID",
+	  "machine" },
+	{ 0, "vm", "LIST", add_filter, AT(filter), "only time spent for these VMs, on both sides", "vm" },
+	{ 0, "pid", "LIST", add_filter, AT(filter), "only these host processes", "pid" },
+	{ 0, "tid", "LIST", add_filter, AT(filter), "only these host threads", "tid" },
+	{ 'c', "comms", "LIST", add_filter, AT(filter), "only threads with these names", "comm" },
+	{ 0, "comm", "LIST", add_filter, AT(filter), NULL, "comm" },
+	{ 'd', "dsos", "LIST", add_filter, AT(filter), "only these files or [modules]", "dso" },
+	{ 0, "dso", "LIST", add_filter, AT(filter), NULL, "dso" },
+	{ 'S', "symbols", "LIST", add_filter, AT(filter), "only these functions", "symbol" },
+	{ 0, "symbol", "LIST", add_filter, AT(filter), NULL, "symbol" },
+	{ 'C', "cpu", "LIST", add_filter, AT(filter), "only these host CPUs", "cpu" },
+	{ 0, "vcpu", "LIST", add_filter, AT(filter), "only these vCPUs", "vcpu" },
+	{ 0, "event", "LIST", add_filter, AT(filter), "only these events", "event" },
+	{ 0, "time", "START,STOP", set_time, AT(time), "seconds as script prints them, +SECONDS or N%" },
+	{ 0 },
+};
+
+void analysis_init(struct analysis *analysis)
+{
+	*analysis = (struct analysis){ 0 };
+	filter_init(&analysis->filter);
+}
+
+void analysis_deinit(struct analysis *analysis)
+{
+	pipeline_release(&analysis->pipeline);
+	reader_release(&analysis->reader);
+	filter_deinit(&analysis->filter);
+	symbol_flags_deinit(&analysis->symbols);
+}
+
+static struct error *open_recording(struct analysis *analysis)
+{
+	if (!analysis->input && access(DEFAULT_RECORDING, F_OK))
+		return error_new("there is no " DEFAULT_RECORDING
+				 " here: run kvmprof record first, or give -i FILE%s",
+				 access("perf.data", F_OK) ? "" : ", such as -i perf.data");
+	if (!analysis->input)
+		analysis->input = DEFAULT_RECORDING;
+	struct error *err = reader_create(analysis->input, &warnings_to_stderr, &analysis->reader);
+	if (err && error_code(err) == EACCES) {
+		error_destroy(err);
+		return error_new("%s: permission denied. A recording is readable only by who made it: use "
+				 "sudo, or chown it",
+				 analysis->input);
+	}
+	return err;
+}
+
+struct error *analysis_run(struct analysis *analysis, struct pipeline_options options, sample_sink *sink,
+			   void *context)
+{
+	const struct symbol_sources *sources = &analysis->symbols.sources;
+
+	TRY(symbol_flags_open(&analysis->symbols));
+	TRY(open_recording(analysis));
+	analysis->pipeline = pipeline_create(analysis->reader);
+	analysis->filter.hide_guests = analysis->host && !analysis->guest;
+	analysis->filter.hide_host = analysis->guest && !analysis->host;
+
+	uint64_t first_ns = analysis->pipeline->recording->first_sample_ns,
+		 last_ns = analysis->pipeline->recording->last_sample_ns;
+	options.start_ns = time_bound_resolve(analysis->time.start, first_ns, last_ns, 0);
+	options.end_ns = time_bound_resolve(analysis->time.stop, first_ns, last_ns, UINT64_MAX);
+	if (options.start_ns > last_ns || options.end_ns < first_ns)
+		warnings_add(&warnings_to_stderr,
+			     "--time lies outside the recording, which runs from %.6f to %.6f; "
+			     "+SECONDS counts from its start",
+			     (double)first_ns / 1e9, (double)last_ns / 1e9);
+	TRY(pipeline_run(analysis->pipeline, &options, &warnings_to_stderr, sink, context));
+	testprog_recognise(&analysis->pipeline->sites, sources, analysis->symbols.guest_code);
+	pipeline_name(analysis->pipeline, sources);
+	return NULL;
+}
+
+static bool writes_to_stdout(const struct analysis *analysis)
+{
+	return !analysis->output || g_str_equal(analysis->output, "-");
+}
+
+struct error *analysis_open_output(const struct analysis *analysis, FILE **ret)
+{
+	struct stat in, out;
+
+	*ret = stdout;
+	if (writes_to_stdout(analysis))
+		return NULL;
+	if (!(g_str_equal(analysis->input, "-") ? fstat(STDIN_FILENO, &in) : stat(analysis->input, &in)) &&
+	    !stat(analysis->output, &out) && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+		return error_new("%s is the recording itself, and -o would overwrite it", analysis->output);
+	*ret = fopen(analysis->output, "we");
+	return *ret ? NULL : error_from_errno(errno, "cannot write %s", analysis->output);
+}
+
+struct error *analysis_close_output(const struct analysis *analysis, FILE *out)
+{
+	bool failed = ferror(out);
+
+	failed |= (out == stdout ? fflush(out) : fclose(out)) != 0;
+	return failed ? error_from_errno(errno, "cannot write %s",
+					 writes_to_stdout(analysis) ? "the output" : analysis->output)
+		      : NULL;
+}

@@ -1,0 +1,36 @@
+/* What the commands that read a recording share: their flags, and the run from a file to names and to an
+ * output. */
+#pragma once
+
+#include "host/cli/symbol_flags.h"
+#include "host/cli/time_range.h"
+#include "host/report/filter.h"
+
+#include <stdio.h>
+
+#define DEFAULT_RECORDING "kvmprof.data"
+
+struct analysis {
+	const char *input, *output;
+	struct symbol_flags symbols;
+	struct filter filter;
+	struct time_range time;
+	bool host, guest;
+
+	struct reader *reader;
+	struct pipeline *pipeline;
+};
+
+/* Their settings are a struct analysis. */
+extern const struct flag analysis_file_flags[], analysis_filter_flags[];
+
+void analysis_init(struct analysis *analysis);
+void analysis_deinit(struct analysis *analysis);
+
+/* Pushes the samples in the time range to @sink, and leaves the pipeline ready to name them. */
+struct error *analysis_run(struct analysis *analysis, struct pipeline_options options, sample_sink *sink,
+			   void *context);
+
+/* Stdout, or the file of -o. It is opened last, so that a failure leaves an earlier one alone. */
+struct error *analysis_open_output(const struct analysis *analysis, FILE **ret);
+struct error *analysis_close_output(const struct analysis *analysis, FILE *out);

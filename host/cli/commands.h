@@ -1,0 +1,7 @@
+/* Each takes the whole command line, whose second word is its name, and returns the exit status. */
+#pragma once
+
+int command_record(char **argv);
+int command_report(char **argv);
+int command_script(char **argv);
+int command_info(char **argv);

@@ -1,0 +1,120 @@
+#include "host/cli/flags.h"
+
+#include "host/cli/messages.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+/* getopt_long() rather than GOption, which cannot read perf's -F99. */
+enum {
+	FIRST_LONG_CODE = 256,
+	HELP_COLUMN = 27,
+};
+
+struct bound_flag {
+	const struct flag *flag;
+	void *field;
+};
+
+static void print_flag(const struct flag *flag)
+{
+	g_autofree char *letter = flag->letter ? g_strdup_printf("-%c,", flag->letter) : g_strdup("");
+	int width = printf("  %3s --%s %s", letter, flag->name, flag->argument ? flag->argument : "");
+
+	if (width >= HELP_COLUMN)
+		printf("\n%*s%s\n", HELP_COLUMN, "", flag->help);
+	else
+		printf("%*s%s\n", HELP_COLUMN - width, "", flag->help);
+}
+
+static void print_help(const struct usage *usage, const struct flag_group *groups)
+{
+	printf("usage: %s\n\n%s\n", usage->synopsis, usage->description);
+	for (const struct flag_group *group = groups; group->flags; group++) {
+		printf("\n%s:\n", group->title);
+		for (const struct flag *flag = group->flags; flag->name; flag++) {
+			if (flag->help)
+				print_flag(flag);
+		}
+	}
+	if (usage->print_more)
+		usage->print_more();
+}
+
+int flags_misuse(const char *command, struct error *err)
+{
+	message_print("%s (see kvmprof %s --help)", error_message(err), command);
+	error_destroy(err);
+	return EXIT_USAGE;
+}
+
+static void bind_flags(const struct flag_group *groups, GArray *bound, GArray *long_options, GString *letters)
+{
+	for (const struct flag_group *group = groups; group->flags; group++) {
+		for (const struct flag *flag = group->flags; flag->name; flag++) {
+			int takes = !flag->argument	     ? no_argument
+				    : *flag->argument == '[' ? optional_argument
+							     : required_argument;
+			struct option option = { flag->name, takes, NULL, FIRST_LONG_CODE + (int)bound->len };
+			struct bound_flag binding = { flag, (char *)group->settings + flag->offset };
+			g_array_append_val(long_options, option);
+			g_array_append_val(bound, binding);
+			if (flag->letter)
+				g_string_append_printf(letters, "%c%.*s", flag->letter, takes, "::");
+		}
+	}
+	g_array_append_vals(long_options, &(struct option){ "help", no_argument, NULL, 'h' }, 1);
+}
+
+static const struct bound_flag *find_binding(const GArray *bound, int code)
+{
+	for (size_t i = 0; i < bound->len; i++) {
+		const struct bound_flag *binding = &g_array_index(bound, struct bound_flag, i);
+		if (code == FIRST_LONG_CODE + (int)i || code == binding->flag->letter)
+			return binding;
+	}
+	return NULL;
+}
+
+/* An abbreviation that works today would break when a flag is added, so none is accepted. */
+static bool is_spelt_out(const char *word, const struct flag *flag)
+{
+	return !g_str_has_prefix(word, "--") || strcspn(word + 2, "=") == strlen(flag->name);
+}
+
+int flags_parse(char **argv, const struct usage *usage, const struct flag_group *groups, char ***ret_operands)
+{
+	g_autoptr(GArray) bound = g_array_new(FALSE, FALSE, sizeof(struct bound_flag));
+	g_autoptr(GArray) long_options = g_array_new(TRUE, TRUE, sizeof(struct option));
+	g_autoptr(GString) letters = g_string_new(usage->takes_operands ? "+:h" : "-:h");
+	int argc = (int)g_strv_length(argv), code;
+
+	bind_flags(groups, bound, long_options, letters);
+	for (const char *word = argv[1];
+	     (code = getopt_long(argc, argv, letters->str, (struct option *)long_options->data, NULL)) != -1;
+	     word = argv[optind]) {
+		const struct bound_flag *binding = find_binding(bound, code);
+		if (code == 'h') {
+			print_help(usage, groups);
+			return 0;
+		}
+		if (code == 1)
+			return flags_misuse(argv[0], error_new("unexpected argument \"%s\"", optarg));
+		if (code == ':')
+			return flags_misuse(argv[0], error_new("%s needs a value", word));
+		if (!binding || !is_spelt_out(word, binding->flag))
+			return flags_misuse(argv[0], error_new("unknown flag %s", word));
+		const char *value = optarg;
+		if (!value && binding->flag->argument && argv[optind] && *argv[optind] != '-')
+			value = argv[optind++];
+		struct error *err = binding->flag->parse(binding->flag, value, binding->field);
+		if (err)
+			return flags_misuse(argv[0], error_wrap(err, "--%s", binding->flag->name));
+	}
+	if (argv[optind] && !usage->takes_operands)
+		return flags_misuse(argv[0], error_new("unexpected argument \"%s\"", argv[optind]));
+	if (ret_operands)
+		*ret_operands = argv[optind] ? argv + optind : NULL;
+	return FLAGS_PARSED;
+}

@@ -1,0 +1,59 @@
+/* Command lines as tables: parsing and --help read the same rows. */
+#pragma once
+
+#include "host/base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct flag;
+
+/* @field is the flag's place in its group's settings. @value is NULL for a flag that takes none. */
+typedef struct error *flag_parser(const struct flag *flag, const char *value, void *field);
+
+struct flag {
+	char letter; /* Or 0. */
+	const char *name;
+	const char *argument; /* Its name in the help; NULL if it takes none. In brackets if it may be left
+				 out. */
+	flag_parser *parse;
+	size_t offset;
+	const char *help; /* NULL for another spelling of a flag, which the help leaves out. */
+	const char *detail; /* For the parser. */
+};
+
+struct flag_group {
+	const char *title;
+	const struct flag *flags; /* Ends with a flag whose name is NULL. */
+	void *settings;
+};
+
+struct usage {
+	const char *synopsis, *description;
+	void (*print_more)(void); /* Or NULL. */
+	bool takes_operands;
+};
+
+enum {
+	FLAGS_PARSED = -1
+};
+
+/*
+ * @argv starts with the command's name. Returns FLAGS_PARSED, or else the exit status after help or a mistake
+ * has been printed. @groups ends with one whose flags are NULL.
+ */
+int flags_parse(char **argv, const struct usage *usage, const struct flag_group *groups,
+		char ***ret_operands);
+
+/* Prints the mistake and where help is, destroys @err and returns the exit status. */
+int flags_misuse(const char *command, struct error *err);
+
+flag_parser flag_set_true; /* bool */
+flag_parser flag_ignore;
+flag_parser flag_set_text; /* const char * */
+flag_parser flag_add_text; /* GPtrArray *, which borrows the text */
+flag_parser flag_set_count; /* uint64_t, at least 1 */
+flag_parser flag_set_size; /* uint64_t bytes, from a number with K, M or G */
+flag_parser flag_set_seconds; /* uint64_t nanoseconds, from a number with ms, s, m or h */
+flag_parser flag_set_percent; /* double */
+flag_parser flag_add_numbers; /* GArray * of int32_t */

@@ -1,0 +1,52 @@
+#include "host/cli/symbol_flags.h"
+
+#include "guestmount/directory.h"
+#include "host/cli/messages.h"
+
+#define AT(field) offsetof(struct symbol_flags, field)
+
+const struct flag symbol_flag_table[] = {
+	{ 0, "guestmount", "DIR", flag_set_text, AT(guestmount), "DIR/PID or DIR/NAME is each guest's root" },
+	{ 0, "guestkallsyms", "FILE", flag_set_text, AT(guest.kallsyms),
+	  "/proc/kallsyms of guests with no other source" },
+	{ 0, "guestmodules", "FILE", flag_set_text, AT(guest.modules), "their /proc/modules" },
+	{ 0, "guestvmlinux", "FILE", flag_set_text, AT(guest.vmlinux), "their vmlinux" },
+	{ 0, "guest-code", NULL, flag_set_true, AT(guest_code), "guests run their hypervisor's own code" },
+	{ 0, "kallsyms", "FILE", flag_set_text, AT(host.kallsyms), "the host's /proc/kallsyms" },
+	{ 'k', "vmlinux", "FILE", flag_set_text, AT(host.vmlinux), "the host's vmlinux" },
+	{ 0, "symfs", "DIR", flag_set_text, AT(symfs), "look for the host's files under DIR" },
+	{ 'v', "verbose", NULL, flag_set_true, AT(verbose), "say where names come from" },
+	{ 0 },
+};
+
+struct error *symbol_flags_open(struct symbol_flags *flags)
+{
+	g_autofree char *cache_path = g_build_filename(g_get_home_dir(), ".debug", NULL);
+
+	TRY(directory_source_create(flags->symfs ? flags->symfs : "/", &flags->host_root));
+	error_destroy(directory_source_create(cache_path, &flags->cache));
+	if (flags->guestmount)
+		TRY(error_wrap(directory_source_create(flags->guestmount, &flags->guest_tree),
+			       "--guestmount"));
+	TRY(kernel_files_read_paths(&flags->host, &flags->host_kernel));
+	TRY(kernel_files_read_paths(&flags->guest, &flags->guest_kernel));
+	flags->sources = (struct symbol_sources){
+		.host = { flags->host_root, flags->cache },
+		.host_root_is_given = flags->symfs != NULL,
+		.host_kernel = flags->host_kernel,
+		.default_guest_kernel = flags->guest_kernel,
+		.guestmount = flags->guest_tree,
+		.warnings = &warnings_to_stderr,
+		.details = flags->verbose ? &notices_to_stderr : &warnings_to_nowhere,
+	};
+	return NULL;
+}
+
+void symbol_flags_deinit(struct symbol_flags *flags)
+{
+	kernel_symbols_destroy(flags->host_kernel);
+	kernel_symbols_destroy(flags->guest_kernel);
+	file_source_destroy(flags->host_root);
+	file_source_destroy(flags->cache);
+	file_source_destroy(flags->guest_tree);
+}

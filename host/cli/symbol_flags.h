@@ -1,0 +1,23 @@
+/* The flags that say where names come from, and the sources that they open. */
+#pragma once
+
+#include "host/cli/flags.h"
+#include "host/machine/sources.h"
+#include "host/symbols/kernel_files.h"
+
+struct symbol_flags {
+	struct kernel_paths host, guest;
+	const char *guestmount, *symfs;
+	bool guest_code, verbose;
+
+	/* Set by symbol_flags_open(). */
+	struct symbol_sources sources;
+	struct file_source *host_root, *cache, *guest_tree;
+	struct kernel_symbols *host_kernel, *guest_kernel;
+};
+
+extern const struct flag symbol_flag_table[];
+
+/* A file that a flag names must be good. */
+struct error *symbol_flags_open(struct symbol_flags *flags);
+void symbol_flags_deinit(struct symbol_flags *flags);

@@ -1,0 +1,235 @@
+#include "host/machine/kernel_choice.h"
+
+#include "host/symbols/kallsyms.h"
+#include "host/symbols/kernel_files.h"
+
+#include <errno.h>
+
+/* What a machine's own files offer. It is looked for once, however many kernels the machine has had. */
+struct found {
+	struct file_source *root; /* A guest's. */
+	struct error *error;
+	bool searched;
+	struct kernel_symbols *running, *image;
+};
+
+struct kernel_chooser {
+	const struct machines *machines;
+	const struct symbol_sources *sources;
+	GHashTable *found; /* By machine. */
+	const struct machine *default_user; /* The first guest that took the default guest's symbols. */
+	bool warned_of_sharing;
+	size_t sampled_guests;
+};
+
+static void found_destroy(void *pointer)
+{
+	struct found *found = pointer;
+
+	kernel_symbols_destroy(found->running);
+	kernel_symbols_destroy(found->image);
+	file_source_destroy(found->root);
+	error_destroy(found->error);
+	g_free(found);
+}
+
+struct kernel_chooser *kernel_chooser_create(const struct machines *machines,
+					     const struct symbol_sources *sources)
+{
+	struct kernel_chooser *chooser = g_new0(struct kernel_chooser, 1);
+
+	chooser->machines = machines;
+	chooser->sources = sources;
+	chooser->found = g_hash_table_new_full(NULL, NULL, NULL, found_destroy);
+	for (size_t i = 0; i < machines->all->len; i++)
+		chooser->sampled_guests +=
+			((struct machine *)machines->all->pdata[i])->first_sample_ns != UINT64_MAX;
+	return chooser;
+}
+
+void kernel_chooser_destroy(struct kernel_chooser *chooser)
+{
+	g_hash_table_unref(chooser->found);
+	g_free(chooser);
+}
+
+static struct found *found_for(struct kernel_chooser *chooser, const struct machine *machine)
+{
+	struct found *found = g_hash_table_lookup(chooser->found, machine);
+
+	if (!found) {
+		found = g_new0(struct found, 1);
+		g_hash_table_insert(chooser->found, (void *)machine, found);
+		if (!machine_is_host(machine))
+			found->error = sources_enter_guest(chooser->sources, machine->pid, machine->vm_name,
+							   &found->root);
+	}
+	return found;
+}
+
+struct binary_places kernel_chooser_places(struct kernel_chooser *chooser, const struct machine *machine)
+{
+	if (machine_is_host(machine))
+		return chooser->sources->host;
+	return (struct binary_places){ .root = found_for(chooser, machine)->root };
+}
+
+static struct build_id recorded_build_id(const struct kernel *kernel)
+{
+	return kernel->recorded && kernel->recorded->text.build_id.size ? kernel->recorded->text.build_id
+									: kernel->build_id;
+}
+
+/* Takes @symbols unless the recording shows them to be another kernel's. */
+static void offer(struct kernel_choice *choice, const struct kernel_symbols *symbols)
+{
+	struct build_id wanted = recorded_build_id(choice->maps);
+
+	if (build_id_contradicts(&wanted, &symbols->text.build_id)) {
+		choice->problem =
+			g_strdup_printf("%s is from the kernel with build id %s, but %s was recorded. Give "
+					"that kernel's symbols",
+					symbols->source, build_id_format(&symbols->text.build_id).hex,
+					build_id_format(&wanted).hex);
+		return;
+	}
+	choice->text = symbols->text.size ? symbols : NULL;
+	choice->modules = symbols;
+	choice->release = choice->release ? choice->release : symbols->release;
+}
+
+static struct kernel_symbols *read_cached_kallsyms(const struct binary_places *places,
+						   const struct build_id *id)
+{
+	SCOPED(kernel_symbols_release)
+	struct kernel_symbols *cached = kernel_symbols_create("the build-id cache");
+	SCOPED(fd_release) int fd = -1;
+
+	if (error_discard(binary_open_cached(places, id, "kallsyms", &fd)) ||
+	    error_discard(kallsyms_read(fd, cached)))
+		return NULL;
+	return TAKE(cached);
+}
+
+static void choose_for_host(struct kernel_chooser *chooser, const struct kernel *kernel,
+			    struct kernel_choice *choice)
+{
+	const struct symbol_sources *sources = chooser->sources;
+	struct found *found = found_for(chooser, kernel->machine);
+	struct build_id wanted = recorded_build_id(kernel);
+
+	if (sources->host_kernel) {
+		offer(choice, sources->host_kernel);
+		return;
+	}
+	if (!found->searched) {
+		found->image =
+			kernel_files_find_build(&choice->places, choice->release, &wanted, sources->details);
+		if (!kernel->recorded &&
+		    kernel_files_is_running(choice->places.root, choice->release, &wanted))
+			found->error = kernel_files_read_running(choice->places.root, sources->warnings,
+								 &found->running);
+		if (!kernel->recorded && !found->running)
+			found->running = read_cached_kallsyms(&choice->places, &wanted);
+	}
+	found->searched = true;
+	choice->modules = kernel->recorded ? kernel->recorded : found->running;
+	choice->text = found->image ? found->image : choice->modules;
+	if (!choice->text && found->error)
+		choice->problem = g_strdup(error_message(found->error));
+	else if (!choice->text)
+		choice->problem =
+			g_strdup_printf("the recorded kernel (%s) is not known to be the one that runs here. "
+					"Give its --kallsyms or --vmlinux",
+					choice->release ? choice->release : "release unknown");
+}
+
+static void search_guest_root(const struct symbol_sources *sources, struct found *found,
+			      const struct kernel_choice *choice)
+{
+	struct build_id wanted = recorded_build_id(choice->maps);
+
+	found->searched = true;
+	found->error = kernel_files_read_running(found->root, sources->warnings, &found->running);
+	found->image = kernel_files_find_build(&choice->places,
+					       found->running ? found->running->release : choice->release,
+					       &wanted, sources->details);
+}
+
+static void use_default_guest(struct kernel_chooser *chooser, const struct kernel *kernel,
+			      const struct kernel_symbols *symbols, struct kernel_choice *choice)
+{
+	if (!kernel->text_end && !kernel->recorded)
+		choice->maps = chooser->machines->default_guest->kernel;
+	offer(choice, symbols);
+	if (!chooser->default_user)
+		chooser->default_user = kernel->machine;
+	if (chooser->default_user != kernel->machine && !chooser->warned_of_sharing) {
+		warnings_add(chooser->sources->warnings,
+			     "%s and %s both fall back to %s, which fits only one boot of one kernel: use "
+			     "--guestmount",
+			     chooser->default_user->label, kernel->machine->label, symbols->source);
+		chooser->warned_of_sharing = true;
+	}
+}
+
+static char *explain_no_source(const struct kernel_chooser *chooser, const struct machine *guest,
+			       const struct found *found)
+{
+	const struct file_source *tree = chooser->sources->guestmount;
+
+	if (found->error)
+		return g_strdup(error_message(found->error));
+	if (tree)
+		return g_strdup_printf(
+			"there is no directory %s/%d. Put the guest's proc/kallsyms and proc/modules in it",
+			tree->label, guest->pid);
+	return g_strdup_printf(
+		"there are no symbols for its kernel. Copy the guest's /proc/kallsyms and /proc/modules to "
+		"DIR/%d/proc/ and give --guestmount DIR, or give --guestkallsyms",
+		guest->pid);
+}
+
+static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel *kernel,
+			     struct kernel_choice *choice)
+{
+	const struct kernel_symbols *by_flags = chooser->sources->default_guest_kernel;
+	const struct kernel_symbols *recorded_default = chooser->machines->default_guest->kernel->recorded;
+	struct found *found = found_for(chooser, kernel->machine);
+
+	if (found->root && !found->searched)
+		search_guest_root(chooser->sources, found, choice);
+	/* A guest whose own files are broken is another kernel than the default guest, for all we know. */
+	bool broken = found->error && (!found->root || error_code(found->error) != ENOENT);
+	if (found->running)
+		offer(choice, found->running);
+	else if (by_flags && !broken && (!kernel->recorded || chooser->sampled_guests == 1))
+		use_default_guest(chooser, kernel, by_flags, choice);
+	else if (kernel->recorded)
+		offer(choice, kernel->recorded);
+	else if (recorded_default && !broken)
+		use_default_guest(chooser, kernel, recorded_default, choice);
+	if (found->image)
+		choice->text = found->image;
+	if (!choice->text && !choice->problem)
+		choice->problem = explain_no_source(chooser, kernel->machine, found);
+}
+
+struct kernel_choice kernel_choose(struct kernel_chooser *chooser, const struct kernel *kernel)
+{
+	bool host = machine_is_host(kernel->machine);
+	struct kernel_choice choice = {
+		.maps = kernel,
+		.release = host		      ? chooser->machines->metadata->os_release
+			   : kernel->recorded ? kernel->recorded->release
+					      : NULL,
+		.places = kernel_chooser_places(chooser, kernel->machine),
+	};
+
+	(host ? choose_for_host : choose_for_guest)(chooser, kernel, &choice);
+	if (choice.text)
+		warnings_add(chooser->sources->details, "%s: kernel symbols from %s%s",
+			     kernel->machine->label, choice.text->source,
+			     choice.text == choice.maps->recorded ? ", as recorded" : "");
+	return choice;
+}

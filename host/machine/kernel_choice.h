@@ -1,0 +1,24 @@
+/* Decides whose symbols may name a kernel's addresses, and loads them. It owns what it loads. */
+#pragma once
+
+#include "host/machine/machines.h"
+#include "host/machine/sources.h"
+
+struct kernel_choice {
+	const struct kernel *maps; /* The kernel whose map records apply: its own, or the default guest's. */
+	const struct kernel_symbols *text, *modules; /* Either may be NULL. */
+	const char *release; /* Or NULL. */
+	struct binary_places places; /* Where the machine's files are. */
+	char *problem; /* Why there is no @text, and what would help. The caller frees it. */
+};
+
+struct kernel_chooser;
+
+struct kernel_chooser *kernel_chooser_create(const struct machines *machines,
+					     const struct symbol_sources *sources);
+void kernel_chooser_destroy(struct kernel_chooser *chooser);
+
+struct kernel_choice kernel_choose(struct kernel_chooser *chooser, const struct kernel *kernel);
+
+/* Where the files of @machine are. */
+struct binary_places kernel_chooser_places(struct kernel_chooser *chooser, const struct machine *machine);

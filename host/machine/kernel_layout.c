@@ -1,0 +1,286 @@
+#include "host/machine/kernel_layout.h"
+
+#include "host/symbols/kernel_files.h"
+
+#include <inttypes.h>
+
+struct module {
+	char *name;
+	const char *path; /* As recorded, or NULL. */
+	struct build_id build_id;
+	const struct symtab *symbols;
+	uint64_t origin;
+	bool file_tried;
+	struct binary *file;
+};
+
+struct kernel_layout {
+	const struct machines *machines;
+	struct kernel_choice choice;
+	uint64_t text_start; /* Where the chosen text was during the recording. */
+	GArray *modules;
+	struct addr_space space; /* A mapping's dso is its module's index plus one. */
+	GHashTable *module_paths;
+};
+
+static void module_clear(void *pointer)
+{
+	struct module *module = pointer;
+	g_free(module->name);
+	binary_destroy(module->file);
+}
+
+/* How far the recorded kernel lay from where @symbols have it. */
+static uint64_t find_slide(const struct kernel *maps, const struct kernel_symbols *symbols)
+{
+	static const char *const anchors[] = { "_text", "_stext" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(anchors); i++) {
+		uint64_t then = maps->recorded ? kernel_symbols_anchor(maps->recorded, anchors[i]) : 0;
+		uint64_t there = kernel_symbols_anchor(symbols, anchors[i]);
+		if (!then && !g_strcmp0(maps->anchor, anchors[i]))
+			then = maps->anchor_address;
+		if (then && there)
+			return then - there;
+	}
+	return 0;
+}
+
+static void add_module(struct kernel_layout *layout, struct module module, struct mapping place)
+{
+	g_array_append_val(layout->modules, module);
+	place.dso = layout->modules->len;
+	addr_space_insert(&layout->space, &place);
+}
+
+static void add_region(struct kernel_layout *layout, const struct code_region *region)
+{
+	struct module module = {
+		.name = g_strdup(region->name),
+		.build_id = region->build_id,
+		.symbols = region->symbols,
+		.origin = region->origin,
+	};
+	add_module(layout, module,
+		   (struct mapping){ .start = region->start, .end = region->start + region->size });
+}
+
+/* A module that was recorded at @place takes the symbols of its namesake, wherever that was loaded. */
+static void add_recorded_module(struct kernel_layout *layout, struct module module, struct mapping place)
+{
+	const struct kernel_symbols *symbols = layout->choice.modules;
+	const struct code_region *namesake =
+		symbols ? kernel_symbols_find_module(symbols, module.name) : NULL;
+
+	if (namesake && !build_id_contradicts(&module.build_id, &namesake->build_id)) {
+		module.symbols = namesake->symbols;
+		module.origin = namesake->origin;
+	}
+	add_module(layout, module, place);
+}
+
+static int compare_region_starts(const void *left, const void *right)
+{
+	const struct code_region *a = *(struct code_region *const *)left,
+				 *b = *(struct code_region *const *)right;
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Since Linux 6.4 a module's size counts data kept elsewhere, so each must be able to trim the one below it.
+ */
+static GPtrArray *regions_ascending(const struct kernel_symbols *symbols, bool with_base)
+{
+	GPtrArray *regions = g_ptr_array_new();
+
+	for (size_t i = 0; symbols && i < symbols->modules->len; i++) {
+		if (kernel_symbols_module(symbols, i)->start_is_base == with_base)
+			g_ptr_array_add(regions, kernel_symbols_module(symbols, i));
+	}
+	g_ptr_array_sort(regions, compare_region_starts);
+	return regions;
+}
+
+static void add_recorded_modules(struct kernel_layout *layout)
+{
+	const struct kernel *maps = layout->choice.maps;
+	g_autoptr(GPtrArray) noted = regions_ascending(maps->recorded, true);
+
+	for (size_t i = 0; i < noted->len; i++) {
+		const struct code_region *region = noted->pdata[i];
+		struct module module = { .name = g_strdup(region->name), .build_id = region->build_id };
+		add_recorded_module(
+			layout, module,
+			(struct mapping){ .start = region->start, .end = region->start + region->size });
+	}
+	if (maps->recorded) /* Its map records only repeat the note, for perf. */
+		return;
+	for (const struct mapping *map = addr_space_next(&maps->modules, 0); map;
+	     map = addr_space_next(&maps->modules, map->end)) {
+		const struct dso *dso = dsos_at(&layout->machines->dsos, map->dso);
+		struct module module = {
+			.name = module_name_from(dso->path),
+			.path = dso->is_file ? dso->path : NULL,
+			.build_id = dso->build_id.size ? dso->build_id
+						       : metadata_build_id(layout->machines->metadata,
+									   maps->machine->pid, dso->path),
+		};
+		add_recorded_module(layout, module, *map);
+	}
+}
+
+static struct module *module_at(struct kernel_layout *layout, const struct mapping *map)
+{
+	return map->dso ? &g_array_index(layout->modules, struct module, map->dso - 1) : NULL;
+}
+
+/* Symbols with no known base hold only at their own addresses, and not where another module was recorded. */
+static void add_loose_symbols(struct kernel_layout *layout)
+{
+	g_autoptr(GPtrArray) runs = regions_ascending(layout->choice.modules, false);
+
+	for (size_t i = 0; i < runs->len; i++) {
+		const struct code_region *run = runs->pdata[i];
+		const struct module *there = module_at(layout, addr_space_find(&layout->space, run->start));
+		bool generated = g_str_equal(run->name, "bpf") || g_str_has_prefix(run->name, "__builtin__");
+		if (!there || generated || (!there->symbols && g_str_equal(there->name, run->name)))
+			add_region(layout, run);
+	}
+}
+
+static void lay_out(struct kernel_layout *layout)
+{
+	const struct kernel_choice *choice = &layout->choice;
+	bool same_boot = choice->modules && !find_slide(choice->maps, choice->modules);
+	g_autoptr(GPtrArray) based = regions_ascending(same_boot ? choice->modules : NULL, true);
+
+	addr_space_clear(&layout->space);
+	g_array_set_size(layout->modules, 0);
+	if (choice->text)
+		layout->text_start = choice->text->text.start + find_slide(choice->maps, choice->text);
+	if (choice->text && choice->text->image && same_boot && choice->modules != choice->text &&
+	    choice->modules->text.size)
+		layout->text_start = choice->modules->text.start;
+	for (size_t i = 0; i < based->len; i++)
+		add_region(layout, based->pdata[i]);
+	add_recorded_modules(layout);
+	if (same_boot)
+		add_loose_symbols(layout);
+}
+
+struct kernel_layout *kernel_layout_create(const struct machines *machines, struct kernel_choice choice)
+{
+	struct kernel_layout *layout = g_new0(struct kernel_layout, 1);
+
+	layout->machines = machines;
+	layout->choice = choice;
+	layout->modules = g_array_new(FALSE, FALSE, sizeof(struct module));
+	g_array_set_clear_func(layout->modules, module_clear);
+	lay_out(layout);
+	return layout;
+}
+
+void kernel_layout_destroy(struct kernel_layout *layout)
+{
+	if (!layout)
+		return;
+	addr_space_clear(&layout->space);
+	g_array_unref(layout->modules);
+	g_clear_pointer(&layout->module_paths, g_hash_table_unref);
+	g_free(layout->choice.problem);
+	g_free(layout);
+}
+
+static uint64_t text_address(const struct kernel_layout *layout, uint64_t address)
+{
+	return address - layout->text_start + layout->choice.text->text.origin;
+}
+
+static const char *find_in_text(const struct kernel_layout *layout, uint64_t address, uint64_t *ret_start)
+{
+	if (!layout->choice.text || address < layout->text_start)
+		return NULL;
+	return symtab_find(layout->choice.text->text.symbols, text_address(layout, address), ret_start);
+}
+
+bool kernel_layout_covers(const struct kernel_layout *layout, uint64_t address)
+{
+	uint64_t start;
+
+	return layout->choice.text && (address - layout->text_start < layout->choice.text->text.size ||
+				       find_in_text(layout, address, &start));
+}
+
+void kernel_layout_refuse(struct kernel_layout *layout, uint64_t strays, uint64_t samples)
+{
+	struct kernel_choice *choice = &layout->choice;
+
+	g_free(choice->problem);
+	choice->problem = g_strdup_printf("%s is from another boot or kernel: %" PRIu64 " of %" PRIu64
+					  " kernel samples lie "
+					  "outside its code. Give the kallsyms of the boot that was recorded",
+					  choice->text->source, strays, samples);
+	choice->text = choice->modules = NULL;
+	lay_out(layout);
+}
+
+/* Without a build id, a file is trusted only if it is in the recorded release's own directory. */
+static void load_module_file(struct kernel_layout *layout, struct module *module)
+{
+	const struct kernel_choice *choice = &layout->choice;
+	const char *path = module->path;
+
+	module->file_tried = true;
+	if (!path || !module->build_id.size) {
+		if (!layout->module_paths)
+			layout->module_paths =
+				kernel_files_index_modules(choice->places.root, choice->release);
+		path = g_hash_table_lookup(layout->module_paths, module->name);
+	}
+	if (path && !error_discard(binary_open(&choice->places, path, &module->build_id, &module->file))) {
+		module->symbols = module->file->symbols;
+		module->origin = 0;
+	}
+}
+
+static bool in_recorded_text(const struct kernel *maps, uint64_t address)
+{
+	if (maps->recorded)
+		return address - maps->recorded->text.start < maps->recorded->text.size;
+	return address >= maps->text_start && address < maps->text_end;
+}
+
+struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t address)
+{
+	const struct mapping *map = addr_space_find(&layout->space, address);
+	struct module *module = module_at(layout, map);
+	struct kernel_hit hit = { 0 };
+	uint64_t start = 0, local = 0;
+
+	if (module) {
+		if (!module->symbols && !module->file_tried)
+			load_module_file(layout, module);
+		local = mapping_file_off(map, address) + module->origin;
+		hit.module = module->name;
+		hit.symbol = symtab_find(module->symbols, local, &start);
+	} else if (kernel_layout_covers(layout, address)) {
+		local = text_address(layout, address);
+		hit = (struct kernel_hit){ .in_text = true,
+					   .image = layout->choice.text->image,
+					   .image_address = local };
+		hit.symbol = find_in_text(layout, address, &start);
+	} else {
+		hit.in_text = in_recorded_text(layout->choice.maps, address);
+	}
+	hit.symbol_offset = local - start;
+	return hit;
+}
+
+const char *kernel_layout_problem(const struct kernel_layout *layout)
+{
+	return layout->choice.text ? NULL : layout->choice.problem;
+}
+
+uint64_t kernel_layout_start(const struct kernel_layout *layout)
+{
+	return layout->choice.text ? layout->text_start : layout->choice.maps->text_start;
+}

@@ -1,0 +1,31 @@
+/* Lays chosen symbols over the addresses that a kernel and its modules had during the recording. */
+#pragma once
+
+#include "host/machine/kernel_choice.h"
+
+struct kernel_layout;
+
+struct kernel_hit {
+	bool in_text; /* In the kernel proper. */
+	const char *module; /* Or NULL. */
+	const char *symbol; /* Or NULL. */
+	uint64_t symbol_offset;
+	struct binary *image; /* For source lines, or NULL. */
+	uint64_t image_address;
+};
+
+/* Takes over the choice's problem, and borrows the rest. */
+struct kernel_layout *kernel_layout_create(const struct machines *machines, struct kernel_choice choice);
+void kernel_layout_destroy(struct kernel_layout *layout); /* Accepts NULL. */
+
+/* Whether @address is in the code of the kernel proper, by its symbols. */
+bool kernel_layout_covers(const struct kernel_layout *layout, uint64_t address);
+/* Stops using the symbols, because @strays of @samples in the kernel's image lie outside them. */
+void kernel_layout_refuse(struct kernel_layout *layout, uint64_t strays, uint64_t samples);
+
+struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t address);
+
+/* Why the kernel has no symbols, or NULL if it has. */
+const char *kernel_layout_problem(const struct kernel_layout *layout);
+/* The lowest address of the kernel proper, or 0 if it is not known. */
+uint64_t kernel_layout_start(const struct kernel_layout *layout);

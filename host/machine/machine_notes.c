@@ -1,0 +1,174 @@
+#include "host/machine/machine_notes.h"
+
+#include "host/base/bytes.h"
+#include "host/base/text.h"
+
+struct table_numbers {
+	GMutex lock;
+	GHashTable *by_content;
+};
+
+struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name)
+{
+	struct note *note = note_create(NOTE_VM, pid, time_ns);
+
+	bytes_put_string(note->payload, name);
+	return note;
+}
+
+struct note *machine_note_vcpu(int32_t pid, uint64_t time_ns, int32_t tid, int32_t index)
+{
+	struct note *note = note_create(NOTE_VCPU, pid, time_ns);
+
+	bytes_put(note->payload, (int32_t[]){ tid, index }, 8);
+	return note;
+}
+
+struct table_numbers *table_numbers_create(void)
+{
+	struct table_numbers *numbers = g_new0(struct table_numbers, 1);
+
+	g_mutex_init(&numbers->lock);
+	numbers->by_content =
+		g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+	return numbers;
+}
+
+void table_numbers_destroy(struct table_numbers *numbers)
+{
+	g_hash_table_unref(numbers->by_content);
+	g_mutex_clear(&numbers->lock);
+	g_free(numbers);
+}
+
+/* Tables have no time, so that they come before every kernel that refers to them. */
+static uint32_t number_table(const struct code_region *region, struct table_numbers *numbers,
+			     GPtrArray *notes)
+{
+	if (!symtab_count(region->symbols))
+		return 0;
+	g_autoptr(GBytes) content = symtab_encode(region->symbols, region->origin);
+	LOCK_SCOPE(&numbers->lock);
+	uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers->by_content, content));
+
+	if (!number) {
+		number = g_hash_table_size(numbers->by_content) + 1;
+		struct note *note = note_create(NOTE_SYMBOLS, HOST_PID, 0);
+		bytes_put_u32(note->payload, number);
+		bytes_put(note->payload, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+		g_ptr_array_add(notes, note);
+		g_hash_table_insert(numbers->by_content, TAKE(content), GUINT_TO_POINTER(number));
+	}
+	return number;
+}
+
+static void put_region(GByteArray *out, const struct code_region *region, uint32_t table)
+{
+	bytes_put_string(out, region->name);
+	bytes_put_u64(out, region->start);
+	bytes_put_u64(out, region->size);
+	bytes_put_u8(out, region->start_is_base);
+	bytes_put_u8(out, region->build_id.size);
+	bytes_put(out, region->build_id.bytes, region->build_id.size);
+	bytes_put_u32(out, table);
+}
+
+static void read_region(const struct machines *machines, struct cursor *cur, struct code_region *region)
+{
+	region->start = cursor_u64(cur);
+	region->size = cursor_u64(cur);
+	region->start_is_base = cursor_u8(cur);
+	uint8_t id_size = cursor_u8(cur);
+	region->build_id = build_id_make(cursor_take(cur, id_size), id_size);
+	struct symtab *table =
+		g_hash_table_lookup(machines->symbol_tables, GUINT_TO_POINTER(cursor_u32(cur)));
+	region->symbols = table ? symtab_share(table) : NULL;
+}
+
+void machine_note_kernel(int32_t pid, uint64_t time_ns, const struct kernel_symbols *kernel,
+			 struct table_numbers *numbers, GPtrArray *notes)
+{
+	struct note *note = note_create(NOTE_KERNEL, pid, time_ns);
+
+	bytes_put_string(note->payload, kernel->source);
+	bytes_put_string(note->payload, kernel->release);
+	bytes_put_u64(note->payload, kernel->text_address);
+	bytes_put_u64(note->payload, kernel->stext_address);
+	put_region(note->payload, &kernel->text, number_table(&kernel->text, numbers, notes));
+	bytes_put_u32(note->payload, kernel->modules->len);
+	for (size_t i = 0; i < kernel->modules->len; i++) {
+		const struct code_region *module = kernel_symbols_module(kernel, i);
+		put_region(note->payload, module, number_table(module, numbers, notes));
+	}
+	g_ptr_array_add(notes, note);
+}
+
+static void apply_kernel(struct machines *machines, struct machine *machine, struct cursor *cur)
+{
+	struct kernel_symbols *symbols = kernel_symbols_create(cursor_string(cur));
+	const char *release = cursor_string(cur);
+
+	g_ptr_array_add(machines->recorded_kernels, symbols);
+	symbols->release = *release ? g_strdup(release) : NULL;
+	symbols->text_address = cursor_u64(cur);
+	symbols->stext_address = cursor_u64(cur);
+	cursor_string(cur);
+	read_region(machines, cur, &symbols->text);
+	for (uint32_t count = cursor_u32(cur); count && !cur->overrun; count--)
+		read_region(machines, cur, kernel_symbols_add_module(symbols, cursor_string(cur)));
+	if (cur->overrun)
+		return;
+
+	/* A first note also covers the samples before it. */
+	if (machine->kernel->recorded)
+		machines_change_kernel(machines, machine);
+	machine->kernel->recorded = symbols;
+}
+
+static struct error *apply_symbols(struct machines *machines, struct cursor *cur)
+{
+	uint32_t number = cursor_u32(cur);
+	size_t size = cursor_left(cur);
+	struct symtab *table;
+
+	TRY(symtab_decode(cursor_take(cur, size), size, &table));
+	g_hash_table_insert(machines->symbol_tables, GUINT_TO_POINTER(number), table);
+	return NULL;
+}
+
+static void apply_vm(struct machines *machines, struct machine *guest, const char *name)
+{
+	if (*name && !machine_is_host(guest))
+		guest->vm_name = g_string_chunk_insert_const(machines->strings, name);
+}
+
+static void apply_vcpu(struct machines *machines, int32_t pid, struct cursor *cur)
+{
+	int32_t tid = (int32_t)cursor_u32(cur), index = (int32_t)cursor_u32(cur);
+
+	if (!cur->overrun && index >= 0)
+		threads_get(&machines->host->threads, pid, tid, NO_CPU)->vcpu = index;
+}
+
+struct error *machine_notes_apply(struct machines *machines, const struct note *note)
+{
+	struct cursor cur = note_payload(note);
+
+	switch (note->kind) {
+	case NOTE_VM:
+		apply_vm(machines, machines_get(machines, note->pid), cursor_string(&cur));
+		break;
+	case NOTE_VCPU:
+		apply_vcpu(machines, note->pid, &cur);
+		break;
+	case NOTE_SYMBOLS:
+		return apply_symbols(machines, &cur);
+	case NOTE_KERNEL:
+		apply_kernel(machines, machines_get(machines, note->pid), &cur);
+		break;
+	default:
+		break;
+	}
+	return cur.overrun ? error_new("a note of kind %u about pid %d is damaged", note->kind, note->pid)
+			   : NULL;
+}

@@ -1,0 +1,21 @@
+/* The payloads of the notes that describe machines, written and read. docs/format.md has their layout. */
+#pragma once
+
+#include "host/machine/machines.h"
+#include "host/perfdata/note.h"
+
+/* Whoever receives a note owns it. */
+struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name);
+struct note *machine_note_vcpu(int32_t pid, uint64_t time_ns, int32_t tid, int32_t index);
+
+/* Remembers which symbol tables a recording has, so that guests with one kernel store it once. */
+struct table_numbers;
+
+struct table_numbers *table_numbers_create(void);
+void table_numbers_destroy(struct table_numbers *numbers);
+
+/* Appends to @notes those for the tables that are new, and then the kernel's. Thread-safe. */
+void machine_note_kernel(int32_t pid, uint64_t time_ns, const struct kernel_symbols *kernel,
+			 struct table_numbers *numbers, GPtrArray *notes);
+
+struct error *machine_notes_apply(struct machines *machines, const struct note *note);

@@ -1,0 +1,77 @@
+/*
+ * The registry of the host and its guests, as the records so far describe them. It owns all that it points
+ * to, and forgets nothing that a sample may refer to. Names are worked out at the end: see names.h.
+ */
+#pragma once
+
+#include "host/machine/dso.h"
+#include "host/machine/threads.h"
+#include "host/perfdata/metadata.h"
+#include "host/symbols/kernel_symbols.h"
+
+/* A machine's kernel for as long as its addresses keep their meaning. A reboot or a module swap starts
+ * another. */
+struct kernel {
+	uint32_t id;
+	struct machine *machine;
+	bool sampled;
+	/* From map records. */
+	uint64_t text_start, text_end; /* Both 0 without a map. */
+	const char *anchor; /* "_text", "_stext" or NULL. */
+	uint64_t anchor_address;
+	struct build_id build_id;
+	struct addr_space modules;
+	/* From a note, or NULL. */
+	const struct kernel_symbols *recorded;
+};
+
+/* A guest lives as long as its hypervisor's process: a pid that is used again is another machine. */
+struct machine {
+	uint32_t id;
+	int32_t pid; /* HOST_PID, DEFAULT_GUEST_PID or the hypervisor's. */
+	const char *vm_name; /* As the hypervisor was given it, or NULL. */
+	const char *label; /* What reports call it. Set by machines_label(). */
+	bool is_test_program; /* It runs its hypervisor's code, at the hypervisor's addresses. */
+	uint64_t first_sample_ns, last_sample_ns;
+	struct kernel *kernel;
+	struct threads threads;
+};
+
+struct machines {
+	const struct metadata *metadata; /* Borrowed. */
+	struct machine *host, *default_guest;
+	GTree *by_pid; /* Every machine, ordered by pid and then by age. */
+	GPtrArray *all, *kernels; /* By id. */
+	struct dsos dsos;
+	GStringChunk *strings;
+	GHashTable *symbol_tables; /* From notes, by their number. */
+	GPtrArray *recorded_kernels;
+};
+
+struct machines *machines_create(const struct metadata *metadata);
+void machines_destroy(struct machines *machines);
+DEFINE_RELEASE(machines)
+
+/* The guest of a hypervisor, made if need be. */
+struct machine *machines_guest_of(struct machines *machines, struct process *hypervisor);
+/* The machine that a record's @pid stands for, made if need be. */
+struct machine *machines_get(struct machines *machines, int32_t pid);
+
+/* The machine's kernel, or a successor to it if samples depend on how it is now. */
+struct kernel *machines_change_kernel(struct machines *machines, struct machine *machine);
+
+/* Gives every machine its label, once all records are in. */
+void machines_label(struct machines *machines);
+
+/* The machines in pid order, from the host. The caller frees the array. */
+GPtrArray *machines_in_order(const struct machines *machines);
+
+static inline bool machine_is_host(const struct machine *machine)
+{
+	return machine->pid == HOST_PID;
+}
+
+static inline struct kernel *machines_kernel(const struct machines *machines, uint32_t id)
+{
+	return g_ptr_array_index(machines->kernels, id);
+}

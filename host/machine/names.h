@@ -1,0 +1,45 @@
+/*
+ * Names sites, once all records are in. Each site is worked out once, and a file is opened only when a site
+ * in it is asked for. All texts are printable, live as long as the names do, and are equal only if their
+ * pointers are.
+ */
+#pragma once
+
+#include "host/machine/sites.h"
+#include "host/machine/sources.h"
+
+enum mode {
+	MODE_GUEST_KERNEL,
+	MODE_GUEST_USER,
+	MODE_HOST_KERNEL,
+	MODE_HOST_USER,
+	MODE_COUNT,
+};
+
+struct frame {
+	const struct machine *machine;
+	enum mode mode;
+	const char *dso, *path; /* The file's short and full name. */
+	const char *symbol; /* NULL where there is none. */
+	uint64_t offset; /* Into the symbol; without one, the address to show. */
+	const char *gap; /* Why there is no symbol, and what would give one. */
+	struct binary *binary; /* Where lines are to be found, or NULL. */
+	uint64_t binary_address;
+};
+
+struct names;
+
+/* Borrows both arguments. */
+struct names *names_create(const struct sites *sites, const struct symbol_sources *sources);
+void names_destroy(struct names *names);
+
+const struct frame *names_frame(struct names *names, uint32_t site_id);
+/* The function, or "0x" and the address. */
+const char *names_symbol(struct names *names, uint32_t site);
+/* "file:line", or "??:0". */
+const char *names_source_line(struct names *names, uint32_t site);
+
+/* Any other text, in the same pool. */
+const char *names_format(struct names *names, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+const char *mode_name(enum mode mode);

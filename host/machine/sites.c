@@ -1,0 +1,120 @@
+#include "host/machine/sites.h"
+
+#include "host/machine/kvm_threads.h"
+
+/* A key is the address, the file offset and a word of: dso:32 kernel:28 space:3 is_return:1. */
+enum {
+	KEY_WORDS = 3,
+	KERNEL_SHIFT = 4,
+	SPACE_SHIFT = 1,
+	SPACE_MASK = 7,
+};
+
+void sites_init(struct sites *sites, struct machines *machines)
+{
+	*sites = (struct sites){ .machines = machines };
+	intern_init(&sites->table, KEY_WORDS, 1);
+}
+
+void sites_deinit(struct sites *sites)
+{
+	intern_deinit(&sites->table);
+}
+
+/* A guest's own maps come first. Failing those, it may be running its hypervisor's code. */
+static const struct mapping *find_in_guest(struct machine *guest, struct thread *thread, uint64_t address)
+{
+	struct thread *own = threads_find(&guest->threads, thread->process->pid);
+	const struct mapping *map = own ? addr_space_find(&own->process->space, address) : NULL;
+
+	if (map && map->dso)
+		return map;
+	map = addr_space_find(&thread->process->space, address);
+	return map->executable ? map : NULL;
+}
+
+uint32_t sites_add(struct sites *sites, struct thread *thread, enum space space, uint64_t address,
+		   bool is_return)
+{
+	struct machine *machine = sites->machines->host;
+	const struct mapping *map = NULL;
+
+	if (space == SPACE_HOST_USER) {
+		map = addr_space_find(&thread->process->space, address - is_return);
+	} else if (space_is_guest(space)) {
+		machine = machines_guest_of(sites->machines, thread->process);
+		map = address_is_high(address) ? NULL : find_in_guest(machine, thread, address - is_return);
+	}
+	uint32_t dso = map ? map->dso : space == SPACE_FOREIGN ? DSO_FOREIGN : DSO_UNKNOWN;
+	bool in_host_file = space == SPACE_HOST_USER && dso && dsos_at(&sites->machines->dsos, dso)->is_file;
+	uint32_t kernel = space == SPACE_HOST_USER ? 0 : machine->kernel->id;
+	uint64_t key[KEY_WORDS] = {
+		in_host_file && !sites->keep_addresses ? 0 : address,
+		map && dso ? mapping_file_off(map, address) : 0,
+		intern_pair(dso, kernel << KERNEL_SHIFT | space << SPACE_SHIFT | is_return),
+	};
+
+	machine->kernel->sampled = true;
+	return intern_add(&sites->table, key);
+}
+
+static enum space sample_space(const struct record *sample)
+{
+	switch (record_cpumode(sample)) {
+	case PERF_RECORD_MISC_KERNEL:
+		return SPACE_HOST_KERNEL;
+	case PERF_RECORD_MISC_USER:
+		return SPACE_HOST_USER;
+	case PERF_RECORD_MISC_GUEST_KERNEL:
+		return SPACE_GUEST_KERNEL;
+	case PERF_RECORD_MISC_GUEST_USER:
+		return SPACE_GUEST_USER;
+	case PERF_RECORD_MISC_HYPERVISOR:
+		return SPACE_FOREIGN;
+	default:
+		return address_is_high(sample->sample.ip) ? SPACE_HOST_KERNEL : SPACE_HOST_USER;
+	}
+}
+
+/* Done at the first sample, since a helper may be described before the thread that it serves. */
+static void find_served(const struct threads *threads, struct thread *thread)
+{
+	int32_t tid = comm_served_tid(thread->comm);
+	const struct thread *served = tid > 0 ? threads_find(threads, tid) : NULL;
+
+	thread->served = served ? served->process : NULL;
+}
+
+struct thread *sites_add_sample(struct sites *sites, const struct record *sample, uint32_t *ret_site)
+{
+	struct threads *threads = &sites->machines->host->threads;
+	struct thread *thread = threads_get(threads, sample->pid, sample->tid, sample->cpu);
+	enum space space = sample_space(sample);
+
+	if (!thread->sampled)
+		find_served(threads, thread);
+	thread->sampled = true;
+	if (space_is_guest(space)) {
+		struct machine *guest = machines_guest_of(sites->machines, thread->process);
+		guest->first_sample_ns = MIN(guest->first_sample_ns, sample->time_ns);
+		guest->last_sample_ns = sample->time_ns;
+	}
+	*ret_site = sites_add(sites, thread, space, sample->sample.ip, false);
+	++*intern_value(&sites->table, *ret_site);
+	return thread;
+}
+
+struct site sites_at(const struct sites *sites, uint32_t id)
+{
+	const uint64_t *row = intern_row(&sites->table, id);
+
+	return (struct site){
+		.address = row[0],
+		.file_off = row[1],
+		.dso = (uint32_t)(row[2] >> 32),
+		.kernel = machines_kernel(sites->machines, (uint32_t)row[2] >> KERNEL_SHIFT),
+		.space = (enum space)(row[2] >> SPACE_SHIFT & SPACE_MASK),
+		.is_return = row[2] & 1,
+		.samples = row[KEY_WORDS],
+	};
+}

@@ -1,0 +1,61 @@
+/*
+ * Attribution: turns an address of a sample into a site, which is what the address meant at that moment, in a
+ * form that stays true whatever is mapped later. Equal sites get one dense id.
+ */
+#pragma once
+
+#include "host/base/intern.h"
+#include "host/machine/machines.h"
+
+/* The address space that a sample or a chain's marker claims for an address. */
+enum space {
+	SPACE_HOST_KERNEL,
+	SPACE_HOST_USER,
+	SPACE_GUEST_KERNEL,
+	SPACE_GUEST_USER,
+	SPACE_FOREIGN,
+};
+
+struct site {
+	uint64_t address; /* 0 in a host file, unless addresses are kept. */
+	uint64_t file_off;
+	uint32_t
+		dso; /* For a guest this may be its hypervisor's file, which counts only in a test program. */
+	struct kernel *kernel; /* The machine's at that moment. */
+	enum space space;
+	bool is_return; /* The call is one byte before. */
+	uint64_t samples; /* Those taken exactly here. */
+};
+
+struct sites {
+	struct machines *machines; /* Borrowed. */
+	bool keep_addresses; /* Tell apart the addresses at which processes have one file. */
+	struct intern table;
+};
+
+void sites_init(struct sites *sites, struct machines *machines);
+void sites_deinit(struct sites *sites);
+
+/* The host thread that ran, and the site of the sample's own address. */
+struct thread *sites_add_sample(struct sites *sites, const struct record *sample, uint32_t *ret_site);
+uint32_t sites_add(struct sites *sites, struct thread *thread, enum space space, uint64_t address,
+		   bool is_return);
+
+struct site sites_at(const struct sites *sites, uint32_t id);
+
+static inline bool space_is_guest(enum space space)
+{
+	return space == SPACE_GUEST_KERNEL || space == SPACE_GUEST_USER;
+}
+
+/* On 64-bit machines Linux keeps the upper half of the address space to itself. */
+static inline bool address_is_high(uint64_t address)
+{
+	return address >> 63;
+}
+
+/* Where x86-64 Linux puts its image, whatever the slide. */
+static inline bool address_is_in_image_area(uint64_t address)
+{
+	return address >= 0xffffffff80000000 && address < 0xffffffffc0000000;
+}

@@ -1,0 +1,19 @@
+/* Where names may come from, besides the recording itself. The command line owns all of it. */
+#pragma once
+
+#include "host/base/warnings.h"
+#include "host/symbols/kernel_symbols.h"
+
+struct symbol_sources {
+	struct binary_places host;
+	bool host_root_is_given; /* By --symfs: the user vouches for its files. */
+	const struct kernel_symbols *host_kernel; /* From flags, or NULL. */
+	const struct kernel_symbols *default_guest_kernel; /* From flags, or NULL. */
+	const struct file_source *guestmount; /* Or NULL. */
+	const struct warnings *warnings, *details; /* Details are for -v. */
+};
+
+/* The root of one guest under --guestmount, by pid or else by @name, which may be NULL. NULL if it has none.
+ */
+struct error *sources_enter_guest(const struct symbol_sources *sources, int32_t pid, const char *name,
+				  struct file_source **ret);

@@ -1,0 +1,160 @@
+#include "host/machine/threads.h"
+
+#include "host/base/text.h"
+
+/* How long after its exit a process can still be sampled, with a wide margin. */
+#define LATE_SAMPLE_NS 2000000000ULL
+
+static void process_destroy(void *pointer)
+{
+	addr_space_clear(&((struct process *)pointer)->space);
+	g_free(pointer);
+}
+
+void threads_init(struct threads *threads, GStringChunk *strings)
+{
+	*threads = (struct threads){
+		.strings = strings,
+		.all = g_ptr_array_new_with_free_func(g_free),
+		.all_processes = g_ptr_array_new_with_free_func(process_destroy),
+		.by_tid = g_hash_table_new(NULL, NULL),
+		.by_pid = g_hash_table_new(NULL, NULL),
+	};
+}
+
+void threads_deinit(struct threads *threads)
+{
+	g_queue_clear(&threads->exited);
+	g_hash_table_unref(threads->by_tid);
+	g_hash_table_unref(threads->by_pid);
+	g_ptr_array_unref(threads->all);
+	g_ptr_array_unref(threads->all_processes);
+}
+
+static struct process *process_create(struct threads *threads, int32_t pid)
+{
+	struct process *process = g_new0(struct process, 1);
+
+	process->pid = pid;
+	g_ptr_array_add(threads->all_processes, process);
+	if (pid != -1)
+		g_hash_table_insert(threads->by_pid, GINT_TO_POINTER(pid), process);
+	return process;
+}
+
+struct process *threads_process(struct threads *threads, int32_t pid)
+{
+	struct process *process = g_hash_table_lookup(threads->by_pid, GINT_TO_POINTER(pid));
+	return process ? process : process_create(threads, pid);
+}
+
+static void mark_exited(struct thread *thread)
+{
+	if (thread && !thread->exited) {
+		thread->exited = true;
+		thread->process->live_threads--;
+	}
+}
+
+/* Puts a copy of @model in the place of whichever thread had @key. */
+static struct thread *thread_create(struct threads *threads, int32_t key, const struct thread *model)
+{
+	struct thread *thread = g_memdup2(model, sizeof(*model));
+
+	thread->id = threads->all->len;
+	thread->sampled = thread->exited = false;
+	thread->process->live_threads++;
+	if (!thread->named) {
+		char placeholder[16];
+		g_snprintf(placeholder, sizeof(placeholder), ":%d", thread->tid);
+		thread->comm = text_intern(threads->strings, thread->tid ? placeholder : "swapper");
+	}
+	mark_exited(threads_find(threads, key));
+	g_ptr_array_add(threads->all, thread);
+	g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(key), thread);
+	threads->recent[(uint32_t)key % RECENT_THREADS] = NULL;
+	return thread;
+}
+
+struct thread *threads_find(const struct threads *threads, int32_t tid)
+{
+	return g_hash_table_lookup(threads->by_tid, GINT_TO_POINTER(tid));
+}
+
+struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, uint32_t cpu)
+{
+	int32_t key = tid || cpu > INT16_MAX ? tid : -2 - (int32_t)cpu;
+	struct thread **recent = &threads->recent[(uint32_t)key % RECENT_THREADS];
+
+	if (tid && *recent && (*recent)->tid == tid && (*recent)->process->pid == pid)
+		return *recent;
+	struct thread *thread = threads_find(threads, key);
+	if (thread && thread->process->pid == -1 && pid != -1) {
+		thread->process = threads_process(threads, pid);
+		thread->process->live_threads += !thread->exited;
+	} else if (!thread || (pid != -1 && thread->process->pid != pid)) {
+		struct thread model = { .tid = tid,
+					.vcpu = NO_VCPU,
+					.process = threads_process(threads, pid) };
+		thread = thread_create(threads, key, &model);
+	}
+	*recent = thread;
+	return thread;
+}
+
+struct thread *threads_rename(struct threads *threads, const struct comm_record *comm, bool exec)
+{
+	struct thread *thread = threads_get(threads, comm->pid, comm->tid, NO_CPU);
+	struct thread model = *thread;
+
+	model.comm = text_intern(threads->strings, comm->comm);
+	model.named = true;
+	if (exec) {
+		mark_exited(thread);
+		addr_space_clear(&thread->process->space);
+		model.process = process_create(threads, comm->pid);
+		model.vcpu = NO_VCPU;
+	}
+	if (exec || (thread->sampled && thread->named && thread->comm != model.comm))
+		return thread_create(threads, comm->tid, &model);
+	*thread = model;
+	return thread;
+}
+
+void threads_fork(struct threads *threads, const struct task_record *task, bool running)
+{
+	if (running) {
+		threads_get(threads, task->pid, task->tid, NO_CPU);
+		return;
+	}
+	const struct thread *parent = threads_get(threads, task->parent_pid, task->parent_tid, NO_CPU);
+	struct thread child = {
+		.tid = task->tid, .vcpu = NO_VCPU, .named = parent->named, .comm = parent->comm
+	};
+
+	if (task->pid == task->tid && task->pid != task->parent_pid) {
+		child.process = process_create(threads, task->pid);
+		child.process->space = addr_space_copy(&parent->process->space);
+	} else {
+		child.process = threads_process(threads, task->pid);
+	}
+	thread_create(threads, task->tid, &child);
+}
+
+void threads_exit(struct threads *threads, const struct task_record *task, uint64_t time_ns)
+{
+	struct thread *thread = threads_find(threads, task->tid);
+
+	mark_exited(thread);
+	if (thread && !thread->process->live_threads) {
+		thread->process->exit_ns = time_ns;
+		g_queue_push_tail(&threads->exited, thread->process);
+	}
+	for (struct process *oldest; (oldest = g_queue_peek_head(&threads->exited));) {
+		if (oldest->exit_ns + LATE_SAMPLE_NS > time_ns)
+			break;
+		if (!oldest->live_threads)
+			addr_space_clear(&oldest->space);
+		g_queue_pop_head(&threads->exited);
+	}
+}

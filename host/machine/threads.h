@@ -1,0 +1,71 @@
+/*
+ * One machine's processes and threads. The table owns them all to the end, also those that have exited or
+ * whose number was reused, so that a sample can keep an id and be named later.
+ */
+#pragma once
+
+#include "host/machine/addr_space.h"
+#include "host/perfdata/record.h"
+
+struct machine;
+
+enum {
+	NO_VCPU = -1
+};
+
+/* A process from its fork or exec to its exit or next exec. */
+struct process {
+	int32_t pid; /* -1 until it is known. */
+	uint32_t live_threads;
+	uint64_t exit_ns;
+	struct addr_space space;
+	struct machine *guest; /* The guest that it is the hypervisor of, or NULL. */
+};
+
+/* A thread under one name. Once it has been sampled, a rename makes a new one. */
+struct thread {
+	uint32_t id;
+	int32_t tid;
+	int32_t vcpu;
+	bool named, sampled, exited;
+	const char *comm; /* Printable; ":TID" until it is named. */
+	struct process *process;
+	const struct process *served; /* The process that a kernel thread works for, or NULL. */
+};
+
+enum {
+	RECENT_THREADS = 64
+};
+
+struct threads {
+	GStringChunk *strings; /* Borrowed. */
+	GPtrArray *all, *all_processes;
+	GHashTable *by_tid, *by_pid;
+	GQueue exited; /* Processes whose maps are kept for late samples. */
+	struct thread *recent[RECENT_THREADS];
+};
+
+void threads_init(struct threads *threads, GStringChunk *strings);
+void threads_deinit(struct threads *threads);
+
+/* These two make what is not yet known. @cpu tells the idle threads apart. */
+struct process *threads_process(struct threads *threads, int32_t pid);
+struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, uint32_t cpu);
+struct thread *threads_find(const struct threads *threads, int32_t tid); /* Or NULL. */
+
+/* With @exec the thread also moves to a new, empty process. */
+struct thread *threads_rename(struct threads *threads, const struct comm_record *comm, bool exec);
+/* @running: the record only describes a thread that was already there. */
+void threads_fork(struct threads *threads, const struct task_record *task, bool running);
+void threads_exit(struct threads *threads, const struct task_record *task, uint64_t time_ns);
+
+static inline const struct thread *threads_at(const struct threads *threads, uint32_t id)
+{
+	return g_ptr_array_index(threads->all, id);
+}
+
+/* The guest that the thread's time is spent for, or NULL. */
+static inline const struct machine *thread_vm(const struct thread *thread)
+{
+	return thread->served && thread->served->guest ? thread->served->guest : thread->process->guest;
+}

@@ -1,0 +1,42 @@
+/* The events of a recording, and which of them a record belongs to. The list owns its events. */
+#pragma once
+
+#include "host/base/cursor.h"
+#include "host/perfdata/format.h"
+
+#include <glib.h>
+
+struct event {
+	struct perf_event_attr attr; /* In our byte order and of our size, whatever the file's were. */
+	char *name;
+	uint32_t index;
+	GArray *ids; /* uint64_t: one for each CPU or thread that it was opened on. */
+	uint64_t samples;
+};
+
+struct event_list {
+	GPtrArray *events;
+	GHashTable *by_id;
+	struct event *unknown; /* For ids that no event claims. Not in the list until one is met. */
+};
+
+void event_list_init(struct event_list *list);
+void event_list_deinit(struct event_list *list);
+
+static inline struct event *event_list_at(const struct event_list *list, uint32_t index)
+{
+	return g_ptr_array_index(list->events, index);
+}
+
+/* The event starts with the name that its attributes imply. */
+struct event *event_list_add(struct event_list *list, const struct perf_event_attr *attr);
+/* Gives @event the 64-bit ids that remain in @ids. */
+void event_list_add_ids(struct event_list *list, struct event *event, struct cursor ids);
+struct event *event_list_find(const struct event_list *list, uint64_t id); /* Or NULL. */
+/* The event of the kernel's record @body. The list must not be empty. */
+struct event *event_list_match(struct event_list *list, uint32_t record_type, struct cursor body);
+
+void event_rename(struct event *event, const char *name);
+
+/* Reads attributes of any size or byte order: all that remains in @cur. */
+struct perf_event_attr event_attr_parse(struct cursor cur);

@@ -1,0 +1,171 @@
+#include "host/perfdata/order.h"
+
+struct run {
+	const struct stream *file;
+	uint64_t start, end;
+	uint64_t first_ns;
+	size_t rank; /* Its place in the file. */
+};
+
+struct open_run {
+	struct stream stream;
+	struct record next;
+	size_t rank;
+};
+
+struct order {
+	struct event_list *events;
+	GArray *runs; /* In the second pass, sorted by their first record. */
+	uint64_t last_ns;
+	bool timeless; /* Some records have no time, so only the file's order relates them to the others. */
+	size_t opened;
+	GPtrArray *heap; /* Of open runs, the earliest on top. */
+};
+
+static void open_run_destroy(struct open_run *run)
+{
+	stream_deinit(&run->stream);
+	g_free(run);
+}
+
+struct order *order_create(struct event_list *events)
+{
+	struct order *order = g_new(struct order, 1);
+
+	*order = (struct order){
+		.events = events,
+		.runs = g_array_new(FALSE, FALSE, sizeof(struct run)),
+		.heap = g_ptr_array_new(),
+	};
+	return order;
+}
+
+void order_destroy(struct order *order)
+{
+	for (size_t i = 0; i < order->heap->len; i++)
+		open_run_destroy(order->heap->pdata[i]);
+	g_ptr_array_unref(order->heap);
+	g_array_unref(order->runs);
+	g_free(order);
+}
+
+void order_add(struct order *order, const struct stream *stream, const struct stream_item *item,
+	       uint64_t time_ns)
+{
+	struct run *last =
+		order->runs->len ? &g_array_index(order->runs, struct run, order->runs->len - 1) : NULL;
+
+	if (!last)
+		order->timeless = !event_list_at(order->events, 0)->attr.sample_id_all;
+	if (order->timeless)
+		time_ns = 0;
+	if (last && last->file == stream && time_ns >= order->last_ns) {
+		last->end = stream->offset;
+	} else {
+		struct run run = { stream, item->offset, stream->offset, time_ns, order->runs->len };
+		g_array_append_val(order->runs, run);
+	}
+	order->last_ns = time_ns;
+}
+
+static bool is_earlier(uint64_t time_ns, size_t rank, uint64_t other_ns, size_t other_rank)
+{
+	return time_ns != other_ns ? time_ns < other_ns : rank < other_rank;
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+	const struct run *a = left, *b = right;
+	return is_earlier(a->first_ns, a->rank, b->first_ns, b->rank) ? -1 : 1;
+}
+
+static bool heap_before(const struct order *order, size_t i, size_t j)
+{
+	const struct open_run *a = order->heap->pdata[i], *b = order->heap->pdata[j];
+	return is_earlier(a->next.time_ns, a->rank, b->next.time_ns, b->rank);
+}
+
+static void heap_swap(struct order *order, size_t i, size_t j)
+{
+	void *run = order->heap->pdata[i];
+	order->heap->pdata[i] = order->heap->pdata[j];
+	order->heap->pdata[j] = run;
+}
+
+static void sift_down(struct order *order)
+{
+	for (size_t at = 0, child; (child = 2 * at + 1) < order->heap->len; at = child) {
+		if (child + 1 < order->heap->len && heap_before(order, child + 1, child))
+			child++;
+		if (!heap_before(order, child, at))
+			break;
+		heap_swap(order, at, child);
+	}
+}
+
+static void sift_up(struct order *order)
+{
+	for (size_t at = order->heap->len - 1; at && heap_before(order, at, (at - 1) / 2); at = (at - 1) / 2)
+		heap_swap(order, at, (at - 1) / 2);
+}
+
+static struct error *advance(struct order *order, struct open_run *run, bool *found)
+{
+	struct stream_item item;
+
+	do
+		TRY(stream_next(&run->stream, &item, found));
+	while (*found && item.header.type >= RECORD_FIRST_TOOL_TYPE);
+	if (!*found)
+		return NULL;
+	const struct event *event = event_list_match(order->events, item.header.type, item.body);
+	if (record_parse(event, item.header, item.body, &run->next))
+		return NULL;
+	return stream_locate(&run->stream, item.offset,
+			     error_new("damaged: a %s record of %u bytes is too short for its fields",
+				       record_type_name(item.header.type), item.header.size));
+}
+
+static bool next_run_is_due(const struct order *order)
+{
+	if (order->opened == order->runs->len)
+		return false;
+	if (!order->heap->len)
+		return true;
+	const struct run *run = &g_array_index(order->runs, struct run, order->opened);
+	const struct open_run *top = order->heap->pdata[0];
+	return !order->timeless && is_earlier(run->first_ns, run->rank, top->next.time_ns, top->rank);
+}
+
+static struct error *open_next_run(struct order *order)
+{
+	const struct run *run = &g_array_index(order->runs, struct run, order->opened++);
+	struct open_run *open = g_new(struct open_run, 1);
+	bool found;
+
+	*open = (struct open_run){ .stream = stream_make(run->file, run->start, run->end),
+				   .rank = run->rank };
+	g_ptr_array_add(order->heap, open);
+	TRY(advance(order, open, &found));
+	if (!found)
+		return error_new("the file changed while it was being read");
+	sift_up(order);
+	return NULL;
+}
+
+struct error *order_next(struct order *order, const struct record **ret)
+{
+	if (!order->opened)
+		g_array_sort(order->runs, compare_runs);
+	if (order->heap->len) {
+		bool found;
+		TRY(advance(order, order->heap->pdata[0], &found));
+		if (!found)
+			open_run_destroy(g_ptr_array_steal_index_fast(order->heap, 0));
+		sift_down(order);
+	}
+	while (next_run_is_due(order))
+		TRY(open_next_run(order));
+	*ret = order->heap->len ? &((const struct open_run *)order->heap->pdata[0])->next : NULL;
+	return NULL;
+}

@@ -1,0 +1,25 @@
+/*
+ * Puts records in time order without holding them. A recording is a series of runs, each already in order:
+ * what one CPU's buffer held when it was drained.
+ *
+ *   file   | cpu0: 1 3 8 | cpu1: 2 4 | cpu0: 9 12 | cpu1: 7 10 |
+ *   runs   |      A      |         B              |      C     |
+ *
+ * One pass finds the runs. The second merges them, and opens each only when its first record is due. Round
+ * markers are not needed, so a file that lacks or misplaces them costs no more. Equal times keep file order.
+ */
+#pragma once
+
+#include "host/perfdata/stream.h"
+
+struct order;
+
+struct order *order_create(struct event_list *events);
+void order_destroy(struct order *order);
+
+/* The first pass: tells of each of the kernel's records, in file order. @stream must outlive the order. */
+void order_add(struct order *order, const struct stream *stream, const struct stream_item *item,
+	       uint64_t time_ns);
+
+/* The second pass. *@ret is valid until the next call, and NULL at the end. */
+struct error *order_next(struct order *order, const struct record **ret);

@@ -1,0 +1,317 @@
+#include "host/perfdata/reader.h"
+
+#include "host/base/io.h"
+#include "host/perfdata/header.h"
+#include "host/perfdata/note.h"
+#include "host/perfdata/order.h"
+#include "host/perfdata/unpack.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+struct reader {
+	char *name;
+	const struct warnings *warnings;
+	struct recording recording;
+	struct file_header header;
+	struct stream file, unpacked;
+	struct unpacker *unpacker;
+	struct order *order;
+
+	GPtrArray *notes;
+	struct note *partial_note;
+	bool has_end_note;
+	uint64_t lost_records, lost_samples;
+
+	size_t notes_given;
+	struct record note_record;
+	const struct record *held; /* Waits for the notes that come before it. */
+};
+
+static void warn_about_file(void *context, const char *message)
+{
+	const struct reader *reader = context;
+	warnings_add(reader->warnings, "%s: %s", reader->name, message);
+}
+
+static struct error *open_input(const char *path, int *ret_fd, uint64_t *ret_size)
+{
+	SCOPED(fd_release)
+	int fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return error_from_errno(errno, "cannot open");
+	if (S_ISDIR(status.st_mode))
+		return error_new("not a recording: it is a directory, and those of perf record --threads are "
+				 "not read");
+	if (isatty(fd))
+		return error_new("not a recording: it is a terminal");
+	if (!S_ISREG(status.st_mode))
+		return unpack_pipe(fd, ret_fd, ret_size);
+	*ret_size = (uint64_t)status.st_size;
+	*ret_fd = fd_take(&fd);
+	return NULL;
+}
+
+static struct error *scan_kernel_record(struct reader *reader, const struct stream *stream,
+					const struct stream_item *item)
+{
+	struct recording *recording = &reader->recording;
+	uint32_t type = item->header.type;
+	struct record record;
+
+	if (!recording->metadata.events.events->len)
+		return error_new("damaged: a record comes before any event is described");
+	struct event *event = event_list_match(&recording->metadata.events, type, item->body);
+	uint64_t time_ns = record_time(event, type, item->body);
+	recording->record_counts[type]++;
+	if (type == PERF_RECORD_SAMPLE) {
+		event->samples++;
+		recording->first_sample_ns = MIN(recording->first_sample_ns, time_ns);
+		recording->last_sample_ns = MAX(recording->last_sample_ns, time_ns);
+	} else if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
+		if (record_parse(event, item->header, item->body, &record))
+			*(type == PERF_RECORD_LOST ? &reader->lost_records : &reader->lost_samples) +=
+				record.lost;
+	}
+	order_add(reader->order, stream, item, time_ns);
+	return NULL;
+}
+
+static bool scan_attr(struct event_list *events, struct cursor body)
+{
+	struct cursor fields = body;
+
+	cursor_u32(&fields);
+	uint32_t size = cursor_u32(&fields);
+	struct cursor attr_bytes = cursor_slice(&body, MAX(size, PERF_ATTR_SIZE_VER0), 1);
+	if (body.overrun)
+		return false;
+	struct perf_event_attr attr = event_attr_parse(attr_bytes);
+	event_list_add_ids(events, event_list_add(events, &attr), body);
+	return true;
+}
+
+static bool scan_event_update(struct event_list *events, struct cursor body)
+{
+	uint64_t what = cursor_u64(&body);
+	struct event *event = event_list_find(events, cursor_u64(&body));
+
+	if (event && what == EVENT_UPDATE_NAME)
+		event_rename(event, cursor_string(&body));
+	return !body.overrun;
+}
+
+static bool scan_feature(struct metadata *metadata, struct cursor body)
+{
+	uint64_t feature = cursor_u64(&body);
+	return !body.overrun && metadata_read_feature(metadata, feature, body);
+}
+
+static struct error *scan_note(struct reader *reader, struct cursor body)
+{
+	SCOPED(note_release) struct note *note = NULL;
+
+	TRY(note_decode(body, &reader->partial_note, &note));
+	if (!note)
+		return NULL;
+	reader->recording.format_version = NOTE_FORMAT_VERSION;
+	if (note->kind == NOTE_END)
+		reader->has_end_note = true;
+	else if (note->kind != NOTE_FEATURE)
+		g_ptr_array_add(reader->notes, TAKE(note));
+	else if (!scan_feature(&reader->recording.metadata, note_payload(note)))
+		return error_new("a kvmprof note is damaged");
+	return NULL;
+}
+
+static struct error *scan_compressed(struct reader *reader, const struct stream *stream, uint32_t type,
+				     struct cursor body)
+{
+	if (stream->unpacked)
+		return error_new("damaged: compressed data holds compressed data");
+	if (!reader->unpacker)
+		TRY(unpacker_create(&reader->unpacker));
+	struct cursor data =
+		cursor_slice(&body, type == RECORD_COMPRESSED2 ? cursor_u64(&body) : cursor_left(&body), 1);
+	if (body.overrun)
+		return error_new("damaged: a compressed record is shorter than its data");
+	reader->recording.compressed = true;
+	return unpacker_feed(reader->unpacker, data);
+}
+
+static struct error *scan_tool_record(struct reader *reader, const struct stream *stream,
+				      const struct stream_item *item)
+{
+	struct metadata *metadata = &reader->recording.metadata;
+	bool whole = true;
+
+	switch (item->header.type) {
+	case RECORD_ATTR:
+		whole = scan_attr(&metadata->events, item->body);
+		break;
+	case RECORD_EVENT_UPDATE:
+		whole = scan_event_update(&metadata->events, item->body);
+		break;
+	case RECORD_FEATURE:
+		whole = scan_feature(metadata, item->body);
+		break;
+	case RECORD_BUILD_ID:
+		whole = metadata_read_build_id(metadata, item->header.misc, item->body);
+		break;
+	case RECORD_TRACING_DATA:
+		return header_read_feature(stream->fd, &reader->header, FEATURE_TRACING_DATA,
+					   item->offset + item->header.size, item->payload_size, metadata);
+	case RECORD_NOTE:
+		return scan_note(reader, item->body);
+	case RECORD_COMPRESSED:
+	case RECORD_COMPRESSED2:
+		return scan_compressed(reader, stream, item->header.type, item->body);
+	default:
+		break;
+	}
+	return whole ? NULL
+		     : error_new("damaged: a record of type %u is too short for its fields",
+				 item->header.type);
+}
+
+static struct error *scan(struct reader *reader, struct stream *stream)
+{
+	for (;;) {
+		struct stream_item item;
+		bool found;
+		TRY(stream_next(stream, &item, &found));
+		if (!found)
+			return NULL;
+		struct error *err = item.header.type < RECORD_FIRST_TOOL_TYPE
+					    ? scan_kernel_record(reader, stream, &item)
+					    : scan_tool_record(reader, stream, &item);
+		if (err)
+			return stream_locate(stream, item.offset, err);
+	}
+}
+
+/* Decides whether records that stop early mean a cut, a killed recorder or damage. */
+static struct error *check_ending(struct reader *reader, const struct warnings *warnings)
+{
+	const struct file_header *header = &reader->header;
+	uint64_t stop = reader->file.offset;
+	bool open_ended = header->pipe || header->unfinished || header->data_end > header->file_size;
+
+	if (!open_ended && stop < header->data_end)
+		return stream_locate(&reader->file, stop,
+				     error_new("damaged: a record runs past the end of the data"));
+	if (header->unfinished ||
+	    (reader->recording.format_version && !reader->has_end_note && stop == header->data_end))
+		warnings_add(warnings,
+			     "the recorder did not finish; read up to the last whole record, which ends at "
+			     "offset %" PRIu64,
+			     stop);
+	else if (stop < header->data_end || reader->unpacked.offset < reader->unpacked.end)
+		warnings_add(warnings,
+			     "cut short; read up to the last whole record, which ends at offset %" PRIu64,
+			     stop);
+	else
+		reader->recording.complete = true;
+	return NULL;
+}
+
+static struct error *scan_records(struct reader *reader)
+{
+	const struct file_header *header = &reader->header;
+
+	reader->file.swap = header->swap;
+	reader->file.offset = header->data_offset;
+	reader->file.end = MIN(header->data_end, header->file_size);
+	TRY(scan(reader, &reader->file));
+	if (!reader->unpacker)
+		return NULL;
+	reader->unpacked = (struct stream){ .swap = header->swap, .unpacked = true };
+	TRY(unpacker_finish(reader->unpacker, &reader->unpacked.fd, &reader->unpacked.end));
+	return scan(reader, &reader->unpacked);
+}
+
+static int compare_note_times(const void *left, const void *right)
+{
+	const struct note *a = *(struct note *const *)left, *b = *(struct note *const *)right;
+	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+static struct error *load(struct reader *reader, const char *path)
+{
+	struct recording *recording = &reader->recording;
+	struct file_header *header = &reader->header;
+	struct warnings warnings = { warn_about_file, reader };
+
+	TRY(open_input(path, &reader->file.fd, &recording->size));
+	TRY(header_read(reader->file.fd, recording->size, &recording->metadata, header));
+	TRY(scan_records(reader));
+	TRY(check_ending(reader, &warnings));
+	if (recording->complete)
+		header_read_trailer(reader->file.fd, header, &recording->metadata, &warnings);
+	recording->pipe = header->pipe;
+	recording->big_endian = header->swap == (G_BYTE_ORDER == G_LITTLE_ENDIAN);
+	recording->first_sample_ns = MIN(recording->first_sample_ns, recording->last_sample_ns);
+	/* A recorder that ends by writing the kernel's totals counts again what LOST records have told. */
+	recording->lost = MAX(reader->lost_records, reader->lost_samples);
+	g_ptr_array_sort(reader->notes, compare_note_times);
+	return NULL;
+}
+
+struct error *reader_create(const char *path, const struct warnings *warnings, struct reader **ret)
+{
+	SCOPED(reader_release) struct reader *reader = g_new0(struct reader, 1);
+
+	reader->name = g_strdup(g_str_equal(path, "-") ? "standard input" : path);
+	reader->warnings = warnings;
+	reader->file.fd = -1;
+	reader->recording.first_sample_ns = UINT64_MAX;
+	metadata_init(&reader->recording.metadata);
+	reader->order = order_create(&reader->recording.metadata.events);
+	reader->notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
+	TRY(error_wrap(load(reader, path), "%s", reader->name));
+	*ret = TAKE(reader);
+	return NULL;
+}
+
+void reader_destroy(struct reader *reader)
+{
+	order_destroy(reader->order);
+	stream_deinit(&reader->file);
+	stream_deinit(&reader->unpacked);
+	fd_release(&reader->file.fd);
+	unpacker_release(&reader->unpacker);
+	note_release(&reader->partial_note);
+	g_ptr_array_unref(reader->notes);
+	metadata_deinit(&reader->recording.metadata);
+	g_free(reader->name);
+	g_free(reader);
+}
+
+const struct recording *reader_recording(const struct reader *reader)
+{
+	return &reader->recording;
+}
+
+struct error *reader_next(struct reader *reader, const struct record **ret)
+{
+	if (!reader->held) {
+		struct error *err = order_next(reader->order, &reader->held);
+		if (err)
+			return error_wrap(err, "%s", reader->name);
+	}
+	const struct note *note =
+		reader->notes_given < reader->notes->len ? reader->notes->pdata[reader->notes_given] : NULL;
+	if (note && (!reader->held || note->time_ns < reader->held->time_ns)) {
+		reader->notes_given++;
+		reader->note_record =
+			(struct record){ .type = RECORD_NOTE, .time_ns = note->time_ns, .note = note };
+		*ret = &reader->note_record;
+	} else {
+		*ret = TAKE(reader->held);
+	}
+	return NULL;
+}

@@ -1,0 +1,30 @@
+/* Reads a perf.data file or pipe, and hands out its records and notes in time order. */
+#pragma once
+
+#include "host/base/warnings.h"
+#include "host/perfdata/metadata.h"
+#include "host/perfdata/record.h"
+
+struct reader;
+
+/* What opening a recording finds out about it. */
+struct recording {
+	struct metadata metadata;
+	uint64_t size;
+	bool pipe, compressed, big_endian;
+	bool complete; /* Neither cut short nor left by a killed recorder. */
+	unsigned format_version; /* Of kvmprof's notes; 0 for another tool's file. */
+	uint64_t record_counts[RECORD_FIRST_TOOL_TYPE]; /* By type. */
+	uint64_t lost; /* Records or samples that the kernel had no room for. */
+	uint64_t first_sample_ns, last_sample_ns;
+};
+
+/* Walks the whole recording once. @path may be "-". Errors and warnings name the file. */
+struct error *reader_create(const char *path, const struct warnings *warnings, struct reader **ret);
+void reader_destroy(struct reader *reader);
+DEFINE_RELEASE(reader)
+
+const struct recording *reader_recording(const struct reader *reader);
+
+/* *@ret is valid until the next call, and NULL at the end. A note lives as long as the reader. */
+struct error *reader_next(struct reader *reader, const struct record **ret);

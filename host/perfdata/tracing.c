@@ -1,0 +1,127 @@
+#include "host/perfdata/tracing.h"
+
+#include "host/base/bytes.h"
+
+#include <event-parse.h>
+
+static const char magic[] = "\027\010Dtracing";
+
+/* libtraceevent trusts the offsets in a sample, which are 16 bits each for a start and a length. */
+enum {
+	RAW_BUFFER_SIZE = 3 << 16
+};
+
+struct tracing {
+	struct tep_handle *tep;
+	struct trace_seq text;
+	uint8_t *raw;
+};
+
+static void read_formats(struct tep_handle *tep, struct cursor *cur, const char *system)
+{
+	for (uint32_t count = cursor_u32(cur); count && !cur->overrun; count--) {
+		struct cursor format = cursor_slice(cur, cursor_u64(cur), 1);
+		if (format.size)
+			tep_parse_event(tep, (const char *)format.data, format.size, system);
+	}
+}
+
+static void read_tracing_data(struct tep_handle *tep, struct cursor cur)
+{
+	const uint8_t *start = cursor_take(&cur, strlen(magic));
+
+	if (!start || memcmp(start, magic, strlen(magic)) != 0)
+		return;
+	cursor_string(&cur);
+	bool big_endian = cursor_u8(&cur);
+	cur.swap = big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN);
+	tep_set_file_bigendian(tep, big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_long_size(tep, cursor_u8(&cur) == 4 ? 4 : 8);
+	cursor_u32(&cur);
+	for (int header = 0; header < 2; header++) {
+		cursor_string(&cur);
+		cursor_take(&cur, cursor_u64(&cur));
+	}
+	read_formats(tep, &cur, "ftrace");
+	for (uint32_t systems = cursor_u32(&cur); systems && !cur.overrun; systems--)
+		read_formats(tep, &cur, cursor_string(&cur));
+}
+
+struct tracing *tracing_create(const struct metadata *metadata)
+{
+	struct tracing *tracing = g_new0(struct tracing, 1);
+	size_t size = 0;
+	const void *data = metadata->tracing_data ? g_bytes_get_data(metadata->tracing_data, &size) : NULL;
+
+	tep_set_loglevel(TEP_LOG_NONE);
+	tracing->tep = tep_alloc();
+	tracing->raw = g_malloc0(RAW_BUFFER_SIZE);
+	trace_seq_init(&tracing->text);
+	read_tracing_data(tracing->tep, cursor_make(data, size, false));
+	return tracing;
+}
+
+void tracing_destroy(struct tracing *tracing)
+{
+	trace_seq_destroy(&tracing->text);
+	tep_free(tracing->tep);
+	g_free(tracing->raw);
+	g_free(tracing);
+}
+
+static bool fields_fit(const struct tep_format_field *field, size_t size)
+{
+	for (; field; field = field->next) {
+		if (field->offset < 0 || field->size < 0 ||
+		    (size_t)field->offset + (size_t)field->size > size)
+			return false;
+	}
+	return true;
+}
+
+const char *tracing_format_fields(struct tracing *tracing, const struct event *event, struct cursor raw)
+{
+	const struct tep_event *format = tep_find_event(tracing->tep, (int)event->attr.config);
+	struct tep_record record = { .data = tracing->raw, .size = (int)raw.size };
+
+	if (event->attr.type != PERF_TYPE_TRACEPOINT || !format || !raw.size ||
+	    !fields_fit(format->format.common_fields, raw.size) ||
+	    !fields_fit(format->format.fields, raw.size))
+		return "";
+	memcpy(tracing->raw, raw.data, raw.size);
+	trace_seq_reset(&tracing->text);
+	tep_print_event(tracing->tep, &tracing->text, &record, "%s", TEP_PRINT_INFO);
+	trace_seq_terminate(&tracing->text);
+	memset(tracing->raw, 0, raw.size);
+	return tracing->text.buffer;
+}
+
+static void put_file(GByteArray *out, const char *text)
+{
+	bytes_put_u64(out, strlen(text));
+	bytes_put(out, text, strlen(text));
+}
+
+void tracing_encode(GByteArray *out, const char *header_page, const char *header_event,
+		    const struct tracepoint_format *formats, size_t count)
+{
+	bytes_put(out, magic, strlen(magic));
+	bytes_put_string(out, "0.6");
+	bytes_put_u8(out, G_BYTE_ORDER == G_BIG_ENDIAN);
+	bytes_put_u8(out, sizeof(long));
+	bytes_put_u32(out, (uint32_t)getpagesize());
+	bytes_put_string(out, "header_page");
+	put_file(out, header_page);
+	bytes_put_string(out, "header_event");
+	put_file(out, header_event);
+	bytes_put_u32(out, 0); /* ftrace's own events */
+	bytes_put_u32(out, (uint32_t)count);
+	for (size_t i = 0; i < count; i++) {
+		bytes_put_string(out, formats[i].system);
+		bytes_put_u32(out, 1);
+		put_file(out, formats[i].format);
+	}
+	bytes_put_u32(out, 0); /* kallsyms */
+	bytes_put_u32(out, 0); /* printk formats */
+	bytes_put_u64(out, 0); /* saved command names */
+}

@@ -1,0 +1,217 @@
+#include "host/record/counters.h"
+
+#include "host/record/procfs.h"
+#include "host/record/ring.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+struct counters {
+	GArray *fds;
+	GArray *rings;
+	int epoll_fd;
+	size_t live_count; /* Of the descriptors whose threads have not ended. */
+};
+
+static int fd_at(const struct counters *counters, size_t index)
+{
+	return g_array_index(counters->fds, int, index);
+}
+
+void counters_destroy(struct counters *counters)
+{
+	g_array_unref(counters->rings);
+	for (size_t i = 0; i < counters->fds->len; i++)
+		close(fd_at(counters, i));
+	g_array_unref(counters->fds);
+	fd_release(&counters->epoll_fd);
+	g_free(counters);
+}
+
+static struct error *explain_refusal(const struct event *event, const struct counter_scope *scope, int code)
+{
+	g_autofree char *paranoid = procfs_read(NULL, "/proc/sys/kernel/perf_event_paranoid");
+	bool hardware = event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
+
+	if (!paranoid || code == ENOSYS)
+		return error_new("this kernel has no perf events: it needs CONFIG_PERF_EVENTS");
+	if ((code == EACCES || code == EPERM) && !geteuid())
+		return error_new(
+			"no permission to record %s, even as root. In a container, add CAP_PERFMON and allow "
+			"perf_event_open",
+			event->name);
+	if (code == EACCES || code == EPERM)
+		return error_new("no permission to record %s. Run as root (sudo), or lower the sysctl "
+				 "kernel.perf_event_paranoid from %s to %s",
+				 event->name, g_strchomp(paranoid),
+				 event->attr.type == PERF_TYPE_TRACEPOINT ? "-1"
+				 : scope->tids->len			  ? "1 and record your own processes"
+									  : "0");
+	if (hardware && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == EINVAL))
+		return error_new("cannot record %s: this machine has no hardware counter (PMU) that can "
+				 "sample it. Leave "
+				 "-e out to use cpu-clock",
+				 event->name);
+	if (code == EMFILE)
+		return error_new("too many threads and CPUs for the limit on open files. Raise ulimit -n, or "
+				 "record with -a");
+	return error_from_errno(code, "cannot record %s", event->name);
+}
+
+/* Lost counts came with Linux 6.0, and build ids in map records with 5.12. */
+static bool drop_newest_feature(struct perf_event_attr *attr)
+{
+	bool dropped = attr->read_format & PERF_FORMAT_LOST || attr->build_id;
+
+	if (attr->read_format & PERF_FORMAT_LOST)
+		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+	else
+		attr->build_id = 0;
+	return dropped;
+}
+
+/* With @silent it takes no samples, and only reports threads and maps. */
+static int open_counter(struct event *event, int32_t tid, int32_t cpu, bool silent)
+{
+	int fd;
+
+	do {
+		struct perf_event_attr attr = event->attr;
+		if (silent) {
+			attr.type = PERF_TYPE_SOFTWARE;
+			attr.config = PERF_COUNT_SW_DUMMY;
+			attr.precise_ip = 0;
+		}
+		fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	} while (fd < 0 && errno == EINVAL && !event->ids->len && drop_newest_feature(&event->attr));
+	return fd;
+}
+
+static struct error *attach(struct counters *counters, struct event_list *events, struct event *event, int fd,
+			    struct ring *ring, size_t ring_pages)
+{
+	uint64_t id;
+
+	g_array_append_val(counters->fds, fd);
+	counters->live_count++;
+	if (!ring->control)
+		TRY(ring_init(ring, fd, ring_pages));
+	if ((ring->fd != fd && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd)) ||
+	    ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
+	    epoll_ctl(counters->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { .fd = fd } }))
+		return error_from_errno(errno, "cannot set up %s", event->name);
+	event_list_add_ids(events, event, cursor_make(&id, sizeof(id), false));
+	return NULL;
+}
+
+/* A CPU that is not sampled still reports what is mapped on it, since the process may move to one that is. */
+static struct error *open_on_cpu(struct counters *counters, struct event_list *events,
+				 const struct counter_scope *scope, int32_t cpu, struct ring *ring)
+{
+	bool silent = scope->cpus->len && !number_list_has(scope->cpus, cpu);
+
+	for (size_t t = 0; t < MAX(scope->tids->len, 1); t++) {
+		for (uint32_t e = 0; e < (silent ? 1 : events->events->len); e++) {
+			struct event *event = event_list_at(events, e);
+			int fd = open_counter(event,
+					      scope->tids->len ? g_array_index(scope->tids, int32_t, t) : -1,
+					      cpu, silent);
+			if (fd >= 0)
+				TRY(attach(counters, events, event, fd, ring, scope->ring_pages));
+			else if (errno != ESRCH)
+				return explain_refusal(event, scope, errno);
+		}
+	}
+	return NULL;
+}
+
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+struct error *counters_create(struct event_list *events, const struct counter_scope *scope,
+			      struct counters **ret)
+{
+	SCOPED(counters_release) struct counters *counters = g_new0(struct counters, 1);
+	g_autoptr(GArray) online = procfs_online_cpus();
+
+	counters->fds = g_array_new(FALSE, FALSE, sizeof(int));
+	counters->rings = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ring)), online->len);
+	g_array_set_clear_func(counters->rings, (GDestroyNotify)ring_deinit);
+	counters->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	allow_many_files();
+	if (!online->len)
+		return error_new("cannot read /sys/devices/system/cpu/online: mount sysfs");
+	for (size_t i = 0; i < scope->cpus->len; i++) {
+		if (!number_list_has(online, g_array_index(scope->cpus, int32_t, i)))
+			return error_new("there is no online CPU %d", g_array_index(scope->cpus, int32_t, i));
+	}
+	for (uint32_t i = 0; i < events->events->len; i++) {
+		event_list_at(events, i)->attr.inherit = scope->follow_children;
+		event_list_at(events, i)->attr.enable_on_exec = scope->start_at_exec;
+	}
+	for (size_t i = 0; i < online->len; i++)
+		TRY(open_on_cpu(counters, events, scope, g_array_index(online, int32_t, i),
+				&g_array_index(counters->rings, struct ring, i)));
+	if (!counters->fds->len)
+		return error_new("what was to be recorded has already ended");
+	*ret = TAKE(counters);
+	return NULL;
+}
+
+void counters_enable(const struct counters *counters)
+{
+	for (size_t i = 0; i < counters->fds->len; i++)
+		ioctl(fd_at(counters, i), PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void counters_disable(const struct counters *counters)
+{
+	for (size_t i = 0; i < counters->fds->len; i++)
+		ioctl(fd_at(counters, i), PERF_EVENT_IOC_DISABLE, 0);
+}
+
+int counters_fd(const struct counters *counters)
+{
+	return counters->epoll_fd;
+}
+
+bool counters_finished(struct counters *counters)
+{
+	struct epoll_event ready[256];
+	int count = epoll_wait(counters->epoll_fd, ready, G_N_ELEMENTS(ready), 0);
+
+	for (int i = 0; i < count; i++) {
+		if (ready[i].events & EPOLLHUP &&
+		    !epoll_ctl(counters->epoll_fd, EPOLL_CTL_DEL, ready[i].data.fd, NULL))
+			counters->live_count--;
+	}
+	return !counters->live_count;
+}
+
+void counters_drain(const struct counters *counters, GByteArray *out)
+{
+	for (size_t i = 0; i < counters->rings->len; i++)
+		ring_drain(&g_array_index(counters->rings, struct ring, i), out);
+}
+
+uint64_t counters_lost(const struct counters *counters)
+{
+	uint64_t lost = 0;
+
+	for (size_t i = 0; i < counters->fds->len; i++) {
+		struct {
+			uint64_t value, id, lost;
+		} reading;
+		if (read(fd_at(counters, i), &reading, sizeof(reading)) == sizeof(reading))
+			lost += reading.lost;
+	}
+	return lost;
+}

@@ -1,0 +1,33 @@
+/* The open perf events of a recording, and a ring for each CPU. They start disabled. */
+#pragma once
+
+#include "host/base/error.h"
+#include "host/perfdata/event.h"
+
+struct counter_scope {
+	const GArray *tids; /* int32_t. Empty for whatever runs. */
+	const GArray *cpus; /* int32_t. Empty for all. */
+	bool follow_children, start_at_exec;
+	size_t ring_pages;
+};
+
+struct counters;
+
+/* Gives @events their ids, and drops from their attributes what this kernel lacks. Errors give the remedy. */
+struct error *counters_create(struct event_list *events, const struct counter_scope *scope,
+			      struct counters **ret);
+void counters_destroy(struct counters *counters);
+DEFINE_RELEASE(counters)
+
+void counters_enable(const struct counters *counters);
+void counters_disable(const struct counters *counters);
+
+/* Becomes readable when a ring is filling up. */
+int counters_fd(const struct counters *counters);
+/* Whether the threads that were asked for, and all that they started, have ended. */
+bool counters_finished(struct counters *counters);
+
+void counters_drain(const struct counters *counters, GByteArray *out);
+
+/* How many records the kernel had no room for, if it keeps count. */
+uint64_t counters_lost(const struct counters *counters);

@@ -1,0 +1,145 @@
+#include "host/record/describe.h"
+
+#include "host/record/procfs.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static struct record blank_record(const struct event *event, uint32_t type, uint16_t misc)
+{
+	return (struct record){ .type = type, .misc = misc, .event = event };
+}
+
+static void describe_threads(const struct event *event, int32_t pid, GByteArray *out)
+{
+	g_autoptr(GArray) tids = procfs_threads(pid);
+	int32_t parent = procfs_status_number(pid, "PPid");
+
+	for (size_t i = 0; i < tids->len; i++) {
+		int32_t tid = g_array_index(tids, int32_t, i), creator = tid == pid ? parent : pid;
+		g_autofree char *name = procfs_comm(tid);
+		if (!name)
+			continue;
+		struct record fork = blank_record(event, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC);
+		struct record comm = blank_record(event, PERF_RECORD_COMM, 0);
+		fork.task = (struct task_record){ pid, creator, tid, creator };
+		comm.comm = (struct comm_record){ pid, tid, name };
+		record_encode(&fork, out);
+		record_encode(&comm, out);
+	}
+}
+
+GHashTable *describe_cache_create(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+/* map_files leads to the very file that is mapped, even a deleted one, but only root may use it. */
+static struct build_id read_build_id(const struct map_record *map)
+{
+	g_autofree char *exact = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->pid,
+						 map->start, map->start + map->size);
+	g_autofree char *by_name = g_strdup_printf("/proc/%d/root%s", map->pid, map->path);
+	SCOPED(elf_file_release) struct elf_file *file = NULL;
+	struct stat status;
+	const char *path = !stat(exact, &status)				    ? exact
+			   : !stat(by_name, &status) && status.st_ino == map->inode ? by_name
+										    : NULL;
+	SCOPED(fd_release)
+	int fd = path && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	char magic[SELFMAG];
+
+	/* Guest RAM can be a mapped file too, and nothing but its first bytes may be touched. */
+	if (fd < 0 || pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0 ||
+	    error_discard(elf_file_create(fd, &file)))
+		return (struct build_id){ 0 };
+	return file->build_id;
+}
+
+static struct build_id cached_build_id(const struct map_record *map, GHashTable *cache)
+{
+	g_autofree char *key =
+		g_strdup_printf("%u:%u %" PRIu64 " %s", map->major, map->minor, map->inode, map->path);
+	const struct build_id *known = g_hash_table_lookup(cache, key);
+
+	if (known)
+		return *known;
+	struct build_id id = read_build_id(map);
+	g_hash_table_insert(cache, TAKE(key), g_memdup2(&id, sizeof(id)));
+	return id;
+}
+
+/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
+static bool parse_executable_map(char *line, struct map_record *map)
+{
+	char *at;
+
+	map->start = g_ascii_strtoull(line, &at, 16);
+	map->size = g_ascii_strtoull(at + (*at == '-'), &at, 16) - map->start;
+	if (strlen(at) < strlen(" rwxp ") || at[3] != 'x')
+		return false;
+	map->file_off = g_ascii_strtoull(at + strlen(" rwxp "), &at, 16);
+	map->major = (uint32_t)g_ascii_strtoull(at, &at, 16);
+	map->minor = (uint32_t)g_ascii_strtoull(at + (*at == ':'), &at, 16);
+	map->inode = g_ascii_strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	map->path = *at ? at : "//anon";
+	map->executable = true;
+	return true;
+}
+
+void describe_process(const struct event *event, int32_t pid, GHashTable *cache, GByteArray *out)
+{
+	g_autofree char *maps = procfs_read(NULL, "/proc/%d/maps", pid);
+
+	describe_threads(event, pid, out);
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+		struct record record = blank_record(event, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+		record.map = (struct map_record){ .pid = pid, .tid = pid };
+		if (!parse_executable_map(line, &record.map))
+			continue;
+		if (record.map.inode)
+			record.map.build_id = cached_build_id(&record.map, cache);
+		record.misc |= record.map.build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
+		record_encode(&record, out);
+	}
+}
+
+char *describe_kernel_name(int32_t machine_pid)
+{
+	if (machine_pid > 0)
+		return g_strdup_printf(GUEST_KERNEL_PREFIX ".%d]", machine_pid);
+	return g_strdup(machine_pid == HOST_PID ? HOST_KERNEL_NAME : GUEST_KERNEL_NAME);
+}
+
+void describe_kernel_maps(const struct event *event, int32_t machine_pid, const struct kernel_symbols *kernel,
+			  GByteArray *out)
+{
+	bool host = machine_pid == HOST_PID;
+	struct record record = blank_record(event, PERF_RECORD_MMAP,
+					    host ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_GUEST_KERNEL);
+	const char *anchor = kernel->text_address ? "_text" : "_stext";
+	g_autofree char *kernel_name = describe_kernel_name(machine_pid);
+	g_autofree char *name = g_strconcat(kernel_name, anchor, NULL);
+
+	record.map = (struct map_record){
+		.pid = machine_pid,
+		.start = kernel->text.start,
+		.size = kernel->text.size,
+		.file_off = kernel_symbols_anchor(kernel, anchor),
+		.path = name,
+	};
+	if (kernel->text.size)
+		record_encode(&record, out);
+	for (size_t i = 0; i < kernel->modules->len; i++) {
+		const struct code_region *module = kernel_symbols_module(kernel, i);
+		g_autofree char *bracketed = g_strdup_printf("[%.255s]", module->name);
+		record.map = (struct map_record){
+			.pid = machine_pid, .start = module->start, .size = module->size, .path = bracketed
+		};
+		if (module->start_is_base)
+			record_encode(&record, out);
+	}
+}

@@ -1,0 +1,18 @@
+/* Writes the records that the kernel would have written, had it been recording when things started. */
+#pragma once
+
+#include "host/perfdata/record.h"
+#include "host/symbols/kernel_symbols.h"
+
+/* A cache of files' build ids, for describe_process(). */
+GHashTable *describe_cache_create(void);
+
+/* Its threads and its executable maps. @event is the one that reports those. */
+void describe_process(const struct event *event, int32_t pid, GHashTable *cache, GByteArray *out);
+
+/* What perf calls the kernel of a machine. The caller frees it. */
+char *describe_kernel_name(int32_t machine_pid);
+
+/* The map records from which perf learns where a machine's kernel and modules are. */
+void describe_kernel_maps(const struct event *event, int32_t machine_pid, const struct kernel_symbols *kernel,
+			  GByteArray *out);

@@ -1,0 +1,315 @@
+#include "host/record/describer.h"
+
+#include "host/machine/machine_notes.h"
+#include "host/record/describe.h"
+#include "host/record/hypervisors.h"
+#include "host/record/procfs.h"
+#include "host/symbols/kernel_files.h"
+
+#include <errno.h>
+#include <signal.h>
+
+enum {
+	KERNEL_THREADS = 4,
+	MAX_QUICK_JOBS = 4096,
+	BATCH_SIZE = 1 << 20,
+};
+
+/* The host or a guest, whose kernel is looked at again and again. While it is busy only its job touches it.
+ */
+struct watched {
+	struct describer *describer;
+	int32_t pid;
+	int busy; /* Atomic. */
+	bool retired; /* Its process has ended. For the recorder's thread alone. */
+	bool warned;
+	uint64_t time_ns; /* From when the next finding holds. */
+	char *name; /* Under the lock. */
+	void *state; /* The guest source's; for the host, the last list of modules. */
+};
+
+struct job {
+	void (*run)(struct describer *describer, const struct job *job);
+	struct watched *watched;
+	int32_t pid, tid;
+	uint64_t time_ns;
+};
+
+struct describer {
+	const struct event *event;
+	struct describer_sources sources;
+	GThreadPool *quick, *slow; /* A guest whose files hang cannot hold up the names of threads and VMs. */
+	int open_jobs; /* Atomic. */
+	GAsyncQueue *batches;
+	struct table_numbers *tables;
+	GArray *pids;
+	GPtrArray *watched;
+	GHashTable *latest; /* The watched, by pid. */
+	GMutex lock;
+	GByteArray *guest_build_ids; /* Under the lock. */
+};
+
+static void run_job(void *pointer, void *context)
+{
+	g_autofree struct job *job = pointer;
+	struct describer *describer = context;
+
+	job->run(describer, job);
+	g_atomic_int_add(&describer->open_jobs, -1);
+}
+
+static void submit(struct describer *describer, GThreadPool *pool, struct job job)
+{
+	g_atomic_int_inc(&describer->open_jobs);
+	g_thread_pool_push(pool, g_memdup2(&job, sizeof(job)), NULL);
+}
+
+static void deliver_note(struct describer *describer, struct note *note)
+{
+	GByteArray *batch = g_byte_array_new();
+
+	note_encode(note, batch);
+	note_destroy(note);
+	g_async_queue_push(describer->batches, batch);
+}
+
+static void add_guest_build_id(struct describer *describer, int32_t pid, const struct kernel_symbols *kernel)
+{
+	LOCK_SCOPE(&describer->lock);
+	g_autofree char *name = describe_kernel_name(pid);
+
+	metadata_put_build_id(describer->guest_build_ids, pid, name, &kernel->text.build_id);
+}
+
+static void deliver_kernel(struct describer *describer, int32_t pid, uint64_t time_ns,
+			   const struct kernel_symbols *kernel)
+{
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
+	GByteArray *maps = g_byte_array_new(), *symbols = g_byte_array_new();
+
+	describe_kernel_maps(describer->event, pid, kernel, maps);
+	g_async_queue_push(describer->batches, maps);
+	if (pid != HOST_PID)
+		add_guest_build_id(describer, pid, kernel);
+	machine_note_kernel(pid, time_ns, kernel, describer->tables, notes);
+	for (size_t i = 0; i < notes->len; i++)
+		note_encode(notes->pdata[i], symbols);
+	g_async_queue_push(describer->batches, symbols);
+}
+
+static void describe_processes(struct describer *describer, const struct job *job)
+{
+	g_autoptr(GArray) pids = describer->pids->len ? g_array_ref(describer->pids) : procfs_processes();
+	g_autoptr(GHashTable) cache = describe_cache_create();
+	GByteArray *batch = g_byte_array_new();
+
+	for (size_t i = 0; i < pids->len; i++) {
+		describe_process(describer->event, g_array_index(pids, int32_t, i), cache, batch);
+		if (batch->len >= BATCH_SIZE) {
+			g_async_queue_push(describer->batches, batch);
+			batch = g_byte_array_new();
+		}
+	}
+	g_async_queue_push(describer->batches, batch);
+}
+
+static void describe_given_kernels(struct describer *describer, const struct job *job)
+{
+	if (describer->sources.host_kernel)
+		deliver_kernel(describer, HOST_PID, job->time_ns, describer->sources.host_kernel);
+	if (describer->sources.default_guest_kernel)
+		deliver_kernel(describer, DEFAULT_GUEST_PID, job->time_ns,
+			       describer->sources.default_guest_kernel);
+}
+
+/* The names and addresses of the modules, without the counts of users, which change all the time. */
+static char *list_host_modules(const struct file_source *root)
+{
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("");
+	GString *list = g_string_new(NULL);
+
+	error_destroy(kernel_files_read_module_list(root, kernel));
+	for (size_t i = 0; i < kernel->modules->len; i++) {
+		const struct code_region *module = kernel_symbols_module(kernel, i);
+		g_string_append_printf(list, "%s %" G_GINT64_MODIFIER "x\n", module->name, module->start);
+	}
+	return g_string_free(list, FALSE);
+}
+
+static struct error *read_host_kernel(const struct describer_sources *sources, void **state,
+				      struct kernel_symbols **ret)
+{
+	g_autofree char *before = *state;
+
+	*state = list_host_modules(sources->host_root);
+	return g_strcmp0(before, *state)
+		       ? kernel_files_read_running(sources->host_root, sources->warnings, ret)
+		       : NULL;
+}
+
+static void describe_kernel(struct describer *describer, const struct job *job)
+{
+	const struct describer_sources *sources = &describer->sources;
+	struct watched *watched = job->watched;
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = NULL;
+	SCOPED(error_release)
+	struct error *err = watched->pid == HOST_PID
+				    ? read_host_kernel(sources, &watched->state, &kernel)
+				    : sources->guests.read(sources->guests.context, watched->pid,
+							   watched->name, &watched->state, &kernel);
+
+	if (err && !watched->warned && watched->pid == HOST_PID)
+		warnings_add(sources->warnings, "the host's kernel will have no names: %s",
+			     error_message(err));
+	else if (err && !watched->warned)
+		warnings_add(sources->warnings, "%s (pid %d): %s", watched->name ? watched->name : "guest",
+			     watched->pid, error_message(err));
+	watched->warned |= err != NULL;
+	if (kernel)
+		deliver_kernel(describer, watched->pid, watched->time_ns, kernel);
+	/* A change happened at some time since the previous look. */
+	watched->time_ns = job->time_ns + 1;
+	g_atomic_int_set(&watched->busy, false);
+}
+
+static void describe_vm(struct describer *describer, const struct job *job)
+{
+	char *name = hypervisor_vm_name(job->pid);
+
+	deliver_note(describer, machine_note_vm(job->pid, job->time_ns, name));
+	g_mutex_lock(&describer->lock);
+	job->watched->name = name;
+	g_mutex_unlock(&describer->lock);
+	submit(describer, describer->slow,
+	       (struct job){ describe_kernel, job->watched, .time_ns = job->time_ns });
+}
+
+static void describe_vcpu(struct describer *describer, const struct job *job)
+{
+	int32_t index = hypervisor_vcpu_index(job->pid, job->tid);
+
+	if (index >= 0)
+		deliver_note(describer, machine_note_vcpu(job->pid, job->time_ns, job->tid, index));
+}
+
+static void watched_destroy(void *pointer)
+{
+	struct watched *watched = pointer;
+
+	if (watched->state)
+		(watched->pid == HOST_PID ? g_free
+					  : watched->describer->sources.guests.forget)(watched->state);
+	g_free(watched->name);
+	g_free(watched);
+}
+
+struct describer *describer_create(const struct event *event, const struct describer_sources *sources)
+{
+	struct describer *describer = g_new(struct describer, 1);
+
+	*describer = (struct describer){
+		.event = event,
+		.sources = *sources,
+		.quick = g_thread_pool_new(run_job, describer, 2, FALSE, NULL),
+		.slow = g_thread_pool_new(run_job, describer, KERNEL_THREADS, FALSE, NULL),
+		.batches = g_async_queue_new_full((GDestroyNotify)g_byte_array_unref),
+		.tables = table_numbers_create(),
+		.pids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
+		.watched = g_ptr_array_new_with_free_func(watched_destroy),
+		.latest = g_hash_table_new(NULL, NULL),
+		.guest_build_ids = g_byte_array_new(),
+	};
+	g_mutex_init(&describer->lock);
+	return describer;
+}
+
+bool describer_destroy(struct describer *describer)
+{
+	if (!describer_is_idle(describer))
+		return false;
+	g_thread_pool_free(describer->quick, FALSE, TRUE);
+	g_thread_pool_free(describer->slow, FALSE, TRUE);
+	g_async_queue_unref(describer->batches);
+	table_numbers_destroy(describer->tables);
+	g_array_unref(describer->pids);
+	g_ptr_array_unref(describer->watched);
+	g_hash_table_unref(describer->latest);
+	g_byte_array_unref(describer->guest_build_ids);
+	g_mutex_clear(&describer->lock);
+	g_free(describer);
+	return true;
+}
+
+static struct watched *watch(struct describer *describer, int32_t pid, uint64_t time_ns)
+{
+	struct watched *watched = g_new(struct watched, 1);
+	struct watched *earlier = g_hash_table_lookup(describer->latest, GINT_TO_POINTER(pid));
+
+	if (earlier)
+		earlier->retired = true;
+	*watched = (struct watched){ .describer = describer, .pid = pid, .busy = true, .time_ns = time_ns };
+	g_ptr_array_add(describer->watched, watched);
+	g_hash_table_insert(describer->latest, GINT_TO_POINTER(pid), watched);
+	return watched;
+}
+
+void describer_start(struct describer *describer, const GArray *pids, uint64_t time_ns)
+{
+	g_array_append_vals(describer->pids, pids->data, pids->len);
+	submit(describer, describer->quick, (struct job){ .run = describe_processes });
+	submit(describer, describer->slow, (struct job){ describe_given_kernels, .time_ns = time_ns });
+	if (!describer->sources.host_kernel)
+		submit(describer, describer->slow,
+		       (struct job){ describe_kernel, watch(describer, HOST_PID, time_ns),
+				     .time_ns = time_ns });
+}
+
+void describer_add_vm(struct describer *describer, int32_t pid, uint64_t time_ns)
+{
+	submit(describer, describer->quick,
+	       (struct job){ describe_vm, watch(describer, pid, time_ns), pid, .time_ns = time_ns });
+}
+
+void describer_add_vcpu(struct describer *describer, int32_t pid, int32_t tid, uint64_t time_ns)
+{
+	if (g_thread_pool_unprocessed(describer->quick) < MAX_QUICK_JOBS)
+		submit(describer, describer->quick, (struct job){ describe_vcpu, NULL, pid, tid, time_ns });
+}
+
+void describer_refresh(struct describer *describer, uint64_t time_ns)
+{
+	for (size_t i = 0; i < describer->watched->len; i++) {
+		struct watched *watched = describer->watched->pdata[i];
+		if (!watched->retired && watched->pid != HOST_PID && kill(watched->pid, 0) && errno == ESRCH)
+			watched->retired = true;
+		if (!watched->retired && g_atomic_int_compare_and_exchange(&watched->busy, false, true))
+			submit(describer, describer->slow,
+			       (struct job){ describe_kernel, watched, .time_ns = time_ns });
+	}
+}
+
+GByteArray *describer_take(struct describer *describer)
+{
+	return g_async_queue_try_pop(describer->batches);
+}
+
+bool describer_is_idle(struct describer *describer)
+{
+	return !g_atomic_int_get(&describer->open_jobs);
+}
+
+char *describer_vm_name(struct describer *describer, int32_t pid)
+{
+	LOCK_SCOPE(&describer->lock);
+	const struct watched *watched = g_hash_table_lookup(describer->latest, GINT_TO_POINTER(pid));
+
+	return watched ? g_strdup(watched->name) : NULL;
+}
+
+void describer_write_build_ids(struct describer *describer, struct writer *writer)
+{
+	LOCK_SCOPE(&describer->lock);
+
+	if (describer->guest_build_ids->len)
+		writer_add_feature(writer, FEATURE_BUILD_ID, describer->guest_build_ids);
+}

@@ -1,0 +1,55 @@
+/*
+ * Describes processes, kernels and VMs on threads of its own, since that can take seconds or hang on a
+ * guest's files, and draining the rings must never wait. Its functions are for the recorder's thread.
+ */
+#pragma once
+
+#include "host/base/warnings.h"
+#include "host/perfdata/writer.h"
+#include "host/symbols/kernel_symbols.h"
+
+/* Finds guests' kernels. Both functions are called on the describer's threads, but never two at once for one
+ * guest. */
+struct guest_kernel_source {
+	/*
+	 * Leaves *@ret NULL if there is no kernel yet, or no change since the last call. *@state is the
+	 * source's own for that guest, and starts as NULL. @name may be NULL.
+	 */
+	struct error *(*read)(void *context, int32_t pid, const char *name, void **state,
+			      struct kernel_symbols **ret);
+	void (*forget)(void *state);
+	void *context;
+};
+
+/* All borrowed. Those that a thread still uses when it is abandoned must stay valid until the process ends.
+ */
+struct describer_sources {
+	const struct file_source *host_root;
+	const struct kernel_symbols *host_kernel, *default_guest_kernel; /* From flags, or NULL. */
+	struct guest_kernel_source guests;
+	const struct warnings *warnings; /* Must be thread-safe. */
+};
+
+struct describer;
+
+struct describer *describer_create(const struct event *event, const struct describer_sources *sources);
+/* Returns false, and frees nothing, if a thread is stuck. */
+bool describer_destroy(struct describer *describer);
+
+/* The host's kernel and the default guest's, and the processes @pids, or all if that is empty. */
+void describer_start(struct describer *describer, const GArray *pids, uint64_t time_ns);
+void describer_add_vm(struct describer *describer, int32_t pid, uint64_t time_ns);
+void describer_add_vcpu(struct describer *describer, int32_t pid, int32_t tid, uint64_t time_ns);
+
+/* Looks again for kernels that are missing or have changed. Call it about once a second. */
+void describer_refresh(struct describer *describer, uint64_t time_ns);
+
+/* The next batch of finished records, which the caller frees, or NULL. */
+GByteArray *describer_take(struct describer *describer);
+bool describer_is_idle(struct describer *describer);
+
+/* A copy of the name of the VM @pid, or NULL. */
+char *describer_vm_name(struct describer *describer, int32_t pid);
+
+/* perf tells guests apart only if the table of build ids lists them. */
+void describer_write_build_ids(struct describer *describer, struct writer *writer);

@@ -1,0 +1,129 @@
+#include "host/record/event_plan.h"
+
+#include "host/perfdata/event_names.h"
+#include "host/record/procfs.h"
+#include "host/record/tracefs.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+/* cpu-clock needs no PMU and sees guests everywhere. 999 Hz stays out of step with the kernel's ticks. */
+#define DEFAULT_EVENT "cpu-clock"
+enum {
+	DEFAULT_FREQUENCY_HZ = 999
+};
+
+static bool apply_modifiers(const char *modifiers, struct perf_event_attr *attr)
+{
+	bool user = strchr(modifiers, 'u'), kernel = strchr(modifiers, 'k');
+	bool guest = strchr(modifiers, 'G'), host = strchr(modifiers, 'H');
+
+	attr->exclude_user = kernel && !user;
+	attr->exclude_kernel = attr->exclude_hv = user && !kernel;
+	attr->exclude_host = guest && !host;
+	attr->exclude_guest = host && !guest;
+	for (const char *at = modifiers; *at; at++)
+		attr->precise_ip += *at == 'p' && attr->precise_ip < 3;
+	return !modifiers[strspn(modifiers, "ukGHp")];
+}
+
+static bool parse_raw(const char *name, struct perf_event_attr *attr)
+{
+	guint64 config;
+
+	if (*name != 'r' || !g_ascii_string_to_unsigned(name + 1, 16, 0, UINT64_MAX, &config, NULL))
+		return false;
+	attr->type = PERF_TYPE_RAW;
+	attr->config = config;
+	return true;
+}
+
+static struct error *add_tracepoints(const char *system, const char *pattern, struct event_list *events)
+{
+	g_autoptr(GPtrArray) names = NULL;
+
+	TRY(tracefs_match(system, pattern, &names));
+	for (size_t i = 0; i < names->len; i++) {
+		uint64_t id = 0;
+		TRY(tracefs_id(names->pdata[i], &id));
+		event_rename(event_list_add(events, &(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
+									       .config = id }),
+			     names->pdata[i]);
+	}
+	return NULL;
+}
+
+static struct error *add_event(const char *spelling, struct event_list *events)
+{
+	g_auto(GStrv) parts = g_strsplit(spelling, ":", 2);
+	struct perf_event_attr attr = { 0 };
+	bool counter = parts[0] && (event_name_to_attr(parts[0], &attr) || parse_raw(parts[0], &attr));
+
+	if (!counter && parts[0] && parts[1] && !strchr(spelling, '/'))
+		return add_tracepoints(parts[0], parts[1], events);
+	if (!counter)
+		return error_new("unknown. Give a name such as cpu-clock, page-faults or cycles, rNNN for a "
+				 "raw event, or "
+				 "a tracepoint such as kvm:kvm_exit");
+	if (parts[1] && !apply_modifiers(parts[1], &attr))
+		return error_new("the modifiers are u, k, G, H and p");
+	event_rename(event_list_add(events, &attr), spelling);
+	return NULL;
+}
+
+static uint64_t allowed_frequency(uint64_t wanted_hz, const struct warnings *warnings)
+{
+	g_autofree char *text = procfs_read(NULL, "/proc/sys/kernel/perf_event_max_sample_rate");
+	uint64_t limit_hz = text ? g_ascii_strtoull(text, NULL, 10) : 0;
+
+	if (!limit_hz || wanted_hz <= limit_hz)
+		return wanted_hz;
+	warnings_add(warnings, "sampling at %" PRIu64 " Hz, the limit in kernel.perf_event_max_sample_rate",
+		     limit_hz);
+	return limit_hz;
+}
+
+/* The first event also reports threads and maps. */
+static void complete(struct event *event, const struct sampling *sampling, uint64_t frequency_hz,
+		     bool several)
+{
+	struct perf_event_attr *attr = &event->attr;
+	bool tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
+
+	attr->size = sizeof(*attr);
+	attr->freq = !sampling->period && (!tracepoint || sampling->frequency_hz);
+	attr->sample_period = attr->freq ? frequency_hz : MAX(sampling->period, 1);
+	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+	/* Asked for the period, the kernel samples every hit of a software event, whatever -c says. */
+	attr->sample_type |= attr->freq || attr->sample_period == 1 ? PERF_SAMPLE_PERIOD : 0;
+	attr->sample_type |= several ? PERF_SAMPLE_IDENTIFIER : 0;
+	attr->sample_type |= sampling->stacks ? PERF_SAMPLE_CALLCHAIN : 0;
+	attr->sample_type |= tracepoint ? PERF_SAMPLE_RAW : 0;
+	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
+	attr->exclude_host |= sampling->skip_host;
+	attr->exclude_guest |= sampling->skip_guests;
+	attr->disabled = attr->sample_id_all = attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = !event->index;
+}
+
+struct error *event_plan(const struct sampling *sampling, const struct warnings *warnings,
+			 struct event_list *events)
+{
+	for (size_t i = 0; i < MAX(sampling->events->len, 1); i++) {
+		g_auto(GStrv) spellings = g_strsplit(
+			sampling->events->len ? sampling->events->pdata[i] : DEFAULT_EVENT, ",", -1);
+		for (char **spelling = spellings; *spelling; spelling++)
+			TRY(error_wrap(add_event(g_strstrip(*spelling), events), "event \"%s\"", *spelling));
+	}
+	if (!events->events->len)
+		return error_new("-e needs the name of an event");
+	uint64_t frequency_hz = sampling->period
+					? 0
+					: allowed_frequency(sampling->frequency_hz ? sampling->frequency_hz
+										   : DEFAULT_FREQUENCY_HZ,
+							    warnings);
+	for (uint32_t i = 0; i < events->events->len; i++)
+		complete(event_list_at(events, i), sampling, frequency_hz, events->events->len > 1);
+	return NULL;
+}

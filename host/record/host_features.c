@@ -1,0 +1,49 @@
+#include "host/record/host_features.h"
+
+#include "host/base/bytes.h"
+#include "host/perfdata/metadata.h"
+#include "host/record/tracefs.h"
+#include "host/symbols/kernel_files.h"
+
+#include <sys/utsname.h>
+
+/* Leaves @content empty for the next. */
+static void add(struct writer *writer, unsigned feature, GByteArray *content)
+{
+	if (content->len)
+		writer_add_feature(writer, feature, content);
+	g_byte_array_set_size(content, 0);
+}
+
+static void add_text(struct writer *writer, unsigned feature, GByteArray *content, const char *text)
+{
+	metadata_put_text(content, text);
+	add(writer, feature, content);
+}
+
+void host_features_write(struct writer *writer, const struct event_list *events, char *const *command_line,
+			 const struct file_source *host_root)
+{
+	g_autoptr(GByteArray) content = g_byte_array_new();
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("");
+	struct utsname system;
+
+	uname(&system);
+	add_text(writer, FEATURE_HOSTNAME, content, system.nodename);
+	add_text(writer, FEATURE_OS_RELEASE, content, system.release);
+	add_text(writer, FEATURE_TOOL_VERSION, content, "kvmprof " KVMPROF_VERSION);
+	add_text(writer, FEATURE_ARCH, content, system.machine);
+	bytes_put_u32(content, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+	bytes_put_u32(content, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+	add(writer, FEATURE_CPU_COUNT, content);
+	metadata_put_command_line(content, command_line);
+	add(writer, FEATURE_COMMAND_LINE, content);
+	metadata_put_event_names(content, events);
+	add(writer, FEATURE_EVENT_NAMES, content);
+	tracefs_describe(events, content);
+	add(writer, FEATURE_TRACING_DATA, content);
+	kernel_files_identify(host_root, kernel);
+	if (kernel->text.build_id.size)
+		metadata_put_build_id(content, HOST_PID, HOST_KERNEL_NAME, &kernel->text.build_id);
+	add(writer, FEATURE_BUILD_ID, content);
+}

@@ -1,0 +1,100 @@
+#include "host/record/hypervisors.h"
+
+#include "host/record/procfs.h"
+
+#include <string.h>
+
+#define KVM_DEBUGFS "/sys/kernel/debug/kvm"
+
+bool host_has_kvm(void)
+{
+	return g_file_test("/sys/class/misc/kvm", G_FILE_TEST_EXISTS) ||
+	       g_file_test("/dev/kvm", G_FILE_TEST_EXISTS);
+}
+
+bool hypervisor_has_vm(int32_t pid, size_t most_fds)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
+	g_autoptr(GDir) fds = g_dir_open(path, 0, NULL);
+
+	for (const char *fd; fds && most_fds && (fd = g_dir_read_name(fds)); most_fds--) {
+		g_autofree char *link = g_build_filename(path, fd, NULL),
+				*target = g_file_read_link(link, NULL);
+		if (!g_strcmp0(target, "anon_inode:kvm-vm"))
+			return true;
+	}
+	return false;
+}
+
+GArray *hypervisors_find(void)
+{
+	g_autoptr(GArray) processes = procfs_processes();
+	GArray *found = g_array_new(FALSE, FALSE, sizeof(int32_t));
+
+	for (size_t i = 0; i < processes->len; i++) {
+		int32_t pid = g_array_index(processes, int32_t, i);
+		if (hypervisor_has_vm(pid, SIZE_MAX))
+			g_array_append_val(found, pid);
+	}
+	return found;
+}
+
+/* Commas part the fields, and a comma inside one is doubled. The name is the first field, or that after
+ * "guest=". */
+char *qemu_name_parse(const char *value)
+{
+	char *name = NULL;
+
+	for (const char *at = value; *at;) {
+		bool first = at == value;
+		g_autoptr(GString) field = g_string_new(NULL);
+		for (; *at && (*at != ',' || *++at == ','); at++)
+			g_string_append_c(field, *at);
+		bool labelled = g_str_has_prefix(field->str, "guest=");
+		if (labelled || (first && !strchr(field->str, '='))) {
+			g_free(name);
+			name = g_strdup(field->str + (labelled ? strlen("guest=") : 0));
+		}
+	}
+	return name;
+}
+
+char *hypervisor_vm_name(int32_t pid)
+{
+	size_t size = 0;
+	g_autofree char *arguments = procfs_read(&size, "/proc/%d/cmdline", pid);
+
+	for (size_t at = 0, next; arguments && (next = at + strlen(arguments + at) + 1) < size; at = next) {
+		if (g_str_equal(arguments + at, "-name") || g_str_equal(arguments + at, "--name"))
+			return qemu_name_parse(arguments + next);
+	}
+	return NULL;
+}
+
+static int32_t find_vcpu_in(const char *vm, int32_t tid)
+{
+	g_autofree char *path = g_build_filename(KVM_DEBUGFS, vm, NULL);
+	g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
+
+	for (const char *entry; entries && (entry = g_dir_read_name(entries));) {
+		g_autofree char *runner =
+			g_str_has_prefix(entry, "vcpu") ? procfs_read(NULL, "%s/%s/pid", path, entry) : NULL;
+		if (runner && g_ascii_strtoll(runner, NULL, 10) == tid)
+			return (int32_t)g_ascii_strtoll(entry + strlen("vcpu"), NULL, 10);
+	}
+	return -1;
+}
+
+/* A VM's directory is named after the thread that made it, and its descriptor. */
+int32_t hypervisor_vcpu_index(int32_t pid, int32_t tid)
+{
+	g_autoptr(GDir) vms = g_dir_open(KVM_DEBUGFS, 0, NULL);
+	g_autoptr(GArray) threads = procfs_threads(pid);
+	int32_t index = -1;
+
+	for (const char *vm; vms && index < 0 && (vm = g_dir_read_name(vms));) {
+		if (number_list_has(threads, (int32_t)g_ascii_strtoll(vm, NULL, 10)))
+			index = find_vcpu_in(vm, tid);
+	}
+	return index;
+}

@@ -1,0 +1,83 @@
+#include "host/record/output.h"
+
+#include "host/base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum {
+	LEAST_ROOM = 64 << 10
+};
+
+static struct error *open_stream(struct output *output)
+{
+	bool standard = g_str_equal(output->path, "-");
+
+	output->pipe = true;
+	output->fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+			      : open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	if (output->fd < 0)
+		return error_from_errno(errno, "cannot write %s", output->path);
+	return isatty(output->fd) ? error_new("a recording cannot be written to a terminal") : NULL;
+}
+
+/* Links under /dev and /proc are the shell's, for its pipes. Any other link is replaced, never written
+ * through. */
+static bool is_stream(const char *path)
+{
+	bool shells = g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/") ||
+		      g_str_equal(path, "/dev/stdout");
+	struct stat status;
+
+	return g_str_equal(path, "-") || shells ||
+	       (!lstat(path, &status) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode));
+}
+
+struct error *output_init(struct output *output, const char *path)
+{
+	*output = (struct output){ .fd = -1, .path = path };
+	if (is_stream(path))
+		return open_stream(output);
+
+	g_autofree char *directory = g_path_get_dirname(path);
+	g_autofree char *draft = g_build_filename(directory, ".kvmprof.XXXXXX", NULL);
+	output->fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0600);
+	if (output->fd < 0)
+		return error_from_errno(errno, "cannot write %s", path);
+	output->draft_path = TAKE(draft);
+	if (output_room(output) < LEAST_ROOM)
+		return error_new("the disk of %s is nearly full, and a full disk can pause guests. Give -o a "
+				 "path on another",
+				 path);
+	return NULL;
+}
+
+void output_deinit(struct output *output)
+{
+	if (output->draft_path)
+		unlink(output->draft_path);
+	g_free(output->draft_path);
+	fd_release(&output->fd);
+}
+
+struct error *output_commit(struct output *output)
+{
+	g_autofree char *old_path = g_strconcat(output->path, ".old", NULL);
+
+	if (!output->draft_path)
+		return NULL;
+	if (rename(output->path, old_path) && errno != ENOENT)
+		return error_from_errno(errno, "cannot keep %s as %s", output->path, old_path);
+	if (rename(output->draft_path, output->path))
+		return error_from_errno(errno, "cannot write %s", output->path);
+	g_clear_pointer(&output->draft_path, g_free);
+	return NULL;
+}
+
+uint64_t output_room(const struct output *output)
+{
+	struct stat status;
+	return !fstat(output->fd, &status) && S_ISREG(status.st_mode) ? io_room(output->fd) : UINT64_MAX;
+}

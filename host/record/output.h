@@ -1,0 +1,24 @@
+/* The file being recorded to. An earlier one is touched only when the recording has really started. */
+#pragma once
+
+#include "host/base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct output {
+	int fd;
+	bool pipe; /* It cannot seek: standard output, a FIFO or a device. */
+	const char *path; /* Borrowed. */
+	char *draft_path; /* Until it is committed. */
+};
+
+struct error *output_init(struct output *output, const char *path);
+/* Removes a draft. */
+void output_deinit(struct output *output);
+
+/* Gives the file its name, and an earlier file of that name the ending ".old". */
+struct error *output_commit(struct output *output);
+
+/* How much more may be written. */
+uint64_t output_room(const struct output *output);

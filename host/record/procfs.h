@@ -1,0 +1,24 @@
+/* What /proc and /sys say about the host's processes and CPUs. A process that is gone yields nothing. */
+#pragma once
+
+#include "host/base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The whole of a small file, or NULL. The caller frees it. */
+char *procfs_read(size_t *ret_size, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Arrays of int32_t, ascending. */
+GArray *procfs_processes(void);
+GArray *procfs_threads(int32_t pid);
+GArray *procfs_online_cpus(void);
+
+/* The thread's name, or NULL. The caller frees it. */
+char *procfs_comm(int32_t tid);
+/* A numeric line of the thread's status file, such as "Tgid", or -1. */
+int32_t procfs_status_number(int32_t tid, const char *field);
+
+/* Appends the numbers in a list such as "0,2-5" to an array of int32_t. */
+struct error *number_list_parse(const char *text, GArray *numbers);
+bool number_list_has(const GArray *numbers, int32_t number);

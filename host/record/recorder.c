@@ -1,0 +1,371 @@
+#include "host/record/recorder.h"
+
+#include "host/record/child.h"
+#include "host/record/counters.h"
+#include "host/record/host_features.h"
+#include "host/record/intake.h"
+#include "host/record/output.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+
+#define SECOND_NS 1000000000ULL
+#define FLUSH_INTERVAL_NS (SECOND_NS / 2)
+/* perf holds records back only until the next round, so rounds wait for the first descriptions, but not for
+ * ever. */
+#define ROUND_DELAY_NS (10 * SECOND_NS)
+#define DESCRIBER_PATIENCE_NS (30 * SECOND_NS)
+
+enum {
+	TICK_MS = 100,
+	FLUSH_SIZE = 1 << 20,
+};
+
+enum ending {
+	NOT_ENDED,
+	TARGET_ENDED,
+	TIME_IS_UP,
+	SIGNALLED,
+	FILE_IS_FULL,
+};
+
+struct recorder {
+	const struct recorder_options *options;
+	struct event_list events;
+	struct resolved_target target;
+	sigset_t old_mask;
+	int signal_fd;
+	int signal_to_pass_on;
+	struct child child;
+	struct output output;
+	struct counters *counters;
+	struct describer *describer;
+	struct intake intake;
+	GByteArray *drained;
+	uint64_t trailer_size;
+	uint64_t start_ns, next_flush_ns, next_refresh_ns;
+	bool rounds_started, warned_of_room;
+};
+
+static uint64_t now_ns(void)
+{
+	return (uint64_t)g_get_monotonic_time() * 1000;
+}
+
+/* With SIGPIPE and SIGXFSZ blocked, a write that fails says so instead of killing the recorder. */
+static struct error *catch_signals(struct recorder *recorder)
+{
+	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
+		sigaddset(&set, caught[i]);
+	signal(SIGCHLD, SIG_DFL);
+	pthread_sigmask(SIG_BLOCK, &set, &recorder->old_mask);
+	recorder->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return recorder->signal_fd < 0 ? error_from_errno(errno, "cannot catch signals") : NULL;
+}
+
+/* Whether one says to stop. A terminal signals the command itself; a kill(1) reaches only us. */
+static bool read_signals(struct recorder *recorder)
+{
+	struct signalfd_siginfo info;
+	bool stop = false;
+
+	while (read(recorder->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo != SIGINT && info.ssi_signo != SIGTERM && info.ssi_signo != SIGHUP)
+			continue;
+		stop = true;
+		if (info.ssi_code != SI_KERNEL)
+			recorder->signal_to_pass_on = (int)info.ssi_signo;
+	}
+	return stop;
+}
+
+static struct error *open_counters(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	struct resolved_target *target = &recorder->target;
+
+	if (options->target.command)
+		TRY(child_init(&recorder->child, options->target.command, &recorder->old_mask,
+			       g_str_equal(options->path, "-")));
+	if (target->is_command) {
+		g_array_append_val(target->tids, recorder->child.pid);
+		g_array_append_val(target->pids, recorder->child.pid);
+	}
+	struct counter_scope scope = {
+		.tids = target->tids,
+		.cpus = options->target.cpus,
+		.follow_children = target->is_command || options->target.pids->len,
+		.start_at_exec = target->is_command,
+		.ring_pages = options->ring_pages,
+	};
+	return counters_create(&recorder->events, &scope, &recorder->counters);
+}
+
+/* The trailer repeats what the file starts with, and room is kept for it. */
+static void update_size_limit(struct recorder *recorder)
+{
+	const struct writer *writer = recorder->intake.writer;
+	uint64_t room = MIN(output_room(&recorder->output), INT64_MAX);
+	uint64_t limit = writer_size(writer) - writer_pending(writer) + room;
+
+	if (recorder->options->max_size)
+		limit = MIN(limit, recorder->options->max_size);
+	recorder->intake.size_limit = limit - MIN(limit, recorder->trailer_size);
+}
+
+static struct error *flush(struct recorder *recorder)
+{
+	TRY(error_wrap(writer_flush(recorder->intake.writer), "%s", recorder->options->path));
+	recorder->next_flush_ns = now_ns() + FLUSH_INTERVAL_NS;
+	update_size_limit(recorder);
+	return NULL;
+}
+
+static struct error *start(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	struct intake *intake = &recorder->intake;
+
+	TRY(event_plan(&options->sampling, options->sources.warnings, &recorder->events));
+	TRY(resolved_target_init(&recorder->target, &options->target));
+	TRY(catch_signals(recorder));
+	TRY(open_counters(recorder));
+	TRY(output_init(&recorder->output, options->path));
+	intake->writer = writer_create(recorder->output.fd, recorder->output.pipe, &recorder->events);
+	host_features_write(intake->writer, &recorder->events, options->command_line,
+			    options->sources.host_root);
+	recorder->trailer_size = writer_size(intake->writer);
+	TRY(flush(recorder));
+
+	recorder->start_ns = now_ns();
+	recorder->next_refresh_ns = recorder->start_ns + SECOND_NS;
+	if (!recorder->target.is_command)
+		counters_enable(recorder->counters);
+	if (options->target.command)
+		TRY(child_release(&recorder->child, options->target.command[0]));
+	TRY(output_commit(&recorder->output));
+
+	recorder->describer = describer_create(event_list_at(&recorder->events, 0), &options->sources);
+	intake->only_vms = recorder->target.only_vms;
+	intake->watch = vm_watch_create(recorder->describer, intake->only_vms);
+	describer_start(recorder->describer, recorder->target.pids, recorder->start_ns);
+	for (size_t i = 0; i < recorder->target.vms->len; i++)
+		vm_watch_add(intake->watch, g_array_index(recorder->target.vms, int32_t, i),
+			     recorder->start_ns);
+	if (!options->target.command && !options->duration_ns)
+		warnings_add(options->progress, "recording; Ctrl-C stops");
+	return NULL;
+}
+
+static void take_descriptions(struct recorder *recorder)
+{
+	struct intake *intake = &recorder->intake;
+
+	for (GByteArray *batch; (batch = describer_take(recorder->describer)); g_byte_array_unref(batch)) {
+		if (writer_size(intake->writer) + batch->len <= intake->size_limit) {
+			writer_add_bytes(intake->writer, batch->data, batch->len);
+		} else if (!recorder->warned_of_room) {
+			warnings_add(
+				recorder->options->sources.warnings,
+				"some names did not fit in the file; report will look for them on this host");
+			recorder->warned_of_room = true;
+		}
+	}
+}
+
+static struct error *collect(struct recorder *recorder)
+{
+	struct intake *intake = &recorder->intake;
+	uint64_t now = now_ns(), size_before = writer_size(intake->writer);
+
+	recorder->rounds_started |=
+		describer_is_idle(recorder->describer) || now > recorder->start_ns + ROUND_DELAY_NS;
+	take_descriptions(recorder);
+	g_byte_array_set_size(recorder->drained, 0);
+	counters_drain(recorder->counters, recorder->drained);
+	intake_add(intake, recorder->drained);
+	if (recorder->rounds_started && writer_size(intake->writer) > size_before)
+		writer_end_round(intake->writer);
+	return now >= recorder->next_flush_ns || writer_pending(intake->writer) >= FLUSH_SIZE
+		       ? flush(recorder)
+		       : NULL;
+}
+
+static enum ending wait_for_work(struct recorder *recorder)
+{
+	struct pollfd fds[] = { { recorder->signal_fd, POLLIN, 0 },
+				{ counters_fd(recorder->counters), POLLIN, 0 } };
+	uint64_t duration_ns = recorder->options->duration_ns, elapsed_ns = now_ns() - recorder->start_ns;
+
+	if (recorder->intake.full)
+		return FILE_IS_FULL;
+	if (duration_ns && elapsed_ns >= duration_ns)
+		return TIME_IS_UP;
+	poll(fds, G_N_ELEMENTS(fds),
+	     duration_ns ? (int)MIN((duration_ns - elapsed_ns) / 1000000 + 1, TICK_MS) : TICK_MS);
+	if (read_signals(recorder))
+		return SIGNALLED;
+	bool threads_ended = counters_finished(recorder->counters);
+	if (recorder->options->target.command)
+		return child_reap(&recorder->child, false) ? TARGET_ENDED : NOT_ENDED;
+	return threads_ended ? TARGET_ENDED : NOT_ENDED;
+}
+
+static struct error *record_until_end(struct recorder *recorder, enum ending *ret)
+{
+	while ((*ret = wait_for_work(recorder)) == NOT_ENDED) {
+		TRY(collect(recorder));
+		if (now_ns() >= recorder->next_refresh_ns) {
+			describer_refresh(recorder->describer, now_ns());
+			recorder->next_refresh_ns = now_ns() + SECOND_NS;
+		}
+	}
+	return NULL;
+}
+
+/* A second signal ends the wait. */
+static struct error *await_descriptions(struct recorder *recorder)
+{
+	uint64_t since_ns = now_ns();
+
+	for (bool told = false; !describer_is_idle(recorder->describer);) {
+		if (read_signals(recorder) || now_ns() > since_ns + DESCRIBER_PATIENCE_NS) {
+			warnings_add(recorder->options->sources.warnings,
+				     "gave up waiting for a machine's symbols");
+			break;
+		}
+		if (!told && now_ns() > since_ns + SECOND_NS) {
+			warnings_add(recorder->options->progress, "waiting for symbols; Ctrl-C skips them");
+			told = true;
+		}
+		poll(&(struct pollfd){ recorder->signal_fd, POLLIN, 0 }, 1, 2);
+		TRY(collect(recorder));
+	}
+	return collect(recorder);
+}
+
+static struct error *finish(struct recorder *recorder, enum ending ending)
+{
+	const struct recorder_options *options = recorder->options;
+	struct intake *intake = &recorder->intake;
+	struct record total = { .type = PERF_RECORD_LOST_SAMPLES,
+				.event = event_list_at(&recorder->events, 0) };
+
+	counters_disable(recorder->counters);
+	if (ending == FILE_IS_FULL && options->max_size &&
+	    intake->size_limit + recorder->trailer_size >= options->max_size)
+		warnings_add(options->sources.warnings, "stopped: the file has reached --max-size");
+	else if (ending == FILE_IS_FULL)
+		warnings_add(options->sources.warnings, "stopped: the disk of %s is nearly full",
+			     options->path);
+	TRY(collect(recorder));
+	TRY(await_descriptions(recorder));
+	/* The kernel tells of a loss only with the next record that fits, so the last one can go untold. */
+	total.lost = counters_lost(recorder->counters);
+	if (total.lost > intake->lost && !intake->full) {
+		intake->lost = total.lost;
+		writer_add_record(intake->writer, &total);
+	}
+	describer_write_build_ids(recorder->describer, intake->writer);
+	return error_wrap(writer_finish(intake->writer), "%s", options->path);
+}
+
+/* A command that outlives a full disk or a failed write is left to run: it may be a VM. */
+static int end_command(struct recorder *recorder, enum ending ending)
+{
+	struct child *child = &recorder->child;
+	bool stopped_by_us = child->pid && ending == TIME_IS_UP;
+
+	if (child->pid && (stopped_by_us || recorder->signal_to_pass_on))
+		kill(child->pid, stopped_by_us ? SIGTERM : recorder->signal_to_pass_on);
+	while (!child_reap(child, false)) {
+		poll(&(struct pollfd){ recorder->signal_fd, POLLIN, 0 }, 1, -1);
+		if (read_signals(recorder) && !child_reap(child, false))
+			return 128 + SIGINT;
+	}
+	return stopped_by_us && child->status == 128 + SIGTERM ? 0 : child->status;
+}
+
+static int compare_guests(const void *left, const void *right)
+{
+	const struct machine_samples *a = left, *b = right;
+	return a->samples != b->samples ? (a->samples > b->samples ? -1 : 1) : a->pid - b->pid;
+}
+
+static void summarise(const struct recorder *recorder, struct recorder_result *result)
+{
+	GHashTableIter iter;
+	void *pid, *samples;
+
+	result->host_samples = recorder->intake.host_samples;
+	result->lost = recorder->intake.lost;
+	result->size = writer_size(recorder->intake.writer);
+	g_hash_table_iter_init(&iter, recorder->intake.guest_samples);
+	while (g_hash_table_iter_next(&iter, &pid, &samples)) {
+		struct machine_samples guest = {
+			GPOINTER_TO_INT(pid),
+			describer_vm_name(recorder->describer, GPOINTER_TO_INT(pid)),
+			GPOINTER_TO_SIZE(samples),
+		};
+		g_array_append_val(result->guests, guest);
+	}
+	g_array_sort(result->guests, compare_guests);
+}
+
+/* Returns false if a stuck thread still needs the events. */
+static bool recorder_deinit(struct recorder *recorder)
+{
+	bool idle = !recorder->describer || describer_destroy(recorder->describer);
+
+	counters_release(&recorder->counters);
+	child_deinit(&recorder->child);
+	vm_watch_release(&recorder->intake.watch);
+	writer_release(&recorder->intake.writer);
+	g_hash_table_unref(recorder->intake.guest_samples);
+	g_byte_array_unref(recorder->drained);
+	output_deinit(&recorder->output);
+	resolved_target_deinit(&recorder->target);
+	fd_release(&recorder->signal_fd);
+	if (idle)
+		event_list_deinit(&recorder->events);
+	return idle;
+}
+
+struct error *recorder_run(const struct recorder_options *options, struct recorder_result *result)
+{
+	struct recorder recorder = {
+		.options = options,
+		.signal_fd = -1,
+		.output.fd = -1,
+		.intake = { .events = &recorder.events, .guest_samples = g_hash_table_new(NULL, NULL) },
+		.drained = g_byte_array_new(),
+	};
+	enum ending ending = NOT_ENDED;
+
+	*result = (struct recorder_result){ .guests = g_array_new(FALSE, FALSE,
+								  sizeof(struct machine_samples)) };
+	event_list_init(&recorder.events);
+	struct error *err = start(&recorder);
+	result->status = recorder.child.status;
+	if (!err) {
+		err = record_until_end(&recorder, &ending);
+		err = err ? err : finish(&recorder, ending);
+		g_clear_pointer(&recorder.counters, counters_destroy);
+		summarise(&recorder, result);
+		result->status = end_command(&recorder, ending);
+	}
+	result->abandoned_thread = !recorder_deinit(&recorder);
+	return err;
+}
+
+void recorder_result_deinit(struct recorder_result *result)
+{
+	for (size_t i = 0; i < result->guests->len; i++)
+		g_free(g_array_index(result->guests, struct machine_samples, i).name);
+	g_array_unref(result->guests);
+}

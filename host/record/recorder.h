@@ -1,0 +1,34 @@
+/* Records until the target ends, the time is up, a signal comes or the file may grow no more. */
+#pragma once
+
+#include "host/record/describer.h"
+#include "host/record/event_plan.h"
+#include "host/record/target.h"
+
+struct recorder_options {
+	const char *path;
+	struct target target;
+	struct sampling sampling;
+	uint64_t duration_ns, max_size; /* 0 for no limit. */
+	size_t ring_pages;
+	char *const *command_line; /* Our own, to be stored. */
+	struct describer_sources sources;
+	const struct warnings *progress;
+};
+
+struct machine_samples {
+	int32_t pid;
+	char *name; /* Or NULL. */
+	uint64_t samples;
+};
+
+struct recorder_result {
+	int status; /* The command's, also after a failure to run it; else 0. */
+	bool abandoned_thread; /* One still uses the sources: leave with _exit(). */
+	uint64_t host_samples, lost, size;
+	GArray *guests; /* struct machine_samples, the busiest first. */
+};
+
+/* Blocks SIGINT, SIGTERM and SIGHUP while it records. @result is filled whatever happens. */
+struct error *recorder_run(const struct recorder_options *options, struct recorder_result *result);
+void recorder_result_deinit(struct recorder_result *result);

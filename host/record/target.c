@@ -1,0 +1,67 @@
+#include "host/record/target.h"
+
+#include "host/record/hypervisors.h"
+#include "host/record/procfs.h"
+
+static void add_once(GArray *numbers, int32_t number)
+{
+	if (!number_list_has(numbers, number))
+		g_array_append_val(numbers, number);
+}
+
+static struct error *add_tasks(struct resolved_target *resolved, const GArray *numbers, bool whole_processes)
+{
+	for (size_t i = 0; i < numbers->len; i++) {
+		int32_t number = g_array_index(numbers, int32_t, i),
+			pid = procfs_status_number(number, "Tgid");
+		if (pid <= 0)
+			return error_new("there is no %s %d", whole_processes ? "process" : "thread", number);
+		g_autoptr(GArray) threads = procfs_threads(pid);
+		add_once(resolved->pids, pid);
+		add_once(resolved->tids, number);
+		for (size_t t = 0; whole_processes && t < threads->len; t++)
+			add_once(resolved->tids, g_array_index(threads, int32_t, t));
+		if (hypervisor_has_vm(pid, SIZE_MAX))
+			add_once(resolved->vms, pid);
+	}
+	return NULL;
+}
+
+static struct error *explain_no_vm(void)
+{
+	static const char others[] = "-a records the whole host, and -- COMMAND a program";
+
+	if (!host_has_kvm())
+		return error_new(
+			"this host has no KVM, so no VM to record: load kvm_intel or kvm_amd, and enable "
+			"virtualization in the firmware. Without it, %s",
+			others);
+	if (geteuid())
+		return error_new("no running VM is visible to this user: run as root (sudo). Otherwise %s",
+				 others);
+	return error_new("no VM is running: start one first. Otherwise %s", others);
+}
+
+struct error *resolved_target_init(struct resolved_target *resolved, const struct target *target)
+{
+	bool tasks = target->pids->len || target->tids->len, host = target->whole_host || target->cpus->len;
+
+	*resolved = (struct resolved_target){
+		.tids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
+		.pids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
+		.vms = !tasks && (host || !target->command) ? hypervisors_find()
+							    : g_array_new(FALSE, FALSE, sizeof(int32_t)),
+		.is_command = target->command && !tasks && !host,
+		.only_vms = !target->command && !tasks && !host,
+	};
+	TRY(add_tasks(resolved, target->pids, true));
+	TRY(add_tasks(resolved, target->tids, false));
+	return resolved->only_vms && !resolved->vms->len ? explain_no_vm() : NULL;
+}
+
+void resolved_target_deinit(struct resolved_target *resolved)
+{
+	g_clear_pointer(&resolved->tids, g_array_unref);
+	g_clear_pointer(&resolved->pids, g_array_unref);
+	g_clear_pointer(&resolved->vms, g_array_unref);
+}

@@ -1,0 +1,24 @@
+/* What is to be recorded, and the threads and VMs that this comes to. */
+#pragma once
+
+#include "host/base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* As the user gave it. The arrays hold int32_t. With none of these, the target is every VM. */
+struct target {
+	GArray *pids, *tids, *cpus;
+	bool whole_host;
+	char **command; /* Or NULL. Beside another target it only sets the length of the recording. */
+};
+
+struct resolved_target {
+	GArray *tids; /* To attach to; empty for whatever runs on the CPUs. */
+	GArray *pids; /* Their processes. */
+	GArray *vms; /* The hypervisors among them. */
+	bool is_command, only_vms;
+};
+
+struct error *resolved_target_init(struct resolved_target *resolved, const struct target *target);
+void resolved_target_deinit(struct resolved_target *resolved);

@@ -1,0 +1,120 @@
+#include "host/record/vm_watch.h"
+
+#include "host/machine/kvm_threads.h"
+#include "host/record/hypervisors.h"
+#include "host/record/procfs.h"
+
+#define PROBE_INTERVAL_NS 2000000000ULL
+
+enum {
+	PROBED_FDS = 128, /* A hypervisor opens its VM early. This bounds the time that a probe takes. */
+	MAX_REMEMBERED = 1 << 18,
+};
+
+struct seen {
+	enum {
+		ORDINARY,
+		HYPERVISOR,
+		HELPER,
+	} role;
+	uint64_t since_ns, next_probe_ns;
+};
+
+struct vm_watch {
+	struct describer *describer;
+	bool probe;
+	GHashTable *processes; /* struct seen, by pid. */
+	GHashTable *vcpu_tids;
+};
+
+struct vm_watch *vm_watch_create(struct describer *describer, bool probe)
+{
+	struct vm_watch *watch = g_new(struct vm_watch, 1);
+
+	*watch = (struct vm_watch){ describer, probe, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+				    g_hash_table_new(NULL, NULL) };
+	return watch;
+}
+
+void vm_watch_destroy(struct vm_watch *watch)
+{
+	g_hash_table_unref(watch->processes);
+	g_hash_table_unref(watch->vcpu_tids);
+	g_free(watch);
+}
+
+static struct seen *seen_for(const struct vm_watch *watch, int32_t pid)
+{
+	struct seen *seen = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(pid));
+
+	if (!seen) {
+		seen = g_new0(struct seen, 1);
+		g_hash_table_insert(watch->processes, GINT_TO_POINTER(pid), seen);
+	}
+	return seen;
+}
+
+void vm_watch_add(struct vm_watch *watch, int32_t pid, uint64_t time_ns)
+{
+	struct seen *seen = seen_for(watch, pid);
+
+	if (seen->role == HYPERVISOR || pid <= 0)
+		return;
+	*seen = (struct seen){ .role = HYPERVISOR, .since_ns = time_ns };
+	describer_add_vm(watch->describer, pid, time_ns);
+}
+
+/* The rings are drained one after another, so a process's birth can be read after its first samples. */
+static void forget_older(struct vm_watch *watch, int32_t pid, uint64_t time_ns)
+{
+	const struct seen *seen = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(pid));
+
+	if (seen && seen->since_ns < time_ns)
+		g_hash_table_remove(watch->processes, GINT_TO_POINTER(pid));
+}
+
+static void probe(struct vm_watch *watch, struct seen *seen, const struct record *sample)
+{
+	g_autofree char *comm = procfs_comm(sample->pid);
+
+	seen->next_probe_ns = sample->time_ns + PROBE_INTERVAL_NS;
+	if (comm && comm_served_tid(comm) > 0)
+		*seen = (struct seen){ .role = HELPER, .since_ns = sample->time_ns };
+	else if (hypervisor_has_vm(sample->pid, PROBED_FDS))
+		vm_watch_add(watch, sample->pid, sample->time_ns);
+}
+
+static bool observe_sample(struct vm_watch *watch, const struct record *sample)
+{
+	bool in_kvm = sample->event->attr.type == PERF_TYPE_TRACEPOINT &&
+		      (g_str_equal(sample->event->name, "kvm:kvm_exit") ||
+		       g_str_equal(sample->event->name, "kvm:kvm_entry"));
+
+	if (cpumode_is_guest(record_cpumode(sample)) || in_kvm) {
+		vm_watch_add(watch, sample->pid, sample->time_ns);
+		if (g_hash_table_size(watch->vcpu_tids) >= MAX_REMEMBERED)
+			g_hash_table_remove_all(watch->vcpu_tids);
+		if (g_hash_table_add(watch->vcpu_tids, GINT_TO_POINTER(sample->tid)))
+			describer_add_vcpu(watch->describer, sample->pid, sample->tid, sample->time_ns);
+		return true;
+	}
+	if (!watch->probe || sample->pid <= 0)
+		return false;
+	struct seen *seen = seen_for(watch, sample->pid);
+	if (seen->role == ORDINARY && sample->time_ns >= seen->next_probe_ns)
+		probe(watch, seen, sample);
+	return seen->role != ORDINARY;
+}
+
+bool vm_watch_observe(struct vm_watch *watch, const struct record *record)
+{
+	if (record->type == PERF_RECORD_SAMPLE)
+		return observe_sample(watch, record);
+	if (record->type == PERF_RECORD_FORK) {
+		forget_older(watch, record->task.tid, record->time_ns);
+		g_hash_table_remove(watch->vcpu_tids, GINT_TO_POINTER(record->task.tid));
+	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+		forget_older(watch, record->comm.pid, record->time_ns);
+	}
+	return false;
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stdio.h>
+
+/* Writes printable @text as RFC 4180 has it. What a spreadsheet would take for a formula gets a ' before it.
+ */
+void csv_write_field(FILE *out, const char *text);

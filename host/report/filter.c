@@ -1,0 +1,94 @@
+#include "host/report/filter.h"
+
+struct condition {
+	const struct key *key;
+	GHashTable *values;
+	const char *example; /* A value that was turned away. */
+	bool met;
+};
+
+static void condition_clear(void *pointer)
+{
+	g_hash_table_unref(((struct condition *)pointer)->values);
+}
+
+void filter_init(struct filter *filter)
+{
+	*filter = (struct filter){ .conditions = g_array_new(FALSE, FALSE, sizeof(struct condition)) };
+	g_array_set_clear_func(filter->conditions, condition_clear);
+}
+
+void filter_deinit(struct filter *filter)
+{
+	g_array_unref(filter->conditions);
+}
+
+static struct condition *condition_at(const struct filter *filter, size_t index)
+{
+	return &g_array_index(filter->conditions, struct condition, index);
+}
+
+static struct condition *condition_for(const struct filter *filter, const struct key *key)
+{
+	for (size_t i = 0; i < filter->conditions->len; i++) {
+		if (condition_at(filter, i)->key == key)
+			return condition_at(filter, i);
+	}
+	return NULL;
+}
+
+void filter_allow(struct filter *filter, const struct key *key, const char *value)
+{
+	if (!condition_for(filter, key)) {
+		struct condition added = {
+			.key = key, .values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)
+		};
+		g_array_append_val(filter->conditions, added);
+	}
+	g_hash_table_add(condition_for(filter, key)->values, g_strdup(value));
+}
+
+bool filter_uses(const struct filter *filter, const struct key *key)
+{
+	return condition_for(filter, key) != NULL;
+}
+
+static bool meets(struct condition *condition, const struct pipeline *pipeline,
+		  const struct attributed *sample)
+{
+	const struct key *key = condition->key;
+	const char *value = key->value(pipeline, sample);
+	const char *other = key->other_value ? key->other_value(pipeline, sample) : NULL;
+	bool met = g_hash_table_contains(condition->values, value) ||
+		   (other && g_hash_table_contains(condition->values, other));
+
+	condition->met |= met;
+	if (!met)
+		condition->example = value;
+	return met;
+}
+
+bool filter_accepts(const struct filter *filter, const struct pipeline *pipeline,
+		    const struct attributed *sample)
+{
+	if (space_is_guest(sites_at(&pipeline->sites, sample->site).space) ? filter->hide_guests
+									   : filter->hide_host)
+		return false;
+	for (size_t i = 0; i < filter->conditions->len; i++) {
+		if (!meets(condition_at(filter, i), pipeline, sample))
+			return false;
+	}
+	return true;
+}
+
+void filter_explain_nothing(const struct filter *filter, const struct warnings *warnings)
+{
+	for (size_t i = 0; i < filter->conditions->len; i++) {
+		const struct condition *condition = condition_at(filter, i);
+		if (!condition->met && condition->example)
+			warnings_add(
+				warnings,
+				"no sample has that %s; one has \"%s\", and report --sort %s lists them all",
+				condition->key->name, condition->example, condition->key->name);
+	}
+}

@@ -1,0 +1,21 @@
+/* Which samples to show: those that have, for every key that was named, one of its values. */
+#pragma once
+
+#include "host/report/keys.h"
+
+struct filter {
+	GArray *conditions;
+	bool hide_host, hide_guests;
+};
+
+void filter_init(struct filter *filter);
+void filter_deinit(struct filter *filter);
+
+void filter_allow(struct filter *filter, const struct key *key, const char *value);
+bool filter_uses(const struct filter *filter, const struct key *key);
+
+bool filter_accepts(const struct filter *filter, const struct pipeline *pipeline,
+		    const struct attributed *sample);
+
+/* Says which keys no sample got past, after all have been tried. */
+void filter_explain_nothing(const struct filter *filter, const struct warnings *warnings);

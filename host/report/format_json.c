@@ -1,0 +1,76 @@
+#include "host/report/formats.h"
+#include "host/report/json_values.h"
+#include "host/report/overview.h"
+
+static json_t *key_value(const struct key *key, const char *value)
+{
+	if (!key->numeric)
+		return json_string(value);
+	return g_str_equal(value, NO_VALUE) ? json_null() : json_integer(g_ascii_strtoll(value, NULL, 10));
+}
+
+static json_t *make_rows(const struct report *report)
+{
+	SCOPED(table_deinit) struct table table;
+	json_t *rows = json_array();
+
+	table_init(&table, report->pipeline, report->profile, &report->keys, ALL_EVENTS);
+	for (size_t i = 0; i < table.rows->len; i++) {
+		const struct row *row = table_row(&table, i);
+		json_t *object = json_pack("{so so sf}", "samples", json_count(row->counts.samples), "period",
+					   json_count(row->counts.period), "percent",
+					   table_percent(&table, row->counts));
+		for (size_t k = 0; k < report->keys.count; k++)
+			json_object_set_new(object, report->keys.at[k]->name,
+					    key_value(report->keys.at[k], row->values[k]));
+		json_array_append_new(rows, object);
+	}
+	return rows;
+}
+
+static json_t *make_split(const struct report *report)
+{
+	static const char *const kinds[] = { "vm", "host", "idle" };
+	g_autoptr(GArray) shares = overview_shares(report->pipeline, report->profile, ALL_EVENTS);
+	json_t *split = json_array();
+
+	for (size_t i = 0; i < shares->len; i++) {
+		const struct share *share = &g_array_index(shares, struct share, i);
+		json_t *object = json_pack("{ss ss so}", "kind", kinds[share->kind], "name", share->name,
+					   "samples", json_count(share->total.samples));
+		for (int mode = 0; mode < MODE_COUNT; mode++)
+			json_object_set_new(object, mode_name(mode),
+					    json_count(share->by_mode[mode].samples));
+		json_array_append_new(split, object);
+	}
+	return split;
+}
+
+static json_t *make_unnamed(const struct report *report)
+{
+	g_autoptr(GArray) gaps = overview_gaps(report->pipeline, report->profile);
+	json_t *unnamed = json_array();
+
+	for (size_t i = 0; i < gaps->len; i++) {
+		const struct gap *gap = &g_array_index(gaps, struct gap, i);
+		json_array_append_new(unnamed, json_pack("{so ss}", "samples", json_count(gap->samples),
+							 "reason", gap->reason));
+	}
+	return unnamed;
+}
+
+void format_json(const struct report *report, FILE *out)
+{
+	json_t *document = json_object(), *keys = json_array();
+
+	for (size_t k = 0; k < report->keys.count; k++)
+		json_array_append_new(keys, json_string(report->keys.at[k]->name));
+	json_object_set_new(document, "samples", json_count(report->profile->total.samples));
+	json_object_set_new(document, "period", json_count(report->profile->total.period));
+	json_object_set_new(document, "lost", json_count(report->pipeline->recording->lost));
+	json_object_set_new(document, "split", make_split(report));
+	json_object_set_new(document, "keys", keys);
+	json_object_set_new(document, "rows", make_rows(report));
+	json_object_set_new(document, "unnamed", make_unnamed(report));
+	json_write_document(document, out);
+}

@@ -1,0 +1,181 @@
+#include "host/base/text.h"
+#include "host/report/formats.h"
+#include "host/report/grid.h"
+#include "host/report/overview.h"
+
+#include <inttypes.h>
+
+enum {
+	MOST_VMS = 12,
+	MOST_GAPS = 8,
+	WIDE_SCREEN = 110,
+};
+
+static void write_title(const struct report *report, FILE *out)
+{
+	const struct recording *recording = report->pipeline->recording;
+	uint64_t shown = report->profile->total.samples, all = recording->record_counts[PERF_RECORD_SAMPLE];
+	g_autoptr(GString) title = g_string_new(NULL);
+
+	g_string_append_printf(title, "%s: %" PRIu64, report->title, shown);
+	if (shown != all)
+		g_string_append_printf(title, " of %" PRIu64, all);
+	g_string_append_printf(title, " sample%s", text_plural(all));
+	if (recording->last_sample_ns > recording->first_sample_ns)
+		g_string_append_printf(title, " in %.2f s",
+				       (double)(recording->last_sample_ns - recording->first_sample_ns) /
+					       1e9);
+	if (recording->metadata.hostname)
+		g_string_append_printf(title, " on %s", recording->metadata.hostname);
+	if (recording->lost)
+		g_string_append_printf(title, "; %" PRIu64 " more were lost, so the shares may be off",
+				       recording->lost);
+	paragraph_write("", title->str, report->columns, out);
+}
+
+static void add_share_row(struct grid *grid, const struct table *table, const struct share *share)
+{
+	grid_add_cell(grid, "%s", share->kind == SHARE_HOST ? "host, for no VM" : share->name);
+	grid_add_cell(grid, "%.1f%%", table_percent(table, share->total));
+	for (int mode = 0; mode < MODE_COUNT; mode++) {
+		if (share->by_mode[mode].samples)
+			grid_add_cell(grid, "%.1f%%", table_percent(table, share->by_mode[mode]));
+		else
+			grid_add_cell(grid, NO_VALUE);
+	}
+}
+
+static void write_shares(const struct report *report, const struct table *table, uint32_t event, FILE *out)
+{
+	static const char *const headings[] = { "Total", "Guest kernel", "Guest user", "Host kernel",
+						"Host user" };
+	g_autoptr(GArray) shares = overview_shares(report->pipeline, report->profile, event);
+	const struct share *all = (const struct share *)shares->data;
+	SCOPED(grid_deinit) struct grid grid;
+
+	grid_init(&grid);
+	grid_add_column(&grid, pipeline_event(report->pipeline, event)->name, ALIGN_LEFT);
+	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+		grid_add_column(&grid, headings[i], ALIGN_RIGHT);
+	for (size_t i = 0, next; i < shares->len; i = next) {
+		struct share share = all[i];
+		for (next = i + 1; i >= MOST_VMS && next < shares->len && all[next].kind == SHARE_VM;
+		     next++) {
+			counts_add(&share.total, all[next].total);
+			for (int mode = 0; mode < MODE_COUNT; mode++)
+				counts_add(&share.by_mode[mode], all[next].by_mode[mode]);
+		}
+		if (next > i + 1)
+			share.name = names_format(report->pipeline->names, "%zu more VMs", next - i);
+		add_share_row(&grid, table, &share);
+	}
+	grid_write(&grid, report->columns, out);
+}
+
+/* On a narrow screen the kernels' long names would crowd out the functions. */
+static const char *cell_text(const struct report *report, const char *value)
+{
+	if (!report->columns || report->columns >= WIDE_SCREEN)
+		return value;
+	if (g_str_equal(value, GUEST_KERNEL_NAME))
+		return "[guest.kernel]";
+	return g_str_equal(value, HOST_KERNEL_NAME) ? "[kernel]" : value;
+}
+
+static void write_rows(const struct report *report, const struct table *table, const struct key_list *keys,
+		       FILE *out)
+{
+	SCOPED(grid_deinit) struct grid grid;
+	struct counts rest = { 0 };
+	size_t rest_rows = 0;
+
+	grid_init(&grid);
+	grid_add_column(&grid, "Share", ALIGN_RIGHT);
+	grid_add_column(&grid, "Samples", ALIGN_RIGHT);
+	for (size_t k = 0; k < keys->count; k++)
+		grid_add_column(&grid, keys->at[k]->heading, keys->at[k]->numeric ? ALIGN_RIGHT : ALIGN_LEFT);
+	for (size_t i = 0; i < table->rows->len; i++) {
+		const struct row *row = table_row(table, i);
+		double percent = table_percent(table, row->counts);
+		if (percent < report->percent_limit) {
+			counts_add(&rest, row->counts);
+			rest_rows++;
+			continue;
+		}
+		grid_add_cell(&grid, "%.2f%%", percent);
+		grid_add_cell(&grid, "%" PRIu64, row->counts.samples);
+		for (size_t k = 0; k < keys->count; k++)
+			grid_add_cell(&grid, "%s", cell_text(report, row->values[k]));
+	}
+	grid_write(&grid, report->columns, out);
+	if (!rest_rows)
+		return;
+	g_autofree char *lead =
+		g_strdup_printf("%5.2f%%  %7" PRIu64 "  ", table_percent(table, rest), rest.samples);
+	g_autofree char *text = g_strdup_printf("in %zu row%s under %g%% each (--percent-limit 0 shows all)",
+						rest_rows, text_plural(rest_rows), report->percent_limit);
+	paragraph_write(lead, text, report->columns, out);
+}
+
+/* Each event has a section of its own, so a column for it would only repeat the heading. */
+static struct key_list keys_for_sections(const struct key_list *keys)
+{
+	struct key_list kept = { 0 };
+
+	for (size_t k = 0; k < keys->count; k++) {
+		if (keys->at[k] != key_find("event") || keys->count == 1)
+			kept.at[kept.count++] = keys->at[k];
+	}
+	return kept;
+}
+
+static void write_event(const struct report *report, uint32_t event, FILE *out)
+{
+	struct key_list keys = keys_for_sections(&report->keys);
+	SCOPED(table_deinit) struct table table;
+
+	table_init(&table, report->pipeline, report->profile, &keys, event);
+	if (!table.total.samples)
+		return;
+	fputc('\n', out);
+	write_shares(report, &table, event, out);
+	fputc('\n', out);
+	write_rows(report, &table, &keys, out);
+}
+
+static void write_gaps(const struct report *report, FILE *out)
+{
+	g_autoptr(GArray) gaps = overview_gaps(report->pipeline, report->profile);
+	const struct gap *all = (const struct gap *)gaps->data;
+	uint64_t unnamed = 0, total = report->profile->total.samples;
+
+	for (size_t i = 0; i < gaps->len; i++)
+		unnamed += all[i].samples;
+	if (!unnamed) {
+		fputs(total ? "\nEvery sample has a name.\n" : "", out);
+		return;
+	}
+	fprintf(out, "\n%" PRIu64 " sample%s (%.1f%%) %s unnamed:\n", unnamed, text_plural(unnamed),
+		100.0 * (double)unnamed / (double)total, unnamed == 1 ? "is" : "are");
+	for (size_t i = 0; i < gaps->len; i++) {
+		bool rest = i == MOST_GAPS && !report->all_gaps && gaps->len > i + 1;
+		g_autofree char *lead = g_strdup_printf("%7" PRIu64 "  ", rest ? unnamed : all[i].samples);
+		g_autofree char *text =
+			rest ? g_strdup_printf("for %zu more reasons, which -v lists.", gaps->len - i)
+			     : g_strconcat(all[i].reason, ".", NULL);
+		paragraph_write(lead, text, report->columns, out);
+		if (rest)
+			break;
+		unnamed -= all[i].samples;
+	}
+}
+
+void format_text(const struct report *report, FILE *out)
+{
+	write_title(report, out);
+	for (uint32_t event = 0; event < report->pipeline->recording->metadata.events.events->len; event++) {
+		if (pipeline_event(report->pipeline, event)->samples)
+			write_event(report, event, out);
+	}
+	write_gaps(report, out);
+}

@@ -1,0 +1,31 @@
+/* The outputs of `kvmprof report`. Write errors are left in the stream, for the caller to check. */
+#pragma once
+
+#include "host/report/table.h"
+
+#include <stdio.h>
+
+struct report {
+	const char *title; /* The recording's name, printable. */
+	const struct pipeline *pipeline;
+	const struct profile *profile;
+	struct key_list keys;
+	size_t columns; /* The width that text must fit, or 0. */
+	double percent_limit; /* Text adds up the rows below it. */
+	bool all_gaps; /* Text lists every reason for unnamed samples. */
+};
+
+struct format {
+	const char *name;
+	bool needs_stacks;
+	bool explains_gaps; /* It says itself why samples are unnamed. */
+	void (*write)(const struct report *report, FILE *out);
+};
+
+/* Ends with a format whose name is NULL. */
+extern const struct format all_formats[];
+
+void format_text(const struct report *report, FILE *out);
+void format_csv(const struct report *report, FILE *out);
+void format_json(const struct report *report, FILE *out);
+void format_folded(const struct report *report, FILE *out);

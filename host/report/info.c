@@ -1,0 +1,169 @@
+#include "host/report/info.h"
+
+#include "host/base/text.h"
+#include "host/report/grid.h"
+#include "host/report/json_values.h"
+
+static json_t *describe_events(const struct event_list *list)
+{
+	json_t *events = json_array();
+
+	for (uint32_t i = 0; i < list->events->len; i++) {
+		const struct event *event = event_list_at(list, i);
+		json_array_append_new(events,
+				      json_pack("{ss so so sb}", "name", event->name, "samples",
+						json_count(event->samples),
+						event->attr.freq ? "frequency" : "period",
+						json_count(event->attr.sample_period), "stacks",
+						(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0));
+	}
+	return events;
+}
+
+static json_t *describe_machine(const struct pipeline *pipeline, const struct machine *machine,
+				uint64_t samples)
+{
+	const struct kernel_symbols *recorded = machine->kernel->recorded;
+	const char *release = machine_is_host(machine) ? pipeline->recording->metadata.os_release : NULL;
+
+	if (recorded && recorded->release)
+		release = text_intern(pipeline->machines->strings, recorded->release);
+	return json_pack("{ss si so ss? sb sb}", "name", machine->label, "pid", machine->pid, "samples",
+			 json_count(samples), "kernel", release, "symbols_recorded", recorded != NULL,
+			 "test_program", machine->is_test_program);
+}
+
+static json_t *describe_machines(const struct pipeline *pipeline)
+{
+	g_autoptr(GPtrArray) ordered = machines_in_order(pipeline->machines);
+	g_autofree uint64_t *samples = g_new0(uint64_t, ordered->len);
+	json_t *machines = json_array();
+
+	for (uint32_t id = 0; id < pipeline->sites.table.count; id++) {
+		struct site site = sites_at(&pipeline->sites, id);
+		samples[site.kernel->machine->id] += site.samples;
+	}
+	for (size_t i = 0; i < ordered->len; i++) {
+		const struct machine *machine = ordered->pdata[i];
+		if (machine_is_host(machine) || samples[machine->id] || machine->vm_name ||
+		    machine->kernel->recorded)
+			json_array_append_new(machines,
+					      describe_machine(pipeline, machine, samples[machine->id]));
+	}
+	return machines;
+}
+
+static json_t *describe_records(const struct recording *recording)
+{
+	json_t *records = json_object();
+
+	for (uint32_t type = 0; type < G_N_ELEMENTS(recording->record_counts); type++) {
+		g_autofree char *number = g_strdup_printf("TYPE_%u", type);
+		if (recording->record_counts[type])
+			json_object_set_new(records, record_type_name(type) ? record_type_name(type) : number,
+					    json_count(recording->record_counts[type]));
+	}
+	return records;
+}
+
+/* Both outputs are made from this, so they cannot disagree. */
+static json_t *describe(const struct pipeline *pipeline)
+{
+	const struct recording *recording = pipeline->recording;
+	const struct metadata *metadata = &recording->metadata;
+	const struct {
+		const char *name;
+		json_t *value;
+	} fields[] = {
+		{ "samples", json_count(recording->record_counts[PERF_RECORD_SAMPLE]) },
+		{ "lost", json_count(recording->lost) },
+		{ "first_sample_ns", json_count(recording->first_sample_ns) },
+		{ "last_sample_ns", json_count(recording->last_sample_ns) },
+		{ "complete", json_boolean(recording->complete) },
+		{ "size", json_count(recording->size) },
+		{ "pipe", json_boolean(recording->pipe) },
+		{ "compressed", json_boolean(recording->compressed) },
+		{ "big_endian", json_boolean(recording->big_endian) },
+		{ "format_version",
+		  recording->format_version ? json_count(recording->format_version) : NULL },
+		{ "hostname", json_string(metadata->hostname) },
+		{ "kernel", json_string(metadata->os_release) },
+		{ "arch", json_string(metadata->arch) },
+		{ "cpus", metadata->cpu_count ? json_count(metadata->cpu_count) : NULL },
+		{ "tool_version", json_string(metadata->tool_version) },
+		{ "command", json_string(metadata->command_line) },
+		{ "records", describe_records(recording) },
+		{ "events", describe_events(&metadata->events) },
+		{ "machines", describe_machines(pipeline) },
+	};
+	json_t *document = json_object();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+		json_object_set_new(document, fields[i].name,
+				    fields[i].value ? fields[i].value : json_null());
+	return document;
+}
+
+void info_write_json(const struct pipeline *pipeline, FILE *out)
+{
+	json_write_document(describe(pipeline), out);
+}
+
+static char *value_text(json_t *value)
+{
+	if (json_is_string(value))
+		return g_strdup(json_string_value(value));
+	if (json_is_integer(value))
+		return g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	if (json_is_boolean(value))
+		return g_strdup(json_is_true(value) ? "yes" : "no");
+	if (!json_is_object(value))
+		return g_strdup("-");
+
+	GString *text = g_string_new(NULL);
+	const char *name;
+	json_t *count;
+	json_object_foreach (value, name, count)
+		g_string_append_printf(text, "%s%" JSON_INTEGER_FORMAT " %s", text->len ? ", " : "",
+				       json_integer_value(count), name);
+	return g_string_free(text, FALSE);
+}
+
+static void write_list(const char *title, json_t *list, const char *const *fields, FILE *out)
+{
+	SCOPED(grid_deinit) struct grid grid;
+
+	grid_init(&grid);
+	for (const char *const *field = fields; *field; field++) {
+		g_autofree char *heading = g_strdelimit(g_strdup(field == fields ? title : *field), "_", ' ');
+		grid_add_column(&grid, heading, field == fields ? ALIGN_LEFT : ALIGN_RIGHT);
+	}
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		for (const char *const *field = fields; *field; field++) {
+			g_autofree char *text = value_text(json_object_get(json_array_get(list, i), *field));
+			grid_add_cell(&grid, "%s", text);
+		}
+	}
+	fputc('\n', out);
+	grid_write(&grid, 0, out);
+}
+
+void info_write_text(const struct pipeline *pipeline, FILE *out)
+{
+	json_auto_t *document = describe(pipeline);
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (document, name, value) {
+		g_autofree char *label = g_strdelimit(g_strconcat(name, ":", NULL), "_", ' '),
+				*text = value_text(value);
+		if (!json_is_array(value) && !json_is_null(value))
+			fprintf(out, "%-17s %s\n", label, text);
+	}
+	write_list("event", json_object_get(document, "events"),
+		   (const char *[]){ "name", "samples", "frequency", "period", "stacks", NULL }, out);
+	write_list("machine", json_object_get(document, "machines"),
+		   (const char *[]){ "name", "pid", "samples", "kernel", "symbols_recorded", "test_program",
+				     NULL },
+		   out);
+}

@@ -1,0 +1,9 @@
+/* What a recording holds, after a pipeline has run over it. It opens no other file. */
+#pragma once
+
+#include "host/report/pipeline.h"
+
+#include <stdio.h>
+
+void info_write_text(const struct pipeline *pipeline, FILE *out);
+void info_write_json(const struct pipeline *pipeline, FILE *out);

@@ -1,0 +1,127 @@
+#include "host/report/keys.h"
+
+#include "host/base/text.h"
+
+static const char *pooled(const struct pipeline *pipeline, const char *text)
+{
+	return text_intern(pipeline->machines->strings, text);
+}
+
+static const char *number(const struct pipeline *pipeline, int32_t value)
+{
+	return value < 0 ? pooled(pipeline, NO_VALUE) : names_format(pipeline->names, "%d", value);
+}
+
+static const char *guest_by_pid(const struct pipeline *pipeline, const struct machine *guest)
+{
+	return guest && !machine_is_host(guest) ? names_format(pipeline->names, "guest/%d", guest->pid)
+						: NULL;
+}
+
+static const struct machine *machine_of(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return sites_at(&pipeline->sites, sample->site).kernel->machine;
+}
+
+static const char *machine_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return machine_of(pipeline, sample)->label;
+}
+
+static const char *machine_by_pid(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return guest_by_pid(pipeline, machine_of(pipeline, sample));
+}
+
+static const char *vm_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const struct machine *vm = pipeline_vm(pipeline, sample);
+	return vm ? vm->label : pooled(pipeline, NO_VALUE);
+}
+
+static const char *vm_by_pid(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return guest_by_pid(pipeline, pipeline_vm(pipeline, sample));
+}
+
+static const char *mode_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return mode_name(names_frame(pipeline->names, sample->site)->mode);
+}
+
+static const char *pid_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return number(pipeline, pipeline_thread(pipeline, sample)->process->pid);
+}
+
+static const char *tid_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return number(pipeline, pipeline_thread(pipeline, sample)->tid);
+}
+
+static const char *comm_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return pipeline_thread(pipeline, sample)->comm;
+}
+
+static const char *vcpu_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return number(pipeline, pipeline_thread(pipeline, sample)->vcpu);
+}
+
+static const char *cpu_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return number(pipeline, (int32_t)sample->cpu);
+}
+
+static const char *event_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return pooled(pipeline, pipeline_event(pipeline, sample->event)->name);
+}
+
+static const char *dso_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return names_frame(pipeline->names, sample->site)->dso;
+}
+
+static const char *dso_path(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return names_frame(pipeline->names, sample->site)->path;
+}
+
+static const char *symbol_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return names_symbol(pipeline->names, sample->site);
+}
+
+static const char *srcline_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return names_source_line(pipeline->names, sample->site);
+}
+
+const struct key all_keys[] = {
+	{ "machine", "Machine", "whose code ran: host, a VM's name, or guest/PID", .value = machine_value,
+	  .other_value = machine_by_pid },
+	{ "vm", "VM", "the VM that the time was spent for, in its guest or in the host", .value = vm_value,
+	  .other_value = vm_by_pid },
+	{ "mode", "Mode", "host-kernel, host-user, guest-kernel or guest-user", .value = mode_value },
+	{ "pid", "PID", "the host's process", .numeric = true, .value = pid_value },
+	{ "tid", "TID", "the host's thread", .numeric = true, .value = tid_value },
+	{ "comm", "Thread", "the name of the host's thread", .value = comm_value },
+	{ "vcpu", "vCPU", "the vCPU's index", .numeric = true, .value = vcpu_value },
+	{ "cpu", "CPU", "the host's CPU", .numeric = true, .value = cpu_value },
+	{ "event", "Event", "the event's name", .value = event_value },
+	{ "dso", "File", "the file or [module]", .value = dso_value, .other_value = dso_path },
+	{ "symbol", "Function", "the function, or its address", .perf_name = "sym", .value = symbol_value },
+	{ "srcline", "Line", "file:line, from DWARF", .value = srcline_value },
+	{ 0 },
+};
+
+const struct key *key_find(const char *name)
+{
+	for (const struct key *key = all_keys; key->name; key++) {
+		if (g_str_equal(name, key->name) || !g_strcmp0(name, key->perf_name))
+			return key;
+	}
+	return NULL;
+}

@@ -1,0 +1,72 @@
+#include "host/report/overview.h"
+
+/* The element of @array that belongs to @key, which starts as zeros. */
+static void *element_for(GArray *array, GHashTable *places, const void *key)
+{
+	guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));
+
+	if (!place) {
+		place = g_array_set_size(array, array->len + 1)->len;
+		g_hash_table_insert(places, (void *)key, GUINT_TO_POINTER(place));
+	}
+	return array->data + (size_t)(place - 1) * g_array_get_element_size(array);
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct share *a = left, *b = right;
+
+	if (a->kind != b->kind)
+		return a->kind < b->kind ? -1 : 1;
+	return a->total.period != b->total.period ? (a->total.period > b->total.period ? -1 : 1)
+						  : strcmp(a->name, b->name);
+}
+
+GArray *overview_shares(const struct pipeline *pipeline, const struct profile *profile, uint32_t event)
+{
+	GArray *shares = g_array_new(FALSE, TRUE, sizeof(struct share));
+	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < profile->buckets->len; i++) {
+		const struct bucket *bucket = profile_bucket(profile, i);
+		if (event != ALL_EVENTS && bucket->sample.event != event)
+			continue;
+		const struct machine *vm = pipeline_vm(pipeline, &bucket->sample);
+		enum share_kind kind = vm						 ? SHARE_VM
+				       : pipeline_thread(pipeline, &bucket->sample)->tid ? SHARE_HOST
+											 : SHARE_IDLE;
+		const char *name = vm ? vm->label : kind == SHARE_HOST ? "host" : "idle";
+		struct share *share = element_for(shares, places, name);
+		share->kind = kind;
+		share->name = name;
+		counts_add(&share->total, bucket->counts);
+		counts_add(&share->by_mode[names_frame(pipeline->names, bucket->sample.site)->mode],
+			   bucket->counts);
+	}
+	g_array_sort(shares, compare_shares);
+	return shares;
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+	const struct gap *a = left, *b = right;
+	return a->samples != b->samples ? (a->samples > b->samples ? -1 : 1) : strcmp(a->reason, b->reason);
+}
+
+GArray *overview_gaps(const struct pipeline *pipeline, const struct profile *profile)
+{
+	GArray *gaps = g_array_new(FALSE, TRUE, sizeof(struct gap));
+	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < profile->buckets->len; i++) {
+		const struct bucket *bucket = profile_bucket(profile, i);
+		const char *reason = names_frame(pipeline->names, bucket->sample.site)->gap;
+		if (!reason)
+			continue;
+		struct gap *gap = element_for(gaps, places, reason);
+		gap->reason = reason;
+		gap->samples += bucket->counts.samples;
+	}
+	g_array_sort(gaps, compare_gaps);
+	return gaps;
+}

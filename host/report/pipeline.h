@@ -1,0 +1,59 @@
+/* The way of every command: records in time order, through the machines, to attributed samples, and then
+ * names. */
+#pragma once
+
+#include "host/machine/names.h"
+#include "host/perfdata/reader.h"
+#include "host/stacks/stacks.h"
+
+struct pipeline_options {
+	bool stacks; /* Without it a sample's stack is NO_STACK. */
+	bool addresses; /* Keep the run-time address of every frame. */
+	uint64_t start_ns,
+		end_ns; /* Samples before and after still count as evidence, but are not delivered. */
+};
+
+/* A sample as a few integers. */
+struct attributed {
+	uint32_t thread, site, stack, event, cpu;
+};
+
+typedef struct error *sample_sink(void *context, const struct attributed *sample,
+				  const struct record *record);
+
+struct pipeline {
+	struct reader *reader; /* Borrowed. */
+	const struct recording *recording;
+	struct machines *machines;
+	struct sites sites;
+	struct stacks stacks;
+	struct names *names; /* NULL until pipeline_name(). */
+};
+
+struct pipeline *pipeline_create(struct reader *reader);
+void pipeline_destroy(struct pipeline *pipeline);
+DEFINE_RELEASE(pipeline)
+
+/* Reads the whole recording, and pushes each sample to @sink. */
+struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
+			   const struct warnings *warnings, sample_sink *sink, void *context);
+
+/* After the run, and after test programs have been recognised. Borrows @sources. */
+void pipeline_name(struct pipeline *pipeline, const struct symbol_sources *sources);
+
+static inline const struct thread *pipeline_thread(const struct pipeline *pipeline,
+						   const struct attributed *sample)
+{
+	return threads_at(&pipeline->machines->host->threads, sample->thread);
+}
+
+static inline const struct event *pipeline_event(const struct pipeline *pipeline, uint32_t index)
+{
+	return event_list_at(&pipeline->recording->metadata.events, index);
+}
+
+/* The guest that a sample's time was spent for, or NULL. */
+const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct attributed *sample);
+
+/* How many events have samples. */
+size_t recording_sampled_events(const struct recording *recording);

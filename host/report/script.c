@@ -1,0 +1,156 @@
+#include "host/report/script.h"
+
+#include "host/base/bytes.h"
+#include "host/base/io.h"
+#include "host/base/text.h"
+#include "host/perfdata/tracing.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum {
+	BATCH_SIZE = 1 << 20
+};
+
+/* A tracepoint's raw bytes follow it. */
+struct entry {
+	uint64_t time_ns, period;
+	struct attributed sample;
+	uint32_t raw_size;
+};
+
+struct script {
+	FILE *spool;
+	GByteArray *batch;
+};
+
+struct printer {
+	const struct pipeline *pipeline;
+	struct tracing *tracing;
+	char **frames; /* By site, each formatted once. */
+	FILE *out;
+};
+
+struct error *script_create(struct script **ret)
+{
+	SCOPED(fd_release) int fd = -1;
+
+	TRY(io_spool_create(&fd));
+	FILE *spool = fdopen(fd, "r");
+	if (!spool)
+		return error_from_errno(errno, "cannot read a temporary file");
+	fd_take(&fd);
+	*ret = g_new(struct script, 1);
+	**ret = (struct script){ spool, g_byte_array_new() };
+	return NULL;
+}
+
+void script_destroy(struct script *script)
+{
+	fclose(script->spool);
+	g_byte_array_unref(script->batch);
+	g_free(script);
+}
+
+static struct error *flush_batch(struct script *script)
+{
+	TRY(io_spool_write(fileno(script->spool), script->batch->data, script->batch->len));
+	g_byte_array_set_size(script->batch, 0);
+	return NULL;
+}
+
+struct error *script_add(void *context, const struct attributed *sample, const struct record *record)
+{
+	struct script *script = context;
+	struct entry entry = { record->time_ns, record->sample.period, *sample,
+			       (uint32_t)record->sample.raw.size };
+
+	bytes_put(script->batch, &entry, sizeof(entry));
+	if (entry.raw_size)
+		bytes_put(script->batch, record->sample.raw.data, entry.raw_size);
+	return script->batch->len < BATCH_SIZE ? NULL : flush_batch(script);
+}
+
+static const char *frame_text(const struct printer *printer, uint32_t site)
+{
+	if (printer->frames[site])
+		return printer->frames[site];
+	const struct frame *frame = names_frame(printer->pipeline->names, site);
+	uint64_t address = sites_at(&printer->pipeline->sites, site).address;
+	if (frame->symbol)
+		printer->frames[site] = g_strdup_printf("%16" PRIx64 " %s+0x%" PRIx64 " (%s)\n", address,
+							frame->symbol, frame->offset, frame->path);
+	else
+		printer->frames[site] =
+			g_strdup_printf("%16" PRIx64 " [unknown] (%s)\n", address, frame->path);
+	return printer->frames[site];
+}
+
+static void print_heading(const struct printer *printer, const struct entry *entry, bool with_stack)
+{
+	const struct pipeline *pipeline = printer->pipeline;
+	const struct thread *thread = pipeline_thread(pipeline, &entry->sample);
+	const struct event *event = pipeline_event(pipeline, entry->sample.event);
+	const struct machine *machine = names_frame(pipeline->names, entry->sample.site)->machine;
+
+	if (!machine_is_host(machine))
+		fprintf(printer->out, "[%s] ", machine->label);
+	fprintf(printer->out, "%*s %5d ", with_stack || !machine_is_host(machine) ? 0 : 16, thread->comm,
+		thread->tid);
+	if (entry->sample.cpu != NO_CPU)
+		fprintf(printer->out, "[%03u] ", entry->sample.cpu);
+	if (event->attr.sample_type & PERF_SAMPLE_TIME)
+		fprintf(printer->out, "%5" PRIu64 ".%06" PRIu64 ": ", entry->time_ns / 1000000000,
+			entry->time_ns / 1000 % 1000000);
+	if (event->attr.type != PERF_TYPE_TRACEPOINT)
+		fprintf(printer->out, "%10" PRIu64 " ", entry->period);
+	fprintf(printer->out, "%s: ", event->name);
+}
+
+static void print_sample(const struct printer *printer, const struct entry *entry, struct cursor raw)
+{
+	const struct stacks *stacks = &printer->pipeline->stacks;
+	const struct event *event = pipeline_event(printer->pipeline, entry->sample.event);
+	bool with_stack = entry->sample.stack != NO_STACK && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	bool tracepoint = event->attr.type == PERF_TYPE_TRACEPOINT;
+
+	print_heading(printer, entry, with_stack);
+	if (tracepoint) {
+		g_autofree char *fields = text_printable(tracing_format_fields(printer->tracing, event, raw));
+		fputs(fields, printer->out);
+	}
+	if (!with_stack && !tracepoint) {
+		fputc(' ', printer->out);
+		fputs(frame_text(printer, entry->sample.site), printer->out);
+		return;
+	}
+	fputc('\n', printer->out);
+	if (!with_stack)
+		return;
+	for (uint32_t stack = entry->sample.stack; stack != NO_STACK; stack = stacks_caller(stacks, stack)) {
+		fputc_unlocked('\t', printer->out);
+		fputs_unlocked(frame_text(printer, stacks_site(stacks, stack)), printer->out);
+	}
+	fputc('\n', printer->out);
+}
+
+struct error *script_write(struct script *script, const struct pipeline *pipeline,
+			   const struct filter *filter, FILE *out)
+{
+	SCOPED(tracing_release) struct tracing *tracing = tracing_create(&pipeline->recording->metadata);
+	g_autofree char **frames = g_new0(char *, pipeline->sites.table.count);
+	g_autofree uint8_t *raw = g_malloc(UINT16_MAX);
+	struct printer printer = { pipeline, tracing, frames, out };
+	struct entry entry;
+
+	TRY(flush_batch(script));
+	rewind(script->spool);
+	while (!ferror(out) && fread(&entry, sizeof(entry), 1, script->spool) &&
+	       fread(raw, 1, entry.raw_size, script->spool) == entry.raw_size) {
+		if (filter_accepts(filter, pipeline, &entry.sample))
+			print_sample(&printer, &entry, cursor_make(raw, entry.raw_size, false));
+	}
+	for (uint32_t site = 0; site < pipeline->sites.table.count; site++)
+		g_free(frames[site]);
+	return ferror(script->spool) ? error_from_errno(errno, "cannot read a temporary file") : NULL;
+}

@@ -1,0 +1,39 @@
+/* A profile grouped by the values of some keys, the heaviest row first. */
+#pragma once
+
+#include "host/report/profile.h"
+
+enum {
+	MAX_KEYS = 16
+};
+
+#define ALL_EVENTS UINT32_MAX
+
+struct key_list {
+	const struct key *at[MAX_KEYS];
+	size_t count;
+};
+
+struct row {
+	struct counts counts;
+	const char *const *values; /* One for each key. */
+};
+
+struct table {
+	struct intern groups;
+	GArray *rows;
+	struct counts total;
+	bool by_period; /* Periods of different events cannot be added, so a mix is weighed by samples. */
+};
+
+/* Of one event, by its index, or of ALL_EVENTS. */
+void table_init(struct table *table, const struct pipeline *pipeline, const struct profile *profile,
+		const struct key_list *keys, uint32_t event);
+void table_deinit(struct table *table);
+
+static inline const struct row *table_row(const struct table *table, size_t index)
+{
+	return &g_array_index(table->rows, struct row, index);
+}
+
+double table_percent(const struct table *table, struct counts counts);

@@ -1,0 +1,86 @@
+#include "host/stacks/stacks.h"
+
+enum {
+	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + 1
+};
+
+void stacks_init(struct stacks *stacks, struct sites *sites)
+{
+	*stacks = (struct stacks){ .sites = sites, .scratch = g_new(uint32_t, MAX_FRAMES) };
+	intern_init(&stacks->nodes, 1, 0);
+}
+
+void stacks_deinit(struct stacks *stacks)
+{
+	intern_deinit(&stacks->nodes);
+	g_free(stacks->scratch);
+}
+
+static bool read_marker(uint64_t marker, enum space *space)
+{
+	switch (marker) {
+	case PERF_CONTEXT_HV:
+		*space = SPACE_FOREIGN;
+		return true;
+	case PERF_CONTEXT_KERNEL:
+		*space = SPACE_HOST_KERNEL;
+		return true;
+	case PERF_CONTEXT_USER:
+		*space = SPACE_HOST_USER;
+		return true;
+	case PERF_CONTEXT_GUEST:
+	case PERF_CONTEXT_GUEST_KERNEL:
+		*space = SPACE_GUEST_KERNEL;
+		return true;
+	case PERF_CONTEXT_GUEST_USER:
+		*space = SPACE_GUEST_USER;
+		return true;
+	default:
+		return false;
+	}
+}
+
+/*
+ * Stores the frames that called the leaf, innermost first, and returns their number. The first address of
+ * each context is where that context was interrupted; the others are return addresses.
+ */
+static size_t read_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
+			   uint32_t *callers)
+{
+	struct cursor chain = sample->sample.callchain;
+	enum space space = SPACE_HOST_USER;
+	bool first_of_chain = true, first_of_context = true;
+	size_t count = 0;
+
+	while (cursor_left(&chain)) {
+		uint64_t address = cursor_u64(&chain);
+		if (address >= PERF_CONTEXT_MAX) {
+			if (!read_marker(address, &space))
+				return 0;
+			first_of_context = true;
+			continue;
+		}
+		/* A chain starts with the sample's own address. After a precise event that has skidded a
+		 * little. */
+		bool is_leaf =
+			first_of_chain && (address == sample->sample.ip || sample->event->attr.precise_ip);
+		if (!is_leaf && address)
+			callers[count++] =
+				sites_add(stacks->sites, thread, space, address, !first_of_context);
+		first_of_chain = first_of_context = false;
+	}
+	return count;
+}
+
+uint32_t stacks_add_sample(struct stacks *stacks, const struct record *sample, struct thread *thread,
+			   uint32_t leaf)
+{
+	uint32_t *sites = stacks->scratch, stack = NO_STACK;
+
+	sites[0] = leaf;
+	for (size_t count = 1 + read_callers(stacks, sample, thread, sites + 1); count; count--) {
+		uint64_t node = intern_pair(stack, sites[count - 1]);
+		stack = intern_add(&stacks->nodes, &node);
+	}
+	return stack;
+}

@@ -1,0 +1,103 @@
+#include "host/symbols/elf_file.h"
+
+#include "host/base/io.h"
+#include "host/symbols/decompress.h"
+
+#include <elfutils/libdwelf.h>
+
+enum {
+	SMALLEST_PAGE = 4096,
+	LARGEST_PAGE = 65536,
+};
+
+static struct error *begin(struct elf_file *file, int fd)
+{
+	size_t size = 0;
+
+	elf_version(EV_CURRENT);
+	TRY(decompress_file(fd, &file->image, &size));
+	file->elf = file->image ? elf_memory(file->image, size) : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
+		return error_new("not an ELF file");
+	if (!file->image && elf_cntl(file->elf, ELF_C_FDREAD))
+		return error_new("cannot read: %s", elf_errmsg(-1));
+	return NULL;
+}
+
+struct error *elf_file_create(int fd, struct elf_file **ret)
+{
+	SCOPED(elf_file_release) struct elf_file *file = g_new0(struct elf_file, 1);
+	GElf_Phdr segment;
+	const void *id;
+
+	file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+	TRY(begin(file, fd));
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			g_array_append_val(file->segments, segment);
+	}
+	ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+	if (id_size > 0)
+		file->build_id = build_id_make(id, (size_t)id_size);
+	*ret = TAKE(file);
+	return NULL;
+}
+
+void elf_file_destroy(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	g_array_unref(file->segments);
+	g_free(file->image);
+	g_free(file);
+}
+
+bool elf_file_address(const struct elf_file *file, uint64_t file_off, uint64_t *ret)
+{
+	for (size_t i = 0; i < file->segments->len; i++) {
+		const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+		if (file_off - segment->p_offset < segment->p_filesz) {
+			*ret = file_off - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_fits_map(const struct elf_file *file, uint64_t file_off, uint64_t size)
+{
+	for (size_t i = 0; i < file->segments->len; i++) {
+		const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+		for (uint64_t page = SMALLEST_PAGE; segment->p_flags & PF_X && page <= LARGEST_PAGE;
+		     page *= 4) {
+			uint64_t end = (segment->p_offset + segment->p_filesz + page - 1) & -page;
+			if (file_off == (segment->p_offset & -page) && file_off + size == end)
+				return true;
+		}
+	}
+	return false;
+}
+
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Shdr *ret)
+{
+	Elf_Scn *section = elf_nextscn(file->elf, previous);
+	return section && gelf_getshdr(section, ret) ? section : NULL;
+}
+
+Elf_Scn *elf_file_find_section(const struct elf_file *file, uint32_t type, GElf_Shdr *ret)
+{
+	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, ret));) {
+		if (ret->sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *section)
+{
+	size_t names;
+	const char *name =
+		elf_getshdrstrndx(file->elf, &names) ? NULL : elf_strptr(file->elf, names, section->sh_name);
+	return name ? name : "";
+}

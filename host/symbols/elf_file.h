@@ -1,0 +1,31 @@
+/* An ELF file's identity and layout. It keeps no descriptor open. */
+#pragma once
+
+#include "host/base/build_id.h"
+#include "host/base/error.h"
+
+#include <gelf.h>
+
+struct elf_file {
+	Elf *elf;
+	GElf_Ehdr header;
+	struct build_id build_id;
+	GArray *segments; /* GElf_Phdr, those that are loaded. */
+	void *image; /* The bytes of a file that had to be decompressed. */
+};
+
+/* The file may be compressed with gzip, xz or zstd, as kernel modules are. */
+struct error *elf_file_create(int fd, struct elf_file **ret);
+void elf_file_destroy(struct elf_file *file); /* Accepts NULL. */
+DEFINE_RELEASE(elf_file)
+
+/* The link-time address of the byte at @file_off, if a segment loads it. */
+bool elf_file_address(const struct elf_file *file, uint64_t file_off, uint64_t *ret);
+
+/* Whether a loader could have made an executable map of @size bytes at @file_off from this file. */
+bool elf_file_fits_map(const struct elf_file *file, uint64_t file_off, uint64_t size);
+
+/* Steps through the sections, from NULL to NULL. */
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Shdr *ret);
+Elf_Scn *elf_file_find_section(const struct elf_file *file, uint32_t type, GElf_Shdr *ret);
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *section); /* Never NULL. */

@@ -1,0 +1,163 @@
+#include "host/symbols/elf_symbols.h"
+
+#include "host/symbols/plt.h"
+
+#include <string.h>
+
+struct candidate {
+	uint64_t start, size;
+	uint64_t section_end; /* Where one without a size must stop. */
+	const char *name;
+	unsigned binding;
+	size_t rank;
+};
+
+/* Where each section's symbols count from, or NOT_CODE. */
+struct placement {
+	uint64_t base, end;
+};
+
+#define NOT_CODE UINT64_MAX
+
+bool elf_has_symtab(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	return elf_file_find_section(file, SHT_SYMTAB, &header) != NULL;
+}
+
+/* The kernel lays a module's code sections end to end, in file order, and keeps init code elsewhere. */
+static GArray *place_sections(const struct elf_file *file)
+{
+	GArray *places = g_array_new(FALSE, FALSE, sizeof(struct placement));
+	struct placement place = { NOT_CODE, 0 };
+	uint64_t module_size = 0;
+	GElf_Shdr header;
+
+	g_array_append_val(places, place);
+	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
+		place = (struct placement){ NOT_CODE, 0 };
+		bool code = header.sh_flags & SHF_ALLOC && header.sh_flags & SHF_EXECINSTR;
+		if (code && file->header.e_type != ET_REL) {
+			place = (struct placement){ 0, header.sh_addr + header.sh_size };
+		} else if (code && !g_str_has_prefix(elf_file_section_name(file, &header), ".init")) {
+			uint64_t alignment = MAX(header.sh_addralign, 1);
+			place.base = (module_size + alignment - 1) / alignment * alignment;
+			place.end = module_size = place.base + header.sh_size;
+		}
+		g_array_append_val(places, place);
+	}
+	return places;
+}
+
+/* Arm marks stretches of code and data with $x, $d and the like; assemblers leave .L labels. */
+static bool names_code(const GElf_Sym *symbol, const char *name)
+{
+	unsigned type = GELF_ST_TYPE(symbol->st_info);
+
+	if (!name || !*name)
+		return false;
+	return type == STT_FUNC || type == STT_GNU_IFUNC ||
+	       (type == STT_NOTYPE && *name != '$' && *name != '.');
+}
+
+static void collect(const struct elf_file *file, uint32_t table_type, GArray *candidates)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	Elf_Data *data = elf_getdata(elf_file_find_section(file, table_type, &header), NULL);
+	g_autoptr(GArray) places = place_sections(file);
+	uint64_t thumb_bit = file->header.e_machine == EM_ARM;
+
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+		if (symbol.st_shndx >= places->len)
+			continue;
+		const struct placement *place = &g_array_index(places, struct placement, symbol.st_shndx);
+		const char *name = place->base == NOT_CODE
+					   ? NULL
+					   : elf_strptr(file->elf, header.sh_link, symbol.st_name);
+		if (!names_code(&symbol, name))
+			continue;
+		struct candidate candidate = {
+			.start = place->base + (symbol.st_value & ~thumb_bit),
+			.size = symbol.st_size,
+			.section_end = place->end,
+			.name = name,
+			.binding = GELF_ST_BIND(symbol.st_info),
+			.rank = candidates->len,
+		};
+		g_array_append_val(candidates, candidate);
+	}
+}
+
+/* Of several names for one address, the one that a programmer would have called comes first. */
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	long preferences[] = {
+		(b->size > 0) - (a->size > 0),
+		(a->binding == STB_WEAK) - (b->binding == STB_WEAK),
+		(b->binding == STB_GLOBAL) - (a->binding == STB_GLOBAL),
+		(long)strspn(a->name, "_") - (long)strspn(b->name, "_"),
+		(long)strlen(b->name) - (long)strlen(a->name),
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(preferences); i++) {
+		if (preferences[i])
+			return preferences[i] < 0 ? -1 : 1;
+	}
+	return a->rank < b->rank ? -1 : 1;
+}
+
+static void add_plt_entry(void *context, uint64_t start, uint64_t size, const char *name)
+{
+	struct candidate candidate = { .start = start, .size = size, .name = name, .binding = STB_GLOBAL };
+	g_array_append_val((GArray *)context, candidate);
+}
+
+/* A label with no size reaches to the next symbol, unless it lies inside a function. */
+static struct symtab *build_table(const GArray *candidates, bool has_every_function)
+{
+	struct symtab *table = symtab_create();
+	const struct candidate *all = (const struct candidate *)candidates->data;
+	uint64_t covered = 0;
+
+	for (size_t i = 0, next; i < candidates->len; i = next) {
+		for (next = i + 1; next < candidates->len && all[next].start == all[i].start;)
+			next++;
+		if (all[i].size) {
+			symtab_append(table, all[i].start, all[i].start + all[i].size, all[i].name);
+			covered = MAX(covered, all[i].start + all[i].size);
+		} else if (all[i].start >= covered && has_every_function) {
+			uint64_t end = next < candidates->len ? all[next].start : UINT64_MAX;
+			symtab_append(table, all[i].start, MIN(end, all[i].section_end), all[i].name);
+		}
+	}
+	return table;
+}
+
+struct symtab *elf_symbols_read(const struct elf_file *file, const struct elf_file *debug)
+{
+	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+	g_autoptr(GStringChunk) plt_names = g_string_chunk_new(4096);
+	const struct elf_file *fullest = debug && elf_has_symtab(debug) ? debug : file;
+
+	collect(fullest, elf_has_symtab(fullest) ? SHT_SYMTAB : SHT_DYNSYM, candidates);
+	plt_for_each(file, plt_names, add_plt_entry, candidates);
+	g_array_sort(candidates, compare_candidates);
+	return build_table(candidates, elf_has_symtab(fullest));
+}
+
+uint64_t elf_symbol_value(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	Elf_Data *data = elf_getdata(elf_file_find_section(file, SHT_SYMTAB, &header), NULL);
+
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+		if (!g_strcmp0(name, elf_strptr(file->elf, header.sh_link, symbol.st_name)))
+			return symbol.st_value;
+	}
+	return 0;
+}

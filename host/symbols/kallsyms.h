@@ -1,0 +1,8 @@
+/* The texts of /proc/modules and /proc/kallsyms. Errors name the line. */
+#pragma once
+
+#include "host/symbols/kernel_symbols.h"
+
+/* Read this one first: it tells where each module's symbols count from. */
+struct error *kallsyms_read_modules(int fd, struct kernel_symbols *kernel);
+struct error *kallsyms_read(int fd, struct kernel_symbols *kernel);

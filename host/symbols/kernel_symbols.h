@@ -1,0 +1,48 @@
+/* The names of one kernel and its modules, at the addresses of the boot or the image that they came from. */
+#pragma once
+
+#include "host/base/build_id.h"
+#include "host/symbols/binary.h"
+#include "host/symbols/symtab.h"
+
+/* A stretch of kernel code. It owns its name and a share of its symbols, which may be NULL. */
+struct code_region {
+	char *name; /* A module's, with '_' for '-'. */
+	uint64_t start, size;
+	bool start_is_base; /* @start is where the module was loaded, not merely its first symbol. */
+	struct build_id build_id;
+	struct symtab *symbols;
+	uint64_t origin; /* The address in @symbols that @start stands for. */
+};
+
+struct kernel_symbols {
+	char *source; /* Where they came from, for messages. */
+	char *release; /* Or NULL. */
+	struct code_region text; /* Of size 0 if only modules are known. Init code may lie beyond it. */
+	uint64_t text_address, stext_address; /* The anchors _text and _stext, or 0. */
+	GArray *modules; /* struct code_region */
+	struct binary *image; /* Owned; NULL unless they came from a vmlinux. */
+};
+
+struct kernel_symbols *kernel_symbols_create(const char *source);
+void kernel_symbols_destroy(struct kernel_symbols *kernel); /* Accepts NULL. */
+DEFINE_RELEASE(kernel_symbols)
+
+static inline struct code_region *kernel_symbols_module(const struct kernel_symbols *kernel, size_t index)
+{
+	return &g_array_index(kernel->modules, struct code_region, index);
+}
+
+/* Valid until the next add. */
+struct code_region *kernel_symbols_add_module(struct kernel_symbols *kernel, const char *name);
+/* The module @name whose base is known, or NULL. */
+struct code_region *kernel_symbols_find_module(const struct kernel_symbols *kernel, const char *name);
+
+/* The address of the anchor "_text" or "_stext", or 0. */
+uint64_t kernel_symbols_anchor(const struct kernel_symbols *kernel, const char *name);
+
+/* Takes @image over and uses it for the kernel proper. */
+struct error *kernel_symbols_use_image(struct kernel_symbols *kernel, struct binary *image);
+
+/* The name in "[name]", "name" or "/path/name.ko.xz", with '_' for '-'. The caller frees it. */
+char *module_name_from(const char *spelling);

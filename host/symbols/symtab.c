@@ -1,0 +1,132 @@
+#include "host/symbols/symtab.h"
+
+#include "host/base/bytes.h"
+#include "host/base/cursor.h"
+
+#include <zstd.h>
+
+enum {
+	MAX_NESTING = 8, /* How far back to look for a symbol that encloses those after it. */
+	MAX_ENCODED_SIZE = 256 << 20,
+	COMPRESSION_LEVEL = 1,
+};
+
+struct symbol {
+	uint64_t start;
+	uint32_t size, name_offset;
+};
+
+struct symtab {
+	GArray *symbols;
+	GString *names;
+};
+
+struct symtab *symtab_create(void)
+{
+	struct symtab *table = g_atomic_rc_box_new(struct symtab);
+	*table = (struct symtab){ g_array_new(FALSE, FALSE, sizeof(struct symbol)), g_string_new(NULL) };
+	return table;
+}
+
+struct symtab *symtab_share(struct symtab *table)
+{
+	return g_atomic_rc_box_acquire(table);
+}
+
+static void symtab_clear(void *pointer)
+{
+	struct symtab *table = pointer;
+	g_array_unref(table->symbols);
+	g_string_free(table->names, TRUE);
+}
+
+void symtab_destroy(struct symtab *table)
+{
+	if (table)
+		g_atomic_rc_box_release_full(table, symtab_clear);
+}
+
+void symtab_append(struct symtab *table, uint64_t start, uint64_t end, const char *name)
+{
+	if (end <= start || table->names->len > INT32_MAX)
+		return;
+	struct symbol symbol = { start, (uint32_t)MIN(end - start, UINT32_MAX), (uint32_t)table->names->len };
+	g_array_append_val(table->symbols, symbol);
+	g_string_append_len(table->names, name, (gssize)strlen(name) + 1);
+}
+
+size_t symtab_count(const struct symtab *table)
+{
+	return table ? table->symbols->len : 0;
+}
+
+static const struct symbol *symbol_at(const struct symtab *table, size_t index)
+{
+	return &g_array_index(table->symbols, struct symbol, index);
+}
+
+const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *ret_start)
+{
+	size_t after = 0;
+
+	for (size_t high = symtab_count(table); after < high;) {
+		size_t middle = (after + high) / 2;
+		if (symbol_at(table, middle)->start <= address)
+			after = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t back = 1; back <= MIN(after, MAX_NESTING); back++) {
+		const struct symbol *symbol = symbol_at(table, after - back);
+		if (address - symbol->start < symbol->size) {
+			*ret_start = symbol->start;
+			return table->names->str + symbol->name_offset;
+		}
+	}
+	return NULL;
+}
+
+GBytes *symtab_encode(const struct symtab *table, uint64_t origin)
+{
+	g_autoptr(GByteArray) plain = g_byte_array_new();
+
+	for (size_t i = 0; i < symtab_count(table); i++) {
+		const struct symbol *symbol = symbol_at(table, i);
+		if (symbol->start < origin)
+			continue;
+		bytes_put_varint(plain, symbol->start - origin);
+		bytes_put_varint(plain, symbol->size);
+		bytes_put_string(plain, table->names->str + symbol->name_offset);
+		origin = symbol->start;
+	}
+	size_t room = ZSTD_compressBound(plain->len);
+	void *packed = g_malloc(room);
+	size_t size = ZSTD_compress(packed, room, plain->data, plain->len, COMPRESSION_LEVEL);
+	if (ZSTD_isError(size))
+		g_error("zstd: %s", ZSTD_getErrorName(size));
+	return g_bytes_new_take(packed, size);
+}
+
+struct error *symtab_decode(const void *data, size_t size, struct symtab **ret)
+{
+	unsigned long long plain_size = ZSTD_getFrameContentSize(data, size);
+
+	if (plain_size > MAX_ENCODED_SIZE)
+		return error_new("a symbol table is damaged, or larger than the limit of %d MiB",
+				 MAX_ENCODED_SIZE >> 20);
+	g_autofree void *plain = g_malloc(plain_size);
+	if (ZSTD_decompress(plain, plain_size, data, size) != plain_size)
+		return error_new("a symbol table does not decompress");
+
+	SCOPED(symtab_release) struct symtab *table = symtab_create();
+	struct cursor cur = cursor_make(plain, plain_size, false);
+	for (uint64_t start = 0; cursor_left(&cur);) {
+		bool wrapped = __builtin_add_overflow(start, cursor_varint(&cur), &start);
+		uint64_t end = start + cursor_varint(&cur);
+		symtab_append(table, start, end, cursor_string(&cur));
+		if (cur.overrun || wrapped)
+			return error_new("a symbol table is damaged");
+	}
+	*ret = TAKE(table);
+	return NULL;
+}

@@ -1,0 +1,25 @@
+/* Names of address ranges. It is filled, and then only read. Guests with one kernel share one table. */
+#pragma once
+
+#include "host/base/error.h"
+
+#include <stdint.h>
+
+struct symtab;
+
+struct symtab *symtab_create(void);
+struct symtab *symtab_share(struct symtab *table);
+void symtab_destroy(struct symtab *table); /* Gives up one share. Accepts NULL. */
+DEFINE_RELEASE(symtab)
+
+/* Copies @name. Starts must not decrease; a symbol may lie inside the one before it. */
+void symtab_append(struct symtab *table, uint64_t start, uint64_t end, const char *name);
+
+size_t symtab_count(const struct symtab *table);
+
+/* The name that covers @address, or NULL. Accepts a NULL table. */
+const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *ret_start);
+
+/* The form that recordings store, with addresses counted from @origin. See docs/format.md. */
+GBytes *symtab_encode(const struct symtab *table, uint64_t origin);
+struct error *symtab_decode(const void *data, size_t size, struct symtab **ret);

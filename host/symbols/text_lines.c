@@ -1,0 +1,73 @@
+#include "host/symbols/text_lines.h"
+
+#include "host/base/io.h"
+
+#include <elf.h>
+#include <string.h>
+
+enum {
+	MAX_TEXT_SIZE = 128 << 20
+}; /* The kallsyms of a large kernel takes 20 MiB. */
+
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+struct error *text_lines_init(struct text_lines *lines, int fd)
+{
+	GBytes *bytes;
+	size_t size;
+
+	*lines = (struct text_lines){ 0 };
+	TRY(io_read_all(fd, MAX_TEXT_SIZE, &bytes));
+	lines->text = lines->next = g_bytes_unref_to_data(bytes, &size);
+	if (g_str_has_prefix(lines->text, ELFMAG))
+		return error_new(
+			"this is an ELF file, not text (a kernel image goes to --vmlinux or --guestvmlinux)");
+	if (strlen(lines->text) < size)
+		return error_new(
+			"there is a NUL byte at offset %zu, so this is UTF-16, compressed or binary: save it "
+			"as plain text",
+			strlen(lines->text));
+	if (g_str_has_prefix(lines->text, byte_order_mark))
+		lines->next += strlen(byte_order_mark);
+	return NULL;
+}
+
+void text_lines_deinit(struct text_lines *lines)
+{
+	g_free(lines->text);
+}
+
+bool text_lines_next(struct text_lines *lines)
+{
+	char *at = lines->next;
+
+	for (lines->word_count = 0; !lines->word_count && *at; lines->number++) {
+		for (char ending = ' '; ending && ending != '\n' && ending != '\r';) {
+			char *word = at;
+			while ((unsigned char)*at > ' ')
+				at++;
+			if (at > word && lines->word_count < MAX_WORDS)
+				lines->words[lines->word_count++] = word;
+			ending = *at;
+			if (ending)
+				*at++ = '\0';
+			if (ending == '\r' && *at == '\n')
+				at++;
+		}
+	}
+	lines->next = at;
+	return lines->word_count > 0;
+}
+
+bool word_parse_hex(const char *word, uint64_t *ret)
+{
+	size_t digits = 0;
+	uint64_t value = 0;
+
+	if (word[0] == '0' && (word[1] | 0x20) == 'x')
+		word += 2;
+	for (; g_ascii_isxdigit(word[digits]); digits++)
+		value = value << 4 | (uint64_t)((word[digits] & 0xf) + (word[digits] > '9' ? 9 : 0));
+	*ret = value;
+	return digits && digits <= 16 && !word[digits];
+}

@@ -1,0 +1,65 @@
+# The tests' part of the Makefile.
+
+SANITIZED := build/sanitized
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(SANITIZED)/unit/%,$(wildcard tests/unit/*.c))
+TOOLS := build/tools/forge build/tools/subject
+
+.PHONY: check test-programs sanitized
+check: test-programs
+	tests/run unit cli
+
+test-programs: all sanitized $(TOOLS)
+
+sanitized:
+	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' all $(UNIT_TESTS)
+
+.SECONDARY:
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/cli/main.o,$(OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+build/tools/%: tests/tools/%.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) -O0 -g -o $@ $< -Wl,--build-id,--as-needed $(LIBRARIES)
+
+C_FILES := $(shell find host guest guestmount tests -name '*.[ch]')
+SHELL_FILES := $(shell grep -rlE '^.!.*(bash|bats|sh)$$' scripts tests .ci; find tests -name '*.bash')
+TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint format lint-format lint-shell lint-includes $(TIDY_TARGETS)
+lint: lint-format lint-shell lint-includes $(TIDY_TARGETS)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	shellcheck -x $(SHELL_FILES)
+
+lint-includes:
+	tests/check-includes
+
+$(TIDY_TARGETS): tidy/%:
+	@out=$$(clang-tidy --quiet $* -- $(LANGUAGE) $(INCLUDES) $(WARNINGS) 2>&1) || { echo "$$out"; false; }
+
+LAB := build/lab
+LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload testprog tinyvmm)
+LAB_CFLAGS := $(LANGUAGE) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -fno-pie -static -pthread
+
+.PHONY: lab lab-downloads
+lab: all $(LAB_PROGRAMS) $(LAB)/guest-6.1-cloud.cpio $(LAB)/guest-6.12.cpio
+
+lab-downloads:
+	tests/lab/prepare
+
+$(LAB)/programs/testprog $(LAB)/programs/tinyvmm: tests/lab/programs/vm.c tests/lab/programs/vm.h
+$(LAB)/programs/%: tests/lab/programs/%.c
+	@mkdir -p $(@D)
+	$(CC) $(LAB_CFLAGS) -o $@ $(filter %.c,$^)
+
+$(LAB)/guest-%.cpio: tests/lab/guest.init $(LAB)/programs/workload | lab-downloads
+	tests/lab/initramfs $* $< 'virtio_pci virtio_blk algif_hash wp512' $(LAB)/programs/workload > $@.new
+	mv $@.new $@
