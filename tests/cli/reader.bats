@@ -1,0 +1,142 @@
+#!/usr/bin/env bats
+# Reading perf.data: its variants, other tools' files, and damage.
+load ../helpers
+
+script() {
+	cat <<- 'END'
+		comm 1 10 10 worker
+		mmap 2 u 10 0x400000 0x1000 0 /no/such/file
+		sample 3 u 10 10 1 0x400010 u 0x400010 0x400020
+		sample 4 k 10 10 0 0xffffffff81000010 k 0xffffffff81000010 u 0x400030
+		sample 5 gk 10 11 1 0xffffffff82000000 k u
+	END
+}
+
+expect_script_rows() {
+	same "$(rows machine,comm,tid,cpu,dso)" \
+		'1,guest/10,:11,11,1,[unknown]' '1,host,worker,10,0,[unknown]' '1,host,worker,10,1,file'
+}
+
+@test "every shared recording has the sample count in its index, and its rows and lines add up to that" {
+	local folder=$ROOT/../shared/recordings checked=0
+	[ -f "$folder/INDEX.tsv" ] || skip "there is no ../shared/recordings"
+	while IFS=$'\t' read -r file _ _ _ _ samples _; do
+		echo "$file"
+		same "$(kvmprof info -i "$folder/$file" --format json | jq .samples)" "$samples"
+		same "$(count machine '.*' -i "$folder/$file")" "$samples"
+		same "$(kvmprof report -i - --format folded < <(cat "$folder/$file") | awk '{ n += $NF } END { print n }')" "$samples"
+		same "$(kvmprof script -G -i "$folder/$file" | wc -l)" "$samples"
+		checked=$((checked + 1))
+	done < <(tail -n +2 "$folder/INDEX.tsv")
+	holds "$checked >= 44"
+}
+
+@test "either byte order, as a file or a pipe, with few fields or all, gives the same rows" {
+	for options in '' pipe all-fields big-endian 'big-endian pipe' 'big-endian all-fields'; do
+		read -ra words <<< "$options"
+		script | forge "${words[@]}" > kvmprof.data
+		expect_script_rows
+		same "$(perf script -G -i kvmprof.data -F tid,ip | head -n 2 | xargs)" '10 400010 10 ffffffff81000010'
+	done
+}
+
+@test "the old magic and attributes of any size are read" {
+	for options in old-magic 'old-magic big-endian' attr-size=64 attr-size=72 attr-size=512 'attr-size=200 pipe'; do
+		read -ra words <<< "$options"
+		script | forge "${words[@]}" > kvmprof.data
+		expect_script_rows
+	done
+}
+
+@test "records in any order are put in time order" {
+	{
+		echo "comm 5000 10 10 late"
+		for time in $(seq 1000 1000 9000 | shuf --random-source=<(yes)); do echo "sample $((time + 1)) u 10 10 0 0x10"; done
+		echo "comm 1 10 10 early"
+	} | forge > kvmprof.data
+	same "$(rows comm)" 4,early 5,late
+	same "$(kvmprof script -G | awk '{ print $4 }' | xargs)" "$(seq -f 0.00000%g: 9 | xargs)"
+}
+
+@test "unknown records are skipped" {
+	{ echo "other 60 64"; echo "other 65 24"; echo "other 200 4096"; script; } | forge > kvmprof.data
+	expect_script_rows
+}
+
+@test "lost samples are shown" {
+	{ script; echo "lost 9 25"; } | forge > kvmprof.data
+	contains "$(kvmprof report)" "25 more were lost"
+	same "$(kvmprof info --format json | jq .lost)" 25
+}
+
+@test "what is not a recording is named as such, with the offset" {
+	echo "plain text" > text
+	: > empty
+	script | forge | gzip > packed
+	refused 1 "text: not a recording: there is no perf.data magic at offset 0" report -i text
+	refused 1 "it is empty" info -i empty
+	refused 1 "an ELF file" script -i /bin/sh
+	refused 1 "compressed with gzip" report -i packed
+	refused 1 "is a directory" report -i .
+	refused 1 "offset 0" report -i /dev/zero
+	refused 1 "run kvmprof record first" report
+}
+
+@test "a damaged record is an error with its offset" {
+	script | forge > good
+	local data=256
+	cp good kvmprof.data
+	printf '\x04\x00' | dd of=kvmprof.data bs=1 seek=$((data + 6)) conv=notrunc status=none
+	refused 1 "at offset $data: damaged" report
+	echo "other 9 16" | forge > kvmprof.data
+	refused 1 "at offset $data: damaged: a SAMPLE record of 16 bytes is too short" info
+}
+
+@test "a file cut anywhere gives every whole record and a warning, or an error with an offset" {
+	script | forge > whole
+	local most=0 samples
+	for size in $(seq 8 12 "$(($(stat -c %s whole) - 1))"); do
+		head -c "$size" whole > kvmprof.data
+		if kvmprof info --format json > info.json 2> message; then
+			samples=$(jq .samples info.json)
+			holds "$samples >= $most"
+			most=$samples
+		else
+			same $? 1
+			holds "$most == 0"
+		fi
+		contains "$(cat message)" offset
+	done
+	same "$most" 3
+}
+
+@test "a file whose recorder never wrote its size is read to its end" {
+	script | forge > whole
+	head -c $((256 + $(od -An -tu8 -j48 -N8 whole))) whole > kvmprof.data
+	dd if=/dev/zero of=kvmprof.data bs=8 seek=6 count=1 conv=notrunc status=none
+	expect_script_rows
+	contains "$(cat rows.err)" "the recorder did not finish"
+}
+
+@test "random damage never crashes a report" {
+	cp "$ROOT/tests/data/version-1.data" v1
+	script | forge all-fields > fields
+	RANDOM=1
+	for round in $(seq 120); do
+		local source=fields status=0
+		((round % 2)) || source=v1
+		cp $source kvmprof.data
+		for _ in 1 2 3; do
+			printf '%b' "\\x$(printf %x $((RANDOM % 256)))" |
+				dd of=kvmprof.data bs=1 seek=$(((RANDOM * 32768 + RANDOM) % $(stat -c %s $source))) conv=notrunc status=none
+		done
+		kvmprof script > /dev/null 2> message || status=$?
+		((status <= 1)) || { cat message; false; }
+	done
+}
+
+@test "a recording of format version 1 opens whole" {
+	local file=$ROOT/tests/data/version-1.data
+	same "$(kvmprof info -i "$file" --format json | jq -c '[.format_version, .complete]')" '[1,true]'
+	diff <(rows machine,vcpu,mode,dso,symbol --guest -i "$file") "$ROOT/tests/data/version-1.rows"
+}

@@ -1,0 +1,88 @@
+# Shared by all bats files. $BUILD is the build under test.
+bats_require_minimum_version 1.8.0
+ROOT=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/..")
+PATH=$ROOT/${BUILD:-build}:$ROOT/build/tools:$PATH
+unset COLUMNS SUDO_USER
+export LC_ALL=C
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	export HOME=$BATS_TEST_TMPDIR
+}
+
+# usage: same ACTUAL EXPECTED_LINE...
+same() {
+	local actual=$1
+	shift
+	diff -u <(printf '%s\n' "$@") <(printf '%s\n' "$actual")
+}
+
+# usage: contains TEXT PART     Line breaks and runs of blanks count as one blank.
+contains() {
+	[[ $(tr -s ' \n' ' ' <<< "$1") == *"$2"* ]] || { printf 'expected "%s" in:\n%s\n' "$2" "$1" >&2; false; }
+}
+
+# usage: refused STATUS PART ARGUMENT...     kvmprof fails with that status and message, and prints no result.
+refused() {
+	local expected=$1 part=$2 status=0 message
+	shift 2
+	message=$(kvmprof "$@" 2>&1 > refused.out) || status=$?
+	contains "$message" "$part"
+	same "$status" "$expected"
+	[ ! -s refused.out ]
+}
+
+# usage: rows KEYS [FLAG...]     "SAMPLES,KEY,..." for each row of a report, sorted by the keys.
+rows() {
+	kvmprof report --format csv --sort "$@" > rows.csv 2> rows.err || { cat rows.err >&2; echo failed; }
+	tail -n +2 rows.csv | cut -d, -f1,4- | sort -t, -k2
+}
+
+# usage: count KEYS VALUES [FLAG...]     The samples of the rows whose keys match the regular expression.
+count() {
+	local keys=$1 pattern=$2
+	shift 2
+	rows "$keys" "$@" | { grep -E "^[0-9]+,($pattern)\$" || true; } | awk -F, '{ sum += $1 } END { print sum + 0 }'
+}
+
+# usage: holds EXPRESSION     Arithmetic that shows its figures when it is false.
+holds() {
+	(($1)) || { echo "false: $1" >&2; false; }
+}
+
+# usage: address_of FILE SYMBOL
+address_of() {
+	nm "$1" | awk -v name="$2" '$3 == name { print "0x" $1 }'
+}
+
+build_id_of() {
+	readelf -n "$1" | awk '/Build ID/ { print $3 }'
+}
+
+# usage: map_line TIME PID FILE BASE [BUILD_ID]     A line for forge that maps FILE's code as a loader would.
+map_line() {
+	local offset address size
+	read -r offset address size < <(readelf -lW "$3" | awk '$1 == "LOAD" && / E / { print $2, $3, $5 }')
+	echo "mmap $1 u $2 $(($4 + (address & ~4095))) $(((offset % 4096 + size + 4095) & ~4095)) $((offset & ~4095))" \
+		"$(readlink -f "$3") ${5-$(build_id_of "$3")}"
+}
+
+# usage: host_rows_agree_with_perf FILE [PERF_FLAG...]
+# Thread, file and function of the host's samples. Addresses without a name count together. So do those in
+# the vdso, which perf names from the kernel that it runs on, whichever was recorded.
+host_rows_agree_with_perf() {
+	local file=$1
+	shift
+	perf report -i "$file" --stdio --no-children -g none -n -t $'\t' --sort comm,dso,sym "$@" 2> perf.err |
+		awk -F' *\t *' '!/^#/ && $5 ~ /^\[[.k]\]/ { print $2 "\t" $3 "\t" $4 "\t" substr($5, 5) }' | sum_rows > perf.rows
+	kvmprof report -i "$file" --host --format json --sort comm,dso,symbol "$@" |
+		jq -r '.rows[] | [.samples, .comm, .dso, .symbol] | @tsv' | sum_rows > our.rows
+	[ -s perf.rows ]
+	diff perf.rows our.rows
+}
+
+sum_rows() {
+	awk -F'\t' '{ sub(/ +$/, "", $4); if ($4 ~ /^(0x[0-9a-f]+|0+)$/ || $3 == "[vdso]") $4 = "?"
+		sum[$2 "\t" $3 "\t" $4] += $1 }
+		END { for (key in sum) print key "\t" sum[key] }' | sort
+}

@@ -1,0 +1,39 @@
+#!/usr/bin/env bats
+# The recorder on a real KVM host, before any guest runs.
+load lab
+
+@test "with no KVM, no VM or no privilege, record says what to do" {
+	run -1 lab 'modprobe -r kvm_amd; trap "modprobe kvm_amd" EXIT; kvmprof record'
+	contains "$output" "this host has no KVM"
+	run -1 lab 'kvmprof record'
+	contains "$output" "no VM is running"
+	run -1 lab 'setpriv --reuid 65534 kvmprof record -o /dev/null -- true'
+	contains "$output" "Run as root (sudo), or lower the sysctl kernel.perf_event_paranoid"
+	run -1 lab 'kvmprof record -e cycles -- true'
+	contains "$output" "no hardware counter"
+}
+
+@test "the recorder stops before the disk is full" {
+	run -0 recorded 'mkdir small; mount -t tmpfs -o size=3M tmpfs small; trap "umount small" EXIT
+		kvmprof record -e "raw_syscalls:*" -o small/file -- dd if=/dev/zero of=/dev/null bs=1 count=30000 2>&1
+		df --output=avail small; cp small/file kvmprof.data'
+	contains "$output" "is nearly full"
+	holds "${lines[-1]} >= 100"
+	same "$(kvmprof info --format json | jq '.complete and .samples > 1000')" true
+}
+
+# bats test_tags=every-host
+@test "tracepoints are recorded at every hit, and print as in perf" {
+	recorded 'kvmprof record -e kvm:kvm_exit,kvm:kvm_userspace_exit -- testprog 1 1 300'
+	kvmprof script --event kvm:kvm_userspace_exit | grep -o 'reason .*' > ours
+	perf script -i kvmprof.data | grep kvm_userspace_exit | grep -o 'reason .*' > perfs
+	diff ours perfs
+	same "$(grep -c KVM_EXIT_HLT ours)" "$(kvmprof script --event kvm:kvm_exit | grep -c 'reason hlt')"
+	holds "$(wc -l < ours) > 5"
+}
+
+@test "a module that is loaded during the recording is named" {
+	recorded 'kvmprof record -- sh -c "sleep 3; modprobe algif_hash; modprobe wp512; timeout 6 workload; true"'
+	holds "$(count dso,symbol '\[wp512\],wp512_process_buffer') > 100"
+	same "$(count dso,symbol '\[wp512\],0x.*')" 0
+}

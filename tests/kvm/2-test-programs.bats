@@ -1,0 +1,43 @@
+#!/usr/bin/env bats
+# Guests that run their hypervisor's own code, with no flag.
+load lab
+
+SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
+
+# bats test_tags=every-host
+@test "a kernel selftest's guest samples are named as addr2line names them" {
+	recorded "kvmprof record -- $SELFTEST -v 2 -b 32M -i 3 > /dev/null"
+	names_match_addr2line "$SELFTEST"
+	same "$(rows mode --guest | cut -d, -f2)" guest-kernel
+}
+
+@test "so are they in perf's recording" {
+	recorded "perf record -q -e cpu-clock -F 999 -o kvmprof.data $SELFTEST -v 2 -b 32M -i 3 > /dev/null"
+	names_match_addr2line "$SELFTEST"
+}
+
+# bats test_tags=every-host
+@test "many short-lived VMs with unnamed threads are named, in the shares that they ran" {
+	recorded 'kvmprof record -- testprog 40 1 30'
+	names_match_addr2line "$ROOT/build/lab/programs/testprog"
+	local long short
+	long=$(count symbol guest_long) short=$(count symbol guest_short)
+	holds "$long > 2 * $short && $long < 5 * $short"
+}
+
+@test "unnamed vCPU threads get their index" {
+	recorded 'kvmprof record -- testprog 1 2 2000'
+	same "$(rows vcpu,symbol --symbols guest_long,guest_odd | cut -d, -f2-)" 0,guest_long 1,guest_odd
+}
+
+@test "a Linux guest under a hypervisor that is not PIE is not taken for a test program" {
+	local pid
+	pid=$(guest_pid tiny 6.1-cloud tinyvmm)
+	while_running "$pid" "kvmprof record -p $pid --duration 3"
+	lab "kill -KILL $pid"
+	# The trap is real only if the guest ran at addresses where the hypervisor has functions.
+	local address
+	address=$(kvmprof report --guest --format csv --sort mode,symbol | awk -F, '$4 == "guest-user" { print $5; exit }')
+	[ "$(addr2line -f -e "$ROOT/build/lab/programs/tinyvmm" "$address" | head -n 1)" != '??' ]
+	same "$(rows dso --guest | cut -d, -f2)" '[unknown]'
+}

@@ -1,0 +1,59 @@
+#!/usr/bin/env bats
+# Two Linux guests at once. They and the host have three different kernels.
+load lab
+
+setup_file() {
+	WEB=$(guest_pid web 6.12) DB=$(guest_pid db 6.1-cloud)
+	export WEB DB TRUTH=$LAB/guestmount
+}
+
+@test "kvmprof's recording names every guest-kernel sample as the guest's kallsyms does, with no flag at report" {
+	while_running "$WEB $DB" 'kvmprof record -g --guestmount /out/guestmount --duration 4 2> /out/summary'
+	names_match_kallsyms web "$TRUTH/$WEB/proc/kallsyms"
+	names_match_kallsyms db "$TRUTH/$DB/proc/kallsyms"
+	contains "$(cat "$LAB/summary")" "web $(count machine web)"
+	same "$(rows vm,vcpu --guest | cut -d, -f2-)" db,0 web,0
+	same "$(count vm -)" 0
+	contains "$(perf kvm --guest --guestmount "$TRUTH" report -i kvmprof.data --stdio)" chacha_permute
+}
+
+@test "so does perf's recording" {
+	while_running "$WEB $DB" 'perf kvm --host --guest --guestmount /out/guestmount record -q -a -e cpu-clock -F 999 -o kvmprof.data sleep 4'
+	names_match_kallsyms "guest/$WEB" "$TRUTH/$WEB/proc/kallsyms" --guestmount "$TRUTH"
+	names_match_kallsyms "guest/$DB" "$TRUTH/$DB/proc/kallsyms" --guestmount "$TRUTH"
+}
+
+@test "host rows agree with perf report, and all rows add up to the samples in the file" {
+	lab 'cat /proc/kallsyms > /out/host.kallsyms'
+	for recorder in 'kvmprof record -a --duration 3' 'perf record -q -a -e cpu-clock -F 999 -o kvmprof.data sleep 3'; do
+		while_running "$WEB" "$recorder"
+		host_rows_agree_with_perf kvmprof.data --kallsyms "$LAB/host.kallsyms"
+		same "$(count machine '.*')" "$(perf report -i kvmprof.data --stats | awk '/SAMPLE events/ { print $3; exit }')"
+	done
+}
+
+@test "the default-guest flags work at record, and at report alone" {
+	local proc=guestmount/$DB/proc
+	while_running "$DB" "kvmprof record -p $DB --guestkallsyms /out/$proc/kallsyms --guestmodules /out/$proc/modules --duration 2"
+	names_match_kallsyms db "$LAB/$proc/kallsyms"
+	while_running "$DB" "perf record -q -e cpu-clock -F 999 -p $DB -o kvmprof.data sleep 2"
+	names_match_kallsyms "guest/$DB" "$LAB/$proc/kallsyms" --guestkallsyms "$LAB/$proc/kallsyms" --guestmodules "$LAB/$proc/modules"
+}
+
+@test "DIR/NAME serves as well as DIR/PID" {
+	while_running "$WEB" "mkdir by-name; ln -s /out/guestmount/$WEB by-name/web; kvmprof record -p $WEB --guestmount by-name --duration 2"
+	names_match_kallsyms web "$TRUTH/$WEB/proc/kallsyms"
+}
+
+@test "a killed recorder keeps the guests' names, and leaves them running" {
+	while_running "$WEB" "kvmprof record -p $WEB --guestmount /out/guestmount & sleep 8; kill -KILL \$!
+		grep -q 'State:.[RS]' /proc/$WEB/status"
+	names_match_kallsyms web "$TRUTH/$WEB/proc/kallsyms"
+	same "$(kvmprof info --format json | jq .complete)" false
+}
+
+@test "with no target, a VM that starts later is recorded, and other processes are not" {
+	recorded 'kvmprof record & sleep 2; timeout 1 sha1sum /dev/zero || true; testprog 1 1 1000; kill -INT $!; wait $!'
+	holds "$(count symbol guest_long) > 200"
+	same "$(count comm sha1sum)" 0
+}

@@ -1,0 +1,56 @@
+# Helpers for tests in the emulated host, which setup_suite.bash boots. $LAB is its /out.
+load ../helpers
+
+lab() {
+	"$ROOT/tests/lab/lab" run "$LAB" "$1"
+}
+
+# usage: guest_pid NAME KERNEL [HYPERVISOR]     Boots the guest if no test has yet. It is left stopped.
+guest_pid() {
+	[ -s "$LAB/$1.pid" ] || lab "guest $* > /out/$1.pid"
+	cat "$LAB/$1.pid"
+}
+
+# usage: while_running PIDS SCRIPT     Lets those guests run for the script, which must leave kvmprof.data.
+while_running() {
+	lab "trap 'kill -STOP $1' EXIT; rm -f kvmprof.data; kill -CONT $1; $2; cp kvmprof.data /out/"
+	mv "$LAB/kvmprof.data" .
+}
+
+# usage: recorded SCRIPT
+recorded() {
+	lab "rm -f kvmprof.data; $1; cp kvmprof.data /out/"
+	mv "$LAB/kvmprof.data" .
+}
+
+# usage: names_match_kallsyms MACHINE KALLSYMS [FLAG...]
+# Each sample in the upper half must have a name that the file gives to the last symbol at or below its address.
+# Some must lie in the kernel proper, and some in the workload's module.
+names_match_kallsyms() {
+	local machine=$1 kallsyms=$2
+	shift 2
+	kvmprof script -G --machine "$machine" "$@" > samples.txt
+	{
+		awk '{ print $1, "a", $3, $4 }' "$kallsyms"
+		awk '$(NF - 2) ~ /^ffff/ { sub(/\+0x.*/, "", $(NF - 1)); print $(NF - 2), "b", $(NF - 1), $NF }' samples.txt
+	} | sort | awk '
+		$2 == "a" && $1 "" != address { delete names; address = $1 "" }
+		$2 == "a" { names[$3] = "(" ($4 ? $4 : "[guest.kernel.kallsyms]") ")" }
+		$2 == "b" && names[$3] != $4 { if (wrong++ < 10) print "wrong:", $0 }
+		$2 == "b" { files[$4]++; total++ }
+		END {
+			print wrong + 0, "wrong of", total + 0
+			exit wrong || files["([wp512])"] < 20 || files["([guest.kernel.kallsyms])"] < 100
+		}'
+}
+
+# usage: names_match_addr2line PROGRAM
+# At least 99% of the guest samples must be named, each with the outermost function that addr2line gives.
+names_match_addr2line() {
+	kvmprof script -G --guest | awk '{ sub(/\+0x.*/, "", $(NF - 1)); print "0x" $(NF - 2), $(NF - 1) }' > samples.txt
+	cut -d' ' -f1 samples.txt | addr2line -a -f -i -e "$1" |
+		awk '/^0x/ { if (NR > 1) print name; line = 0; next } line++ % 2 == 0 { name = $0 } END { print name }' |
+		paste -d' ' samples.txt - | awk '
+			$2 != "[unknown]" { named++; sub(/\..*/, "", $2); if ($2 != $3 && wrong++ < 10) print "wrong:", $0 }
+			END { print named + 0, "named and", wrong + 0, "wrong of", NR; exit wrong || NR < 200 || named < 0.99 * NR }'
+}

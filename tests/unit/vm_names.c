@@ -1,0 +1,32 @@
+#include "host/machine/kvm_threads.h"
+#include "host/record/hypervisors.h"
+#include "tests/unit/unit.h"
+
+TEST(qemu_names_are_read_as_qemu_reads_them)
+{
+	static const char *const cases[][2] = {
+		{ "web", "web" },
+		{ "guest=web,debug-threads=on", "web" },
+		{ "debug-threads=on,guest=a,,b=c", "a,b=c" },
+		{ "web,process=qemu-web", "web" },
+		{ "process=qemu-web", NULL },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *name = qemu_name_parse(cases[i][0]);
+		assert_int_equal(g_strcmp0(name, cases[i][1]), 0);
+	}
+}
+
+TEST(only_whole_thread_names_give_a_number)
+{
+	assert_int_equal(comm_vcpu_index("CPU 12/KVM"), 12);
+	assert_int_equal(comm_vcpu_index("fc_vcpu 0"), 0);
+	assert_int_equal(comm_vcpu_index("CPU 0/TCG"), -1);
+	assert_int_equal(comm_vcpu_index("vcpu_worker"), -1);
+	assert_int_equal(comm_served_tid("vhost-4711"), 4711);
+	assert_int_equal(comm_served_tid("vhost-user"), -1);
+}
+
+RUN_TESTS(cmocka_unit_test(qemu_names_are_read_as_qemu_reads_them),
+	  cmocka_unit_test(only_whole_thread_names_give_a_number))
