@@ -16,14 +16,33 @@ struct cursor {
 	bool overrun;
 };
 
+/* For the per-record path: gcc assigns a whole cursor by way of the stack, and the copy stalls. */
+static inline void cursor_init(struct cursor *cur, const void *data, size_t size, bool swap)
+{
+	cur->data = data;
+	cur->size = size;
+	cur->pos = 0;
+	cur->swap = swap;
+	cur->overrun = false;
+}
+
 static inline struct cursor cursor_make(const void *data, size_t size, bool swap)
 {
-	return (struct cursor){ .data = data, .size = size, .swap = swap };
+	struct cursor cur;
+
+	cursor_init(&cur, data, size, swap);
+	return cur;
 }
 
 static inline size_t cursor_left(const struct cursor *cur)
 {
 	return cur->size - cur->pos;
+}
+
+/* A fresh cursor over what is left. Unlike a plain copy, it stays in registers. */
+static inline struct cursor cursor_rest(const struct cursor *cur)
+{
+	return cursor_make(cur->data + cur->pos, cursor_left(cur), cur->swap);
 }
 
 /* Lends the next @count items of @item_size bytes. */
@@ -44,10 +63,19 @@ static inline const uint8_t *cursor_take(struct cursor *cur, uint64_t count)
 }
 
 /* A cursor over the next @count items, empty after an overrun. */
-static inline struct cursor cursor_slice(struct cursor *cur, uint64_t count, size_t item_size)
+static inline void cursor_init_slice(struct cursor *slice, struct cursor *cur, uint64_t count,
+				     size_t item_size)
 {
 	const uint8_t *data = cursor_take_array(cur, count, item_size);
-	return cursor_make(data, data ? count * item_size : 0, cur->swap);
+	cursor_init(slice, data, data ? count * item_size : 0, cur->swap);
+}
+
+static inline struct cursor cursor_slice(struct cursor *cur, uint64_t count, size_t item_size)
+{
+	struct cursor slice;
+
+	cursor_init_slice(&slice, cur, count, item_size);
+	return slice;
 }
 
 static inline uint8_t cursor_u8(struct cursor *cur)

@@ -3,17 +3,31 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
-	FIRST_SLOTS = 64
+	FIRST_SLOTS = 64,
+	HUGE_PAGE = 2 << 20,
 };
+
+/* A large table is read at random, and on small pages nearly every lookup would miss the TLB. */
+static void *allocate(size_t size)
+{
+	if (size < HUGE_PAGE)
+		return g_aligned_alloc(size, 1, sizeof(uint64_t));
+	void *memory = g_aligned_alloc(size, 1, HUGE_PAGE);
+	madvise(memory, size, MADV_HUGEPAGE);
+	return memory;
+}
 
 /* There is room for half as many rows as slots. */
 static void resize(struct intern *table, size_t slot_count)
 {
 	if (slot_count > UINT32_MAX)
 		g_error("more than 2^30 distinct values in one table");
-	struct intern_slot *slots = g_new0(struct intern_slot, slot_count);
+	struct intern_slot *slots =
+		memset(allocate(slot_count * sizeof(*slots)), 0, slot_count * sizeof(*slots));
+	uint64_t *rows = allocate(slot_count / 2 * table->row_words * sizeof(*rows));
 	uint32_t mask = (uint32_t)slot_count - 1;
 
 	for (size_t i = 0; table->slots && i <= table->slot_mask; i++) {
@@ -24,10 +38,12 @@ static void resize(struct intern *table, size_t slot_count)
 			at = (at + 1) & mask;
 		slots[at] = table->slots[i];
 	}
-	g_free(table->slots);
+	if (table->count)
+		memcpy(rows, table->rows, (size_t)table->count * table->row_words * sizeof(*rows));
+	intern_deinit(table);
 	table->slots = slots;
 	table->slot_mask = mask;
-	table->rows = g_renew(uint64_t, table->rows, slot_count / 2 * table->row_words);
+	table->rows = rows;
 }
 
 void intern_init(struct intern *table, uint32_t key_words, uint32_t value_words)
@@ -38,8 +54,8 @@ void intern_init(struct intern *table, uint32_t key_words, uint32_t value_words)
 
 void intern_deinit(struct intern *table)
 {
-	g_free(table->slots);
-	g_free(table->rows);
+	g_aligned_free(table->slots);
+	g_aligned_free(table->rows);
 }
 
 static uint32_t hash_words(const uint64_t *words, uint32_t count)
@@ -60,9 +76,9 @@ static bool words_equal(const uint64_t *a, const uint64_t *b, uint32_t count)
 	return !difference;
 }
 
-uint32_t intern_add(struct intern *table, const uint64_t *key)
+static inline uint32_t add_hashed(struct intern *table, const uint64_t *key, uint32_t hash)
 {
-	uint32_t hash = hash_words(key, table->key_words), at = hash & table->slot_mask;
+	uint32_t at = hash & table->slot_mask;
 
 	for (; table->slots[at].id_plus_one; at = (at + 1) & table->slot_mask) {
 		uint32_t id = table->slots[at].id_plus_one - 1;
@@ -77,4 +93,28 @@ uint32_t intern_add(struct intern *table, const uint64_t *key)
 	if (table->count > table->slot_mask / 2)
 		resize(table, ((size_t)table->slot_mask + 1) * 2);
 	return id;
+}
+
+uint32_t intern_add(struct intern *table, const uint64_t *key)
+{
+	return add_hashed(table, key, hash_words(key, table->key_words));
+}
+
+void intern_add_batch(struct intern *table, const uint64_t *keys, size_t count, uint32_t *ret_ids)
+{
+	uint32_t *hashes = ret_ids;
+
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_words(keys + i * table->key_words, table->key_words);
+		__builtin_prefetch(&table->slots[hashes[i] & table->slot_mask]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint32_t id_plus_one = table->slots[hashes[i] & table->slot_mask].id_plus_one;
+		if (id_plus_one) {
+			__builtin_prefetch(intern_row(table, id_plus_one - 1));
+			__builtin_prefetch(intern_row(table, id_plus_one) - 1);
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		ret_ids[i] = add_hashed(table, keys + i * table->key_words, hashes[i]);
 }

@@ -21,7 +21,7 @@ static const struct usage usage = {
 	.description = "Says what a recording holds: its host, events, machines and records.",
 };
 
-static struct error *drop_sample(void *context, const struct attributed *sample, const struct record *record)
+static struct error *drop_samples(void *context, const struct sample_batch *batch)
 {
 	return NULL;
 }
@@ -30,7 +30,7 @@ static struct error *run(struct analysis *analysis, bool json)
 {
 	FILE *out;
 
-	TRY(analysis_run(analysis, (struct pipeline_options){ 0 }, drop_sample, NULL));
+	TRY(analysis_run(analysis, (struct pipeline_options){ 0 }, drop_samples, NULL));
 	TRY(analysis_open_output(analysis, &out));
 	(json ? info_write_json : info_write_text)(analysis->pipeline, out);
 	return analysis_close_output(analysis, out);

@@ -157,14 +157,21 @@ static struct error *write_report(const struct analysis *analysis, const struct 
 	return NULL;
 }
 
+static bool needs_key(const struct analysis *analysis, const struct report_flags *flags, const char *name)
+{
+	return has_key(&flags->keys, key_find(name)) || filter_uses(&analysis->filter, key_find(name));
+}
+
 static struct error *run(struct analysis *analysis, const struct report_flags *flags)
 {
-	const struct key *cpu = key_find("cpu");
 	SCOPED(profile_deinit) struct profile profile;
+	struct pipeline_options options = {
+		.stacks = flags->format->needs_stacks,
+		.merge_threads = !needs_key(analysis, flags, "pid") && !needs_key(analysis, flags, "tid"),
+	};
 
-	profile_init(&profile, has_key(&flags->keys, cpu) || filter_uses(&analysis->filter, cpu));
-	TRY(analysis_run(analysis, (struct pipeline_options){ .stacks = flags->format->needs_stacks },
-			 profile_add, &profile));
+	profile_init(&profile, needs_key(analysis, flags, "cpu"));
+	TRY(analysis_run(analysis, options, profile_add, &profile));
 	profile_select(&profile, analysis->pipeline, &analysis->filter);
 	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);
 	return write_report(analysis, flags, &profile);

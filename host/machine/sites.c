@@ -4,7 +4,7 @@
 
 /* A key is the address, the file offset and a word of: dso:32 kernel:28 space:3 is_return:1. */
 enum {
-	KEY_WORDS = 3,
+	KEY_WORDS = sizeof(struct site_key) / sizeof(uint64_t),
 	KERNEL_SHIFT = 4,
 	SPACE_SHIFT = 1,
 	SPACE_MASK = 7,
@@ -33,8 +33,8 @@ static const struct mapping *find_in_guest(struct machine *guest, struct thread 
 	return map->executable ? map : NULL;
 }
 
-uint32_t sites_add(struct sites *sites, struct thread *thread, enum space space, uint64_t address,
-		   bool is_return)
+void sites_locate(struct sites *sites, struct thread *thread, enum space space, uint64_t address,
+		  bool is_return, struct site_key *ret)
 {
 	struct machine *machine = sites->machines->host;
 	const struct mapping *map = NULL;
@@ -48,14 +48,23 @@ uint32_t sites_add(struct sites *sites, struct thread *thread, enum space space,
 	uint32_t dso = map ? map->dso : space == SPACE_FOREIGN ? DSO_FOREIGN : DSO_UNKNOWN;
 	bool in_host_file = space == SPACE_HOST_USER && dso && dsos_at(&sites->machines->dsos, dso)->is_file;
 	uint32_t kernel = space == SPACE_HOST_USER ? 0 : machine->kernel->id;
-	uint64_t key[KEY_WORDS] = {
-		in_host_file && !sites->keep_addresses ? 0 : address,
-		map && dso ? mapping_file_off(map, address) : 0,
-		intern_pair(dso, kernel << KERNEL_SHIFT | space << SPACE_SHIFT | is_return),
-	};
 
 	machine->kernel->sampled = true;
-	return intern_add(&sites->table, key);
+	ret->words[0] = in_host_file && !sites->keep_addresses ? 0 : address;
+	ret->words[1] = map && dso ? mapping_file_off(map, address) : 0;
+	ret->words[2] = intern_pair(dso, kernel << KERNEL_SHIFT | space << SPACE_SHIFT | is_return);
+}
+
+void sites_add(struct sites *sites, const struct site_key *keys, size_t count, uint32_t *ret_ids)
+{
+	intern_add_batch(&sites->table, (const uint64_t *)keys, count, ret_ids);
+}
+
+void sites_add_samples(struct sites *sites, const struct site_key *keys, size_t count, uint32_t *ret_ids)
+{
+	sites_add(sites, keys, count, ret_ids);
+	for (size_t i = 0; i < count; i++)
+		++*intern_value(&sites->table, ret_ids[i]);
 }
 
 static enum space sample_space(const struct record *sample)
@@ -85,7 +94,7 @@ static void find_served(const struct threads *threads, struct thread *thread)
 	thread->served = served ? served->process : NULL;
 }
 
-struct thread *sites_add_sample(struct sites *sites, const struct record *sample, uint32_t *ret_site)
+struct thread *sites_locate_sample(struct sites *sites, const struct record *sample, struct site_key *ret)
 {
 	struct threads *threads = &sites->machines->host->threads;
 	struct thread *thread = threads_get(threads, sample->pid, sample->tid, sample->cpu);
@@ -99,8 +108,7 @@ struct thread *sites_add_sample(struct sites *sites, const struct record *sample
 		guest->first_sample_ns = MIN(guest->first_sample_ns, sample->time_ns);
 		guest->last_sample_ns = sample->time_ns;
 	}
-	*ret_site = sites_add(sites, thread, space, sample->sample.ip, false);
-	++*intern_value(&sites->table, *ret_site);
+	sites_locate(sites, thread, space, sample->sample.ip, false, ret);
 	return thread;
 }
 

@@ -36,10 +36,19 @@ struct sites {
 void sites_init(struct sites *sites, struct machines *machines);
 void sites_deinit(struct sites *sites);
 
-/* The host thread that ran, and the site of the sample's own address. */
-struct thread *sites_add_sample(struct sites *sites, const struct record *sample, uint32_t *ret_site);
-uint32_t sites_add(struct sites *sites, struct thread *thread, enum space space, uint64_t address,
-		   bool is_return);
+/* A site that has no id yet. */
+struct site_key {
+	uint64_t words[3];
+};
+
+void sites_locate(struct sites *sites, struct thread *thread, enum space space, uint64_t address,
+		  bool is_return, struct site_key *ret);
+/* The host thread that ran, and where the sample's own address is. */
+struct thread *sites_locate_sample(struct sites *sites, const struct record *sample, struct site_key *ret);
+
+void sites_add(struct sites *sites, const struct site_key *keys, size_t count, uint32_t *ret_ids);
+/* Also counts a sample at each. */
+void sites_add_samples(struct sites *sites, const struct site_key *keys, size_t count, uint32_t *ret_ids);
 
 struct site sites_at(const struct sites *sites, uint32_t id);
 

@@ -69,10 +69,10 @@ static uint64_t record_id(const struct perf_event_attr *attr, uint32_t record_ty
 		return 0;
 	if (record_type == PERF_RECORD_SAMPLE) {
 		uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
-		cursor_take_array(&body, fixed_place ? 0 : __builtin_popcountll(fields & before), 8);
+		cursor_take_array(&body, fixed_place ? 0 : count_fields(fields & before), 8);
 	} else if (attr->sample_id_all) {
 		uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
-		size_t from_end = 8 * (size_t)(1 + (fixed_place ? 0 : __builtin_popcountll(fields & after)));
+		size_t from_end = 8 * (1 + (fixed_place ? 0 : count_fields(fields & after)));
 		cursor_take(&body, cursor_left(&body) - from_end);
 	} else {
 		return 0;
@@ -80,11 +80,20 @@ static uint64_t record_id(const struct perf_event_attr *attr, uint32_t record_ty
 	return body.overrun ? 0 : cursor_u64(&body);
 }
 
-struct event *event_list_match(struct event_list *list, uint32_t record_type, struct cursor body)
+static struct event *find_recent(struct event_list *list, uint64_t id)
+{
+	struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
+
+	if (recent->id != id || !recent->event)
+		*recent = (struct recent_id){ id, event_list_find(list, id) };
+	return recent->event;
+}
+
+struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes)
 {
 	struct event *first = event_list_at(list, 0);
-	uint64_t id = list->events->len > 1 ? record_id(&first->attr, record_type, body) : 0;
-	struct event *event = id ? event_list_find(list, id) : NULL;
+	uint64_t id = list->events->len > 1 ? record_id(&first->attr, record_type, cursor_rest(bytes)) : 0;
+	struct event *event = id ? find_recent(list, id) : NULL;
 
 	if (!id || (!event && record_type != PERF_RECORD_SAMPLE))
 		return first;

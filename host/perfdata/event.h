@@ -17,8 +17,21 @@ struct event {
 struct event_list {
 	GPtrArray *events;
 	GHashTable *by_id;
+	struct recent_id {
+		uint64_t id;
+		struct event *event;
+	} recent[256];
 	struct event *unknown; /* For ids that no event claims. Not in the list until one is met. */
 };
+
+/* The bits of a sample type. They are few, so this beats the library's population count. */
+static inline size_t count_fields(uint64_t fields)
+{
+	size_t count = 0;
+	for (; fields; fields &= fields - 1)
+		count++;
+	return count;
+}
 
 void event_list_init(struct event_list *list);
 void event_list_deinit(struct event_list *list);
@@ -33,8 +46,8 @@ struct event *event_list_add(struct event_list *list, const struct perf_event_at
 /* Gives @event the 64-bit ids that remain in @ids. */
 void event_list_add_ids(struct event_list *list, struct event *event, struct cursor ids);
 struct event *event_list_find(const struct event_list *list, uint64_t id); /* Or NULL. */
-/* The event of the kernel's record @body. The list must not be empty. */
-struct event *event_list_match(struct event_list *list, uint32_t record_type, struct cursor body);
+/* The event of the kernel's record whose body is @bytes. The list must not be empty. */
+struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes);
 
 void event_rename(struct event *event, const char *name);
 

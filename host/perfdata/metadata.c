@@ -101,7 +101,7 @@ static bool read_build_ids(struct metadata *metadata, struct cursor *cur)
 {
 	while (cursor_left(cur)) {
 		struct record_header header = record_header_parse(cur);
-		struct cursor body = cursor_slice(cur, (uint64_t)header.size - RECORD_HEADER_SIZE, 1);
+		struct cursor body = cursor_slice(cur, header.size - RECORD_HEADER_SIZE, 1);
 		if (cur->overrun || !metadata_read_build_id(metadata, header.misc, body))
 			return false;
 	}

@@ -1,5 +1,7 @@
 #include "host/perfdata/order.h"
 
+#include <inttypes.h>
+
 struct run {
 	const struct stream *file;
 	uint64_t start, end;
@@ -118,11 +120,12 @@ static struct error *advance(struct order *order, struct open_run *run, bool *fo
 	while (*found && item.header.type >= RECORD_FIRST_TOOL_TYPE);
 	if (!*found)
 		return NULL;
-	const struct event *event = event_list_match(order->events, item.header.type, item.body);
-	if (record_parse(event, item.header, item.body, &run->next))
+	const struct event *event = event_list_match(order->events, item.header.type, &item.body);
+	if (record_parse(event, item.header, &item.body, &run->next))
 		return NULL;
 	return stream_locate(&run->stream, item.offset,
-			     error_new("damaged: a %s record of %u bytes is too short for its fields",
+			     error_new("damaged: a %s record of %" PRIu64
+				       " bytes is too short for its fields",
 				       record_type_name(item.header.type), item.header.size));
 }
 

@@ -23,6 +23,7 @@ struct reader {
 	GPtrArray *notes;
 	struct note *partial_note;
 	bool has_end_note;
+	int32_t last_possible_vm;
 	uint64_t lost_records, lost_samples;
 
 	size_t notes_given;
@@ -56,6 +57,20 @@ static struct error *open_input(const char *path, int *ret_fd, uint64_t *ret_siz
 	return NULL;
 }
 
+static bool hints_at_vm(struct record_header header, uint64_t time_ns)
+{
+	if (header.type == PERF_RECORD_COMM)
+		return time_ns && !(header.misc & PERF_RECORD_MISC_COMM_EXEC);
+	return cpumode_is_guest(header.misc & PERF_RECORD_MISC_CPUMODE_MASK);
+}
+
+static void add_possible_vm(struct reader *reader, int32_t pid)
+{
+	if (pid != reader->last_possible_vm)
+		g_hash_table_add(reader->recording.possible_vms, GINT_TO_POINTER(pid));
+	reader->last_possible_vm = pid;
+}
+
 static struct error *scan_kernel_record(struct reader *reader, const struct stream *stream,
 					const struct stream_item *item)
 {
@@ -65,15 +80,19 @@ static struct error *scan_kernel_record(struct reader *reader, const struct stre
 
 	if (!recording->metadata.events.events->len)
 		return error_new("damaged: a record comes before any event is described");
-	struct event *event = event_list_match(&recording->metadata.events, type, item->body);
-	uint64_t time_ns = record_time(event, type, item->body);
+	struct event *event = event_list_match(&recording->metadata.events, type, &item->body);
+	uint64_t time_ns = record_time(event, type, &item->body);
 	recording->record_counts[type]++;
+	if (hints_at_vm(item->header, time_ns) && record_parse(event, item->header, &item->body, &record))
+		add_possible_vm(reader, type == PERF_RECORD_COMM   ? record.comm.pid
+					: type == PERF_RECORD_MMAP ? record.map.pid
+								   : record.pid);
 	if (type == PERF_RECORD_SAMPLE) {
 		event->samples++;
 		recording->first_sample_ns = MIN(recording->first_sample_ns, time_ns);
 		recording->last_sample_ns = MAX(recording->last_sample_ns, time_ns);
 	} else if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
-		if (record_parse(event, item->header, item->body, &record))
+		if (record_parse(event, item->header, &item->body, &record))
 			*(type == PERF_RECORD_LOST ? &reader->lost_records : &reader->lost_samples) +=
 				record.lost;
 	}
@@ -119,6 +138,7 @@ static struct error *scan_note(struct reader *reader, struct cursor body)
 	if (!note)
 		return NULL;
 	reader->recording.format_version = NOTE_FORMAT_VERSION;
+	add_possible_vm(reader, note->pid);
 	if (note->kind == NOTE_END)
 		reader->has_end_note = true;
 	else if (note->kind != NOTE_FEATURE)
@@ -269,6 +289,7 @@ struct error *reader_create(const char *path, const struct warnings *warnings, s
 	reader->warnings = warnings;
 	reader->file.fd = -1;
 	reader->recording.first_sample_ns = UINT64_MAX;
+	reader->recording.possible_vms = g_hash_table_new(NULL, NULL);
 	metadata_init(&reader->recording.metadata);
 	reader->order = order_create(&reader->recording.metadata.events);
 	reader->notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
@@ -286,6 +307,7 @@ void reader_destroy(struct reader *reader)
 	unpacker_release(&reader->unpacker);
 	note_release(&reader->partial_note);
 	g_ptr_array_unref(reader->notes);
+	g_hash_table_unref(reader->recording.possible_vms);
 	metadata_deinit(&reader->recording.metadata);
 	g_free(reader->name);
 	g_free(reader);

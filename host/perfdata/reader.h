@@ -16,6 +16,8 @@ struct recording {
 	unsigned format_version; /* Of kvmprof's notes; 0 for another tool's file. */
 	uint64_t record_counts[RECORD_FIRST_TOOL_TYPE]; /* By type. */
 	uint64_t lost; /* Records or samples that the kernel had no room for. */
+	GHashTable
+		*possible_vms; /* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
 	uint64_t first_sample_ns, last_sample_ns;
 };
 

@@ -16,15 +16,6 @@ enum {
 	BRANCH_ENTRY_SIZE = 24
 };
 
-/* The fields asked about are few, and this beats a population count where the CPU's is not compiled in. */
-static inline size_t count_fields(uint64_t fields)
-{
-	size_t count = 0;
-	for (; fields; fields &= fields - 1)
-		count++;
-	return count;
-}
-
 static inline void skip_words(struct cursor *cur, uint64_t fields)
 {
 	if (fields)
@@ -49,8 +40,9 @@ static struct cursor split_trailer(const struct event *event, struct cursor *bod
 	return trailer;
 }
 
-uint64_t record_time(const struct event *event, uint32_t type, struct cursor body)
+uint64_t record_time(const struct event *event, uint32_t type, const struct cursor *bytes)
 {
+	struct cursor body = cursor_rest(bytes);
 	uint64_t fields = event->attr.sample_type;
 
 	if (type == PERF_RECORD_SAMPLE) {
@@ -146,8 +138,8 @@ static void parse_sample(struct cursor *cur, struct record *record)
 		sample->period = attr->freq ? 1 : attr->sample_period;
 	if (fields & PERF_SAMPLE_READ)
 		skip_counter_values(cur, attr->read_format);
-	sample->callchain = cursor_slice(cur, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(cur) : 0, 8);
-	sample->raw = cursor_slice(cur, fields & PERF_SAMPLE_RAW ? cursor_u32(cur) : 0, 1);
+	cursor_init_slice(&sample->callchain, cur, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(cur) : 0, 8);
+	cursor_init_slice(&sample->raw, cur, fields & PERF_SAMPLE_RAW ? cursor_u32(cur) : 0, 1);
 	if (fields >= PERF_SAMPLE_BRANCH_STACK)
 		skip_late_fields(cur, attr);
 }
@@ -216,9 +208,11 @@ static void parse_side_band(struct cursor *cur, struct record *record)
 	}
 }
 
-bool record_parse(const struct event *event, struct record_header header, struct cursor body,
+bool record_parse(const struct event *event, struct record_header header, const struct cursor *bytes,
 		  struct record *ret)
 {
+	struct cursor body = cursor_rest(bytes);
+
 	ret->type = header.type;
 	ret->misc = header.misc;
 	ret->event = event;

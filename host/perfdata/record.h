@@ -54,9 +54,8 @@ struct record {
 };
 
 struct record_header {
-	uint32_t type;
-	uint16_t misc;
-	uint32_t size; /* The header's own 8 bytes included. */
+	uint32_t type, misc;
+	uint64_t size; /* The header's own 8 bytes included. */
 };
 
 static inline struct record_header record_header_parse(struct cursor *cur)
@@ -82,10 +81,10 @@ static inline bool cpumode_is_guest(unsigned cpumode)
 }
 
 /* The time alone, which is all that ordering needs. */
-uint64_t record_time(const struct event *event, uint32_t type, struct cursor body);
+uint64_t record_time(const struct event *event, uint32_t type, const struct cursor *bytes);
 
-/* Returns false if @body is too short for the fields that it must have. */
-bool record_parse(const struct event *event, struct record_header header, struct cursor body,
+/* Returns false if @bytes is too short for the fields that it must have. */
+bool record_parse(const struct event *event, struct record_header header, const struct cursor *bytes,
 		  struct record *ret);
 
 /* Appends a MMAP, MMAP2, COMM, FORK or LOST_SAMPLES record as the kernel would have written it. */

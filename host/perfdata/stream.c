@@ -43,12 +43,14 @@ static struct error *refill(struct stream *stream)
 }
 
 /* The caller has checked that the range holds @size more bytes. */
-static inline struct error *peek(struct stream *stream, size_t size, struct cursor *ret)
+static inline struct error *buffer(struct stream *stream, size_t size)
 {
-	if (G_UNLIKELY(stream->offset + size > stream->buffer_end))
-		TRY(refill(stream));
-	*ret = cursor_make(stream->buffer + (stream->offset - stream->buffer_offset), size, stream->swap);
-	return NULL;
+	return G_UNLIKELY(stream->offset + size > stream->buffer_end) ? refill(stream) : NULL;
+}
+
+static inline const uint8_t *buffered(const struct stream *stream)
+{
+	return stream->buffer + (stream->offset - stream->buffer_offset);
 }
 
 static uint64_t payload_size(uint32_t type, struct cursor body)
@@ -65,21 +67,26 @@ struct error *stream_next(struct stream *stream, struct stream_item *ret, bool *
 	*found = false;
 	if (left < RECORD_HEADER_SIZE)
 		return NULL;
-	TRY(peek(stream, RECORD_HEADER_SIZE, &ret->body));
-	ret->header = record_header_parse(&ret->body);
-	ret->offset = stream->offset;
-	if (ret->header.size < RECORD_HEADER_SIZE)
-		return stream_locate(stream, ret->offset,
-				     error_new("damaged: a record of size %u", ret->header.size));
-	if (ret->header.size > left)
+	TRY(buffer(stream, RECORD_HEADER_SIZE));
+	struct cursor start = cursor_make(buffered(stream), RECORD_HEADER_SIZE, stream->swap);
+	struct record_header header = record_header_parse(&start);
+	if (header.size < RECORD_HEADER_SIZE)
+		return stream_locate(stream, stream->offset,
+				     error_new("damaged: a record of size %" PRIu64, header.size));
+	if (header.size > left)
 		return NULL;
 	/* Only simpleperf's own records are longer than the buffer, and none of them is read. */
-	TRY(peek(stream, MIN(ret->header.size, BUFFER_SIZE), &ret->body));
-	ret->body.pos = RECORD_HEADER_SIZE;
-	ret->payload_size = payload_size(ret->header.type, ret->body);
-	if (ret->payload_size > left - ret->header.size)
+	size_t size = MIN(header.size, BUFFER_SIZE);
+	TRY(buffer(stream, size));
+	cursor_init(&ret->body, buffered(stream) + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE,
+		    stream->swap);
+	uint64_t payload = payload_size(header.type, cursor_rest(&ret->body));
+	if (payload > left - header.size)
 		return NULL;
-	stream->offset += ret->header.size + ret->payload_size;
+	ret->header = header;
+	ret->offset = stream->offset;
+	ret->payload_size = payload;
+	stream->offset += header.size + payload;
 	*found = true;
 	return NULL;
 }

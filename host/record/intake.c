@@ -31,11 +31,12 @@ void intake_add(struct intake *intake, const GByteArray *records)
 	while (cursor_left(&cur) && !intake->full) {
 		const uint8_t *start = cur.data + cur.pos;
 		struct record_header header = record_header_parse(&cur);
-		struct cursor body = cursor_slice(&cur, (uint64_t)header.size - RECORD_HEADER_SIZE, 1);
+		struct cursor body = cursor_slice(&cur, header.size - RECORD_HEADER_SIZE, 1);
 		struct record record;
 		if (cur.overrun)
 			return;
-		if (!record_parse(event_list_match(intake->events, header.type, body), header, body, &record))
+		if (!record_parse(event_list_match(intake->events, header.type, &body), header, &body,
+				  &record))
 			continue;
 		bool for_vm = vm_watch_observe(intake->watch, &record);
 		if (record.type == PERF_RECORD_SAMPLE && !is_wanted(intake, &record, for_vm))

@@ -7,7 +7,7 @@ void format_csv(const struct report *report, FILE *out)
 {
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, report->pipeline, report->profile, &report->keys, ALL_EVENTS);
+	table_init(&table, report->pipeline, report->profile, &report->keys, ALL_EVENTS, 0);
 	fputs("samples,period,percent", out);
 	for (size_t k = 0; k < report->keys.count; k++)
 		fprintf(out, ",%s", report->keys.at[k]->name);

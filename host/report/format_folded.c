@@ -23,6 +23,12 @@ static const char *frame_name(const struct pipeline *pipeline, uint32_t site)
 	return *frame->dso == '[' ? frame->dso : names_format(pipeline->names, "[%s]", frame->dso);
 }
 
+static uint32_t extend(struct folding *folding, uint32_t path, uint32_t site)
+{
+	return intern_add(&folding->paths,
+			  (uint64_t[]){ path, (uintptr_t)frame_name(folding->pipeline, site) });
+}
+
 static uint32_t path_of(struct folding *folding, uint32_t stack)
 {
 	const struct stacks *stacks = &folding->pipeline->stacks;
@@ -33,9 +39,7 @@ static uint32_t path_of(struct folding *folding, uint32_t stack)
 	uint32_t path = stack == NO_STACK ? NO_PATH : folding->path_of_stack[stack] - 1;
 	for (size_t i = folding->pending->len; i--;) {
 		stack = g_array_index(folding->pending, uint32_t, i);
-		uint64_t node[] = { path,
-				    (uintptr_t)frame_name(folding->pipeline, stacks_site(stacks, stack)) };
-		path = intern_add(&folding->paths, node);
+		path = extend(folding, path, stacks_site(stacks, stack));
 		folding->path_of_stack[stack] = path + 1;
 	}
 	return path;
@@ -48,8 +52,8 @@ static void fold(struct folding *folding, const struct bucket *bucket)
 	const char *process = machine_is_host(machine)
 				      ? pipeline_thread(pipeline, &bucket->sample)->comm
 				      : names_format(pipeline->names, "[guest/%d]", machine->pid);
-	uint64_t line[] = { (uintptr_t)machine->label, (uintptr_t)process,
-			    path_of(folding, bucket->sample.stack) };
+	uint32_t path = extend(folding, path_of(folding, bucket->sample.callers), bucket->sample.site);
+	uint64_t line[] = { (uintptr_t)machine->label, (uintptr_t)process, path };
 
 	*intern_value(&folding->lines, intern_add(&folding->lines, line)) += bucket->counts.samples;
 }

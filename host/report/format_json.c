@@ -14,7 +14,7 @@ static json_t *make_rows(const struct report *report)
 	SCOPED(table_deinit) struct table table;
 	json_t *rows = json_array();
 
-	table_init(&table, report->pipeline, report->profile, &report->keys, ALL_EVENTS);
+	table_init(&table, report->pipeline, report->profile, &report->keys, ALL_EVENTS, 0);
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct row *row = table_row(&table, i);
 		json_t *object = json_pack("{so so sf}", "samples", json_count(row->counts.samples), "period",

@@ -86,8 +86,6 @@ static void write_rows(const struct report *report, const struct table *table, c
 		       FILE *out)
 {
 	SCOPED(grid_deinit) struct grid grid;
-	struct counts rest = { 0 };
-	size_t rest_rows = 0;
 
 	grid_init(&grid);
 	grid_add_column(&grid, "Share", ALIGN_RIGHT);
@@ -96,24 +94,19 @@ static void write_rows(const struct report *report, const struct table *table, c
 		grid_add_column(&grid, keys->at[k]->heading, keys->at[k]->numeric ? ALIGN_RIGHT : ALIGN_LEFT);
 	for (size_t i = 0; i < table->rows->len; i++) {
 		const struct row *row = table_row(table, i);
-		double percent = table_percent(table, row->counts);
-		if (percent < report->percent_limit) {
-			counts_add(&rest, row->counts);
-			rest_rows++;
-			continue;
-		}
-		grid_add_cell(&grid, "%.2f%%", percent);
+		grid_add_cell(&grid, "%.2f%%", table_percent(table, row->counts));
 		grid_add_cell(&grid, "%" PRIu64, row->counts.samples);
 		for (size_t k = 0; k < keys->count; k++)
 			grid_add_cell(&grid, "%s", cell_text(report, row->values[k]));
 	}
 	grid_write(&grid, report->columns, out);
-	if (!rest_rows)
+	if (!table->rest_rows)
 		return;
-	g_autofree char *lead =
-		g_strdup_printf("%5.2f%%  %7" PRIu64 "  ", table_percent(table, rest), rest.samples);
-	g_autofree char *text = g_strdup_printf("in %zu row%s under %g%% each (--percent-limit 0 shows all)",
-						rest_rows, text_plural(rest_rows), report->percent_limit);
+	g_autofree char *lead = g_strdup_printf("%5.2f%%  %7" PRIu64 "  ", table_percent(table, table->rest),
+						table->rest.samples);
+	g_autofree char *text =
+		g_strdup_printf("in %zu row%s under %g%% each (--percent-limit 0 shows all)",
+				table->rest_rows, text_plural(table->rest_rows), report->percent_limit);
 	paragraph_write(lead, text, report->columns, out);
 }
 
@@ -134,7 +127,7 @@ static void write_event(const struct report *report, uint32_t event, FILE *out)
 	struct key_list keys = keys_for_sections(&report->keys);
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, report->pipeline, report->profile, &keys, event);
+	table_init(&table, report->pipeline, report->profile, &keys, event, report->percent_limit);
 	if (!table.total.samples)
 		return;
 	fputc('\n', out);

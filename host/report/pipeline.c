@@ -9,6 +9,7 @@ struct pipeline *pipeline_create(struct reader *reader)
 	pipeline->reader = reader;
 	pipeline->recording = reader_recording(reader);
 	pipeline->machines = machines_create(&pipeline->recording->metadata);
+	pipeline->stand_ins = g_hash_table_new(NULL, NULL);
 	sites_init(&pipeline->sites, pipeline->machines);
 	stacks_init(&pipeline->stacks, &pipeline->sites);
 	return pipeline;
@@ -18,29 +19,79 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
 	if (pipeline->names)
 		names_destroy(pipeline->names);
+	g_hash_table_unref(pipeline->stand_ins);
 	stacks_deinit(&pipeline->stacks);
 	sites_deinit(&pipeline->sites);
 	machines_destroy(pipeline->machines);
 	g_free(pipeline);
 }
 
-static struct error *push_sample(struct pipeline *pipeline, const struct pipeline_options *options,
-				 const struct record *record, sample_sink *sink, void *context)
+/* A build runs thousands of compilers at the same addresses, and each would have buckets of its own. */
+static const struct thread *find_stand_in(const struct pipeline *pipeline, struct thread *thread)
 {
-	struct attributed sample = { .stack = NO_STACK, .event = record->event->index, .cpu = record->cpu };
-	struct thread *thread = sites_add_sample(&pipeline->sites, record, &sample.site);
+	if (!thread->named || thread->tid <= 0 || thread->process->pid <= 0 || thread->served ||
+	    thread->process->guest ||
+	    g_hash_table_contains(pipeline->recording->possible_vms, GINT_TO_POINTER(thread->process->pid)))
+		return thread;
+	if (!g_hash_table_contains(pipeline->stand_ins, thread->comm))
+		g_hash_table_insert(pipeline->stand_ins, (void *)thread->comm, thread);
+	return g_hash_table_lookup(pipeline->stand_ins, thread->comm);
+}
 
-	if (record->time_ns < options->start_ns || record->time_ns > options->end_ns)
+struct run {
+	struct pipeline *pipeline;
+	const struct pipeline_options *options;
+	sample_sink *sink;
+	void *context;
+	struct sample_batch batch;
+	struct site_key keys[BATCH_SAMPLES];
+};
+
+static struct error *deliver(struct run *run)
+{
+	uint32_t sites[BATCH_SAMPLES];
+
+	sites_add_samples(&run->pipeline->sites, run->keys, run->batch.count, sites);
+	for (size_t i = 0; i < run->batch.count; i++)
+		run->batch.samples[i].site = sites[i];
+	TRY(run->sink(run->context, &run->batch));
+	run->batch.count = run->batch.last_raw.size = 0;
+	return NULL;
+}
+
+static struct error *push_sample(struct run *run, const struct record *record)
+{
+	struct pipeline *pipeline = run->pipeline;
+	const struct pipeline_options *options = run->options;
+	struct sample_batch *batch = &run->batch;
+	struct thread *thread = sites_locate_sample(&pipeline->sites, record, &run->keys[batch->count]);
+
+	if (record->time_ns < options->start_ns || record->time_ns > options->end_ns) {
+		sites_add_samples(&pipeline->sites, &run->keys[batch->count], 1, &(uint32_t){ 0 });
 		return NULL;
-	sample.thread = thread->id;
-	if (options->stacks)
-		sample.stack = stacks_add_sample(&pipeline->stacks, record, thread, sample.site);
-	return sink(context, &sample, record);
+	}
+	if (!thread->stand_in)
+		thread->stand_in =
+			1 + (options->merge_threads ? find_stand_in(pipeline, thread) : thread)->id;
+	batch->samples[batch->count] = (struct attributed){
+		.thread = thread->stand_in - 1,
+		.callers = options->stacks ? stacks_add_callers(&pipeline->stacks, record, thread) : NO_STACK,
+		.event = record->event->index,
+		.cpu = record->cpu,
+	};
+	batch->times_ns[batch->count] = record->time_ns;
+	batch->periods[batch->count] = record->sample.period;
+	if (record->sample.raw.size)
+		batch->last_raw = record->sample.raw;
+	return ++batch->count == BATCH_SAMPLES || batch->last_raw.size ? deliver(run) : NULL;
 }
 
 struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
 			   const struct warnings *warnings, sample_sink *sink, void *context)
 {
+	struct run run = { pipeline, options, sink, context };
+
+	pipeline->has_stacks = options->stacks;
 	pipeline->sites.keep_addresses = options->addresses;
 	for (;;) {
 		const struct record *record = NULL;
@@ -48,12 +99,12 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 		if (!record)
 			break;
 		if (record->type == PERF_RECORD_SAMPLE)
-			TRY(push_sample(pipeline, options, record, sink, context));
+			TRY(push_sample(&run, record));
 		else
 			warnings_take(warnings, machines_apply(pipeline->machines, record));
 	}
 	machines_label(pipeline->machines);
-	return NULL;
+	return deliver(&run);
 }
 
 void pipeline_name(struct pipeline *pipeline, const struct symbol_sources *sources)

@@ -7,7 +7,8 @@
 #include "host/stacks/stacks.h"
 
 struct pipeline_options {
-	bool stacks; /* Without it a sample's stack is NO_STACK. */
+	bool stacks; /* Without it no sample has callers. */
+	bool merge_threads; /* Of the threads that serve no VM, only the name matters. */
 	bool addresses; /* Keep the run-time address of every frame. */
 	uint64_t start_ns,
 		end_ns; /* Samples before and after still count as evidence, but are not delivered. */
@@ -15,11 +16,22 @@ struct pipeline_options {
 
 /* A sample as a few integers. */
 struct attributed {
-	uint32_t thread, site, stack, event, cpu;
+	uint32_t thread, site, callers, event, cpu;
 };
 
-typedef struct error *sample_sink(void *context, const struct attributed *sample,
-				  const struct record *record);
+enum {
+	BATCH_SAMPLES = 64
+};
+
+/* Samples travel in batches, so that the lookups of one can overlap with those of the next. */
+struct sample_batch {
+	size_t count;
+	struct attributed samples[BATCH_SAMPLES];
+	uint64_t times_ns[BATCH_SAMPLES], periods[BATCH_SAMPLES];
+	struct cursor last_raw; /* A sample with raw data ends its batch. */
+};
+
+typedef struct error *sample_sink(void *context, const struct sample_batch *batch);
 
 struct pipeline {
 	struct reader *reader; /* Borrowed. */
@@ -27,6 +39,8 @@ struct pipeline {
 	struct machines *machines;
 	struct sites sites;
 	struct stacks stacks;
+	bool has_stacks;
+	GHashTable *stand_ins; /* A thread for each name. */
 	struct names *names; /* NULL until pipeline_name(). */
 };
 

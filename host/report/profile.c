@@ -18,18 +18,25 @@ void profile_deinit(struct profile *profile)
 	g_array_unref(profile->buckets);
 }
 
-struct error *profile_add(void *context, const struct attributed *sample, const struct record *record)
+struct error *profile_add(void *context, const struct sample_batch *batch)
 {
 	struct profile *profile = context;
-	uint64_t key[KEY_WORDS] = {
-		intern_pair(sample->thread, sample->site),
-		intern_pair(sample->stack, sample->event),
-		profile->by_cpu ? sample->cpu : NO_CPU,
-	};
-	uint64_t *value = intern_value(&profile->table, intern_add(&profile->table, key));
+	uint64_t keys[BATCH_SAMPLES * KEY_WORDS];
+	uint32_t ids[BATCH_SAMPLES];
 
-	value[0]++;
-	value[1] += record->sample.period;
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct attributed *sample = &batch->samples[i];
+		keys[i * KEY_WORDS] = intern_pair(sample->thread, sample->site);
+		keys[i * KEY_WORDS + 1] = intern_pair(sample->callers, sample->event);
+		keys[i * KEY_WORDS + 2] = profile->by_cpu ? sample->cpu : NO_CPU;
+	}
+	if (batch->count)
+		intern_add_batch(&profile->table, keys, batch->count, ids);
+	for (size_t i = 0; i < batch->count; i++) {
+		uint64_t *value = intern_value(&profile->table, ids[i]);
+		value[0]++;
+		value[1] += batch->periods[i];
+	}
 	return NULL;
 }
 

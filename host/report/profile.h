@@ -24,7 +24,7 @@ void profile_init(struct profile *profile, bool by_cpu);
 void profile_deinit(struct profile *profile);
 
 /* A sample_sink, whose context is the profile. */
-struct error *profile_add(void *context, const struct attributed *sample, const struct record *record);
+struct error *profile_add(void *context, const struct sample_batch *batch);
 
 /* Keeps the buckets that pass @filter, once there are names. */
 void profile_select(struct profile *profile, const struct pipeline *pipeline, const struct filter *filter);

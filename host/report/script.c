@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 enum {
-	BATCH_SIZE = 1 << 20
+	FLUSH_SIZE = 1 << 20
 };
 
 /* A tracepoint's raw bytes follow it. */
@@ -21,7 +21,7 @@ struct entry {
 
 struct script {
 	FILE *spool;
-	GByteArray *batch;
+	GByteArray *pending;
 };
 
 struct printer {
@@ -48,27 +48,29 @@ struct error *script_create(struct script **ret)
 void script_destroy(struct script *script)
 {
 	fclose(script->spool);
-	g_byte_array_unref(script->batch);
+	g_byte_array_unref(script->pending);
 	g_free(script);
 }
 
-static struct error *flush_batch(struct script *script)
+static struct error *flush_pending(struct script *script)
 {
-	TRY(io_spool_write(fileno(script->spool), script->batch->data, script->batch->len));
-	g_byte_array_set_size(script->batch, 0);
+	TRY(io_spool_write(fileno(script->spool), script->pending->data, script->pending->len));
+	g_byte_array_set_size(script->pending, 0);
 	return NULL;
 }
 
-struct error *script_add(void *context, const struct attributed *sample, const struct record *record)
+struct error *script_add(void *context, const struct sample_batch *batch)
 {
 	struct script *script = context;
-	struct entry entry = { record->time_ns, record->sample.period, *sample,
-			       (uint32_t)record->sample.raw.size };
 
-	bytes_put(script->batch, &entry, sizeof(entry));
-	if (entry.raw_size)
-		bytes_put(script->batch, record->sample.raw.data, entry.raw_size);
-	return script->batch->len < BATCH_SIZE ? NULL : flush_batch(script);
+	for (size_t i = 0; i < batch->count; i++) {
+		uint32_t raw_size = i + 1 == batch->count ? (uint32_t)batch->last_raw.size : 0;
+		struct entry entry = { batch->times_ns[i], batch->periods[i], batch->samples[i], raw_size };
+		bytes_put(script->pending, &entry, sizeof(entry));
+	}
+	if (batch->last_raw.size)
+		bytes_put(script->pending, batch->last_raw.data, batch->last_raw.size);
+	return script->pending->len < FLUSH_SIZE ? NULL : flush_pending(script);
 }
 
 static const char *frame_text(const struct printer *printer, uint32_t site)
@@ -111,7 +113,7 @@ static void print_sample(const struct printer *printer, const struct entry *entr
 {
 	const struct stacks *stacks = &printer->pipeline->stacks;
 	const struct event *event = pipeline_event(printer->pipeline, entry->sample.event);
-	bool with_stack = entry->sample.stack != NO_STACK && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	bool with_stack = printer->pipeline->has_stacks && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 	bool tracepoint = event->attr.type == PERF_TYPE_TRACEPOINT;
 
 	print_heading(printer, entry, with_stack);
@@ -127,7 +129,10 @@ static void print_sample(const struct printer *printer, const struct entry *entr
 	fputc('\n', printer->out);
 	if (!with_stack)
 		return;
-	for (uint32_t stack = entry->sample.stack; stack != NO_STACK; stack = stacks_caller(stacks, stack)) {
+	fputc_unlocked('\t', printer->out);
+	fputs_unlocked(frame_text(printer, entry->sample.site), printer->out);
+	for (uint32_t stack = entry->sample.callers; stack != NO_STACK;
+	     stack = stacks_caller(stacks, stack)) {
 		fputc_unlocked('\t', printer->out);
 		fputs_unlocked(frame_text(printer, stacks_site(stacks, stack)), printer->out);
 	}
@@ -143,7 +148,7 @@ struct error *script_write(struct script *script, const struct pipeline *pipelin
 	struct printer printer = { pipeline, tracing, frames, out };
 	struct entry entry;
 
-	TRY(flush_batch(script));
+	TRY(flush_pending(script));
 	rewind(script->spool);
 	while (!ferror(out) && fread(&entry, sizeof(entry), 1, script->spool) &&
 	       fread(raw, 1, entry.raw_size, script->spool) == entry.raw_size) {

@@ -15,7 +15,7 @@ void script_destroy(struct script *script);
 DEFINE_RELEASE(script)
 
 /* A sample_sink, whose context is the script. The pipeline must keep addresses. */
-struct error *script_add(void *context, const struct attributed *sample, const struct record *record);
+struct error *script_add(void *context, const struct sample_batch *batch);
 
 struct error *script_write(struct script *script, const struct pipeline *pipeline,
 			   const struct filter *filter, FILE *out);

@@ -26,8 +26,24 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return 0;
 }
 
+static void keep_rows_above(struct table *table, double percent_limit)
+{
+	struct row *rows = (struct row *)table->rows->data;
+	uint32_t kept = 0;
+
+	for (uint32_t id = 0; id < table->groups.count; id++) {
+		if (table_percent(table, rows[id].counts) >= percent_limit)
+			rows[kept++] = (struct row){ rows[id].counts,
+						     (const char *const *)intern_row(&table->groups, id) };
+		else
+			counts_add(&table->rest, rows[id].counts);
+	}
+	table->rest_rows = table->groups.count - kept;
+	g_array_set_size(table->rows, kept);
+}
+
 void table_init(struct table *table, const struct pipeline *pipeline, const struct profile *profile,
-		const struct key_list *keys, uint32_t event)
+		const struct key_list *keys, uint32_t event, double percent_limit)
 {
 	G_STATIC_ASSERT(sizeof(const char *) == sizeof(uint64_t));
 	uint32_t first_event = event;
@@ -44,14 +60,13 @@ void table_init(struct table *table, const struct pipeline *pipeline, const stru
 		for (size_t k = 0; k < keys->count; k++)
 			values[k] = (uintptr_t)keys->at[k]->value(pipeline, &bucket->sample);
 		uint32_t id = intern_add(&table->groups, values);
-		g_array_set_size(table->rows, table->groups.count);
+		if (id == table->rows->len)
+			g_array_set_size(table->rows, id + 1);
 		counts_add(&g_array_index(table->rows, struct row, id).counts, bucket->counts);
 		counts_add(&table->total, bucket->counts);
 	}
 	table->by_period &= table->total.period > 0;
-	for (uint32_t id = 0; id < table->groups.count; id++)
-		g_array_index(table->rows, struct row, id).values =
-			(const char *const *)intern_row(&table->groups, id);
+	keep_rows_above(table, percent_limit);
 	g_array_sort_with_data(table->rows, compare_rows, &(struct ordering){ table, keys });
 }
 

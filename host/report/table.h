@@ -22,13 +22,14 @@ struct row {
 struct table {
 	struct intern groups;
 	GArray *rows;
-	struct counts total;
+	struct counts total, rest;
+	size_t rest_rows;
 	bool by_period; /* Periods of different events cannot be added, so a mix is weighed by samples. */
 };
 
-/* Of one event, by its index, or of ALL_EVENTS. */
+/* Of one event, by its index, or of ALL_EVENTS. Rows under @percent_limit go to the rest. */
 void table_init(struct table *table, const struct pipeline *pipeline, const struct profile *profile,
-		const struct key_list *keys, uint32_t event);
+		const struct key_list *keys, uint32_t event, double percent_limit);
 void table_deinit(struct table *table);
 
 static inline const struct row *table_row(const struct table *table, size_t index)

@@ -6,14 +6,19 @@ enum {
 
 void stacks_init(struct stacks *stacks, struct sites *sites)
 {
-	*stacks = (struct stacks){ .sites = sites, .scratch = g_new(uint32_t, MAX_FRAMES) };
+	*stacks = (struct stacks){
+		.sites = sites,
+		.keys = g_new(struct site_key, MAX_FRAMES),
+		.site_ids = g_new(uint32_t, MAX_FRAMES),
+	};
 	intern_init(&stacks->nodes, 1, 0);
 }
 
 void stacks_deinit(struct stacks *stacks)
 {
 	intern_deinit(&stacks->nodes);
-	g_free(stacks->scratch);
+	g_free(stacks->keys);
+	g_free(stacks->site_ids);
 }
 
 static bool read_marker(uint64_t marker, enum space *space)
@@ -44,8 +49,7 @@ static bool read_marker(uint64_t marker, enum space *space)
  * Stores the frames that called the leaf, innermost first, and returns their number. The first address of
  * each context is where that context was interrupted; the others are return addresses.
  */
-static size_t read_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
-			   uint32_t *callers)
+static size_t read_callers(struct stacks *stacks, const struct record *sample, struct thread *thread)
 {
 	struct cursor chain = sample->sample.callchain;
 	enum space space = SPACE_HOST_USER;
@@ -65,21 +69,21 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 		bool is_leaf =
 			first_of_chain && (address == sample->sample.ip || sample->event->attr.precise_ip);
 		if (!is_leaf && address)
-			callers[count++] =
-				sites_add(stacks->sites, thread, space, address, !first_of_context);
+			sites_locate(stacks->sites, thread, space, address, !first_of_context,
+				     &stacks->keys[count++]);
 		first_of_chain = first_of_context = false;
 	}
 	return count;
 }
 
-uint32_t stacks_add_sample(struct stacks *stacks, const struct record *sample, struct thread *thread,
-			   uint32_t leaf)
+uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread)
 {
-	uint32_t *sites = stacks->scratch, stack = NO_STACK;
+	size_t count = read_callers(stacks, sample, thread);
+	uint32_t stack = NO_STACK;
 
-	sites[0] = leaf;
-	for (size_t count = 1 + read_callers(stacks, sample, thread, sites + 1); count; count--) {
-		uint64_t node = intern_pair(stack, sites[count - 1]);
+	sites_add(stacks->sites, stacks->keys, count, stacks->site_ids);
+	while (count) {
+		uint64_t node = intern_pair(stack, stacks->site_ids[--count]);
 		stack = intern_add(&stacks->nodes, &node);
 	}
 	return stack;

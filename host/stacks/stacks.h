@@ -8,15 +8,15 @@
 struct stacks {
 	struct sites *sites; /* Borrowed. */
 	struct intern nodes;
-	uint32_t *scratch;
+	struct site_key *keys; /* Room for one chain. */
+	uint32_t *site_ids;
 };
 
 void stacks_init(struct stacks *stacks, struct sites *sites);
 void stacks_deinit(struct stacks *stacks);
 
-/* The stack of a sample whose own address is the site @leaf. It has that frame at least. */
-uint32_t stacks_add_sample(struct stacks *stacks, const struct record *sample, struct thread *thread,
-			   uint32_t leaf);
+/* The frames that led to a sample's own address, or NO_STACK. */
+uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread);
 
 static inline uint32_t stacks_site(const struct stacks *stacks, uint32_t stack)
 {
