@@ -1,11 +1,18 @@
 #include "host/cli/analysis.h"
 
 #include "guest/testprog/recognise.h"
+#include "host/base/text.h"
 #include "host/cli/messages.h"
 #include "host/record/procfs.h"
+#include "host/report/overview.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/stat.h>
+
+enum {
+	MOST_GAP_WARNINGS = 20
+};
 
 #define AT(field) offsetof(struct analysis, field)
 
@@ -152,4 +159,21 @@ struct error *analysis_close_output(const struct analysis *analysis, FILE *out)
 	return failed ? error_from_errno(errno, "cannot write %s",
 					 writes_to_stdout(analysis) ? "the output" : analysis->output)
 		      : NULL;
+}
+
+void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps)
+{
+	uint64_t lost = analysis->pipeline->recording->lost;
+	size_t shown = analysis->symbols.verbose ? gaps->len : MIN(gaps->len, MOST_GAP_WARNINGS);
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct gap *gap = &g_array_index(gaps, struct gap, i);
+		warnings_add(&warnings_to_stderr, "%" PRIu64 " unnamed sample%s: %s", gap->samples,
+			     text_plural(gap->samples), gap->reason);
+	}
+	if (shown < gaps->len)
+		warnings_add(&warnings_to_stderr, "-v lists %zu more reasons for unnamed samples",
+			     gaps->len - shown);
+	if (lost)
+		warnings_add(&warnings_to_stderr, "%" PRIu64 " samples were lost while recording", lost);
 }

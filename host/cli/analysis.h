@@ -34,3 +34,6 @@ struct error *analysis_run(struct analysis *analysis, struct pipeline_options op
 /* Stdout, or the file of -o. It is opened last, so that a failure leaves an earlier one alone. */
 struct error *analysis_open_output(const struct analysis *analysis, FILE **ret);
 struct error *analysis_close_output(const struct analysis *analysis, FILE *out);
+
+/* For outputs that have no place to say why samples are unnamed, or that some were lost. */
+void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps);

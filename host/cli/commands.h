@@ -5,3 +5,6 @@ int command_record(char **argv);
 int command_report(char **argv);
 int command_script(char **argv);
 int command_info(char **argv);
+int command_buildid_list(char **argv);
+int command_list(char **argv);
+int command_guestmount(char **argv);

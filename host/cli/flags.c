@@ -83,24 +83,32 @@ static bool is_spelt_out(const char *word, const struct flag *flag)
 	return !g_str_has_prefix(word, "--") || strcspn(word + 2, "=") == strlen(flag->name);
 }
 
+/* The word that getopt_long() will read next, as it steps over operands. */
+static const char *next_flag(char **argv)
+{
+	char **word = argv + optind;
+
+	while (*word && **word != '-')
+		word++;
+	return *word ? *word : "";
+}
+
 int flags_parse(char **argv, const struct usage *usage, const struct flag_group *groups, char ***ret_operands)
 {
 	g_autoptr(GArray) bound = g_array_new(FALSE, FALSE, sizeof(struct bound_flag));
 	g_autoptr(GArray) long_options = g_array_new(TRUE, TRUE, sizeof(struct option));
-	g_autoptr(GString) letters = g_string_new(usage->takes_operands ? "+:h" : "-:h");
+	g_autoptr(GString) letters = g_string_new(usage->operands == OPERANDS_LAST ? "+:h" : ":h");
 	int argc = (int)g_strv_length(argv), code;
 
 	bind_flags(groups, bound, long_options, letters);
-	for (const char *word = argv[1];
+	for (const char *word = next_flag(argv);
 	     (code = getopt_long(argc, argv, letters->str, (struct option *)long_options->data, NULL)) != -1;
-	     word = argv[optind]) {
+	     word = next_flag(argv)) {
 		const struct bound_flag *binding = find_binding(bound, code);
 		if (code == 'h') {
 			print_help(usage, groups);
 			return 0;
 		}
-		if (code == 1)
-			return flags_misuse(argv[0], error_new("unexpected argument \"%s\"", optarg));
 		if (code == ':')
 			return flags_misuse(argv[0], error_new("%s needs a value", word));
 		if (!binding || !is_spelt_out(word, binding->flag))
@@ -112,7 +120,7 @@ int flags_parse(char **argv, const struct usage *usage, const struct flag_group 
 		if (err)
 			return flags_misuse(argv[0], error_wrap(err, "--%s", binding->flag->name));
 	}
-	if (argv[optind] && !usage->takes_operands)
+	if (argv[optind] && usage->operands == NO_OPERANDS)
 		return flags_misuse(argv[0], error_new("unexpected argument \"%s\"", argv[optind]));
 	if (ret_operands)
 		*ret_operands = argv[optind] ? argv + optind : NULL;

@@ -31,7 +31,11 @@ struct flag_group {
 struct usage {
 	const char *synopsis, *description;
 	void (*print_more)(void); /* Or NULL. */
-	bool takes_operands;
+	enum {
+		NO_OPERANDS,
+		OPERANDS_ANYWHERE,
+		OPERANDS_LAST, /* A command, with flags of its own. */
+	} operands;
 };
 
 enum {

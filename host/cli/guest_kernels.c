@@ -1,32 +1,134 @@
 #include "host/cli/guest_kernels.h"
 
+#include "host/cli/messages.h"
 #include "host/symbols/kernel_files.h"
 
 #include <errno.h>
 
-/* A directory may appear after its guest has started, so one that is missing is looked for again. */
-static struct error *read_kernel(void *context, int32_t pid, const char *name, void **state,
-				 struct kernel_symbols **ret)
+/* A guest with no Linux in it is looked at less often once it has had time to boot. */
+enum {
+	EAGER_LOOKS = 30,
+	LAZY_INTERVAL = 3,
+};
+
+struct guest_kernels {
+	const struct guest_flags *flags;
+	const struct symbol_sources *sources;
+	GMutex lock;
+	GHashTable *uuids; /* By pid, under the lock. */
+};
+
+struct progress {
+	struct live_guest *guest;
+	bool settled; /* It has a source that cannot tell of changes. */
+	unsigned failures;
+};
+
+struct guest_kernels *guest_kernels_create(const struct guest_flags *flags,
+					   const struct symbol_sources *sources)
 {
-	const struct symbol_sources *sources = context;
+	struct guest_kernels *kernels = g_new(struct guest_kernels, 1);
+
+	*kernels = (struct guest_kernels){ flags, sources,
+					   .uuids = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+	g_mutex_init(&kernels->lock);
+	return kernels;
+}
+
+void guest_kernels_destroy(struct guest_kernels *kernels)
+{
+	g_hash_table_unref(kernels->uuids);
+	g_mutex_clear(&kernels->lock);
+	g_free(kernels);
+}
+
+static struct progress *progress_create(struct guest_kernels *kernels, int32_t pid)
+{
+	struct progress *progress = g_new0(struct progress, 1);
+	LOCK_SCOPE(&kernels->lock);
+
+	progress->guest = live_guest_create(kernels->flags, pid);
+	g_hash_table_insert(kernels->uuids, GINT_TO_POINTER(pid), g_strdup(progress->guest->identity.uuid));
+	return progress;
+}
+
+static void progress_destroy(void *state)
+{
+	live_guest_destroy(((struct progress *)state)->guest);
+	g_free(state);
+}
+
+/* A directory may appear after its guest has started, and one with no proc/ is for other files. */
+static void read_directory(const struct symbol_sources *sources, struct live_guest *guest,
+			   struct kernel_symbols **ret)
+{
 	SCOPED(file_source_release) struct file_source *root = NULL;
-
-	if (*state)
-		return NULL;
-	TRY(sources_enter_guest(sources, pid, name, &root));
 	SCOPED(error_release)
-	struct error *err = root ? kernel_files_read_running(root, sources->warnings, ret) : NULL;
-	if (err && error_code(err) == ENOENT)
+	struct error *err = sources_enter_guest(sources, guest->pid, guest->identity.name, &root);
+
+	if (root)
+		err = kernel_files_read_running(root, &guest->warnings, ret);
+	if (err && error_code(err) != ENOENT)
+		warnings_add(&guest->warnings, "%s", error_message(err));
+}
+
+static struct error *read_live(struct progress *progress, struct kernel_finding *ret)
+{
+	struct live_guest *guest = progress->guest;
+	SCOPED(file_source_release) struct file_source *files = NULL;
+	enum linux_change change = guest->linux_guest ? linux_guest_poll(guest->linux_guest) : LINUX_GONE;
+
+	ret->confirmed = change == LINUX_RUNS;
+	if (change == LINUX_RUNS || change == LINUX_STILL)
 		return NULL;
-	*state = root ? context : NULL;
-	return TAKE(err);
+	/* A hypervisor that is ending takes its memory with it, and the last samples are still that kernel's.
+	 */
+	if (!hypervisor_has_vm(guest->pid, SIZE_MAX))
+		return NULL;
+	ret->gone = change == LINUX_GONE && guest->linux_guest;
+	if (change == LINUX_GONE)
+		g_clear_pointer(&guest->linux_guest, linux_guest_destroy);
+	if (++progress->failures > EAGER_LOOKS && progress->failures % LAZY_INTERVAL)
+		return NULL;
+	TRY(live_guest_snapshot(guest, &files));
+	progress->failures = 0;
+	progress->settled = !guest->linux_guest;
+	return kernel_files_read_running(files, &guest->warnings, &ret->kernel);
 }
 
-static void forget(void *state)
+static struct error *read_kernel(void *context, int32_t pid, const char *name, void **state,
+				 struct kernel_finding *ret)
 {
+	struct guest_kernels *kernels = context;
+	const struct kernel_symbols *given = kernels->sources->default_guest_kernel;
+	struct progress *progress = *state = *state ? *state : progress_create(kernels, pid);
+
+	if (progress->settled)
+		return NULL;
+	if (!progress->guest->linux_guest)
+		read_directory(kernels->sources, progress->guest, &ret->kernel);
+	progress->settled = ret->kernel != NULL;
+	return ret->kernel || (given && given->text.size) ? NULL : read_live(progress, ret);
 }
 
-struct guest_kernel_source guest_kernels_source(const struct symbol_sources *sources)
+struct guest_kernel_source guest_kernels_source(struct guest_kernels *kernels)
 {
-	return (struct guest_kernel_source){ read_kernel, forget, (void *)sources };
+	return (struct guest_kernel_source){ read_kernel, progress_destroy, kernels };
+}
+
+static struct file_source *open_domain_disks(void *context, int32_t pid, const char *boot)
+{
+	struct guest_kernels *kernels = context;
+	SCOPED(domain_release) struct domain *domain = NULL;
+	LOCK_SCOPE(&kernels->lock);
+	const char *uuid = g_hash_table_lookup(kernels->uuids, GINT_TO_POINTER(pid));
+
+	if (!uuid || error_discard(domain_find(kernels->flags->uri, uuid, &domain)) || !domain->disks->len)
+		return NULL;
+	return disks_source_create(domain->disks, boot, &notices_to_stderr);
+}
+
+struct guest_disks guest_kernels_disks(struct guest_kernels *kernels)
+{
+	return (struct guest_disks){ open_domain_disks, kernels };
 }

@@ -1,8 +1,19 @@
-/* Where the recorder gets guests' kernels from. */
+/* Where the recorder gets guests' kernels from: --guestmount, then their memory, then their agent or their
+ * disks. */
 #pragma once
 
+#include "host/cli/guest_flags.h"
 #include "host/machine/sources.h"
 #include "host/record/describer.h"
 
-/* Borrows @sources. */
-struct guest_kernel_source guest_kernels_source(const struct symbol_sources *sources);
+struct guest_kernels;
+
+/* Borrows both. */
+struct guest_kernels *guest_kernels_create(const struct guest_flags *flags,
+					   const struct symbol_sources *sources);
+void guest_kernels_destroy(struct guest_kernels *kernels);
+DEFINE_RELEASE(guest_kernels)
+
+struct guest_kernel_source guest_kernels_source(struct guest_kernels *kernels);
+/* The disks of the libvirt domains that the source has met. */
+struct guest_disks guest_kernels_disks(struct guest_kernels *kernels);

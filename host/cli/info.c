@@ -21,16 +21,11 @@ static const struct usage usage = {
 	.description = "Says what a recording holds: its host, events, machines and records.",
 };
 
-static struct error *drop_samples(void *context, const struct sample_batch *batch)
-{
-	return NULL;
-}
-
 static struct error *run(struct analysis *analysis, bool json)
 {
 	FILE *out;
 
-	TRY(analysis_run(analysis, (struct pipeline_options){ 0 }, drop_samples, NULL));
+	TRY(analysis_run(analysis, (struct pipeline_options){ 0 }, pipeline_drop_samples, NULL));
 	TRY(analysis_open_output(analysis, &out));
 	(json ? info_write_json : info_write_text)(analysis->pipeline, out);
 	return analysis_close_output(analysis, out);

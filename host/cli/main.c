@@ -11,6 +11,9 @@ static const struct command {
 	{ "report", "show where the time went", command_report },
 	{ "script", "print every sample, in time order", command_script },
 	{ "info", "say what a recording holds", command_info },
+	{ "list", "list the running guests, and where their symbols come from", command_list },
+	{ "guestmount", "save the running guests' kernel symbols, for perf kvm", command_guestmount },
+	{ "buildid-list", "print the build ids of a recording's files and kernels", command_buildid_list },
 };
 
 static void print_usage(FILE *out)
@@ -18,7 +21,7 @@ static void print_usage(FILE *out)
 	fputs("usage: kvmprof COMMAND [FLAGS]\n\nShows where time goes across a KVM host and its guests.\n\n",
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		fprintf(out, "  %-12s%s\n", commands[i].name, commands[i].help);
+		fprintf(out, "  %-14s%s\n", commands[i].name, commands[i].help);
 	fputs("\nStart with:  sudo kvmprof record --duration 10 && sudo kvmprof report\n"
 	      "kvmprof COMMAND --help lists a command's flags.\n",
 	      out);

@@ -4,6 +4,7 @@
 #include "host/cli/commands.h"
 #include "host/cli/guest_kernels.h"
 #include "host/cli/messages.h"
+#include "host/cli/store_names.h"
 #include "host/record/recorder.h"
 
 #include <inttypes.h>
@@ -16,8 +17,9 @@ enum {
 
 struct record_flags {
 	struct recorder_options options;
+	struct guest_flags guests;
 	uint64_t ring_pages;
-	bool host, guest, quiet;
+	bool host, guest, quiet, store_no_names;
 };
 
 static struct error *set_call_graph(const struct flag *flag, const char *value, void *field)
@@ -57,6 +59,8 @@ static const struct flag output_flags[] = {
 	{ 'o', "output", "FILE", flag_set_text, AT(options.path),
 	  "the recording (" DEFAULT_RECORDING "); - is stdout" },
 	{ 0, "max-size", "SIZE", flag_set_size, AT(options.max_size), "stop at this size, as in 200M" },
+	{ 'B', "no-buildid", NULL, flag_set_true, AT(store_no_names),
+	  "do not end by storing programs' names" },
 	{ 'q', "quiet", NULL, flag_set_true, AT(quiet), "leave out the closing line" },
 	{ 0 },
 };
@@ -65,7 +69,7 @@ static const struct usage usage = {
 	.synopsis = "kvmprof record [FLAGS] [-- COMMAND...]",
 	.description = "Samples the host and its guests until Ctrl-C, or until COMMAND ends.\n"
 		       "With no target and no command it takes every VM, also those that start later.",
-	.takes_operands = true,
+	.operands = OPERANDS_LAST,
 };
 
 static struct error *settle(struct record_flags *flags)
@@ -76,6 +80,9 @@ static struct error *settle(struct record_flags *flags)
 		return error_new("give -F or -c, not both");
 	if (options->target.whole_host && (options->target.pids->len || options->target.tids->len))
 		return error_new("-a takes the whole host, so it cannot go with -p or -t");
+	if (flags->guests.domains->len &&
+	    (options->target.whole_host || options->target.pids->len || options->target.tids->len))
+		return error_new("--domain cannot go with -a, -p or -t");
 	if (flags->ring_pages > MAX_RING_PAGES)
 		return error_new("-m is above the limit of %d pages", MAX_RING_PAGES);
 	options->ring_pages = flags->ring_pages > 1 ? 1UL << g_bit_storage(flags->ring_pages - 1) : 1;
@@ -137,14 +144,22 @@ static int run(struct record_flags *flags, struct symbol_flags *symbols)
 	SCOPED(file_source_release) struct file_source *root = NULL;
 	struct error *err = symbol_flags_open(symbols);
 
-	if (err || (err = directory_source_create("/", &root)))
+	if (err || (err = directory_source_create("/", &root)) ||
+	    (err = guest_flags_find_domains(&flags->guests, flags->options.target.uuids)))
 		return message_failure(err);
+	SCOPED(guest_kernels_release)
+	struct guest_kernels *kernels = guest_kernels_create(&flags->guests, &symbols->sources);
+	if (!symbols->disks)
+		symbols->sources.disks = guest_kernels_disks(kernels);
 	flags->options.progress = flags->quiet ? &warnings_to_nowhere : &notices_to_terminal;
+	flags->options.epilogue = (struct epilogue){ flags->store_no_names ? NULL : store_names, symbols };
+	/* The symbols of an image are stored at the end, when the samples have shown where it ran. */
+	const struct kernel_symbols *given = symbols->guest_kernel;
 	flags->options.sources = (struct describer_sources){
 		.host_root = root,
 		.host_kernel = symbols->host.kallsyms ? symbols->host_kernel : NULL,
-		.default_guest_kernel = symbols->guest_kernel,
-		.guests = guest_kernels_source(&symbols->sources),
+		.default_guest_kernel = given && given->text.size && !given->floats ? given : NULL,
+		.guests = guest_kernels_source(kernels),
 		.warnings = &warnings_to_stderr,
 	};
 	SCOPED(recorder_result_deinit) struct recorder_result result;
@@ -162,21 +177,21 @@ int command_record(char **argv)
 	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int32_t));
 	g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int32_t));
 	g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(int32_t));
-	g_autoptr(GPtrArray) events = g_ptr_array_new();
+	g_autoptr(GPtrArray) events = g_ptr_array_new(), domains = g_ptr_array_new();
+	g_autoptr(GPtrArray) uuids = g_ptr_array_new_with_free_func(g_free);
 	SCOPED(symbol_flags_deinit) struct symbol_flags symbols = { 0 };
 	struct record_flags flags = {
 		.options = { .path = DEFAULT_RECORDING,
-			     .target = { pids, tids, cpus },
+			     .target = { pids, tids, cpus, uuids },
 			     .sampling.events = events,
 			     .command_line = argv },
+		.guests.domains = domains,
 		.ring_pages = DEFAULT_RING_PAGES,
 	};
 	const struct flag_group groups[] = {
-		{ "Target", target_flags, &flags },
-		{ "Sampling", sampling_flags, &flags },
-		{ "Output", output_flags, &flags },
-		{ "Symbols", symbol_flag_table, &symbols },
-		{ 0 },
+		{ "Target", target_flags, &flags },	    { "Guests", guest_flag_table, &flags.guests },
+		{ "Sampling", sampling_flags, &flags },	    { "Output", output_flags, &flags },
+		{ "Symbols", symbol_flag_table, &symbols }, { 0 },
 	};
 
 	int status = flags_parse(argv + 1, &usage, groups, &flags.options.target.command);

@@ -5,14 +5,9 @@
 #include "host/report/formats.h"
 #include "host/report/overview.h"
 
-#include <inttypes.h>
 #include <sys/ioctl.h>
 
 #define DEFAULT_KEYS "machine,comm,dso,symbol"
-
-enum {
-	MOST_GAP_WARNINGS = 20
-};
 
 struct report_flags {
 	struct key_list keys;
@@ -108,25 +103,6 @@ static size_t output_columns(FILE *out)
 	return ioctl(fileno(out), TIOCGWINSZ, &window) ? 0 : window.ws_col;
 }
 
-static void warn_of_gaps(const struct report *report)
-{
-	g_autoptr(GArray) gaps = overview_gaps(report->pipeline, report->profile);
-
-	for (size_t i = 0; i < gaps->len; i++) {
-		const struct gap *gap = &g_array_index(gaps, struct gap, i);
-		if (i == MOST_GAP_WARNINGS && !report->all_gaps) {
-			warnings_add(&warnings_to_stderr, "-v lists %zu more reasons for unnamed samples",
-				     gaps->len - i);
-			break;
-		}
-		warnings_add(&warnings_to_stderr, "%" PRIu64 " unnamed sample%s: %s", gap->samples,
-			     text_plural(gap->samples), gap->reason);
-	}
-	if (report->pipeline->recording->lost)
-		warnings_add(&warnings_to_stderr, "%" PRIu64 " samples were lost while recording",
-			     report->pipeline->recording->lost);
-}
-
 static struct error *write_report(const struct analysis *analysis, const struct report_flags *flags,
 				  const struct profile *profile)
 {
@@ -152,8 +128,10 @@ static struct error *write_report(const struct analysis *analysis, const struct 
 				       &report.keys));
 	flags->format->write(&report, out);
 	TRY(analysis_close_output(analysis, out));
-	if (!flags->format->explains_gaps)
-		warn_of_gaps(&report);
+	if (!flags->format->explains_gaps) {
+		g_autoptr(GArray) gaps = overview_gaps(report.pipeline, profile);
+		analysis_warn_of_gaps(analysis, gaps);
+	}
 	return NULL;
 }
 

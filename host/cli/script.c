@@ -23,10 +23,13 @@ static struct error *run(struct analysis *analysis, bool hide_stacks)
 	TRY(analysis_run(analysis, (struct pipeline_options){ .stacks = !hide_stacks, .addresses = true },
 			 script_add, script));
 	TRY(analysis_open_output(analysis, &out));
+	struct gap_counter counter = gap_counter_make();
 	SCOPED(error_release)
-	struct error *err = script_write(script, analysis->pipeline, &analysis->filter, out);
+	struct error *err = script_write(script, analysis->pipeline, &analysis->filter, &counter, out);
+	g_autoptr(GArray) gaps = gap_counter_finish(&counter);
 	TRY(analysis_close_output(analysis, out));
 	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);
+	analysis_warn_of_gaps(analysis, gaps);
 	return TAKE(err);
 }
 

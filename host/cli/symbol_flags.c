@@ -1,16 +1,30 @@
 #include "host/cli/symbol_flags.h"
 
 #include "guestmount/directory.h"
+#include "guestmount/disks.h"
 #include "host/cli/messages.h"
 
 #define AT(field) offsetof(struct symbol_flags, field)
+
+static struct error *add_disk(const struct flag *flag, const char *value, void *field)
+{
+	GPtrArray **disks = field;
+	struct disk *disk;
+
+	TRY(disk_parse(value, &disk));
+	if (!*disks)
+		*disks = g_ptr_array_new_with_free_func((GDestroyNotify)disk_destroy);
+	g_ptr_array_add(*disks, disk);
+	return NULL;
+}
 
 const struct flag symbol_flag_table[] = {
 	{ 0, "guestmount", "DIR", flag_set_text, AT(guestmount), "DIR/PID or DIR/NAME is each guest's root" },
 	{ 0, "guestkallsyms", "FILE", flag_set_text, AT(guest.kallsyms),
 	  "/proc/kallsyms of guests with no other source" },
 	{ 0, "guestmodules", "FILE", flag_set_text, AT(guest.modules), "their /proc/modules" },
-	{ 0, "guestvmlinux", "FILE", flag_set_text, AT(guest.vmlinux), "their vmlinux" },
+	{ 0, "guestvmlinux", "FILE", flag_set_text, AT(guest.vmlinux), "their vmlinux or vmlinuz" },
+	{ 0, "guest-disk", "IMAGE", add_disk, AT(disks), "a disk of theirs, as IMAGE[,format=FORMAT]" },
 	{ 0, "guest-code", NULL, flag_set_true, AT(guest_code), "guests run their hypervisor's own code" },
 	{ 0, "kallsyms", "FILE", flag_set_text, AT(host.kallsyms), "the host's /proc/kallsyms" },
 	{ 'k', "vmlinux", "FILE", flag_set_text, AT(host.vmlinux), "the host's vmlinux" },
@@ -18,6 +32,11 @@ const struct flag symbol_flag_table[] = {
 	{ 'v', "verbose", NULL, flag_set_true, AT(verbose), "say where names come from" },
 	{ 0 },
 };
+
+static struct file_source *open_given_disks(void *disks, int32_t pid, const char *boot)
+{
+	return disks_source_create(disks, boot, &notices_to_stderr);
+}
 
 struct error *symbol_flags_open(struct symbol_flags *flags)
 {
@@ -36,6 +55,7 @@ struct error *symbol_flags_open(struct symbol_flags *flags)
 		.host_kernel = flags->host_kernel,
 		.default_guest_kernel = flags->guest_kernel,
 		.guestmount = flags->guest_tree,
+		.disks = { flags->disks ? open_given_disks : NULL, flags->disks },
 		.warnings = &warnings_to_stderr,
 		.details = flags->verbose ? &notices_to_stderr : &warnings_to_nowhere,
 	};
@@ -49,4 +69,5 @@ void symbol_flags_deinit(struct symbol_flags *flags)
 	file_source_destroy(flags->host_root);
 	file_source_destroy(flags->cache);
 	file_source_destroy(flags->guest_tree);
+	g_clear_pointer(&flags->disks, g_ptr_array_unref);
 }

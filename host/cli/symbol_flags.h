@@ -8,6 +8,7 @@
 struct symbol_flags {
 	struct kernel_paths host, guest;
 	const char *guestmount, *symfs;
+	GPtrArray *disks; /* struct disk, or NULL. */
 	bool guest_code, verbose;
 
 	/* Set by symbol_flags_open(). */

@@ -16,7 +16,7 @@ static const char *anchor_in(const char *path)
 	return NULL;
 }
 
-static struct build_id kernel_build_id(const struct machines *machines, const struct machine *machine,
+static struct build_id mapped_build_id(const struct machines *machines, const struct machine *machine,
 				       const struct map_record *map)
 {
 	g_autofree char *name = g_strndup(map->path, (size_t)(anchor_in(map->path) - map->path));
@@ -40,7 +40,7 @@ static void apply_kernel_text(struct machines *machines, struct machine *machine
 			 : g_str_equal(anchor, "_stext") ? "_stext"
 							 : NULL;
 	kernel->anchor_address = map->file_off;
-	kernel->build_id = kernel_build_id(machines, machine, map);
+	kernel->build_id = mapped_build_id(machines, machine, map);
 }
 
 static void apply_module(struct machines *machines, struct machine *machine, const struct map_record *map)

@@ -1,5 +1,7 @@
 #include "host/machine/dso.h"
 
+#include "host/machine/machines.h"
+
 static guint dso_hash(const void *pointer)
 {
 	const struct dso *dso = pointer;
@@ -18,8 +20,11 @@ static gboolean dso_equal(const void *left, const void *right)
 
 static void dso_destroy(void *pointer)
 {
-	g_free(((struct dso *)pointer)->path);
-	g_free(pointer);
+	struct dso *dso = pointer;
+
+	symtab_destroy(dso->stored.symbols);
+	g_free(dso->path);
+	g_free(dso);
 }
 
 void dsos_init(struct dsos *dsos)
@@ -77,4 +82,11 @@ struct dso *dsos_add(struct dsos *dsos, const struct machine *machine, const str
 		dso->code_size = map->size;
 	}
 	return dso;
+}
+
+struct build_id dso_build_id(const struct dso *dso, const struct metadata *metadata)
+{
+	return dso->build_id.size || !dso->machine
+		       ? dso->build_id
+		       : metadata_build_id(metadata, dso->machine->pid, dso->path);
 }

@@ -1,7 +1,9 @@
 /* The files that a recording's maps name, each with a dense id. The table owns them. */
 #pragma once
 
+#include "host/perfdata/metadata.h"
 #include "host/perfdata/record.h"
+#include "host/symbols/symtab.h"
 
 struct machine;
 
@@ -9,6 +11,13 @@ struct machine;
 enum {
 	DSO_UNKNOWN,
 	DSO_FOREIGN, /* Code of a hypervisor below the host. */
+};
+
+/* What a recording keeps of a file, so that it needs no copy of it. */
+struct stored_file {
+	struct symtab *symbols; /* Those that were sampled, by file offset. NULL if the file is not stored. */
+	uint64_t bias; /* From file offset to link-time address. */
+	const char *gap; /* Why its other addresses had no name. */
 };
 
 struct dso {
@@ -20,6 +29,7 @@ struct dso {
 	bool is_vdso; /* The 64-bit one, which is the same file in every process. */
 	uint32_t major, minor;
 	uint64_t inode, generation;
+	struct stored_file stored;
 	uint64_t code_off, code_size; /* Its latest executable map. */
 };
 
@@ -33,6 +43,9 @@ void dsos_deinit(struct dsos *dsos);
 
 /* Files with one path differ by build id, or by device, inode and generation. */
 struct dso *dsos_add(struct dsos *dsos, const struct machine *machine, const struct map_record *map);
+
+/* From its map record, or else from the recording's table. */
+struct build_id dso_build_id(const struct dso *dso, const struct metadata *metadata);
 
 static inline const struct dso *dsos_at(const struct dsos *dsos, uint32_t id)
 {

@@ -35,10 +35,10 @@ static bool is_plausible(const struct dso *dso, const struct metadata *metadata,
 static struct error *open_vdso(const struct machines *machines, const struct binary_places *places,
 			       const struct build_id *id, struct binary **ret)
 {
+	struct build_id kernel_id = kernel_build_id(machines->host->kernel);
 	struct elf_file *file;
 
-	if (kernel_files_is_running(places->root, machines->metadata->os_release,
-				    &machines->host->kernel->build_id) &&
+	if (kernel_files_is_running(places->root, machines->metadata->os_release, &kernel_id) &&
 	    !error_discard(vdso_open_own(&file))) {
 		*ret = binary_create(file, places);
 		return NULL;
@@ -53,8 +53,7 @@ struct error *dso_file_open(const struct dso *dso, const struct machines *machin
 			    const struct binary_places *places, bool vouched_for, struct binary **ret)
 {
 	const struct metadata *metadata = machines->metadata;
-	struct build_id id = dso->build_id.size ? dso->build_id
-						: metadata_build_id(metadata, dso->machine->pid, dso->path);
+	struct build_id id = dso_build_id(dso, metadata);
 	if (dso->is_vdso)
 		return open_vdso(machines, places, &id, ret);
 

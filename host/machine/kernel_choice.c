@@ -2,15 +2,21 @@
 
 #include "host/symbols/kallsyms.h"
 #include "host/symbols/kernel_files.h"
+#include "host/symbols/kernel_fit.h"
 
 #include <errno.h>
 
+enum {
+	MOST_IMAGES_TRIED = 6
+};
+
 /* What a machine's own files offer. It is looked for once, however many kernels the machine has had. */
 struct found {
-	struct file_source *root; /* A guest's. */
+	struct file_source *root, *disks; /* A guest's. */
 	struct error *error;
 	bool searched;
 	struct kernel_symbols *running, *image;
+	GPtrArray *booted; /* Images from its /boot that fitted. */
 };
 
 struct kernel_chooser {
@@ -28,6 +34,8 @@ static void found_destroy(void *pointer)
 
 	kernel_symbols_destroy(found->running);
 	kernel_symbols_destroy(found->image);
+	g_ptr_array_unref(found->booted);
+	file_source_destroy(found->disks);
 	file_source_destroy(found->root);
 	error_destroy(found->error);
 	g_free(found);
@@ -53,37 +61,56 @@ void kernel_chooser_destroy(struct kernel_chooser *chooser)
 	g_free(chooser);
 }
 
+static void open_guest_files(const struct symbol_sources *sources, const struct machine *guest,
+			     struct found *found)
+{
+	struct build_id id = kernel_build_id(guest->kernel);
+
+	found->error = sources_enter_guest(sources, guest->pid, guest->vm_name, &found->root);
+	if (!found->root && sources->disks.open)
+		found->disks =
+			sources->disks.open(sources->disks.context, guest->pid, build_id_format(&id).hex);
+}
+
 static struct found *found_for(struct kernel_chooser *chooser, const struct machine *machine)
 {
 	struct found *found = g_hash_table_lookup(chooser->found, machine);
 
 	if (!found) {
 		found = g_new0(struct found, 1);
+		found->booted = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_symbols_destroy);
 		g_hash_table_insert(chooser->found, (void *)machine, found);
 		if (!machine_is_host(machine))
-			found->error = sources_enter_guest(chooser->sources, machine->pid, machine->vm_name,
-							   &found->root);
+			open_guest_files(chooser->sources, machine, found);
 	}
 	return found;
 }
 
 struct binary_places kernel_chooser_places(struct kernel_chooser *chooser, const struct machine *machine)
 {
+	const struct found *found = found_for(chooser, machine);
+
 	if (machine_is_host(machine))
 		return chooser->sources->host;
-	return (struct binary_places){ .root = found_for(chooser, machine)->root };
+	return (struct binary_places){ .root = found->root ? found->root : found->disks };
 }
 
-static struct build_id recorded_build_id(const struct kernel *kernel)
+bool kernel_find_slide(const struct kernel *maps, const struct kernel_symbols *symbols, uint64_t *ret)
 {
-	return kernel->recorded && kernel->recorded->text.build_id.size ? kernel->recorded->text.build_id
-									: kernel->build_id;
+	uint64_t there = kernel_symbols_anchor(symbols, maps->anchor);
+
+	*ret = 0;
+	if (maps->recorded && kernel_symbols_slide(maps->recorded, symbols, ret))
+		return true;
+	if (there && maps->anchor_address)
+		*ret = maps->anchor_address - there;
+	return there && maps->anchor_address;
 }
 
 /* Takes @symbols unless the recording shows them to be another kernel's. */
 static void offer(struct kernel_choice *choice, const struct kernel_symbols *symbols)
 {
-	struct build_id wanted = recorded_build_id(choice->maps);
+	struct build_id wanted = kernel_build_id(choice->maps);
 
 	if (build_id_contradicts(&wanted, &symbols->text.build_id)) {
 		choice->problem =
@@ -116,7 +143,7 @@ static void choose_for_host(struct kernel_chooser *chooser, const struct kernel 
 {
 	const struct symbol_sources *sources = chooser->sources;
 	struct found *found = found_for(chooser, kernel->machine);
-	struct build_id wanted = recorded_build_id(kernel);
+	struct build_id wanted = kernel_build_id(kernel);
 
 	if (sources->host_kernel) {
 		offer(choice, sources->host_kernel);
@@ -147,7 +174,7 @@ static void choose_for_host(struct kernel_chooser *chooser, const struct kernel 
 static void search_guest_root(const struct symbol_sources *sources, struct found *found,
 			      const struct kernel_choice *choice)
 {
-	struct build_id wanted = recorded_build_id(choice->maps);
+	struct build_id wanted = kernel_build_id(choice->maps);
 
 	found->searched = true;
 	found->error = kernel_files_read_running(found->root, sources->warnings, &found->running);
@@ -178,16 +205,69 @@ static char *explain_no_source(const struct kernel_chooser *chooser, const struc
 {
 	const struct file_source *tree = chooser->sources->guestmount;
 
+	if (guest->problem)
+		return g_strdup(guest->problem);
 	if (found->error)
 		return g_strdup(error_message(found->error));
 	if (tree)
 		return g_strdup_printf(
-			"there is no directory %s/%d. Put the guest's proc/kallsyms and proc/modules in it",
+			"there is no directory %s/%d. While the guest runs, kvmprof guestmount makes one",
 			tree->label, guest->pid);
-	return g_strdup_printf(
-		"there are no symbols for its kernel. Copy the guest's /proc/kallsyms and /proc/modules to "
-		"DIR/%d/proc/ and give --guestmount DIR, or give --guestkallsyms",
-		guest->pid);
+	return g_strdup("there are no symbols for its kernel. While the guest runs, kvmprof guestmount DIR "
+			"saves them for --guestmount DIR; kvmprof record stores them itself");
+}
+
+/* An image that lies in /boot need not be the one that was booted, so the samples must vouch for it. */
+static struct error *search_boot(struct found *found, const GArray *addresses, struct kernel_choice *choice)
+{
+	struct build_id wanted = kernel_build_id(choice->maps);
+	g_autoptr(GPtrArray) releases = NULL;
+
+	TRY(kernel_files_list_boot(choice->places.root, &releases));
+	for (size_t i = 0, tried = 0; i < releases->len && tried < MOST_IMAGES_TRIED; i++) {
+		if (choice->release && !g_str_equal(choice->release, releases->pdata[i]))
+			continue;
+		g_autofree char *path = g_strconcat("/boot/vmlinuz-", releases->pdata[i], NULL);
+		SCOPED(kernel_symbols_release)
+		struct kernel_symbols *image = kernel_files_open_image(&choice->places, path, &wanted);
+		tried++;
+		if (!image || !((wanted.size && kernel_find_slide(choice->maps, image, &choice->slide)) ||
+				kernel_fit_slide(image, addresses, &choice->slide) == FIT_FOUND))
+			continue;
+		choice->release = image->release = g_strdup(releases->pdata[i]);
+		choice->text = image;
+		g_ptr_array_add(found->booted, TAKE(image));
+		return NULL;
+	}
+	return error_new("no kernel in %s/boot fits its %u distinct sampled addresses",
+			 choice->places.root->label, addresses->len);
+}
+
+static void fall_back_on_boot(struct found *found, const GArray *addresses, struct kernel_choice *choice)
+{
+	SCOPED(error_release) struct error *err = search_boot(found, addresses, choice);
+	g_autofree char *earlier = TAKE(choice->problem);
+
+	if (err)
+		choice->problem = error_code(err) == ENOENT
+					  ? TAKE(earlier)
+					  : g_strdup_printf("%s; and %s", error_message(err), earlier);
+}
+
+/* An image with no anchor to go by is placed by the samples, and failing that where it was linked. */
+static void place_text(const GArray *addresses, struct kernel_choice *choice)
+{
+	if (kernel_find_slide(choice->maps, choice->text, &choice->slide) || !choice->text->floats)
+		return;
+	if (choice->modules && choice->modules != choice->text &&
+	    kernel_symbols_slide(choice->modules, choice->text, &choice->slide))
+		return;
+	if (kernel_fit_slide(choice->text, addresses, &choice->slide) != FIT_NONE)
+		return;
+	choice->problem = g_strdup_printf("%s is another build: its instructions do not start where the "
+					  "samples are. Give the image that was booted",
+					  choice->text->source);
+	choice->text = NULL;
 }
 
 static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel *kernel,
@@ -215,7 +295,8 @@ static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel
 		choice->problem = explain_no_source(chooser, kernel->machine, found);
 }
 
-struct kernel_choice kernel_choose(struct kernel_chooser *chooser, const struct kernel *kernel)
+struct kernel_choice kernel_choose(struct kernel_chooser *chooser, const struct kernel *kernel,
+				   const GArray *addresses)
 {
 	bool host = machine_is_host(kernel->machine);
 	struct kernel_choice choice = {
@@ -227,6 +308,10 @@ struct kernel_choice kernel_choose(struct kernel_chooser *chooser, const struct 
 	};
 
 	(host ? choose_for_host : choose_for_guest)(chooser, kernel, &choice);
+	if (choice.text)
+		place_text(addresses, &choice);
+	else if (!host && choice.places.root && addresses->len)
+		fall_back_on_boot(found_for(chooser, kernel->machine), addresses, &choice);
 	if (choice.text)
 		warnings_add(chooser->sources->details, "%s: kernel symbols from %s%s",
 			     kernel->machine->label, choice.text->source,

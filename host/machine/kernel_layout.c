@@ -8,7 +8,7 @@ struct module {
 	char *name;
 	const char *path; /* As recorded, or NULL. */
 	struct build_id build_id;
-	const struct symtab *symbols;
+	struct symtab *symbols;
 	uint64_t origin;
 	bool file_tried;
 	struct binary *file;
@@ -28,22 +28,6 @@ static void module_clear(void *pointer)
 	struct module *module = pointer;
 	g_free(module->name);
 	binary_destroy(module->file);
-}
-
-/* How far the recorded kernel lay from where @symbols have it. */
-static uint64_t find_slide(const struct kernel *maps, const struct kernel_symbols *symbols)
-{
-	static const char *const anchors[] = { "_text", "_stext" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(anchors); i++) {
-		uint64_t then = maps->recorded ? kernel_symbols_anchor(maps->recorded, anchors[i]) : 0;
-		uint64_t there = kernel_symbols_anchor(symbols, anchors[i]);
-		if (!then && !g_strcmp0(maps->anchor, anchors[i]))
-			then = maps->anchor_address;
-		if (then && there)
-			return then - there;
-	}
-	return 0;
 }
 
 static void add_module(struct kernel_layout *layout, struct module module, struct mapping place)
@@ -120,9 +104,7 @@ static void add_recorded_modules(struct kernel_layout *layout)
 		struct module module = {
 			.name = module_name_from(dso->path),
 			.path = dso->is_file ? dso->path : NULL,
-			.build_id = dso->build_id.size ? dso->build_id
-						       : metadata_build_id(layout->machines->metadata,
-									   maps->machine->pid, dso->path),
+			.build_id = dso_build_id(dso, layout->machines->metadata),
 		};
 		add_recorded_module(layout, module, *map);
 	}
@@ -150,16 +132,17 @@ static void add_loose_symbols(struct kernel_layout *layout)
 static void lay_out(struct kernel_layout *layout)
 {
 	const struct kernel_choice *choice = &layout->choice;
-	bool same_boot = choice->modules && !find_slide(choice->maps, choice->modules);
+	uint64_t modules_slide = 0;
+
+	if (choice->modules && !choice->modules->floats)
+		kernel_find_slide(choice->maps, choice->modules, &modules_slide);
+	bool same_boot = choice->modules && !modules_slide;
 	g_autoptr(GPtrArray) based = regions_ascending(same_boot ? choice->modules : NULL, true);
 
 	addr_space_clear(&layout->space);
 	g_array_set_size(layout->modules, 0);
 	if (choice->text)
-		layout->text_start = choice->text->text.start + find_slide(choice->maps, choice->text);
-	if (choice->text && choice->text->image && same_boot && choice->modules != choice->text &&
-	    choice->modules->text.size)
-		layout->text_start = choice->modules->text.start;
+		layout->text_start = choice->text->text.start + choice->slide;
 	for (size_t i = 0; i < based->len; i++)
 		add_region(layout, based->pdata[i]);
 	add_recorded_modules(layout);
@@ -283,4 +266,39 @@ const char *kernel_layout_problem(const struct kernel_layout *layout)
 uint64_t kernel_layout_start(const struct kernel_layout *layout)
 {
 	return layout->choice.text ? layout->text_start : layout->choice.maps->text_start;
+}
+
+static void export_region(struct code_region *region, uint64_t start, uint64_t size, struct symtab *symbols,
+			  uint64_t origin)
+{
+	region->start = start;
+	region->size = size;
+	region->symbols = symbols ? symtab_share(symbols) : NULL;
+	region->origin = origin;
+}
+
+struct kernel_symbols *kernel_layout_export(struct kernel_layout *layout)
+{
+	const struct kernel_choice *choice = &layout->choice;
+	const struct kernel_symbols *text = choice->text;
+
+	if (!text || choice->maps->recorded)
+		return NULL;
+	struct kernel_symbols *kernel = kernel_symbols_create(text->source);
+	kernel->release = g_strdup(choice->release);
+	kernel->text_address = text->text_address ? text->text_address + choice->slide : 0;
+	kernel->stext_address = text->stext_address ? text->stext_address + choice->slide : 0;
+	kernel->text.build_id = text->text.build_id;
+	export_region(&kernel->text, layout->text_start, text->text.size, text->text.symbols,
+		      text->text.origin);
+	for (const struct mapping *map = addr_space_next(&layout->space, 0); map;
+	     map = addr_space_next(&layout->space, map->end)) {
+		const struct module *module = module_at(layout, map);
+		bool first_piece = !map->file_off && !kernel_symbols_find_module(kernel, module->name);
+		struct code_region *region = kernel_symbols_add_module(kernel, module->name);
+		export_region(region, map->start, map->end - map->start, module->symbols,
+			      module->origin + map->file_off);
+		region->start_is_base = first_piece;
+	}
+	return kernel;
 }

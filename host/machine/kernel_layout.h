@@ -29,3 +29,6 @@ struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t addr
 const char *kernel_layout_problem(const struct kernel_layout *layout);
 /* The lowest address of the kernel proper, or 0 if it is not known. */
 uint64_t kernel_layout_start(const struct kernel_layout *layout);
+
+/* The symbols in use, at the recorded addresses; NULL if there are none, or the recording has them. */
+struct kernel_symbols *kernel_layout_export(struct kernel_layout *layout);

@@ -24,6 +24,61 @@ struct note *machine_note_vcpu(int32_t pid, uint64_t time_ns, int32_t tid, int32
 	return note;
 }
 
+struct note *machine_note_problem(int32_t pid, uint64_t time_ns, const char *problem)
+{
+	struct note *note = note_create(NOTE_PROBLEM, pid, time_ns);
+
+	bytes_put_string(note->payload, problem);
+	return note;
+}
+
+static void put_build_id(GByteArray *out, const struct build_id *id)
+{
+	bytes_put_u8(out, id->size);
+	bytes_put(out, id->bytes, id->size);
+}
+
+static struct build_id read_build_id(struct cursor *cur)
+{
+	uint8_t size = cursor_u8(cur);
+	return build_id_make(cursor_take(cur, size), size);
+}
+
+struct note *machine_note_file(const struct dso *dso, const struct stored_file *stored)
+{
+	struct note *note = note_create(NOTE_FILE, HOST_PID, 0);
+	g_autoptr(GBytes) table = symtab_encode(stored->symbols, 0);
+
+	bytes_put_string(note->payload, dso->path);
+	put_build_id(note->payload, &dso->build_id);
+	bytes_put(note->payload, (uint32_t[]){ dso->major, dso->minor }, 8);
+	bytes_put(note->payload, (uint64_t[]){ dso->inode, dso->generation, stored->bias }, 24);
+	bytes_put_string(note->payload, stored->gap);
+	bytes_put(note->payload, g_bytes_get_data(table, NULL), g_bytes_get_size(table));
+	return note;
+}
+
+static struct error *apply_file(struct machines *machines, struct cursor *cur)
+{
+	struct map_record identity = { .start = UINT64_MAX }; /* Only a 64-bit vdso is ever stored. */
+	struct stored_file stored = { 0 };
+
+	identity.path = cursor_string(cur);
+	identity.build_id = read_build_id(cur);
+	identity.major = cursor_u32(cur);
+	identity.minor = cursor_u32(cur);
+	identity.inode = cursor_u64(cur);
+	identity.generation = cursor_u64(cur);
+	stored.bias = cursor_u64(cur);
+	stored.gap = text_intern(machines->strings, cursor_string(cur));
+	size_t size = cursor_left(cur);
+	TRY(symtab_decode(cursor_take(cur, size), size, &stored.symbols));
+	struct dso *dso = dsos_add(&machines->dsos, machines->host, &identity);
+	symtab_destroy(dso->stored.symbols);
+	dso->stored = stored;
+	return NULL;
+}
+
 struct table_numbers *table_numbers_create(void)
 {
 	struct table_numbers *numbers = g_new0(struct table_numbers, 1);
@@ -68,8 +123,7 @@ static void put_region(GByteArray *out, const struct code_region *region, uint32
 	bytes_put_u64(out, region->start);
 	bytes_put_u64(out, region->size);
 	bytes_put_u8(out, region->start_is_base);
-	bytes_put_u8(out, region->build_id.size);
-	bytes_put(out, region->build_id.bytes, region->build_id.size);
+	put_build_id(out, &region->build_id);
 	bytes_put_u32(out, table);
 }
 
@@ -78,8 +132,7 @@ static void read_region(const struct machines *machines, struct cursor *cur, str
 	region->start = cursor_u64(cur);
 	region->size = cursor_u64(cur);
 	region->start_is_base = cursor_u8(cur);
-	uint8_t id_size = cursor_u8(cur);
-	region->build_id = build_id_make(cursor_take(cur, id_size), id_size);
+	region->build_id = read_build_id(cur);
 	struct symtab *table =
 		g_hash_table_lookup(machines->symbol_tables, GUINT_TO_POINTER(cursor_u32(cur)));
 	region->symbols = table ? symtab_share(table) : NULL;
@@ -161,6 +214,12 @@ struct error *machine_notes_apply(struct machines *machines, const struct note *
 	case NOTE_VCPU:
 		apply_vcpu(machines, note->pid, &cur);
 		break;
+	case NOTE_PROBLEM:
+		machines_get(machines, note->pid)->problem =
+			text_intern(machines->strings, cursor_string(&cur));
+		break;
+	case NOTE_FILE:
+		return apply_file(machines, &cur);
 	case NOTE_SYMBOLS:
 		return apply_symbols(machines, &cur);
 	case NOTE_KERNEL:

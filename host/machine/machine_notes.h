@@ -8,6 +8,10 @@
 struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name);
 struct note *machine_note_vcpu(int32_t pid, uint64_t time_ns, int32_t tid, int32_t index);
 
+/* Why the guest's kernel has no symbols. */
+struct note *machine_note_problem(int32_t pid, uint64_t time_ns, const char *problem);
+struct note *machine_note_file(const struct dso *dso, const struct stored_file *stored);
+
 /* Remembers which symbol tables a recording has, so that guests with one kernel store it once. */
 struct table_numbers;
 

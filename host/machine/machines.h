@@ -31,6 +31,7 @@ struct machine {
 	int32_t pid; /* HOST_PID, DEFAULT_GUEST_PID or the hypervisor's. */
 	const char *vm_name; /* As the hypervisor was given it, or NULL. */
 	const char *label; /* What reports call it. Set by machines_label(). */
+	const char *problem; /* Why the recorder found no kernel symbols, or NULL. */
 	bool is_test_program; /* It runs its hypervisor's code, at the hypervisor's addresses. */
 	uint64_t first_sample_ns, last_sample_ns;
 	struct kernel *kernel;
@@ -74,4 +75,10 @@ static inline bool machine_is_host(const struct machine *machine)
 static inline struct kernel *machines_kernel(const struct machines *machines, uint32_t id)
 {
 	return g_ptr_array_index(machines->kernels, id);
+}
+
+static inline struct build_id kernel_build_id(const struct kernel *kernel)
+{
+	return kernel->recorded && kernel->recorded->text.build_id.size ? kernel->recorded->text.build_id
+									: kernel->build_id;
 }

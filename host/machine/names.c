@@ -14,8 +14,8 @@ enum {
 };
 
 struct dso_state {
-	const char *name, *path; /* NULL until it is opened. */
-	const char *gap;
+	const char *name, *path; /* NULL until it is met. */
+	const char *gap; /* NULL until it is opened. */
 	struct binary *binary;
 };
 
@@ -112,12 +112,29 @@ static void check_fit(const struct names *names, const struct kernel_state *stat
 		kernel_layout_refuse(state->layout, strays, samples);
 }
 
+static GArray *image_addresses(const struct names *names, const struct kernel_state *state)
+{
+	GArray *addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	SCOPED(intern_deinit) struct intern seen;
+
+	intern_init(&seen, 1, 0);
+	for (size_t i = 0; state->image_sites && i < state->image_sites->len; i++) {
+		uint64_t address =
+			sites_at(names->sites, g_array_index(state->image_sites, uint32_t, i)).address;
+		if (intern_add(&seen, &address) == addresses->len)
+			g_array_append_val(addresses, address);
+	}
+	return addresses;
+}
+
 static struct kernel_layout *layout_of(struct names *names, const struct kernel *kernel)
 {
 	struct kernel_state *state = &names->kernels[kernel->id];
 
 	if (!state->layout) {
-		state->layout = kernel_layout_create(names->machines, kernel_choose(names->chooser, kernel));
+		g_autoptr(GArray) addresses = image_addresses(names, state);
+		state->layout = kernel_layout_create(names->machines,
+						     kernel_choose(names->chooser, kernel, addresses));
 		if (!kernel_layout_problem(state->layout))
 			check_fit(names, state);
 	}
@@ -186,16 +203,26 @@ static const char *explain_fileless(struct names *names, const struct dso *dso)
 	return names_format(names, "%s is memory with no file behind it, such as a JIT's code", dso->path);
 }
 
-static const struct dso_state *dso_state_of(struct names *names, uint32_t id)
+static struct dso_state *dso_state_of(struct names *names, uint32_t id)
 {
 	const struct dso *dso = dsos_at(&names->machines->dsos, id);
 	struct dso_state *state = &names->dsos[id];
 
-	if (state->name)
+	if (!state->name) {
+		state->path = text_intern(names->machines->strings, dso->path);
+		state->name = text_intern(names->machines->strings,
+					  dso->is_file ? strrchr(dso->path, '/') + 1 : dso->path);
+	}
+	return state;
+}
+
+static const struct dso_state *open_dso(struct names *names, uint32_t id)
+{
+	const struct dso *dso = dsos_at(&names->machines->dsos, id);
+	struct dso_state *state = dso_state_of(names, id);
+
+	if (state->gap)
 		return state;
-	state->path = text_intern(names->machines->strings, dso->path);
-	state->name =
-		text_intern(names->machines->strings, dso->is_file ? strrchr(dso->path, '/') + 1 : dso->path);
 	if (!dso->is_file && !dso->is_vdso) {
 		state->gap = explain_fileless(names, dso);
 		return state;
@@ -205,7 +232,9 @@ static const struct dso_state *dso_state_of(struct names *names, uint32_t id)
 	SCOPED(error_release)
 	struct error *err = dso_file_open(dso, names->machines, &places, vouched_for, &state->binary);
 	if (err)
-		state->gap = names_format(names, "%s", error_message(err));
+		state->gap = dso->stored.symbols && *dso->stored.gap
+				     ? dso->stored.gap
+				     : names_format(names, "%s", error_message(err));
 	else if (dso->is_vdso)
 		state->gap =
 			names_format(names, "[vdso] names only its entry points, not the code behind them");
@@ -216,22 +245,40 @@ static const struct dso_state *dso_state_of(struct names *names, uint32_t id)
 	return state;
 }
 
-/* An address that has no name is shown as the file has it, so that it is the same in every process. */
+static void find_in_binary(struct names *names, const struct site *site, struct frame *frame)
+{
+	struct binary *binary = open_dso(names, site->dso)->binary;
+
+	if (binary &&
+	    elf_file_address(binary->file, site->file_off - site->is_return, &frame->binary_address))
+		frame->binary = binary;
+}
+
+/*
+ * The file is opened only for what the recording has not stored. An address that has no name is shown as the
+ * file has it, so that it is the same in every process.
+ */
 static void name_in_file(struct names *names, const struct site *site, struct frame *frame)
 {
+	const struct dso *dso = dsos_at(&names->machines->dsos, site->dso);
 	const struct dso_state *state = dso_state_of(names, site->dso);
-	uint64_t address, start = 0;
+	uint64_t start = 0;
 
 	frame->dso = state->name;
 	frame->path = state->path;
-	if (!site->address)
-		frame->offset = site->file_off;
-	if (state->binary &&
-	    elf_file_address(state->binary->file, site->file_off - site->is_return, &address)) {
-		frame->binary = state->binary;
-		frame->binary_address = address;
-		frame->symbol = plain_name(names, symtab_find(state->binary->symbols, address, &start));
-		frame->offset = address + site->is_return - start;
+	frame->symbol =
+		plain_name(names, symtab_find(dso->stored.symbols, site->file_off - site->is_return, &start));
+	if (frame->symbol) {
+		frame->offset = site->file_off - start;
+		return;
+	}
+	find_in_binary(names, site, frame);
+	if (frame->binary) {
+		frame->symbol =
+			plain_name(names, symtab_find(frame->binary->symbols, frame->binary_address, &start));
+		frame->offset = frame->binary_address + site->is_return - start;
+	} else if (dso->is_file || dso->is_vdso) {
+		frame->offset = site->file_off + dso->stored.bias;
 	}
 	frame->gap = frame->symbol ? NULL : state->gap;
 }
@@ -318,11 +365,20 @@ const char *names_symbol(struct names *names, uint32_t site)
 
 const char *names_source_line(struct names *names, uint32_t site)
 {
-	const struct frame *frame = names_frame(names, site);
+	struct frame *frame = (struct frame *)names_frame(names, site);
+	struct site place = sites_at(names->sites, site);
 	int line = 0;
+
+	if (!frame->binary && frame->symbol && frame->path == dso_state_of(names, place.dso)->path)
+		find_in_binary(names, &place, frame);
 	const char *path =
 		frame->binary ? binary_find_line(frame->binary, frame->binary_address, &line) : NULL;
 	const char *slash = path ? strrchr(path, '/') : NULL;
 
 	return names_format(names, "%s:%d", slash ? slash + 1 : path ? path : "??", line);
+}
+
+struct kernel_layout *names_kernel_layout(const struct names *names, uint32_t kernel)
+{
+	return names->kernels[kernel].layout;
 }

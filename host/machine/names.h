@@ -23,10 +23,11 @@ struct frame {
 	const char *symbol; /* NULL where there is none. */
 	uint64_t offset; /* Into the symbol; without one, the address to show. */
 	const char *gap; /* Why there is no symbol, and what would give one. */
-	struct binary *binary; /* Where lines are to be found, or NULL. */
+	struct binary *binary; /* The file that was opened for it, or NULL. */
 	uint64_t binary_address;
 };
 
+struct kernel_layout;
 struct names;
 
 /* Borrows both arguments. */
@@ -38,6 +39,9 @@ const struct frame *names_frame(struct names *names, uint32_t site_id);
 const char *names_symbol(struct names *names, uint32_t site);
 /* "file:line", or "??:0". */
 const char *names_source_line(struct names *names, uint32_t site);
+
+/* What a kernel's addresses were named with, or NULL if none has been asked for. */
+struct kernel_layout *names_kernel_layout(const struct names *names, uint32_t kernel);
 
 /* Any other text, in the same pool. */
 const char *names_format(struct names *names, const char *format, ...) G_GNUC_PRINTF(2, 3);

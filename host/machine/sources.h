@@ -4,12 +4,20 @@
 #include "host/base/warnings.h"
 #include "host/symbols/kernel_symbols.h"
 
+/* A guest's files when it has no directory, or NULL. @boot tells its kernels apart. Opening must cost little.
+ */
+struct guest_disks {
+	struct file_source *(*open)(void *context, int32_t pid, const char *boot);
+	void *context;
+};
+
 struct symbol_sources {
 	struct binary_places host;
 	bool host_root_is_given; /* By --symfs: the user vouches for its files. */
 	const struct kernel_symbols *host_kernel; /* From flags, or NULL. */
 	const struct kernel_symbols *default_guest_kernel; /* From flags, or NULL. */
 	const struct file_source *guestmount; /* Or NULL. */
+	struct guest_disks disks; /* Optional. */
 	const struct warnings *warnings, *details; /* Details are for -v. */
 };
 

@@ -16,6 +16,8 @@ enum note_kind {
 	NOTE_VCPU = 4,
 	NOTE_SYMBOLS = 5,
 	NOTE_KERNEL = 6,
+	NOTE_PROBLEM = 7,
+	NOTE_FILE = 8,
 };
 
 struct note {

@@ -71,35 +71,28 @@ static struct build_id cached_build_id(const struct map_record *map, GHashTable 
 	return id;
 }
 
-/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
-static bool parse_executable_map(char *line, struct map_record *map)
-{
-	char *at;
-
-	map->start = g_ascii_strtoull(line, &at, 16);
-	map->size = g_ascii_strtoull(at + (*at == '-'), &at, 16) - map->start;
-	if (strlen(at) < strlen(" rwxp ") || at[3] != 'x')
-		return false;
-	map->file_off = g_ascii_strtoull(at + strlen(" rwxp "), &at, 16);
-	map->major = (uint32_t)g_ascii_strtoull(at, &at, 16);
-	map->minor = (uint32_t)g_ascii_strtoull(at + (*at == ':'), &at, 16);
-	map->inode = g_ascii_strtoull(at, &at, 10);
-	at += strspn(at, " ");
-	map->path = *at ? at : "//anon";
-	map->executable = true;
-	return true;
-}
-
 void describe_process(const struct event *event, int32_t pid, GHashTable *cache, GByteArray *out)
 {
 	g_autofree char *maps = procfs_read(NULL, "/proc/%d/maps", pid);
+	struct procfs_map map;
 
 	describe_threads(event, pid, out);
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-		struct record record = blank_record(event, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
-		record.map = (struct map_record){ .pid = pid, .tid = pid };
-		if (!parse_executable_map(line, &record.map))
+	for (char *rest = maps; procfs_next_map(&rest, &map);) {
+		if (!map.executable)
 			continue;
+		struct record record = blank_record(event, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+		record.map = (struct map_record){
+			pid,
+			pid,
+			map.start,
+			map.size,
+			map.file_off,
+			map.major,
+			map.minor,
+			map.inode,
+			.executable = true,
+			.path = *map.path ? map.path : "//anon",
+		};
 		if (record.map.inode)
 			record.map.build_id = cached_build_id(&record.map, cache);
 		record.misc |= record.map.build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;

@@ -7,6 +7,7 @@
 #include "host/symbols/kernel_files.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 
 enum {
@@ -22,7 +23,7 @@ struct watched {
 	int32_t pid;
 	int busy; /* Atomic. */
 	bool retired; /* Its process has ended. For the recorder's thread alone. */
-	bool warned;
+	char *problem; /* The last that was noted. */
 	uint64_t time_ns; /* From when the next finding holds. */
 	char *name; /* Under the lock. */
 	void *state; /* The guest source's; for the host, the last list of modules. */
@@ -54,6 +55,7 @@ static void run_job(void *pointer, void *context)
 	g_autofree struct job *job = pointer;
 	struct describer *describer = context;
 
+	pthread_setname_np(pthread_self(), "kvmprof");
 	job->run(describer, job);
 	g_atomic_int_add(&describer->open_jobs, -1);
 }
@@ -89,7 +91,7 @@ static void deliver_kernel(struct describer *describer, int32_t pid, uint64_t ti
 
 	describe_kernel_maps(describer->event, pid, kernel, maps);
 	g_async_queue_push(describer->batches, maps);
-	if (pid != HOST_PID)
+	if (pid != HOST_PID && kernel->text.size)
 		add_guest_build_id(describer, pid, kernel);
 	machine_note_kernel(pid, time_ns, kernel, describer->tables, notes);
 	for (size_t i = 0; i < notes->len; i++)
@@ -137,48 +139,68 @@ static char *list_host_modules(const struct file_source *root)
 }
 
 static struct error *read_host_kernel(const struct describer_sources *sources, void **state,
-				      struct kernel_symbols **ret)
+				      struct kernel_finding *ret)
 {
 	g_autofree char *before = *state;
 
 	*state = list_host_modules(sources->host_root);
-	return g_strcmp0(before, *state)
-		       ? kernel_files_read_running(sources->host_root, sources->warnings, ret)
-		       : NULL;
+	ret->confirmed = !g_strcmp0(before, *state);
+	return ret->confirmed
+		       ? NULL
+		       : kernel_files_read_running(sources->host_root, sources->warnings, &ret->kernel);
+}
+
+static void note_problem(struct describer *describer, struct watched *watched, const char *problem)
+{
+	if (!g_strcmp0(problem, watched->problem))
+		return;
+	g_free(watched->problem);
+	watched->problem = g_strdup(problem);
+	if (watched->pid == HOST_PID)
+		warnings_add(describer->sources.warnings, "the host's kernel will have no names: %s",
+			     problem);
+	else
+		deliver_note(describer, machine_note_problem(watched->pid, watched->time_ns, problem));
+}
+
+static void deliver_no_kernel(struct describer *describer, const struct watched *watched)
+{
+	SCOPED(kernel_symbols_release) struct kernel_symbols *none = kernel_symbols_create("");
+
+	deliver_kernel(describer, watched->pid, watched->time_ns, none);
 }
 
 static void describe_kernel(struct describer *describer, const struct job *job)
 {
 	const struct describer_sources *sources = &describer->sources;
 	struct watched *watched = job->watched;
-	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = NULL;
+	struct kernel_finding found = { 0 };
 	SCOPED(error_release)
 	struct error *err = watched->pid == HOST_PID
-				    ? read_host_kernel(sources, &watched->state, &kernel)
+				    ? read_host_kernel(sources, &watched->state, &found)
 				    : sources->guests.read(sources->guests.context, watched->pid,
-							   watched->name, &watched->state, &kernel);
+							   watched->name, &watched->state, &found);
 
-	if (err && !watched->warned && watched->pid == HOST_PID)
-		warnings_add(sources->warnings, "the host's kernel will have no names: %s",
-			     error_message(err));
-	else if (err && !watched->warned)
-		warnings_add(sources->warnings, "%s (pid %d): %s", watched->name ? watched->name : "guest",
-			     watched->pid, error_message(err));
-	watched->warned |= err != NULL;
-	if (kernel)
-		deliver_kernel(describer, watched->pid, watched->time_ns, kernel);
-	/* A change happened at some time since the previous look. */
-	watched->time_ns = job->time_ns + 1;
+	if (err)
+		note_problem(describer, watched, error_message(err));
+	if (found.gone && !found.kernel)
+		deliver_no_kernel(describer, watched);
+	if (found.kernel)
+		deliver_kernel(describer, watched->pid, watched->time_ns, found.kernel);
+	/* The next kernel, whenever it is found, took over after this one was last seen to run. */
+	if (found.kernel || found.confirmed)
+		watched->time_ns = job->time_ns + 1;
+	kernel_symbols_destroy(found.kernel);
 	g_atomic_int_set(&watched->busy, false);
 }
 
 static void describe_vm(struct describer *describer, const struct job *job)
 {
-	char *name = hypervisor_vm_name(job->pid);
+	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(job->pid);
 
-	deliver_note(describer, machine_note_vm(job->pid, job->time_ns, name));
+	deliver_note(describer, machine_note_vm(job->pid, job->time_ns, identity.name));
 	g_mutex_lock(&describer->lock);
-	job->watched->name = name;
+	job->watched->name = TAKE(identity.name);
 	g_mutex_unlock(&describer->lock);
 	submit(describer, describer->slow,
 	       (struct job){ describe_kernel, job->watched, .time_ns = job->time_ns });
@@ -199,6 +221,7 @@ static void watched_destroy(void *pointer)
 	if (watched->state)
 		(watched->pid == HOST_PID ? g_free
 					  : watched->describer->sources.guests.forget)(watched->state);
+	g_free(watched->problem);
 	g_free(watched->name);
 	g_free(watched);
 }
@@ -312,4 +335,9 @@ void describer_write_build_ids(struct describer *describer, struct writer *write
 
 	if (describer->guest_build_ids->len)
 		writer_add_feature(writer, FEATURE_BUILD_ID, describer->guest_build_ids);
+}
+
+struct table_numbers *describer_tables(struct describer *describer)
+{
+	return describer->tables;
 }

@@ -8,15 +8,20 @@
 #include "host/perfdata/writer.h"
 #include "host/symbols/kernel_symbols.h"
 
-/* Finds guests' kernels. Both functions are called on the describer's threads, but never two at once for one
- * guest. */
+struct kernel_finding {
+	struct kernel_symbols *kernel; /* If it is new, or has changed. */
+	bool gone; /* The last one no longer runs. */
+	bool confirmed; /* The last one was seen to be still running. */
+};
+
+/* Finds guests' kernels. It is called on the describer's threads, but never twice at once for one guest. */
 struct guest_kernel_source {
 	/*
-	 * Leaves *@ret NULL if there is no kernel yet, or no change since the last call. *@state is the
-	 * source's own for that guest, and starts as NULL. @name may be NULL.
+	 * An error says why the guest has no symbols so far. *@state is the source's own for that guest, and
+	 * starts as NULL. @name may be NULL.
 	 */
 	struct error *(*read)(void *context, int32_t pid, const char *name, void **state,
-			      struct kernel_symbols **ret);
+			      struct kernel_finding *ret);
 	void (*forget)(void *state);
 	void *context;
 };
@@ -31,6 +36,7 @@ struct describer_sources {
 };
 
 struct describer;
+struct table_numbers;
 
 struct describer *describer_create(const struct event *event, const struct describer_sources *sources);
 /* Returns false, and frees nothing, if a thread is stuck. */
@@ -50,6 +56,9 @@ bool describer_is_idle(struct describer *describer);
 
 /* A copy of the name of the VM @pid, or NULL. */
 char *describer_vm_name(struct describer *describer, int32_t pid);
+
+/* The numbers of the symbol tables that have been written. */
+struct table_numbers *describer_tables(struct describer *describer);
 
 /* perf tells guests apart only if the table of build ids lists them. */
 void describer_write_build_ids(struct describer *describer, struct writer *writer);

@@ -12,18 +12,28 @@ bool host_has_kvm(void)
 	       g_file_test("/dev/kvm", G_FILE_TEST_EXISTS);
 }
 
-bool hypervisor_has_vm(int32_t pid, size_t most_fds)
+static size_t count_descriptors(int32_t pid, const char *prefix, size_t most_fds, size_t enough)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
 	g_autoptr(GDir) fds = g_dir_open(path, 0, NULL);
+	size_t count = 0;
 
-	for (const char *fd; fds && most_fds && (fd = g_dir_read_name(fds)); most_fds--) {
+	for (const char *fd; fds && most_fds && count < enough && (fd = g_dir_read_name(fds)); most_fds--) {
 		g_autofree char *link = g_build_filename(path, fd, NULL),
 				*target = g_file_read_link(link, NULL);
-		if (!g_strcmp0(target, "anon_inode:kvm-vm"))
-			return true;
+		count += target && g_str_has_prefix(target, prefix);
 	}
-	return false;
+	return count;
+}
+
+bool hypervisor_has_vm(int32_t pid, size_t most_fds)
+{
+	return count_descriptors(pid, "anon_inode:kvm-vm", most_fds, 1);
+}
+
+size_t hypervisor_count_vcpus(int32_t pid)
+{
+	return count_descriptors(pid, "anon_inode:kvm-vcpu:", SIZE_MAX, SIZE_MAX);
 }
 
 GArray *hypervisors_find(void)
@@ -33,7 +43,10 @@ GArray *hypervisors_find(void)
 
 	for (size_t i = 0; i < processes->len; i++) {
 		int32_t pid = g_array_index(processes, int32_t, i);
-		if (hypervisor_has_vm(pid, SIZE_MAX))
+		if (!hypervisor_has_vm(pid, SIZE_MAX))
+			continue;
+		SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(pid);
+		if (!identity.is_appliance)
 			g_array_append_val(found, pid);
 	}
 	return found;
@@ -59,16 +72,34 @@ char *qemu_name_parse(const char *value)
 	return name;
 }
 
-char *hypervisor_vm_name(int32_t pid)
+struct vm_identity hypervisor_identify(int32_t pid)
 {
+	struct vm_identity identity = { 0 };
 	size_t size = 0;
 	g_autofree char *arguments = procfs_read(&size, "/proc/%d/cmdline", pid);
 
 	for (size_t at = 0, next; arguments && (next = at + strlen(arguments + at) + 1) < size; at = next) {
-		if (g_str_equal(arguments + at, "-name") || g_str_equal(arguments + at, "--name"))
-			return qemu_name_parse(arguments + next);
+		const char *option = arguments + at + g_str_has_prefix(arguments + at, "--"),
+			   *value = arguments + next;
+		if (g_str_equal(option, "-name") && !identity.name)
+			identity.name = qemu_name_parse(value);
+		else if (g_str_equal(option, "-uuid") && !identity.uuid)
+			identity.uuid = g_ascii_strdown(value, -1);
+		else if (g_str_equal(option, "-device") && strstr(value, "org.libguestfs.channel."))
+			identity.is_appliance = true;
 	}
-	return NULL;
+	return identity;
+}
+
+void vm_identity_deinit(struct vm_identity *identity)
+{
+	g_free(identity->name);
+	g_free(identity->uuid);
+}
+
+bool vm_identity_is_among(const struct vm_identity *identity, GPtrArray *uuids)
+{
+	return identity->uuid && g_ptr_array_find_with_equal_func(uuids, identity->uuid, g_str_equal, NULL);
 }
 
 static int32_t find_vcpu_in(const char *vm, int32_t tid)

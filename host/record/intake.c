@@ -1,12 +1,11 @@
 #include "host/record/intake.h"
 
 /* Software events ignore the flags that exclude the host or the guests. */
-static bool is_wanted(const struct intake *intake, const struct record *sample, bool for_vm)
+static bool is_excluded(const struct record *sample)
 {
 	const struct perf_event_attr *attr = &sample->event->attr;
-	bool excluded = cpumode_is_guest(record_cpumode(sample)) ? attr->exclude_guest : attr->exclude_host;
 
-	return !excluded && (for_vm || !intake->only_vms);
+	return cpumode_is_guest(record_cpumode(sample)) ? attr->exclude_guest : attr->exclude_host;
 }
 
 static void count(struct intake *intake, const struct record *record)
@@ -38,8 +37,8 @@ void intake_add(struct intake *intake, const GByteArray *records)
 		if (!record_parse(event_list_match(intake->events, header.type, &body), header, &body,
 				  &record))
 			continue;
-		bool for_vm = vm_watch_observe(intake->watch, &record);
-		if (record.type == PERF_RECORD_SAMPLE && !is_wanted(intake, &record, for_vm))
+		if (!vm_watch_observe(intake->watch, &record) ||
+		    (record.type == PERF_RECORD_SAMPLE && is_excluded(&record)))
 			continue;
 		intake->full = writer_size(intake->writer) + header.size > intake->size_limit;
 		if (!intake->full) {

@@ -11,7 +11,6 @@ struct intake {
 	struct writer *writer;
 	struct vm_watch *watch;
 
-	bool only_vms;
 	uint64_t size_limit;
 	bool full; /* A record did not fit, and none has been taken since. */
 

@@ -14,7 +14,10 @@ enum {
 static struct error *open_stream(struct output *output)
 {
 	bool standard = g_str_equal(output->path, "-");
+	struct stat status;
 
+	if (!stat(output->path, &status) && S_ISBLK(status.st_mode))
+		return error_new("%s is a block device, which may be a guest's disk", output->path);
 	output->pipe = true;
 	output->fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
 			      : open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);

@@ -85,6 +85,27 @@ int32_t procfs_status_number(int32_t tid, const char *field)
 	return line ? (int32_t)g_ascii_strtoll(line + strlen(label), NULL, 10) : -1;
 }
 
+/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
+bool procfs_next_map(char **rest, struct procfs_map *ret)
+{
+	char *at = strsep(rest, "\n");
+
+	if (!at)
+		return false;
+	ret->start = g_ascii_strtoull(at, &at, 16);
+	ret->size = g_ascii_strtoull(at + (*at == '-'), &at, 16) - ret->start;
+	if (strlen(at) < strlen(" rwxp "))
+		return false;
+	ret->writable = at[2] == 'w';
+	ret->executable = at[3] == 'x';
+	ret->file_off = g_ascii_strtoull(at + strlen(" rwxp "), &at, 16);
+	ret->major = (uint32_t)g_ascii_strtoull(at, &at, 16);
+	ret->minor = (uint32_t)g_ascii_strtoull(at + (*at == ':'), &at, 16);
+	ret->inode = g_ascii_strtoull(at, &at, 10);
+	ret->path = at + strspn(at, " ");
+	return true;
+}
+
 struct error *number_list_parse(const char *text, GArray *numbers)
 {
 	g_auto(GStrv) items = g_strsplit_set(text, ", \t\n", -1);

@@ -19,6 +19,16 @@ char *procfs_comm(int32_t tid);
 /* A numeric line of the thread's status file, such as "Tgid", or -1. */
 int32_t procfs_status_number(int32_t tid, const char *field);
 
+struct procfs_map {
+	uint64_t start, size, file_off, inode;
+	uint32_t major, minor;
+	bool writable, executable;
+	const char *path; /* "" for anonymous memory. */
+};
+
+/* Steps through the text of a maps file, which it cuts up. *@rest may be NULL. */
+bool procfs_next_map(char **rest, struct procfs_map *ret);
+
 /* Appends the numbers in a list such as "0,2-5" to an array of int32_t. */
 struct error *number_list_parse(const char *text, GArray *numbers);
 bool number_list_has(const GArray *numbers, int32_t number);

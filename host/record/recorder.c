@@ -36,7 +36,7 @@ struct recorder {
 	struct resolved_target target;
 	sigset_t old_mask;
 	int signal_fd;
-	int signal_to_pass_on;
+	int signal_to_pass_on; /* Or 0. */
 	struct child child;
 	struct output output;
 	struct counters *counters;
@@ -57,11 +57,14 @@ static uint64_t now_ns(void)
 static struct error *catch_signals(struct recorder *recorder)
 {
 	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ };
+	struct sigaction hangup;
 	sigset_t set;
 
 	sigemptyset(&set);
 	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
 		sigaddset(&set, caught[i]);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler == SIG_IGN) /* nohup */
+		sigdelset(&set, SIGHUP);
 	signal(SIGCHLD, SIG_DFL);
 	pthread_sigmask(SIG_BLOCK, &set, &recorder->old_mask);
 	recorder->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -151,8 +154,7 @@ static struct error *start(struct recorder *recorder)
 	TRY(output_commit(&recorder->output));
 
 	recorder->describer = describer_create(event_list_at(&recorder->events, 0), &options->sources);
-	intake->only_vms = recorder->target.only_vms;
-	intake->watch = vm_watch_create(recorder->describer, intake->only_vms);
+	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
 	describer_start(recorder->describer, recorder->target.pids, recorder->start_ns);
 	for (size_t i = 0; i < recorder->target.vms->len; i++)
 		vm_watch_add(intake->watch, g_array_index(recorder->target.vms, int32_t, i),
@@ -162,19 +164,16 @@ static struct error *start(struct recorder *recorder)
 	return NULL;
 }
 
-static void take_descriptions(struct recorder *recorder)
+static void add_names(struct recorder *recorder, const GByteArray *records)
 {
 	struct intake *intake = &recorder->intake;
 
-	for (GByteArray *batch; (batch = describer_take(recorder->describer)); g_byte_array_unref(batch)) {
-		if (writer_size(intake->writer) + batch->len <= intake->size_limit) {
-			writer_add_bytes(intake->writer, batch->data, batch->len);
-		} else if (!recorder->warned_of_room) {
-			warnings_add(
-				recorder->options->sources.warnings,
-				"some names did not fit in the file; report will look for them on this host");
-			recorder->warned_of_room = true;
-		}
+	if (writer_size(intake->writer) + records->len <= intake->size_limit) {
+		writer_add_bytes(intake->writer, records->data, records->len);
+	} else if (!recorder->warned_of_room) {
+		warnings_add(recorder->options->sources.warnings,
+			     "some names did not fit in the file; report will look for them on this host");
+		recorder->warned_of_room = true;
 	}
 }
 
@@ -185,7 +184,8 @@ static struct error *collect(struct recorder *recorder)
 
 	recorder->rounds_started |=
 		describer_is_idle(recorder->describer) || now > recorder->start_ns + ROUND_DELAY_NS;
-	take_descriptions(recorder);
+	for (GByteArray *batch; (batch = describer_take(recorder->describer)); g_byte_array_unref(batch))
+		add_names(recorder, batch);
 	g_byte_array_set_size(recorder->drained, 0);
 	counters_drain(recorder->counters, recorder->drained);
 	intake_add(intake, recorder->drained);
@@ -213,6 +213,8 @@ static enum ending wait_for_work(struct recorder *recorder)
 	bool threads_ended = counters_finished(recorder->counters);
 	if (recorder->options->target.command)
 		return child_reap(&recorder->child, false) ? TARGET_ENDED : NOT_ENDED;
+	if (recorder->target.uuids->len && !duration_ns)
+		return vm_watch_all_ended(recorder->intake.watch) ? TARGET_ENDED : NOT_ENDED;
 	return threads_ended ? TARGET_ENDED : NOT_ENDED;
 }
 
@@ -249,6 +251,36 @@ static struct error *await_descriptions(struct recorder *recorder)
 	return collect(recorder);
 }
 
+/* It can take long and start other programs, so signals act as usual. The file is whole without it. */
+static struct error *run_epilogue(struct recorder *recorder)
+{
+	const struct epilogue *epilogue = &recorder->options->epilogue;
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
+	g_autoptr(GByteArray) records = g_byte_array_new();
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", recorder->output.fd);
+	sigset_t blocked;
+
+	if (!epilogue->run || recorder->output.pipe)
+		return NULL;
+	TRY(flush(recorder));
+	read_signals(recorder);
+	pthread_sigmask(SIG_SETMASK, &recorder->old_mask, &blocked);
+	epilogue->run(epilogue->context, path, describer_tables(recorder->describer), notes);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	for (size_t i = 0; i < notes->len; i++)
+		note_encode(notes->pdata[i], records);
+	update_size_limit(recorder);
+	add_names(recorder, records);
+	return NULL;
+}
+
+/* A command that outlives a full disk or a failed write is left to run: it may be a VM. */
+static void signal_command(const struct recorder *recorder, enum ending ending)
+{
+	if (recorder->child.pid && (ending == TIME_IS_UP || ending == SIGNALLED))
+		kill(recorder->child.pid, ending == TIME_IS_UP ? SIGTERM : recorder->signal_to_pass_on);
+}
+
 static struct error *finish(struct recorder *recorder, enum ending ending)
 {
 	const struct recorder_options *options = recorder->options;
@@ -257,6 +289,7 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 				.event = event_list_at(&recorder->events, 0) };
 
 	counters_disable(recorder->counters);
+	signal_command(recorder, ending);
 	if (ending == FILE_IS_FULL && options->max_size &&
 	    intake->size_limit + recorder->trailer_size >= options->max_size)
 		warnings_add(options->sources.warnings, "stopped: the file has reached --max-size");
@@ -271,24 +304,21 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 		intake->lost = total.lost;
 		writer_add_record(intake->writer, &total);
 	}
+	TRY(run_epilogue(recorder));
 	describer_write_build_ids(recorder->describer, intake->writer);
 	return error_wrap(writer_finish(intake->writer), "%s", options->path);
 }
 
-/* A command that outlives a full disk or a failed write is left to run: it may be a VM. */
-static int end_command(struct recorder *recorder, enum ending ending)
+static int await_command(struct recorder *recorder, enum ending ending)
 {
 	struct child *child = &recorder->child;
-	bool stopped_by_us = child->pid && ending == TIME_IS_UP;
 
-	if (child->pid && (stopped_by_us || recorder->signal_to_pass_on))
-		kill(child->pid, stopped_by_us ? SIGTERM : recorder->signal_to_pass_on);
 	while (!child_reap(child, false)) {
 		poll(&(struct pollfd){ recorder->signal_fd, POLLIN, 0 }, 1, -1);
 		if (read_signals(recorder) && !child_reap(child, false))
 			return 128 + SIGINT;
 	}
-	return stopped_by_us && child->status == 128 + SIGTERM ? 0 : child->status;
+	return ending == TIME_IS_UP && child->status == 128 + SIGTERM ? 0 : child->status;
 }
 
 static int compare_guests(const void *left, const void *right)
@@ -357,7 +387,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 		err = err ? err : finish(&recorder, ending);
 		g_clear_pointer(&recorder.counters, counters_destroy);
 		summarise(&recorder, result);
-		result->status = end_command(&recorder, ending);
+		result->status = await_command(&recorder, ending);
 	}
 	result->abandoned_thread = !recorder_deinit(&recorder);
 	return err;

@@ -5,6 +5,12 @@
 #include "host/record/event_plan.h"
 #include "host/record/target.h"
 
+/* Reads the finished samples at @path, and appends to @notes (struct note) what the recording should keep. */
+struct epilogue {
+	void (*run)(void *context, const char *path, struct table_numbers *tables, GPtrArray *notes);
+	void *context;
+};
+
 struct recorder_options {
 	const char *path;
 	struct target target;
@@ -13,6 +19,7 @@ struct recorder_options {
 	size_t ring_pages;
 	char *const *command_line; /* Our own, to be stored. */
 	struct describer_sources sources;
+	struct epilogue epilogue; /* Optional. It cannot run for a pipe. */
 	const struct warnings *progress;
 };
 

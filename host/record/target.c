@@ -45,18 +45,20 @@ static struct error *explain_no_vm(void)
 struct error *resolved_target_init(struct resolved_target *resolved, const struct target *target)
 {
 	bool tasks = target->pids->len || target->tids->len, host = target->whole_host || target->cpus->len;
+	bool vms = target->uuids->len || !target->command;
 
 	*resolved = (struct resolved_target){
 		.tids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
 		.pids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
-		.vms = !tasks && (host || !target->command) ? hypervisors_find()
-							    : g_array_new(FALSE, FALSE, sizeof(int32_t)),
-		.is_command = target->command && !tasks && !host,
-		.only_vms = !target->command && !tasks && !host,
+		.vms = !tasks && (host || vms) ? hypervisors_find()
+					       : g_array_new(FALSE, FALSE, sizeof(int32_t)),
+		.uuids = target->uuids,
+		.is_command = !vms && !tasks && !host,
+		.only_vms = target->uuids->len || (vms && !tasks && !host),
 	};
 	TRY(add_tasks(resolved, target->pids, true));
 	TRY(add_tasks(resolved, target->tids, false));
-	return resolved->only_vms && !resolved->vms->len ? explain_no_vm() : NULL;
+	return resolved->only_vms && !target->uuids->len && !resolved->vms->len ? explain_no_vm() : NULL;
 }
 
 void resolved_target_deinit(struct resolved_target *resolved)

@@ -9,6 +9,7 @@
 /* As the user gave it. The arrays hold int32_t. With none of these, the target is every VM. */
 struct target {
 	GArray *pids, *tids, *cpus;
+	GPtrArray *uuids; /* Of libvirt domains, in lower case. */
 	bool whole_host;
 	char **command; /* Or NULL. Beside another target it only sets the length of the recording. */
 };
@@ -17,6 +18,7 @@ struct resolved_target {
 	GArray *tids; /* To attach to; empty for whatever runs on the CPUs. */
 	GArray *pids; /* Their processes. */
 	GArray *vms; /* The hypervisors among them. */
+	GPtrArray *uuids; /* Borrowed. If there are any, only those VMs count. */
 	bool is_command, only_vms;
 };
 

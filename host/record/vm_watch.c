@@ -4,6 +4,9 @@
 #include "host/record/hypervisors.h"
 #include "host/record/procfs.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #define PROBE_INTERVAL_NS 2000000000ULL
 
 enum {
@@ -16,22 +19,23 @@ struct seen {
 		ORDINARY,
 		HYPERVISOR,
 		HELPER,
+		UNWANTED, /* A VM that was not asked for, or a helper of one. */
 	} role;
 	uint64_t since_ns, next_probe_ns;
 };
 
 struct vm_watch {
 	struct describer *describer;
-	bool probe;
+	const struct resolved_target *target;
 	GHashTable *processes; /* struct seen, by pid. */
 	GHashTable *vcpu_tids;
 };
 
-struct vm_watch *vm_watch_create(struct describer *describer, bool probe)
+struct vm_watch *vm_watch_create(struct describer *describer, const struct resolved_target *target)
 {
 	struct vm_watch *watch = g_new(struct vm_watch, 1);
 
-	*watch = (struct vm_watch){ describer, probe, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+	*watch = (struct vm_watch){ describer, target, g_hash_table_new_full(NULL, NULL, NULL, g_free),
 				    g_hash_table_new(NULL, NULL) };
 	return watch;
 }
@@ -54,14 +58,25 @@ static struct seen *seen_for(const struct vm_watch *watch, int32_t pid)
 	return seen;
 }
 
+static bool is_wanted(const struct resolved_target *target, int32_t pid)
+{
+	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(pid);
+
+	if (target->uuids->len)
+		return vm_identity_is_among(&identity, target->uuids);
+	return !identity.is_appliance || target->tids->len;
+}
+
 void vm_watch_add(struct vm_watch *watch, int32_t pid, uint64_t time_ns)
 {
 	struct seen *seen = seen_for(watch, pid);
 
-	if (seen->role == HYPERVISOR || pid <= 0)
+	if (seen->role != ORDINARY || pid <= 0)
 		return;
-	*seen = (struct seen){ .role = HYPERVISOR, .since_ns = time_ns };
-	describer_add_vm(watch->describer, pid, time_ns);
+	*seen = (struct seen){ .role = is_wanted(watch->target, pid) ? HYPERVISOR : UNWANTED,
+			       .since_ns = time_ns };
+	if (seen->role == HYPERVISOR)
+		describer_add_vm(watch->describer, pid, time_ns);
 }
 
 /* The rings are drained one after another, so a process's birth can be read after its first samples. */
@@ -76,12 +91,22 @@ static void forget_older(struct vm_watch *watch, int32_t pid, uint64_t time_ns)
 static void probe(struct vm_watch *watch, struct seen *seen, const struct record *sample)
 {
 	g_autofree char *comm = procfs_comm(sample->pid);
+	int32_t served = comm ? comm_served_tid(comm) : -1;
 
 	seen->next_probe_ns = sample->time_ns + PROBE_INTERVAL_NS;
-	if (comm && comm_served_tid(comm) > 0)
-		*seen = (struct seen){ .role = HELPER, .since_ns = sample->time_ns };
+	if (served > 0)
+		*seen = (struct seen){ .role = is_wanted(watch->target, served) ? HELPER : UNWANTED,
+				       .since_ns = sample->time_ns };
 	else if (hypervisor_has_vm(sample->pid, PROBED_FDS))
 		vm_watch_add(watch, sample->pid, sample->time_ns);
+}
+
+static void add_vcpu(struct vm_watch *watch, const struct record *sample)
+{
+	if (g_hash_table_size(watch->vcpu_tids) >= MAX_REMEMBERED)
+		g_hash_table_remove_all(watch->vcpu_tids);
+	if (g_hash_table_add(watch->vcpu_tids, GINT_TO_POINTER(sample->tid)))
+		describer_add_vcpu(watch->describer, sample->pid, sample->tid, sample->time_ns);
 }
 
 static bool observe_sample(struct vm_watch *watch, const struct record *sample)
@@ -89,21 +114,17 @@ static bool observe_sample(struct vm_watch *watch, const struct record *sample)
 	bool in_kvm = sample->event->attr.type == PERF_TYPE_TRACEPOINT &&
 		      (g_str_equal(sample->event->name, "kvm:kvm_exit") ||
 		       g_str_equal(sample->event->name, "kvm:kvm_entry"));
-
-	if (cpumode_is_guest(record_cpumode(sample)) || in_kvm) {
-		vm_watch_add(watch, sample->pid, sample->time_ns);
-		if (g_hash_table_size(watch->vcpu_tids) >= MAX_REMEMBERED)
-			g_hash_table_remove_all(watch->vcpu_tids);
-		if (g_hash_table_add(watch->vcpu_tids, GINT_TO_POINTER(sample->tid)))
-			describer_add_vcpu(watch->describer, sample->pid, sample->tid, sample->time_ns);
-		return true;
-	}
-	if (!watch->probe || sample->pid <= 0)
-		return false;
+	bool in_guest = in_kvm || cpumode_is_guest(record_cpumode(sample));
 	struct seen *seen = seen_for(watch, sample->pid);
-	if (seen->role == ORDINARY && sample->time_ns >= seen->next_probe_ns)
+
+	if (in_guest)
+		vm_watch_add(watch, sample->pid, sample->time_ns);
+	else if (watch->target->only_vms && sample->pid > 0 && seen->role == ORDINARY &&
+		 sample->time_ns >= seen->next_probe_ns)
 		probe(watch, seen, sample);
-	return seen->role != ORDINARY;
+	if (in_guest && seen->role == HYPERVISOR)
+		add_vcpu(watch, sample);
+	return seen->role == ORDINARY ? !watch->target->only_vms : seen->role != UNWANTED;
 }
 
 bool vm_watch_observe(struct vm_watch *watch, const struct record *record)
@@ -116,5 +137,22 @@ bool vm_watch_observe(struct vm_watch *watch, const struct record *record)
 	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		forget_older(watch, record->comm.pid, record->time_ns);
 	}
-	return false;
+	return true;
+}
+
+bool vm_watch_all_ended(const struct vm_watch *watch)
+{
+	GHashTableIter processes;
+	void *pid, *seen;
+	bool any = false;
+
+	g_hash_table_iter_init(&processes, watch->processes);
+	while (g_hash_table_iter_next(&processes, &pid, &seen)) {
+		if (((const struct seen *)seen)->role != HYPERVISOR)
+			continue;
+		if (!kill(GPOINTER_TO_INT(pid), 0) || errno != ESRCH)
+			return false;
+		any = true;
+	}
+	return any;
 }

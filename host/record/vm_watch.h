@@ -4,15 +4,19 @@
 
 #include "host/perfdata/record.h"
 #include "host/record/describer.h"
+#include "host/record/target.h"
 
 struct vm_watch;
 
-/* With @probe it also asks /proc about busy processes that have shown no guest. */
-struct vm_watch *vm_watch_create(struct describer *describer, bool probe);
+/* Borrows both. */
+struct vm_watch *vm_watch_create(struct describer *describer, const struct resolved_target *target);
 void vm_watch_destroy(struct vm_watch *watch);
 DEFINE_RELEASE(vm_watch)
 
 void vm_watch_add(struct vm_watch *watch, int32_t pid, uint64_t time_ns);
 
-/* Takes any record. For a sample, returns whether its time was spent for a VM. */
+/* Takes any record, and returns false for a sample that lies outside the target. */
 bool vm_watch_observe(struct vm_watch *watch, const struct record *record);
+
+/* Whether there have been VMs, and all their hypervisors have ended. */
+bool vm_watch_all_ended(const struct vm_watch *watch);

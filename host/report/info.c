@@ -1,8 +1,8 @@
 #include "host/report/info.h"
 
 #include "host/base/text.h"
-#include "host/report/grid.h"
 #include "host/report/json_values.h"
+#include "host/report/listing.h"
 
 static json_t *describe_events(const struct event_list *list)
 {
@@ -109,45 +109,6 @@ void info_write_json(const struct pipeline *pipeline, FILE *out)
 	json_write_document(describe(pipeline), out);
 }
 
-static char *value_text(json_t *value)
-{
-	if (json_is_string(value))
-		return g_strdup(json_string_value(value));
-	if (json_is_integer(value))
-		return g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-	if (json_is_boolean(value))
-		return g_strdup(json_is_true(value) ? "yes" : "no");
-	if (!json_is_object(value))
-		return g_strdup("-");
-
-	GString *text = g_string_new(NULL);
-	const char *name;
-	json_t *count;
-	json_object_foreach (value, name, count)
-		g_string_append_printf(text, "%s%" JSON_INTEGER_FORMAT " %s", text->len ? ", " : "",
-				       json_integer_value(count), name);
-	return g_string_free(text, FALSE);
-}
-
-static void write_list(const char *title, json_t *list, const char *const *fields, FILE *out)
-{
-	SCOPED(grid_deinit) struct grid grid;
-
-	grid_init(&grid);
-	for (const char *const *field = fields; *field; field++) {
-		g_autofree char *heading = g_strdelimit(g_strdup(field == fields ? title : *field), "_", ' ');
-		grid_add_column(&grid, heading, field == fields ? ALIGN_LEFT : ALIGN_RIGHT);
-	}
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		for (const char *const *field = fields; *field; field++) {
-			g_autofree char *text = value_text(json_object_get(json_array_get(list, i), *field));
-			grid_add_cell(&grid, "%s", text);
-		}
-	}
-	fputc('\n', out);
-	grid_write(&grid, 0, out);
-}
-
 void info_write_text(const struct pipeline *pipeline, FILE *out)
 {
 	json_auto_t *document = describe(pipeline);
@@ -156,14 +117,16 @@ void info_write_text(const struct pipeline *pipeline, FILE *out)
 
 	json_object_foreach (document, name, value) {
 		g_autofree char *label = g_strdelimit(g_strconcat(name, ":", NULL), "_", ' '),
-				*text = value_text(value);
+				*text = listing_value_text(value);
 		if (!json_is_array(value) && !json_is_null(value))
 			fprintf(out, "%-17s %s\n", label, text);
 	}
-	write_list("event", json_object_get(document, "events"),
-		   (const char *[]){ "name", "samples", "frequency", "period", "stacks", NULL }, out);
-	write_list("machine", json_object_get(document, "machines"),
-		   (const char *[]){ "name", "pid", "samples", "kernel", "symbols_recorded", "test_program",
-				     NULL },
-		   out);
+	fputc('\n', out);
+	listing_write_text("event", json_object_get(document, "events"),
+			   (const char *[]){ "name", "samples", "frequency", "period", "stacks", NULL }, out);
+	fputc('\n', out);
+	listing_write_text("machine", json_object_get(document, "machines"),
+			   (const char *[]){ "name", "pid", "samples", "kernel", "symbols_recorded",
+					     "test_program", NULL },
+			   out);
 }

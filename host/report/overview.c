@@ -53,20 +53,36 @@ static int compare_gaps(const void *left, const void *right)
 	return a->samples != b->samples ? (a->samples > b->samples ? -1 : 1) : strcmp(a->reason, b->reason);
 }
 
+struct gap_counter gap_counter_make(void)
+{
+	return (struct gap_counter){ g_array_new(FALSE, TRUE, sizeof(struct gap)),
+				     g_hash_table_new(NULL, NULL) };
+}
+
+void gap_counter_add(struct gap_counter *counter, const char *reason, uint64_t samples)
+{
+	if (!reason)
+		return;
+	struct gap *gap = element_for(counter->gaps, counter->places, reason);
+	gap->reason = reason;
+	gap->samples += samples;
+}
+
+GArray *gap_counter_finish(struct gap_counter *counter)
+{
+	g_hash_table_unref(counter->places);
+	g_array_sort(counter->gaps, compare_gaps);
+	return counter->gaps;
+}
+
 GArray *overview_gaps(const struct pipeline *pipeline, const struct profile *profile)
 {
-	GArray *gaps = g_array_new(FALSE, TRUE, sizeof(struct gap));
-	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+	struct gap_counter counter = gap_counter_make();
 
 	for (size_t i = 0; i < profile->buckets->len; i++) {
 		const struct bucket *bucket = profile_bucket(profile, i);
-		const char *reason = names_frame(pipeline->names, bucket->sample.site)->gap;
-		if (!reason)
-			continue;
-		struct gap *gap = element_for(gaps, places, reason);
-		gap->reason = reason;
-		gap->samples += bucket->counts.samples;
+		gap_counter_add(&counter, names_frame(pipeline->names, bucket->sample.site)->gap,
+				bucket->counts.samples);
 	}
-	g_array_sort(gaps, compare_gaps);
-	return gaps;
+	return gap_counter_finish(&counter);
 }

@@ -25,5 +25,16 @@ struct gap {
 	uint64_t samples;
 };
 
-/* An array of struct gap, the largest first. */
+/* Adds up unnamed samples by their reason. */
+struct gap_counter {
+	GArray *gaps;
+	GHashTable *places;
+};
+
+struct gap_counter gap_counter_make(void);
+/* @reason may be NULL, for samples that have a name. */
+void gap_counter_add(struct gap_counter *counter, const char *reason, uint64_t samples);
+/* Ends the counter. An array of struct gap, the largest first. */
+GArray *gap_counter_finish(struct gap_counter *counter);
+
 GArray *overview_gaps(const struct pipeline *pipeline, const struct profile *profile);

@@ -38,6 +38,11 @@ static const struct thread *find_stand_in(const struct pipeline *pipeline, struc
 	return g_hash_table_lookup(pipeline->stand_ins, thread->comm);
 }
 
+struct error *pipeline_drop_samples(void *context, const struct sample_batch *batch)
+{
+	return NULL;
+}
+
 struct run {
 	struct pipeline *pipeline;
 	const struct pipeline_options *options;

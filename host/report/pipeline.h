@@ -33,6 +33,9 @@ struct sample_batch {
 
 typedef struct error *sample_sink(void *context, const struct sample_batch *batch);
 
+/* A sink for when only the machines and the sites matter. */
+sample_sink pipeline_drop_samples;
+
 struct pipeline {
 	struct reader *reader; /* Borrowed. */
 	const struct recording *recording;

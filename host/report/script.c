@@ -140,7 +140,7 @@ static void print_sample(const struct printer *printer, const struct entry *entr
 }
 
 struct error *script_write(struct script *script, const struct pipeline *pipeline,
-			   const struct filter *filter, FILE *out)
+			   const struct filter *filter, struct gap_counter *gaps, FILE *out)
 {
 	SCOPED(tracing_release) struct tracing *tracing = tracing_create(&pipeline->recording->metadata);
 	g_autofree char **frames = g_new0(char *, pipeline->sites.table.count);
@@ -152,8 +152,10 @@ struct error *script_write(struct script *script, const struct pipeline *pipelin
 	rewind(script->spool);
 	while (!ferror(out) && fread(&entry, sizeof(entry), 1, script->spool) &&
 	       fread(raw, 1, entry.raw_size, script->spool) == entry.raw_size) {
-		if (filter_accepts(filter, pipeline, &entry.sample))
-			print_sample(&printer, &entry, cursor_make(raw, entry.raw_size, false));
+		if (!filter_accepts(filter, pipeline, &entry.sample))
+			continue;
+		print_sample(&printer, &entry, cursor_make(raw, entry.raw_size, false));
+		gap_counter_add(gaps, names_frame(pipeline->names, entry.sample.site)->gap, 1);
 	}
 	for (uint32_t site = 0; site < pipeline->sites.table.count; site++)
 		g_free(frames[site]);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "host/report/filter.h"
+#include "host/report/overview.h"
 
 #include <stdio.h>
 
@@ -17,5 +17,6 @@ DEFINE_RELEASE(script)
 /* A sample_sink, whose context is the script. The pipeline must keep addresses. */
 struct error *script_add(void *context, const struct sample_batch *batch);
 
+/* Adds the printed samples to @gaps. */
 struct error *script_write(struct script *script, const struct pipeline *pipeline,
-			   const struct filter *filter, FILE *out);
+			   const struct filter *filter, struct gap_counter *gaps, FILE *out);

@@ -1,7 +1,9 @@
 #include "host/symbols/decompress.h"
 
+#include "host/base/cursor.h"
 #include "host/base/io.h"
 
+#include <lz4.h>
 #include <lzma.h>
 #include <stdbool.h>
 #include <string.h>
@@ -11,6 +13,10 @@
 enum {
 	MAX_SIZE = 1 << 30,
 	GZIP_WRAPPER = 16,
+	SECTOR = 512,
+	SETUP_SECTORS_AT = 0x1f1,
+	BOOT_MAGIC_AT = 0x202,
+	PAYLOAD_AT = 0x248,
 };
 
 /* Each fills at most *@size bytes, and returns whether that was the whole file. */
@@ -38,8 +44,27 @@ static bool unpack_xz(const uint8_t *in, size_t in_size, uint8_t *out, size_t *s
 
 static bool unpack_zstd(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
 {
-	*size = ZSTD_decompress(out, *size, in, in_size);
+	*size = ZSTD_decompress(out, *size, in, MIN(ZSTD_findFrameCompressedSize(in, in_size), in_size));
 	return !ZSTD_isError(*size);
+}
+
+/* The legacy framing, which kernels use: blocks behind their sizes. The build appends the unpacked size. */
+static bool unpack_lz4(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
+{
+	struct cursor cur = cursor_make(in, in_size, G_BYTE_ORDER == G_BIG_ENDIAN);
+	size_t room = *size;
+
+	cursor_u32(&cur);
+	for (*size = 0; cursor_left(&cur) > sizeof(uint32_t);) {
+		struct cursor block = cursor_slice(&cur, cursor_u32(&cur), 1);
+		int made = cur.overrun ? -1
+				       : LZ4_decompress_safe((const char *)block.data, (char *)out + *size,
+							     (int)block.size, (int)(room - *size));
+		if (made < 0)
+			return false;
+		*size += (size_t)made;
+	}
+	return true;
 }
 
 static const struct form {
@@ -49,17 +74,16 @@ static const struct form {
 	{ "\x1f\x8b", "gzip", unpack_gzip },
 	{ "\3757zXZ", "xz", unpack_xz },
 	{ "\x28\xb5\x2f\xfd", "zstd", unpack_zstd },
+	{ "\x02\x21\x4c\x18", "lz4", unpack_lz4 },
 };
 
-static struct error *unpack(const struct form *form, int fd, void **ret, size_t *ret_size)
+static struct error *unpack(const struct form *form, struct cursor packed, size_t room, void **ret,
+			    size_t *ret_size)
 {
-	g_autoptr(GBytes) packed = NULL;
-
-	TRY(io_read_all(fd, MAX_SIZE, &packed));
-	for (size_t room = 1 << 24; room <= MAX_SIZE; room *= 8) {
+	for (; room <= MAX_SIZE; room *= 8) {
 		g_autofree uint8_t *out = g_malloc(room);
 		*ret_size = room;
-		if (form->unpack(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), out, ret_size)) {
+		if (form->unpack(packed.data, packed.size, out, ret_size)) {
 			*ret = g_realloc(TAKE(out), *ret_size + 1);
 			return NULL;
 		}
@@ -68,16 +92,45 @@ static struct error *unpack(const struct form *form, int fd, void **ret, size_t 
 			 MAX_SIZE >> 20);
 }
 
-struct error *decompress_file(int fd, void **ret, size_t *ret_size)
+static const struct form *find_form(struct cursor start)
 {
-	char start[8];
-
-	*ret = NULL;
-	if (pread(fd, start, sizeof(start), 0) != sizeof(start))
-		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
-		if (!memcmp(start, forms[i].magic, strlen(forms[i].magic)))
-			return unpack(&forms[i], fd, ret, ret_size);
+		if (start.size >= strlen(forms[i].magic) &&
+		    !memcmp(start.data, forms[i].magic, strlen(forms[i].magic)))
+			return &forms[i];
 	}
 	return NULL;
+}
+
+/* The boot header says where the compressed kernel is, counted from the end of the setup sectors. */
+static struct cursor boot_payload(struct cursor file)
+{
+	struct cursor header = file;
+
+	cursor_take(&header, SETUP_SECTORS_AT);
+	uint64_t setup_size = (cursor_u8(&header) + 1ULL) * SECTOR;
+	cursor_take(&header, PAYLOAD_AT - header.pos);
+	cursor_take(&file, setup_size + cursor_u32(&header));
+	return cursor_slice(&file, cursor_u32(&header), 1);
+}
+
+struct error *decompress_file(int fd, void **ret, size_t *ret_size)
+{
+	uint8_t start[BOOT_MAGIC_AT + 4] = { 0 };
+	g_autoptr(GBytes) content = NULL;
+	bool readable = pread(fd, start, sizeof(start), 0) > 0;
+	bool boot_image = !memcmp(start + BOOT_MAGIC_AT, "HdrS", 4);
+
+	*ret = NULL;
+	if (!readable || !(boot_image || find_form(cursor_make(start, sizeof(start), false))))
+		return NULL;
+	TRY(io_read_all(fd, MAX_SIZE, &content));
+	struct cursor packed = cursor_make(g_bytes_get_data(content, NULL), g_bytes_get_size(content),
+					   G_BYTE_ORDER == G_BIG_ENDIAN);
+	packed = boot_image ? boot_payload(packed) : packed;
+	const struct form *form = find_form(packed);
+	if (!form)
+		return error_new(
+			"the kernel in it is cut short, or not compressed with gzip, xz, zstd or lz4");
+	return unpack(form, packed, boot_image ? MAX_SIZE / 8 : MAX_SIZE / 64, ret, ret_size);
 }

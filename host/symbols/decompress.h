@@ -1,4 +1,4 @@
-/* Whole files in gzip, xz or zstd, the three forms that kernel modules come in. */
+/* Whole files in gzip, xz, zstd or lz4: kernel modules, and the kernel inside an x86 vmlinuz. */
 #pragma once
 
 #include "host/base/error.h"

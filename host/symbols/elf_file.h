@@ -14,7 +14,7 @@ struct elf_file {
 	void *image; /* The bytes of a file that had to be decompressed. */
 };
 
-/* The file may be compressed with gzip, xz or zstd, as kernel modules are. */
+/* The file may be compressed: see decompress.h. */
 struct error *elf_file_create(int fd, struct elf_file **ret);
 void elf_file_destroy(struct elf_file *file); /* Accepts NULL. */
 DEFINE_RELEASE(elf_file)

@@ -194,21 +194,19 @@ static void build_modules(struct kernel_symbols *kernel, const GArray *list)
 	}
 }
 
-struct error *kallsyms_read(int fd, struct kernel_symbols *kernel)
+static struct error *read_lines(struct text_lines *lines, struct kernel_symbols *kernel)
 {
-	SCOPED(text_lines_deinit) struct text_lines lines;
 	g_autoptr(GArray) proper = g_array_new(FALSE, FALSE, sizeof(struct entry));
 	g_autoptr(GArray) modular = g_array_new(FALSE, FALSE, sizeof(struct entry));
 	bool any_code = false, any_address = false;
 
-	TRY(text_lines_init(&lines, fd));
-	while (text_lines_next(&lines)) {
+	while (text_lines_next(lines)) {
 		struct entry entry;
-		if (lines.word_count == 2 && strchr("Uwv", *lines.words[0]) && !lines.words[0][1])
+		if (lines->word_count == 2 && strchr("Uwv", *lines->words[0]) && !lines->words[0][1])
 			continue; /* nm's line for an undefined symbol. */
-		if (!parse_entry(&lines, &entry))
+		if (!parse_entry(lines, &entry))
 			return error_new("line %zu is not from /proc/kallsyms (ADDRESS TYPE NAME [MODULE])",
-					 lines.number);
+					 lines->number);
 		any_code |= entry.code;
 		any_address |= entry.code && entry.address;
 		if (entry.name && entry.address)
@@ -224,4 +222,19 @@ struct error *kallsyms_read(int fd, struct kernel_symbols *kernel)
 	build_text(kernel, proper);
 	build_modules(kernel, modular);
 	return NULL;
+}
+
+struct error *kallsyms_read(int fd, struct kernel_symbols *kernel)
+{
+	SCOPED(text_lines_deinit) struct text_lines lines;
+
+	TRY(text_lines_init(&lines, fd));
+	return read_lines(&lines, kernel);
+}
+
+struct error *kallsyms_parse(char *text, struct kernel_symbols *kernel)
+{
+	SCOPED(text_lines_deinit) struct text_lines lines = { text, text };
+
+	return read_lines(&lines, kernel);
 }

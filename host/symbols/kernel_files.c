@@ -1,6 +1,7 @@
 #include "host/symbols/kernel_files.h"
 
 #include "host/symbols/kallsyms.h"
+#include "host/symbols/kernel_image.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +20,7 @@ static struct error *read_image(int fd, struct kernel_symbols *kernel)
 	struct elf_file *file;
 
 	TRY(elf_file_create(fd, &file));
-	return kernel_symbols_use_image(kernel, binary_create(file, &(struct binary_places){ 0 }));
+	return kernel_image_use(kernel, binary_create(file, &(struct binary_places){ 0 }));
 }
 
 static struct error *read_path(const char *path, read_function *parse, struct kernel_symbols *kernel)
@@ -127,14 +128,15 @@ struct error *kernel_files_read_running(const struct file_source *root, const st
 	return NULL;
 }
 
-static struct kernel_symbols *try_image(const struct binary_places *places, const char *path,
-					const struct build_id *id)
+struct kernel_symbols *kernel_files_open_image(const struct binary_places *places, const char *path,
+					       const struct build_id *id)
 {
-	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create(path);
+	g_autofree char *source = g_strconcat(places->root->label, path, NULL);
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create(source);
 	struct binary *image = NULL;
 
 	if (error_discard(binary_open(places, path, id, &image)) ||
-	    error_discard(kernel_symbols_use_image(kernel, image)))
+	    error_discard(kernel_image_use(kernel, image)))
 		return NULL;
 	return TAKE(kernel);
 }
@@ -159,10 +161,29 @@ struct kernel_symbols *kernel_files_find_build(const struct binary_places *place
 		g_autofree char *path =
 			g_strconcat(usual[i].before, usual[i].after ? release : NULL, usual[i].after, NULL);
 		warnings_add(tried, "looking for the kernel in %s%s", places->root->label, path);
-		struct kernel_symbols *found = try_image(places, path, id);
+		struct kernel_symbols *found = kernel_files_open_image(places, path, id);
 		if (found)
 			return found;
 	}
+	return NULL;
+}
+
+static int compare_newest_first(const void *left, const void *right)
+{
+	return strverscmp(*(char *const *)right, *(char *const *)left);
+}
+
+struct error *kernel_files_list_boot(const struct file_source *root, GPtrArray **ret)
+{
+	g_autoptr(GPtrArray) names = NULL;
+
+	TRY(root->methods->list(root, "/boot", &names));
+	*ret = g_ptr_array_new_with_free_func(g_free);
+	for (size_t i = 0; i < names->len; i++) {
+		if (g_str_has_prefix(names->pdata[i], "vmlinuz-"))
+			g_ptr_array_add(*ret, g_strdup((char *)names->pdata[i] + strlen("vmlinuz-")));
+	}
+	g_ptr_array_sort(*ret, compare_newest_first);
 	return NULL;
 }
 

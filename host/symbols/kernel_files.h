@@ -29,5 +29,12 @@ struct error *kernel_files_read_running(const struct file_source *root, const st
 struct kernel_symbols *kernel_files_find_build(const struct binary_places *places, const char *release,
 					       const struct build_id *id, const struct warnings *tried);
 
+/* The image at @path, or NULL. If @id is known it must be that build. */
+struct kernel_symbols *kernel_files_open_image(const struct binary_places *places, const char *path,
+					       const struct build_id *id);
+
+/* The releases that have a /boot/vmlinuz-RELEASE, the newest first. */
+struct error *kernel_files_list_boot(const struct file_source *root, GPtrArray **ret);
+
 /* Module name to path, for the modules under lib/modules/@release. */
 GHashTable *kernel_files_index_modules(const struct file_source *root, const char *release);

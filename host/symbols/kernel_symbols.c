@@ -1,7 +1,5 @@
 #include "host/symbols/kernel_symbols.h"
 
-#include "host/symbols/elf_symbols.h"
-
 #include <string.h>
 
 static void code_region_clear(void *pointer)
@@ -58,40 +56,16 @@ uint64_t kernel_symbols_anchor(const struct kernel_symbols *kernel, const char *
 	return g_strcmp0(name, "_stext") ? 0 : kernel->stext_address;
 }
 
-struct error *kernel_symbols_use_image(struct kernel_symbols *kernel, struct binary *image)
+bool kernel_symbols_slide(const struct kernel_symbols *moved, const struct kernel_symbols *kernel,
+			  uint64_t *ret)
 {
-	const struct elf_file *file = image->debug ? image->debug : image->file;
-	struct code_region *text = &kernel->text;
-	uint64_t running_text = kernel->text_address, running_stext = kernel->stext_address;
-
-	binary_destroy(kernel->image);
-	kernel->image = image;
-	if (image->stripped)
-		return error_new("it has no symbol table: use the vmlinux of the kernel's debug package");
-	if (build_id_contradicts(&text->build_id, &file->build_id))
-		return error_new("its build id is %s, but that of the running kernel is %s",
-				 build_id_format(&file->build_id).hex, build_id_format(&text->build_id).hex);
-	uint64_t linked_text = elf_symbol_value(file, "_text"),
-		 linked_stext = elf_symbol_value(file, "_stext");
-	uint64_t start = linked_text ? linked_text : linked_stext, end = elf_symbol_value(file, "_etext");
-	if (!start)
-		return error_new("it is not a Linux kernel: it has neither _text nor _stext");
-
-	/* If kallsyms was read first, it has said where this boot put the image. */
-	uint64_t slide = running_stext && linked_stext ? running_stext - linked_stext
-			 : running_text && linked_text ? running_text - linked_text
-						       : 0;
-	symtab_destroy(text->symbols);
-	*text = (struct code_region){
-		.start = start + slide,
-		.size = end > start ? end - start : -(start + slide) - 1,
-		.build_id = file->build_id,
-		.symbols = symtab_share(image->symbols),
-		.origin = start,
-	};
-	kernel->text_address = linked_text ? linked_text + slide : 0;
-	kernel->stext_address = linked_stext ? linked_stext + slide : 0;
-	return NULL;
+	if (moved->text_address && kernel->text_address)
+		*ret = moved->text_address - kernel->text_address;
+	else if (moved->stext_address && kernel->stext_address)
+		*ret = moved->stext_address - kernel->stext_address;
+	else
+		return false;
+	return true;
 }
 
 char *module_name_from(const char *spelling)

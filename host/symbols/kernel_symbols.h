@@ -21,7 +21,8 @@ struct kernel_symbols {
 	struct code_region text; /* Of size 0 if only modules are known. Init code may lie beyond it. */
 	uint64_t text_address, stext_address; /* The anchors _text and _stext, or 0. */
 	GArray *modules; /* struct code_region */
-	struct binary *image; /* Owned; NULL unless they came from a vmlinux. */
+	struct binary *image; /* Owned; NULL unless they came from an image. */
+	bool floats; /* The addresses are the image's own, not those of any boot. */
 };
 
 struct kernel_symbols *kernel_symbols_create(const char *source);
@@ -41,8 +42,9 @@ struct code_region *kernel_symbols_find_module(const struct kernel_symbols *kern
 /* The address of the anchor "_text" or "_stext", or 0. */
 uint64_t kernel_symbols_anchor(const struct kernel_symbols *kernel, const char *name);
 
-/* Takes @image over and uses it for the kernel proper. */
-struct error *kernel_symbols_use_image(struct kernel_symbols *kernel, struct binary *image);
+/* How far @moved lies from @kernel, if they have an anchor in common. */
+bool kernel_symbols_slide(const struct kernel_symbols *moved, const struct kernel_symbols *kernel,
+			  uint64_t *ret);
 
 /* The name in "[name]", "name" or "/path/name.ko.xz", with '_' for '-'. The caller frees it. */
 char *module_name_from(const char *spelling);

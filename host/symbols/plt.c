@@ -43,6 +43,16 @@ static uint64_t arm64_slot(struct cursor code, uint64_t address)
 	return (address & ~0xfffULL) + (((pages ^ sign) - sign) << 12) + (uint64_t)(ldr >> 10 & 0xfff) * 8;
 }
 
+/* A slot that is filled by calling a resolver has no symbol, only the resolver's address. */
+static bool find_resolver(Elf_Data *symbols, uint64_t address, GElf_Sym *ret)
+{
+	for (int i = 1; gelf_getsym(symbols, i, ret); i++) {
+		if (GELF_ST_TYPE(ret->st_info) == STT_GNU_IFUNC && ret->st_value == address)
+			return true;
+	}
+	return false;
+}
+
 static void add_slots(const struct elf_file *file, Elf_Scn *section, const GElf_Shdr *header,
 		      GHashTable *slots)
 {
@@ -56,7 +66,11 @@ static void add_slots(const struct elf_file *file, Elf_Scn *section, const GElf_
 		return;
 	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
 		int index = (int)GELF_R_SYM(relocation.r_info);
-		if (index && gelf_getsym(symbols, index, &symbol))
+		bool resolved =
+			GELF_R_TYPE(relocation.r_info) ==
+			(file->header.e_machine == EM_X86_64 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE);
+		if (index ? gelf_getsym(symbols, index, &symbol) != NULL
+			  : resolved && find_resolver(symbols, (uint64_t)relocation.r_addend, &symbol))
 			g_hash_table_insert(slots,
 					    g_memdup2(&relocation.r_offset, sizeof(relocation.r_offset)),
 					    elf_strptr(file->elf, symbols_header.sh_link, symbol.st_name));

@@ -1,0 +1,143 @@
+#include "guest/linux/image.h"
+
+#include "host/symbols/kallsyms_tables.h"
+
+#include <string.h>
+
+enum {
+	MAX_IMAGE_SIZE = 256 << 20,
+	SMALLEST_RODATA = 512 << 10,
+	MAX_NOTES_SIZE = 1 << 16,
+	LONGEST_VERSION = 512,
+};
+
+/* A copy of part of the image. */
+struct window {
+	uint64_t gva;
+	size_t size;
+	uint8_t *bytes;
+};
+
+static void window_deinit(struct window *window)
+{
+	g_free(window->bytes);
+}
+
+uint64_t linux_image_find_start(struct kernel_space *space)
+{
+	uint64_t gva = KERNEL_IMAGE_AREA;
+
+	for (struct translation page;
+	     gva < KERNEL_MODULE_AREA && !(page = kernel_space_translate(space, gva)).present;)
+		gva += page.size;
+	return gva;
+}
+
+/* The gaps in the image are given back to the allocator, so single pages elsewhere can be read-only too. */
+size_t linux_image_find_constants(struct kernel_space *space, uint64_t *ret_gva)
+{
+	uint64_t start = linux_image_find_start(space), end = start, run_start = start;
+	size_t longest = 0;
+
+	for (uint64_t gva = start, limit = MIN(start + MAX_IMAGE_SIZE, KERNEL_MODULE_AREA); gva < limit;) {
+		struct translation page = kernel_space_translate(space, gva);
+		gva = MIN(gva + page.size, limit);
+		end = page.present ? gva : end;
+		if (!page.present || page.writable || page.executable) {
+			run_start = gva;
+		} else if (gva - run_start > longest) {
+			longest = gva - run_start;
+			*ret_gva = run_start;
+		}
+	}
+	if (longest >= SMALLEST_RODATA)
+		return longest;
+	*ret_gva = start;
+	return end - start;
+}
+
+/* The bytes between two symbols, or NULL. */
+static const uint8_t *section(const struct window *window, const char *kallsyms, const char *name,
+			      size_t *ret_size)
+{
+	g_autofree char *start_name = g_strconcat("__start_", name, NULL),
+			*stop_name = g_strconcat("__stop_", name, NULL);
+	uint64_t start = kallsyms_text_lookup(kallsyms, start_name) - window->gva;
+	uint64_t stop = kallsyms_text_lookup(kallsyms, stop_name) - window->gva;
+
+	*ret_size = stop - start;
+	return start < stop && stop <= window->size ? window->bytes + start : NULL;
+}
+
+/* The build also leaves a draft of the banner, which has no build number. */
+static char *find_version(const struct window *window)
+{
+	static const char start[] = "Linux version ";
+	const uint8_t *end = window->bytes + window->size;
+	char *version = NULL;
+	int tries = 8;
+
+	for (const uint8_t *at = window->bytes;
+	     tries-- && (at = memmem(at, (size_t)(end - at), start, strlen(start))); at++) {
+		g_autofree char *line = g_strndup((const char *)at, MIN((size_t)(end - at), LONGEST_VERSION));
+		if (g_ascii_isdigit(line[strlen(start)]) && (!version || strstr(version, " # "))) {
+			g_free(version);
+			version = TAKE(line);
+		}
+	}
+	return version;
+}
+
+static struct error *find_module_layout(struct linux_image *image, const struct window *window)
+{
+	size_t size;
+	const uint8_t *btf = section(window, image->kallsyms->str, "BTF", &size);
+
+	if (!kallsyms_text_lookup(image->kallsyms->str, "module_put"))
+		return NULL; /* It cannot load any. */
+	image->modules_gva = kallsyms_text_lookup(image->kallsyms->str, "modules");
+	if (!image->modules_gva)
+		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
+	return btf ? module_layout_from_btf(btf, size, &image->module_layout)
+		   : error_new("its kernel has no BTF");
+}
+
+struct error *linux_image_create(struct kernel_space *space, struct linux_image **ret)
+{
+	SCOPED(linux_image_release) struct linux_image *image = g_new0(struct linux_image, 1);
+	size_t size;
+
+	image->kallsyms = g_string_new(NULL);
+	image->start_gva = linux_image_find_start(space);
+	SCOPED(window_deinit) struct window window = { 0 };
+	window.size = linux_image_find_constants(space, &window.gva);
+	window.bytes = g_malloc(window.size + 1);
+	space->ram->met_absent_page = false;
+	kernel_space_read(space, window.gva, window.bytes, window.size);
+	struct error *err = kallsyms_tables_decode(window.bytes, window.size, window.gva, image->kallsyms);
+	if (err)
+		return error_wrap(err, space->ram->met_absent_page
+					       ? "part of its kernel is swapped out or not yet migrated"
+					       : "the kernel in its memory is not usable");
+	uint64_t stext = kallsyms_text_lookup(image->kallsyms->str, "_stext");
+	if (stext < image->start_gva || !kernel_space_translate(space, stext).executable)
+		return error_new("the symbols in its memory do not fit its page tables");
+
+	const uint8_t *notes = section(&window, image->kallsyms->str, "notes", &size);
+	image->notes = notes && size <= MAX_NOTES_SIZE ? g_bytes_new(notes, size) : NULL;
+	image->version = find_version(&window);
+	image->jiffies_gva = kallsyms_text_lookup(image->kallsyms->str, "jiffies");
+	image->no_modules = find_module_layout(image, &window);
+	*ret = TAKE(image);
+	return NULL;
+}
+
+void linux_image_destroy(struct linux_image *image)
+{
+	if (image->kallsyms)
+		g_string_free(image->kallsyms, TRUE);
+	g_free(image->version);
+	g_bytes_unref(image->notes);
+	error_destroy(image->no_modules);
+	g_free(image);
+}

@@ -1,0 +1,31 @@
+/* The kernel that runs in a guest, read from its memory and offered as the files that the guest itself would
+ * show. */
+#pragma once
+
+#include "host/base/file_source.h"
+#include "host/base/warnings.h"
+
+#include <stdint.h>
+
+struct linux_guest;
+
+/* The error says why no kernel was found. */
+struct error *linux_guest_create(int32_t pid, struct linux_guest **ret);
+void linux_guest_destroy(struct linux_guest *guest);
+DEFINE_RELEASE(linux_guest)
+
+/* proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. Trouble with the modules is a warning. */
+struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warnings *warnings,
+				   struct file_source **ret);
+
+enum linux_change {
+	LINUX_RUNS, /* Its clock has moved, and its modules are those of the last snapshot. */
+	LINUX_STILL, /* It is idle or paused, or has been reset and the next kernel is not yet up. */
+	LINUX_MODULES_CHANGED,
+	LINUX_GONE,
+};
+
+/* What has happened since the last poll. It takes a few small reads for each module. */
+enum linux_change linux_guest_poll(struct linux_guest *guest);
+
+uint64_t linux_guest_bytes_read(const struct linux_guest *guest);

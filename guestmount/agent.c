@@ -1,0 +1,94 @@
+#include "guestmount/agent.h"
+
+#include "guestmount/libvirt.h"
+#include "guestmount/snapshot.h"
+
+#include <jansson.h>
+#include <libvirt/libvirt-qemu.h>
+
+enum {
+	CHUNK_SIZE = 256 << 10, /* libvirt refuses answers of several MiB. */
+	MAX_FILE_SIZE = 64 << 20,
+	ANSWER_SECONDS = 10,
+	TOTAL_SECONDS = 120,
+};
+
+struct agent {
+	struct libvirt libvirt;
+	void *library;
+	gint64 deadline_us;
+	bool answers; /* The last failure, if any, was the guest's refusal and not its silence. */
+};
+
+/* Takes @arguments over. The caller frees *@ret. */
+static struct error *call(struct agent *agent, const char *command, json_t *arguments, json_t **ret)
+{
+	json_auto_t *request = json_pack("{ss so}", "execute", command, "arguments", arguments);
+	g_autofree char *text = json_dumps(request, JSON_COMPACT);
+
+	agent->answers = false;
+	if (g_get_monotonic_time() > agent->deadline_us)
+		return error_new("its agent took more than %d s", TOTAL_SECONDS);
+	g_autofree char *answer = LIBRARY_CALL(agent->library, virDomainQemuAgentCommand)(
+		agent->libvirt.domain, text, ANSWER_SECONDS, 0);
+	agent->answers = answer || VIRT(&agent->libvirt, virGetLastErrorCode)() == VIR_ERR_INTERNAL_ERROR;
+	if (!answer)
+		return libvirt_error(&agent->libvirt, "its agent failed");
+	json_auto_t *parsed = json_loads(answer, 0, NULL);
+	*ret = json_incref(json_object_get(parsed, "return"));
+	return *ret ? NULL : error_new("its agent's answer makes no sense");
+}
+
+static struct error *read_to_end(struct agent *agent, json_t *handle, GByteArray *content)
+{
+	for (bool more = true; more;) {
+		json_auto_t *chunk = NULL;
+		size_t size = 0;
+		TRY(call(agent, "guest-file-read",
+			 json_pack("{sO si}", "handle", handle, "count", CHUNK_SIZE), &chunk));
+		const char *encoded = json_string_value(json_object_get(chunk, "buf-b64"));
+		g_autofree guchar *bytes = g_base64_decode(encoded ? encoded : "", &size);
+		g_byte_array_append(content, bytes, (guint)size);
+		if (content->len > MAX_FILE_SIZE)
+			return error_new("its agent sent more than the limit of %d MiB", MAX_FILE_SIZE >> 20);
+		more = size && !json_is_true(json_object_get(chunk, "eof"));
+	}
+	return NULL;
+}
+
+static struct error *fetch(struct agent *agent, const char *path, struct file_source *snapshot)
+{
+	g_autoptr(GByteArray) content = g_byte_array_new();
+	json_auto_t *handle = NULL, *closed = NULL;
+
+	TRY(call(agent, "guest-file-open", json_pack("{ss ss}", "path", path, "mode", "r"), &handle));
+	struct error *err = read_to_end(agent, handle, content);
+	agent->deadline_us =
+		MAX(agent->deadline_us, g_get_monotonic_time() + G_USEC_PER_SEC); /* Always close. */
+	error_destroy(call(agent, "guest-file-close", json_pack("{sO}", "handle", handle), &closed));
+	if (!err)
+		snapshot_add(snapshot, path, g_byte_array_free_to_bytes(TAKE(content)));
+	return err;
+}
+
+static void agent_deinit(struct agent *agent)
+{
+	libvirt_deinit(&agent->libvirt);
+}
+
+struct error *agent_snapshot(const char *uri, const char *domain, struct file_source **ret)
+{
+	static const char *const optional[] = { "/proc/modules", "/proc/version", "/sys/kernel/notes" };
+	SCOPED(agent_deinit)
+	struct agent agent = { .deadline_us =
+				       g_get_monotonic_time() + (gint64)TOTAL_SECONDS * G_USEC_PER_SEC };
+	SCOPED(file_source_release) struct file_source *snapshot = snapshot_create("agent:");
+
+	TRY(libvirt_init(&agent.libvirt, uri, true, domain));
+	TRY(library_load("libvirt-qemu.so.0", "libvirt0", &agent.library));
+	TRY(fetch(&agent, "/proc/kallsyms", snapshot));
+	for (size_t i = 0; i < G_N_ELEMENTS(optional) && agent.answers; i++)
+		error_destroy(fetch(&agent, optional[i], snapshot));
+	*ret = TAKE(snapshot);
+	return NULL;
+}

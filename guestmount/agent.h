@@ -1,0 +1,9 @@
+/* A guest's kernel files through QEMU's guest agent. libvirt marks a domain as tainted once this is used on
+ * it. */
+#pragma once
+
+#include "host/base/file_source.h"
+
+/* A snapshot of proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. A hung agent costs bounded
+ * time. */
+struct error *agent_snapshot(const char *uri, const char *domain, struct file_source **ret);

@@ -1,0 +1,62 @@
+#include "guestmount/libvirt.h"
+
+#include <stdlib.h>
+
+enum {
+	MOST_NAMES_LISTED = 10
+};
+
+static void keep_quiet(void *context, virErrorPtr error)
+{
+}
+
+struct error *libvirt_error(const struct libvirt *libvirt, const char *what)
+{
+	return error_new("%s: %s", what, VIRT(libvirt, virGetLastErrorMessage)());
+}
+
+static struct error *explain_no_domain(const struct libvirt *libvirt, const char *spelling)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	g_autofree char *uri = VIRT(libvirt, virConnectGetURI)(libvirt->connection);
+	g_autofree virDomainPtr *all = NULL;
+	int count = VIRT(libvirt, virConnectListAllDomains)(libvirt->connection, &all, 0);
+
+	for (int i = 0; i < count; i++) {
+		if (i <= MOST_NAMES_LISTED)
+			g_string_append_printf(names, "%s%s", i ? ", " : "",
+					       i < MOST_NAMES_LISTED ? VIRT(libvirt, virDomainGetName)(all[i])
+								     : "...");
+		VIRT(libvirt, virDomainFree)(all[i]);
+	}
+	return error_new("%s has no domain \"%s\"; it has %s", uri, spelling,
+			 count > 0 ? names->str : "none (try sudo, or --connect)");
+}
+
+/* The order is virsh's. */
+struct error *libvirt_init(struct libvirt *libvirt, const char *uri, bool writable, const char *domain)
+{
+	guint64 id;
+
+	TRY(library_load("libvirt.so.0", "libvirt0", &libvirt->library));
+	VIRT(libvirt, virSetErrorFunc)(NULL, keep_quiet);
+	libvirt->connection =
+		writable ? VIRT(libvirt, virConnectOpen)(uri) : VIRT(libvirt, virConnectOpenReadOnly)(uri);
+	if (!libvirt->connection)
+		return libvirt_error(libvirt, "cannot connect to libvirt");
+	if (g_ascii_string_to_unsigned(domain, 10, 0, INT_MAX, &id, NULL))
+		libvirt->domain = VIRT(libvirt, virDomainLookupByID)(libvirt->connection, (int)id);
+	if (!libvirt->domain && g_uuid_string_is_valid(domain))
+		libvirt->domain = VIRT(libvirt, virDomainLookupByUUIDString)(libvirt->connection, domain);
+	if (!libvirt->domain)
+		libvirt->domain = VIRT(libvirt, virDomainLookupByName)(libvirt->connection, domain);
+	return libvirt->domain ? NULL : explain_no_domain(libvirt, domain);
+}
+
+void libvirt_deinit(struct libvirt *libvirt)
+{
+	if (libvirt->domain)
+		VIRT(libvirt, virDomainFree)(libvirt->domain);
+	if (libvirt->connection)
+		VIRT(libvirt, virConnectClose)(libvirt->connection);
+}

@@ -1,0 +1,92 @@
+#include "host/machine/names_export.h"
+
+#include "host/machine/kernel_layout.h"
+
+/* A named place in a file. A function is stored only as far as its last sampled byte. */
+struct hit {
+	uint32_t dso;
+	uint64_t start, end, bias;
+	const char *symbol, *gap;
+};
+
+static int compare_hits(const void *left, const void *right)
+{
+	const struct hit *a = left, *b = right;
+
+	if (a->dso != b->dso)
+		return a->dso < b->dso ? -1 : 1;
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return (a->end < b->end) - (a->end > b->end);
+}
+
+static GArray *collect_hits(struct names *names, const struct sites *sites, bool *in_kernel)
+{
+	GArray *hits = g_array_new(FALSE, FALSE, sizeof(struct hit));
+
+	for (uint32_t id = 0; id < sites->table.count; id++) {
+		const struct frame *frame = names_frame(names, id);
+		struct site site = sites_at(sites, id);
+		const struct dso *dso = dsos_at(&sites->machines->dsos, site.dso);
+		uint64_t looked_up = site.file_off - site.is_return;
+		in_kernel[site.kernel->id] |= space_is_guest(site.space) && address_is_high(site.address);
+		if (!frame->binary || !dso->machine || !machine_is_host(dso->machine) ||
+		    frame->binary_address >> 63)
+			continue;
+		struct hit hit = {
+			.dso = site.dso,
+			.start = frame->symbol ? site.file_off - frame->offset : UINT64_MAX,
+			.end = looked_up + 1,
+			.bias = frame->binary_address - looked_up,
+			.symbol = frame->symbol,
+			.gap = frame->gap,
+		};
+		g_array_append_val(hits, hit);
+	}
+	g_array_sort(hits, compare_hits);
+	return hits;
+}
+
+static void export_files(const struct machines *machines, const GArray *list, GPtrArray *notes)
+{
+	const struct hit *hits = (const struct hit *)list->data;
+
+	for (size_t first = 0, i; first < list->len; first = i) {
+		SCOPED(symtab_release) struct symtab *symbols = symtab_create();
+		for (i = first; i < list->len && hits[i].dso == hits[first].dso; i++) {
+			if (hits[i].symbol && (i == first || hits[i].start != hits[i - 1].start))
+				symtab_append(symbols, hits[i].start, hits[i].end, hits[i].symbol);
+		}
+		struct stored_file stored = { symbols, hits[i - 1].bias, hits[i - 1].gap };
+		g_ptr_array_add(notes, machine_note_file(dsos_at(&machines->dsos, hits[first].dso), &stored));
+	}
+}
+
+static void export_kernel(struct kernel_layout *layout, const struct machine *guest,
+			  struct table_numbers *tables, const struct warnings *warnings, GPtrArray *notes)
+{
+	SCOPED(kernel_symbols_release) struct kernel_symbols *symbols = kernel_layout_export(layout);
+	const char *problem = kernel_layout_problem(layout);
+
+	if (symbols)
+		machine_note_kernel(guest->pid, guest->first_sample_ns, symbols, tables, notes);
+	if (problem) {
+		warnings_add(warnings, "%s: %s", guest->label, problem);
+		g_ptr_array_add(notes, machine_note_problem(guest->pid, guest->last_sample_ns, problem));
+	}
+}
+
+void names_export(struct names *names, const struct sites *sites, struct table_numbers *tables,
+		  const struct warnings *warnings, GPtrArray *notes)
+{
+	const struct machines *machines = sites->machines;
+	g_autofree bool *in_kernel = g_new0(bool, machines->kernels->len);
+	g_autoptr(GArray) hits = collect_hits(names, sites, in_kernel);
+
+	export_files(machines, hits, notes);
+	for (uint32_t id = 0; id < machines->kernels->len; id++) {
+		if (in_kernel[id] && names_kernel_layout(names, id))
+			export_kernel(names_kernel_layout(names, id), machines_kernel(machines, id)->machine,
+				      tables, warnings, notes);
+	}
+}

@@ -1,0 +1,63 @@
+#include "host/symbols/kernel_image.h"
+
+#include "host/symbols/elf_symbols.h"
+#include "host/symbols/kallsyms.h"
+#include "host/symbols/kallsyms_tables.h"
+
+static struct error *read_symtab(struct kernel_symbols *linked, const struct binary *image)
+{
+	const struct elf_file *file = image->debug ? image->debug : image->file;
+	uint64_t end = elf_symbol_value(file, "_etext");
+
+	linked->text_address = elf_symbol_value(file, "_text");
+	linked->stext_address = elf_symbol_value(file, "_stext");
+	uint64_t start = linked->text_address ? linked->text_address : linked->stext_address;
+	if (!start)
+		return error_new("it is not a Linux kernel: it has neither _text nor _stext");
+	linked->text = (struct code_region){
+		.start = start,
+		.size = end > start ? end - start : 1U << 30,
+		.symbols = symtab_share(image->symbols),
+		.origin = start,
+	};
+	return NULL;
+}
+
+static struct error *read_tables(struct kernel_symbols *linked, const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
+		const Elf_Data *data = g_str_equal(elf_file_section_name(file, &header), ".rodata")
+					       ? elf_rawdata(section, NULL)
+					       : NULL;
+		if (!data || !data->d_buf)
+			continue;
+		g_autoptr(GString) text = g_string_new(NULL);
+		TRY(error_wrap(kallsyms_tables_decode(data->d_buf, data->d_size, header.sh_addr, text),
+			       "no symbol table"));
+		return kallsyms_parse(g_string_free(TAKE(text), FALSE), linked);
+	}
+	return error_new("it is not a Linux kernel: it has neither symbols nor .rodata");
+}
+
+struct error *kernel_image_use(struct kernel_symbols *kernel, struct binary *image)
+{
+	SCOPED(kernel_symbols_release) struct kernel_symbols *linked = kernel_symbols_create("");
+	const struct build_id *id = &image->file->build_id;
+
+	binary_destroy(kernel->image);
+	kernel->image = image;
+	TRY(image->stripped ? read_tables(linked, image->file) : read_symtab(linked, image));
+
+	uint64_t slide = 0;
+	kernel->floats = !kernel_symbols_slide(kernel, linked, &slide);
+	symtab_destroy(kernel->text.symbols);
+	kernel->text = linked->text;
+	linked->text.symbols = NULL;
+	kernel->text.build_id = *id;
+	kernel->text.start += slide;
+	kernel->text_address = linked->text_address ? linked->text_address + slide : 0;
+	kernel->stext_address = linked->stext_address ? linked->stext_address + slide : 0;
+	return NULL;
+}
