@@ -49,17 +49,29 @@ LAB := build/lab
 LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload testprog tinyvmm)
 LAB_CFLAGS := $(LANGUAGE) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -fno-pie -static -pthread
 
-.PHONY: lab lab-downloads
-lab: all $(LAB_PROGRAMS) $(LAB)/guest-6.1-cloud.cpio $(LAB)/guest-6.12.cpio
+GUEST_KERNELS := 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt
 
-lab-downloads:
-	tests/lab/prepare
+.PHONY: lab demo-lab
+demo-lab: all $(LAB_PROGRAMS) $(LAB)/kernels/6.1 $(LAB)/guest-6.12.cpio
+lab: demo-lab $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(LAB)/system.qcow2 $(LAB)/selftests $(LAB)/appliance
+
+$(LAB)/kernels/%:
+	tests/lab/prepare $*
+
+$(LAB)/selftests:
+	tests/lab/prepare selftest
+
+$(LAB)/appliance: | $(LAB)/kernels/6.1-cloud
+	tests/lab/prepare appliance
+
+$(LAB)/system.qcow2: tests/lab/system-disk $(LAB)/programs/workload | $(LAB)/kernels/6.1-cloud $(LAB)/kernels/6.12
+	tests/lab/system-disk $@
 
 $(LAB)/programs/testprog $(LAB)/programs/tinyvmm: tests/lab/programs/vm.c tests/lab/programs/vm.h
 $(LAB)/programs/%: tests/lab/programs/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LAB_CFLAGS) -o $@ $(filter %.c,$^)
 
-$(LAB)/guest-%.cpio: tests/lab/guest.init $(LAB)/programs/workload | lab-downloads
-	tests/lab/initramfs $* $< 'virtio_pci virtio_blk algif_hash wp512' $(LAB)/programs/workload > $@.new
+$(LAB)/guest-%.cpio: tests/lab/guest.init $(LAB)/programs/workload | $(LAB)/kernels/%
+	tests/lab/initramfs $* $< 'virtio_pci virtio_blk virtio_console ext4 algif_hash wp512' $(LAB)/programs/workload > $@.new
 	mv $@.new $@

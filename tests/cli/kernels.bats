@@ -228,3 +228,10 @@ build_vmlinux() {
 	refused 1 "list: not an ELF file" report --guestvmlinux list
 	refused 1 "cannot open the directory nowhere" report --guestmount nowhere
 }
+
+@test "a disk's format is never guessed from its contents" {
+	two_guests
+	printf 'QFI\xfb' > disk.img
+	refused 2 "add ,format=qcow2 or ,format=raw" report --guest-disk disk.img
+	refused 2 "cannot open missing.qcow2" report --guest-disk missing.qcow2
+}

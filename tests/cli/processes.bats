@@ -195,3 +195,14 @@ at() {
 	same "$(rows comm,machine,vm,vcpu)" '1,CPU 3/KVM,guest/10,guest/10,3' '1,CPU 3/KVM,host,guest/10,3' \
 		1,qemu,host,guest/10,- 1,sshd,host,-,- 1,vhost-11,host,guest/10,-
 }
+
+@test "D8: buildid-list gives each machine's build ids, or only the sampled ones" {
+	forge > kvmprof.data <<- END
+		$(map_line 1 10 "$SUBJECT" $BASE)
+		mmap 1 u 10 0x1000 0x1000 0 /idle aabb
+		mmap 1 gk 30 0xffffffff81000000 0x1000 0 [guest.kernel.kallsyms.30]_text ccdd
+		sample 2 u 10 10 0 $(at work)
+	END
+	same "$(kvmprof buildid-list)" 'ccdd [guest/30] [guest.kernel.kallsyms]' "$(build_id_of "$SUBJECT") $SUBJECT" 'aabb /idle'
+	same "$(kvmprof buildid-list --with-hits)" "$(build_id_of "$SUBJECT") $SUBJECT"
+}

@@ -132,3 +132,17 @@ has_samples() {
 	holds "$lost > 100"
 	contains "$(cat summary)" "$lost lost (raise -m"
 }
+
+@test "a recording reports the same when its files are gone" {
+	cp "$ROOT/build/tools/subject" program
+	kvmprof record -g -- ./program 300
+	kvmprof record -B -o bare.data -- ./program 100
+	local folded before
+	folded=$(kvmprof report --format folded) before=$(rows dso,symbol)
+	contains "$(rows symbol,srcline)" three_parts,subject.c:
+	mkdir empty
+	same "$(kvmprof report --format folded --symfs empty)" "$folded"
+	same "$(rows dso,symbol --symfs empty)" "$before"
+	contains "$before" program,three_parts
+	same "$(count symbol three_parts -i bare.data --symfs empty)" 0
+}

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The recorder on a real KVM host, before any guest runs.
+# shellcheck disable=SC2016 # The scripts are expanded in the lab.
 load lab
 
 @test "with no KVM, no VM or no privilege, record says what to do" {
@@ -7,7 +8,7 @@ load lab
 	contains "$output" "this host has no KVM"
 	run -1 lab 'kvmprof record'
 	contains "$output" "no VM is running"
-	run -1 lab 'setpriv --reuid 65534 kvmprof record -o /dev/null -- true'
+	run -1 lab 'cp $(command -v kvmprof) .; setpriv --reuid 65534 ./kvmprof record -o /dev/null -- true'
 	contains "$output" "Run as root (sudo), or lower the sysctl kernel.perf_event_paranoid"
 	run -1 lab 'kvmprof record -e cycles -- true'
 	contains "$output" "no hardware counter"

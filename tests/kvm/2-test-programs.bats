@@ -12,7 +12,7 @@ SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
 }
 
 @test "so are they in perf's recording" {
-	recorded "perf record -q -e cpu-clock -F 999 -o kvmprof.data $SELFTEST -v 2 -b 32M -i 3 > /dev/null"
+	recorded "perf record -q -e cpu-clock -F 999 -B -N -o kvmprof.data $SELFTEST -v 2 -b 32M -i 3 > /dev/null"
 	names_match_addr2line "$SELFTEST"
 }
 
@@ -33,11 +33,14 @@ SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
 @test "a Linux guest under a hypervisor that is not PIE is not taken for a test program" {
 	local pid
 	pid=$(guest_pid tiny 6.1-cloud tinyvmm)
-	while_running "$pid" "kvmprof record -p $pid --duration 3"
-	lab "kill -KILL $pid"
+	while_running "$pid" "kvmprof record -p $pid --no-guest-memory --duration 3"
 	# The trap is real only if the guest ran at addresses where the hypervisor has functions.
 	local address
 	address=$(kvmprof report --guest --format csv --sort mode,symbol | awk -F, '$4 == "guest-user" { print $5; exit }')
 	[ "$(addr2line -f -e "$ROOT/build/lab/programs/tinyvmm" "$address" | head -n 1)" != '??' ]
 	same "$(rows dso --guest | cut -d, -f2)" '[unknown]'
+	while_running "$pid" "kvmprof record -p $pid --duration 2"
+	lab "kill -KILL $pid"
+	same "$(count mode,dso 'guest-user,tinyvmm')" 0
+	holds "$(count symbol wp512_process_buffer) > 100"
 }

@@ -8,7 +8,7 @@ setup_file() {
 }
 
 @test "kvmprof's recording names every guest-kernel sample as the guest's kallsyms does, with no flag at report" {
-	while_running "$WEB $DB" 'kvmprof record -g --guestmount /out/guestmount --duration 4 2> /out/summary'
+	while_running "$WEB $DB" 'kvmprof record -g --guestmount /out/guestmount --no-guest-memory --duration 4 2> /out/summary'
 	names_match_kallsyms web "$TRUTH/$WEB/proc/kallsyms"
 	names_match_kallsyms db "$TRUTH/$DB/proc/kallsyms"
 	contains "$(cat "$LAB/summary")" "web $(count machine web)"
@@ -18,14 +18,14 @@ setup_file() {
 }
 
 @test "so does perf's recording" {
-	while_running "$WEB $DB" 'perf kvm --host --guest --guestmount /out/guestmount record -q -a -e cpu-clock -F 999 -o kvmprof.data sleep 4'
+	while_running "$WEB $DB" 'perf kvm --host --guest --guestmount /out/guestmount record -q -N -a -e cpu-clock -F 999 -o kvmprof.data sleep 4'
 	names_match_kallsyms "guest/$WEB" "$TRUTH/$WEB/proc/kallsyms" --guestmount "$TRUTH"
 	names_match_kallsyms "guest/$DB" "$TRUTH/$DB/proc/kallsyms" --guestmount "$TRUTH"
 }
 
 @test "host rows agree with perf report, and all rows add up to the samples in the file" {
 	lab 'cat /proc/kallsyms > /out/host.kallsyms'
-	for recorder in 'kvmprof record -a --duration 3' 'perf record -q -a -e cpu-clock -F 999 -o kvmprof.data sleep 3'; do
+	for recorder in 'kvmprof record -a --duration 3' 'perf record -q -N -a -e cpu-clock -F 999 -o kvmprof.data sleep 3'; do
 		while_running "$WEB" "$recorder"
 		host_rows_agree_with_perf kvmprof.data --kallsyms "$LAB/host.kallsyms"
 		same "$(count machine '.*')" "$(perf report -i kvmprof.data --stats | awk '/SAMPLE events/ { print $3; exit }')"
@@ -36,12 +36,12 @@ setup_file() {
 	local proc=guestmount/$DB/proc
 	while_running "$DB" "kvmprof record -p $DB --guestkallsyms /out/$proc/kallsyms --guestmodules /out/$proc/modules --duration 2"
 	names_match_kallsyms db "$LAB/$proc/kallsyms"
-	while_running "$DB" "perf record -q -e cpu-clock -F 999 -p $DB -o kvmprof.data sleep 2"
+	while_running "$DB" "perf record -q -N -e cpu-clock -F 999 -p $DB -o kvmprof.data sleep 2"
 	names_match_kallsyms "guest/$DB" "$LAB/$proc/kallsyms" --guestkallsyms "$LAB/$proc/kallsyms" --guestmodules "$LAB/$proc/modules"
 }
 
 @test "DIR/NAME serves as well as DIR/PID" {
-	while_running "$WEB" "mkdir by-name; ln -s /out/guestmount/$WEB by-name/web; kvmprof record -p $WEB --guestmount by-name --duration 2"
+	while_running "$WEB" "mkdir by-name; ln -s /out/guestmount/$WEB by-name/web; kvmprof record -p $WEB --guestmount by-name --no-guest-memory --duration 2"
 	names_match_kallsyms web "$TRUTH/$WEB/proc/kallsyms"
 }
 

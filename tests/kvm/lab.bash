@@ -7,7 +7,7 @@ lab() {
 
 # usage: guest_pid NAME KERNEL [HYPERVISOR]     Boots the guest if no test has yet. It is left stopped.
 guest_pid() {
-	[ -s "$LAB/$1.pid" ] || lab "guest $* > /out/$1.pid"
+	[ -s "$LAB/$1.pid" ] || lab "QEMU_FLAGS='${QEMU_FLAGS:-}' KERNEL_FLAGS='${KERNEL_FLAGS:-}' guest $* > /out/$1.pid"
 	cat "$LAB/$1.pid"
 }
 

@@ -1,0 +1,72 @@
+#!/usr/bin/env bats
+# Symbols from the memory of plain QEMU guests, with no flag, on each kernel that Debian offers.
+load lab
+
+teardown() {
+	[ -z "${DISPOSABLE:-}" ] || lab "kill -KILL $DISPOSABLE"
+}
+
+# usage: names_come_from_memory NAME PID
+names_come_from_memory() {
+	local truth=$LAB/guestmount/$2/proc
+	while_running "$2" "kvmprof record -p $2 --duration 2; kvmprof guestmount /out/saved"
+	names_match_kallsyms "$1" "$truth/kallsyms"
+	# Not only the sampled ones: all symbols but those of generated code, and the modules' places.
+	diff <(awk '$4 !~ /^\[(bpf|__builtin__)/ { print $1, tolower($2), $3, $4 }' "$truth/kallsyms") \
+		<(awk '{ print $1, tolower($2), $3, $4 }' "$LAB/saved/$2/proc/kallsyms") | head
+	[ "${PIPESTATUS[0]}" = 0 ]
+	diff <(cut -d' ' -f1,2,6 "$truth/modules") <(cut -d' ' -f1,2,6 "$LAB/saved/$2/proc/modules")
+	cmp "$truth/version" "$LAB/saved/$2/proc/version"
+	cmp "$truth/../sys/kernel/notes" "$LAB/saved/$2/sys/kernel/notes"
+}
+
+@test "6.12 and 6.1-cloud, with five levels of page tables" {
+	names_come_from_memory web "$(guest_pid web 6.12)"
+	names_come_from_memory db "$(guest_pid db 6.1-cloud)"
+}
+
+@test "list shows each guest, and perf kvm works with the tree that guestmount saves" {
+	local web db
+	web=$(guest_pid web 6.12) db=$(guest_pid db 6.1-cloud)
+	same "$(lab 'kvmprof list --format csv')" name,pid,vcpus,memory_mib,kernel,symbols,uuid,problem \
+		"web,$web,1,512,$(cat "$ROOT/build/lab/kernels/6.12"),memory,-,-" \
+		"db,$db,1,512,$(cat "$ROOT/build/lab/kernels/6.1-cloud"),memory,-,-"
+	while_running "$db" "kvmprof guestmount /out/saved; perf kvm --guest --guestmount /out/saved record -q -N -e cpu-clock -p $db -o kvmprof.data sleep 1"
+	run -0 perf kvm --guest --guestmount "$LAB/saved" report -i kvmprof.data --stdio
+	contains "$output" chacha_permute
+	contains "$output" wp512_process_buffer
+}
+
+@test "a guest with no Linux in it is listed with the reason" {
+	run -0 lab 'testprog 1 2 5000 & sleep 1; kvmprof list --format json; kill $!'
+	same "$(jq -c '.[-1] | [.vcpus, .symbols, .kernel]' <<< "$output")" '[2,"none",null]'
+	contains "$(jq -r '.[-1].problem' <<< "$output")" "no x86-64 Linux kernel was found"
+}
+
+@test "6.1 in 5 GiB, with four levels and page-table isolation: no more is read, and no page is faulted in" {
+	DISPOSABLE=$(QEMU_FLAGS='-M q35 -m 5G -cpu host,la57=off' KERNEL_FLAGS='mitigations=auto pti=on' guest_pid big 6.1)
+	guest_pid web 6.12
+	run -0 lab "grep -E '^(Rss|Size):' /proc/$DISPOSABLE/smaps > before; kvmprof list -v 2>&1
+		grep -E '^(Rss|Size):' /proc/$DISPOSABLE/smaps | cmp - before"
+	grep 'bytes of its memory' <<< "$output" | sed 's/^/# /' >&3
+	holds "$(awk '$2 == "big:" { print $4 }' <<< "$output") < 16000000"
+	contains "$output" "big $DISPOSABLE 1 5120"
+	names_come_from_memory big "$DISPOSABLE"
+}
+
+@test "6.1-rt, with kptr_restrict at 2 and memory shared through a memfd" {
+	DISPOSABLE=$(QEMU_FLAGS='-object memory-backend-memfd,id=ram,size=512M,share=on -M memory-backend=ram' \
+		KERNEL_FLAGS=restrict-kallsyms guest_pid shared 6.1-rt)
+	names_come_from_memory shared "$DISPOSABLE"
+}
+
+@test "6.12-cloud, with two NUMA nodes that reach above 4 GiB" {
+	DISPOSABLE=$(QEMU_FLAGS='-m 4G -smp 2 -object memory-backend-ram,id=a,size=2G -object memory-backend-ram,id=b,size=2G -numa node,memdev=a,cpus=0 -numa node,memdev=b,cpus=1' \
+		guest_pid numa 6.12-cloud)
+	names_come_from_memory numa "$DISPOSABLE"
+}
+
+@test "6.12-rt" {
+	DISPOSABLE=$(guest_pid realtime 6.12-rt)
+	names_come_from_memory realtime "$DISPOSABLE"
+}

@@ -1,0 +1,109 @@
+#!/usr/bin/env bats
+# Domains of a real libvirtd, which run from a real disk image, through each source of symbols.
+load lab
+
+setup_file() {
+	NEW=$(guest_pid new 6.12 libvirt) OLD=$(guest_pid old 6.1-cloud libvirt)
+	export NEW OLD TRUTH=$LAB/guestmount
+	export LIBGUESTFS_PATH=$ROOT/build/lab/appliance LIBGUESTFS_BACKEND_SETTINGS=force_tcg
+}
+
+taints() {
+	lab "cat /run/libvirt/qemu/$1.xml" | { grep -c "taint flag='custom" || true; }
+}
+
+@test "--domain names a 6.1 and a 6.12 guest with no flag and no taint, and takes no other VM" {
+	local web
+	web=$(guest_pid web 6.12)
+	while_running "$NEW $OLD $web" "kvmprof record --domain new --domain \$(virsh -r domuuid old) --duration 5"
+	names_match_kallsyms new "$TRUTH/$NEW/proc/kallsyms"
+	names_match_kallsyms old "$TRUTH/$OLD/proc/kallsyms"
+	same "$(rows vm | cut -d, -f2)" new old
+	same "$(taints new) $(taints old)" '0 0'
+}
+
+@test "a domain is found by its id, and a wrong name lists the right ones" {
+	same "$(lab 'kvmprof list --connect qemu:///system --domain 1 --format json' | jq -c '.[] | [.name, .memory_mib, .uuid != null]')" '["new",512,true]'
+	run -1 lab 'kvmprof record --domain nwe'
+	contains "$output" 'has no domain "nwe"; it has'
+	contains "$output" new
+	run -1 lab 'kvmprof record --connect "qemu:///system?socket=/run/work/none" --domain new'
+	contains "$output" "cannot connect to libvirt"
+}
+
+@test "a hung agent costs one warning, and not the recording" {
+	# The guest is stopped, so its agent is connected and does not answer.
+	run -0 recorded "kvmprof record --domain old --no-guest-memory --guest-agent --duration 1"
+	same "$(kvmprof info --format json | jq .complete)" true
+	run -1 lab "kvmprof guestmount hung --domain old --no-guest-memory --guest-agent"
+	same "$(grep -c "old: --no-guest-memory was given; and its agent failed" <<< "$output")" 1
+}
+
+@test "the agent alone gives the names, and only when it is asked for" {
+	contains "$(lab 'kvmprof list --domain new --no-guest-memory')" "Try --guest-agent"
+	same "$(taints new)" 0
+	while_running "$NEW" 'kvmprof record --domain new --no-guest-memory --guest-agent --duration 3'
+	names_match_kallsyms new "$TRUTH/$NEW/proc/kallsyms"
+	same "$(taints new)" 1
+}
+
+# A disk does not say where modules were loaded, so that comes from the guest's list of them.
+@test "the disk alone gives the names, under KASLR, and a second run does not start libguestfs" {
+	local flags=(--guest-disk "$ROOT/build/lab/system.qcow2") before
+	before=$(sha256sum < "$ROOT/build/lab/system.qcow2")
+	for pid in "$NEW" "$OLD"; do
+		while_running "$pid" "perf record -q -N -B -e cpu-clock -F 999 -p $pid -o kvmprof.data sleep 2"
+		holds "$(count symbol chacha_permute "${flags[@]}" --guestmodules "$TRUTH/$pid/proc/modules") > 10"
+		contains "$(cat rows.err)" "starting libguestfs"
+		LIBGUESTFS_PATH=/nowhere names_match_kallsyms "guest/$pid" "$TRUTH/$pid/proc/kallsyms" "${flags[@]}" \
+			--guestmodules "$TRUTH/$pid/proc/modules" 2> second.err
+		same "$(grep -c libguestfs second.err)" 0
+	done
+	same "$(sha256sum < "$ROOT/build/lab/system.qcow2")" "$before"
+}
+
+@test "a disk that cannot be read costs its guest's names and nothing else" {
+	while_running "$OLD" "kvmprof record -p $OLD --no-guest-memory --duration 2"
+	head -c 8M /dev/urandom > encrypted.raw
+	same "$(count symbol '[^0].*' --guest --guest-disk encrypted.raw)" 0
+	contains "$(cat rows.err)" "they may be encrypted"
+	holds "$(count dso,symbol '\[kvm\],kvm_.*' --guest-disk encrypted.raw --host) > 0"
+}
+
+@test "a vmlinuz names the kernel that it booted, and no other" {
+	local boot=$ROOT/build/lab/kernels
+	while_running "$OLD" "perf record -q -N -B -e cpu-clock -F 999 -p $OLD -o kvmprof.data sleep 2"
+	holds "$(count symbol chacha_permute --guestvmlinux "$boot/boot/vmlinuz-$(cat "$boot/6.1-cloud")") > 10"
+	same "$(count symbol '[^0].*' --guest --guestvmlinux "$boot/boot/vmlinuz-$(cat "$boot/6.1")")" 0
+	contains "$(cat rows.err)" "is another build"
+}
+
+@test "record finds a domain's disks by itself and stores their names, and the appliance is no VM" {
+	recorded "kill -CONT $NEW; kvmprof record --domain new --no-guest-memory --duration 2 2> log & recorder=\$!
+		until grep -q libguestfs log; do sleep 0.5; done
+		kill -STOP $NEW
+		until pgrep -f 'qemu.*libguestfs' > /dev/null; do sleep 0.5; done
+		sleep 2; kvmprof list --format csv > /out/list; kvmprof record -a -B -o /out/beside.data --duration 2
+		kill -0 \$recorder; wait \$recorder"
+	holds "$(count machine,symbol new,chacha_permute) > 10"
+	same "$(grep -c ^guest/ "$LAB/list")" 0
+	same "$(count machine 'guest/.*' -i "$LAB/beside.data")" 0
+}
+
+@test "a reboot is a new kernel at a new place" {
+	cp "$TRUTH/$OLD/proc/kallsyms" first
+	while_running "$OLD" "kvmprof record --domain old & sleep 5; cut -d' ' -f1 /proc/uptime > /out/reset
+		virsh -q reset old; guest old again; cut -d' ' -f1 /proc/uptime > /out/back
+		kill -CONT $OLD; sleep 3; kill -INT \$!; wait \$!"
+	names_match_kallsyms old first --time ",$(cat "$LAB/reset")"
+	names_match_kallsyms old "$TRUTH/$OLD/proc/kallsyms" --time "$(cat "$LAB/back"),"
+	holds "$(count symbol 'load_module|__do_sys_init_module|do_syscall_64' --guest --time "$(cat "$LAB/reset"),$(cat "$LAB/back")") > 0"
+}
+
+@test "a domain may start after the recording has, which then ends when the domain does" {
+	run -0 recorded "kill -CONT $OLD; virsh -q destroy old; kvmprof record --domain old & sleep 1
+		virsh -q start old; pid=\$(guest old again); echo \$pid > /out/old.pid
+		kill -CONT \$pid; cut -d' ' -f1 /proc/uptime > /out/back; sleep 3; virsh -q destroy old; wait \$!"
+	contains "$output" "the domain old is not running yet"
+	names_match_kallsyms old "$TRUTH/$(cat "$LAB/old.pid")/proc/kallsyms" --time "$(cat "$LAB/back"),"
+}

@@ -1,0 +1,206 @@
+/* Hostile guests, played by a block of this process's own memory. */
+#include "guest/linux/image.h"
+#include "tests/unit/unit.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+	RAM_SIZE = 32 << 20,
+	TRAMPOLINE = 0x9c000,
+	KERNEL_TABLE = 0x1000000,
+	MODULE_PAGES = 0x400000, /* Mapped at the start of the module area. */
+	PRESENT_WRITABLE = 0x63,
+	LARGE = 0x80,
+};
+
+struct fake_module {
+	uint64_t state, next, previous;
+	char name[56];
+	uint64_t base, size, kallsyms;
+	uint64_t symtab, symbol_count, strtab, typetab;
+	Elf64_Sym symbols[2];
+	char names[32], types[8];
+};
+
+#define AT(field) offsetof(struct fake_module, field)
+
+static const struct module_layout layout = {
+	.size = sizeof(struct fake_module),
+	.list = AT(next),
+	.name = AT(name),
+	.state = AT(state),
+	.kallsyms = AT(kallsyms),
+	.areas = AT(base),
+	.area_count = 1,
+	.area_size = 8,
+	.kallsyms_size = 32,
+	.symtab = 0,
+	.symbol_count = 8,
+	.strtab = 16,
+	.typetab = 24,
+};
+
+struct fake {
+	uint8_t *memory;
+	struct guest_ram *ram;
+	struct kernel_space space;
+	struct fake_module *modules; /* The first is only the list's head. */
+	GString *list, *symbols;
+};
+
+static uint64_t gva_of(size_t module, size_t offset)
+{
+	return KERNEL_MODULE_AREA + module * sizeof(struct fake_module) + offset;
+}
+
+static void set_entry(const struct fake *fake, uint64_t table, size_t index, uint64_t target)
+{
+	((uint64_t *)(fake->memory + table))[index] = target | PRESENT_WRITABLE;
+}
+
+static int set_up(void **state)
+{
+	struct fake *fake = *state = g_new0(struct fake, 1);
+	uint8_t *guarded =
+		mmap(NULL, RAM_SIZE + 2 * GUEST_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	fake->memory = guarded + GUEST_PAGE;
+	mprotect(fake->memory, RAM_SIZE, PROT_READ | PROT_WRITE);
+	madvise(fake->memory, RAM_SIZE, MADV_NOHUGEPAGE);
+	set_entry(fake, TRAMPOLINE, 511, KERNEL_TABLE);
+	set_entry(fake, KERNEL_TABLE, 510, KERNEL_TABLE + GUEST_PAGE);
+	set_entry(fake, KERNEL_TABLE, 511, KERNEL_TABLE + 2 * GUEST_PAGE);
+	set_entry(fake, KERNEL_TABLE + 2 * GUEST_PAGE, 0, MODULE_PAGES | LARGE);
+	fake->modules = (struct fake_module *)(fake->memory + MODULE_PAGES);
+	for (size_t i = 0; i < 3; i++) {
+		fake->modules[i] = (struct fake_module){
+			0,
+			gva_of((i + 1) % 3, AT(next)),
+			gva_of((i + 2) % 3, AT(next)),
+			{ (char)('a' + i) },
+			KERNEL_MODULE_AREA + 0x10000 * i,
+			4096,
+			gva_of(i, AT(symtab)),
+			gva_of(i, AT(symbols)),
+			2,
+			gva_of(i, AT(names)),
+			gva_of(i, AT(types)),
+			{ { 0 }, { .st_name = 1, .st_value = KERNEL_MODULE_AREA + 0x10000 * i } },
+			"\0work",
+			"Ut",
+		};
+	}
+	fake->list = g_string_new(NULL);
+	fake->symbols = g_string_new(NULL);
+	assert_null(guest_ram_create(getpid(), &fake->ram));
+	g_array_set_size(fake->ram->blocks, 0);
+	g_array_append_vals(fake->ram->blocks,
+			    &(struct ram_slot){ .hva = (uintptr_t)fake->memory, .size = RAM_SIZE }, 1);
+	return !guest_ram_try_layout(fake->ram, 0, 0) ||
+	       !kernel_space_find(fake->ram, &(uint64_t){ 0 }, &fake->space);
+}
+
+static int tear_down(void **state)
+{
+	struct fake *fake = *state;
+
+	munmap(fake->memory - GUEST_PAGE, RAM_SIZE + 2 * GUEST_PAGE);
+	guest_ram_destroy(fake->ram);
+	g_string_free(fake->list, TRUE);
+	g_string_free(fake->symbols, TRUE);
+	g_free(fake);
+	return 0;
+}
+
+static bool walk_fails(struct fake *fake)
+{
+	return error_discard(
+		modules_read(&fake->space, &layout, gva_of(0, AT(next)), fake->list, fake->symbols));
+}
+
+TEST(an_absent_page_is_not_faulted_in)
+{
+	const struct fake *fake = *state;
+	uint8_t bytes[3 * GUEST_PAGE], resident[3];
+
+	fake->memory[0x801000] = 42;
+	assert_false(guest_ram_read(fake->ram, 0x800000, bytes, sizeof(bytes)));
+	assert_int_equal(bytes[GUEST_PAGE], 42);
+	assert_int_equal(mincore(fake->memory + 0x800000, sizeof(bytes), resident), 0);
+	assert_memory_equal(resident, "\0\1\0", 3);
+	assert_false(guest_ram_read(fake->ram, RAM_SIZE - 4, bytes, 8));
+}
+
+TEST(names_cannot_start_a_line_or_steer_a_terminal)
+{
+	struct fake *fake = *state;
+
+	strcpy(fake->modules[1].name, "b\n\033 x]");
+	strcpy(fake->modules[2].names + 1, "a b\nffff T\033c");
+	assert_false(walk_fails(fake));
+	assert_string_equal(fake->symbols->str,
+			    "ffffffffc0010000 t work\t[b???x?]\nffffffffc0020000 t a?b?ffff?T?c\t[c]\n");
+}
+
+TEST(a_list_that_loops_ends_with_what_came_before)
+{
+	struct fake *fake = *state;
+
+	fake->modules[2].next = gva_of(1, AT(next));
+	assert_true(walk_fails(fake));
+	assert_string_equal(fake->list->str,
+			    "b 4096 0 - Live 0xffffffffc0010000\nc 4096 0 - Live 0xffffffffc0020000\n");
+}
+
+TEST(huge_counts_are_refused_unread)
+{
+	struct fake *fake = *state;
+
+	fake->modules[1].symbol_count = UINT32_MAX;
+	assert_true(walk_fails(fake));
+	fake->modules[1].symbol_count = 2;
+	fake->modules[1].symbols[1].st_name = UINT32_MAX;
+	assert_true(walk_fails(fake));
+	assert_int_equal(fake->symbols->len, 0);
+	assert_in_range(fake->ram->bytes_read, 1, 1 << 16);
+}
+
+/* A guest's programs can fill most of its memory with lookalikes, but not its first MiB. */
+TEST(a_forged_kernel_above_the_first_mib_is_never_found)
+{
+	struct fake *fake = *state;
+
+	strcpy((char *)fake->memory + 0x200000,
+	       "OSRELEASE=6.1.0-forged\nSYMBOL(init_top_pgt)=ffffffff81000000\n");
+	set_entry(fake, 0x201000, 511, KERNEL_TABLE);
+	memset(fake->memory + TRAMPOLINE, 0, GUEST_PAGE);
+	assert_false(kernel_space_refresh(&fake->space));
+	assert_false(kernel_space_find(fake->ram, &(uint64_t){ 0 }, &fake->space));
+}
+
+TEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants)
+{
+	struct fake *fake = *state;
+	const uint64_t no_execute = 1ULL << 63, read_only = 0x61, small_pages = 0x300000,
+		       image_table = KERNEL_TABLE + GUEST_PAGE;
+	uint64_t *large = (uint64_t *)(fake->memory + image_table), gva = 0;
+
+	large[8] = 0x1200000 | read_only | LARGE;
+	set_entry(fake, image_table, 9, small_pages);
+	((uint64_t *)(fake->memory + small_pages))[5] = 0x1405000 | read_only | no_execute;
+	large[10] = 0x1600000 | read_only | LARGE | no_execute;
+	large[11] = 0x1800000 | PRESENT_WRITABLE | LARGE | no_execute;
+	assert_int_equal(linux_image_find_constants(&fake->space, &gva), 2 << 20);
+	assert_int_equal(gva, KERNEL_IMAGE_AREA + (20 << 20));
+}
+
+#define WITH_GUEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+RUN_TESTS(WITH_GUEST(an_absent_page_is_not_faulted_in),
+	  WITH_GUEST(names_cannot_start_a_line_or_steer_a_terminal),
+	  WITH_GUEST(a_list_that_loops_ends_with_what_came_before),
+	  WITH_GUEST(huge_counts_are_refused_unread),
+	  WITH_GUEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants),
+	  WITH_GUEST(a_forged_kernel_above_the_first_mib_is_never_found))
