@@ -6,7 +6,9 @@ VERSION := 0.1.0
 PACKAGES := glib-2.0 libelf libdw libzstd liblzma liblz4 zlib jansson libtraceevent libbpf
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE
-INCLUDES := -I. -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+SAMPLER := $(BUILD)/obj/sampler.bpf.o
+BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(shell $(CC) -dumpmachine)
+INCLUDES := -I. -DSAMPLER_OBJECT='"$(SAMPLER)"' -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -pthread
 
 SOURCES := $(wildcard host/*/*.c guest/*/*.c guestmount/*.c)
@@ -22,6 +24,12 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/obj/guest/stacks/probe.o: $(SAMPLER)
+$(BUILD)/obj/guest/stacks/probe.o: override CFLAGS += -fno-lto
+$(SAMPLER): guest/stacks/bpf/sampler.bpf.c Makefile
+	@mkdir -p $(@D)
+	clang $(BPF_FLAGS) $(WARNINGS) -fdebug-compilation-dir=. -MMD -MP -c -o $@ $<
+
 install: $(BUILD)/kvmprof
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/kvmprof"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/kvmprof" README.md LICENSE
@@ -34,4 +42,4 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
--include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/obj/tests/unit/*.d)
+-include $(OBJECTS:.o=.d) $(SAMPLER:.o=.d) $(wildcard $(BUILD)/obj/tests/unit/*.d)

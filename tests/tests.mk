@@ -43,7 +43,7 @@ lint-includes:
 	tests/check-includes
 
 $(TIDY_TARGETS): tidy/%:
-	@out=$$(clang-tidy --quiet $* -- $(LANGUAGE) $(INCLUDES) $(WARNINGS) 2>&1) || { echo "$$out"; false; }
+	@out=$$(clang-tidy --quiet $* -- $(if $(filter %.bpf.c,$*),$(BPF_FLAGS),$(LANGUAGE) $(INCLUDES)) $(WARNINGS) 2>&1) || { echo "$$out"; false; }
 
 LAB := build/lab
 LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload testprog tinyvmm)

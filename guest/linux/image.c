@@ -92,14 +92,16 @@ static struct error *find_module_layout(struct linux_image *image, const struct 
 {
 	size_t size;
 	const uint8_t *btf = section(window, image->kallsyms->str, "BTF", &size);
+	SCOPED(error_release)
+	struct error *err =
+		btf ? linux_types_create(btf, size, &image->types) : error_new("its kernel has no BTF");
 
 	if (!kallsyms_text_lookup(image->kallsyms->str, "module_put"))
 		return NULL; /* It cannot load any. */
 	image->modules_gva = kallsyms_text_lookup(image->kallsyms->str, "modules");
 	if (!image->modules_gva)
 		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
-	return btf ? module_layout_from_btf(btf, size, &image->module_layout)
-		   : error_new("its kernel has no BTF");
+	return err ? TAKE(err) : module_layout_from_types(image->types, &image->module_layout);
 }
 
 struct error *linux_image_create(struct kernel_space *space, struct linux_image **ret)
@@ -136,6 +138,7 @@ void linux_image_destroy(struct linux_image *image)
 {
 	if (image->kallsyms)
 		g_string_free(image->kallsyms, TRUE);
+	btf_destroy(image->types);
 	g_free(image->version);
 	g_bytes_unref(image->notes);
 	error_destroy(image->no_modules);

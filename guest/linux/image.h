@@ -9,6 +9,7 @@ struct linux_image {
 	GBytes *notes; /* As in /sys/kernel/notes, or NULL. */
 	uint64_t start_gva; /* The lowest mapped address: the slide shows in it. */
 	uint64_t jiffies_gva, modules_gva; /* 0 if kallsyms lacks variables. */
+	struct btf *types; /* Or NULL. */
 	struct module_layout module_layout;
 	struct error *no_modules; /* Why they cannot be read, or NULL. */
 };

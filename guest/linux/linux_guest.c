@@ -110,7 +110,7 @@ static struct error *read_modules(struct linux_guest *guest, GString *kallsyms)
 }
 
 struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warnings *warnings,
-				   struct file_source **ret)
+				   struct file_source **ret, struct linux_insides **ret_insides)
 {
 	SCOPED(linux_image_release) struct linux_image *image = TAKE(guest->image);
 
@@ -121,6 +121,10 @@ struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warni
 		guest->modules_gva ? read_modules(guest, image->kallsyms) : TAKE(image->no_modules);
 	if (err)
 		warnings_add(warnings, "modules will lack names: %s", error_message(err));
+	image->modules_gva = guest->modules_gva;
+	if (ret_insides)
+		warnings_take(warnings, error_wrap(linux_insides_create(&guest->space, image, ret_insides),
+						   "its samples will have no stacks or processes"));
 	*ret = snapshot_create("memory:");
 	snapshot_add(*ret, "/proc/kallsyms", g_string_free_to_bytes(TAKE(image->kallsyms)));
 	snapshot_add(*ret, "/proc/modules", g_bytes_new(guest->modules->str, guest->modules->len));

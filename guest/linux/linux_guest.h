@@ -2,6 +2,7 @@
  * show. */
 #pragma once
 
+#include "guest/linux/insides.h"
 #include "host/base/file_source.h"
 #include "host/base/warnings.h"
 
@@ -14,9 +15,10 @@ struct error *linux_guest_create(int32_t pid, struct linux_guest **ret);
 void linux_guest_destroy(struct linux_guest *guest);
 DEFINE_RELEASE(linux_guest)
 
-/* proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. Trouble with the modules is a warning. */
+/* proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. Trouble with the modules is a warning, as
+ * is trouble with the insides, which are made only if @ret_insides is not NULL. */
 struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warnings *warnings,
-				   struct file_source **ret);
+				   struct file_source **ret, struct linux_insides **ret_insides);
 
 enum linux_change {
 	LINUX_RUNS, /* Its clock has moved, and its modules are those of the last snapshot. */

@@ -3,8 +3,6 @@
 #include "host/base/cursor.h"
 #include "host/symbols/kallsyms_tables.h"
 
-#include <bpf/btf.h>
-#include <bpf/libbpf.h>
 #include <elf.h>
 #include <inttypes.h>
 
@@ -21,83 +19,32 @@ enum {
 	STATE_UNFORMED = 3,
 };
 
-struct lookup {
-	const struct btf *btf;
-	bool failed;
-};
-
-static const struct btf_type *resolve(struct lookup *lookup, int id)
-{
-	id = id > 0 ? btf__resolve_type(lookup->btf, (uint32_t)id) : -1;
-	return id > 0 ? btf__type_by_id(lookup->btf, (uint32_t)id) : NULL;
-}
-
-static const struct btf_type *find_struct(struct lookup *lookup, const char *name)
-{
-	return resolve(lookup, btf__find_by_name_kind(lookup->btf, name, BTF_KIND_STRUCT));
-}
-
-static int find_member(const struct lookup *lookup, const struct btf_type *type, const char *name)
-{
-	for (int i = 0; type && btf_is_struct(type) && i < btf_vlen(type); i++) {
-		if (!g_strcmp0(name, btf__name_by_offset(lookup->btf, btf_members(type)[i].name_off)))
-			return i;
-	}
-	return -1;
-}
-
-static uint32_t offset_of(struct lookup *lookup, const struct btf_type *type, const char *name)
-{
-	int member = find_member(lookup, type, name);
-
-	lookup->failed |= member < 0;
-	return member < 0 ? 0 : btf_member_bit_offset(type, (uint32_t)member) / 8;
-}
-
 /* From Linux 6.4 a module has an array of areas; before, one. */
-static void find_areas(struct lookup *lookup, const struct btf_type *module, struct module_layout *ret)
+struct error *module_layout_from_types(const struct btf *types, struct module_layout *ret)
 {
-	const char *name = find_member(lookup, module, "mem") < 0 ? "core_layout" : "mem";
-	int member = find_member(lookup, module, name);
-	const struct btf_type *area =
-		member < 0 ? NULL : resolve(lookup, (int)btf_members(module)[member].type);
+	uint32_t stride = linux_types_size(types, "module_memory"),
+		 areas_size = linux_types_size(types, "module.mem");
 
-	ret->areas = offset_of(lookup, module, name);
-	ret->area_count = 1;
-	if (area && btf_is_array(area)) {
-		ret->area_count = MIN(btf_array(area)->nelems, MAX_AREAS);
-		area = resolve(lookup, (int)btf_array(area)->type);
-	}
-	ret->area_stride = area ? area->size : 0;
-	ret->area_base = offset_of(lookup, area, "base");
-	ret->area_size = offset_of(lookup, area, "size");
-}
-
-struct error *module_layout_from_btf(const void *btf, size_t size, struct module_layout *ret)
-{
-	libbpf_set_print(NULL);
-	struct btf *types = btf__new(btf, (uint32_t)size);
-	struct lookup lookup = { types };
-
-	if (!types)
-		return error_new("its BTF cannot be read");
-	const struct btf_type *module = find_struct(&lookup, "module"),
-			      *kallsyms = find_struct(&lookup, "mod_kallsyms");
 	*ret = (struct module_layout){
-		.size = module ? MIN(module->size, MAX_STRUCT_SIZE) : 0,
-		.list = offset_of(&lookup, module, "list"),
-		.name = offset_of(&lookup, module, "name"),
-		.state = offset_of(&lookup, module, "state"),
-		.kallsyms = offset_of(&lookup, module, "kallsyms"),
-		.kallsyms_size = kallsyms ? MIN(kallsyms->size, MAX_STRUCT_SIZE) : 0,
-		.symtab = offset_of(&lookup, kallsyms, "symtab"),
-		.symbol_count = offset_of(&lookup, kallsyms, "num_symtab"),
-		.strtab = offset_of(&lookup, kallsyms, "strtab"),
-		.typetab = offset_of(&lookup, kallsyms, "typetab"),
+		.size = MIN(linux_types_size(types, "module"), MAX_STRUCT_SIZE),
+		.list = linux_types_offset(types, "module.list"),
+		.name = linux_types_offset(types, "module.name"),
+		.state = linux_types_offset(types, "module.state"),
+		.kallsyms = linux_types_offset(types, "module.kallsyms"),
+		.areas = linux_types_offset(types, "module.mem|module.core_layout"),
+		.area_count = stride ? MIN(areas_size / stride, MAX_AREAS) : 1,
+		.area_stride = stride,
+		.area_base = linux_types_offset(types, "module_memory.base|module_layout.base"),
+		.area_size = linux_types_offset(types, "module_memory.size|module_layout.size"),
+		.kallsyms_size = MIN(linux_types_size(types, "mod_kallsyms"), MAX_STRUCT_SIZE),
+		.symtab = linux_types_offset(types, "mod_kallsyms.symtab"),
+		.symbol_count = linux_types_offset(types, "mod_kallsyms.num_symtab"),
+		.strtab = linux_types_offset(types, "mod_kallsyms.strtab"),
+		.typetab = linux_types_offset(types, "mod_kallsyms.typetab"),
 	};
-	find_areas(&lookup, module, ret);
-	btf__free(types);
-	return lookup.failed ? error_new("its BTF does not describe modules as kvmprof knows them") : NULL;
+	uint32_t all = ret->list | ret->name | ret->state | ret->kallsyms | ret->areas | ret->area_base |
+		       ret->area_size | ret->symtab | ret->symbol_count | ret->strtab | ret->typetab;
+	return all == NO_OFFSET ? error_new("its BTF does not describe modules as kvmprof knows them") : NULL;
 }
 
 /* The bytes of a structure. A field that lies outside it reads as 0. */

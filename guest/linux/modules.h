@@ -1,6 +1,7 @@
 /* A Linux guest's list of modules and their symbols, read by the layouts in its own BTF. */
 #pragma once
 
+#include "guest/linux/types.h"
 #include "guest/memory/kernel_space.h"
 
 /* Offsets in bytes. */
@@ -11,7 +12,7 @@ struct module_layout {
 	uint32_t kallsyms_size, symtab, symbol_count, strtab, typetab;
 };
 
-struct error *module_layout_from_btf(const void *btf, size_t size, struct module_layout *ret);
+struct error *module_layout_from_types(const struct btf *types, struct module_layout *ret);
 
 /*
  * Appends the lines of /proc/modules to @list and, unless it is NULL, those of /proc/kallsyms to @symbols.

@@ -1,14 +1,12 @@
 #include "guest/memory/kernel_space.h"
+#include "guest/memory/paging.h"
 
 #include <string.h>
 
-#define FRAME_MASK 0x000ffffffffff000ULL
 #define NO_EXECUTE (1ULL << 63)
 
 enum {
-	PRESENT = 1,
 	WRITABLE = 2,
-	LARGE = 0x80,
 	TABLE_FLAGS_MASK = 0xf9b, /* All but user, accessed and dirty. */
 	LOW_MEMORY_END = 0xa0000,
 	LAST = TABLE_ENTRIES - 1,
@@ -19,7 +17,7 @@ static uint64_t last_entry_target(struct guest_ram *ram, uint64_t table_gpa)
 	uint64_t entry;
 
 	guest_ram_read(ram, table_gpa + LAST * sizeof(entry), &entry, sizeof(entry));
-	return (entry & TABLE_FLAGS_MASK) == (PRESENT | WRITABLE) ? entry & FRAME_MASK : 0;
+	return (entry & TABLE_FLAGS_MASK) == (PAGE_IS_PRESENT | WRITABLE) ? entry & FRAME_MASK : 0;
 }
 
 /* It has two entries, for the image and the modules, and their tables follow it in the image. */
@@ -31,7 +29,7 @@ static bool is_kernel_table(struct guest_ram *ram, uint64_t gpa)
 		return false;
 	for (int i = 0; i < LAST - 1; i++)
 		others |= entries[i];
-	return !others && entries[LAST - 1] & entries[LAST] & PRESENT &&
+	return !others && entries[LAST - 1] & entries[LAST] & PAGE_IS_PRESENT &&
 	       (entries[LAST - 1] & FRAME_MASK) == gpa + GUEST_PAGE;
 }
 
@@ -90,9 +88,9 @@ struct translation kernel_space_translate(struct kernel_space *space, uint64_t g
 		found.gpa = entry & FRAME_MASK;
 		found.writable &= (entry & WRITABLE) != 0;
 		found.executable &= !(entry & NO_EXECUTE);
-		if (!(entry & PRESENT))
+		if (!(entry & PAGE_IS_PRESENT))
 			break;
-		if (shift == 12 || entry & LARGE) {
+		if (shift == 12 || entry & PAGE_IS_LARGE) {
 			found.gpa = (found.gpa & ~within) + (gva & within);
 			found.present = true;
 			break;

@@ -10,11 +10,11 @@
 #define MIB (1ULL << 20)
 #define HIGH_RAM_START (4096 * MIB)
 #define SMALLEST_BLOCK (16 * MIB)
-#define SMALLEST_EXTRA_BLOCK (128 * MIB) /* Below it lie video memory and malloc's arenas. */
 #define PAGE_PRESENT (1ULL << 63)
 
 enum {
 	MAX_BLOCKS = 64,
+	MAX_SLOTS = 512,
 	PAGES_AT_ONCE = 512,
 };
 
@@ -122,6 +122,21 @@ bool guest_ram_try_layout(struct guest_ram *ram, size_t first, size_t variant)
 			gpa = place(ram, *block, gpa, low_end);
 	}
 	return true;
+}
+
+void guest_ram_add_slot(struct guest_ram *ram, struct ram_slot slot)
+{
+	if (!slot.size || ram->slots->len >= MAX_SLOTS)
+		return;
+	for (size_t i = 0; i < ram->slots->len; i++) {
+		if (!memcmp(&slot, &g_array_index(ram->slots, struct ram_slot, i), sizeof(slot)))
+			return;
+	}
+	for (size_t i = 0; i < ram->blocks->len; i++) {
+		const struct ram_slot *block = block_at(ram, i);
+		if (slot.hva >= block->hva && slot.hva + slot.size <= block->hva + block->size)
+			g_array_prepend_val(ram->slots, slot);
+	}
 }
 
 /* process_vm_readv() also refuses device memory, which /proc/PID/mem would read. */

@@ -10,7 +10,8 @@
 #include <stdint.h>
 
 enum {
-	GUEST_PAGE = 4096
+	GUEST_PAGE = 4096,
+	SMALLEST_EXTRA_BLOCK = 128 << 20, /* Below it lie video memory and malloc's arenas. */
 };
 
 struct ram_slot {
@@ -39,6 +40,9 @@ uint64_t guest_ram_size(const struct guest_ram *ram);
  * count from 0, and this returns false once there are no more variants.
  */
 bool guest_ram_try_layout(struct guest_ram *ram, size_t first, size_t variant);
+
+/* One that KVM was seen to have goes before those that were guessed, if it lies in a block. */
+void guest_ram_add_slot(struct guest_ram *ram, struct ram_slot slot);
 
 /* Returns false if any part is outside RAM or not resident. Such parts read as zeros. */
 bool guest_ram_read(struct guest_ram *ram, uint64_t gpa, void *buffer, size_t size);

@@ -51,7 +51,7 @@ void testprog_recognise(const struct sites *sites, const struct symbol_sources *
 
 	for (uint32_t id = 0; id < sites->table.count; id++) {
 		struct site site = sites_at(sites, id);
-		if (space_is_guest(site.space))
+		if (space_is_guest(site.space) && site.space != SPACE_MARK)
 			weigh(sites, &site, &evidence[site.kernel->machine->id]);
 	}
 	for (size_t id = 0; id < machines->len; id++) {

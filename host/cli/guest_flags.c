@@ -76,7 +76,8 @@ static struct error *read_memory(struct live_guest *guest, struct file_source **
 		return error_new("--no-guest-memory was given");
 	if (!guest->linux_guest)
 		TRY(linux_guest_create(guest->pid, &guest->linux_guest));
-	struct error *err = linux_guest_snapshot(guest->linux_guest, &guest->warnings, ret);
+	struct error *err = linux_guest_snapshot(guest->linux_guest, &guest->warnings, ret,
+						 guest->wants_insides ? &guest->insides : NULL);
 	if (err)
 		g_clear_pointer(&guest->linux_guest, linux_guest_destroy);
 	return err;

@@ -28,6 +28,8 @@ struct live_guest {
 	struct warnings warnings; /* They name the guest. */
 	struct linux_guest *linux_guest; /* If its kernel was found in its memory. */
 	struct error *agent_error; /* The agent is asked once. */
+	bool wants_insides;
+	struct linux_insides *insides; /* Left by a snapshot of its memory, for the caller to take. */
 	bool warned;
 };
 

@@ -14,22 +14,24 @@ enum {
 struct guest_kernels {
 	const struct guest_flags *flags;
 	const struct symbol_sources *sources;
+	struct sampler *sampler; /* Or NULL. */
 	GMutex lock;
 	GHashTable *uuids; /* By pid, under the lock. */
 };
 
 struct progress {
 	struct live_guest *guest;
+	bool has_directory;
 	bool settled; /* It has a source that cannot tell of changes. */
 	unsigned failures;
 };
 
 struct guest_kernels *guest_kernels_create(const struct guest_flags *flags,
-					   const struct symbol_sources *sources)
+					   const struct symbol_sources *sources, struct sampler *sampler)
 {
 	struct guest_kernels *kernels = g_new(struct guest_kernels, 1);
 
-	*kernels = (struct guest_kernels){ flags, sources,
+	*kernels = (struct guest_kernels){ flags, sources, sampler,
 					   .uuids = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
 	g_mutex_init(&kernels->lock);
 	return kernels;
@@ -48,6 +50,7 @@ static struct progress *progress_create(struct guest_kernels *kernels, int32_t p
 	LOCK_SCOPE(&kernels->lock);
 
 	progress->guest = live_guest_create(kernels->flags, pid);
+	progress->guest->wants_insides = kernels->sampler;
 	g_hash_table_insert(kernels->uuids, GINT_TO_POINTER(pid), g_strdup(progress->guest->identity.uuid));
 	return progress;
 }
@@ -96,19 +99,41 @@ static struct error *read_live(struct progress *progress, struct kernel_finding 
 	return kernel_files_read_running(files, &guest->warnings, &ret->kernel);
 }
 
+static void inform_sampler(struct sampler *sampler, struct live_guest *guest, bool gone)
+{
+	SCOPED(linux_insides_release) struct linux_insides *insides = TAKE(guest->insides);
+
+	if (gone)
+		sampler_update_guest(sampler, guest->pid, NULL);
+	if (insides)
+		sampler_update_guest(sampler, guest->pid, insides);
+}
+
+/* Stacks need the guest's memory even where its names come from elsewhere. */
 static struct error *read_kernel(void *context, int32_t pid, const char *name, void **state,
 				 struct kernel_finding *ret)
 {
 	struct guest_kernels *kernels = context;
 	const struct kernel_symbols *given = kernels->sources->default_guest_kernel;
 	struct progress *progress = *state = *state ? *state : progress_create(kernels, pid);
+	struct kernel_finding live = { 0 };
 
-	if (progress->settled)
-		return NULL;
-	if (!progress->guest->linux_guest)
+	if (!progress->settled && !progress->has_directory && !progress->guest->linux_guest) {
 		read_directory(kernels->sources, progress->guest, &ret->kernel);
-	progress->settled = ret->kernel != NULL;
-	return ret->kernel || (given && given->text.size) ? NULL : read_live(progress, ret);
+		progress->has_directory = ret->kernel != NULL;
+	}
+	bool named = progress->has_directory || (given && given->text.size);
+	if (progress->settled || (named && !kernels->sampler))
+		return NULL;
+	SCOPED(error_release) struct error *err = read_live(progress, &live);
+	if (kernels->sampler)
+		inform_sampler(kernels->sampler, progress->guest, live.gone);
+	if (named) {
+		kernel_symbols_destroy(live.kernel);
+		return NULL;
+	}
+	*ret = live;
+	return TAKE(err);
 }
 
 struct guest_kernel_source guest_kernels_source(struct guest_kernels *kernels)

@@ -2,15 +2,16 @@
  * disks. */
 #pragma once
 
+#include "guest/stacks/sampler.h"
 #include "host/cli/guest_flags.h"
 #include "host/machine/sources.h"
 #include "host/record/describer.h"
 
 struct guest_kernels;
 
-/* Borrows both. */
+/* Borrows all three. @sampler, which may be NULL, hears of each kernel that is found in memory. */
 struct guest_kernels *guest_kernels_create(const struct guest_flags *flags,
-					   const struct symbol_sources *sources);
+					   const struct symbol_sources *sources, struct sampler *sampler);
 void guest_kernels_destroy(struct guest_kernels *kernels);
 DEFINE_RELEASE(guest_kernels)
 

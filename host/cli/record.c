@@ -19,6 +19,7 @@ struct record_flags {
 	struct recorder_options options;
 	struct guest_flags guests;
 	uint64_t ring_pages;
+	enum sampler_mode sampler_mode;
 	bool host, guest, quiet, store_no_names;
 };
 
@@ -26,6 +27,21 @@ static struct error *set_call_graph(const struct flag *flag, const char *value, 
 {
 	return g_str_equal(value, "fp") ? flag_set_true(flag, value, field)
 					: error_new("only fp is supported");
+}
+
+static struct error *set_sampler_mode(const struct flag *flag, const char *value, void *field)
+{
+	static const char *const modes[] = {
+		[SAMPLER_FULL] = "full", [SAMPLER_BLIND] = "intel", [SAMPLER_COMPARE] = "compare"
+	};
+
+	for (size_t mode = 0; mode < G_N_ELEMENTS(modes); mode++) {
+		if (g_str_equal(value, modes[mode])) {
+			*(enum sampler_mode *)field = (enum sampler_mode)mode;
+			return NULL;
+		}
+	}
+	return error_new("give full, intel or compare");
 }
 
 #define AT(field) offsetof(struct record_flags, field)
@@ -48,7 +64,10 @@ static const struct flag sampling_flags[] = {
 	  "samples a second on each CPU (999)" },
 	{ 'c', "count", "N", flag_set_count, AT(options.sampling.period),
 	  "or one sample for every N events" },
-	{ 'g', "stacks", NULL, flag_set_true, AT(options.sampling.stacks), "record call stacks" },
+	{ 'g', "stacks", NULL, flag_set_true, AT(options.sampling.stacks),
+	  "record call stacks, and guests' processes" },
+	{ 0, "sampler", "MODE", set_sampler_mode, AT(sampler_mode),
+	  "full; intel hides what Intel hides; compare" },
 	{ 0, "call-graph", "fp", set_call_graph, AT(options.sampling.stacks) },
 	{ 0, "duration", "SECONDS", flag_set_seconds, AT(options.duration_ns), "stop after this long" },
 	{ 'm', "mmap-pages", "N", flag_set_count, AT(ring_pages), "pages in each CPU's buffer (128)" },
@@ -139,6 +158,22 @@ static void print_summary(const char *path, const struct symbol_flags *symbols,
 	message_print("%s%s", line->str, symbols->guest_code ? " --guest-code" : "");
 }
 
+static struct sampler *create_sampler(const struct record_flags *flags, const struct symbol_flags *symbols)
+{
+	const struct sampling *sampling = &flags->options.sampling;
+	struct sampler *sampler = NULL;
+
+	if (!sampling->stacks || sampling->skip_guests || !host_has_kvm())
+		return NULL;
+	struct error *err = flags->guests.no_memory
+				    ? error_new("--no-guest-memory was given")
+				    : sampler_create(flags->sampler_mode, flags->guests.domains->len,
+						     &symbols->sources, &sampler);
+	warnings_take(&warnings_to_stderr,
+		      error_wrap(err, "guests' samples will have no stacks or processes"));
+	return sampler;
+}
+
 static int run(struct record_flags *flags, struct symbol_flags *symbols)
 {
 	SCOPED(file_source_release) struct file_source *root = NULL;
@@ -147,8 +182,10 @@ static int run(struct record_flags *flags, struct symbol_flags *symbols)
 	if (err || (err = directory_source_create("/", &root)) ||
 	    (err = guest_flags_find_domains(&flags->guests, flags->options.target.uuids)))
 		return message_failure(err);
+	struct sampler *sampler = create_sampler(flags, symbols);
+	flags->options.stacks = sampler ? sampler_source(sampler) : NULL;
 	SCOPED(guest_kernels_release)
-	struct guest_kernels *kernels = guest_kernels_create(&flags->guests, &symbols->sources);
+	struct guest_kernels *kernels = guest_kernels_create(&flags->guests, &symbols->sources, sampler);
 	if (!symbols->disks)
 		symbols->sources.disks = guest_kernels_disks(kernels);
 	flags->options.progress = flags->quiet ? &warnings_to_nowhere : &notices_to_terminal;
@@ -164,10 +201,11 @@ static int run(struct record_flags *flags, struct symbol_flags *symbols)
 	};
 	SCOPED(recorder_result_deinit) struct recorder_result result;
 	int failure = message_failure(recorder_run(&flags->options, &result));
+	bool abandoned_thread = result.abandoned_thread || (sampler && !sampler_destroy(sampler));
 	if (!failure && !flags->quiet)
 		print_summary(flags->options.path, symbols, &result);
 	int status = result.status ? result.status : failure;
-	if (result.abandoned_thread)
+	if (abandoned_thread)
 		_exit(status);
 	return status;
 }

@@ -83,7 +83,7 @@ static void print_keys(void)
 {
 	puts("\nKeys:");
 	for (const struct key *key = all_keys; key->name; key++)
-		printf("  %-10s%s\n", key->name, key->help);
+		printf("  %-12s%s\n", key->name, key->help);
 }
 
 static const struct usage usage = {

@@ -92,7 +92,8 @@ struct binary_places kernel_chooser_places(struct kernel_chooser *chooser, const
 
 	if (machine_is_host(machine))
 		return chooser->sources->host;
-	return (struct binary_places){ .root = found->root ? found->root : found->disks };
+	return (struct binary_places){ found->root ? found->root : found->disks,
+				       chooser->sources->host.cache };
 }
 
 bool kernel_find_slide(const struct kernel *maps, const struct kernel_symbols *symbols, uint64_t *ret)

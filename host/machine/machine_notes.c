@@ -226,6 +226,7 @@ struct error *machine_notes_apply(struct machines *machines, const struct note *
 		apply_kernel(machines, machines_get(machines, note->pid), &cur);
 		break;
 	default:
+		guest_tasks_apply(&machines->guest_tasks, note->kind, &cur);
 		break;
 	}
 	return cur.overrun ? error_new("a note of kind %u about pid %d is damaged", note->kind, note->pid)

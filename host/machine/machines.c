@@ -63,6 +63,7 @@ struct machines *machines_create(const struct metadata *metadata)
 		.recorded_kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_symbols_destroy),
 	};
 	dsos_init(&machines->dsos);
+	guest_tasks_init(&machines->guest_tasks, machines->strings);
 	machines->host = machine_create(machines, HOST_PID);
 	machines->default_guest = machine_create(machines, DEFAULT_GUEST_PID);
 	return machines;
@@ -74,6 +75,7 @@ void machines_destroy(struct machines *machines)
 	g_ptr_array_unref(machines->all);
 	g_ptr_array_unref(machines->kernels);
 	dsos_deinit(&machines->dsos);
+	guest_tasks_deinit(&machines->guest_tasks);
 	g_string_chunk_free(machines->strings);
 	g_hash_table_unref(machines->symbol_tables);
 	g_ptr_array_unref(machines->recorded_kernels);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "host/machine/dso.h"
+#include "host/machine/guest_tasks.h"
 #include "host/machine/threads.h"
 #include "host/perfdata/metadata.h"
 #include "host/symbols/kernel_symbols.h"
@@ -44,6 +45,7 @@ struct machines {
 	GTree *by_pid; /* Every machine, ordered by pid and then by age. */
 	GPtrArray *all, *kernels; /* By id. */
 	struct dsos dsos;
+	struct guest_tasks guest_tasks;
 	GStringChunk *strings;
 	GHashTable *symbol_tables; /* From notes, by their number. */
 	GPtrArray *recorded_kernels;

@@ -3,6 +3,7 @@
 #include "host/base/text.h"
 #include "host/machine/dso_files.h"
 #include "host/machine/kernel_layout.h"
+#include "host/perfdata/chain.h"
 #include "host/symbols/demangle.h"
 
 #include <inttypes.h>
@@ -54,7 +55,7 @@ static void survey_kernels(struct names *names)
 	for (uint32_t id = 0; id < names->sites->table.count; id++) {
 		struct site site = sites_at(names->sites, id);
 		struct kernel_state *state = &names->kernels[site.kernel->id];
-		state->has_high_site |= address_is_high(site.address);
+		state->has_high_site |= site.space != SPACE_MARK && address_is_high(site.address);
 		if (!site.samples || site.space == SPACE_HOST_USER || !address_is_in_image_area(site.address))
 			continue;
 		if (!state->image_sites)
@@ -223,8 +224,8 @@ static const struct dso_state *open_dso(struct names *names, uint32_t id)
 
 	if (state->gap)
 		return state;
-	if (!dso->is_file && !dso->is_vdso) {
-		state->gap = explain_fileless(names, dso);
+	if (!dso->is_file && !(dso->is_vdso && machine_is_host(dso->machine))) {
+		state->gap = dso->stored.symbols ? dso->stored.gap : explain_fileless(names, dso);
 		return state;
 	}
 	struct binary_places places = kernel_chooser_places(names->chooser, dso->machine);
@@ -281,6 +282,8 @@ static void name_in_file(struct names *names, const struct site *site, struct fr
 		frame->offset = site->file_off + dso->stored.bias;
 	}
 	frame->gap = frame->symbol ? NULL : state->gap;
+	if (frame->gap && dso->machine && !machine_is_host(dso->machine))
+		frame->gap = names_format(names, "%s: %s", dso->machine->label, frame->gap);
 }
 
 /* Before Linux 6.7 an x86 host reports the privilege that the guest had at some earlier exit. */
@@ -298,6 +301,8 @@ static enum mode guest_mode(struct names *names, const struct site *site)
 		return guest_mode_is_stale(names->machines->metadata) ? MODE_GUEST_KERNEL : claimed;
 	if (address_is_high(site->address))
 		return MODE_GUEST_KERNEL;
+	if (dsos_at(&names->machines->dsos, site->dso)->machine == site->kernel->machine)
+		return MODE_GUEST_USER;
 	if (names->kernels[site->kernel->id].has_high_site)
 		return MODE_GUEST_USER;
 	uint64_t kernel_start = kernel_layout_start(layout_of(names, site->kernel));
@@ -325,12 +330,25 @@ static void name_in_guest(struct names *names, const struct site *site, struct f
 			names_format(names, "%s: addresses outside the test program's code", guest->label);
 	else if (frame->mode == MODE_GUEST_KERNEL)
 		name_in_kernel(names, site, frame);
+	else if (g_hash_table_size(names->machines->guest_tasks.tasks))
+		frame->gap = names_format(names,
+					  "%s: user code of processes that ended before their maps were "
+					  "read, or that ran before its kernel was found",
+					  guest->label);
 	else
-		frame->gap = names_format(
-			names,
-			"%s: user code, and the host does not see a guest's processes. Run perf "
-			"inside the guest for it, or give --guest-code if this is a test program",
-			guest->label);
+		frame->gap = names_format(names,
+					  "%s: user code. Record with -g, which follows a guest's processes, "
+					  "or give --guest-code if this is a test program",
+					  guest->label);
+}
+
+static void name_mark(struct names *names, const struct site *site, struct frame *frame)
+{
+	frame->mode = MODE_GUEST_KERNEL;
+	frame->symbol = frame->dso = frame->path =
+		names_format(names, site->address == CONTEXT_NESTED ? "[nested guest]" : "[cut]");
+	frame->offset = 0;
+	frame->is_mark = true;
 }
 
 const struct frame *names_frame(struct names *names, uint32_t site_id)
@@ -348,7 +366,9 @@ const struct frame *names_frame(struct names *names, uint32_t site_id)
 		.path = unknown,
 		.offset = site.address,
 	};
-	if (space_is_guest(site.space))
+	if (site.space == SPACE_MARK)
+		name_mark(names, &site, frame);
+	else if (space_is_guest(site.space))
 		name_in_guest(names, &site, frame);
 	else if (site.space == SPACE_HOST_KERNEL)
 		name_in_kernel(names, &site, frame);

@@ -22,6 +22,7 @@ struct frame {
 	const char *dso, *path; /* The file's short and full name. */
 	const char *symbol; /* NULL where there is none. */
 	uint64_t offset; /* Into the symbol; without one, the address to show. */
+	bool is_mark; /* It is no code, and @symbol says what it stands for. */
 	const char *gap; /* Why there is no symbol, and what would give one. */
 	struct binary *binary; /* The file that was opened for it, or NULL. */
 	uint64_t binary_address;

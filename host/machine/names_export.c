@@ -25,9 +25,12 @@ static GArray *collect_hits(struct names *names, const struct sites *sites, bool
 	GArray *hits = g_array_new(FALSE, FALSE, sizeof(struct hit));
 
 	for (uint32_t id = 0; id < sites->table.count; id++) {
-		const struct frame *frame = names_frame(names, id);
 		struct site site = sites_at(sites, id);
 		const struct dso *dso = dsos_at(&sites->machines->dsos, site.dso);
+		/* The names of guests' programs were stored as their stacks were unwound. */
+		if (site.space == SPACE_MARK || (dso->machine && !machine_is_host(dso->machine)))
+			continue;
+		const struct frame *frame = names_frame(names, id);
 		uint64_t looked_up = site.file_off - site.is_return;
 		in_kernel[site.kernel->id] |= space_is_guest(site.space) && address_is_high(site.address);
 		if (!frame->binary || !dso->machine || !machine_is_host(dso->machine) ||

@@ -1,6 +1,7 @@
 #include "host/machine/sites.h"
 
 #include "host/machine/kvm_threads.h"
+#include "host/perfdata/chain.h"
 
 /* A key is the address, the file offset and a word of: dso:32 kernel:28 space:3 is_return:1. */
 enum {
@@ -22,8 +23,11 @@ void sites_deinit(struct sites *sites)
 }
 
 /* A guest's own maps come first. Failing those, it may be running its hypervisor's code. */
-static const struct mapping *find_in_guest(struct machine *guest, struct thread *thread, uint64_t address)
+static const struct mapping *find_in_guest(struct sites *sites, struct machine *guest, struct thread *thread,
+					   uint64_t address)
 {
+	if (thread->guest_task)
+		return guest_task_find_map(thread->guest_task, &sites->machines->dsos, guest, address);
 	struct thread *own = threads_find(&guest->threads, thread->process->pid);
 	const struct mapping *map = own ? addr_space_find(&own->process->space, address) : NULL;
 
@@ -43,14 +47,16 @@ void sites_locate(struct sites *sites, struct thread *thread, enum space space, 
 		map = addr_space_find(&thread->process->space, address - is_return);
 	} else if (space_is_guest(space)) {
 		machine = machines_guest_of(sites->machines, thread->process);
-		map = address_is_high(address) ? NULL : find_in_guest(machine, thread, address - is_return);
+		map = address_is_high(address) ? NULL
+					       : find_in_guest(sites, machine, thread, address - is_return);
 	}
 	uint32_t dso = map ? map->dso : space == SPACE_FOREIGN ? DSO_FOREIGN : DSO_UNKNOWN;
-	bool in_host_file = space == SPACE_HOST_USER && dso && dsos_at(&sites->machines->dsos, dso)->is_file;
+	bool in_own_file = (space == SPACE_HOST_USER || thread->guest_task) && dso &&
+			   dsos_at(&sites->machines->dsos, dso)->is_file;
 	uint32_t kernel = space == SPACE_HOST_USER ? 0 : machine->kernel->id;
 
 	machine->kernel->sampled = true;
-	ret->words[0] = in_host_file && !sites->keep_addresses ? 0 : address;
+	ret->words[0] = in_own_file && !sites->keep_addresses ? 0 : address;
 	ret->words[1] = map && dso ? mapping_file_off(map, address) : 0;
 	ret->words[2] = intern_pair(dso, kernel << KERNEL_SHIFT | space << SPACE_SHIFT | is_return);
 }
@@ -103,12 +109,19 @@ struct thread *sites_locate_sample(struct sites *sites, const struct record *sam
 	if (!thread->sampled)
 		find_served(threads, thread);
 	thread->sampled = true;
+	thread->guest_task = sample->sample.callchain.size
+				     ? guest_tasks_find(&sites->machines->guest_tasks,
+							chain_task(&sample->sample.callchain))
+				     : NULL;
 	if (space_is_guest(space)) {
 		struct machine *guest = machines_guest_of(sites->machines, thread->process);
 		guest->first_sample_ns = MIN(guest->first_sample_ns, sample->time_ns);
 		guest->last_sample_ns = sample->time_ns;
 	}
-	sites_locate(sites, thread, space, sample->sample.ip, false, ret);
+	if (space_is_guest(space) && chain_is_nested(&sample->sample.callchain))
+		sites_locate(sites, thread, SPACE_MARK, CONTEXT_NESTED, false, ret);
+	else
+		sites_locate(sites, thread, space, sample->sample.ip, false, ret);
 	return thread;
 }
 

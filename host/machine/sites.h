@@ -14,10 +14,11 @@ enum space {
 	SPACE_GUEST_KERNEL,
 	SPACE_GUEST_USER,
 	SPACE_FOREIGN,
+	SPACE_MARK, /* No code, but a word about a guest's stack. The address is the chain's marker. */
 };
 
 struct site {
-	uint64_t address; /* 0 in a host file, unless addresses are kept. */
+	uint64_t address; /* 0 in a process's own file, unless addresses are kept. */
 	uint64_t file_off;
 	uint32_t
 		dso; /* For a guest this may be its hypervisor's file, which counts only in a test program. */
@@ -54,7 +55,7 @@ struct site sites_at(const struct sites *sites, uint32_t id);
 
 static inline bool space_is_guest(enum space space)
 {
-	return space == SPACE_GUEST_KERNEL || space == SPACE_GUEST_USER;
+	return space == SPACE_GUEST_KERNEL || space == SPACE_GUEST_USER || space == SPACE_MARK;
 }
 
 /* On 64-bit machines Linux keeps the upper half of the address space to itself. */

@@ -7,6 +7,7 @@
 #include "host/machine/addr_space.h"
 #include "host/perfdata/record.h"
 
+struct guest_task;
 struct machine;
 
 enum {
@@ -31,6 +32,7 @@ struct thread {
 	bool named, sampled, exited;
 	const char *comm; /* Printable; ":TID" until it is named. */
 	struct process *process;
+	const struct guest_task *guest_task; /* What its vCPU ran at its latest sample, or NULL. */
 	const struct process *served; /* The process that a kernel thread works for, or NULL. */
 };
 

@@ -18,6 +18,11 @@ enum note_kind {
 	NOTE_KERNEL = 6,
 	NOTE_PROBLEM = 7,
 	NOTE_FILE = 8,
+	NOTE_TASK = 9,
+	NOTE_TASK_MAP = 10,
+	NOTE_TASK_FILE = 11,
+	NOTE_TASK_NAMES = 12,
+	NOTE_CHAINS = 13,
 };
 
 struct note {

@@ -138,6 +138,7 @@ static void parse_sample(struct cursor *cur, struct record *record)
 		sample->period = attr->freq ? 1 : attr->sample_period;
 	if (fields & PERF_SAMPLE_READ)
 		skip_counter_values(cur, attr->read_format);
+	sample->chain_offset = RECORD_HEADER_SIZE + cur->pos;
 	cursor_init_slice(&sample->callchain, cur, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(cur) : 0, 8);
 	cursor_init_slice(&sample->raw, cur, fields & PERF_SAMPLE_RAW ? cursor_u32(cur) : 0, 1);
 	if (fields >= PERF_SAMPLE_BRANCH_STACK)
@@ -299,6 +300,24 @@ void record_encode(const struct record *record, GByteArray *out)
 	encode_trailer(record, out);
 	header.size = (uint16_t)(out->len - start);
 	memcpy(out->data + start, &header, sizeof(header));
+}
+
+void record_encode_with_chain(const struct record *sample, const uint8_t *bytes, const uint64_t *chain,
+			      size_t count, GByteArray *out)
+{
+	const struct cursor *old = &sample->sample.callchain;
+	struct perf_event_header header;
+
+	memcpy(&header, bytes, sizeof(header));
+	size_t before = sample->sample.chain_offset, after = before + sizeof(uint64_t) + old->size,
+	       rest = header.size - after;
+	header.misc = sample->misc;
+	header.size = (uint16_t)(before + (count + 1) * sizeof(*chain) + rest);
+	bytes_put(out, &header, sizeof(header));
+	bytes_put(out, bytes + sizeof(header), before - sizeof(header));
+	bytes_put_u64(out, count);
+	bytes_put(out, chain, count * sizeof(*chain));
+	bytes_put(out, bytes + after, rest);
 }
 
 const char *record_type_name(uint32_t type)

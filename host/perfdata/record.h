@@ -13,6 +13,7 @@ struct note;
 struct sample_record {
 	uint64_t ip, period;
 	struct cursor callchain, raw;
+	size_t chain_offset; /* Of its count, in the record. */
 };
 
 /* MMAP and MMAP2. */
@@ -89,6 +90,11 @@ bool record_parse(const struct event *event, struct record_header header, const 
 
 /* Appends a MMAP, MMAP2, COMM, FORK or LOST_SAMPLES record as the kernel would have written it. */
 void record_encode(const struct record *record, GByteArray *out);
+
+/* Appends @sample, which was parsed from the record at @bytes, with its present misc field and another call
+ * chain. */
+void record_encode_with_chain(const struct record *sample, const uint8_t *bytes, const uint64_t *chain,
+			      size_t count, GByteArray *out);
 
 /* "SAMPLE" and so on, or NULL. */
 const char *record_type_name(uint32_t type);

@@ -119,10 +119,12 @@ static struct error *open_on_cpu(struct counters *counters, struct event_list *e
 			int fd = open_counter(event,
 					      scope->tids->len ? g_array_index(scope->tids, int32_t, t) : -1,
 					      cpu, silent);
+			if (fd < 0 && errno != ESRCH)
+				return explain_refusal(event, scope, errno);
 			if (fd >= 0)
 				TRY(attach(counters, events, event, fd, ring, scope->ring_pages));
-			else if (errno != ESRCH)
-				return explain_refusal(event, scope, errno);
+			if (fd >= 0 && scope->stacks && !silent)
+				TRY(scope->stacks->methods->attach(scope->stacks, event, fd));
 		}
 	}
 	return NULL;

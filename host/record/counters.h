@@ -3,12 +3,14 @@
 
 #include "host/base/error.h"
 #include "host/perfdata/event.h"
+#include "host/record/stack_source.h"
 
 struct counter_scope {
 	const GArray *tids; /* int32_t. Empty for whatever runs. */
 	const GArray *cpus; /* int32_t. Empty for all. */
 	bool follow_children, start_at_exec;
 	size_t ring_pages;
+	struct stack_source *stacks; /* Or NULL. */
 };
 
 struct counters;

@@ -1,4 +1,5 @@
 #include "host/record/intake.h"
+#include "host/perfdata/chain.h"
 
 /* Software events ignore the flags that exclude the host or the guests. */
 static bool is_excluded(const struct record *sample)
@@ -23,7 +24,49 @@ static void count(struct intake *intake, const struct record *record)
 		intake->host_samples++;
 }
 
-void intake_add(struct intake *intake, const GByteArray *records)
+static void keep(struct intake *intake, const struct record *record, const uint8_t *bytes, size_t size)
+{
+	intake->full |= writer_size(intake->writer) + size > intake->size_limit;
+	if (!intake->full) {
+		writer_add_bytes(intake->writer, bytes, size);
+		count(intake, record);
+	}
+}
+
+/* The kernel gives a guest's sample no chain, and one that nothing else gave one must not pass for whole. */
+static void keep_as_cut(struct intake *intake, const struct record *sample, const uint8_t *bytes)
+{
+	bool in_user = record_cpumode(sample) == PERF_RECORD_MISC_GUEST_USER;
+	uint64_t chain[] = { in_user ? PERF_CONTEXT_GUEST_USER : PERF_CONTEXT_GUEST_KERNEL, sample->sample.ip,
+			     CONTEXT_CUT };
+	g_autoptr(GByteArray) changed = g_byte_array_new();
+
+	record_encode_with_chain(sample, bytes, chain, G_N_ELEMENTS(chain), changed);
+	keep(intake, sample, changed->data, changed->len);
+}
+
+static void add_from_kernel(struct intake *intake, const struct record *record, const uint8_t *bytes,
+			    size_t size)
+{
+	struct stack_source *stacks = intake->stacks;
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+
+	if (stacks && record->type == PERF_RECORD_LOST)
+		stacks->methods->note_loss(stacks, record->cpu);
+	if (!vm_watch_observe(intake->watch, record) || (is_sample && is_excluded(record)))
+		return;
+	if (is_sample && stacks && stacks->methods->take(stacks, record, bytes, size))
+		intake->lent++;
+	else if (is_sample && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+		 cpumode_is_guest(record_cpumode(record)))
+		keep_as_cut(intake, record, bytes);
+	else
+		keep(intake, record, bytes, size);
+}
+
+static void for_each_record(struct intake *intake, const GByteArray *records,
+			    void (*add)(struct intake *intake, const struct record *record,
+					const uint8_t *bytes, size_t size))
 {
 	struct cursor cur = cursor_make(records->data, records->len, false);
 
@@ -34,16 +77,32 @@ void intake_add(struct intake *intake, const GByteArray *records)
 		struct record record;
 		if (cur.overrun)
 			return;
-		if (!record_parse(event_list_match(intake->events, header.type, &body), header, &body,
-				  &record))
-			continue;
-		if (!vm_watch_observe(intake->watch, &record) ||
-		    (record.type == PERF_RECORD_SAMPLE && is_excluded(&record)))
-			continue;
-		intake->full = writer_size(intake->writer) + header.size > intake->size_limit;
-		if (!intake->full) {
-			writer_add_bytes(intake->writer, start, header.size);
-			count(intake, &record);
-		}
+		record.type = header.type;
+		record.pid = HOST_PID;
+		if (header.type == RECORD_NOTE ||
+		    record_parse(event_list_match(intake->events, header.type, &body), header, &body,
+				 &record))
+			add(intake, &record, start, header.size);
 	}
+}
+
+void intake_add(struct intake *intake, const GByteArray *records)
+{
+	for_each_record(intake, records, add_from_kernel);
+}
+
+bool intake_add_finished(struct intake *intake)
+{
+	if (!intake->stacks)
+		return true;
+	g_autoptr(GByteArray) records = g_byte_array_new();
+	uint64_t returned = intake->stacks->methods->collect(intake->stacks, records);
+	for_each_record(intake, records, keep);
+	return returned >= intake->lent_at_round;
+}
+
+void intake_end_round(struct intake *intake)
+{
+	writer_end_round(intake->writer);
+	intake->lent_at_round = intake->lent;
 }

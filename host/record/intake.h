@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/perfdata/writer.h"
+#include "host/record/stack_source.h"
 #include "host/record/vm_watch.h"
 
 struct intake {
@@ -10,6 +11,10 @@ struct intake {
 	struct event_list *events;
 	struct writer *writer;
 	struct vm_watch *watch;
+	struct stack_source *stacks; /* Or NULL. */
+
+	uint64_t lent,
+		lent_at_round; /* Samples given to @stacks: in all, and by the end of the last round. */
 
 	uint64_t size_limit;
 	bool full; /* A record did not fit, and none has been taken since. */
@@ -20,3 +25,7 @@ struct intake {
 
 /* @records are whole, and in this machine's byte order. */
 void intake_add(struct intake *intake, const GByteArray *records);
+
+/* Takes what the source of stacks has finished. Returns whether it has nothing left of the last round. */
+bool intake_add_finished(struct intake *intake);
+void intake_end_round(struct intake *intake);

@@ -15,6 +15,7 @@
 /* perf holds records back only until the next round, so rounds wait for the first descriptions, but not for
  * ever. */
 #define ROUND_DELAY_NS (10 * SECOND_NS)
+#define GUEST_PATIENCE_NS (10 * SECOND_NS)
 #define DESCRIBER_PATIENCE_NS (30 * SECOND_NS)
 
 enum {
@@ -105,6 +106,7 @@ static struct error *open_counters(struct recorder *recorder)
 		.follow_children = target->is_command || options->target.pids->len,
 		.start_at_exec = target->is_command,
 		.ring_pages = options->ring_pages,
+		.stacks = options->stacks,
 	};
 	return counters_create(&recorder->events, &scope, &recorder->counters);
 }
@@ -129,6 +131,20 @@ static struct error *flush(struct recorder *recorder)
 	return NULL;
 }
 
+/* A guest's stacks can be followed only once its kernel is known, so with them sampling waits a little. */
+static void meet_running_vms(struct recorder *recorder)
+{
+	uint64_t since_ns = recorder->start_ns ? recorder->start_ns : now_ns();
+	struct pollfd signals = { recorder->signal_fd, POLLIN, 0 };
+
+	for (size_t i = 0; i < recorder->target.vms->len; i++)
+		vm_watch_add(recorder->intake.watch, g_array_index(recorder->target.vms, int32_t, i),
+			     since_ns);
+	while (recorder->options->stacks && !describer_is_idle(recorder->describer) &&
+	       now_ns() < since_ns + GUEST_PATIENCE_NS && !poll(&signals, 1, 5))
+		continue;
+}
+
 static struct error *start(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
@@ -145,6 +161,10 @@ static struct error *start(struct recorder *recorder)
 	recorder->trailer_size = writer_size(intake->writer);
 	TRY(flush(recorder));
 
+	recorder->describer = describer_create(event_list_at(&recorder->events, 0), &options->sources);
+	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
+	if (options->stacks)
+		meet_running_vms(recorder);
 	recorder->start_ns = now_ns();
 	recorder->next_refresh_ns = recorder->start_ns + SECOND_NS;
 	if (!recorder->target.is_command)
@@ -153,12 +173,9 @@ static struct error *start(struct recorder *recorder)
 		TRY(child_release(&recorder->child, options->target.command[0]));
 	TRY(output_commit(&recorder->output));
 
-	recorder->describer = describer_create(event_list_at(&recorder->events, 0), &options->sources);
-	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
 	describer_start(recorder->describer, recorder->target.pids, recorder->start_ns);
-	for (size_t i = 0; i < recorder->target.vms->len; i++)
-		vm_watch_add(intake->watch, g_array_index(recorder->target.vms, int32_t, i),
-			     recorder->start_ns);
+	if (!options->stacks)
+		meet_running_vms(recorder);
 	if (!options->target.command && !options->duration_ns)
 		warnings_add(options->progress, "recording; Ctrl-C stops");
 	return NULL;
@@ -189,8 +206,9 @@ static struct error *collect(struct recorder *recorder)
 	g_byte_array_set_size(recorder->drained, 0);
 	counters_drain(recorder->counters, recorder->drained);
 	intake_add(intake, recorder->drained);
-	if (recorder->rounds_started && writer_size(intake->writer) > size_before)
-		writer_end_round(intake->writer);
+	bool caught_up = intake_add_finished(intake);
+	if (recorder->rounds_started && caught_up && writer_size(intake->writer) > size_before)
+		intake_end_round(intake);
 	return now >= recorder->next_flush_ns || writer_pending(intake->writer) >= FLUSH_SIZE
 		       ? flush(recorder)
 		       : NULL;
@@ -251,6 +269,23 @@ static struct error *await_descriptions(struct recorder *recorder)
 	return collect(recorder);
 }
 
+/* Stacks may be waiting for a file from a guest's disk. A signal ends the wait. */
+static struct error *await_stacks(struct recorder *recorder)
+{
+	struct stack_source *stacks = recorder->options->stacks;
+
+	while (stacks && !stacks->methods->finish(stacks)) {
+		if (read_signals(recorder)) {
+			warnings_add(recorder->options->sources.warnings,
+				     "gave up waiting for guests' programs; their stacks are cut");
+			break;
+		}
+		poll(&(struct pollfd){ recorder->signal_fd, POLLIN, 0 }, 1, 10);
+		TRY(collect(recorder));
+	}
+	return collect(recorder);
+}
+
 /* It can take long and start other programs, so signals act as usual. The file is whole without it. */
 static struct error *run_epilogue(struct recorder *recorder)
 {
@@ -298,6 +333,7 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 			     options->path);
 	TRY(collect(recorder));
 	TRY(await_descriptions(recorder));
+	TRY(await_stacks(recorder));
 	/* The kernel tells of a loss only with the next record that fits, so the last one can go untold. */
 	total.lost = counters_lost(recorder->counters);
 	if (total.lost > intake->lost && !intake->full) {
@@ -350,8 +386,10 @@ static void summarise(const struct recorder *recorder, struct recorder_result *r
 /* Returns false if a stuck thread still needs the events. */
 static bool recorder_deinit(struct recorder *recorder)
 {
+	struct stack_source *stacks = recorder->options->stacks;
 	bool idle = !recorder->describer || describer_destroy(recorder->describer);
 
+	idle &= !stacks || stacks->methods->finish(stacks);
 	counters_release(&recorder->counters);
 	child_deinit(&recorder->child);
 	vm_watch_release(&recorder->intake.watch);
@@ -372,7 +410,9 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 		.options = options,
 		.signal_fd = -1,
 		.output.fd = -1,
-		.intake = { .events = &recorder.events, .guest_samples = g_hash_table_new(NULL, NULL) },
+		.intake = { .events = &recorder.events,
+			    .stacks = options->stacks,
+			    .guest_samples = g_hash_table_new(NULL, NULL) },
 		.drained = g_byte_array_new(),
 	};
 	enum ending ending = NOT_ENDED;

@@ -3,6 +3,7 @@
 
 #include "host/record/describer.h"
 #include "host/record/event_plan.h"
+#include "host/record/stack_source.h"
 #include "host/record/target.h"
 
 /* Reads the finished samples at @path, and appends to @notes (struct note) what the recording should keep. */
@@ -19,6 +20,7 @@ struct recorder_options {
 	size_t ring_pages;
 	char *const *command_line; /* Our own, to be stored. */
 	struct describer_sources sources;
+	struct stack_source *stacks; /* Optional. */
 	struct epilogue epilogue; /* Optional. It cannot run for a pipe. */
 	const struct warnings *progress;
 };

@@ -49,9 +49,8 @@ static void fold(struct folding *folding, const struct bucket *bucket)
 {
 	const struct pipeline *pipeline = folding->pipeline;
 	const struct machine *machine = names_frame(pipeline->names, bucket->sample.site)->machine;
-	const char *process = machine_is_host(machine)
-				      ? pipeline_thread(pipeline, &bucket->sample)->comm
-				      : names_format(pipeline->names, "[guest/%d]", machine->pid);
+	const char *process = machine_is_host(machine) ? pipeline_thread(pipeline, &bucket->sample)->comm
+						       : pipeline_guest_comm(pipeline, &bucket->sample);
 	uint32_t path = extend(folding, path_of(folding, bucket->sample.callers), bucket->sample.site);
 	uint64_t line[] = { (uintptr_t)machine->label, (uintptr_t)process, path };
 

@@ -79,6 +79,18 @@ static const char *event_value(const struct pipeline *pipeline, const struct att
 	return pooled(pipeline, pipeline_event(pipeline, sample->event)->name);
 }
 
+static const char *guest_pid_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const struct guest_task *task = pipeline_task(pipeline, sample);
+	return number(pipeline, task ? task->pid : -1);
+}
+
+static const char *guest_comm_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const char *comm = pipeline_guest_comm(pipeline, sample);
+	return comm ? comm : pooled(pipeline, NO_VALUE);
+}
+
 static const char *dso_value(const struct pipeline *pipeline, const struct attributed *sample)
 {
 	return names_frame(pipeline->names, sample->site)->dso;
@@ -111,6 +123,10 @@ const struct key all_keys[] = {
 	{ "vcpu", "vCPU", "the vCPU's index", .numeric = true, .value = vcpu_value },
 	{ "cpu", "CPU", "the host's CPU", .numeric = true, .value = cpu_value },
 	{ "event", "Event", "the event's name", .value = event_value },
+	{ "guest-pid", "Guest PID", "the process inside the guest (record -g)", .numeric = true,
+	  .value = guest_pid_value },
+	{ "guest-comm", "Guest task", "the name of the thread inside the guest (record -g)",
+	  .value = guest_comm_value },
 	{ "dso", "File", "the file or [module]", .value = dso_value, .other_value = dso_path },
 	{ "symbol", "Function", "the function, or its address", .perf_name = "sym", .value = symbol_value },
 	{ "srcline", "Line", "file:line, from DWARF", .value = srcline_value },

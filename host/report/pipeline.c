@@ -83,6 +83,7 @@ static struct error *push_sample(struct run *run, const struct record *record)
 		.callers = options->stacks ? stacks_add_callers(&pipeline->stacks, record, thread) : NO_STACK,
 		.event = record->event->index,
 		.cpu = record->cpu,
+		.task = thread->guest_task ? thread->guest_task->number : 0,
 	};
 	batch->times_ns[batch->count] = record->time_ns;
 	batch->periods[batch->count] = record->sample.period;
@@ -115,6 +116,16 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 void pipeline_name(struct pipeline *pipeline, const struct symbol_sources *sources)
 {
 	pipeline->names = names_create(&pipeline->sites, sources);
+}
+
+const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const struct machine *machine = sites_at(&pipeline->sites, sample->site).kernel->machine;
+	const struct guest_task *task = pipeline_task(pipeline, sample);
+
+	if (task)
+		return task->comm;
+	return machine_is_host(machine) ? NULL : names_format(pipeline->names, "[guest/%d]", machine->pid);
 }
 
 const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct attributed *sample)

@@ -17,6 +17,7 @@ struct pipeline_options {
 /* A sample as a few integers. */
 struct attributed {
 	uint32_t thread, site, callers, event, cpu;
+	uint32_t task; /* The number of the guest's task, or 0. */
 };
 
 enum {
@@ -68,6 +69,16 @@ static inline const struct event *pipeline_event(const struct pipeline *pipeline
 {
 	return event_list_at(&pipeline->recording->metadata.events, index);
 }
+
+/* Or NULL. */
+static inline const struct guest_task *pipeline_task(const struct pipeline *pipeline,
+						     const struct attributed *sample)
+{
+	return guest_tasks_find(&pipeline->machines->guest_tasks, sample->task);
+}
+
+/* The name of a guest sample's process, or "[guest/PID]" where that is not known. NULL for the host's. */
+const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct attributed *sample);
 
 /* The guest that a sample's time was spent for, or NULL. */
 const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct attributed *sample);

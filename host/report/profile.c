@@ -28,7 +28,7 @@ struct error *profile_add(void *context, const struct sample_batch *batch)
 		const struct attributed *sample = &batch->samples[i];
 		keys[i * KEY_WORDS] = intern_pair(sample->thread, sample->site);
 		keys[i * KEY_WORDS + 1] = intern_pair(sample->callers, sample->event);
-		keys[i * KEY_WORDS + 2] = profile->by_cpu ? sample->cpu : NO_CPU;
+		keys[i * KEY_WORDS + 2] = intern_pair(sample->task, profile->by_cpu ? sample->cpu : NO_CPU);
 	}
 	if (batch->count)
 		intern_add_batch(&profile->table, keys, batch->count, ids);
@@ -46,7 +46,7 @@ void profile_select(struct profile *profile, const struct pipeline *pipeline, co
 		const uint64_t *row = intern_row(&profile->table, id);
 		struct bucket bucket = {
 			.sample = { row[0] >> 32, (uint32_t)row[0], row[1] >> 32, (uint32_t)row[1],
-				    (uint32_t)row[2] },
+				    (uint32_t)row[2], row[2] >> 32 },
 			.counts = { row[KEY_WORDS], row[KEY_WORDS + 1] },
 		};
 		if (filter_accepts(filter, pipeline, &bucket.sample)) {

@@ -79,7 +79,9 @@ static const char *frame_text(const struct printer *printer, uint32_t site)
 		return printer->frames[site];
 	const struct frame *frame = names_frame(printer->pipeline->names, site);
 	uint64_t address = sites_at(&printer->pipeline->sites, site).address;
-	if (frame->symbol)
+	if (frame->is_mark)
+		printer->frames[site] = g_strdup_printf("%16x %s (%s)\n", 0, frame->symbol, frame->path);
+	else if (frame->symbol)
 		printer->frames[site] = g_strdup_printf("%16" PRIx64 " %s+0x%" PRIx64 " (%s)\n", address,
 							frame->symbol, frame->offset, frame->path);
 	else
@@ -94,8 +96,11 @@ static void print_heading(const struct printer *printer, const struct entry *ent
 	const struct thread *thread = pipeline_thread(pipeline, &entry->sample);
 	const struct event *event = pipeline_event(pipeline, entry->sample.event);
 	const struct machine *machine = names_frame(pipeline->names, entry->sample.site)->machine;
+	const struct guest_task *task = pipeline_task(pipeline, &entry->sample);
 
-	if (!machine_is_host(machine))
+	if (task && !machine_is_host(machine))
+		fprintf(printer->out, "[%s %s/%d] ", machine->label, task->comm, task->pid);
+	else if (!machine_is_host(machine))
 		fprintf(printer->out, "[%s] ", machine->label);
 	fprintf(printer->out, "%*s %5d ", with_stack || !machine_is_host(machine) ? 0 : 16, thread->comm,
 		thread->tid);

@@ -1,7 +1,8 @@
 #include "host/stacks/stacks.h"
+#include "host/perfdata/chain.h"
 
 enum {
-	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + 1
+	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS
 };
 
 void stacks_init(struct stacks *stacks, struct sites *sites)
@@ -53,12 +54,29 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 {
 	struct cursor chain = sample->sample.callchain;
 	enum space space = SPACE_HOST_USER;
-	bool first_of_chain = true, first_of_context = true;
+	bool first_of_chain = true, first_of_context = true, in_note = false;
 	size_t count = 0;
 
-	while (cursor_left(&chain)) {
+	while (cursor_left(&chain) && count < MAX_FRAMES) {
 		uint64_t address = cursor_u64(&chain);
-		if (address >= PERF_CONTEXT_MAX) {
+		if (address_is_marker(address)) {
+			if (address == CONTEXT_TASK || address == CONTEXT_NESTED)
+				break;
+			const struct cursor *later =
+				address == CONTEXT_LATER && !in_note
+					? guest_tasks_later_chain(&stacks->sites->machines->guest_tasks,
+								  cursor_u64(&chain))
+					: NULL;
+			if (later) {
+				chain = *later;
+				in_note = true;
+				continue;
+			}
+			if (address == CONTEXT_CUT || address == CONTEXT_LATER) {
+				sites_locate(stacks->sites, thread, SPACE_MARK, CONTEXT_CUT, false,
+					     &stacks->keys[count++]);
+				continue;
+			}
 			if (!read_marker(address, &space))
 				return 0;
 			first_of_context = true;

@@ -1,5 +1,6 @@
 #include "host/symbols/binary.h"
 
+#include "host/symbols/debuginfod.h"
 #include "host/symbols/elf_symbols.h"
 
 #include <errno.h>
@@ -31,6 +32,16 @@ static struct elf_file *open_cached(const struct binary_places *places, const st
 	    error_discard(elf_file_create(fd, &file)))
 		return NULL;
 	return build_id_matches(&file->build_id, id) ? TAKE(file) : NULL;
+}
+
+static struct elf_file *download(const struct build_id *id, bool debug)
+{
+	SCOPED(fd_release) int fd = debuginfod_open(id, debug);
+	SCOPED(elf_file_release) struct elf_file *file = NULL;
+
+	return fd >= 0 && !error_discard(elf_file_create(fd, &file)) && build_id_matches(&file->build_id, id)
+		       ? TAKE(file)
+		       : NULL;
 }
 
 static struct error *open_in_root(const struct file_source *root, const char *path, const struct build_id *id,
@@ -66,6 +77,8 @@ struct binary *binary_create(struct elf_file *file, const struct binary_places *
 
 	binary->file = file;
 	binary->debug = open_debug_file(places, &file->build_id);
+	if (!binary->debug && !elf_has_symtab(file))
+		binary->debug = download(&file->build_id, true);
 	binary->symbols = elf_symbols_read(file, binary->debug);
 	binary->stripped = !elf_has_symtab(file) && !(binary->debug && elf_has_symtab(binary->debug));
 	return binary;
@@ -91,6 +104,7 @@ struct error *binary_open(const struct binary_places *places, const char *path, 
 
 	for (size_t i = 0; !file && i < G_N_ELEMENTS(cached_kinds); i++)
 		file = open_cached(places, id, cached_kinds[i]);
+	file = file ? file : download(id, false);
 	if (!file)
 		return TAKE(err);
 	*ret = binary_create(file, places);

@@ -17,7 +17,7 @@ struct binary {
 /* Where one machine's files may be. Either may be NULL. */
 struct binary_places {
 	const struct file_source *root;
-	const struct file_source *cache; /* perf's build-id cache, for the host alone. */
+	const struct file_source *cache; /* perf's build-id cache, which is only read. */
 };
 
 /* Takes @file over. */
@@ -26,8 +26,8 @@ void binary_destroy(struct binary *binary); /* Accepts NULL. */
 DEFINE_RELEASE(binary)
 
 /*
- * Opens @path in the root. If @id is known the file must have it, and the cache is tried too; a file with
- * another id fails with ESTALE.
+ * Opens @path in the root. If @id is known the file must have it, and the cache and debuginfod are tried too;
+ * a file with another id fails with ESTALE.
  */
 struct error *binary_open(const struct binary_places *places, const char *path, const struct build_id *id,
 			  struct binary **ret);

@@ -10,28 +10,21 @@ enum {
 	LARGEST_PAGE = 65536,
 };
 
-static struct error *begin(struct elf_file *file, int fd)
-{
-	size_t size = 0;
-
-	elf_version(EV_CURRENT);
-	TRY(decompress_file(fd, &file->image, &size));
-	file->elf = file->image ? elf_memory(file->image, size) : elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
-		return error_new("not an ELF file");
-	if (!file->image && elf_cntl(file->elf, ELF_C_FDREAD))
-		return error_new("cannot read: %s", elf_errmsg(-1));
-	return NULL;
-}
-
-struct error *elf_file_create(int fd, struct elf_file **ret)
+/* Takes @image over. Without one it reads @fd. */
+static struct error *create(int fd, void *image, size_t size, struct elf_file **ret)
 {
 	SCOPED(elf_file_release) struct elf_file *file = g_new0(struct elf_file, 1);
 	GElf_Phdr segment;
 	const void *id;
 
+	elf_version(EV_CURRENT);
 	file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
-	TRY(begin(file, fd));
+	file->image = image;
+	file->elf = image ? elf_memory(image, size) : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
+		return error_new("not an ELF file");
+	if (!image && elf_cntl(file->elf, ELF_C_FDREAD))
+		return error_new("cannot read: %s", elf_errmsg(-1));
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)
 			g_array_append_val(file->segments, segment);
@@ -41,6 +34,23 @@ struct error *elf_file_create(int fd, struct elf_file **ret)
 		file->build_id = build_id_make(id, (size_t)id_size);
 	*ret = TAKE(file);
 	return NULL;
+}
+
+struct error *elf_file_create(int fd, struct elf_file **ret)
+{
+	void *image = NULL;
+	size_t size = 0;
+
+	TRY(decompress_file(fd, &image, &size));
+	return create(fd, image, size, ret);
+}
+
+struct error *elf_file_from_bytes(GBytes *content, struct elf_file **ret)
+{
+	size_t size;
+	void *image = g_bytes_unref_to_data(content, &size);
+
+	return create(-1, image, size, ret);
 }
 
 void elf_file_destroy(struct elf_file *file)

@@ -11,11 +11,13 @@ struct elf_file {
 	GElf_Ehdr header;
 	struct build_id build_id;
 	GArray *segments; /* GElf_Phdr, those that are loaded. */
-	void *image; /* The bytes of a file that had to be decompressed. */
+	void *image; /* The bytes, unless they are mapped from a file. */
 };
 
 /* The file may be compressed: see decompress.h. */
 struct error *elf_file_create(int fd, struct elf_file **ret);
+/* Takes @content over. */
+struct error *elf_file_from_bytes(GBytes *content, struct elf_file **ret);
 void elf_file_destroy(struct elf_file *file); /* Accepts NULL. */
 DEFINE_RELEASE(elf_file)
 

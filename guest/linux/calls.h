@@ -1,0 +1,20 @@
+/* Whether a return address can belong to a call that led to a given function, by the guest kernel's own code.
+ */
+#pragma once
+
+#include "guest/linux/view.h"
+
+enum call_link {
+	LINK_NONE,
+	LINK_LOOSE, /* The call went through a pointer, so it could have led anywhere. */
+	LINK_FIRM, /* It calls the function, or one that jumps to it. */
+};
+
+/* Remembers what it has read. It borrows the view. */
+struct calls;
+
+struct calls *calls_create(struct linux_view *view);
+void calls_destroy(struct calls *calls);
+DEFINE_RELEASE(calls)
+
+enum call_link calls_link(struct calls *calls, uint64_t return_address, const struct kernel_function *callee);

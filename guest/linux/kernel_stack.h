@@ -1,0 +1,36 @@
+/* Unwinds an x86-64 Linux kernel's stacks, through interrupts and exceptions, to where it was entered. */
+#pragma once
+
+#include "guest/linux/orc.h"
+#include "host/stacks/machine_state.h"
+
+enum {
+	MAX_KERNEL_FRAMES = 256
+};
+
+enum kernel_stack_end {
+	STACK_CUT,
+	STACK_OUTERMOST, /* Of a kernel thread. */
+	STACK_FROM_USER,
+};
+
+struct kernel_stack {
+	enum kernel_stack_end end;
+	bool has_gap; /* Frames are missing after the last, though it is known how the kernel was entered. */
+	uint64_t end_sp; /* Where it ended: behind the program's saved registers, if there are any. */
+	struct registers user;
+	size_t count;
+	struct kernel_frame {
+		uint64_t pc, sp;
+		bool exact; /* It was interrupted at @pc, and did not call. */
+	} frames[MAX_KERNEL_FRAMES]; /* The innermost first. */
+};
+
+struct kernel_stack_job {
+	const struct orc_tables *orc;
+	const struct stack_memory *memory;
+	uint64_t top; /* Of the task's stack. */
+};
+
+void kernel_stack_unwind(const struct kernel_stack_job *job, const struct registers *registers,
+			 struct kernel_stack *ret);

@@ -1,0 +1,134 @@
+#include "guest/linux/open_files.h"
+
+#include "guest/linux/page_cache.h"
+
+#include <elf.h>
+
+enum {
+	MAX_PATH_STEPS = 128,
+	LONGEST_NAME = 255,
+	MAX_FILE_SIZE = 256 << 20,
+};
+
+bool open_file_identify(struct linux_view *view, uint64_t file_gva, struct open_file *ret)
+{
+	const struct process_offsets *at = &view->insides->process;
+	struct linux_object inode;
+
+	ret->inode_gva = linux_view_word(view, file_gva + at->file_inode);
+	if (!linux_view_object(view, ret->inode_gva, MAX(at->inode_number, at->inode_size), &inode))
+		return false;
+	ret->inode = linux_object_word(&inode, at->inode_number);
+	ret->size = linux_object_word(&inode, at->inode_size);
+	return true;
+}
+
+static bool prepend_name(struct linux_view *view, const struct linux_object *entry, GString *path)
+{
+	const struct process_offsets *at = &view->insides->process;
+	uint32_t size = (uint32_t)linux_object_word(entry, at->entry_name_size);
+	char name[LONGEST_NAME + 2] = "/";
+
+	if (!size || size > LONGEST_NAME ||
+	    !linux_view_read(view, linux_object_word(entry, at->entry_name), name + 1, size) ||
+	    strlen(name + 1) != size)
+		return false;
+	g_string_prepend(path, name + (name[1] == '/'));
+	return true;
+}
+
+/* Climbs the directory entries and, at the root of each mount, to where that is mounted. @mount may be 0. */
+static char *climb(struct linux_view *view, uint64_t mount, uint64_t entry)
+{
+	const struct process_offsets *at = &view->insides->process;
+	uint32_t last = MAX(at->entry_parent, MAX(at->entry_name, at->entry_name_size));
+	uint64_t root = linux_view_word(view, mount + at->mount_root);
+	g_autoptr(GString) path = g_string_new(NULL);
+	struct linux_object object;
+
+	for (int step = 0; step < MAX_PATH_STEPS && path->len < PATH_MAX; step++) {
+		if (entry == root) {
+			uint64_t outer = linux_view_word(view, mount + at->mount_parent);
+			if (outer == mount)
+				return path->len ? g_string_free(TAKE(path), FALSE) : NULL;
+			entry = linux_view_word(view, mount + at->mount_point);
+			mount = outer;
+			root = linux_view_word(view, mount + at->mount_root);
+			continue;
+		}
+		if (!linux_view_object(view, entry, last, &object))
+			return NULL;
+		uint64_t parent = linux_object_word(&object, at->entry_parent);
+		/* A file with no directory, such as a memfd, is its own parent. */
+		if ((parent != entry || !path->len) && !prepend_name(view, &object, path))
+			return NULL;
+		if (parent == entry)
+			return g_string_free(TAKE(path), FALSE);
+		entry = parent;
+	}
+	return NULL;
+}
+
+char *open_file_path(struct linux_view *view, uint64_t file_gva)
+{
+	const struct process_offsets *at = &view->insides->process;
+
+	return climb(view, linux_view_word(view, file_gva + at->file_mount) - at->mount_inner,
+		     linux_view_word(view, file_gva + at->file_entry));
+}
+
+void open_file_add_disk_paths(struct linux_view *view, const struct open_file *file, GPtrArray *paths)
+{
+	const struct process_offsets *at = &view->insides->process;
+	uint64_t entry = linux_view_word(view, file->inode_gva + at->inode_entries) - at->entry_alias;
+	uint64_t system = linux_view_word(view, file->inode_gva + at->inode_system);
+	uint64_t mounts[] = { 0, 0 };
+
+	if (at->system_mounts != NO_OFFSET && at->mount_sibling != NO_OFFSET)
+		mounts[0] = linux_view_word(view, system + at->system_mounts) - at->mount_sibling;
+	for (size_t i = 0; i < G_N_ELEMENTS(mounts); i++) {
+		g_autofree char *path = climb(view, mounts[i], entry);
+		if (path && !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
+			g_ptr_array_add(paths, TAKE(path));
+	}
+}
+
+struct build_id open_file_build_id(struct linux_view *view, const struct open_file *file)
+{
+	uint8_t page[GUEST_PAGE];
+	struct build_id id = { 0 };
+	Elf64_Ehdr header;
+	Elf64_Phdr segment;
+
+	if (!page_cache_read(view, file->inode_gva, page, sizeof(page)) ||
+	    memcmp(page, ELFMAG, SELFMAG) != 0 || page[EI_CLASS] != ELFCLASS64)
+		return id;
+	memcpy(&header, page, sizeof(header));
+	for (uint64_t i = 0, at = header.e_phoff;
+	     !id.size && i < header.e_phnum && at <= sizeof(page) - sizeof(segment);
+	     i++, at += sizeof(segment)) {
+		memcpy(&segment, page + at, sizeof(segment));
+		if (segment.p_type == PT_NOTE && segment.p_offset < sizeof(page))
+			id = build_id_from_notes(page + segment.p_offset,
+						 MIN(segment.p_filesz, sizeof(page) - segment.p_offset));
+	}
+	return id;
+}
+
+static bool is_unchanged(struct linux_view *view, const struct open_file *file)
+{
+	const struct process_offsets *at = &view->insides->process;
+
+	return linux_view_word(view, file->inode_gva + at->inode_number) == file->inode &&
+	       linux_view_word(view, file->inode_gva + at->inode_size) == file->size;
+}
+
+GBytes *open_file_read(struct linux_view *view, const struct open_file *file)
+{
+	if (!file->size || file->size > MAX_FILE_SIZE || !is_unchanged(view, file))
+		return NULL;
+	g_autofree uint8_t *bytes = g_malloc(file->size);
+	if (!page_cache_read(view, file->inode_gva, bytes, file->size) || !is_unchanged(view, file))
+		return NULL;
+	return g_bytes_new_take(TAKE(bytes), file->size);
+}

@@ -1,0 +1,25 @@
+/* The files that a Linux guest has mapped: their paths, and their contents as far as its page cache has them.
+ */
+#pragma once
+
+#include "guest/linux/view.h"
+
+struct open_file {
+	uint64_t inode_gva, inode, size;
+};
+
+bool open_file_identify(struct linux_view *view, uint64_t file_gva, struct open_file *ret);
+
+/* As its process's mount namespace shows it, or NULL. The caller frees it. */
+char *open_file_path(struct linux_view *view, uint64_t file_gva);
+/*
+ * Adds to @paths, which owns them, those that it may have on the guest's disks. A container's files are there
+ * under their layer's directory.
+ */
+void open_file_add_disk_paths(struct linux_view *view, const struct open_file *file, GPtrArray *paths);
+
+/* From the notes in its first page. */
+struct build_id open_file_build_id(struct linux_view *view, const struct open_file *file);
+
+/* All of it, or NULL if a page is not cached. Nothing is asked of the guest. */
+GBytes *open_file_read(struct linux_view *view, const struct open_file *file);

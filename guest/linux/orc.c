@@ -1,0 +1,111 @@
+#include "guest/linux/orc.h"
+
+#include "host/base/cursor.h"
+
+enum {
+	RULE_SIZE = 6,
+	MAX_TOTAL_SIZE = 128 << 20,
+	MAX_RULES = MAX_TOTAL_SIZE / (RULE_SIZE + sizeof(int32_t)),
+};
+
+/* Each address counts from its own place in the table. */
+struct orc_table {
+	struct orc_place place;
+	int32_t *addresses;
+	uint8_t *rules;
+};
+
+static void table_clear(void *pointer)
+{
+	struct orc_table *table = pointer;
+
+	g_free(table->addresses);
+	g_free(table->rules);
+}
+
+void orc_tables_init(struct orc_tables *orc)
+{
+	*orc = (struct orc_tables){ g_array_new(FALSE, FALSE, sizeof(struct orc_table)) };
+	g_array_set_clear_func(orc->tables, table_clear);
+}
+
+void orc_tables_deinit(struct orc_tables *orc)
+{
+	g_array_unref(orc->tables);
+}
+
+/* Most rules are plain calls that count from the stack pointer. How those are written tells the encoding. */
+static bool learn_encoding(struct orc_tables *orc, const struct orc_table *table)
+{
+	size_t old = 0, new = 0;
+
+	for (const uint8_t *rule = table->rules; rule < table->rules + table->place.count * RULE_SIZE;
+	     rule += RULE_SIZE) {
+		old += (rule[4] & 0xf) == ORC_SP && rule[5] == 0;
+		new += (rule[4] & 0xf) == ORC_SP &&rule[5] == ORC_CALL;
+	}
+	orc->is_old = old > new;
+	return MAX(old, new) > table->place.count / 4;
+}
+
+void orc_tables_add(struct orc_tables *orc, struct kernel_space *space, const struct orc_place *place)
+{
+	bool is_kernel = place->code_gva < KERNEL_MODULE_AREA && !orc->size;
+
+	if (!place->count || place->count > MAX_RULES - orc->size || (!is_kernel && !orc->size))
+		return;
+	struct orc_table table = { *place, g_new(int32_t, place->count), g_malloc(place->count * RULE_SIZE) };
+	if (!kernel_space_read(space, place->addresses_gva, table.addresses,
+			       place->count * sizeof(int32_t)) ||
+	    !kernel_space_read(space, place->rules_gva, table.rules, place->count * RULE_SIZE) ||
+	    (is_kernel && !learn_encoding(orc, &table))) {
+		table_clear(&table);
+		return;
+	}
+	orc->size += place->count;
+	g_array_append_val(orc->tables, table);
+}
+
+static struct orc_rule decode(const uint8_t *bytes, bool is_old)
+{
+	struct cursor cur = cursor_make(bytes, RULE_SIZE, false);
+	struct orc_rule rule = { .sp_offset = (int16_t)cursor_u16(&cur) };
+
+	rule.bp_offset = (int16_t)cursor_u16(&cur);
+	uint8_t bases = cursor_u8(&cur), flags = cursor_u8(&cur);
+	rule.sp_base = bases & 0xf;
+	rule.bp_base = bases >> 4;
+	if (!is_old)
+		rule.frame = flags & 7;
+	else if (rule.sp_base == ORC_UNDEFINED)
+		rule.frame = flags & 0xc ? ORC_OUTERMOST : ORC_UNKNOWN; /* The flag moved up a bit in 6.3. */
+	else
+		rule.frame = ORC_CALL + (flags & 3);
+	rule.frame = rule.frame > ORC_INTERRUPT ? ORC_UNKNOWN : rule.frame;
+	return rule;
+}
+
+/* Modules come last, and may lie inside the span that the kernel's own table is given. */
+struct orc_rule orc_tables_find(const struct orc_tables *orc, uint64_t address)
+{
+	const struct orc_table *all = (const struct orc_table *)orc->tables->data;
+
+	for (size_t i = 0; i < orc->tables->len; i++) {
+		const struct orc_table *table = &all[i];
+		size_t after = 0;
+		if (address - table->place.code_gva >= table->place.code_size)
+			continue;
+		for (size_t high = table->place.count; after < high;) {
+			size_t middle = (after + high) / 2;
+			if (table->place.addresses_gva + middle * sizeof(int32_t) +
+				    (uint64_t)table->addresses[middle] <=
+			    address)
+				after = middle + 1;
+			else
+				high = middle;
+		}
+		if (after)
+			return decode(table->rules + (after - 1) * RULE_SIZE, orc->is_old);
+	}
+	return (struct orc_rule){ ORC_UNKNOWN };
+}

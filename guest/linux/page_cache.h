@@ -1,0 +1,7 @@
+/* Reads a file's first bytes from a Linux guest's page cache. */
+#pragma once
+
+#include "guest/linux/view.h"
+
+/* Fails if a page is not cached, or left the cache while it was being read. */
+bool page_cache_read(struct linux_view *view, uint64_t inode_gva, uint8_t *buffer, size_t size);

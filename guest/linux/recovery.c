@@ -1,0 +1,153 @@
+#include "guest/linux/recovery.h"
+
+enum {
+	MAX_CANDIDATES = 32,
+	FIRST_FRAME_ROOM = 256, /* A kernel thread's outermost frame lies just below its saved registers. */
+};
+
+struct candidate {
+	uint64_t sp;
+	uint64_t caller_sp; /* Where the innermost frame ends. */
+	bool firm; /* The innermost function is known to be called from there. */
+};
+
+struct search {
+	const struct recovery_job *job;
+	struct registers registers;
+	struct kernel_function leaf;
+	struct orc_rule rule;
+	struct kernel_stack *stack;
+	size_t count;
+	struct candidate found[MAX_CANDIDATES];
+};
+
+static bool reaches_top(const struct kernel_stack *stack, uint64_t top)
+{
+	if (stack->end == STACK_FROM_USER)
+		return stack->end_sp == top;
+	return stack->end == STACK_OUTERMOST && top - stack->end_sp <= FIRST_FRAME_ROOM;
+}
+
+/* How well frame @index calls the one below it. The boot code pushes its return address by hand. */
+static enum call_link link_of(const struct search *search, size_t index)
+{
+	const struct kernel_stack *stack = search->stack;
+	const struct kernel_frame *frame = &stack->frames[index], *below = frame - 1;
+	struct kernel_function callee;
+
+	if (frame->exact || (index + 1 == stack->count && stack->end == STACK_OUTERMOST && index > 1))
+		return LINK_FIRM;
+	if (!function_index_find(search->job->functions, below->pc - !below->exact, &callee))
+		return LINK_NONE;
+	return calls_link(search->job->calls, frame->pc, &callee);
+}
+
+/* What the innermost function last called is still there below it, and may seem to have called it in turn. */
+static bool has_leaf_as_caller(const struct search *search)
+{
+	for (size_t i = 1; i < search->stack->count; i++) {
+		if (search->stack->frames[i].pc - 1 - search->leaf.start <
+		    search->leaf.end - search->leaf.start)
+			return true;
+	}
+	return false;
+}
+
+static void unwind_from(struct search *search, uint64_t sp)
+{
+	registers_set(&search->registers, X86_SP, sp);
+	kernel_stack_unwind(&search->job->stack, &search->registers, search->stack);
+}
+
+static void try_place(struct search *search, uint64_t sp)
+{
+	const struct kernel_stack *stack = search->stack;
+	uint64_t return_address;
+
+	if (search->rule.frame == ORC_CALL && search->rule.sp_base == ORC_SP &&
+	    (!stack_read(search->job->stack.memory, sp + (uint64_t)search->rule.sp_offset - 8,
+			 &return_address) ||
+	     calls_link(search->job->calls, return_address, &search->leaf) == LINK_NONE))
+		return;
+	unwind_from(search, sp);
+	if (!reaches_top(stack, search->job->stack.top))
+		return;
+	for (size_t i = 1; i < stack->count; i++) {
+		if (link_of(search, i) == LINK_NONE)
+			return;
+	}
+	bool firm = stack->count == 1 || link_of(search, 1) == LINK_FIRM;
+	if (firm || !has_leaf_as_caller(search))
+		search->found[search->count++] =
+			(struct candidate){ sp, stack->count > 1 ? stack->frames[1].sp : 0, firm };
+}
+
+static void try_stack(struct search *search, uint64_t top)
+{
+	const struct stack_memory *memory = search->job->stack.memory;
+
+	for (const struct stack_piece *piece = memory->pieces; piece < memory->pieces + memory->count;
+	     piece++) {
+		if (piece->address + piece->size != top)
+			continue;
+		for (uint64_t sp = piece->address; sp < top && search->count < MAX_CANDIDATES; sp += 8)
+			try_place(search, sp);
+	}
+}
+
+static bool passes_through(const struct kernel_stack *stack, uint64_t sp)
+{
+	for (size_t i = 1; i < stack->count; i++) {
+		if (stack->frames[i].sp == sp)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Any call through a pointer on the way could have led straight to the innermost function, so a known call
+ * beats those, and among them alone the deepest wins if the others are on its way. They are in that order.
+ */
+static bool choose(struct search *search)
+{
+	const struct candidate *firm = NULL;
+
+	for (size_t i = 0; i < search->count; i++) {
+		if (search->found[i].firm && firm)
+			return false;
+		firm = search->found[i].firm ? &search->found[i] : firm;
+	}
+	unwind_from(search, (firm ? firm : search->found)->sp);
+	for (size_t i = 1; !firm && i < search->count; i++) {
+		if (!passes_through(search->stack, search->found[i].caller_sp))
+			return false;
+	}
+	return search->count < MAX_CANDIDATES;
+}
+
+void kernel_stack_recover(const struct recovery_job *job, const struct registers *registers,
+			  struct kernel_stack *ret)
+{
+	uint64_t pc = registers->values[REGISTER_PC];
+	struct search search = { job, *registers, .rule = orc_tables_find(job->stack.orc, pc), .stack = ret };
+
+	kernel_stack_unwind(&job->stack, registers, ret);
+	if (job->stack.orc->uses_frame_pointers || reaches_top(ret, job->stack.top))
+		return;
+	if ((search.rule.sp_base == ORC_SP || search.rule.sp_base == ORC_AT_SP) &&
+	    function_index_find(job->functions, pc, &search.leaf)) {
+		if (job->irq_top)
+			try_stack(&search, job->irq_top);
+		if (!search.count)
+			try_stack(&search, job->stack.top);
+	}
+	if (search.count && choose(&search))
+		return;
+	/* Candidates that disagree still agree on the top. */
+	if (search.count)
+		unwind_from(&search, search.found->sp);
+	else
+		ret->end = STACK_CUT;
+	ret->has_gap = true;
+	ret->count = 1;
+}

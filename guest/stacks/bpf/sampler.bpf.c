@@ -1,0 +1,185 @@
+/*
+ * Runs in the host's kernel at each sample. If the sample interrupted a guest, it copies the vCPU's
+ * registers, the guest's current task and its stacks to a ring. It unwinds nothing, and writes nothing of the
+ * guest's.
+ */
+#include "guest/stacks/bpf/guest_memory.h"
+
+#define LONG_MODE (1ULL << 10) /* In EFER. */
+#define FIVE_LEVELS (1ULL << 12) /* In CR4. */
+
+int on_sample(void *context);
+int read_task(__u32 apic_id);
+int copy_linux_stacks(void);
+int capture(__u64 vcpu_address, __u32 flags);
+
+/* The kernel's objects lie in its map of all RAM, which needs no walk. */
+static __always_inline __u64 linux_gpa(const struct guest_settings *guest, __u64 gva)
+{
+	return gva >= guest->direct_start && gva < guest->direct_end ? gva - guest->direct_start
+								     : gva_to_gpa(guest->top_table_gpa, gva);
+}
+
+static __always_inline __u64 linux_word(const struct guest_settings *guest, __u64 gva)
+{
+	return read_physical(linux_gpa(guest, gva));
+}
+
+/* No register is needed for this, so it is the same on every vendor's CPU. */
+__noinline int read_task(__u32 apic_id)
+{
+	struct capture_room *room = this_room();
+	const struct guest_settings *guest = this_guest();
+
+	if (!room || !guest)
+		return 0;
+	const struct task_offsets *at = &guest->offsets;
+	struct capture_task *out = &room->capture.task;
+	const __u64 *area = bpf_map_lookup_elem(&cpu_areas, &(struct vcpu_key){ room->capture.pid, apic_id });
+	room->levels = guest->levels;
+	if (!area || linux_word(guest, *area + at->cpu_self) != *area)
+		return 0;
+	__u64 task = linux_word(guest, *area + at->cpu_task),
+	      stack = linux_word(guest, task + at->task_stack);
+	if (!stack)
+		return 0;
+	out->stack_top = stack + guest->stack_size - guest->stack_padding;
+	out->pid = linux_word(guest, task + at->task_pid);
+	out->tid = linux_word(guest, task + at->task_tid);
+	((__u64 *)out->comm)[0] = linux_word(guest, task + at->task_comm);
+	((__u64 *)out->comm)[1] = linux_word(guest, task + at->task_comm + 8);
+	if (at->cpu_irq_stack_used && linux_word(guest, *area + at->cpu_irq_stack_used) & 0xff)
+		out->irq_stack_top = linux_word(guest, *area + at->cpu_irq_stack) + 8;
+	out->mm = linux_word(guest, task + at->task_mm);
+	if (out->mm) {
+		out->mm_id = linux_word(guest, out->mm + at->mm_id);
+		out->mm_flushes = linux_word(guest, out->mm + at->mm_flushes);
+		out->mm_code_pages = linux_word(guest, out->mm + at->mm_code_pages);
+	}
+	room->capture.generation = guest->generation;
+	room->capture.flags |= CAPTURE_HAS_TASK;
+	return 1;
+}
+
+/* The main thread's arguments and environment lie above its first frame, and are left alone. */
+static __always_inline void copy_user_stack(const struct guest_settings *guest, __u64 mm, __u64 sp)
+{
+	if (!mm || (__s64)sp <= 0)
+		return;
+	__u64 table = linux_gpa(guest, linux_word(guest, mm + guest->offsets.mm_page_table));
+	__u64 first_frame = linux_word(guest, mm + guest->offsets.mm_stack_start);
+	copy_piece(table, sp, sp <= first_frame ? first_frame : NO_ADDRESS);
+}
+
+__noinline int copy_linux_stacks(void)
+{
+	struct capture_room *room = this_room();
+	const struct guest_settings *guest = this_guest();
+
+	if (!room || !guest)
+		return 0;
+	const struct capture_task *task = &room->capture.task;
+	__u64 table = guest->top_table_gpa, sp = room->capture.registers[KVM_REG_SP];
+	__u64 top = task->stack_top, irq_top = task->irq_stack_top;
+	if (!(room->capture.flags & CAPTURE_HAS_SP)) {
+		/* Neither the stack pointer nor the mode is known, so take all that either mode would need.
+		 */
+		copy_user_stack(guest, task->mm, room->capture.registers[KVM_REG_BP]);
+		if (irq_top)
+			copy_piece(table, irq_top - CAPTURE_PIECE_SIZE, irq_top);
+		sp = top + guest->stack_padding - CAPTURE_PIECE_SIZE;
+	} else if ((__s64)sp >= 0) {
+		copy_user_stack(guest, task->mm, sp);
+		return 0;
+	} else if (irq_top - sp <= CAPTURE_PIECE_SIZE) {
+		copy_piece(table, sp, irq_top);
+		sp = read_word(table, irq_top - 8);
+	}
+	if (top - sp > guest->stack_size) {
+		/* An exception's own stack, or the last task's in the middle of a switch. */
+		copy_piece(table, sp, NO_ADDRESS);
+		sp = top + guest->stack_padding - CAPTURE_PIECE_SIZE;
+	}
+	copy_piece(table, sp, top);
+	copy_user_stack(guest, task->mm, read_word(table, top - SAVED_REGS_SIZE + SAVED_REGS_SP));
+	return 0;
+}
+
+/* KVM copies CR3 from the control block only after the sample, so its own copy is that of the exit before. */
+static __always_inline void copy_bare_stack(struct capture_room *room, struct kvm_vcpu *vcpu, _Bool has_npt)
+{
+	__u64 table = BPF_CORE_READ(vcpu, arch.cr3), ip = room->capture.registers[KVM_REG_IP];
+
+	if (has_npt && bpf_core_type_exists(struct vcpu_svm))
+		table = BPF_CORE_READ((struct vcpu_svm *)vcpu, vmcb, save.cr3);
+	table &= FRAME_MASK;
+	room->levels = BPF_CORE_READ(vcpu, arch.cr4) & FIVE_LEVELS ? 5 : 4;
+	copy_piece(table, room->capture.registers[KVM_REG_SP], NO_ADDRESS);
+	ip &= ~(__u64)(CAPTURE_CODE_SIZE - 1);
+	__u64 hva = gpa_to_hva(gva_to_gpa(table, ip));
+	if (hva && !bpf_probe_read_user(room->capture.code, CAPTURE_CODE_SIZE, POINTER(hva)))
+		room->capture.flags |= CAPTURE_HAS_CODE;
+}
+
+__noinline int capture(__u64 vcpu_address, __u32 flags)
+{
+	struct kvm_vcpu *vcpu = POINTER(vcpu_address);
+	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
+	struct capture_room *room = this_room();
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	if (!room || !options)
+		return 0;
+	struct capture *out = &room->capture;
+	__builtin_memset(room, 0, __builtin_offsetof(struct capture_room, bytes));
+	room->vm = (__u64)BPF_CORE_READ(vcpu, kvm);
+	out->time_ns = bpf_ktime_get_ns();
+	out->pid = ids >> 32;
+	out->tid = ids;
+	out->cpu = bpf_get_smp_processor_id();
+	out->flags = flags;
+	bpf_core_read(out->registers, sizeof(out->registers), &vcpu->arch.regs);
+	if (!(flags & CAPTURE_HAS_SP))
+		out->registers[KVM_REG_SP] = out->registers[KVM_REG_IP] = 0;
+	if (BPF_CORE_READ(vcpu, stat.guest_mode)) {
+		out->flags |= CAPTURE_NESTED;
+		read_task(BPF_CORE_READ(vcpu, vcpu_id));
+	} else if (BPF_CORE_READ(vcpu, arch.efer) & LONG_MODE) {
+		if (read_task(BPF_CORE_READ(vcpu, vcpu_id)))
+			copy_linux_stacks();
+		else if (flags & CAPTURE_HAS_SP)
+			copy_bare_stack(room, vcpu, options->has_npt);
+	}
+	__u64 size = out->size;
+	if (size <= sizeof(room->bytes))
+		bpf_ringbuf_output(&captures, out, sizeof(*out) + size, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+/* A vCPU's thread is the only kind that has a preemption notifier, and only while it is inside KVM. */
+static __always_inline struct kvm_vcpu *loaded_vcpu(void)
+{
+	struct task_struct *task = POINTER(bpf_get_current_task());
+	__u64 notifier = (__u64)BPF_CORE_READ(task, preempt_notifiers.first);
+
+	return notifier ? POINTER(notifier - bpf_core_field_offset(struct kvm_vcpu, preempt_notifier)) : NULL;
+}
+
+/* Returns 1, so that the kernel goes on to write the sample itself. */
+SEC("perf_event")
+int on_sample(void *context)
+{
+	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
+	struct kvm_vcpu *vcpu = loaded_vcpu();
+
+	if (!options || !vcpu || !BPF_CORE_READ(vcpu, arch.handling_intr_from_guest) ||
+	    BPF_CORE_READ(vcpu, arch.guest_state_protected) || (options->only_known && !this_guest()))
+		return 1;
+	if (options->mode == SAMPLER_COMPARE)
+		capture((__u64)vcpu, CAPTURE_FOR_COMPARISON);
+	capture((__u64)vcpu, options->is_amd && options->mode != SAMPLER_BLIND ? CAPTURE_HAS_SP : 0);
+	return 1;
+}
+
+/* The kernel lends its helpers for reading memory only to programs with a licence that the GPL accepts. */
+char sampler_license[] SEC("license") = "Dual MIT/GPL";

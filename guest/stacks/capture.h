@@ -1,0 +1,92 @@
+/* What the BPF program and the recorder tell each other. Both compile this file. */
+#pragma once
+
+#include "guest/linux/task_offsets.h"
+
+enum {
+	CAPTURE_PAGE = 4096,
+	CAPTURE_PIECE_SIZE = 16384, /* A whole kernel stack, and as much of a program's. */
+	CAPTURE_PIECES = 4,
+	CAPTURE_SLOTS = 4,
+	CAPTURE_CODE_SIZE = 16,
+	CAPTURE_RAM_RANGES = 16,
+
+	/* KVM's numbers for the registers. */
+	KVM_REG_SP = 4,
+	KVM_REG_BP = 5,
+	KVM_REG_IP = 16,
+	KVM_REGISTERS,
+
+	/* Linux's struct pt_regs, which is its ABI. */
+	SAVED_REGS_SIZE = 168,
+	SAVED_REGS_SP = 152,
+};
+
+enum sampler_mode {
+	SAMPLER_FULL,
+	SAMPLER_BLIND, /* Without the registers that Intel keeps in the VMCS. */
+	SAMPLER_COMPARE, /* A blind capture, and then a full one. */
+};
+
+struct sampler_settings {
+	__u32 mode;
+	__u32 is_amd, has_npt;
+	__u32 only_known; /* Leave alone the VMs that have no struct guest_settings. */
+};
+
+/* By the hypervisor's pid. */
+struct guest_settings {
+	__u64 generation; /* Tells its boots apart. */
+	__u64 top_table_gpa;
+	__u64 direct_start, direct_end; /* Where the kernel maps all of its RAM. */
+	__u32 levels, stack_size, stack_padding;
+	struct task_offsets offsets;
+	struct ram_range {
+		__u64 start, end;
+	} ranges[CAPTURE_RAM_RANGES]; /* The hypervisor's ordinary memory. */
+};
+
+/* Leads to the address of a vCPU's per-CPU area. */
+struct vcpu_key {
+	__u32 pid, apic_id;
+};
+
+enum capture_flag {
+	CAPTURE_HAS_SP = 1,
+	CAPTURE_HAS_TASK = 2,
+	CAPTURE_NESTED = 4,
+	CAPTURE_HAS_CODE = 8,
+	CAPTURE_FOR_COMPARISON = 16,
+};
+
+struct capture_task {
+	__u64 mm, mm_id, mm_flushes, mm_code_pages;
+	__u64 stack_top, irq_stack_top; /* The second is 0 unless it is in use. */
+	__u32 pid, tid;
+	char comm[16];
+};
+
+/* The pieces' bytes follow it, one after another. */
+struct capture {
+	__u64 time_ns, generation;
+	__u32 pid, tid, cpu, flags;
+	__u64 registers[KVM_REGISTERS];
+	__u8 code[CAPTURE_CODE_SIZE]; /* At the program counter, in a guest that is not known as Linux. */
+	struct capture_task task;
+	struct capture_slot {
+		__u64 gpa, hva, size;
+	} slots[CAPTURE_SLOTS]; /* The memory slots that were used. */
+	struct capture_piece {
+		__u64 gva, size;
+	} pieces[CAPTURE_PIECES];
+	__u32 piece_count, size;
+};
+
+/* A CPU's room for building one. The page at the end lets the verifier see that every copy fits. */
+struct capture_room {
+	__u64 last_table, last_gva, last_gpa, last_size; /* The latest translation. */
+	__u64 vm;
+	__u32 levels, next_slot;
+	struct capture capture;
+	__u8 bytes[CAPTURE_PIECES * CAPTURE_PIECE_SIZE + CAPTURE_PAGE];
+};

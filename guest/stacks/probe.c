@@ -1,0 +1,141 @@
+#include "guest/stacks/probe.h"
+
+#include "host/record/procfs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <glib/gprintf.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+
+enum {
+	RING_BYTES_PER_CPU = 4 << 20,
+	MAX_RING_BYTES = 256 << 20,
+};
+
+__asm__(".pushsection .rodata\n"
+	".balign 8\n"
+	".globl sampler_object, sampler_object_end\n"
+	".hidden sampler_object, sampler_object_end\n"
+	"sampler_object: .incbin \"" SAMPLER_OBJECT "\"\n"
+	"sampler_object_end:\n"
+	".popsection");
+extern const char sampler_object[], sampler_object_end[];
+
+struct probe {
+	struct bpf_object *object;
+	struct ring_buffer *ring;
+	capture_sink *sink;
+	void *context;
+};
+
+static int map_fd(const struct probe *probe, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(probe->object, name);
+}
+
+static int on_capture(void *context, void *bytes, size_t size)
+{
+	const struct probe *probe = context;
+
+	probe->sink(probe->context, bytes);
+	return 0;
+}
+
+static struct error *explain_refusal(int code)
+{
+	if (code == EPERM)
+		return error_new("no permission to load BPF programs. Run as root");
+	if (access("/sys/kernel/btf/vmlinux", R_OK))
+		return error_new("the host's kernel has no BTF. It needs CONFIG_DEBUG_INFO_BTF");
+	return error_from_errno(
+		code, "they need BPF on an x86-64 host with Linux 5.18 or later, and this kernel refused "
+		      "the program (KVMPROF_BPF_LOG=1 shows why)");
+}
+
+static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	return level == LIBBPF_WARN ? g_vfprintf(stderr, format, arguments) : 0;
+}
+
+static void write_settings(const struct probe *probe, enum sampler_mode mode, bool only_known)
+{
+	g_autofree char *npt = procfs_read(NULL, "/sys/module/kvm_amd/parameters/npt");
+	g_autofree char *ept = procfs_read(NULL, "/sys/module/kvm_intel/parameters/ept");
+	bool is_amd = npt && !ept;
+
+#ifdef __x86_64__
+	is_amd |= npt && __builtin_cpu_is("amd"); /* Both are built into the kernel. */
+#endif
+	struct sampler_settings settings = { mode, is_amd, npt && strchr("Y1", *npt), only_known };
+	bpf_map_update_elem(map_fd(probe, "settings"), &(uint32_t){ 0 }, &settings, BPF_ANY);
+}
+
+struct error *probe_create(enum sampler_mode mode, bool only_known, capture_sink *sink, void *context,
+			   struct probe **ret)
+{
+	SCOPED(probe_release) struct probe *probe = g_new(struct probe, 1);
+	size_t ring_size = (size_t)RING_BYTES_PER_CPU << g_bit_storage(g_get_num_processors());
+
+	libbpf_set_print(g_getenv("KVMPROF_BPF_LOG") ? print_log : NULL);
+	*probe = (struct probe){ bpf_object__open_mem(sampler_object,
+						      (size_t)(sampler_object_end - sampler_object), NULL),
+				 .sink = sink, .context = context };
+	if (!probe->object)
+		return explain_refusal(errno);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(probe->object, "rooms"),
+				 (uint32_t)libbpf_num_possible_cpus());
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(probe->object, "captures"),
+				 MIN(ring_size, MAX_RING_BYTES));
+	if (bpf_object__load(probe->object))
+		return explain_refusal(errno);
+	write_settings(probe, mode, only_known);
+	probe->ring = ring_buffer__new(map_fd(probe, "captures"), on_capture, probe, NULL);
+	if (!probe->ring)
+		return error_from_errno(errno, "cannot map the BPF ring");
+	*ret = TAKE(probe);
+	return NULL;
+}
+
+void probe_destroy(struct probe *probe)
+{
+	ring_buffer__free(probe->ring);
+	bpf_object__close(probe->object);
+	g_free(probe);
+}
+
+struct error *probe_attach(const struct probe *probe, int fd)
+{
+	int program = bpf_program__fd(bpf_object__find_program_by_name(probe->object, "on_sample"));
+
+	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program)
+		       ? error_from_errno(errno, "cannot attach the BPF program")
+		       : NULL;
+}
+
+void probe_drain(const struct probe *probe)
+{
+	ring_buffer__consume(probe->ring);
+}
+
+void probe_describe_guest(const struct probe *probe, int32_t pid, const struct guest_settings *settings,
+			  const GArray *areas)
+{
+	for (size_t i = 0; i < areas->len; i++) {
+		const struct cpu_area *area = &g_array_index(areas, struct cpu_area, i);
+		bpf_map_update_elem(map_fd(probe, "cpu_areas"),
+				    &(struct vcpu_key){ (uint32_t)pid, area->apic_id }, &area->offset,
+				    BPF_ANY);
+	}
+	bpf_map_update_elem(map_fd(probe, "guests"), &pid, settings, BPF_ANY);
+}
+
+void probe_forget_guest(const struct probe *probe, int32_t pid, const GArray *areas)
+{
+	bpf_map_delete_elem(map_fd(probe, "guests"), &pid);
+	for (size_t i = 0; i < areas->len; i++)
+		bpf_map_delete_elem(map_fd(probe, "cpu_areas"),
+				    &(struct vcpu_key){ (uint32_t)pid,
+							g_array_index(areas, struct cpu_area, i).apic_id });
+}

@@ -1,0 +1,141 @@
+#include "guest/stacks/roster.h"
+
+#include <errno.h>
+#include <signal.h>
+
+enum {
+	SWEEP_INTERVAL_US = 5000000 /* Samples still arrive for a moment after a kernel has gone. */
+};
+
+struct boot {
+	int32_t pid;
+	uint64_t generation;
+	GArray *cpus;
+	struct linux_view *news; /* Not yet passed on, or NULL. */
+	bool gone, seen_gone;
+};
+
+struct roster {
+	const struct probe *probe;
+	GMutex lock;
+	GPtrArray *boots;
+	uint64_t last_generation;
+	int has_news; /* Atomic. */
+	int64_t next_sweep_us;
+};
+
+static void boot_destroy(void *pointer)
+{
+	struct boot *boot = pointer;
+
+	linux_view_release(&boot->news);
+	g_array_unref(boot->cpus);
+	g_free(boot);
+}
+
+struct roster *roster_create(const struct probe *probe)
+{
+	struct roster *roster = g_new0(struct roster, 1);
+
+	roster->probe = probe;
+	roster->boots = g_ptr_array_new_with_free_func(boot_destroy);
+	g_mutex_init(&roster->lock);
+	return roster;
+}
+
+void roster_destroy(struct roster *roster)
+{
+	g_ptr_array_unref(roster->boots);
+	g_mutex_clear(&roster->lock);
+	g_free(roster);
+}
+
+static struct boot *current_boot(const struct roster *roster, int32_t pid)
+{
+	for (size_t i = 0; i < roster->boots->len; i++) {
+		struct boot *boot = roster->boots->pdata[i];
+		if (boot->pid == pid && !boot->gone)
+			return boot;
+	}
+	return NULL;
+}
+
+static void end_boot(const struct roster *roster, struct boot *boot)
+{
+	probe_forget_guest(roster->probe, boot->pid, boot->cpus);
+	boot->gone = true;
+}
+
+static struct guest_settings settings_for(const struct linux_view *view, uint64_t generation)
+{
+	const struct linux_insides *insides = view->insides;
+	struct guest_settings settings = {
+		.generation = generation,
+		.top_table_gpa = insides->top_table_gpa,
+		.direct_start = insides->direct_start,
+		.direct_end = insides->direct_end,
+		.levels = insides->levels,
+		.stack_size = insides->stack_size,
+		.stack_padding = insides->stack_padding,
+		.offsets = insides->task,
+	};
+
+	for (size_t i = 0, count = 0; i < view->ram->blocks->len && count < CAPTURE_RAM_RANGES; i++) {
+		const struct ram_slot *block = &g_array_index(view->ram->blocks, struct ram_slot, i);
+		if (block->size >= SMALLEST_EXTRA_BLOCK || view->ram->blocks->len <= CAPTURE_RAM_RANGES)
+			settings.ranges[count++] = (struct ram_range){ block->hva, block->hva + block->size };
+	}
+	return settings;
+}
+
+void roster_update(struct roster *roster, int32_t pid, struct linux_insides *insides)
+{
+	struct linux_view *view = NULL;
+
+	if (insides)
+		error_destroy(linux_view_create(insides, &view));
+	LOCK_SCOPE(&roster->lock);
+	struct boot *boot = current_boot(roster, pid);
+	if (!view) {
+		if (boot)
+			end_boot(roster, boot);
+		return;
+	}
+	if (!boot) {
+		boot = g_new(struct boot, 1);
+		*boot = (struct boot){ pid, ++roster->last_generation,
+				       g_array_new(FALSE, FALSE, sizeof(struct cpu_area)) };
+		g_ptr_array_add(roster->boots, boot);
+	}
+	g_array_append_vals(g_array_set_size(boot->cpus, 0), insides->cpus->data, insides->cpus->len);
+	linux_view_release(&boot->news);
+	boot->news = view;
+	g_atomic_int_set(&roster->has_news, true);
+	struct guest_settings settings = settings_for(view, boot->generation);
+	probe_describe_guest(roster->probe, pid, &settings, boot->cpus);
+}
+
+void roster_inform(struct roster *roster, struct tracer *tracer)
+{
+	bool sweep = g_get_monotonic_time() > roster->next_sweep_us;
+
+	if (!sweep && !g_atomic_int_get(&roster->has_news))
+		return;
+	LOCK_SCOPE(&roster->lock);
+	g_atomic_int_set(&roster->has_news, false);
+	if (sweep)
+		roster->next_sweep_us = g_get_monotonic_time() + SWEEP_INTERVAL_US;
+	for (guint i = roster->boots->len; i--;) {
+		struct boot *boot = roster->boots->pdata[i];
+		if (boot->news)
+			tracer_add_guest(tracer, boot->generation, TAKE(boot->news));
+		if (sweep && boot->seen_gone) {
+			tracer_remove_guest(tracer, boot->generation);
+			g_ptr_array_remove_index_fast(roster->boots, i);
+		} else if (sweep) {
+			if (!boot->gone && kill(boot->pid, 0) && errno == ESRCH)
+				end_boot(roster, boot);
+			boot->seen_gone = boot->gone;
+		}
+	}
+}

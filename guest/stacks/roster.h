@@ -1,0 +1,17 @@
+/* Tells the BPF program and the tracer which Linux kernel runs in which VM. */
+#pragma once
+
+#include "guest/stacks/probe.h"
+#include "guest/stacks/tracer.h"
+
+struct roster;
+
+/* Borrows @probe. */
+struct roster *roster_create(const struct probe *probe);
+void roster_destroy(struct roster *roster);
+
+/* From any thread. With NULL @insides, the VM's kernel has gone. */
+void roster_update(struct roster *roster, int32_t pid, struct linux_insides *insides);
+
+/* On the tracer's thread: passes on what has changed, and drops the VMs that have ended. */
+void roster_inform(struct roster *roster, struct tracer *tracer);

@@ -1,0 +1,299 @@
+#include "guest/stacks/sampler.h"
+
+#include "guest/stacks/roster.h"
+#include "host/base/bytes.h"
+#include "host/machine/sites.h"
+
+#include <inttypes.h>
+
+#define LONGEST_WAIT_NS 5000000000ULL /* For a capture's sample, which may have been lost or left out. */
+
+enum {
+	TICK_US = 10000,
+	MAX_HELD_BYTES = 256 << 20,
+	MAX_INBOX_BYTES = 64 << 20,
+};
+
+/* The sample's record follows it. One of size 0 stands for a loss. */
+struct letter {
+	const struct event *event;
+	uint32_t cpu, size;
+};
+
+struct cpu_queue {
+	GQueue observations;
+	bool after_loss;
+};
+
+struct sampler {
+	struct stack_source source;
+	const struct warnings *warnings;
+	enum sampler_mode mode;
+	struct probe *probe;
+	struct roster *roster;
+	GThread *thread;
+
+	/* The thread's. */
+	struct tracer *tracer;
+	GArray *cpus;
+	size_t held_bytes;
+	struct chain chain;
+
+	GMutex lock;
+	GCond wake;
+	GByteArray *inbox, *outbox;
+	uint64_t handed_back;
+	bool ending, done;
+};
+
+static struct cpu_queue *queue_of(struct sampler *sampler, uint32_t cpu)
+{
+	if (cpu >= sampler->cpus->len)
+		g_array_set_size(sampler->cpus, cpu + 1);
+	return &g_array_index(sampler->cpus, struct cpu_queue, cpu);
+}
+
+static struct observation *take_oldest(struct sampler *sampler, struct cpu_queue *queue, uint64_t until_ns)
+{
+	const struct observation *oldest = g_queue_peek_head(&queue->observations);
+
+	if (!oldest || oldest->capture.time_ns > until_ns)
+		return NULL;
+	sampler->held_bytes -= sizeof(*oldest) + oldest->capture.size;
+	return g_queue_pop_head(&queue->observations);
+}
+
+static void on_capture(void *context, const struct capture *capture)
+{
+	struct sampler *sampler = context;
+	struct cpu_queue *queue = queue_of(sampler, capture->cpu);
+
+	roster_inform(sampler->roster, sampler->tracer);
+	for (struct observation *stale;
+	     (stale = take_oldest(sampler, queue,
+				  capture->time_ns - MIN(capture->time_ns, LONGEST_WAIT_NS)));)
+		observation_destroy(stale);
+	if (sampler->held_bytes > MAX_HELD_BYTES)
+		return;
+	sampler->held_bytes += sizeof(struct observation) + capture->size;
+	g_queue_push_tail(&queue->observations, tracer_observe(sampler->tracer, capture));
+}
+
+/*
+ * The last capture on the sample's CPU before it. If its own was dropped, the one before has already been
+ * taken by its own sample, unless that was lost too.
+ */
+static struct observation *find_observation(struct sampler *sampler, const struct record *sample)
+{
+	struct cpu_queue *queue = queue_of(sampler, sample->cpu);
+	struct observation *found = NULL;
+
+	for (struct observation *next; (next = take_oldest(sampler, queue, sample->time_ns)); found = next) {
+		if (found && found->capture.flags & CAPTURE_FOR_COMPARISON &&
+		    next->capture.flags & CAPTURE_HAS_SP)
+			next->blind = found;
+		else
+			observation_destroy(found);
+	}
+	const struct capture *capture = found ? &found->capture : NULL;
+	if (capture &&
+	    (queue->after_loss || capture->tid != (uint32_t)sample->tid ||
+	     (capture->flags & CAPTURE_HAS_SP && capture->registers[KVM_REG_IP] != sample->sample.ip)))
+		g_clear_pointer(&found, observation_destroy);
+	queue->after_loss = false;
+	return found;
+}
+
+/* The host's word on the guest's mode can be stale, and in Linux the address tells it. */
+static void finish_sample(struct sampler *sampler, const struct event *event, struct cursor bytes)
+{
+	const uint8_t *start = bytes.data;
+	struct record_header header = record_header_parse(&bytes);
+	struct record sample;
+
+	record_parse(event, header, &bytes, &sample);
+	struct observation *seen = find_observation(sampler, &sample);
+	unsigned cpumode = record_cpumode(&sample);
+	if (seen && seen->task && !(seen->capture.flags & CAPTURE_NESTED))
+		cpumode = address_is_high(sample.sample.ip) ? PERF_RECORD_MISC_GUEST_KERNEL
+							    : PERF_RECORD_MISC_GUEST_USER;
+	sample.misc = (sample.misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | cpumode;
+	sampler->chain.count = 0;
+	tracer_trace(sampler->tracer, seen, sample.sample.ip,
+		     cpumode == PERF_RECORD_MISC_GUEST_USER ? PERF_CONTEXT_GUEST_USER
+							    : PERF_CONTEXT_GUEST_KERNEL,
+		     &sampler->chain);
+	record_encode_with_chain(&sample, start, sampler->chain.words, sampler->chain.count,
+				 tracer_output(sampler->tracer));
+	observation_destroy(seen);
+}
+
+static uint64_t finish_samples(struct sampler *sampler, const GByteArray *letters)
+{
+	struct cursor cur = cursor_make(letters->data, letters->len, false);
+	uint64_t count = 0;
+
+	while (cursor_left(&cur)) {
+		struct letter letter;
+		memcpy(&letter, cursor_take(&cur, sizeof(letter)), sizeof(letter));
+		if (letter.size)
+			finish_sample(sampler, letter.event, cursor_slice(&cur, letter.size, 1));
+		else
+			queue_of(sampler, letter.cpu)->after_loss = true;
+		count += letter.size > 0;
+	}
+	return count;
+}
+
+static void *work(void *context)
+{
+	struct sampler *sampler = context;
+	GByteArray *out = tracer_output(sampler->tracer), *letters = g_byte_array_new();
+
+	g_mutex_lock(&sampler->lock);
+	while (!sampler->done) {
+		g_cond_wait_until(&sampler->wake, &sampler->lock, g_get_monotonic_time() + TICK_US);
+		GByteArray *empty = g_byte_array_set_size(letters, 0);
+		bool ending = sampler->ending;
+		letters = sampler->inbox;
+		sampler->inbox = empty;
+		g_mutex_unlock(&sampler->lock);
+
+		roster_inform(sampler->roster, sampler->tracer);
+		probe_drain(sampler->probe);
+		uint64_t count = finish_samples(sampler, letters);
+		bool idle = tracer_advance(sampler->tracer, ending);
+
+		g_mutex_lock(&sampler->lock);
+		bytes_put(sampler->outbox, out->data, out->len);
+		g_byte_array_set_size(out, 0);
+		sampler->handed_back += count;
+		sampler->done = ending && idle;
+	}
+	g_mutex_unlock(&sampler->lock);
+	g_byte_array_unref(letters);
+	return NULL;
+}
+
+/* It starts with the first event, when the recorder has blocked the signals that it must not get. */
+static void start(struct sampler *sampler)
+{
+	if (!sampler->thread)
+		sampler->thread = g_thread_new("kvmprof", work, sampler);
+}
+
+static struct error *attach(struct stack_source *source, const struct event *event, int fd)
+{
+	struct sampler *sampler = (struct sampler *)source;
+
+	start(sampler);
+	return event->attr.type == PERF_TYPE_TRACEPOINT ? NULL : probe_attach(sampler->probe, fd);
+}
+
+static bool post(struct sampler *sampler, struct letter letter, const uint8_t *bytes)
+{
+	LOCK_SCOPE(&sampler->lock);
+
+	if (sampler->inbox->len > MAX_INBOX_BYTES)
+		return false;
+	bytes_put(sampler->inbox, &letter, sizeof(letter));
+	bytes_put(sampler->inbox, bytes, letter.size);
+	return true;
+}
+
+static bool take(struct stack_source *source, const struct record *sample, const uint8_t *bytes, size_t size)
+{
+	return cpumode_is_guest(record_cpumode(sample)) &&
+	       post((struct sampler *)source, (struct letter){ sample->event, sample->cpu, (uint32_t)size },
+		    bytes);
+}
+
+static void note_loss(struct stack_source *source, uint32_t cpu)
+{
+	post((struct sampler *)source, (struct letter){ .cpu = cpu }, (const uint8_t *)"");
+}
+
+static uint64_t collect(struct stack_source *source, GByteArray *out)
+{
+	struct sampler *sampler = (struct sampler *)source;
+	LOCK_SCOPE(&sampler->lock);
+
+	bytes_put(out, sampler->outbox->data, sampler->outbox->len);
+	g_byte_array_set_size(sampler->outbox, 0);
+	return sampler->handed_back;
+}
+
+static bool finish(struct stack_source *source)
+{
+	struct sampler *sampler = (struct sampler *)source;
+	LOCK_SCOPE(&sampler->lock);
+
+	if (!sampler->ending)
+		g_cond_signal(&sampler->wake);
+	sampler->ending = true;
+	return sampler->done || !sampler->thread;
+}
+
+struct error *sampler_create(enum sampler_mode mode, bool only_known, const struct symbol_sources *sources,
+			     struct sampler **ret)
+{
+	static const struct stack_source_methods methods = { attach, take, note_loss, collect, finish };
+	g_autofree struct sampler *sampler = g_new0(struct sampler, 1);
+
+	TRY(probe_create(mode, only_known, on_capture, sampler, &sampler->probe));
+	sampler->source.methods = &methods;
+	sampler->warnings = sources->warnings;
+	sampler->mode = mode;
+	sampler->roster = roster_create(sampler->probe);
+	sampler->tracer = tracer_create(sources);
+	sampler->cpus = g_array_new(FALSE, TRUE, sizeof(struct cpu_queue));
+	sampler->inbox = g_byte_array_new();
+	sampler->outbox = g_byte_array_new();
+	g_mutex_init(&sampler->lock);
+	g_cond_init(&sampler->wake);
+	*ret = TAKE(sampler);
+	return NULL;
+}
+
+static void report_comparison(const struct sampler *sampler)
+{
+	struct comparison tally = tracer_comparison(sampler->tracer);
+
+	warnings_add(sampler->warnings,
+		     "kernel stacks without Intel's hidden registers: %" PRIu64 " equal, %" PRIu64
+		     " cut, %" PRIu64 " wrong",
+		     tally.equal, tally.cut, tally.wrong);
+}
+
+bool sampler_destroy(struct sampler *sampler)
+{
+	if (!finish(&sampler->source))
+		return false;
+	if (sampler->thread)
+		g_thread_join(sampler->thread);
+	if (sampler->mode == SAMPLER_COMPARE)
+		report_comparison(sampler);
+	for (uint32_t cpu = 0; cpu < sampler->cpus->len; cpu++)
+		g_queue_clear_full(&queue_of(sampler, cpu)->observations,
+				   (GDestroyNotify)observation_destroy);
+	tracer_destroy(sampler->tracer);
+	roster_destroy(sampler->roster);
+	probe_destroy(sampler->probe);
+	g_array_unref(sampler->cpus);
+	g_byte_array_unref(sampler->inbox);
+	g_byte_array_unref(sampler->outbox);
+	g_mutex_clear(&sampler->lock);
+	g_cond_clear(&sampler->wake);
+	g_free(sampler);
+	return true;
+}
+
+struct stack_source *sampler_source(struct sampler *sampler)
+{
+	return &sampler->source;
+}
+
+void sampler_update_guest(struct sampler *sampler, int32_t pid, struct linux_insides *insides)
+{
+	roster_update(sampler->roster, pid, insides);
+}

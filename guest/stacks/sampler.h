@@ -1,0 +1,23 @@
+/*
+ * Gives guests' samples their stacks. Its thread reads the BPF program's captures as they come, so that even
+ * a brief process is seen, and pairs each with the sample that the kernel wrote just after it.
+ */
+#pragma once
+
+#include "guest/linux/insides.h"
+#include "guest/stacks/capture.h"
+#include "host/machine/sources.h"
+#include "host/record/stack_source.h"
+
+struct sampler;
+
+/* Borrows @sources. The error says what the host lacks. */
+struct error *sampler_create(enum sampler_mode mode, bool only_known, const struct symbol_sources *sources,
+			     struct sampler **ret);
+/* Returns false, and frees nothing, if a thread is still looking for a file. */
+bool sampler_destroy(struct sampler *sampler);
+
+struct stack_source *sampler_source(struct sampler *sampler);
+
+/* From any thread. With NULL @insides, the VM's kernel has gone. */
+void sampler_update_guest(struct sampler *sampler, int32_t pid, struct linux_insides *insides);

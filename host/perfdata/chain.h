@@ -1,0 +1,54 @@
+/* A sample's call chain while it is built, and kvmprof's own markers in it. docs/format.md has the layout. */
+#pragma once
+
+#include "host/base/cursor.h"
+
+#include <linux/perf_event.h>
+
+/* These numbers are stored in recordings. */
+#define CONTEXT_TASK ((uint64_t)-3840) /* Ends a chain. The number of the guest's task follows. */
+#define CONTEXT_CUT ((uint64_t)-3841) /* Frames are missing here. */
+#define CONTEXT_LATER ((uint64_t)-3842) /* The number of a note's chain follows, which goes on from here. */
+#define CONTEXT_NESTED ((uint64_t)-3843) /* Starts the chain of a sample in a guest's own guest. */
+
+enum {
+	MAX_CHAIN_FRAMES = 1000,
+	CHAIN_TAIL_WORDS = 16, /* Kept free for the markers that end it. */
+};
+
+struct chain {
+	size_t count;
+	uint64_t words[MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS];
+};
+
+static inline bool chain_is_full(const struct chain *chain)
+{
+	return chain->count >= MAX_CHAIN_FRAMES;
+}
+
+static inline void chain_add(struct chain *chain, uint64_t word)
+{
+	if (chain->count < MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS)
+		chain->words[chain->count++] = word;
+}
+
+/* A guest can put anything where an address should be, and must not be able to forge a marker. */
+static inline bool address_is_marker(uint64_t address)
+{
+	return address >= PERF_CONTEXT_MAX;
+}
+
+/* The number of the guest task at the end of a sample's chain, or 0. */
+static inline uint64_t chain_task(const struct cursor *words)
+{
+	struct cursor tail = cursor_rest(words);
+
+	cursor_take(&tail, cursor_left(&tail) - 2 * sizeof(uint64_t));
+	return !tail.overrun && cursor_u64(&tail) == CONTEXT_TASK ? cursor_u64(&tail) : 0;
+}
+
+static inline bool chain_is_nested(const struct cursor *words)
+{
+	struct cursor head = cursor_rest(words);
+	return cursor_u64(&head) == CONTEXT_NESTED;
+}

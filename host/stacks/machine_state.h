@@ -1,0 +1,66 @@
+/* What an unwinder works on: a thread's registers, and the copied parts of its stacks. */
+#pragma once
+
+#include "host/base/cursor.h"
+
+/* Registers go by their DWARF numbers. The program counter has a place of its own after them. */
+enum {
+	X86_AX = 0,
+	X86_DX,
+	X86_CX,
+	X86_BX,
+	X86_SI,
+	X86_DI,
+	X86_BP,
+	X86_SP,
+	X86_R8,
+	X86_R10 = 10,
+	X86_R13 = 13,
+	X86_REGISTERS = 16,
+
+	REGISTER_PC = 32,
+	MAX_STACK_PIECES = 4,
+};
+
+struct registers {
+	uint64_t known; /* A bit for each. */
+	uint64_t values[REGISTER_PC + 1];
+};
+
+static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)
+{
+	registers->values[number] = value;
+	registers->known |= 1ULL << number;
+}
+
+static inline bool registers_get(const struct registers *registers, uint64_t number, uint64_t *ret)
+{
+	if (number > REGISTER_PC || !(registers->known >> number & 1))
+		return false;
+	*ret = registers->values[number];
+	return true;
+}
+
+struct stack_piece {
+	uint64_t address;
+	size_t size;
+	const uint8_t *bytes; /* Borrowed. */
+};
+
+struct stack_memory {
+	size_t count;
+	struct stack_piece pieces[MAX_STACK_PIECES];
+};
+
+static inline bool stack_read(const struct stack_memory *memory, uint64_t address, uint64_t *ret)
+{
+	for (size_t i = 0; i < memory->count; i++) {
+		const struct stack_piece *piece = &memory->pieces[i];
+		uint64_t within = address - piece->address;
+		if (within < piece->size && piece->size - within >= sizeof(*ret)) {
+			memcpy(ret, piece->bytes + within, sizeof(*ret));
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,213 @@
+#include "host/stacks/unwind.h"
+
+#include "host/base/intern.h"
+#include "host/stacks/dwarf_expression.h"
+
+#include <stdlib.h>
+
+enum {
+	PAGE = 4096,
+	X86_RETURN_COLUMN = 16,
+	X86_CALLEE_SAVED = 1 << X86_BX | 1 << X86_BP | 0xf000,
+};
+
+/* A binary's call frame information. Its .debug_frame is opened only when .eh_frame lacks an address. */
+struct frame_tables {
+	Dwarf_CFI *eh_frame;
+	Dwarf *dwarf;
+	bool dwarf_tried;
+};
+
+struct unwinder {
+	GHashTable *tables; /* By binary. */
+	struct intern places; /* (binary, address), whose id is an index into @rules. */
+	GPtrArray *rules; /* Dwarf_Frame, or NULL. */
+};
+
+enum step {
+	STEP_TAKEN,
+	STEP_FAILED,
+	STEP_AT_END,
+};
+
+struct walk {
+	const struct unwind_job *job;
+	struct registers now;
+	bool exact; /* The program counter is where it was interrupted, not where it will return to. */
+	uint64_t frame_address; /* Of the last step, or 0. */
+};
+
+static void frame_tables_destroy(void *pointer)
+{
+	struct frame_tables *tables = pointer;
+
+	dwarf_cfi_end(tables->eh_frame);
+	dwarf_end(tables->dwarf);
+	g_free(tables);
+}
+
+struct unwinder *unwinder_create(void)
+{
+	struct unwinder *unwinder = g_new(struct unwinder, 1);
+
+	unwinder->tables = g_hash_table_new_full(NULL, NULL, NULL, frame_tables_destroy);
+	unwinder->rules = g_ptr_array_new_with_free_func(free);
+	intern_init(&unwinder->places, 2, 0);
+	return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	g_ptr_array_unref(unwinder->rules);
+	g_hash_table_unref(unwinder->tables);
+	intern_deinit(&unwinder->places);
+	g_free(unwinder);
+}
+
+static Dwarf_Frame *read_rule(struct unwinder *unwinder, const struct binary *binary, uint64_t address)
+{
+	struct frame_tables *tables = g_hash_table_lookup(unwinder->tables, binary);
+	Dwarf_Frame *rule;
+
+	if (!tables) {
+		tables = g_new0(struct frame_tables, 1);
+		tables->eh_frame = dwarf_getcfi_elf(binary->file->elf);
+		g_hash_table_insert(unwinder->tables, (void *)binary, tables);
+	}
+	if (!dwarf_cfi_addrframe(tables->eh_frame, address, &rule))
+		return rule;
+	if (!tables->dwarf_tried)
+		tables->dwarf = dwarf_begin_elf((binary->debug ? binary->debug : binary->file)->elf,
+						DWARF_C_READ, NULL);
+	tables->dwarf_tried = true;
+	return dwarf_cfi_addrframe(dwarf_getcfi(tables->dwarf), address, &rule) ? NULL : rule;
+}
+
+static Dwarf_Frame *find_rule(struct unwinder *unwinder, const struct code_place *place)
+{
+	if (!place->binary || place->binary->file->header.e_machine != EM_X86_64)
+		return NULL;
+	uint32_t id = intern_add(&unwinder->places, (uint64_t[]){ (uintptr_t)place->binary, place->address });
+	if (id == unwinder->rules->len)
+		g_ptr_array_add(unwinder->rules, read_rule(unwinder, place->binary, place->address));
+	return unwinder->rules->pdata[id];
+}
+
+/* A register that has no rule keeps its value, if the callee had to preserve it. */
+static void restore(Dwarf_Frame *rule, unsigned number, const struct expression_input *input,
+		    struct registers *caller)
+{
+	Dwarf_Op room[3], *ops;
+	size_t count;
+	uint64_t value;
+
+	if (dwarf_frame_register(rule, (int)number, room, &ops, &count))
+		return;
+	if (count && expression_load(ops, count, input, &value))
+		registers_set(caller, number, value);
+	/* An epilogue pops registers and leaves their rules, which then point below the copy. */
+	else if (X86_CALLEE_SAVED >> number & 1 && registers_get(input->registers, number, &value) &&
+		 (!count || (expression_evaluate(ops, count, input, &caller->values[number]) &&
+			     caller->values[number] < input->registers->values[X86_SP])))
+		registers_set(caller, number, value);
+}
+
+static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
+{
+	struct expression_input input = { &walk->now, walk->job->memory };
+	struct registers caller = { 0 };
+	Dwarf_Op room[3], *ops;
+	size_t count;
+	uint64_t pc;
+	bool is_signal;
+
+	int column = dwarf_frame_info(rule, NULL, NULL, &is_signal);
+	if (!dwarf_frame_register(rule, column, room, &ops, &count) && !count)
+		return STEP_AT_END;
+	registers_set(&walk->now, X86_RETURN_COLUMN, walk->now.values[REGISTER_PC]);
+	if (dwarf_frame_cfa(rule, &ops, &count) ||
+	    !expression_evaluate(ops, count, &input, &input.frame_address))
+		return STEP_FAILED;
+	walk->frame_address = input.frame_address;
+	if (dwarf_frame_register(rule, column, room, &ops, &count) ||
+	    !expression_load(ops, count, &input, &pc))
+		return STEP_FAILED;
+	for (unsigned number = 0; number < X86_REGISTERS; number++) {
+		if (is_signal || X86_CALLEE_SAVED >> number & 1)
+			restore(rule, number, &input, &caller);
+	}
+	registers_set(&caller, X86_SP, input.frame_address);
+	registers_set(&caller, REGISTER_PC, pc);
+	bool descends = !is_signal && input.frame_address < walk->now.values[X86_SP];
+	walk->now = caller;
+	walk->exact = is_signal;
+	return descends ? STEP_FAILED : pc ? STEP_TAKEN : STEP_AT_END;
+}
+
+static enum step step_by_frame_pointer(struct walk *walk)
+{
+	struct registers caller = { 0 };
+	uint64_t frame, outer_frame, pc;
+
+	if (!registers_get(&walk->now, X86_BP, &frame))
+		return STEP_FAILED;
+	if (!frame && !walk->exact)
+		return STEP_AT_END;
+	if (frame % 8 || frame < walk->now.values[X86_SP] ||
+	    !stack_read(walk->job->memory, frame, &outer_frame) ||
+	    !stack_read(walk->job->memory, frame + 8, &pc))
+		return STEP_FAILED;
+	registers_set(&caller, X86_BP, outer_frame);
+	registers_set(&caller, X86_SP, frame + 16);
+	registers_set(&caller, REGISTER_PC, pc);
+	walk->now = caller;
+	walk->exact = false;
+	return pc || outer_frame ? STEP_TAKEN : STEP_AT_END;
+}
+
+static void mark_cut(struct chain *chain)
+{
+	if (chain->words[chain->count - 1] != CONTEXT_CUT)
+		chain_add(chain, CONTEXT_CUT);
+}
+
+static enum step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
+{
+	bool has_stack_pointer = walk->now.known >> X86_SP & 1;
+	enum step result = rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
+
+	if (result != STEP_FAILED || !rule || has_stack_pointer || walk->frame_address)
+		return result;
+	/* The function has no frame of its own, so the frame pointer leads past its caller. */
+	mark_cut(chain);
+	return step_by_frame_pointer(walk);
+}
+
+bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chain *chain)
+{
+	struct walk walk = { job, job->registers, .exact = true };
+	size_t start = chain->count;
+	enum step result = STEP_TAKEN;
+
+	while (result == STEP_TAKEN && !chain_is_full(chain)) {
+		uint64_t pc = walk.now.values[REGISTER_PC];
+		struct code_place place = job->find_code(job->context, pc - !walk.exact);
+		if (place.pending) {
+			chain->count = start;
+			return false;
+		}
+		if (address_is_marker(pc) || (!place.is_code && chain->count > start))
+			break;
+		if (walk.exact)
+			chain_add(chain, job->marker);
+		chain_add(chain, pc);
+		walk.frame_address = 0;
+		result = place.is_code ? step(&walk, find_rule(unwinder, &place), chain) : STEP_FAILED;
+	}
+	bool at_page_edge = walk.frame_address && walk.frame_address % PAGE <= 8;
+	if (chain->count == start)
+		chain_add(chain, CONTEXT_CUT);
+	else if (result != STEP_AT_END && !(job->bare && at_page_edge && !chain_is_full(chain)))
+		mark_cut(chain);
+	return true;
+}
