@@ -44,3 +44,9 @@ static inline uint64_t intern_pair(uint32_t high, uint32_t low)
 {
 	return (uint64_t)high << 32 | low;
 }
+
+/* A word that was made of a pointer. */
+static inline void *intern_pointer(uint64_t word)
+{
+	return (void *)(uintptr_t)word; /* NOLINT(performance-no-int-to-ptr) */
+}

@@ -12,7 +12,9 @@
 struct report_flags {
 	struct key_list keys;
 	const struct format *format;
-	double percent_limit;
+	double percent_limit; /* Negative unless it is given. */
+	enum tree_order tree;
+	bool children;
 };
 
 static bool has_key(const struct key_list *keys, const struct key *key)
@@ -58,11 +60,27 @@ static struct error *set_format(const struct flag *flag, const char *value, void
 	return error_new("unknown format \"%s\"; the formats are %s", value, known->str);
 }
 
-static struct error *check_call_graph(const struct flag *flag, const char *value, void *field)
+/* perf's longer form, such as "graph,0.5,caller", is read for its order. */
+static struct error *set_tree(const struct flag *flag, const char *value, void *field)
 {
-	return g_strcmp0(value, "none")
-		       ? error_new("the text report is flat (-g none); --format folded gives the stacks")
-		       : NULL;
+	static const char *const orders[] = {
+		[TREE_NONE] = "none", [TREE_CALLER] = "caller", [TREE_CALLEE] = "callee"
+	};
+	g_auto(GStrv) words = g_strsplit(value ? value : "caller", ",", -1);
+
+	for (size_t order = 0; order < G_N_ELEMENTS(orders); order++) {
+		if (g_strv_contains((const char *const *)words, orders[order])) {
+			*(enum tree_order *)field = (enum tree_order)order;
+			return NULL;
+		}
+	}
+	return error_new("give none, caller or callee");
+}
+
+static struct error *set_false(const struct flag *flag, const char *value, void *field)
+{
+	*(bool *)field = false;
+	return NULL;
 }
 
 #define AT(field) offsetof(struct report_flags, field)
@@ -71,9 +89,10 @@ static const struct flag report_flag_table[] = {
 	{ 's', "sort", "KEY,...", set_keys, AT(keys), "the columns (" DEFAULT_KEYS ")" },
 	{ 0, "format", "FORMAT", set_format, AT(format), "text, csv, json or folded" },
 	{ 0, "percent-limit", "N", flag_set_percent, AT(percent_limit),
-	  "text sums up the rows under N% (0.1)" },
-	{ 'g', "call-graph", "[none]", check_call_graph },
-	{ 0, "no-children", NULL, flag_ignore },
+	  "text leaves out rows under N% (0.1; 0.5 with -g)" },
+	{ 'g', "call-graph", "[ORDER]", set_tree, AT(tree), "stacks as a tree: caller, callee or none" },
+	{ 0, "children", NULL, flag_set_true, AT(children), "add to each row what it calls" },
+	{ 0, "no-children", NULL, set_false, AT(children) },
 	{ 0, "stdio", NULL, flag_ignore },
 	{ 'n', "show-nr-samples", NULL, flag_ignore },
 	{ 0 },
@@ -103,6 +122,19 @@ static size_t output_columns(FILE *out)
 	return ioctl(fileno(out), TIOCGWINSZ, &window) ? 0 : window.ws_col;
 }
 
+/* Where guests' processes are known, they say more to a reader than the names of vCPU threads. */
+static struct key_list default_keys(const struct pipeline *pipeline, const struct report_flags *flags)
+{
+	bool by_task = flags->format->write == format_text &&
+		       g_hash_table_size(pipeline->machines->guest_tasks.tasks);
+	struct key_list keys;
+
+	error_destroy(set_keys(NULL, by_task ? "machine,task,dso,symbol" : DEFAULT_KEYS, &keys));
+	if (recording_sampled_events(pipeline->recording) > 1)
+		keys.at[keys.count++] = key_find("event");
+	return keys;
+}
+
 static struct error *write_report(const struct analysis *analysis, const struct report_flags *flags,
 				  const struct profile *profile)
 {
@@ -117,15 +149,15 @@ static struct error *write_report(const struct analysis *analysis, const struct 
 		.profile = profile,
 		.keys = flags->keys,
 		.columns = output_columns(out),
-		.percent_limit = flags->percent_limit,
+		.tree = flags->tree,
+		.children = flags->children,
+		.percent_limit = flags->percent_limit >= 0 ? flags->percent_limit
+				 : flags->tree		   ? 0.5
+							   : 0.1,
 		.all_gaps = analysis->symbols.verbose,
 	};
 	if (!report.keys.count)
-		error_destroy(set_keys(NULL,
-				       recording_sampled_events(report.pipeline->recording) > 1
-					       ? DEFAULT_KEYS ",event"
-					       : DEFAULT_KEYS,
-				       &report.keys));
+		report.keys = default_keys(report.pipeline, flags);
 	flags->format->write(&report, out);
 	TRY(analysis_close_output(analysis, out));
 	if (!flags->format->explains_gaps) {
@@ -144,7 +176,7 @@ static struct error *run(struct analysis *analysis, const struct report_flags *f
 {
 	SCOPED(profile_deinit) struct profile profile;
 	struct pipeline_options options = {
-		.stacks = flags->format->needs_stacks,
+		.stacks = flags->format->needs_stacks || flags->tree || flags->children,
 		.merge_threads = !needs_key(analysis, flags, "pid") && !needs_key(analysis, flags, "tid"),
 	};
 
@@ -157,7 +189,7 @@ static struct error *run(struct analysis *analysis, const struct report_flags *f
 
 int command_report(char **argv)
 {
-	struct report_flags flags = { .format = all_formats, .percent_limit = 0.1 };
+	struct report_flags flags = { .format = all_formats, .percent_limit = -1 };
 	SCOPED(analysis_deinit) struct analysis analysis;
 	const struct flag_group groups[] = {
 		{ "Files", analysis_file_flags, &analysis },

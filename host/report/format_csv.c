@@ -7,11 +7,12 @@ void format_csv(const struct report *report, FILE *out)
 {
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, report->pipeline, report->profile, &report->keys, ALL_EVENTS, 0);
+	table_init(&table, report->pipeline, report->profile,
+		   &(struct table_request){ &report->keys, ALL_EVENTS, report->children });
 	fputs("samples,period,percent", out);
 	for (size_t k = 0; k < report->keys.count; k++)
 		fprintf(out, ",%s", report->keys.at[k]->name);
-	fputc('\n', out);
+	fputs(report->children ? ",total_samples,total_percent\n" : "\n", out);
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct row *row = table_row(&table, i);
 		fprintf(out, "%" PRIu64 ",%" PRIu64 ",%.4f", row->counts.samples, row->counts.period,
@@ -20,6 +21,9 @@ void format_csv(const struct report *report, FILE *out)
 			fputc(',', out);
 			csv_write_field(out, row->values[k]);
 		}
+		if (report->children)
+			fprintf(out, ",%" PRIu64 ",%.4f", row->total.samples,
+				table_percent(&table, row->total));
 		fputc('\n', out);
 	}
 }

@@ -1,6 +1,7 @@
 #include "host/report/formats.h"
 #include "host/report/json_values.h"
 #include "host/report/overview.h"
+#include "host/report/paths.h"
 
 static json_t *key_value(const struct key *key, const char *value)
 {
@@ -14,7 +15,8 @@ static json_t *make_rows(const struct report *report)
 	SCOPED(table_deinit) struct table table;
 	json_t *rows = json_array();
 
-	table_init(&table, report->pipeline, report->profile, &report->keys, ALL_EVENTS, 0);
+	table_init(&table, report->pipeline, report->profile,
+		   &(struct table_request){ &report->keys, ALL_EVENTS, report->children });
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct row *row = table_row(&table, i);
 		json_t *object = json_pack("{so so sf}", "samples", json_count(row->counts.samples), "period",
@@ -23,9 +25,35 @@ static json_t *make_rows(const struct report *report)
 		for (size_t k = 0; k < report->keys.count; k++)
 			json_object_set_new(object, report->keys.at[k]->name,
 					    key_value(report->keys.at[k], row->values[k]));
+		if (report->children)
+			json_object_update_new(
+				object, json_pack("{so sf}", "total_samples", json_count(row->total.samples),
+						  "total_percent", table_percent(&table, row->total)));
 		json_array_append_new(rows, object);
 	}
 	return rows;
+}
+
+static json_t *make_stacks(const struct report *report)
+{
+	SCOPED(paths_deinit) struct paths paths;
+	json_t *stacks = json_array();
+
+	paths_init(&paths, report->pipeline, report->profile, ALL_EVENTS);
+	for (uint32_t index = 0; index < paths_count(&paths); index++) {
+		struct path path = paths_at(&paths, index);
+		json_t *frames = json_array();
+		for (size_t i = 0; i < path.depth; i++)
+			json_array_append_new(
+				frames,
+				json_string(
+					path.frames[report->tree == TREE_CALLEE ? path.depth - 1 - i : i]));
+		json_array_append_new(
+			stacks, json_pack("{so so ss ss so}", "samples", json_count(path.counts.samples),
+					  "period", json_count(path.counts.period), "machine", path.machine,
+					  "process", path.process, "frames", frames));
+	}
+	return stacks;
 }
 
 static json_t *make_split(const struct report *report)
@@ -71,6 +99,8 @@ void format_json(const struct report *report, FILE *out)
 	json_object_set_new(document, "split", make_split(report));
 	json_object_set_new(document, "keys", keys);
 	json_object_set_new(document, "rows", make_rows(report));
+	if (report->tree)
+		json_object_set_new(document, "stacks", make_stacks(report));
 	json_object_set_new(document, "unnamed", make_unnamed(report));
 	json_write_document(document, out);
 }

@@ -1,4 +1,5 @@
 #include "host/base/text.h"
+#include "host/report/call_tree.h"
 #include "host/report/formats.h"
 #include "host/report/grid.h"
 #include "host/report/overview.h"
@@ -88,12 +89,16 @@ static void write_rows(const struct report *report, const struct table *table, c
 	SCOPED(grid_deinit) struct grid grid;
 
 	grid_init(&grid);
-	grid_add_column(&grid, "Share", ALIGN_RIGHT);
+	if (report->children)
+		grid_add_column(&grid, "Total", ALIGN_RIGHT);
+	grid_add_column(&grid, report->children ? "Self" : "Share", ALIGN_RIGHT);
 	grid_add_column(&grid, "Samples", ALIGN_RIGHT);
 	for (size_t k = 0; k < keys->count; k++)
 		grid_add_column(&grid, keys->at[k]->heading, keys->at[k]->numeric ? ALIGN_RIGHT : ALIGN_LEFT);
 	for (size_t i = 0; i < table->rows->len; i++) {
 		const struct row *row = table_row(table, i);
+		if (report->children)
+			grid_add_cell(&grid, "%.2f%%", table_percent(table, row->total));
 		grid_add_cell(&grid, "%.2f%%", table_percent(table, row->counts));
 		grid_add_cell(&grid, "%" PRIu64, row->counts.samples);
 		for (size_t k = 0; k < keys->count; k++)
@@ -102,8 +107,8 @@ static void write_rows(const struct report *report, const struct table *table, c
 	grid_write(&grid, report->columns, out);
 	if (!table->rest_rows)
 		return;
-	g_autofree char *lead = g_strdup_printf("%5.2f%%  %7" PRIu64 "  ", table_percent(table, table->rest),
-						table->rest.samples);
+	g_autofree char *lead = g_strdup_printf("%*.2f%%  %7" PRIu64 "  ", report->children ? 14 : 5,
+						table_percent(table, table->rest), table->rest.samples);
 	g_autofree char *text =
 		g_strdup_printf("in %zu row%s under %g%% each (--percent-limit 0 shows all)",
 				table->rest_rows, text_plural(table->rest_rows), report->percent_limit);
@@ -127,13 +132,18 @@ static void write_event(const struct report *report, uint32_t event, FILE *out)
 	struct key_list keys = keys_for_sections(&report->keys);
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, report->pipeline, report->profile, &keys, event, report->percent_limit);
+	table_init(&table, report->pipeline, report->profile,
+		   &(struct table_request){ &keys, event, report->children && !report->tree,
+					    report->percent_limit });
 	if (!table.total.samples)
 		return;
 	fputc('\n', out);
 	write_shares(report, &table, event, out);
 	fputc('\n', out);
-	write_rows(report, &table, &keys, out);
+	if (report->tree)
+		call_tree_write(report, &table, event, out);
+	else
+		write_rows(report, &table, &keys, out);
 }
 
 static void write_gaps(const struct report *report, FILE *out)
@@ -163,6 +173,26 @@ static void write_gaps(const struct report *report, FILE *out)
 	}
 }
 
+/* Only the sampler can tell a nested guest's addresses from its host's. */
+static void write_nesting_doubts(const struct report *report, FILE *out)
+{
+	const struct machines *machines = report->pipeline->machines;
+
+	for (size_t i = 0; !g_hash_table_size(machines->guest_tasks.tasks) && i < machines->all->len; i++) {
+		const struct machine *guest = machines->all->pdata[i];
+		const struct kernel_symbols *kernel = guest->kernel->recorded;
+		if (machine_is_host(guest) || guest->first_sample_ns == UINT64_MAX || !kernel ||
+		    (!kernel_symbols_find_module(kernel, "kvm_amd") &&
+		     !kernel_symbols_find_module(kernel, "kvm_intel")))
+			continue;
+		g_autofree char *text =
+			g_strdup_printf("%s may run guests of its own, whose samples would pass for its own. "
+					"Record with -g to tell them apart.",
+					guest->label);
+		paragraph_write("", text, report->columns, out);
+	}
+}
+
 void format_text(const struct report *report, FILE *out)
 {
 	write_title(report, out);
@@ -171,4 +201,10 @@ void format_text(const struct report *report, FILE *out)
 			write_event(report, event, out);
 	}
 	write_gaps(report, out);
+	write_nesting_doubts(report, out);
+	if (!report->pipeline->has_stacks && report->profile->total.samples &&
+	    pipeline_event(report->pipeline, 0)->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		paragraph_write(
+			"", "It has call stacks: see -g caller, -g callee, --children or --format folded.",
+			report->columns, out);
 }

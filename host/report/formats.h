@@ -5,11 +5,19 @@
 
 #include <stdio.h>
 
+enum tree_order {
+	TREE_NONE,
+	TREE_CALLER, /* From the outermost frame. */
+	TREE_CALLEE,
+};
+
 struct report {
 	const char *title; /* The recording's name, printable. */
 	const struct pipeline *pipeline;
 	const struct profile *profile;
 	struct key_list keys;
+	enum tree_order tree;
+	bool children;
 	size_t columns; /* The width that text must fit, or 0. */
 	double percent_limit; /* Text adds up the rows below it. */
 	bool all_gaps; /* Text lists every reason for unnamed samples. */

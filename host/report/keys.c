@@ -91,6 +91,13 @@ static const char *guest_comm_value(const struct pipeline *pipeline, const struc
 	return comm ? comm : pooled(pipeline, NO_VALUE);
 }
 
+static const char *task_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const char *comm =
+		machine_is_host(machine_of(pipeline, sample)) ? NULL : pipeline_guest_comm(pipeline, sample);
+	return comm ? comm : comm_value(pipeline, sample);
+}
+
 static const char *dso_value(const struct pipeline *pipeline, const struct attributed *sample)
 {
 	return names_frame(pipeline->names, sample->site)->dso;
@@ -127,6 +134,7 @@ const struct key all_keys[] = {
 	  .value = guest_pid_value },
 	{ "guest-comm", "Guest task", "the name of the thread inside the guest (record -g)",
 	  .value = guest_comm_value },
+	{ "task", "Task", "guest-comm for a guest's code, comm for the host's", .value = task_value },
 	{ "dso", "File", "the file or [module]", .value = dso_value, .other_value = dso_path },
 	{ "symbol", "Function", "the function, or its address", .perf_name = "sym", .value = symbol_value },
 	{ "srcline", "Line", "file:line, from DWARF", .value = srcline_value },

@@ -1,8 +1,11 @@
 #include "host/report/table.h"
 
-struct ordering {
-	const struct table *table;
-	const struct key_list *keys;
+struct builder {
+	struct table *table;
+	const struct pipeline *pipeline;
+	const struct table_request *request;
+	struct intern frames; /* The row of a frame of a sample, plus one. */
+	GArray *last_bucket; /* By row: the last that was counted in its total, plus one. */
 };
 
 static uint64_t weight(const struct table *table, struct counts counts)
@@ -12,16 +15,16 @@ static uint64_t weight(const struct table *table, struct counts counts)
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-	const struct ordering *ordering = context;
+	const struct builder *builder = context;
+	const struct key_list *keys = builder->request->keys;
 	const struct row *a = left, *b = right;
-	uint64_t a_weight = weight(ordering->table, a->counts), b_weight = weight(ordering->table, b->counts);
+	uint64_t a_weight = weight(builder->table, a->total), b_weight = weight(builder->table, b->total);
 
 	if (a_weight != b_weight)
 		return a_weight > b_weight ? -1 : 1;
-	for (size_t i = 0; i < ordering->keys->count; i++) {
+	for (size_t i = 0; i < keys->count; i++) {
 		if (a->values[i] != b->values[i])
-			return (ordering->keys->at[i]->numeric ? strverscmp : strcmp)(a->values[i],
-										      b->values[i]);
+			return (keys->at[i]->numeric ? strverscmp : strcmp)(a->values[i], b->values[i]);
 	}
 	return 0;
 }
@@ -32,9 +35,9 @@ static void keep_rows_above(struct table *table, double percent_limit)
 	uint32_t kept = 0;
 
 	for (uint32_t id = 0; id < table->groups.count; id++) {
-		if (table_percent(table, rows[id].counts) >= percent_limit)
-			rows[kept++] = (struct row){ rows[id].counts,
-						     (const char *const *)intern_row(&table->groups, id) };
+		rows[id].values = (const char *const *)intern_row(&table->groups, id);
+		if (table_percent(table, rows[id].total) >= percent_limit)
+			rows[kept++] = rows[id];
 		else
 			counts_add(&table->rest, rows[id].counts);
 	}
@@ -42,32 +45,75 @@ static void keep_rows_above(struct table *table, double percent_limit)
 	g_array_set_size(table->rows, kept);
 }
 
+static uint32_t row_of(struct builder *builder, const struct attributed *sample)
+{
+	const struct key_list *keys = builder->request->keys;
+	struct table *table = builder->table;
+	uint64_t values[MAX_KEYS];
+
+	for (size_t k = 0; k < keys->count; k++)
+		values[k] = (uintptr_t)keys->at[k]->value(builder->pipeline, sample);
+	uint32_t id = intern_add(&table->groups, values);
+	if (id == table->rows->len) {
+		g_array_set_size(table->rows, id + 1);
+		g_array_set_size(builder->last_bucket, id + 1);
+	}
+	return id;
+}
+
+/* A function that is twice in a stack counts once. */
+static void add_to_total(struct builder *builder, uint32_t id, size_t bucket, struct counts counts)
+{
+	size_t *last = &g_array_index(builder->last_bucket, size_t, id);
+
+	if (*last != bucket + 1)
+		counts_add(&g_array_index(builder->table->rows, struct row, id).total, counts);
+	*last = bucket + 1;
+}
+
+static void add_callers(struct builder *builder, size_t index, const struct bucket *bucket)
+{
+	const struct stacks *stacks = &builder->pipeline->stacks;
+	struct attributed frame = bucket->sample;
+
+	for (uint32_t stack = frame.callers; stack != NO_STACK; stack = stacks_caller(stacks, stack)) {
+		frame.site = stacks_site(stacks, stack);
+		uint64_t key[] = { intern_pair(frame.thread, frame.site), intern_pair(frame.event, frame.cpu),
+				   frame.task };
+		uint64_t *row = intern_value(&builder->frames, intern_add(&builder->frames, key));
+		*row = *row ? *row : 1 + row_of(builder, &frame);
+		add_to_total(builder, (uint32_t)*row - 1, index, bucket->counts);
+	}
+}
+
 void table_init(struct table *table, const struct pipeline *pipeline, const struct profile *profile,
-		const struct key_list *keys, uint32_t event, double percent_limit)
+		const struct table_request *request)
 {
 	G_STATIC_ASSERT(sizeof(const char *) == sizeof(uint64_t));
-	uint32_t first_event = event;
+	g_autoptr(GArray) last_bucket = g_array_new(FALSE, TRUE, sizeof(size_t));
+	struct builder builder = { table, pipeline, request, .last_bucket = last_bucket };
+	uint32_t first_event = request->event;
 
 	*table = (struct table){ .rows = g_array_new(FALSE, TRUE, sizeof(struct row)), .by_period = true };
-	intern_init(&table->groups, (uint32_t)keys->count, 0);
+	intern_init(&table->groups, (uint32_t)request->keys->count, 0);
+	intern_init(&builder.frames, 3, 1);
 	for (size_t i = 0; i < profile->buckets->len; i++) {
 		const struct bucket *bucket = profile_bucket(profile, i);
-		uint64_t values[MAX_KEYS];
-		if (event != ALL_EVENTS && bucket->sample.event != event)
+		if (request->event != ALL_EVENTS && bucket->sample.event != request->event)
 			continue;
 		first_event = first_event == ALL_EVENTS ? bucket->sample.event : first_event;
 		table->by_period &= bucket->sample.event == first_event;
-		for (size_t k = 0; k < keys->count; k++)
-			values[k] = (uintptr_t)keys->at[k]->value(pipeline, &bucket->sample);
-		uint32_t id = intern_add(&table->groups, values);
-		if (id == table->rows->len)
-			g_array_set_size(table->rows, id + 1);
+		uint32_t id = row_of(&builder, &bucket->sample);
 		counts_add(&g_array_index(table->rows, struct row, id).counts, bucket->counts);
 		counts_add(&table->total, bucket->counts);
+		add_to_total(&builder, id, i, bucket->counts);
+		if (request->children)
+			add_callers(&builder, i, bucket);
 	}
+	intern_deinit(&builder.frames);
 	table->by_period &= table->total.period > 0;
-	keep_rows_above(table, percent_limit);
-	g_array_sort_with_data(table->rows, compare_rows, &(struct ordering){ table, keys });
+	keep_rows_above(table, request->percent_limit);
+	g_array_sort_with_data(table->rows, compare_rows, &builder);
 }
 
 void table_deinit(struct table *table)

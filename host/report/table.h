@@ -4,7 +4,7 @@
 #include "host/report/profile.h"
 
 enum {
-	MAX_KEYS = 16
+	MAX_KEYS = 20
 };
 
 #define ALL_EVENTS UINT32_MAX
@@ -16,6 +16,7 @@ struct key_list {
 
 struct row {
 	struct counts counts;
+	struct counts total; /* With what it calls, if that was asked for. */
 	const char *const *values; /* One for each key. */
 };
 
@@ -27,9 +28,15 @@ struct table {
 	bool by_period; /* Periods of different events cannot be added, so a mix is weighed by samples. */
 };
 
-/* Of one event, by its index, or of ALL_EVENTS. Rows under @percent_limit go to the rest. */
+struct table_request {
+	const struct key_list *keys;
+	uint32_t event; /* By its index, or ALL_EVENTS. */
+	bool children; /* Callers get rows too. */
+	double percent_limit; /* Rows under it go to the rest. */
+};
+
 void table_init(struct table *table, const struct pipeline *pipeline, const struct profile *profile,
-		const struct key_list *keys, uint32_t event, double percent_limit);
+		const struct table_request *request);
 void table_deinit(struct table *table);
 
 static inline const struct row *table_row(const struct table *table, size_t index)

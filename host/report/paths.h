@@ -1,0 +1,29 @@
+/* A profile's stacks by their names alone: those whose frames are named alike are merged. */
+#pragma once
+
+#include "host/report/table.h"
+
+struct paths {
+	struct intern nodes; /* (caller, name) */
+	struct intern lines; /* (machine, process, innermost node), with the counts. */
+	GPtrArray *names;
+};
+
+struct path {
+	const char *machine, *process;
+	const char *const *frames; /* From the outermost. Valid until the next path is asked for. */
+	size_t depth;
+	struct counts counts;
+};
+
+/* Of one event, by its index, or of ALL_EVENTS. */
+void paths_init(struct paths *paths, const struct pipeline *pipeline, const struct profile *profile,
+		uint32_t event);
+void paths_deinit(struct paths *paths);
+
+static inline uint32_t paths_count(const struct paths *paths)
+{
+	return paths->lines.count;
+}
+
+struct path paths_at(const struct paths *paths, uint32_t index);
