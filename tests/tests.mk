@@ -46,7 +46,8 @@ $(TIDY_TARGETS): tidy/%:
 	@out=$$(clang-tidy --quiet $* -- $(if $(filter %.bpf.c,$*),$(BPF_FLAGS),$(LANGUAGE) $(INCLUDES)) $(WARNINGS) 2>&1) || { echo "$$out"; false; }
 
 LAB := build/lab
-LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload testprog tinyvmm)
+LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog tinyvmm)
+GUEST_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog)
 LAB_CFLAGS := $(LANGUAGE) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -fno-pie -static -pthread
 
 GUEST_KERNELS := 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt
@@ -64,7 +65,7 @@ $(LAB)/selftests:
 $(LAB)/appliance: | $(LAB)/kernels/6.1-cloud
 	tests/lab/prepare appliance
 
-$(LAB)/system.qcow2: tests/lab/system-disk $(LAB)/programs/workload | $(LAB)/kernels/6.1-cloud $(LAB)/kernels/6.12
+$(LAB)/system.qcow2: tests/lab/system-disk $(addprefix $(LAB)/programs/,workload movable contained) | $(LAB)/kernels/6.1-cloud $(LAB)/kernels/6.12
 	tests/lab/system-disk $@
 
 $(LAB)/programs/testprog $(LAB)/programs/tinyvmm: tests/lab/programs/vm.c tests/lab/programs/vm.h
@@ -72,6 +73,16 @@ $(LAB)/programs/%: tests/lab/programs/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LAB_CFLAGS) -o $@ $(filter %.c,$^)
 
-$(LAB)/guest-%.cpio: tests/lab/guest.init $(LAB)/programs/workload | $(LAB)/kernels/%
-	tests/lab/initramfs $* $< 'virtio_pci virtio_blk virtio_console ext4 algif_hash wp512' $(LAB)/programs/workload > $@.new
+$(LAB)/programs/testprog: LAB_CFLAGS += -fomit-frame-pointer
+
+# Position-independent, and without frame pointers. The padding keeps their symbols out of a guest's page cache.
+$(LAB)/programs/movable $(LAB)/programs/contained: tests/lab/programs/workload.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -fomit-frame-pointer -fpie -pie -Wl,--build-id=uuid -o $@ $<
+	head -c 8M /dev/zero > $@.padding
+	objcopy --add-section .padding=$@.padding $@
+
+$(LAB)/guest-%.cpio: tests/lab/guest.init tests/lab/initramfs $(GUEST_PROGRAMS) | $(LAB)/kernels/%
+	LATER_MODULES='overlay kvm_amd' tests/lab/initramfs $* $< 'virtio_pci virtio_blk virtio_console ext4 algif_hash wp512' \
+		$(GUEST_PROGRAMS) > $@.new
 	mv $@.new $@

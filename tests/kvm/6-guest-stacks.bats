@@ -1,0 +1,159 @@
+#!/usr/bin/env bats
+# Guests' stacks and processes. The truth is the source of the lab's programs and of Linux, and the guest's own word.
+load lab
+
+START='_start;__libc_start_main(_impl)?;(__libc_start_call_main|\[libc.so.6\]);main'
+SYSCALL='entry_SYSCALL_64(_after_hwframe)?;do_syscall_64;'
+INTERRUPT='(asm_[a-z0-9_]+|error_entry)'
+
+# usage: stacks PATTERN     The samples in folded.txt whose line, up to its count, matches.
+stacks() {
+	{ grep -E "^($1) [0-9]+\$" folded.txt || true; } | awk '{ sum += $NF } END { print sum + 0 }'
+}
+
+# usage: most PERCENT PART WHOLE     Two patterns. Shows the stacks that fall short.
+most() {
+	local part whole
+	part=$(stacks "$2") whole=$(stacks "$3")
+	grep -E "^($3) " folded.txt | grep -vE "^($2) [0-9]+\$" | sort -t' ' -k2 -nr | head -n 10
+	echo "# $part of $whole" >&3
+	holds "$whole >= 100 && $part * 100 >= $whole * $1"
+}
+
+# usage: workload_is_followed MACHINE COMM [FLAG...]
+# The workload only spins in two functions, reads /dev/urandom and writes to a hash, and may be interrupted in any.
+workload_is_followed() {
+	local machine=$1 comm=$2
+	shift 2
+	kvmprof report --machine "$machine" --format folded "$@" | grep -E "^$machine;$comm;" > folded.txt
+	local spin="user_work(;spin_long|;spin_short)?(;$INTERRUPT(;.*)?)?"
+	local reading="(__libc_)?read;${SYSCALL}ksys_read;vfs_read;(.*;)?get_random_bytes_user(;.*)?"
+	local writing="(__libc_)?write;${SYSCALL}ksys_write;vfs_write;(.*;)?hash_sendmsg(;.*)?"
+	most 95 "$machine;$comm;$START;($spin|kernel_work;($reading|$writing))" '.*'
+	holds "$(stacks '.*;get_random_bytes_user;.*chacha_permute') > 0 && $(stacks '.*;wp512_update;wp512_process_buffer') > 0"
+}
+
+# usage: innermost_match_addr2line MACHINE PROGRAM     For a program that is not PIE.
+innermost_match_addr2line() {
+	kvmprof script -G --machine "$1" | awk '$(NF - 2) !~ /^ffff/' > samples.txt
+	awk '{ print $(NF - 2) }' samples.txt | addr2line -f -e "$2" | awk 'NR % 2' | paste -d' ' - samples.txt |
+		awk '{ right += index($(NF - 1), $1 "+") == 1 } END { print right, "of", NR; exit NR < 100 || right < 0.99 * NR }'
+}
+
+teardown() {
+	[ -z "${BUSY:-}" ] || lab "guest $BUSY run ''" > /dev/null
+}
+
+# usage: set_work NAME SCRIPT     Leaves the pid that the script has in the guest in $INNER.
+set_work() {
+	BUSY=$1
+	INNER=$(lab "guest $1 run '$2'")
+}
+
+# bats test_tags=every-host
+@test "a 6.1 guest's samples have the workload's stacks, process and functions, with no flag" {
+	local pid
+	pid=$(guest_pid db 6.1-cloud)
+	set_work db 'exec workload'
+	while_running "$pid" 'kvmprof record -g --duration 4'
+	workload_is_followed db workload
+	holds "$(count guest-pid,guest-comm "$INNER,workload" --machine db) * 100 >= $(count machine db) * 99"
+	innermost_match_addr2line db "$ROOT/build/lab/programs/workload"
+	names_match_kallsyms db "$LAB/guestmount/$pid/proc/kallsyms"
+}
+
+@test "so have a 6.12 guest's, in every output; perf opens the file, and it holds none of the guest's stack" {
+	local pid
+	pid=$(guest_pid web 6.12)
+	set_work web 'exec workload on-the-stack-only'
+	while_running "$pid" 'kvmprof record -g --duration 4'
+	workload_is_followed web workload
+	holds "$(count guest-pid,guest-comm "$INNER,workload" --machine web) * 100 >= $(count machine web) * 99"
+	innermost_match_addr2line web "$ROOT/build/lab/programs/workload"
+	contains "$(kvmprof script --guest | awk '{ sub(/\+.*/, "", $2); print $2 }')" "workload/$INNER] spin_long user_work main"
+	contains "$(kvmprof report --guest -g caller)" 'user_work'
+	holds "$(kvmprof report --guest --children --format json --sort symbol | jq '.rows[] | select(.symbol == "main") | .total_percent | floor') >= 95"
+	same "$(perf report -i kvmprof.data --stats | awk '/SAMPLE events/ { print $3; exit }')" "$(kvmprof info --format json | jq .samples)"
+	run ! grep -q on-the-stack-only kvmprof.data
+}
+
+@test "two vCPUs with four levels, page-table isolation and RAM above 4 GiB, under Intel's limits too" {
+	local pid
+	pid=$(QEMU_FLAGS='-M q35 -m 5G -smp 2 -cpu host,la57=off' KERNEL_FLAGS='pti=on mitigations=auto' guest_pid pair 6.1)
+	INNER=$(lab "guest pair run 'exec taskset 2 workload'")
+	while_running "$pid" 'kvmprof record -g --duration 3 --sampler intel -o /out/intel.data; kvmprof record -g --duration 3'
+	lab "kill -KILL $pid"
+	workload_is_followed pair workload
+	same "$(rows vcpu,guest-pid --guest-comm workload | cut -d, -f2-)" "1,$INNER"
+	kvmprof report -i "$LAB/intel.data" --guest-comm workload --format folded > folded.txt
+	most 90 "pair;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short))" '.*'
+}
+
+@test "a PIE program without frame pointers, and one in a container, whose files are only on the guest's disk" {
+	local pid
+	pid=$(guest_pid new 6.12 libvirt)
+	# shellcheck disable=SC2016 # The guest expands it.
+	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box; '\
+'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/system x /box; cd /box; mount --move . /; exec chroot . /opt/contained"'
+	run -0 while_running "$pid" "kvmprof record -g --domain new -- sh -c 'sleep 6; kill -STOP $pid'"
+	contains "$output" 'starting libguestfs'
+	workload_is_followed new movable
+	workload_is_followed new contained
+	contains "$(kvmprof script --guest-comm contained)" '(/opt/contained)'
+}
+
+@test "without the stack pointer, nine in ten kernel stacks are the same and under one in a hundred is wrong" {
+	local name equal cut wrong
+	for name in db web; do
+		set_work $name 'exec varied'
+		run -0 while_running "$(cat "$LAB/$name.pid")" 'kvmprof record -g --sampler compare --duration 6'
+		lab "guest $name run ''"
+		read -r equal cut wrong < <(sed -nE 's/.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p' <<< "$output")
+		echo "# $name: $equal equal, $cut cut, $wrong wrong" >&3
+		holds "$equal >= 1000 && $equal * 10 >= ($equal + $cut + $wrong) * 9 && $wrong * 100 < $equal + $cut + $wrong"
+		kvmprof report --machine $name --guest-comm varied --format folded > folded.txt
+		holds "$(stacks '.*;do_syscall_64;.*;asm_sysvec_apic_timer_interrupt;.*') > 0"
+		holds "$(stacks '.*;fault_pages;.*;vfs_read;.*;asm_exc_page_fault;.*') > 0"
+		holds "$(stacks '.*;pass_through;.*;udp_sendmsg;.*;net_rx_action;.*') > 0"
+	done
+}
+
+@test "processes that live for 100 ms get their names and functions, and the idle task is idle" {
+	local pid
+	pid=$(guest_pid db 6.1-cloud)
+	set_work db 'while :; do varied brief; usleep 20000; done'
+	while_running "$pid" 'kvmprof record -g --duration 4'
+	holds "$(rows guest-pid --guest-comm varied | wc -l) >= 8"
+	kvmprof report --guest-comm varied --format folded | grep -v '_syscall_64\|asm_\|entry_' > folded.txt
+	most 90 "db;varied;$START;spin_briefly(;.*)?" '.*'
+	same "$(rows guest-comm --guest-pid 0 | cut -d, -f2)" '[idle]'
+}
+
+@test "a nested guest's addresses take no names from the guest that runs it" {
+	local pid
+	pid=$(guest_pid web 6.12)
+	# shellcheck disable=SC2016 # The guest expands it.
+	set_work web 'for m in $(cat /mods/later); do insmod /mods/$m; done; exec testprog 1 1 100000'
+	while_running "$pid" 'sleep 5; kvmprof record -g --duration 3; kvmprof record --duration 1 -o /out/plain.data'
+	holds "$(count guest-comm,symbol 'testprog,\[nested guest\]') >= 100"
+	same "$(count symbol 'guest_long|guest_short')" 0
+	contains "$(kvmprof report -i "$LAB/plain.data")" 'web may run guests of its own'
+}
+
+# bats test_tags=every-host
+@test "a kernel selftest's guest stacks are complete, and so are those of a program built without frame pointers" {
+	recorded "kvmprof record -g -- $ROOT/build/lab/selftests/dirty_log_perf_test -v 2 -b 32M -i 3 > /dev/null"
+	kvmprof report --guest --format folded > folded.txt
+	most 99 '[^;]*;[^;]*;perf_test_guest_code(;.*)?' '.*'
+	recorded 'kvmprof record -g -- testprog 3 2 400'
+	kvmprof report --guest --format folded > folded.txt
+	most 99 '[^;]*;[^;]*;guest_main(;guest_(long|short|odd))?' '.*'
+	holds "$(stacks '.*;guest_main;guest_odd') > 100"
+}
+
+@test "without the privilege for BPF, recording goes on, and guests' stacks are marked as cut" {
+	run -0 recorded 'setpriv --bounding-set -bpf,-sys_admin --inh-caps -all kvmprof record -g -- testprog 1 1 500'
+	contains "$output" "guests' samples will have no stacks or processes: no permission to load BPF programs"
+	kvmprof report --guest --format folded > folded.txt
+	most 100 '[^;]*;[^;]*;\[cut\];guest_[a-z]+' '.*'
+}
