@@ -2,7 +2,9 @@
 bats_require_minimum_version 1.8.0
 ROOT=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/..")
 PATH=$ROOT/${BUILD:-build}:$ROOT/build/tools:$PATH
-unset COLUMNS SUDO_USER XDG_CACHE_HOME
+SUBJECT=$ROOT/build/tools/subject
+BASE=0x555500000000
+unset COLUMNS SUDO_USER XDG_CACHE_HOME DEBUGINFOD_URLS
 export LC_ALL=C
 
 setup() {
@@ -53,6 +55,11 @@ holds() {
 # usage: address_of FILE SYMBOL
 address_of() {
 	nm "$1" | awk -v name="$2" '$3 == name { print "0x" $1 }'
+}
+
+# usage: at SYMBOL [OFFSET]     Its address in the subject, loaded at BASE.
+at() {
+	echo $((BASE + $(address_of "$SUBJECT" "$1") + ${2:-0}))
 }
 
 build_id_of() {

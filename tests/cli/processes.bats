@@ -2,14 +2,6 @@
 # Threads, maps, files, stacks and test-program guests.
 load ../helpers
 
-SUBJECT=$ROOT/build/tools/subject
-BASE=0x555500000000
-
-# usage: at SYMBOL [OFFSET]     Its address in the subject, loaded at BASE.
-at() {
-	echo $((BASE + $(address_of "$SUBJECT" "$1") + ${2:-0}))
-}
-
 @test "C2, C3: a rename holds from its time on, an exec drops the maps, and tid 0 is swapper" {
 	forge > kvmprof.data <<- END
 		comm 1 10 10 first

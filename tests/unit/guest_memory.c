@@ -1,19 +1,9 @@
-/* Hostile guests, played by a block of this process's own memory. */
+/* Hostile guests' kernels and modules. */
 #include "guest/linux/image.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/fake_guest.h"
 
 #include <elf.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum {
-	RAM_SIZE = 32 << 20,
-	TRAMPOLINE = 0x9c000,
-	KERNEL_TABLE = 0x1000000,
-	MODULE_PAGES = 0x400000, /* Mapped at the start of the module area. */
-	PRESENT_WRITABLE = 0x63,
-	LARGE = 0x80,
-};
 
 struct fake_module {
 	uint64_t state, next, previous;
@@ -43,9 +33,7 @@ static const struct module_layout layout = {
 };
 
 struct fake {
-	uint8_t *memory;
-	struct guest_ram *ram;
-	struct kernel_space space;
+	struct fake_guest guest;
 	struct fake_module *modules; /* The first is only the list's head. */
 	GString *list, *symbols;
 };
@@ -55,25 +43,12 @@ static uint64_t gva_of(size_t module, size_t offset)
 	return KERNEL_MODULE_AREA + module * sizeof(struct fake_module) + offset;
 }
 
-static void set_entry(const struct fake *fake, uint64_t table, size_t index, uint64_t target)
-{
-	((uint64_t *)(fake->memory + table))[index] = target | PRESENT_WRITABLE;
-}
-
 static int set_up(void **state)
 {
 	struct fake *fake = *state = g_new0(struct fake, 1);
-	uint8_t *guarded =
-		mmap(NULL, RAM_SIZE + 2 * GUEST_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	fake->memory = guarded + GUEST_PAGE;
-	mprotect(fake->memory, RAM_SIZE, PROT_READ | PROT_WRITE);
-	madvise(fake->memory, RAM_SIZE, MADV_NOHUGEPAGE);
-	set_entry(fake, TRAMPOLINE, 511, KERNEL_TABLE);
-	set_entry(fake, KERNEL_TABLE, 510, KERNEL_TABLE + GUEST_PAGE);
-	set_entry(fake, KERNEL_TABLE, 511, KERNEL_TABLE + 2 * GUEST_PAGE);
-	set_entry(fake, KERNEL_TABLE + 2 * GUEST_PAGE, 0, MODULE_PAGES | LARGE);
-	fake->modules = (struct fake_module *)(fake->memory + MODULE_PAGES);
+	fake_guest_init(&fake->guest);
+	fake->modules = (struct fake_module *)(fake->guest.memory + MODULE_PAGES);
 	for (size_t i = 0; i < 3; i++) {
 		fake->modules[i] = (struct fake_module){
 			0,
@@ -94,20 +69,14 @@ static int set_up(void **state)
 	}
 	fake->list = g_string_new(NULL);
 	fake->symbols = g_string_new(NULL);
-	assert_null(guest_ram_create(getpid(), &fake->ram));
-	g_array_set_size(fake->ram->blocks, 0);
-	g_array_append_vals(fake->ram->blocks,
-			    &(struct ram_slot){ .hva = (uintptr_t)fake->memory, .size = RAM_SIZE }, 1);
-	return !guest_ram_try_layout(fake->ram, 0, 0) ||
-	       !kernel_space_find(fake->ram, &(uint64_t){ 0 }, &fake->space);
+	return 0;
 }
 
 static int tear_down(void **state)
 {
 	struct fake *fake = *state;
 
-	munmap(fake->memory - GUEST_PAGE, RAM_SIZE + 2 * GUEST_PAGE);
-	guest_ram_destroy(fake->ram);
+	fake_guest_deinit(&fake->guest);
 	g_string_free(fake->list, TRUE);
 	g_string_free(fake->symbols, TRUE);
 	g_free(fake);
@@ -117,7 +86,7 @@ static int tear_down(void **state)
 static bool walk_fails(struct fake *fake)
 {
 	return error_discard(
-		modules_read(&fake->space, &layout, gva_of(0, AT(next)), fake->list, fake->symbols));
+		modules_read(&fake->guest.space, &layout, gva_of(0, AT(next)), fake->list, fake->symbols));
 }
 
 TEST(an_absent_page_is_not_faulted_in)
@@ -125,12 +94,12 @@ TEST(an_absent_page_is_not_faulted_in)
 	const struct fake *fake = *state;
 	uint8_t bytes[3 * GUEST_PAGE], resident[3];
 
-	fake->memory[0x801000] = 42;
-	assert_false(guest_ram_read(fake->ram, 0x800000, bytes, sizeof(bytes)));
+	fake->guest.memory[0x801000] = 42;
+	assert_false(guest_ram_read(fake->guest.ram, 0x800000, bytes, sizeof(bytes)));
 	assert_int_equal(bytes[GUEST_PAGE], 42);
-	assert_int_equal(mincore(fake->memory + 0x800000, sizeof(bytes), resident), 0);
+	assert_int_equal(mincore(fake->guest.memory + 0x800000, sizeof(bytes), resident), 0);
 	assert_memory_equal(resident, "\0\1\0", 3);
-	assert_false(guest_ram_read(fake->ram, RAM_SIZE - 4, bytes, 8));
+	assert_false(guest_ram_read(fake->guest.ram, RAM_SIZE - 4, bytes, 8));
 }
 
 TEST(names_cannot_start_a_line_or_steer_a_terminal)
@@ -164,7 +133,7 @@ TEST(huge_counts_are_refused_unread)
 	fake->modules[1].symbols[1].st_name = UINT32_MAX;
 	assert_true(walk_fails(fake));
 	assert_int_equal(fake->symbols->len, 0);
-	assert_in_range(fake->ram->bytes_read, 1, 1 << 16);
+	assert_in_range(fake->guest.ram->bytes_read, 1, 1 << 16);
 }
 
 /* A guest's programs can fill most of its memory with lookalikes, but not its first MiB. */
@@ -172,12 +141,12 @@ TEST(a_forged_kernel_above_the_first_mib_is_never_found)
 {
 	struct fake *fake = *state;
 
-	strcpy((char *)fake->memory + 0x200000,
+	strcpy((char *)fake->guest.memory + 0x200000,
 	       "OSRELEASE=6.1.0-forged\nSYMBOL(init_top_pgt)=ffffffff81000000\n");
-	set_entry(fake, 0x201000, 511, KERNEL_TABLE);
-	memset(fake->memory + TRAMPOLINE, 0, GUEST_PAGE);
-	assert_false(kernel_space_refresh(&fake->space));
-	assert_false(kernel_space_find(fake->ram, &(uint64_t){ 0 }, &fake->space));
+	set_entry(&fake->guest, 0x201000, 511, KERNEL_TABLE);
+	memset(fake->guest.memory + TRAMPOLINE, 0, GUEST_PAGE);
+	assert_false(kernel_space_refresh(&fake->guest.space));
+	assert_false(kernel_space_find(fake->guest.ram, &(uint64_t){ 0 }, &fake->guest.space));
 }
 
 TEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants)
@@ -185,14 +154,14 @@ TEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants)
 	struct fake *fake = *state;
 	const uint64_t no_execute = 1ULL << 63, read_only = 0x61, small_pages = 0x300000,
 		       image_table = KERNEL_TABLE + GUEST_PAGE;
-	uint64_t *large = (uint64_t *)(fake->memory + image_table), gva = 0;
+	uint64_t *large = (uint64_t *)(fake->guest.memory + image_table), gva = 0;
 
 	large[8] = 0x1200000 | read_only | LARGE;
-	set_entry(fake, image_table, 9, small_pages);
-	((uint64_t *)(fake->memory + small_pages))[5] = 0x1405000 | read_only | no_execute;
+	set_entry(&fake->guest, image_table, 9, small_pages);
+	((uint64_t *)(fake->guest.memory + small_pages))[5] = 0x1405000 | read_only | no_execute;
 	large[10] = 0x1600000 | read_only | LARGE | no_execute;
 	large[11] = 0x1800000 | PRESENT_WRITABLE | LARGE | no_execute;
-	assert_int_equal(linux_image_find_constants(&fake->space, &gva), 2 << 20);
+	assert_int_equal(linux_image_find_constants(&fake->guest.space, &gva), 2 << 20);
 	assert_int_equal(gva, KERNEL_IMAGE_AREA + (20 << 20));
 }
 

@@ -1,6 +1,7 @@
 /*
  * usage: varied          Reaches the same kernel functions through many system calls, faults and interrupts.
  *        varied brief    Spins for 100 ms, and ends.
+ *        varied watch    Makes a short system call over and over. Each second it logs the time that it lost.
  */
 #include <arpa/inet.h>
 #include <dirent.h>
@@ -8,6 +9,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -73,19 +75,35 @@ static void on_timer(int number)
 	sink++;
 }
 
-static long now_ms(void)
+static long now_us(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 NOINLINE static void spin_briefly(void)
 {
-	for (long end = now_ms() + 100; now_ms() < end;) {
+	for (long end = now_us() + 100000; now_us() < end;) {
 		for (int i = 0; i < 100000; i++)
 			sink += i;
+	}
+}
+
+/* Unlike a count of rounds, the sum of the pauses does not depend on how fast the emulation is just now. */
+static void watch_for_pauses(void)
+{
+	const long shortest_pause_us = 20;
+
+	for (int log = open("/dev/kmsg", O_WRONLY);;) {
+		long start = now_us(), lost = 0;
+		for (long last = start, now; last < start + 1000000; last = now) {
+			sink += getppid();
+			now = now_us();
+			lost += now - last >= shortest_pause_us ? now - last : 0;
+		}
+		dprintf(log, "<0>lost %ld\n", lost);
 	}
 }
 
@@ -95,6 +113,8 @@ int main(int argc, char **argv)
 	int pipe_ends[2], local_ends[2], zeros = open("/dev/zero", O_RDONLY),
 					 udp = socket(AF_INET, SOCK_DGRAM, 0);
 
+	if (argc > 1 && *argv[1] == 'w')
+		watch_for_pauses();
 	if (argc > 1) {
 		spin_briefly();
 		return 0;

@@ -1,0 +1,53 @@
+/* A guest played by a block of this process's own memory. Its first 2 MiB of modules are mapped. */
+#pragma once
+
+#include "guest/memory/kernel_space.h"
+#include "tests/unit/unit.h"
+
+#include <sys/mman.h>
+
+enum {
+	RAM_SIZE = 32 << 20,
+	TRAMPOLINE = 0x9c000,
+	KERNEL_TABLE = 0x1000000,
+	MODULE_PAGES = 0x400000, /* Mapped at the start of the module area. */
+	PRESENT_WRITABLE = 0x63,
+	LARGE = 0x80,
+};
+
+struct fake_guest {
+	uint8_t *memory;
+	struct guest_ram *ram;
+	struct kernel_space space;
+};
+
+static inline void set_entry(const struct fake_guest *guest, uint64_t table, size_t index, uint64_t target)
+{
+	((uint64_t *)(guest->memory + table))[index] = target | PRESENT_WRITABLE;
+}
+
+static inline void fake_guest_init(struct fake_guest *guest)
+{
+	uint8_t *guarded =
+		mmap(NULL, RAM_SIZE + 2 * GUEST_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	guest->memory = guarded + GUEST_PAGE;
+	mprotect(guest->memory, RAM_SIZE, PROT_READ | PROT_WRITE);
+	madvise(guest->memory, RAM_SIZE, MADV_NOHUGEPAGE);
+	set_entry(guest, TRAMPOLINE, 511, KERNEL_TABLE);
+	set_entry(guest, KERNEL_TABLE, 510, KERNEL_TABLE + GUEST_PAGE);
+	set_entry(guest, KERNEL_TABLE, 511, KERNEL_TABLE + 2 * GUEST_PAGE);
+	set_entry(guest, KERNEL_TABLE + 2 * GUEST_PAGE, 0, MODULE_PAGES | LARGE);
+	assert_null(guest_ram_create(getpid(), &guest->ram));
+	g_array_set_size(guest->ram->blocks, 0);
+	g_array_append_vals(guest->ram->blocks,
+			    &(struct ram_slot){ .hva = (uintptr_t)guest->memory, .size = RAM_SIZE }, 1);
+	assert_true(guest_ram_try_layout(guest->ram, 0, 0));
+	assert_true(kernel_space_find(guest->ram, &(uint64_t){ 0 }, &guest->space));
+}
+
+static inline void fake_guest_deinit(struct fake_guest *guest)
+{
+	munmap(guest->memory - GUEST_PAGE, RAM_SIZE + 2 * GUEST_PAGE);
+	guest_ram_destroy(guest->ram);
+}
