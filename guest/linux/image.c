@@ -8,6 +8,7 @@ enum {
 	MAX_IMAGE_SIZE = 256 << 20,
 	SMALLEST_RODATA = 512 << 10,
 	MAX_NOTES_SIZE = 1 << 16,
+	MAX_BTF_SIZE = 64 << 20,
 	LONGEST_VERSION = 512,
 };
 
@@ -56,17 +57,24 @@ size_t linux_image_find_constants(struct kernel_space *space, uint64_t *ret_gva)
 	return end - start;
 }
 
-/* The bytes between two symbols, or NULL. */
-static const uint8_t *section(const struct window *window, const char *kallsyms, const char *name,
-			      size_t *ret_size)
+/* The bytes between two symbols, or NULL. They can reach past the pages that are read-only. */
+static GBytes *section(struct kernel_space *space, const struct window *window, const char *kallsyms,
+		       const char *name, size_t limit)
 {
 	g_autofree char *start_name = g_strconcat("__start_", name, NULL),
 			*stop_name = g_strconcat("__stop_", name, NULL);
-	uint64_t start = kallsyms_text_lookup(kallsyms, start_name) - window->gva;
-	uint64_t stop = kallsyms_text_lookup(kallsyms, stop_name) - window->gva;
+	uint64_t start = kallsyms_text_lookup(kallsyms, start_name),
+		 size = kallsyms_text_lookup(kallsyms, stop_name) - start;
 
-	*ret_size = stop - start;
-	return start < stop && stop <= window->size ? window->bytes + start : NULL;
+	if (!start || !size || size > limit)
+		return NULL;
+	size_t copied =
+		start - window->gva < window->size ? MIN(size, window->gva + window->size - start) : 0;
+	uint8_t *bytes = g_malloc(size);
+	if (copied)
+		memcpy(bytes, window->bytes + (start - window->gva), copied);
+	kernel_space_read(space, start + copied, bytes + copied, size - copied);
+	return g_bytes_new_take(bytes, size);
 }
 
 /* The build also leaves a draft of the banner, which has no build number. */
@@ -88,13 +96,14 @@ static char *find_version(const struct window *window)
 	return version;
 }
 
-static struct error *find_module_layout(struct linux_image *image, const struct window *window)
+static struct error *find_module_layout(struct kernel_space *space, struct linux_image *image,
+					const struct window *window)
 {
-	size_t size;
-	const uint8_t *btf = section(window, image->kallsyms->str, "BTF", &size);
+	g_autoptr(GBytes) btf = section(space, window, image->kallsyms->str, "BTF", MAX_BTF_SIZE);
 	SCOPED(error_release)
 	struct error *err =
-		btf ? linux_types_create(btf, size, &image->types) : error_new("its kernel has no BTF");
+		btf ? linux_types_create(g_bytes_get_data(btf, NULL), g_bytes_get_size(btf), &image->types)
+		    : error_new("its kernel has no BTF");
 
 	if (!kallsyms_text_lookup(image->kallsyms->str, "module_put"))
 		return NULL; /* It cannot load any. */
@@ -107,7 +116,6 @@ static struct error *find_module_layout(struct linux_image *image, const struct 
 struct error *linux_image_create(struct kernel_space *space, struct linux_image **ret)
 {
 	SCOPED(linux_image_release) struct linux_image *image = g_new0(struct linux_image, 1);
-	size_t size;
 
 	image->kallsyms = g_string_new(NULL);
 	image->start_gva = linux_image_find_start(space);
@@ -125,11 +133,10 @@ struct error *linux_image_create(struct kernel_space *space, struct linux_image 
 	if (stext < image->start_gva || !kernel_space_translate(space, stext).executable)
 		return error_new("the symbols in its memory do not fit its page tables");
 
-	const uint8_t *notes = section(&window, image->kallsyms->str, "notes", &size);
-	image->notes = notes && size <= MAX_NOTES_SIZE ? g_bytes_new(notes, size) : NULL;
+	image->notes = section(space, &window, image->kallsyms->str, "notes", MAX_NOTES_SIZE);
 	image->version = find_version(&window);
 	image->jiffies_gva = kallsyms_text_lookup(image->kallsyms->str, "jiffies");
-	image->no_modules = find_module_layout(image, &window);
+	image->no_modules = find_module_layout(space, image, &window);
 	*ret = TAKE(image);
 	return NULL;
 }
