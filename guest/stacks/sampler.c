@@ -80,8 +80,8 @@ static void on_capture(void *context, const struct capture *capture)
 }
 
 /*
- * The last capture on the sample's CPU before it. If its own was dropped, the one before has already been
- * taken by its own sample, unless that was lost too.
+ * The last capture on the sample's CPU that is no later. If its own was dropped, the one before has already
+ * been taken by its own sample, unless that was lost too.
  */
 static struct observation *find_observation(struct sampler *sampler, const struct record *sample)
 {

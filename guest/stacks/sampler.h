@@ -1,6 +1,6 @@
 /*
  * Gives guests' samples their stacks. Its thread reads the BPF program's captures as they come, so that even
- * a brief process is seen, and pairs each with the sample that the kernel wrote just after it.
+ * a brief process is seen, and pairs each with its sample.
  */
 #pragma once
 

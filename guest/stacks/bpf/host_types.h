@@ -13,6 +13,14 @@ struct task_struct {
 	struct hlist_head preempt_notifiers;
 };
 
+struct perf_sample_data {
+	__u64 sample_flags, time;
+};
+
+struct bpf_perf_event_data_kern {
+	struct perf_sample_data *data;
+};
+
 struct preempt_notifier {
 	void *ops;
 };

@@ -5,13 +5,14 @@
  */
 #include "guest/stacks/bpf/guest_memory.h"
 
+#define SAMPLE_HAS_TIME (1ULL << 2)
 #define LONG_MODE (1ULL << 10) /* In EFER. */
 #define FIVE_LEVELS (1ULL << 12) /* In CR4. */
 
 int on_sample(void *context);
 int read_task(__u32 apic_id);
 int copy_linux_stacks(void);
-int capture(__u64 vcpu_address, __u32 flags);
+int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns);
 
 /* The kernel's objects lie in its map of all RAM, which needs no walk. */
 static __always_inline __u64 linux_gpa(const struct guest_settings *guest, __u64 gva)
@@ -121,7 +122,7 @@ static __always_inline void copy_bare_stack(struct capture_room *room, struct kv
 		room->capture.flags |= CAPTURE_HAS_CODE;
 }
 
-__noinline int capture(__u64 vcpu_address, __u32 flags)
+__noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 {
 	struct kvm_vcpu *vcpu = POINTER(vcpu_address);
 	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
@@ -133,7 +134,7 @@ __noinline int capture(__u64 vcpu_address, __u32 flags)
 	struct capture *out = &room->capture;
 	__builtin_memset(room, 0, __builtin_offsetof(struct capture_room, bytes));
 	room->vm = (__u64)BPF_CORE_READ(vcpu, kvm);
-	out->time_ns = bpf_ktime_get_ns();
+	out->time_ns = time_ns;
 	out->pid = ids >> 32;
 	out->tid = ids;
 	out->cpu = bpf_get_smp_processor_id();
@@ -165,6 +166,17 @@ static __always_inline struct kvm_vcpu *loaded_vcpu(void)
 	return notifier ? POINTER(notifier - bpf_core_field_offset(struct kvm_vcpu, preempt_notifier)) : NULL;
 }
 
+/* A capture must not be later than its sample. Newer kernels stamp the sample before this program runs. */
+static __always_inline __u64 sample_time(struct bpf_perf_event_data_kern *context)
+{
+	struct perf_sample_data *sample = BPF_CORE_READ(context, data);
+
+	if (bpf_core_field_exists(sample->sample_flags) &&
+	    BPF_CORE_READ(sample, sample_flags) & SAMPLE_HAS_TIME)
+		return BPF_CORE_READ(sample, time);
+	return bpf_ktime_get_ns();
+}
+
 /* Returns 1, so that the kernel goes on to write the sample itself. */
 SEC("perf_event")
 int on_sample(void *context)
@@ -175,9 +187,10 @@ int on_sample(void *context)
 	if (!options || !vcpu || !BPF_CORE_READ(vcpu, arch.handling_intr_from_guest) ||
 	    BPF_CORE_READ(vcpu, arch.guest_state_protected) || (options->only_known && !this_guest()))
 		return 1;
+	__u64 time_ns = sample_time(context);
 	if (options->mode == SAMPLER_COMPARE)
-		capture((__u64)vcpu, CAPTURE_FOR_COMPARISON);
-	capture((__u64)vcpu, options->is_amd && options->mode != SAMPLER_BLIND ? CAPTURE_HAS_SP : 0);
+		capture((__u64)vcpu, CAPTURE_FOR_COMPARISON, time_ns);
+	capture((__u64)vcpu, options->is_amd && options->mode != SAMPLER_BLIND ? CAPTURE_HAS_SP : 0, time_ns);
 	return 1;
 }
 
