@@ -14,7 +14,7 @@ enum {
 struct calls {
 	struct linux_view *view;
 	struct intern sites; /* Return address to target, NO_CALL or THROUGH_POINTER. */
-	struct intern links; /* (target, function, jumps left) to a call_link plus one. */
+	struct intern links; /* (target or return address, function) to a call_link plus one. */
 	GHashTable *jumps; /* The targets of a function's jumps to others, by its start. */
 	size_t budget;
 };
@@ -118,7 +118,7 @@ static const GArray *jumps_of(struct calls *calls, uint64_t start)
 	g_hash_table_insert(calls->jumps, GSIZE_TO_POINTER(start), targets);
 	if (!function_index_find(&calls->view->insides->functions, start, &function))
 		return targets;
-	size_t size = function.end - start;
+	size_t size = function.start == start ? function.end - start : 0;
 	g_autofree uint8_t *code = g_malloc0(size + LONGEST_CALL);
 	linux_view_read(calls->view, start, code, size);
 	for (size_t at = 0; at < size; at++) {
@@ -150,6 +150,25 @@ static enum call_link reach(struct calls *calls, uint64_t target, uint64_t funct
 	return best;
 }
 
+/* A function does not call through a pointer what it calls by name. A frame that says so is left from that
+ * call. */
+static enum call_link link_by_pointer(struct calls *calls, uint64_t return_address, uint64_t callee)
+{
+	struct kernel_function caller;
+
+	if (!function_index_find(&calls->view->insides->functions, return_address - 1, &caller))
+		return LINK_NONE;
+	size_t size = caller.end - caller.start;
+	g_autofree uint8_t *code = g_malloc0(size + LONGEST_CALL);
+	linux_view_read(calls->view, caller.start, code, size);
+	for (size_t at = 0; at < size; at++) {
+		if (code[at] == 0xe8 && reach(calls, relative_target(caller.start + at + 5, code + at + 1),
+					      callee, 1) == LINK_FIRM)
+			return LINK_NONE;
+	}
+	return LINK_LOOSE;
+}
+
 enum call_link calls_link(struct calls *calls, uint64_t return_address, const struct kernel_function *callee)
 {
 	if (return_address < KERNEL_IMAGE_AREA || calls->sites.count + calls->links.count > MAX_REMEMBERED)
@@ -158,11 +177,14 @@ enum call_link calls_link(struct calls *calls, uint64_t return_address, const st
 	*target = *target ? *target : read_call(calls, return_address);
 	if (*target == NO_CALL || *target == callee->start)
 		return *target == NO_CALL ? LINK_NONE : LINK_FIRM;
-	if (*target == THROUGH_POINTER || callee->kind == FUNCTION_RELAY)
+	if (callee->kind == FUNCTION_RELAY)
 		return LINK_LOOSE;
-	uint64_t *link = intern_value(&calls->links,
-				      intern_add(&calls->links, (uint64_t[]){ *target, callee->start }));
+	bool by_pointer = *target == THROUGH_POINTER;
+	uint64_t key[] = { by_pointer ? return_address : *target, callee->start };
+	uint64_t *link = intern_value(&calls->links, intern_add(&calls->links, key));
 	calls->budget = 4096; /* The largest dispatcher, that of system calls, has some 500 jumps. */
-	*link = *link ? *link : 1 + reach(calls, *target, callee->start, MAX_JUMPS_FOLLOWED);
+	if (!*link)
+		*link = 1 + (by_pointer ? link_by_pointer(calls, return_address, callee->start)
+					: reach(calls, *target, callee->start, MAX_JUMPS_FOLLOWED));
 	return (enum call_link)(*link - 1);
 }

@@ -63,7 +63,7 @@ taints() {
 }
 
 @test "a disk that cannot be read costs its guest's names and nothing else" {
-	while_running "$OLD" "kvmprof record -p $OLD --no-guest-memory --duration 2"
+	while_running "$OLD" "kvmprof record -B -p $OLD --no-guest-memory --duration 2"
 	head -c 8M /dev/urandom > encrypted.raw
 	same "$(count symbol '[^0].*' --guest --guest-disk encrypted.raw)" 0
 	contains "$(cat rows.err)" "they may be encrypted"

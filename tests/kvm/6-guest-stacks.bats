@@ -93,8 +93,8 @@ set_work() {
 	local pid
 	pid=$(guest_pid new 6.12 libvirt)
 	# shellcheck disable=SC2016 # The guest expands it.
-	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box; '\
-'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/system x /box; cd /box; mount --move . /; exec chroot . /opt/contained"'
+	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box /bare; '\
+'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/bare x /box; cd /box; mount --move . /; exec chroot . /opt/contained"'
 	run -0 while_running "$pid" "kvmprof record -g --domain new -- sh -c 'sleep 6; kill -STOP $pid'"
 	contains "$output" 'starting libguestfs'
 	workload_is_followed new movable
@@ -152,7 +152,9 @@ set_work() {
 }
 
 @test "without the privilege for BPF, recording goes on, and guests' stacks are marked as cut" {
-	run -0 recorded 'setpriv --bounding-set -bpf,-sys_admin --inh-caps -all kvmprof record -g -- testprog 1 1 500'
+	# Debian's own level 3 lets only the administrator use perf events.
+	run -0 recorded 'sysctl -q kernel.perf_event_paranoid=2; trap "sysctl -q kernel.perf_event_paranoid=3" EXIT
+		setpriv --bounding-set -bpf,-sys_admin --inh-caps -all kvmprof record -g -- testprog 1 1 500'
 	contains "$output" "guests' samples will have no stacks or processes: no permission to load BPF programs"
 	kvmprof report --guest --format folded > folded.txt
 	most 100 '[^;]*;[^;]*;\[cut\];guest_[a-z]+' '.*'
