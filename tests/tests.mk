@@ -46,7 +46,7 @@ $(TIDY_TARGETS): tidy/%:
 	@out=$$(clang-tidy --quiet $* -- $(if $(filter %.bpf.c,$*),$(BPF_FLAGS),$(LANGUAGE) $(INCLUDES)) $(WARNINGS) 2>&1) || { echo "$$out"; false; }
 
 LAB := build/lab
-LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog tinyvmm)
+LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog tinyvmm exiter keeper)
 GUEST_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog)
 LAB_CFLAGS := $(LANGUAGE) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -fno-pie -static -pthread
 
@@ -68,7 +68,7 @@ $(LAB)/appliance: | $(LAB)/kernels/6.1-cloud
 $(LAB)/system.qcow2: tests/lab/system-disk $(addprefix $(LAB)/programs/,workload movable contained) | $(LAB)/kernels/6.1-cloud $(LAB)/kernels/6.12
 	tests/lab/system-disk $@
 
-$(LAB)/programs/testprog $(LAB)/programs/tinyvmm: tests/lab/programs/vm.c tests/lab/programs/vm.h
+$(addprefix $(LAB)/programs/,testprog tinyvmm exiter keeper): tests/lab/programs/vm.c tests/lab/programs/vm.h
 $(LAB)/programs/%: tests/lab/programs/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LAB_CFLAGS) -o $@ $(filter %.c,$^)

@@ -11,6 +11,11 @@ enum {
 	CAPTURE_CODE_SIZE = 16,
 	CAPTURE_RAM_RANGES = 16,
 
+	EXIT_STACKS_A_SECOND = 2000, /* For each vCPU. Past it they are held in the kernel. */
+	HELD_CAPTURES = 16, /* On a shelf, which is one vCPU's. */
+	HELD_PIECE_SIZE = 2048,
+	HELD_BYTES = 3 * HELD_PIECE_SIZE,
+
 	/* KVM's numbers for the registers. */
 	KVM_REG_SP = 4,
 	KVM_REG_BP = 5,
@@ -32,6 +37,8 @@ struct sampler_settings {
 	__u32 mode;
 	__u32 is_amd, has_npt;
 	__u32 only_known; /* Leave alone the VMs that have no struct guest_settings. */
+	__u32 only_traced; /* And the threads that have no perf event of their own. */
+	__u32 at_exits, is_running;
 };
 
 /* By the hypervisor's pid. */
@@ -57,6 +64,8 @@ enum capture_flag {
 	CAPTURE_NESTED = 4,
 	CAPTURE_HAS_CODE = 8,
 	CAPTURE_FOR_COMPARISON = 16,
+	CAPTURE_AT_EXIT = 32,
+	CAPTURE_BRIEF = 64,
 };
 
 struct capture_task {
@@ -69,6 +78,7 @@ struct capture_task {
 /* The pieces' bytes follow it, one after another. */
 struct capture {
 	__u64 time_ns, generation;
+	__u64 fault_address; /* CR2 */
 	__u32 pid, tid, cpu, flags;
 	__u64 registers[KVM_REGISTERS];
 	__u8 code[CAPTURE_CODE_SIZE]; /* At the program counter, in a guest that is not known as Linux. */
@@ -86,7 +96,27 @@ struct capture {
 struct capture_room {
 	__u64 last_table, last_gva, last_gpa, last_size; /* The latest translation. */
 	__u64 vm;
+	__u64 piece_size;
 	__u32 levels, next_slot;
 	struct capture capture;
 	__u8 bytes[CAPTURE_PIECES * CAPTURE_PIECE_SIZE + CAPTURE_PAGE];
 };
+
+/* By the tid of a vCPU. */
+struct exit_budget {
+	__u64 next_ns; /* When it may send a stack again. */
+	__u64 held; /* How many it has held so far. */
+	__u32 shelf; /* From 1, or 0. */
+	__u32 latest_is_held;
+};
+
+/* Its flags are 0 once it has been sent. */
+struct held_capture {
+	struct capture capture;
+	__u8 bytes[HELD_BYTES];
+};
+
+static inline __u32 held_place(__u32 shelf, __u64 number)
+{
+	return (shelf - 1) * HELD_CAPTURES + (__u32)(number % HELD_CAPTURES);
+}

@@ -7,11 +7,14 @@
 #include <errno.h>
 #include <glib/gprintf.h>
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 
 enum {
 	RING_BYTES_PER_CPU = 4 << 20,
 	MAX_RING_BYTES = 256 << 20,
+	MOST_VCPUS = 16384,
+	FEWEST_SHELVES = 64,
 };
 
 __asm__(".pushsection .rodata\n"
@@ -26,6 +29,7 @@ extern const char sampler_object[], sampler_object_end[];
 struct probe {
 	struct bpf_object *object;
 	struct ring_buffer *ring;
+	struct sampler_settings settings;
 	capture_sink *sink;
 	void *context;
 };
@@ -54,12 +58,12 @@ static struct error *explain_refusal(int code)
 		      "the program (KVMPROF_BPF_LOG=1 shows why)");
 }
 
-static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
+G_GNUC_PRINTF(2, 0) static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
 {
 	return level == LIBBPF_WARN ? g_vfprintf(stderr, format, arguments) : 0;
 }
 
-static void write_settings(const struct probe *probe, enum sampler_mode mode, bool only_known)
+static void describe_host(struct sampler_settings *settings)
 {
 	g_autofree char *npt = procfs_read(NULL, "/sys/module/kvm_amd/parameters/npt");
 	g_autofree char *ept = procfs_read(NULL, "/sys/module/kvm_intel/parameters/ept");
@@ -68,11 +72,22 @@ static void write_settings(const struct probe *probe, enum sampler_mode mode, bo
 #ifdef __x86_64__
 	is_amd |= npt && __builtin_cpu_is("amd"); /* Both are built into the kernel. */
 #endif
-	struct sampler_settings settings = { mode, is_amd, npt && strchr("Y1", *npt), only_known };
-	bpf_map_update_elem(map_fd(probe, "settings"), &(uint32_t){ 0 }, &settings, BPF_ANY);
+	settings->is_amd = is_amd;
+	settings->has_npt = npt && strchr("Y1", *npt);
 }
 
-struct error *probe_create(enum sampler_mode mode, bool only_known, capture_sink *sink, void *context,
+void probe_set_running(struct probe *probe, bool running)
+{
+	probe->settings.is_running = running;
+	bpf_map_update_elem(map_fd(probe, "settings"), &(uint32_t){ 0 }, &probe->settings, BPF_ANY);
+}
+
+static void set_size(const struct probe *probe, const char *map, size_t size)
+{
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(probe->object, map), (uint32_t)size);
+}
+
+struct error *probe_create(const struct sampler_settings *settings, capture_sink *sink, void *context,
 			   struct probe **ret)
 {
 	SCOPED(probe_release) struct probe *probe = g_new(struct probe, 1);
@@ -81,16 +96,23 @@ struct error *probe_create(enum sampler_mode mode, bool only_known, capture_sink
 	libbpf_set_print(g_getenv("KVMPROF_BPF_LOG") ? print_log : NULL);
 	*probe = (struct probe){ bpf_object__open_mem(sampler_object,
 						      (size_t)(sampler_object_end - sampler_object), NULL),
-				 .sink = sink, .context = context };
+				 .settings = *settings, .sink = sink, .context = context };
 	if (!probe->object)
 		return explain_refusal(errno);
-	bpf_map__set_max_entries(bpf_object__find_map_by_name(probe->object, "rooms"),
-				 (uint32_t)libbpf_num_possible_cpus());
-	bpf_map__set_max_entries(bpf_object__find_map_by_name(probe->object, "captures"),
-				 MIN(ring_size, MAX_RING_BYTES));
+	uint32_t shelves = settings->at_exits ? FEWEST_SHELVES + 2 * g_get_num_processors() : 1;
+	set_size(probe, "rooms", (size_t)libbpf_num_possible_cpus());
+	set_size(probe, "captures", MIN(ring_size, MAX_RING_BYTES));
+	set_size(probe, "budgets", settings->at_exits ? MOST_VCPUS : 1);
+	set_size(probe, "free_shelves", shelves);
+	set_size(probe, "held_captures", (size_t)shelves * HELD_CAPTURES);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(probe->object, "on_guest_exit"),
+				  settings->at_exits);
 	if (bpf_object__load(probe->object))
 		return explain_refusal(errno);
-	write_settings(probe, mode, only_known);
+	for (uint32_t shelf = 1; shelf <= shelves; shelf++)
+		bpf_map_update_elem(map_fd(probe, "free_shelves"), NULL, &shelf, BPF_ANY);
+	describe_host(&probe->settings);
+	probe_set_running(probe, false);
 	probe->ring = ring_buffer__new(map_fd(probe, "captures"), on_capture, probe, NULL);
 	if (!probe->ring)
 		return error_from_errno(errno, "cannot map the BPF ring");
@@ -105,13 +127,57 @@ void probe_destroy(struct probe *probe)
 	g_free(probe);
 }
 
-struct error *probe_attach(const struct probe *probe, int fd)
+static struct error *attach(const struct probe *probe, const char *name, int fd)
 {
-	int program = bpf_program__fd(bpf_object__find_program_by_name(probe->object, "on_sample"));
+	int program = bpf_program__fd(bpf_object__find_program_by_name(probe->object, name));
 
 	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program)
 		       ? error_from_errno(errno, "cannot attach the BPF program")
 		       : NULL;
+}
+
+struct error *probe_attach(const struct probe *probe, int fd)
+{
+	return attach(probe, "on_sample", fd);
+}
+
+struct error *probe_attach_to_exits(const struct probe *probe, int fd)
+{
+	return attach(probe, "on_guest_exit", fd);
+}
+
+static uint64_t empty_shelf(const struct probe *probe, uint32_t tid)
+{
+	struct exit_budget budget = { 0 };
+	struct held_capture held;
+
+	bpf_map_lookup_elem(map_fd(probe, "budgets"), &tid, &budget);
+	bpf_map_delete_elem(map_fd(probe, "budgets"), &tid);
+	for (uint64_t number = budget.held - MIN(budget.held, HELD_CAPTURES); number < budget.held;
+	     number++) {
+		if (!bpf_map_lookup_elem(map_fd(probe, "held_captures"),
+					 &(uint32_t){ held_place(budget.shelf, number) }, &held) &&
+		    held.capture.flags && held.capture.size <= HELD_BYTES)
+			probe->sink(probe->context, &held.capture);
+	}
+	if (budget.shelf)
+		bpf_map_update_elem(map_fd(probe, "free_shelves"), NULL, &budget.shelf, BPF_ANY);
+	return budget.held;
+}
+
+uint64_t probe_take_held(const struct probe *probe, bool all)
+{
+	g_autoptr(GArray) ended = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	uint64_t held = 0;
+
+	for (uint32_t tid, *last = NULL; !bpf_map_get_next_key(map_fd(probe, "budgets"), last, &tid);
+	     last = &tid) {
+		if (all || (kill((pid_t)tid, 0) && errno == ESRCH))
+			g_array_append_val(ended, tid);
+	}
+	for (size_t i = 0; i < ended->len; i++)
+		held += empty_shelf(probe, g_array_index(ended, uint32_t, i));
+	return held;
 }
 
 void probe_drain(const struct probe *probe)

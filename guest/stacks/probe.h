@@ -13,14 +13,21 @@ struct probe;
 /* @capture is valid during the call. Its pieces' bytes follow it. */
 typedef void capture_sink(void *context, const struct capture *capture);
 
-/* The error says what the host lacks. */
-struct error *probe_create(enum sampler_mode mode, bool only_known, capture_sink *sink, void *context,
+/* It fills in what @settings say of the host. The error says what the host lacks. */
+struct error *probe_create(const struct sampler_settings *settings, capture_sink *sink, void *context,
 			   struct probe **ret);
 void probe_destroy(struct probe *probe);
 DEFINE_RELEASE(probe)
 
 /* It runs for as long as the perf event @fd is open. */
 struct error *probe_attach(const struct probe *probe, int fd);
+/* The same for kvm_exit, where one descriptor serves all. It does nothing unless it is set running. */
+struct error *probe_attach_to_exits(const struct probe *probe, int fd);
+void probe_set_running(struct probe *probe, bool running);
+
+/* Hands the sink what is held for the vCPUs that have ended, or for @all. Returns how many they have held in
+ * all. */
+uint64_t probe_take_held(const struct probe *probe, bool all);
 
 /* Hands what has been captured to the sink. */
 void probe_drain(const struct probe *probe);

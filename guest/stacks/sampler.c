@@ -1,7 +1,9 @@
 #include "guest/stacks/sampler.h"
 
+#include "guest/stacks/exit_stacks.h"
 #include "guest/stacks/roster.h"
 #include "host/base/bytes.h"
+#include "host/exits/traces.h"
 #include "host/machine/sites.h"
 
 #include <inttypes.h>
@@ -10,11 +12,12 @@
 
 enum {
 	TICK_US = 10000,
+	TICKS_BETWEEN_SWEEPS = 25,
 	MAX_HELD_BYTES = 256 << 20,
 	MAX_INBOX_BYTES = 64 << 20,
 };
 
-/* The sample's record follows it. One of size 0 stands for a loss. */
+/* The record of a sample or a map follows it. One of size 0 stands for a loss. */
 struct letter {
 	const struct event *event;
 	uint32_t cpu, size;
@@ -32,17 +35,22 @@ struct sampler {
 	struct probe *probe;
 	struct roster *roster;
 	GThread *thread;
+	bool awaits_exit_event;
 
 	/* The thread's. */
 	struct tracer *tracer;
 	GArray *cpus;
 	size_t held_bytes;
 	struct chain chain;
+	struct exit_stacks exit_stacks;
+	uint64_t held_exits;
 
 	GMutex lock;
 	GCond wake;
 	GByteArray *inbox, *outbox;
 	uint64_t handed_back;
+	uint64_t collected_ns,
+		told_ns; /* The recorder has passed on all records up to the collect before its last. */
 	bool ending, done;
 };
 
@@ -69,6 +77,10 @@ static void on_capture(void *context, const struct capture *capture)
 	struct cpu_queue *queue = queue_of(sampler, capture->cpu);
 
 	roster_inform(sampler->roster, sampler->tracer);
+	if (capture->flags & CAPTURE_AT_EXIT) {
+		exit_stacks_add(&sampler->exit_stacks, sampler->tracer, capture);
+		return;
+	}
 	for (struct observation *stale;
 	     (stale = take_oldest(sampler, queue,
 				  capture->time_ns - MIN(capture->time_ns, LONGEST_WAIT_NS)));)
@@ -105,13 +117,8 @@ static struct observation *find_observation(struct sampler *sampler, const struc
 }
 
 /* The host's word on the guest's mode can be stale, and in Linux the address tells it. */
-static void finish_sample(struct sampler *sampler, const struct event *event, struct cursor bytes)
+static void finish_sample(struct sampler *sampler, struct record sample, const uint8_t *start)
 {
-	const uint8_t *start = bytes.data;
-	struct record_header header = record_header_parse(&bytes);
-	struct record sample;
-
-	record_parse(event, header, &bytes, &sample);
 	struct observation *seen = find_observation(sampler, &sample);
 	unsigned cpumode = record_cpumode(&sample);
 	if (seen && seen->task && !(seen->capture.flags & CAPTURE_NESTED))
@@ -136,11 +143,19 @@ static uint64_t finish_samples(struct sampler *sampler, const GByteArray *letter
 	while (cursor_left(&cur)) {
 		struct letter letter;
 		memcpy(&letter, cursor_take(&cur, sizeof(letter)), sizeof(letter));
-		if (letter.size)
-			finish_sample(sampler, letter.event, cursor_slice(&cur, letter.size, 1));
-		else
+		if (!letter.size) {
 			queue_of(sampler, letter.cpu)->after_loss = true;
-		count += letter.size > 0;
+			continue;
+		}
+		struct cursor bytes = cursor_slice(&cur, letter.size, 1);
+		struct record_header header = record_header_parse(&bytes);
+		struct record record;
+		record_parse(letter.event, header, &bytes, &record);
+		if (record.type == PERF_RECORD_SAMPLE)
+			finish_sample(sampler, record, bytes.data);
+		else
+			tracer_add_map(sampler->tracer, &record.map);
+		count += record.type == PERF_RECORD_SAMPLE;
 	}
 	return count;
 }
@@ -151,17 +166,21 @@ static void *work(void *context)
 	GByteArray *out = tracer_output(sampler->tracer), *letters = g_byte_array_new();
 
 	g_mutex_lock(&sampler->lock);
-	while (!sampler->done) {
+	for (unsigned tick = 0; !sampler->done; tick++) {
 		g_cond_wait_until(&sampler->wake, &sampler->lock, g_get_monotonic_time() + TICK_US);
 		GByteArray *empty = g_byte_array_set_size(letters, 0);
 		bool ending = sampler->ending;
+		uint64_t told_ns = ending ? UINT64_MAX : sampler->told_ns;
 		letters = sampler->inbox;
 		sampler->inbox = empty;
 		g_mutex_unlock(&sampler->lock);
 
 		roster_inform(sampler->roster, sampler->tracer);
 		probe_drain(sampler->probe);
+		if (ending || tick % TICKS_BETWEEN_SWEEPS == 0)
+			sampler->held_exits += probe_take_held(sampler->probe, ending);
 		uint64_t count = finish_samples(sampler, letters);
+		exit_stacks_write(&sampler->exit_stacks, sampler->tracer, told_ns);
 		bool idle = tracer_advance(sampler->tracer, ending);
 
 		g_mutex_lock(&sampler->lock);
@@ -187,7 +206,19 @@ static struct error *attach(struct stack_source *source, const struct event *eve
 	struct sampler *sampler = (struct sampler *)source;
 
 	start(sampler);
-	return event->attr.type == PERF_TYPE_TRACEPOINT ? NULL : probe_attach(sampler->probe, fd);
+	if (!event->is_support)
+		return event->attr.type == PERF_TYPE_TRACEPOINT ? NULL : probe_attach(sampler->probe, fd);
+	if (g_str_equal(event->name, EXIT_STACK_EVENT))
+		sampler->exit_stacks.event = event;
+	if (!sampler->awaits_exit_event || !g_str_equal(event->name, trace_types[TRACE_EXIT].name))
+		return NULL;
+	sampler->awaits_exit_event = false;
+	return probe_attach_to_exits(sampler->probe, fd);
+}
+
+static void set_running(struct stack_source *source, bool running)
+{
+	probe_set_running(((struct sampler *)source)->probe, running);
 }
 
 static bool post(struct sampler *sampler, struct letter letter, const uint8_t *bytes)
@@ -208,6 +239,11 @@ static bool take(struct stack_source *source, const struct record *sample, const
 		    bytes);
 }
 
+static void note_map(struct stack_source *source, const struct record *map, const uint8_t *bytes, size_t size)
+{
+	post((struct sampler *)source, (struct letter){ map->event, map->cpu, (uint32_t)size }, bytes);
+}
+
 static void note_loss(struct stack_source *source, uint32_t cpu)
 {
 	post((struct sampler *)source, (struct letter){ .cpu = cpu }, (const uint8_t *)"");
@@ -220,6 +256,8 @@ static uint64_t collect(struct stack_source *source, GByteArray *out)
 
 	bytes_put(out, sampler->outbox->data, sampler->outbox->len);
 	g_byte_array_set_size(sampler->outbox, 0);
+	sampler->told_ns = sampler->collected_ns;
+	sampler->collected_ns = (uint64_t)g_get_monotonic_time() * 1000;
 	return sampler->handed_back;
 }
 
@@ -234,16 +272,18 @@ static bool finish(struct stack_source *source)
 	return sampler->done || !sampler->thread;
 }
 
-struct error *sampler_create(enum sampler_mode mode, bool only_known, const struct symbol_sources *sources,
+struct error *sampler_create(const struct sampler_settings *settings, const struct symbol_sources *sources,
 			     struct sampler **ret)
 {
-	static const struct stack_source_methods methods = { attach, take, note_loss, collect, finish };
+	static const struct stack_source_methods methods = { attach,	set_running, take,  note_map,
+							     note_loss, collect,     finish };
 	g_autofree struct sampler *sampler = g_new0(struct sampler, 1);
 
-	TRY(probe_create(mode, only_known, on_capture, sampler, &sampler->probe));
+	TRY(probe_create(settings, on_capture, sampler, &sampler->probe));
 	sampler->source.methods = &methods;
 	sampler->warnings = sources->warnings;
-	sampler->mode = mode;
+	sampler->mode = settings->mode;
+	sampler->awaits_exit_event = settings->at_exits;
 	sampler->roster = roster_create(sampler->probe);
 	sampler->tracer = tracer_create(sources);
 	sampler->cpus = g_array_new(FALSE, TRUE, sizeof(struct cpu_queue));
@@ -276,6 +316,12 @@ bool sampler_destroy(struct sampler *sampler)
 	for (uint32_t cpu = 0; cpu < sampler->cpus->len; cpu++)
 		g_queue_clear_full(&queue_of(sampler, cpu)->observations,
 				   (GDestroyNotify)observation_destroy);
+	if (sampler->held_exits)
+		warnings_add(sampler->warnings,
+			     "%" PRIu64 " exits came faster than %d a second on a vCPU. Of those, only each "
+			     "vCPU's last %d and the ones that a sample fell in have stacks",
+			     sampler->held_exits, EXIT_STACKS_A_SECOND, HELD_CAPTURES);
+	exit_stacks_deinit(&sampler->exit_stacks);
 	tracer_destroy(sampler->tracer);
 	roster_destroy(sampler->roster);
 	probe_destroy(sampler->probe);

@@ -12,7 +12,7 @@
 struct sampler;
 
 /* Borrows @sources. The error says what the host lacks. */
-struct error *sampler_create(enum sampler_mode mode, bool only_known, const struct symbol_sources *sources,
+struct error *sampler_create(const struct sampler_settings *settings, const struct symbol_sources *sources,
 			     struct sampler **ret);
 /* Returns false, and frees nothing, if a thread is still looking for a file. */
 bool sampler_destroy(struct sampler *sampler);

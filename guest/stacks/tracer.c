@@ -81,6 +81,23 @@ void tracer_remove_guest(struct tracer *tracer, uint64_t generation)
 	g_hash_table_remove(tracer->guests, GSIZE_TO_POINTER(generation));
 }
 
+void tracer_add_map(struct tracer *tracer, const struct map_record *map)
+{
+	hypervisor_code_add(tracer->hypervisors, map);
+}
+
+static bool find_test_program(const struct tracer *tracer, struct observation *seen)
+{
+	const struct capture *capture = &seen->capture;
+	uint64_t ip = capture->registers[KVM_REG_IP];
+
+	if (!seen->test_program && capture->flags & CAPTURE_HAS_CODE && !address_is_high(ip))
+		seen->test_program = hypervisor_code_match(tracer->hypervisors, (int32_t)capture->pid,
+							   ip & -(uint64_t)CAPTURE_CODE_SIZE, capture->code,
+							   CAPTURE_CODE_SIZE);
+	return seen->test_program;
+}
+
 struct observation *tracer_observe(struct tracer *tracer, const struct capture *capture)
 {
 	struct observation *seen = g_malloc(sizeof(*seen) + capture->size);
@@ -96,11 +113,8 @@ struct observation *tracer_observe(struct tracer *tracer, const struct capture *
 					   (struct ram_slot){ slot->gpa, slot->hva, slot->size });
 		seen->task = processes_observe(&guest->processes, guest->view, capture, &seen->space);
 		known_space_share(seen->space);
-	} else if (capture->flags & CAPTURE_HAS_CODE && !address_is_high(capture->registers[KVM_REG_IP])) {
-		seen->test_program =
-			hypervisor_code_match(tracer->hypervisors, (int32_t)capture->pid,
-					      capture->registers[KVM_REG_IP] & -(uint64_t)CAPTURE_CODE_SIZE,
-					      capture->code, CAPTURE_CODE_SIZE);
+	} else {
+		find_test_program(tracer, seen);
 	}
 	return seen;
 }
@@ -222,7 +236,7 @@ static void trace_test_program(struct tracer *tracer, const struct observation *
 	unwind(tracer->unwinder, &job, chain);
 }
 
-void tracer_trace(struct tracer *tracer, const struct observation *observation, uint64_t ip, uint64_t marker,
+void tracer_trace(struct tracer *tracer, struct observation *observation, uint64_t ip, uint64_t marker,
 		  struct chain *chain)
 {
 	const struct traced_guest *guest =
@@ -234,7 +248,7 @@ void tracer_trace(struct tracer *tracer, const struct observation *observation, 
 		chain_add(chain, CONTEXT_CUT);
 	} else if (guest) {
 		trace_linux(tracer, guest, observation, ip, chain);
-	} else if (observation && observation->test_program) {
+	} else if (observation && find_test_program(tracer, observation)) {
 		trace_test_program(tracer, observation, ip, marker, chain);
 	} else {
 		chain_add(chain, marker);

@@ -3,6 +3,7 @@
 
 #include "guest/stacks/processes.h"
 #include "host/machine/sources.h"
+#include "host/perfdata/record.h"
 
 /* A capture, with what had to be looked up before the guest moved on. */
 struct observation {
@@ -31,10 +32,13 @@ void tracer_destroy(struct tracer *tracer); /* It must be idle. */
 void tracer_add_guest(struct tracer *tracer, uint64_t generation, struct linux_view *view);
 void tracer_remove_guest(struct tracer *tracer, uint64_t generation);
 
+/* A map of a process that may be a test program, for when it has ended before its maps could be read. */
+void tracer_add_map(struct tracer *tracer, const struct map_record *map);
+
 struct observation *tracer_observe(struct tracer *tracer, const struct capture *capture);
 
 /* Builds the chain of a sample at @ip. @observation may be NULL. */
-void tracer_trace(struct tracer *tracer, const struct observation *observation, uint64_t ip, uint64_t marker,
+void tracer_trace(struct tracer *tracer, struct observation *observation, uint64_t ip, uint64_t marker,
 		  struct chain *chain);
 
 /* Does the work that had to wait. Returns whether there is none left. */

@@ -7,12 +7,14 @@
 #include <sys/stat.h>
 
 enum {
-	REREAD_INTERVAL_US = 250000
+	REREAD_INTERVAL_US = 250000,
+	MOST_ADDED_MAPS = 1 << 16,
 };
 
 struct code_map {
 	uint64_t start, size, file_off;
-	char *file; /* A key of the table of binaries. */
+	char *file; /* A key of the table of binaries. It ends with the path. */
+	struct build_id build_id; /* Only of a map that was added. */
 };
 
 struct hypervisor {
@@ -24,6 +26,7 @@ struct hypervisor {
 
 struct hypervisor_code {
 	GHashTable *hypervisors, *binaries;
+	size_t added_maps;
 };
 
 static void hypervisor_destroy(void *pointer)
@@ -82,19 +85,28 @@ static const struct code_map *find_map(const struct hypervisor *hypervisor, uint
 	return NULL;
 }
 
-/* Through the map itself, which is that very file whatever has become of its path. */
-static struct binary *open_binary(const struct hypervisor *hypervisor, const struct code_map *map)
+static struct elf_file *open_elf(const char *path)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, hypervisor->pid,
-						map->start, map->start + map->size);
 	struct stat status;
 	SCOPED(fd_release)
 	int fd = !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 	struct elf_file *file;
 
-	return fd < 0 || error_discard(elf_file_create(fd, &file))
-		       ? NULL
-		       : binary_create(file, &(struct binary_places){ 0 });
+	return fd < 0 || error_discard(elf_file_create(fd, &file)) ? NULL : file;
+}
+
+/* Through the map itself, which is that very file whatever has become of its path. */
+static struct binary *open_binary(const struct hypervisor *hypervisor, const struct code_map *map)
+{
+	g_autofree char *exact = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, hypervisor->pid,
+						 map->start, map->start + map->size);
+	SCOPED(elf_file_release) struct elf_file *file = open_elf(exact);
+
+	if (!file && map->build_id.size)
+		file = open_elf(strchr(map->file, '/'));
+	if (!file || (map->build_id.size && !build_id_matches(&map->build_id, &file->build_id)))
+		return NULL;
+	return binary_create(TAKE(file), &(struct binary_places){ 0 });
 }
 
 static const struct binary *binary_of(const struct hypervisor *hypervisor, const struct code_map *map)
@@ -121,8 +133,7 @@ static bool has_bytes(const struct hypervisor *hypervisor, uint64_t address, con
 	       !memcmp(content + file_off, bytes, size);
 }
 
-void *hypervisor_code_match(struct hypervisor_code *code, int32_t pid, uint64_t address, const uint8_t *bytes,
-			    size_t size)
+static struct hypervisor *hypervisor_of(struct hypervisor_code *code, int32_t pid)
 {
 	struct hypervisor *hypervisor = g_hash_table_lookup(code->hypervisors, GINT_TO_POINTER(pid));
 
@@ -134,6 +145,24 @@ void *hypervisor_code_match(struct hypervisor_code *code, int32_t pid, uint64_t 
 		g_array_set_clear_func(hypervisor->maps, map_clear);
 		g_hash_table_insert(code->hypervisors, GINT_TO_POINTER(pid), hypervisor);
 	}
+	return hypervisor;
+}
+
+void hypervisor_code_add(struct hypervisor_code *code, const struct map_record *map)
+{
+	if (!map->build_id.size || *map->path != '/' || ++code->added_maps > MOST_ADDED_MAPS)
+		return;
+	struct code_map added = { map->start, map->size, map->file_off,
+				  g_strconcat(build_id_format(&map->build_id).hex, map->path, NULL),
+				  map->build_id };
+	g_array_prepend_val(hypervisor_of(code, map->pid)->maps, added);
+}
+
+void *hypervisor_code_match(struct hypervisor_code *code, int32_t pid, uint64_t address, const uint8_t *bytes,
+			    size_t size)
+{
+	struct hypervisor *hypervisor = hypervisor_of(code, pid);
+
 	if (has_bytes(hypervisor, address, bytes, size))
 		return hypervisor;
 	if (g_get_monotonic_time() < hypervisor->next_read_us)

@@ -1,6 +1,7 @@
 /* The code of running hypervisors, for unwinding the guests that run it too. */
 #pragma once
 
+#include "host/perfdata/record.h"
 #include "host/stacks/unwind.h"
 
 struct hypervisor_code;
@@ -8,6 +9,10 @@ struct hypervisor_code;
 /* It owns the binaries that it hands out, to its end. */
 struct hypervisor_code *hypervisor_code_create(void);
 void hypervisor_code_destroy(struct hypervisor_code *code);
+
+/* Serves if the process has ended before its maps are needed. Only a file with a build id is taken on that
+ * word. */
+void hypervisor_code_add(struct hypervisor_code *code, const struct map_record *map);
 
 /*
  * If the hypervisor @pid has these @bytes at @address, the guest runs its code: returns the context for

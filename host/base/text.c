@@ -77,3 +77,20 @@ const char *text_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
 }
+
+struct duration_text text_duration(uint64_t ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	struct duration_text result;
+	double value = (double)ns;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+		value /= 1000;
+	g_snprintf(result.text, sizeof(result.text), "%.*f%s",
+		   !unit || value >= 99.95 ? 0
+		   : value >= 9.995	   ? 1
+					   : 2,
+		   value, units[unit]);
+	return result;
+}

@@ -31,3 +31,10 @@ char *text_shorten(const char *text, size_t width);
 
 /* "s", unless @count is 1. */
 const char *text_plural(uint64_t count);
+
+struct duration_text {
+	char text[24];
+};
+
+/* Three digits and a unit, such as "12.3us". */
+struct duration_text text_duration(uint64_t ns);

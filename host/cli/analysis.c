@@ -30,7 +30,7 @@ const struct flag analysis_file_flags[] = {
 };
 
 /* A C++ name can hold commas, so the whole text counts as a value too. */
-static struct error *add_filter(const struct flag *flag, const char *value, void *filter)
+struct error *flag_add_filter(const struct flag *flag, const char *value, void *filter)
 {
 	const struct key *key = key_find(flag->detail);
 	g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(int32_t));
@@ -53,26 +53,33 @@ static struct error *set_time(const struct flag *flag, const char *value, void *
 	return time_range_parse(value, field);
 }
 
-const struct flag analysis_filter_flags[] = {
+const struct flag sample_filter_flags[] = {
 	{ 0, "host", NULL, flag_set_true, AT(host), "only the host's code" },
 	{ 0, "guest", NULL, flag_set_true, AT(guest), "only guests' code" },
-	{ 0, "machine", "LIST", add_filter, AT(filter), "only code of these: host, NAME or guest/PID",
+	{ 0, "event", "LIST", flag_add_filter, AT(filter), "only these events", "event" },
+	{ 0 },
+};
+
+const struct flag analysis_filter_flags[] = {
+	{ 0, "machine", "LIST", flag_add_filter, AT(filter), "only code of these: host, NAME or guest/PID",
 	  "machine" },
-	{ 0, "vm", "LIST", add_filter, AT(filter), "only time spent for these VMs, on both sides", "vm" },
-	{ 0, "pid", "LIST", add_filter, AT(filter), "only these host processes", "pid" },
-	{ 0, "tid", "LIST", add_filter, AT(filter), "only these host threads", "tid" },
-	{ 'c', "comms", "LIST", add_filter, AT(filter), "only threads with these names", "comm" },
-	{ 0, "comm", "LIST", add_filter, AT(filter), NULL, "comm" },
-	{ 0, "guest-pid", "LIST", add_filter, AT(filter), "only these processes inside guests", "guest-pid" },
-	{ 0, "guest-comm", "LIST", add_filter, AT(filter), "only guests' threads with these names",
+	{ 0, "vm", "LIST", flag_add_filter, AT(filter), "only time spent for these VMs, on both sides",
+	  "vm" },
+	{ 'p', "pid", "LIST", flag_add_filter, AT(filter), "only these host processes", "pid" },
+	{ 0, "tid", "LIST", flag_add_filter, AT(filter), "only these host threads", "tid" },
+	{ 'c', "comms", "LIST", flag_add_filter, AT(filter), "only threads with these names", "comm" },
+	{ 0, "comm", "LIST", flag_add_filter, AT(filter), NULL, "comm" },
+	{ 0, "guest-pid", "LIST", flag_add_filter, AT(filter), "only these processes inside guests",
+	  "guest-pid" },
+	{ 0, "guest-comm", "LIST", flag_add_filter, AT(filter), "only guests' threads with these names",
 	  "guest-comm" },
-	{ 'd', "dsos", "LIST", add_filter, AT(filter), "only these files or [modules]", "dso" },
-	{ 0, "dso", "LIST", add_filter, AT(filter), NULL, "dso" },
-	{ 'S', "symbols", "LIST", add_filter, AT(filter), "only these functions", "symbol" },
-	{ 0, "symbol", "LIST", add_filter, AT(filter), NULL, "symbol" },
-	{ 'C', "cpu", "LIST", add_filter, AT(filter), "only these host CPUs", "cpu" },
-	{ 0, "vcpu", "LIST", add_filter, AT(filter), "only these vCPUs", "vcpu" },
-	{ 0, "event", "LIST", add_filter, AT(filter), "only these events", "event" },
+	{ 'd', "dsos", "LIST", flag_add_filter, AT(filter), "only these files or [modules]", "dso" },
+	{ 0, "dso", "LIST", flag_add_filter, AT(filter), NULL, "dso" },
+	{ 'S', "symbols", "LIST", flag_add_filter, AT(filter), "only these functions", "symbol" },
+	{ 0, "symbol", "LIST", flag_add_filter, AT(filter), NULL, "symbol" },
+	{ 'C', "cpu", "LIST", flag_add_filter, AT(filter), "only these host CPUs", "cpu" },
+	{ 0, "vcpu", "LIST", flag_add_filter, AT(filter), "only these vCPUs", "vcpu" },
+
 	{ 0, "time", "START,STOP", set_time, AT(time), "seconds as script prints them, +SECONDS or N%" },
 	{ 0 },
 };
@@ -133,6 +140,11 @@ struct error *analysis_run(struct analysis *analysis, struct pipeline_options op
 	testprog_recognise(&analysis->pipeline->sites, sources, analysis->symbols.guest_code);
 	pipeline_name(analysis->pipeline, sources);
 	return NULL;
+}
+
+char *analysis_title(const struct analysis *analysis)
+{
+	return text_printable(g_str_equal(analysis->input, "-") ? "standard input" : analysis->input);
 }
 
 static bool writes_to_stdout(const struct analysis *analysis)

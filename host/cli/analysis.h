@@ -22,7 +22,9 @@ struct analysis {
 };
 
 /* Their settings are a struct analysis. */
-extern const struct flag analysis_file_flags[], analysis_filter_flags[];
+extern const struct flag analysis_file_flags[], analysis_filter_flags[], sample_filter_flags[];
+
+flag_parser flag_add_filter; /* struct filter; the flag's detail names the key. */
 
 void analysis_init(struct analysis *analysis);
 void analysis_deinit(struct analysis *analysis);
@@ -30,6 +32,9 @@ void analysis_deinit(struct analysis *analysis);
 /* Pushes the samples in the time range to @sink, and leaves the pipeline ready to name them. */
 struct error *analysis_run(struct analysis *analysis, struct pipeline_options options, sample_sink *sink,
 			   void *context);
+
+/* The recording's name, printable. The caller frees it. */
+char *analysis_title(const struct analysis *analysis);
 
 /* Stdout, or the file of -o. It is opened last, so that a failure leaves an earlier one alone. */
 struct error *analysis_open_output(const struct analysis *analysis, FILE **ret);

@@ -1,8 +1,13 @@
-/* Each takes the whole command line, whose second word is its name, and returns the exit status. */
+/* Each takes the whole command line, whose name follows the first word, and returns the exit status. */
 #pragma once
 
 int command_record(char **argv);
 int command_report(char **argv);
+int command_stat(char **argv);
+int command_stat_record(char **argv);
+int command_stat_report(char **argv);
+int command_stat_live(char **argv);
+int command_top(char **argv);
 int command_script(char **argv);
 int command_info(char **argv);
 int command_buildid_list(char **argv);

@@ -74,6 +74,28 @@ struct error *flag_set_seconds(const struct flag *flag, const char *value, void 
 		       : error_new("\"%s\" is not a time such as 10, 0.5s or 2m", value);
 }
 
+struct error *flag_set_microseconds(const struct flag *flag, const char *value, void *field)
+{
+	static const struct unit units[] = { { "", 1e3 },   { "ns", 1 },  { "us", 1e3 },
+					     { "ms", 1e6 }, { "s", 1e9 }, { 0 } };
+	return parse_with_unit(value, units, field)
+		       ? NULL
+		       : error_new("\"%s\" is not a time such as 100, 50us or 2ms", value);
+}
+
+struct error *flag_choose(const char *value, const char *const *words, void *field)
+{
+	g_autofree char *known = g_strjoinv(", ", (char **)words);
+
+	for (unsigned i = 0; words[i]; i++) {
+		if (g_str_equal(value, words[i])) {
+			*(unsigned *)field = i;
+			return NULL;
+		}
+	}
+	return error_new("\"%s\" is not one of %s", value, known);
+}
+
 struct error *flag_set_percent(const struct flag *flag, const char *value, void *field)
 {
 	char *end;

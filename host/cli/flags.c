@@ -32,7 +32,8 @@ static void print_help(const struct usage *usage, const struct flag_group *group
 {
 	printf("usage: %s\n\n%s\n", usage->synopsis, usage->description);
 	for (const struct flag_group *group = groups; group->flags; group++) {
-		printf("\n%s:\n", group->title);
+		if (group->title)
+			printf("\n%s:\n", group->title);
 		for (const struct flag *flag = group->flags; flag->name; flag++) {
 			if (flag->help)
 				print_flag(flag);
@@ -98,6 +99,7 @@ int flags_parse(char **argv, const struct usage *usage, const struct flag_group 
 	g_autoptr(GArray) bound = g_array_new(FALSE, FALSE, sizeof(struct bound_flag));
 	g_autoptr(GArray) long_options = g_array_new(TRUE, TRUE, sizeof(struct option));
 	g_autoptr(GString) letters = g_string_new(usage->operands == OPERANDS_LAST ? "+:h" : ":h");
+	const char *command = usage->command ? usage->command : argv[0];
 	int argc = (int)g_strv_length(argv), code;
 
 	bind_flags(groups, bound, long_options, letters);
@@ -110,18 +112,18 @@ int flags_parse(char **argv, const struct usage *usage, const struct flag_group 
 			return 0;
 		}
 		if (code == ':')
-			return flags_misuse(argv[0], error_new("%s needs a value", word));
+			return flags_misuse(command, error_new("%s needs a value", word));
 		if (!binding || !is_spelt_out(word, binding->flag))
-			return flags_misuse(argv[0], error_new("unknown flag %s", word));
+			return flags_misuse(command, error_new("unknown flag %s", word));
 		const char *value = optarg;
 		if (!value && binding->flag->argument && argv[optind] && *argv[optind] != '-')
 			value = argv[optind++];
 		struct error *err = binding->flag->parse(binding->flag, value, binding->field);
 		if (err)
-			return flags_misuse(argv[0], error_wrap(err, "--%s", binding->flag->name));
+			return flags_misuse(command, error_wrap(err, "--%s", binding->flag->name));
 	}
 	if (argv[optind] && usage->operands == NO_OPERANDS)
-		return flags_misuse(argv[0], error_new("unexpected argument \"%s\"", argv[optind]));
+		return flags_misuse(command, error_new("unexpected argument \"%s\"", argv[optind]));
 	if (ret_operands)
 		*ret_operands = argv[optind] ? argv + optind : NULL;
 	return FLAGS_PARSED;

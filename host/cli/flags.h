@@ -23,12 +23,13 @@ struct flag {
 };
 
 struct flag_group {
-	const char *title;
+	const char *title; /* NULL to go on with the one before. */
 	const struct flag *flags; /* Ends with a flag whose name is NULL. */
 	void *settings;
 };
 
 struct usage {
+	const char *command; /* Only where it is more than one word. */
 	const char *synopsis, *description;
 	void (*print_more)(void); /* Or NULL. */
 	enum {
@@ -59,5 +60,9 @@ flag_parser flag_add_text; /* GPtrArray *, which borrows the text */
 flag_parser flag_set_count; /* uint64_t, at least 1 */
 flag_parser flag_set_size; /* uint64_t bytes, from a number with K, M or G */
 flag_parser flag_set_seconds; /* uint64_t nanoseconds, from a number with ms, s, m or h */
+flag_parser flag_set_microseconds; /* uint64_t nanoseconds, from a number with ns, us, ms or s */
 flag_parser flag_set_percent; /* double */
 flag_parser flag_add_numbers; /* GArray * of int32_t */
+
+/* Sets the enum at @field to the place of @value among @words, which end with NULL. */
+struct error *flag_choose(const char *value, const char *const *words, void *field);

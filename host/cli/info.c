@@ -25,7 +25,8 @@ static struct error *run(struct analysis *analysis, bool json)
 {
 	FILE *out;
 
-	TRY(analysis_run(analysis, (struct pipeline_options){ 0 }, pipeline_drop_samples, NULL));
+	TRY(analysis_run(analysis, (struct pipeline_options){ .ignore_exits = true }, pipeline_drop_samples,
+			 NULL));
 	TRY(analysis_open_output(analysis, &out));
 	(json ? info_write_json : info_write_text)(analysis->pipeline, out);
 	return analysis_close_output(analysis, out);

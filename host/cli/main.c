@@ -9,6 +9,8 @@ static const struct command {
 } commands[] = {
 	{ "record", "sample the host and its guests into a file", command_record },
 	{ "report", "show where the time went", command_report },
+	{ "stat", "record, report or watch guests' exits and vCPUs' time", command_stat },
+	{ "top", "watch every VM live", command_top },
 	{ "script", "print every sample, in time order", command_script },
 	{ "info", "say what a recording holds", command_info },
 	{ "list", "list the running guests, and where their symbols come from", command_list },

@@ -9,7 +9,7 @@ void message_print(const char *format, ...)
 	g_autofree char *message = FORMAT_ARGUMENTS(format);
 
 	g_autofree char *printable = text_printable(message);
-	fprintf(stderr, "kvmprof: %s\n", printable);
+	fprintf(stderr, MESSAGE_PREFIX "%s\n", printable);
 }
 
 int message_failure(struct error *err)

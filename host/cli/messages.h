@@ -3,6 +3,8 @@
 
 #include "host/base/warnings.h"
 
+#define MESSAGE_PREFIX "kvmprof: "
+
 enum {
 	EXIT_FAILED = 1,
 	EXIT_USAGE = 2,

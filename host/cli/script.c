@@ -40,7 +40,8 @@ int command_script(char **argv)
 	const struct flag_group groups[] = {
 		{ "Files", analysis_file_flags, &analysis },
 		{ "Output", script_flag_table, &hide_stacks },
-		{ "Filters", analysis_filter_flags, &analysis },
+		{ "Filters", sample_filter_flags, &analysis },
+		{ NULL, analysis_filter_flags, &analysis },
 		{ "Symbols", symbol_flag_table, &analysis.symbols },
 		{ 0 },
 	};

@@ -16,6 +16,14 @@ struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name)
 	return note;
 }
 
+struct note *machine_note_bystander(int32_t pid, uint64_t time_ns, const char *name)
+{
+	struct note *note = machine_note_vm(pid, time_ns, name);
+
+	note->kind = NOTE_BYSTANDER;
+	return note;
+}
+
 struct note *machine_note_vcpu(int32_t pid, uint64_t time_ns, int32_t tid, int32_t index)
 {
 	struct note *note = note_create(NOTE_VCPU, pid, time_ns);
@@ -209,6 +217,8 @@ struct error *machine_notes_apply(struct machines *machines, const struct note *
 
 	switch (note->kind) {
 	case NOTE_VM:
+	case NOTE_BYSTANDER:
+		machines_get(machines, note->pid)->is_recorded |= note->kind == NOTE_VM;
 		apply_vm(machines, machines_get(machines, note->pid), cursor_string(&cur));
 		break;
 	case NOTE_VCPU:

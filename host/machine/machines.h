@@ -34,6 +34,7 @@ struct machine {
 	const char *label; /* What reports call it. Set by machines_label(). */
 	const char *problem; /* Why the recorder found no kernel symbols, or NULL. */
 	bool is_test_program; /* It runs its hypervisor's code, at the hypervisor's addresses. */
+	bool is_recorded; /* It was among the recorder's targets. */
 	uint64_t first_sample_ns, last_sample_ns;
 	struct kernel *kernel;
 	struct threads threads;
@@ -72,6 +73,12 @@ GPtrArray *machines_in_order(const struct machines *machines);
 static inline bool machine_is_host(const struct machine *machine)
 {
 	return machine->pid == HOST_PID;
+}
+
+static inline void machine_note_activity(struct machine *guest, uint64_t time_ns)
+{
+	guest->first_sample_ns = MIN(guest->first_sample_ns, time_ns);
+	guest->last_sample_ns = time_ns;
 }
 
 static inline struct kernel *machines_kernel(const struct machines *machines, uint32_t id)

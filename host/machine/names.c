@@ -34,6 +34,7 @@ struct names {
 	struct frame *frames; /* By site; the machine is NULL until it is worked out. */
 	struct dso_state *dsos;
 	struct kernel_state *kernels;
+	size_t dso_count, kernel_count;
 	GHashTable *demangled; /* By the address of the name in its table. */
 };
 
@@ -76,17 +77,29 @@ struct names *names_create(const struct sites *sites, const struct symbol_source
 		.frames = g_new0(struct frame, sites->table.count),
 		.dsos = g_new0(struct dso_state, sites->machines->dsos.all->len),
 		.kernels = g_new0(struct kernel_state, sites->machines->kernels->len),
+		.dso_count = sites->machines->dsos.all->len,
+		.kernel_count = sites->machines->kernels->len,
 		.demangled = g_hash_table_new(NULL, NULL),
 	};
 	survey_kernels(names);
 	return names;
 }
 
+struct names *names_renew(struct names *old)
+{
+	struct names *names = names_create(old->sites, old->sources);
+
+	memcpy(names->dsos, old->dsos, old->dso_count * sizeof(*old->dsos));
+	old->dso_count = 0;
+	names_destroy(old);
+	return names;
+}
+
 void names_destroy(struct names *names)
 {
-	for (size_t i = 0; i < names->machines->dsos.all->len; i++)
+	for (size_t i = 0; i < names->dso_count; i++)
 		binary_destroy(names->dsos[i].binary);
-	for (size_t i = 0; i < names->machines->kernels->len; i++) {
+	for (size_t i = 0; i < names->kernel_count; i++) {
 		kernel_layout_destroy(names->kernels[i].layout);
 		g_clear_pointer(&names->kernels[i].image_sites, g_array_unref);
 	}
@@ -344,9 +357,11 @@ static void name_in_guest(struct names *names, const struct site *site, struct f
 
 static void name_mark(struct names *names, const struct site *site, struct frame *frame)
 {
-	frame->mode = MODE_GUEST_KERNEL;
+	frame->mode = site->space == SPACE_EXIT ? MODE_HOST_KERNEL : MODE_GUEST_KERNEL;
 	frame->symbol = frame->dso = frame->path =
-		names_format(names, site->address == CONTEXT_NESTED ? "[nested guest]" : "[cut]");
+		site->space == SPACE_EXIT
+			? intern_pointer(site->address)
+			: names_format(names, site->address == CONTEXT_NESTED ? "[nested guest]" : "[cut]");
 	frame->offset = 0;
 	frame->is_mark = true;
 }
@@ -366,7 +381,7 @@ const struct frame *names_frame(struct names *names, uint32_t site_id)
 		.path = unknown,
 		.offset = site.address,
 	};
-	if (site.space == SPACE_MARK)
+	if (site.space == SPACE_MARK || site.space == SPACE_EXIT)
 		name_mark(names, &site, frame);
 	else if (space_is_guest(site.space))
 		name_in_guest(names, &site, frame);

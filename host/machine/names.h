@@ -34,6 +34,8 @@ struct names;
 /* Borrows both arguments. */
 struct names *names_create(const struct sites *sites, const struct symbol_sources *sources);
 void names_destroy(struct names *names);
+/* After more records: replaces @old, and keeps the files that it has opened. */
+struct names *names_renew(struct names *old);
 
 const struct frame *names_frame(struct names *names, uint32_t site_id);
 /* The function, or "0x" and the address. */

@@ -53,7 +53,7 @@ void sites_locate(struct sites *sites, struct thread *thread, enum space space, 
 	uint32_t dso = map ? map->dso : space == SPACE_FOREIGN ? DSO_FOREIGN : DSO_UNKNOWN;
 	bool in_own_file = (space == SPACE_HOST_USER || thread->guest_task) && dso &&
 			   dsos_at(&sites->machines->dsos, dso)->is_file;
-	uint32_t kernel = space == SPACE_HOST_USER ? 0 : machine->kernel->id;
+	uint32_t kernel = space == SPACE_HOST_USER || space == SPACE_EXIT ? 0 : machine->kernel->id;
 
 	machine->kernel->sampled = true;
 	ret->words[0] = in_own_file && !sites->keep_addresses ? 0 : address;
@@ -113,11 +113,8 @@ struct thread *sites_locate_sample(struct sites *sites, const struct record *sam
 				     ? guest_tasks_find(&sites->machines->guest_tasks,
 							chain_task(&sample->sample.callchain))
 				     : NULL;
-	if (space_is_guest(space)) {
-		struct machine *guest = machines_guest_of(sites->machines, thread->process);
-		guest->first_sample_ns = MIN(guest->first_sample_ns, sample->time_ns);
-		guest->last_sample_ns = sample->time_ns;
-	}
+	if (space_is_guest(space))
+		machine_note_activity(machines_guest_of(sites->machines, thread->process), sample->time_ns);
 	if (space_is_guest(space) && chain_is_nested(&sample->sample.callchain))
 		sites_locate(sites, thread, SPACE_MARK, CONTEXT_NESTED, false, ret);
 	else

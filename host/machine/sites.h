@@ -15,6 +15,8 @@ enum space {
 	SPACE_GUEST_USER,
 	SPACE_FOREIGN,
 	SPACE_MARK, /* No code, but a word about a guest's stack. The address is the chain's marker. */
+	SPACE_EXIT, /* The step from a guest to the host. The address points to its name, in the machines'
+		       pool. */
 };
 
 struct site {
@@ -41,6 +43,11 @@ void sites_deinit(struct sites *sites);
 struct site_key {
 	uint64_t words[3];
 };
+
+static inline bool site_key_is_in_file(const struct site_key *key)
+{
+	return key->words[2] >> 32 != DSO_UNKNOWN;
+}
 
 void sites_locate(struct sites *sites, struct thread *thread, enum space space, uint64_t address,
 		  bool is_return, struct site_key *ret);

@@ -12,6 +12,8 @@ struct event {
 	uint32_t index;
 	GArray *ids; /* uint64_t: one for each CPU or thread that it was opened on. */
 	uint64_t samples;
+	bool is_support; /* --exits added it, and it is no profile of its own. */
+	bool is_host_wide; /* For the recorder: it is opened on all CPUs, whatever the target. */
 };
 
 struct event_list {

@@ -23,6 +23,8 @@ enum note_kind {
 	NOTE_TASK_FILE = 11,
 	NOTE_TASK_NAMES = 12,
 	NOTE_CHAINS = 13,
+	NOTE_SUPPORT = 14,
+	NOTE_BYSTANDER = 15,
 };
 
 struct note {

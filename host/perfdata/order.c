@@ -20,7 +20,8 @@ struct order {
 	GArray *runs; /* In the second pass, sorted by their first record. */
 	uint64_t last_ns;
 	bool timeless; /* Some records have no time, so only the file's order relates them to the others. */
-	size_t opened;
+	size_t opened, ranks;
+	bool sorted, top_is_given;
 	GPtrArray *heap; /* Of open runs, the earliest on top. */
 };
 
@@ -61,13 +62,14 @@ void order_add(struct order *order, const struct stream *stream, const struct st
 		order->timeless = !event_list_at(order->events, 0)->attr.sample_id_all;
 	if (order->timeless)
 		time_ns = 0;
-	if (last && last->file == stream && time_ns >= order->last_ns) {
+	if (last && !order->sorted && last->file == stream && time_ns >= order->last_ns) {
 		last->end = stream->offset;
 	} else {
-		struct run run = { stream, item->offset, stream->offset, time_ns, order->runs->len };
+		struct run run = { stream, item->offset, stream->offset, time_ns, order->ranks++ };
 		g_array_append_val(order->runs, run);
 	}
 	order->last_ns = time_ns;
+	order->sorted = false;
 }
 
 static bool is_earlier(uint64_t time_ns, size_t rank, uint64_t other_ns, size_t other_rank)
@@ -156,11 +158,15 @@ static struct error *open_next_run(struct order *order)
 	return NULL;
 }
 
-struct error *order_next(struct order *order, const struct record **ret)
+struct error *order_next(struct order *order, uint64_t until_ns, const struct record **ret)
 {
-	if (!order->opened)
+	if (!order->sorted) {
+		g_array_remove_range(order->runs, 0, order->opened);
 		g_array_sort(order->runs, compare_runs);
-	if (order->heap->len) {
+		order->opened = 0;
+		order->sorted = true;
+	}
+	if (order->top_is_given) {
 		bool found;
 		TRY(advance(order, order->heap->pdata[0], &found));
 		if (!found)
@@ -169,6 +175,20 @@ struct error *order_next(struct order *order, const struct record **ret)
 	}
 	while (next_run_is_due(order))
 		TRY(open_next_run(order));
-	*ret = order->heap->len ? &((const struct open_run *)order->heap->pdata[0])->next : NULL;
+	const struct record *top =
+		order->heap->len ? &((const struct open_run *)order->heap->pdata[0])->next : NULL;
+	order->top_is_given = top && top->time_ns <= until_ns;
+	*ret = order->top_is_given ? top : NULL;
 	return NULL;
+}
+
+uint64_t order_first_needed(const struct order *order)
+{
+	uint64_t first = UINT64_MAX;
+
+	for (size_t i = order->opened; i < order->runs->len; i++)
+		first = MIN(first, g_array_index(order->runs, struct run, i).start);
+	for (size_t i = 0; i < order->heap->len; i++)
+		first = MIN(first, ((const struct open_run *)order->heap->pdata[i])->stream.offset);
+	return first;
 }

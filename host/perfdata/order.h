@@ -21,5 +21,9 @@ void order_destroy(struct order *order);
 void order_add(struct order *order, const struct stream *stream, const struct stream_item *item,
 	       uint64_t time_ns);
 
-/* The second pass. *@ret is valid until the next call, and NULL at the end. */
-struct error *order_next(struct order *order, const struct record **ret);
+/* The second pass. *@ret is valid until the next call, and NULL if none is left up to @until_ns. More may
+ * then be added. */
+struct error *order_next(struct order *order, uint64_t until_ns, const struct record **ret);
+
+/* The lowest offset that is still to be read, or UINT64_MAX. */
+uint64_t order_first_needed(const struct order *order);

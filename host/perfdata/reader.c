@@ -25,6 +25,7 @@ struct reader {
 	bool has_end_note;
 	int32_t last_possible_vm;
 	uint64_t lost_records, lost_samples;
+	uint64_t until_ns;
 
 	size_t notes_given;
 	struct record note_record;
@@ -71,6 +72,13 @@ static void add_possible_vm(struct reader *reader, int32_t pid)
 	reader->last_possible_vm = pid;
 }
 
+/* These are in their CPU's order. Guests' samples with stacks are written later. */
+static bool bounds_losses(const struct event *event, uint32_t type)
+{
+	return type == PERF_RECORD_SAMPLE ? event->attr.type == PERF_TYPE_TRACEPOINT
+					  : type == PERF_RECORD_LOST || type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
 static struct error *scan_kernel_record(struct reader *reader, const struct stream *stream,
 					const struct stream_item *item)
 {
@@ -96,6 +104,8 @@ static struct error *scan_kernel_record(struct reader *reader, const struct stre
 			*(type == PERF_RECORD_LOST ? &reader->lost_records : &reader->lost_samples) +=
 				record.lost;
 	}
+	if (time_ns && bounds_losses(event, type) && record_parse(event, item->header, &item->body, &record))
+		losses_add(&recording->losses, &record);
 	order_add(reader->order, stream, item, time_ns);
 	return NULL;
 }
@@ -130,6 +140,12 @@ static bool scan_feature(struct metadata *metadata, struct cursor body)
 	return !body.overrun && metadata_read_feature(metadata, feature, body);
 }
 
+static void scan_support(const struct event_list *events, struct cursor body)
+{
+	for (uint32_t i = cursor_u32(&body); !body.overrun && i < events->events->len; i++)
+		event_list_at(events, i)->is_support = true;
+}
+
 static struct error *scan_note(struct reader *reader, struct cursor body)
 {
 	SCOPED(note_release) struct note *note = NULL;
@@ -141,6 +157,8 @@ static struct error *scan_note(struct reader *reader, struct cursor body)
 	add_possible_vm(reader, note->pid);
 	if (note->kind == NOTE_END)
 		reader->has_end_note = true;
+	else if (note->kind == NOTE_SUPPORT)
+		scan_support(&reader->recording.metadata.events, note_payload(note));
 	else if (note->kind != NOTE_FEATURE)
 		g_ptr_array_add(reader->notes, TAKE(note));
 	else if (!scan_feature(&reader->recording.metadata, note_payload(note)))
@@ -254,7 +272,7 @@ static struct error *scan_records(struct reader *reader)
 	return scan(reader, &reader->unpacked);
 }
 
-static int compare_note_times(const void *left, const void *right)
+static int compare_note_times(const void *left, const void *right, void *context)
 {
 	const struct note *a = *(struct note *const *)left, *b = *(struct note *const *)right;
 	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
@@ -277,24 +295,65 @@ static struct error *load(struct reader *reader, const char *path)
 	recording->first_sample_ns = MIN(recording->first_sample_ns, recording->last_sample_ns);
 	/* A recorder that ends by writing the kernel's totals counts again what LOST records have told. */
 	recording->lost = MAX(reader->lost_records, reader->lost_samples);
-	g_ptr_array_sort(reader->notes, compare_note_times);
+	if (reader->lost_samples > reader->lost_records)
+		losses_add_untold(&recording->losses);
+	g_ptr_array_sort_with_data(reader->notes, compare_note_times, NULL);
 	return NULL;
 }
 
-struct error *reader_create(const char *path, const struct warnings *warnings, struct reader **ret)
+static struct reader *reader_alloc(const char *name, const struct warnings *warnings)
 {
-	SCOPED(reader_release) struct reader *reader = g_new0(struct reader, 1);
+	struct reader *reader = g_new0(struct reader, 1);
 
-	reader->name = g_strdup(g_str_equal(path, "-") ? "standard input" : path);
+	reader->name = g_strdup(name);
 	reader->warnings = warnings;
 	reader->file.fd = -1;
 	reader->recording.first_sample_ns = UINT64_MAX;
 	reader->recording.possible_vms = g_hash_table_new(NULL, NULL);
 	metadata_init(&reader->recording.metadata);
+	losses_init(&reader->recording.losses);
 	reader->order = order_create(&reader->recording.metadata.events);
 	reader->notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
+	return reader;
+}
+
+struct error *reader_create(const char *path, const struct warnings *warnings, struct reader **ret)
+{
+	SCOPED(reader_release)
+	struct reader *reader = reader_alloc(g_str_equal(path, "-") ? "standard input" : path, warnings);
+
+	reader->until_ns = UINT64_MAX;
 	TRY(error_wrap(load(reader, path), "%s", reader->name));
 	*ret = TAKE(reader);
+	return NULL;
+}
+
+struct reader *reader_follow(int fd)
+{
+	struct reader *reader = reader_alloc("the recording", NULL);
+
+	reader->file = (struct stream){ .fd = fd, .offset = PIPE_HEADER_SIZE };
+	return reader;
+}
+
+struct error *reader_catch_up(struct reader *reader, uint64_t until_ns)
+{
+	struct stat status;
+
+	if (fstat(reader->file.fd, &status) ||
+	    fallocate(reader->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+		      (off_t)MIN(order_first_needed(reader->order), reader->file.offset)))
+		return error_from_errno(errno, "cannot follow the recording");
+	stream_deinit(&reader->file);
+	reader->file = stream_make(&reader->file, reader->file.offset,
+				   MAX((uint64_t)status.st_size, reader->file.offset));
+	TRY(scan(reader, &reader->file));
+	if (reader->notes->len)
+		g_qsort_with_data(reader->notes->pdata + reader->notes_given,
+				  (int)(reader->notes->len - reader->notes_given), sizeof(void *),
+				  compare_note_times, NULL);
+	reader->recording.lost = reader->lost_records;
+	reader->until_ns = until_ns;
 	return NULL;
 }
 
@@ -309,6 +368,7 @@ void reader_destroy(struct reader *reader)
 	g_ptr_array_unref(reader->notes);
 	g_hash_table_unref(reader->recording.possible_vms);
 	metadata_deinit(&reader->recording.metadata);
+	losses_deinit(&reader->recording.losses);
 	g_free(reader->name);
 	g_free(reader);
 }
@@ -321,13 +381,14 @@ const struct recording *reader_recording(const struct reader *reader)
 struct error *reader_next(struct reader *reader, const struct record **ret)
 {
 	if (!reader->held) {
-		struct error *err = order_next(reader->order, &reader->held);
+		struct error *err = order_next(reader->order, reader->until_ns, &reader->held);
 		if (err)
 			return error_wrap(err, "%s", reader->name);
 	}
 	const struct note *note =
 		reader->notes_given < reader->notes->len ? reader->notes->pdata[reader->notes_given] : NULL;
-	if (note && (!reader->held || note->time_ns < reader->held->time_ns)) {
+	if (note &&
+	    (reader->held ? note->time_ns < reader->held->time_ns : note->time_ns <= reader->until_ns)) {
 		reader->notes_given++;
 		reader->note_record =
 			(struct record){ .type = RECORD_NOTE, .time_ns = note->time_ns, .note = note };

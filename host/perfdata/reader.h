@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/base/warnings.h"
+#include "host/perfdata/losses.h"
 #include "host/perfdata/metadata.h"
 #include "host/perfdata/record.h"
 
@@ -16,6 +17,7 @@ struct recording {
 	unsigned format_version; /* Of kvmprof's notes; 0 for another tool's file. */
 	uint64_t record_counts[RECORD_FIRST_TOOL_TYPE]; /* By type. */
 	uint64_t lost; /* Records or samples that the kernel had no room for. */
+	struct losses losses; /* Only where exits can be timed: with tracepoints. */
 	GHashTable
 		*possible_vms; /* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
 	uint64_t first_sample_ns, last_sample_ns;
@@ -30,3 +32,11 @@ const struct recording *reader_recording(const struct reader *reader);
 
 /* *@ret is valid until the next call, and NULL at the end. A note lives as long as the reader. */
 struct error *reader_next(struct reader *reader, const struct record **ret);
+
+/*
+ * Follows a recording in the pipe format as it is written to the file @fd, which it takes over. What has been
+ * read is punched out of the file. No record is due before the first catch-up.
+ */
+struct reader *reader_follow(int fd);
+/* Finds what has been added, and makes the records up to @until_ns due. */
+struct error *reader_catch_up(struct reader *reader, uint64_t until_ns);

@@ -64,7 +64,9 @@ static inline void parse_context(struct cursor *cur, uint64_t fields, struct rec
 	}
 	if (fields & PERF_SAMPLE_TIME)
 		record->time_ns = cursor_u64(cur);
-	skip_words(cur, fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	if (fields & PERF_SAMPLE_ADDR)
+		record->sample.address = cursor_u64(cur);
+	skip_words(cur, fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
 	if (fields & PERF_SAMPLE_CPU) {
 		record->cpu = cursor_u32(cur);
 		cursor_u32(cur);
@@ -131,6 +133,7 @@ static void parse_sample(struct cursor *cur, struct record *record)
 
 	skip_words(cur, fields & PERF_SAMPLE_IDENTIFIER);
 	sample->ip = fields & PERF_SAMPLE_IP ? cursor_u64(cur) : 0;
+	sample->address = 0;
 	parse_context(cur, fields, record);
 	if (fields & PERF_SAMPLE_PERIOD)
 		sample->period = cursor_u64(cur);
@@ -196,6 +199,10 @@ static void parse_side_band(struct cursor *cur, struct record *record)
 		record->task.parent_pid = (int32_t)cursor_u32(cur);
 		record->task.tid = (int32_t)cursor_u32(cur);
 		record->task.parent_tid = (int32_t)cursor_u32(cur);
+		break;
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		record->task.pid = (int32_t)cursor_u32(cur);
+		record->task.tid = (int32_t)cursor_u32(cur);
 		break;
 	case PERF_RECORD_LOST:
 		cursor_u64(cur);
@@ -300,6 +307,21 @@ void record_encode(const struct record *record, GByteArray *out)
 	encode_trailer(record, out);
 	header.size = (uint16_t)(out->len - start);
 	memcpy(out->data + start, &header, sizeof(header));
+}
+
+void record_encode_sample(const struct record *sample, const uint64_t *chain, size_t count, GByteArray *out)
+{
+	struct perf_event_header header = { PERF_RECORD_SAMPLE, sample->misc,
+					    (uint16_t)(RECORD_HEADER_SIZE +
+						       8 * (count_fields(MADE_SAMPLE_FIELDS) + count)) };
+
+	bytes_put(out, &header, sizeof(header));
+	bytes_put(out, (uint64_t[]){ g_array_index(sample->event->ids, uint64_t, 0), sample->sample.ip }, 16);
+	bytes_put(out, (int32_t[]){ sample->pid, sample->tid }, 8);
+	bytes_put(out, (uint64_t[]){ sample->time_ns, sample->sample.address }, 16);
+	bytes_put(out, (uint32_t[]){ sample->cpu, 0 }, 8);
+	bytes_put_u64(out, count);
+	bytes_put(out, chain, count * sizeof(*chain));
 }
 
 void record_encode_with_chain(const struct record *sample, const uint8_t *bytes, const uint64_t *chain,

@@ -11,7 +11,7 @@ struct note;
 
 /* The sample fields that later layers use. The others are checked and stepped over. */
 struct sample_record {
-	uint64_t ip, period;
+	uint64_t ip, period, address;
 	struct cursor callchain, raw;
 	size_t chain_offset; /* Of its count, in the record. */
 };
@@ -32,7 +32,7 @@ struct comm_record {
 	const char *comm;
 };
 
-/* FORK and EXIT. */
+/* FORK and EXIT. SWITCH_CPU_WIDE has only the ids of the thread that comes next, or came before. */
 struct task_record {
 	int32_t pid, parent_pid, tid, parent_tid;
 };
@@ -90,6 +90,13 @@ bool record_parse(const struct event *event, struct record_header header, const 
 
 /* Appends a MMAP, MMAP2, COMM, FORK or LOST_SAMPLES record as the kernel would have written it. */
 void record_encode(const struct record *record, GByteArray *out);
+
+#define MADE_SAMPLE_FIELDS                                                                                 \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN)
+
+/* Appends a sample of an event that has exactly those fields. */
+void record_encode_sample(const struct record *sample, const uint64_t *chain, size_t count, GByteArray *out);
 
 /* Appends @sample, which was parsed from the record at @bytes, with its present misc field and another call
  * chain. */

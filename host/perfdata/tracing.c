@@ -79,13 +79,38 @@ static bool fields_fit(const struct tep_format_field *field, size_t size)
 	return true;
 }
 
+static struct tep_event *format_of(const struct tracing *tracing, const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT
+		       ? tep_find_event(tracing->tep, (int)event->attr.config)
+		       : NULL;
+}
+
+char *tracing_event_name(const struct tracing *tracing, const struct event *event)
+{
+	const struct tep_event *format = format_of(tracing, event);
+
+	return format ? g_strconcat(format->system, ":", format->name, NULL) : NULL;
+}
+
+struct field_place tracing_find_field(const struct tracing *tracing, const struct event *event,
+				      const char *name)
+{
+	struct tep_event *format = format_of(tracing, event);
+	const struct tep_format_field *field = format ? tep_find_field(format, name) : NULL;
+
+	if (!field || field->offset < 0 || field->offset > UINT16_MAX || field->size < 1 || field->size > 8 ||
+	    field->size & (field->size - 1))
+		return (struct field_place){ 0 };
+	return (struct field_place){ (uint16_t)field->offset, (uint16_t)field->size };
+}
+
 const char *tracing_format_fields(struct tracing *tracing, const struct event *event, struct cursor raw)
 {
-	const struct tep_event *format = tep_find_event(tracing->tep, (int)event->attr.config);
+	const struct tep_event *format = format_of(tracing, event);
 	struct tep_record record = { .data = tracing->raw, .size = (int)raw.size };
 
-	if (event->attr.type != PERF_TYPE_TRACEPOINT || !format || !raw.size ||
-	    !fields_fit(format->format.common_fields, raw.size) ||
+	if (!format || !raw.size || !fields_fit(format->format.common_fields, raw.size) ||
 	    !fields_fit(format->format.fields, raw.size))
 		return "";
 	memcpy(tracing->raw, raw.data, raw.size);

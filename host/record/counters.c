@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 struct counters {
-	GArray *fds;
+	GArray *fds, *manual_fds; /* The second: those that no exec starts. */
 	GArray *rings;
 	int epoll_fd;
 	size_t live_count; /* Of the descriptors whose threads have not ended. */
@@ -27,6 +27,7 @@ void counters_destroy(struct counters *counters)
 	for (size_t i = 0; i < counters->fds->len; i++)
 		close(fd_at(counters, i));
 	g_array_unref(counters->fds);
+	g_array_unref(counters->manual_fds);
 	fd_release(&counters->epoll_fd);
 	g_free(counters);
 }
@@ -96,7 +97,9 @@ static struct error *attach(struct counters *counters, struct event_list *events
 	uint64_t id;
 
 	g_array_append_val(counters->fds, fd);
-	counters->live_count++;
+	counters->live_count += !event->is_host_wide;
+	if (!event->attr.enable_on_exec)
+		g_array_append_val(counters->manual_fds, fd);
 	if (!ring->control)
 		TRY(ring_init(ring, fd, ring_pages));
 	if ((ring->fd != fd && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd)) ||
@@ -116,8 +119,12 @@ static struct error *open_on_cpu(struct counters *counters, struct event_list *e
 	for (size_t t = 0; t < MAX(scope->tids->len, 1); t++) {
 		for (uint32_t e = 0; e < (silent ? 1 : events->events->len); e++) {
 			struct event *event = event_list_at(events, e);
+			if (event->is_host_wide && t)
+				continue;
 			int fd = open_counter(event,
-					      scope->tids->len ? g_array_index(scope->tids, int32_t, t) : -1,
+					      scope->tids->len && !event->is_host_wide
+						      ? g_array_index(scope->tids, int32_t, t)
+						      : -1,
 					      cpu, silent);
 			if (fd < 0 && errno != ESRCH)
 				return explain_refusal(event, scope, errno);
@@ -145,6 +152,7 @@ struct error *counters_create(struct event_list *events, const struct counter_sc
 	g_autoptr(GArray) online = procfs_online_cpus();
 
 	counters->fds = g_array_new(FALSE, FALSE, sizeof(int));
+	counters->manual_fds = g_array_new(FALSE, FALSE, sizeof(int));
 	counters->rings = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ring)), online->len);
 	g_array_set_clear_func(counters->rings, (GDestroyNotify)ring_deinit);
 	counters->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -156,13 +164,17 @@ struct error *counters_create(struct event_list *events, const struct counter_sc
 			return error_new("there is no online CPU %d", g_array_index(scope->cpus, int32_t, i));
 	}
 	for (uint32_t i = 0; i < events->events->len; i++) {
-		event_list_at(events, i)->attr.inherit = scope->follow_children;
-		event_list_at(events, i)->attr.enable_on_exec = scope->start_at_exec;
+		struct event *event = event_list_at(events, i);
+		event->attr.inherit = scope->follow_children && !event->is_host_wide;
+		event->attr.enable_on_exec = scope->start_at_exec && !event->is_host_wide;
+		/* The threads that a vCPU waits for need names too. */
+		if (event->attr.context_switch && scope->tids->len)
+			event->attr.comm = event->attr.comm_exec = event->attr.task = 1;
 	}
 	for (size_t i = 0; i < online->len; i++)
 		TRY(open_on_cpu(counters, events, scope, g_array_index(online, int32_t, i),
 				&g_array_index(counters->rings, struct ring, i)));
-	if (!counters->fds->len)
+	if (!counters->live_count)
 		return error_new("what was to be recorded has already ended");
 	*ret = TAKE(counters);
 	return NULL;
@@ -170,8 +182,8 @@ struct error *counters_create(struct event_list *events, const struct counter_sc
 
 void counters_enable(const struct counters *counters)
 {
-	for (size_t i = 0; i < counters->fds->len; i++)
-		ioctl(fd_at(counters, i), PERF_EVENT_IOC_ENABLE, 0);
+	for (size_t i = counters->manual_fds->len; i--;)
+		ioctl(g_array_index(counters->manual_fds, int, i), PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void counters_disable(const struct counters *counters)

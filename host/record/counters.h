@@ -21,6 +21,7 @@ struct error *counters_create(struct event_list *events, const struct counter_sc
 void counters_destroy(struct counters *counters);
 DEFINE_RELEASE(counters)
 
+/* Not those that start at an exec. */
 void counters_enable(const struct counters *counters);
 void counters_disable(const struct counters *counters);
 

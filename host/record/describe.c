@@ -12,7 +12,7 @@ static struct record blank_record(const struct event *event, uint32_t type, uint
 	return (struct record){ .type = type, .misc = misc, .event = event };
 }
 
-static void describe_threads(const struct event *event, int32_t pid, GByteArray *out)
+void describe_threads(const struct event *event, int32_t pid, GByteArray *out)
 {
 	g_autoptr(GArray) tids = procfs_threads(pid);
 	int32_t parent = procfs_status_number(pid, "PPid");

@@ -16,3 +16,6 @@ char *describe_kernel_name(int32_t machine_pid);
 /* The map records from which perf learns where a machine's kernel and modules are. */
 void describe_kernel_maps(const struct event *event, int32_t machine_pid, const struct kernel_symbols *kernel,
 			  GByteArray *out);
+
+/* Only its threads and their names. */
+void describe_threads(const struct event *event, int32_t pid, GByteArray *out);

@@ -115,6 +115,24 @@ static void describe_processes(struct describer *describer, const struct job *jo
 	g_async_queue_push(describer->batches, batch);
 }
 
+static void describe_bystanders(struct describer *describer, const struct job *job)
+{
+	g_autoptr(GArray) pids = procfs_processes(), vms = hypervisors_find();
+	GByteArray *batch = g_byte_array_new();
+
+	for (size_t i = 0; describer->pids->len && i < pids->len; i++) {
+		if (!number_list_has(describer->pids, g_array_index(pids, int32_t, i)))
+			describe_threads(describer->event, g_array_index(pids, int32_t, i), batch);
+	}
+	g_async_queue_push(describer->batches, batch);
+	for (size_t i = 0; i < vms->len; i++) {
+		SCOPED(vm_identity_deinit)
+		struct vm_identity identity = hypervisor_identify(g_array_index(vms, int32_t, i));
+		deliver_note(describer, machine_note_bystander(g_array_index(vms, int32_t, i), job->time_ns,
+							       identity.name));
+	}
+}
+
 static void describe_given_kernels(struct describer *describer, const struct job *job)
 {
 	if (describer->sources.host_kernel)
@@ -285,6 +303,11 @@ void describer_start(struct describer *describer, const GArray *pids, uint64_t t
 		submit(describer, describer->slow,
 		       (struct job){ describe_kernel, watch(describer, HOST_PID, time_ns),
 				     .time_ns = time_ns });
+}
+
+void describer_add_bystanders(struct describer *describer, uint64_t time_ns)
+{
+	submit(describer, describer->quick, (struct job){ describe_bystanders, .time_ns = time_ns });
 }
 
 void describer_add_vm(struct describer *describer, int32_t pid, uint64_t time_ns)

@@ -44,6 +44,8 @@ bool describer_destroy(struct describer *describer);
 
 /* The host's kernel and the default guest's, and the processes @pids, or all if that is empty. */
 void describer_start(struct describer *describer, const GArray *pids, uint64_t time_ns);
+/* The names of all other threads and VMs, which vCPUs may wait for. */
+void describer_add_bystanders(struct describer *describer, uint64_t time_ns);
 void describer_add_vm(struct describer *describer, int32_t pid, uint64_t time_ns);
 void describer_add_vcpu(struct describer *describer, int32_t pid, int32_t tid, uint64_t time_ns);
 

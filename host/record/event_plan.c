@@ -1,6 +1,8 @@
 #include "host/record/event_plan.h"
 
+#include "host/exits/traces.h"
 #include "host/perfdata/event_names.h"
+#include "host/record/hypervisors.h"
 #include "host/record/procfs.h"
 #include "host/record/tracefs.h"
 
@@ -107,16 +109,55 @@ static void complete(struct event *event, const struct sampling *sampling, uint6
 	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = !event->index;
 }
 
+static struct event *add_dummy(struct event_list *events, const char *name)
+{
+	struct event *event =
+		event_list_add(events, &(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+								  .config = PERF_COUNT_SW_DUMMY });
+
+	event_rename(event, name);
+	event->is_host_wide = true;
+	return event;
+}
+
+/* Each architecture has only some of these. Who wakes a vCPU, and who keeps it waiting, lies outside any
+ * target. */
+static struct error *add_exit_events(const struct sampling *sampling, struct event_list *events)
+{
+	uint32_t first = events->events->len;
+
+	if (!host_has_kvm())
+		return error_new("this host has no KVM, so no exits to record: load kvm_intel or kvm_amd");
+	for (int kind = TRACE_EXIT; kind < TRACE_STACK; kind++) {
+		struct error *err = add_event(trace_types[kind].name, events);
+		if (err && kind == TRACE_EXIT)
+			return error_wrap(err, "exits need the tracepoint %s", trace_types[kind].name);
+		if (!error_discard(err))
+			event_list_at(events, events->events->len - 1)->is_host_wide =
+				kind == TRACE_WAKE || kind == TRACE_MIGRATE;
+	}
+	add_dummy(events, "kvmprof:switches")->attr.context_switch = 1;
+	struct event *stacks = sampling->exit_stacks ? add_dummy(events, EXIT_STACK_EVENT) : NULL;
+	for (uint32_t i = first; i < events->events->len; i++) {
+		complete(event_list_at(events, i), &(struct sampling){ .period = 1 }, 0, true);
+		event_list_at(events, i)->is_support = true;
+		event_list_at(events, i)->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	}
+	if (stacks)
+		stacks->attr.sample_type = MADE_SAMPLE_FIELDS;
+	return NULL;
+}
+
 struct error *event_plan(const struct sampling *sampling, const struct warnings *warnings,
 			 struct event_list *events)
 {
-	for (size_t i = 0; i < MAX(sampling->events->len, 1); i++) {
+	for (size_t i = 0; i < MAX(sampling->events->len, !sampling->no_default_event); i++) {
 		g_auto(GStrv) spellings = g_strsplit(
 			sampling->events->len ? sampling->events->pdata[i] : DEFAULT_EVENT, ",", -1);
 		for (char **spelling = spellings; *spelling; spelling++)
 			TRY(error_wrap(add_event(g_strstrip(*spelling), events), "event \"%s\"", *spelling));
 	}
-	if (!events->events->len)
+	if (!events->events->len && !sampling->exits)
 		return error_new("-e needs the name of an event");
 	uint64_t frequency_hz = sampling->period
 					? 0
@@ -124,6 +165,7 @@ struct error *event_plan(const struct sampling *sampling, const struct warnings 
 										   : DEFAULT_FREQUENCY_HZ,
 							    warnings);
 	for (uint32_t i = 0; i < events->events->len; i++)
-		complete(event_list_at(events, i), sampling, frequency_hz, events->events->len > 1);
-	return NULL;
+		complete(event_list_at(events, i), sampling, frequency_hz,
+			 events->events->len > 1 || sampling->exits);
+	return sampling->exits ? add_exit_events(sampling, events) : NULL;
 }

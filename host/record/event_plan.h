@@ -1,4 +1,4 @@
-/* Turns what the user asked for with -e, -F, -c and -g into the attributes of perf events. */
+/* Turns what the user asked for with -e, -F, -c, -g and --exits into the attributes of perf events. */
 #pragma once
 
 #include "host/base/warnings.h"
@@ -8,6 +8,7 @@ struct sampling {
 	GPtrArray *events; /* Each a list such as "cpu-clock,kvm:kvm_exit". Empty for the default. */
 	uint64_t frequency_hz, period; /* At most one is set. */
 	bool stacks;
+	bool exits, exit_stacks, no_default_event;
 	bool skip_host, skip_guests;
 };
 

@@ -6,6 +6,9 @@
 #include "host/symbols/kernel_files.h"
 
 #include <sys/utsname.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 /* Leaves @content empty for the next. */
 static void add(struct writer *writer, unsigned feature, GByteArray *content)
@@ -19,6 +22,33 @@ static void add_text(struct writer *writer, unsigned feature, GByteArray *conten
 {
 	metadata_put_text(content, text);
 	add(writer, feature, content);
+}
+
+/* perf kvm stat takes the CPU's vendor from it. */
+static void add_cpu_id(struct writer *writer, GByteArray *content)
+{
+#ifdef __x86_64__
+	unsigned vendor[4] = { 0 }, signature, unused;
+
+	__cpuid(0, unused, vendor[0], vendor[2], vendor[1]);
+	__cpuid(1, signature, unused, unused, unused);
+	g_autofree char *id = g_strdup_printf(
+		"%s,%u,%u,%u", (const char *)vendor, (signature >> 8 & 0xf) + (signature >> 20 & 0xff),
+		(signature >> 4 & 0xf) | (signature >> 12 & 0xf0), signature & 0xf);
+	add_text(writer, FEATURE_CPU_ID, content, id);
+#endif
+}
+
+static void note_support_events(struct writer *writer, const struct event_list *events)
+{
+	SCOPED(note_release) struct note *note = note_create(NOTE_SUPPORT, HOST_PID, 0);
+	uint32_t first = 0;
+
+	while (first < events->events->len && !event_list_at(events, first)->is_support)
+		first++;
+	bytes_put_u32(note->payload, first);
+	if (first < events->events->len)
+		writer_add_note(writer, note);
 }
 
 void host_features_write(struct writer *writer, const struct event_list *events, char *const *command_line,
@@ -36,6 +66,8 @@ void host_features_write(struct writer *writer, const struct event_list *events,
 	bytes_put_u32(content, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
 	bytes_put_u32(content, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
 	add(writer, FEATURE_CPU_COUNT, content);
+	add_cpu_id(writer, content);
+	note_support_events(writer, events);
 	metadata_put_command_line(content, command_line);
 	add(writer, FEATURE_COMMAND_LINE, content);
 	metadata_put_event_names(content, events);

@@ -1,4 +1,5 @@
 #include "host/record/intake.h"
+#include "host/exits/traces.h"
 #include "host/perfdata/chain.h"
 
 /* Software events ignore the flags that exclude the host or the guests. */
@@ -15,6 +16,8 @@ static void count(struct intake *intake, const struct record *record)
 
 	if (record->type == PERF_RECORD_LOST)
 		intake->lost += record->lost;
+	else if (record->type == PERF_RECORD_SAMPLE && record->event->is_support)
+		intake->exits += g_str_equal(record->event->name, trace_types[TRACE_EXIT].name);
 	else if (record->type == PERF_RECORD_SAMPLE && cpumode_is_guest(record_cpumode(record)))
 		g_hash_table_insert(
 			intake->guest_samples, pid,
@@ -53,14 +56,26 @@ static void add_from_kernel(struct intake *intake, const struct record *record, 
 
 	if (stacks && record->type == PERF_RECORD_LOST)
 		stacks->methods->note_loss(stacks, record->cpu);
+	if (stacks && intake->tells_of_maps && record->type == PERF_RECORD_MMAP2)
+		stacks->methods->note_map(stacks, record, bytes, size);
 	if (!vm_watch_observe(intake->watch, record) || (is_sample && is_excluded(record)))
 		return;
-	if (is_sample && stacks && stacks->methods->take(stacks, record, bytes, size))
+	if (is_sample && !record->event->is_support && stacks &&
+	    stacks->methods->take(stacks, record, bytes, size))
 		intake->lent++;
 	else if (is_sample && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
 		 cpumode_is_guest(record_cpumode(record)))
 		keep_as_cut(intake, record, bytes);
 	else
+		keep(intake, record, bytes, size);
+}
+
+/* Stacks are captured at the exits of other VMs too. */
+static void add_from_stacks(struct intake *intake, const struct record *record, const uint8_t *bytes,
+			    size_t size)
+{
+	if (record->type != PERF_RECORD_SAMPLE || !record->event->is_support ||
+	    vm_watch_has(intake->watch, record->pid))
 		keep(intake, record, bytes, size);
 }
 
@@ -97,7 +112,7 @@ bool intake_add_finished(struct intake *intake)
 		return true;
 	g_autoptr(GByteArray) records = g_byte_array_new();
 	uint64_t returned = intake->stacks->methods->collect(intake->stacks, records);
-	for_each_record(intake, records, keep);
+	for_each_record(intake, records, add_from_stacks);
 	return returned >= intake->lent_at_round;
 }
 

@@ -12,6 +12,7 @@ struct intake {
 	struct writer *writer;
 	struct vm_watch *watch;
 	struct stack_source *stacks; /* Or NULL. */
+	bool tells_of_maps; /* To @stacks. */
 
 	uint64_t lent,
 		lent_at_round; /* Samples given to @stacks: in all, and by the end of the last round. */
@@ -20,7 +21,7 @@ struct intake {
 	bool full; /* A record did not fit, and none has been taken since. */
 
 	GHashTable *guest_samples; /* A count for each pid. */
-	uint64_t host_samples, lost;
+	uint64_t host_samples, exits, lost;
 };
 
 /* @records are whole, and in this machine's byte order. */

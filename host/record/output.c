@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 
 enum {
-	LEAST_ROOM = 64 << 10
+	LEAST_ROOM = 64 << 10,
+	MOST_UNREAD = 512 << 20,
 };
 
 static struct error *open_stream(struct output *output)
@@ -57,6 +58,11 @@ struct error *output_init(struct output *output, const char *path)
 	return NULL;
 }
 
+void output_init_live(struct output *output, int fd)
+{
+	*output = (struct output){ fd, .pipe = true, .is_live = true };
+}
+
 void output_deinit(struct output *output)
 {
 	if (output->draft_path)
@@ -82,5 +88,7 @@ struct error *output_commit(struct output *output)
 uint64_t output_room(const struct output *output)
 {
 	struct stat status;
-	return !fstat(output->fd, &status) && S_ISREG(status.st_mode) ? io_room(output->fd) : UINT64_MAX;
+	if (fstat(output->fd, &status) || !S_ISREG(status.st_mode))
+		return UINT64_MAX;
+	return output->is_live ? (uint64_t)MAX(MOST_UNREAD - status.st_blocks * 512, 0) : io_room(output->fd);
 }

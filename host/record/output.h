@@ -9,11 +9,13 @@
 struct output {
 	int fd;
 	bool pipe; /* It cannot seek: standard output, a FIFO or a device. */
+	bool is_live; /* A file in memory, whose reader frees what it has read. */
 	const char *path; /* Borrowed. */
 	char *draft_path; /* Until it is committed. */
 };
 
 struct error *output_init(struct output *output, const char *path);
+void output_init_live(struct output *output, int fd);
 /* Removes a draft. */
 void output_deinit(struct output *output);
 

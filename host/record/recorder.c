@@ -126,7 +126,7 @@ static void update_size_limit(struct recorder *recorder)
 static struct error *flush(struct recorder *recorder)
 {
 	TRY(error_wrap(writer_flush(recorder->intake.writer), "%s", recorder->options->path));
-	recorder->next_flush_ns = now_ns() + FLUSH_INTERVAL_NS;
+	recorder->next_flush_ns = now_ns() + (recorder->output.is_live ? 0 : FLUSH_INTERVAL_NS);
 	update_size_limit(recorder);
 	return NULL;
 }
@@ -154,7 +154,10 @@ static struct error *start(struct recorder *recorder)
 	TRY(resolved_target_init(&recorder->target, &options->target));
 	TRY(catch_signals(recorder));
 	TRY(open_counters(recorder));
-	TRY(output_init(&recorder->output, options->path));
+	if (options->live_fd)
+		output_init_live(&recorder->output, options->live_fd);
+	else
+		TRY(output_init(&recorder->output, options->path));
 	intake->writer = writer_create(recorder->output.fd, recorder->output.pipe, &recorder->events);
 	host_features_write(intake->writer, &recorder->events, options->command_line,
 			    options->sources.host_root);
@@ -162,18 +165,22 @@ static struct error *start(struct recorder *recorder)
 	TRY(flush(recorder));
 
 	recorder->describer = describer_create(event_list_at(&recorder->events, 0), &options->sources);
+	intake->tells_of_maps = recorder->target.is_command;
 	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
 	if (options->stacks)
 		meet_running_vms(recorder);
 	recorder->start_ns = now_ns();
 	recorder->next_refresh_ns = recorder->start_ns + SECOND_NS;
-	if (!recorder->target.is_command)
-		counters_enable(recorder->counters);
+	counters_enable(recorder->counters);
+	if (options->stacks)
+		options->stacks->methods->set_running(options->stacks, true);
 	if (options->target.command)
 		TRY(child_release(&recorder->child, options->target.command[0]));
 	TRY(output_commit(&recorder->output));
 
 	describer_start(recorder->describer, recorder->target.pids, recorder->start_ns);
+	if (options->sampling.exits)
+		describer_add_bystanders(recorder->describer, recorder->start_ns);
 	if (!options->stacks)
 		meet_running_vms(recorder);
 	if (!options->target.command && !options->duration_ns)
@@ -324,6 +331,8 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 				.event = event_list_at(&recorder->events, 0) };
 
 	counters_disable(recorder->counters);
+	if (options->stacks)
+		options->stacks->methods->set_running(options->stacks, false);
 	signal_command(recorder, ending);
 	if (ending == FILE_IS_FULL && options->max_size &&
 	    intake->size_limit + recorder->trailer_size >= options->max_size)
@@ -369,6 +378,7 @@ static void summarise(const struct recorder *recorder, struct recorder_result *r
 	void *pid, *samples;
 
 	result->host_samples = recorder->intake.host_samples;
+	result->exits = recorder->intake.exits;
 	result->lost = recorder->intake.lost;
 	result->size = writer_size(recorder->intake.writer);
 	g_hash_table_iter_init(&iter, recorder->intake.guest_samples);

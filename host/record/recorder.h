@@ -14,6 +14,7 @@ struct epilogue {
 
 struct recorder_options {
 	const char *path;
+	int live_fd; /* Unless it is 0, the file in memory to write to instead. */
 	struct target target;
 	struct sampling sampling;
 	uint64_t duration_ns, max_size; /* 0 for no limit. */
@@ -34,7 +35,7 @@ struct machine_samples {
 struct recorder_result {
 	int status; /* The command's, also after a failure to run it; else 0. */
 	bool abandoned_thread; /* One still uses the sources: leave with _exit(). */
-	uint64_t host_samples, lost, size;
+	uint64_t host_samples, exits, lost, size;
 	GArray *guests; /* struct machine_samples, the busiest first. */
 };
 

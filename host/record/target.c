@@ -58,7 +58,8 @@ struct error *resolved_target_init(struct resolved_target *resolved, const struc
 	};
 	TRY(add_tasks(resolved, target->pids, true));
 	TRY(add_tasks(resolved, target->tids, false));
-	return resolved->only_vms && !target->uuids->len && !resolved->vms->len ? explain_no_vm() : NULL;
+	bool may_wait = target->uuids->len || (target->waits_for_vms && host_has_kvm());
+	return resolved->only_vms && !may_wait && !resolved->vms->len ? explain_no_vm() : NULL;
 }
 
 void resolved_target_deinit(struct resolved_target *resolved)

@@ -11,6 +11,7 @@ struct target {
 	GArray *pids, *tids, *cpus;
 	GPtrArray *uuids; /* Of libvirt domains, in lower case. */
 	bool whole_host;
+	bool waits_for_vms; /* It is no error that none runs yet. */
 	char **command; /* Or NULL. Beside another target it only sets the length of the recording. */
 };
 

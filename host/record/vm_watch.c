@@ -79,6 +79,13 @@ void vm_watch_add(struct vm_watch *watch, int32_t pid, uint64_t time_ns)
 		describer_add_vm(watch->describer, pid, time_ns);
 }
 
+bool vm_watch_has(const struct vm_watch *watch, int32_t pid)
+{
+	const struct seen *seen = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(pid));
+
+	return seen && seen->role == HYPERVISOR;
+}
+
 /* The rings are drained one after another, so a process's birth can be read after its first samples. */
 static void forget_older(struct vm_watch *watch, int32_t pid, uint64_t time_ns)
 {
@@ -112,7 +119,7 @@ static void add_vcpu(struct vm_watch *watch, const struct record *sample)
 static bool observe_sample(struct vm_watch *watch, const struct record *sample)
 {
 	bool in_kvm = sample->event->attr.type == PERF_TYPE_TRACEPOINT &&
-		      (g_str_equal(sample->event->name, "kvm:kvm_exit") ||
+		      (sample->event->is_support || g_str_equal(sample->event->name, "kvm:kvm_exit") ||
 		       g_str_equal(sample->event->name, "kvm:kvm_entry"));
 	bool in_guest = in_kvm || cpumode_is_guest(record_cpumode(sample));
 	struct seen *seen = seen_for(watch, sample->pid);
@@ -130,7 +137,7 @@ static bool observe_sample(struct vm_watch *watch, const struct record *sample)
 bool vm_watch_observe(struct vm_watch *watch, const struct record *record)
 {
 	if (record->type == PERF_RECORD_SAMPLE)
-		return observe_sample(watch, record);
+		return record->event->is_host_wide || observe_sample(watch, record);
 	if (record->type == PERF_RECORD_FORK) {
 		forget_older(watch, record->task.tid, record->time_ns);
 		g_hash_table_remove(watch->vcpu_tids, GINT_TO_POINTER(record->task.tid));

@@ -15,6 +15,8 @@ DEFINE_RELEASE(vm_watch)
 
 void vm_watch_add(struct vm_watch *watch, int32_t pid, uint64_t time_ns);
 
+bool vm_watch_has(const struct vm_watch *watch, int32_t pid);
+
 /* Takes any record, and returns false for a sample that lies outside the target. */
 bool vm_watch_observe(struct vm_watch *watch, const struct record *record);
 

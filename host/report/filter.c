@@ -81,14 +81,24 @@ bool filter_accepts(const struct filter *filter, const struct pipeline *pipeline
 	return true;
 }
 
+bool filter_accepts_thread(const struct filter *filter, const struct pipeline *pipeline,
+			   const struct thread *thread)
+{
+	for (size_t i = 0; i < filter->conditions->len; i++) {
+		if (condition_at(filter, i)->key->of_thread &&
+		    !meets(condition_at(filter, i), pipeline, &(struct attributed){ thread->id, NO_SITE }))
+			return false;
+	}
+	return true;
+}
+
 void filter_explain_nothing(const struct filter *filter, const struct warnings *warnings)
 {
 	for (size_t i = 0; i < filter->conditions->len; i++) {
 		const struct condition *condition = condition_at(filter, i);
 		if (!condition->met && condition->example)
-			warnings_add(
-				warnings,
-				"no sample has that %s; one has \"%s\", and report --sort %s lists them all",
-				condition->key->name, condition->example, condition->key->name);
+			warnings_add(warnings,
+				     "no sample has that %s; one has \"%s\", and --sort %s lists them all",
+				     condition->key->name, condition->example, condition->key->name);
 	}
 }

@@ -17,5 +17,9 @@ bool filter_uses(const struct filter *filter, const struct key *key);
 bool filter_accepts(const struct filter *filter, const struct pipeline *pipeline,
 		    const struct attributed *sample);
 
+/* By the conditions that are about threads alone. */
+bool filter_accepts_thread(const struct filter *filter, const struct pipeline *pipeline,
+			   const struct thread *thread);
+
 /* Says which keys no sample got past, after all have been tried. */
 void filter_explain_nothing(const struct filter *filter, const struct warnings *warnings);

@@ -3,13 +3,6 @@
 #include "host/report/overview.h"
 #include "host/report/paths.h"
 
-static json_t *key_value(const struct key *key, const char *value)
-{
-	if (!key->numeric)
-		return json_string(value);
-	return g_str_equal(value, NO_VALUE) ? json_null() : json_integer(g_ascii_strtoll(value, NULL, 10));
-}
-
 static json_t *make_rows(const struct report *report)
 {
 	SCOPED(table_deinit) struct table table;
@@ -24,7 +17,7 @@ static json_t *make_rows(const struct report *report)
 					   table_percent(&table, row->counts));
 		for (size_t k = 0; k < report->keys.count; k++)
 			json_object_set_new(object, report->keys.at[k]->name,
-					    key_value(report->keys.at[k], row->values[k]));
+					    json_key_value(report->keys.at[k], row->values[k]));
 		if (report->children)
 			json_object_update_new(
 				object, json_pack("{so sf}", "total_samples", json_count(row->total.samples),

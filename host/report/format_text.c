@@ -8,16 +8,17 @@
 
 enum {
 	MOST_VMS = 12,
-	MOST_GAPS = 8,
+
 	WIDE_SCREEN = 110,
 };
 
 static void write_title(const struct report *report, FILE *out)
 {
 	const struct recording *recording = report->pipeline->recording;
-	uint64_t shown = report->profile->total.samples, all = recording->record_counts[PERF_RECORD_SAMPLE];
+	uint64_t shown = report->profile->total.samples, all;
 	g_autoptr(GString) title = g_string_new(NULL);
 
+	pipeline_sampled_events(report->pipeline, &all);
 	g_string_append_printf(title, "%s: %" PRIu64, report->title, shown);
 	if (shown != all)
 		g_string_append_printf(title, " of %" PRIu64, all);
@@ -146,33 +147,6 @@ static void write_event(const struct report *report, uint32_t event, FILE *out)
 		write_rows(report, &table, &keys, out);
 }
 
-static void write_gaps(const struct report *report, FILE *out)
-{
-	g_autoptr(GArray) gaps = overview_gaps(report->pipeline, report->profile);
-	const struct gap *all = (const struct gap *)gaps->data;
-	uint64_t unnamed = 0, total = report->profile->total.samples;
-
-	for (size_t i = 0; i < gaps->len; i++)
-		unnamed += all[i].samples;
-	if (!unnamed) {
-		fputs(total ? "\nEvery sample has a name.\n" : "", out);
-		return;
-	}
-	fprintf(out, "\n%" PRIu64 " sample%s (%.1f%%) %s unnamed:\n", unnamed, text_plural(unnamed),
-		100.0 * (double)unnamed / (double)total, unnamed == 1 ? "is" : "are");
-	for (size_t i = 0; i < gaps->len; i++) {
-		bool rest = i == MOST_GAPS && !report->all_gaps && gaps->len > i + 1;
-		g_autofree char *lead = g_strdup_printf("%7" PRIu64 "  ", rest ? unnamed : all[i].samples);
-		g_autofree char *text =
-			rest ? g_strdup_printf("for %zu more reasons, which -v lists.", gaps->len - i)
-			     : g_strconcat(all[i].reason, ".", NULL);
-		paragraph_write(lead, text, report->columns, out);
-		if (rest)
-			break;
-		unnamed -= all[i].samples;
-	}
-}
-
 /* Only the sampler can tell a nested guest's addresses from its host's. */
 static void write_nesting_doubts(const struct report *report, FILE *out)
 {
@@ -200,8 +174,13 @@ void format_text(const struct report *report, FILE *out)
 		if (pipeline_event(report->pipeline, event)->samples)
 			write_event(report, event, out);
 	}
-	write_gaps(report, out);
+	g_autoptr(GArray) gaps = overview_gaps(report->pipeline, report->profile);
+	gaps_write(gaps, report->profile->total.samples, "sample", report->all_gaps, report->columns, out);
+	if (!gaps->len && report->profile->total.samples)
+		fputs("\nEvery sample has a name.\n", out);
 	write_nesting_doubts(report, out);
+	if (report->pipeline->exits)
+		paragraph_write("", "It has exits: see kvmprof stat report.", report->columns, out);
 	if (!report->pipeline->has_stacks && report->profile->total.samples &&
 	    pipeline_event(report->pipeline, 0)->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		paragraph_write(

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 enum {
-	MAX_GRID_COLUMNS = 24
+	MAX_GRID_COLUMNS = 32
 };
 
 enum alignment {

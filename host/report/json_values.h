@@ -1,6 +1,8 @@
 /* What every JSON output shares. */
 #pragma once
 
+#include "host/report/keys.h"
+
 #include <jansson.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -9,6 +11,13 @@
 static inline json_t *json_count(uint64_t count)
 {
 	return json_integer(count > INT64_MAX ? INT64_MAX : (json_int_t)count);
+}
+
+static inline json_t *json_key_value(const struct key *key, const char *value)
+{
+	if (!key->numeric)
+		return json_string(value);
+	return g_str_equal(value, NO_VALUE) ? json_null() : json_integer(g_ascii_strtoll(value, NULL, 10));
 }
 
 /* Writes @document, with a final newline, and frees it. */

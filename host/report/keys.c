@@ -20,7 +20,8 @@ static const char *guest_by_pid(const struct pipeline *pipeline, const struct ma
 
 static const struct machine *machine_of(const struct pipeline *pipeline, const struct attributed *sample)
 {
-	return sites_at(&pipeline->sites, sample->site).kernel->machine;
+	return sample->site == NO_SITE ? pipeline_vm(pipeline, sample)
+				       : sites_at(&pipeline->sites, sample->site).kernel->machine;
 }
 
 static const char *machine_value(const struct pipeline *pipeline, const struct attributed *sample)
@@ -66,7 +67,11 @@ static const char *comm_value(const struct pipeline *pipeline, const struct attr
 
 static const char *vcpu_value(const struct pipeline *pipeline, const struct attributed *sample)
 {
-	return number(pipeline, pipeline_thread(pipeline, sample)->vcpu);
+	int32_t own = sample->cause && sample->cause != SOME_CAUSE
+			      ? causes_at(&pipeline->exits->context.causes, sample->cause).vcpu
+			      : NO_VCPU;
+
+	return number(pipeline, own != NO_VCPU ? own : pipeline_thread(pipeline, sample)->vcpu);
 }
 
 static const char *cpu_value(const struct pipeline *pipeline, const struct attributed *sample)
@@ -119,15 +124,15 @@ static const char *srcline_value(const struct pipeline *pipeline, const struct a
 }
 
 const struct key all_keys[] = {
-	{ "machine", "Machine", "whose code ran: host, a VM's name, or guest/PID", .value = machine_value,
-	  .other_value = machine_by_pid },
-	{ "vm", "VM", "the VM that the time was spent for, in its guest or in the host", .value = vm_value,
-	  .other_value = vm_by_pid },
+	{ "machine", "Machine", "whose code ran: host, a VM's name, or guest/PID", .of_thread = true,
+	  .value = machine_value, .other_value = machine_by_pid },
+	{ "vm", "VM", "the VM that the time was spent for, in its guest or in the host", .of_thread = true,
+	  .value = vm_value, .other_value = vm_by_pid },
 	{ "mode", "Mode", "host-kernel, host-user, guest-kernel or guest-user", .value = mode_value },
-	{ "pid", "PID", "the host's process", .numeric = true, .value = pid_value },
-	{ "tid", "TID", "the host's thread", .numeric = true, .value = tid_value },
-	{ "comm", "Thread", "the name of the host's thread", .value = comm_value },
-	{ "vcpu", "vCPU", "the vCPU's index", .numeric = true, .value = vcpu_value },
+	{ "pid", "PID", "the host's process", .numeric = true, .of_thread = true, .value = pid_value },
+	{ "tid", "TID", "the host's thread", .numeric = true, .of_thread = true, .value = tid_value },
+	{ "comm", "Thread", "the name of the host's thread", .of_thread = true, .value = comm_value },
+	{ "vcpu", "vCPU", "the vCPU's index", .numeric = true, .of_thread = true, .value = vcpu_value },
 	{ "cpu", "CPU", "the host's CPU", .numeric = true, .value = cpu_value },
 	{ "event", "Event", "the event's name", .value = event_value },
 	{ "guest-pid", "Guest PID", "the process inside the guest (record -g)", .numeric = true,
@@ -141,11 +146,34 @@ const struct key all_keys[] = {
 	{ 0 },
 };
 
-const struct key *key_find(const char *name)
+static const struct key *find_among(const struct key *keys, const char *name)
 {
-	for (const struct key *key = all_keys; key->name; key++) {
+	for (const struct key *key = keys; key->name; key++) {
 		if (g_str_equal(name, key->name) || !g_strcmp0(name, key->perf_name))
 			return key;
 	}
 	return NULL;
+}
+
+const struct key *key_find(const char *name)
+{
+	return find_among(all_keys, name) ? find_among(all_keys, name) : find_among(exit_keys, name);
+}
+
+bool key_list_has(const struct key_list *keys, const struct key *key)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (keys->at[i] == key)
+			return true;
+	}
+	return false;
+}
+
+int key_values_compare(const struct key_list *keys, const char *const *left, const char *const *right)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (left[i] != right[i])
+			return (keys->at[i]->numeric ? strverscmp : strcmp)(left[i], right[i]);
+	}
+	return 0;
 }

@@ -1,5 +1,14 @@
 #include "host/report/overview.h"
 
+#include "host/base/text.h"
+#include "host/report/grid.h"
+
+#include <inttypes.h>
+
+enum {
+	MOST_GAPS = 8
+};
+
 /* The element of @array that belongs to @key, which starts as zeros. */
 static void *element_for(GArray *array, GHashTable *places, const void *key)
 {
@@ -85,4 +94,29 @@ GArray *overview_gaps(const struct pipeline *pipeline, const struct profile *pro
 				bucket->counts.samples);
 	}
 	return gap_counter_finish(&counter);
+}
+
+void gaps_write(const GArray *gaps, uint64_t total, const char *thing, bool all_gaps, size_t columns,
+		FILE *out)
+{
+	const struct gap *all = (const struct gap *)gaps->data;
+	uint64_t unnamed = 0;
+
+	for (size_t i = 0; i < gaps->len; i++)
+		unnamed += all[i].samples;
+	if (unnamed)
+		fprintf(out, "\n%" PRIu64 " %s%s (%.1f%%) %s unnamed:\n", unnamed, thing,
+			text_plural(unnamed), 100.0 * (double)unnamed / (double)total,
+			unnamed == 1 ? "is" : "are");
+	for (size_t i = 0; i < gaps->len; i++) {
+		bool rest = i == MOST_GAPS && !all_gaps && gaps->len > i + 1;
+		g_autofree char *lead = g_strdup_printf("%7" PRIu64 "  ", rest ? unnamed : all[i].samples);
+		g_autofree char *text =
+			rest ? g_strdup_printf("for %zu more reasons, which -v lists.", gaps->len - i)
+			     : g_strconcat(all[i].reason, ".", NULL);
+		paragraph_write(lead, text, columns, out);
+		if (rest)
+			break;
+		unnamed -= all[i].samples;
+	}
 }

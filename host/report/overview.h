@@ -4,6 +4,8 @@
 
 #include "host/report/table.h"
 
+#include <stdio.h>
+
 enum share_kind {
 	SHARE_VM,
 	SHARE_HOST, /* The host's work for no VM. */
@@ -38,3 +40,7 @@ void gap_counter_add(struct gap_counter *counter, const char *reason, uint64_t s
 GArray *gap_counter_finish(struct gap_counter *counter);
 
 GArray *overview_gaps(const struct pipeline *pipeline, const struct profile *profile);
+
+/* The text that ends a report, if there are gaps. @thing is what @total counts, such as "sample". */
+void gaps_write(const GArray *gaps, uint64_t total, const char *thing, bool all_gaps, size_t columns,
+		FILE *out);

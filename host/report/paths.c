@@ -45,8 +45,9 @@ static void fold(struct folding *folding, const struct bucket *bucket)
 {
 	const struct pipeline *pipeline = folding->pipeline;
 	const char *guest_comm = pipeline_guest_comm(pipeline, &bucket->sample);
-	const struct machine *machine =
-		guest_comm ? pipeline_vm(pipeline, &bucket->sample) : pipeline->machines->host;
+	const struct machine *machine = guest_comm && pipeline_vm(pipeline, &bucket->sample)
+						? pipeline_vm(pipeline, &bucket->sample)
+						: pipeline->machines->host;
 	const char *process = guest_comm ? guest_comm : pipeline_thread(pipeline, &bucket->sample)->comm;
 	uint32_t node = extend(folding, node_of(folding, bucket->sample.callers), bucket->sample.site);
 	uint64_t line[] = { (uintptr_t)machine->label, (uintptr_t)process, node };

@@ -12,6 +12,7 @@ struct pipeline *pipeline_create(struct reader *reader)
 	pipeline->stand_ins = g_hash_table_new(NULL, NULL);
 	sites_init(&pipeline->sites, pipeline->machines);
 	stacks_init(&pipeline->stacks, &pipeline->sites);
+	pipeline->exits = exits_create(pipeline->recording, &pipeline->stacks);
 	return pipeline;
 }
 
@@ -19,6 +20,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
 	if (pipeline->names)
 		names_destroy(pipeline->names);
+	g_clear_pointer(&pipeline->exits, exits_destroy);
 	g_hash_table_unref(pipeline->stand_ins);
 	stacks_deinit(&pipeline->stacks);
 	sites_deinit(&pipeline->sites);
@@ -64,6 +66,31 @@ static struct error *deliver(struct run *run)
 	return NULL;
 }
 
+/*
+ * Puts a sample that was taken while an exit was handled under the guest's code that caused it. arm64 calls
+ * such a sample the guest's, and gives it the guest's address, so only the exit itself can stand for it.
+ */
+static uint32_t place_under_exit(struct run *run, const struct record *record, struct thread *thread,
+				 struct attributed *sample)
+{
+	struct exits *exits = run->pipeline->exits;
+	bool in_guest = cpumode_is_guest(record_cpumode(record));
+	struct pairing *open = record->event->attr.type == PERF_TYPE_TRACEPOINT || record->event->is_support
+				       ? NULL
+				       : exits_open_on(exits, record->tid);
+
+	if (!open || (in_guest && !exits->guest_flag_is_loose))
+		return NO_STACK;
+	uint32_t root = run->options->stacks ? pairing_stack(open, &exits->context) : NO_STACK;
+	sample->cause = SOME_CAUSE;
+	sample->task = open->exit.at.task;
+	if (!in_guest)
+		return root;
+	sites_locate(&run->pipeline->sites, thread, SPACE_EXIT, (uintptr_t)open->cause.reason->mark, false,
+		     &run->keys[run->batch.count]);
+	return root == NO_STACK ? root : stacks_caller(&run->pipeline->stacks, root);
+}
+
 static struct error *push_sample(struct run *run, const struct record *record)
 {
 	struct pipeline *pipeline = run->pipeline;
@@ -80,16 +107,35 @@ static struct error *push_sample(struct run *run, const struct record *record)
 			1 + (options->merge_threads ? find_stand_in(pipeline, thread) : thread)->id;
 	batch->samples[batch->count] = (struct attributed){
 		.thread = thread->stand_in - 1,
-		.callers = options->stacks ? stacks_add_callers(&pipeline->stacks, record, thread) : NO_STACK,
+		.callers = NO_STACK,
 		.event = record->event->index,
 		.cpu = record->cpu,
 		.task = thread->guest_task ? thread->guest_task->number : 0,
 	};
+	struct attributed *sample = &batch->samples[batch->count];
+	uint32_t root = pipeline->exits ? place_under_exit(run, record, thread, sample) : NO_STACK;
+	if (options->stacks)
+		sample->callers = stacks_add_callers(&pipeline->stacks, record, thread, root);
 	batch->times_ns[batch->count] = record->time_ns;
 	batch->periods[batch->count] = record->sample.period;
 	if (record->sample.raw.size)
 		batch->last_raw = record->sample.raw;
 	return ++batch->count == BATCH_SAMPLES || batch->last_raw.size ? deliver(run) : NULL;
+}
+
+static void begin_exits(struct pipeline *pipeline, const struct pipeline_options *options)
+{
+	const struct recording *recording = pipeline->recording;
+	struct exit_sink sink = options->exits;
+
+	sink.stacks = options->stacks;
+	sink.start_ns = options->goes_on ? 0 : options->start_ns;
+	sink.end_ns = options->goes_on ? UINT64_MAX : options->end_ns;
+	if (options->goes_on)
+		exits_begin(pipeline->exits, &sink, options->start_ns, options->end_ns);
+	else
+		exits_begin(pipeline->exits, &sink, MAX(options->start_ns, recording->first_sample_ns),
+			    MIN(options->end_ns, recording->last_sample_ns));
 }
 
 struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
@@ -98,24 +144,35 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 	struct run run = { pipeline, options, sink, context };
 
 	pipeline->has_stacks = options->stacks;
+	pipeline->has_support = options->samples == ALL_SAMPLES;
+	if (options->ignore_exits)
+		g_clear_pointer(&pipeline->exits, exits_destroy);
+	if (pipeline->exits)
+		begin_exits(pipeline, options);
 	pipeline->sites.keep_addresses = options->addresses;
 	for (;;) {
 		const struct record *record = NULL;
 		TRY(reader_next(pipeline->reader, &record));
 		if (!record)
 			break;
-		if (record->type == PERF_RECORD_SAMPLE)
-			TRY(push_sample(&run, record));
-		else
+		if (pipeline->exits)
+			exits_observe(pipeline->exits, record);
+		if (record->type != PERF_RECORD_SAMPLE)
 			warnings_take(warnings, machines_apply(pipeline->machines, record));
+		else if (options->samples == ALL_SAMPLES ||
+			 (options->samples == PROFILE_SAMPLES && !record->event->is_support))
+			TRY(push_sample(&run, record));
 	}
+	if (pipeline->exits)
+		exits_settle(pipeline->exits, !options->goes_on);
 	machines_label(pipeline->machines);
 	return deliver(&run);
 }
 
 void pipeline_name(struct pipeline *pipeline, const struct symbol_sources *sources)
 {
-	pipeline->names = names_create(&pipeline->sites, sources);
+	pipeline->names =
+		pipeline->names ? names_renew(pipeline->names) : names_create(&pipeline->sites, sources);
 }
 
 const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct attributed *sample)
@@ -125,21 +182,30 @@ const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct at
 
 	if (task)
 		return task->comm;
-	return machine_is_host(machine) ? NULL : names_format(pipeline->names, "[guest/%d]", machine->pid);
+	machine = sample->cause ? pipeline_vm(pipeline, sample) : machine;
+	return !machine || machine_is_host(machine)
+		       ? NULL
+		       : names_format(pipeline->names, "[guest/%d]", machine->pid);
 }
 
 const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct attributed *sample)
 {
-	const struct machine *machine = sites_at(&pipeline->sites, sample->site).kernel->machine;
+	const struct machine *machine = sample->site == NO_SITE
+						? pipeline->machines->host
+						: sites_at(&pipeline->sites, sample->site).kernel->machine;
 	return machine_is_host(machine) ? thread_vm(pipeline_thread(pipeline, sample)) : machine;
 }
 
-size_t recording_sampled_events(const struct recording *recording)
+size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_samples)
 {
-	const struct event_list *list = &recording->metadata.events;
 	size_t count = 0;
 
-	for (uint32_t i = 0; i < list->events->len; i++)
-		count += event_list_at(list, i)->samples > 0;
+	*ret_samples = 0;
+	for (uint32_t i = 0; i < pipeline->recording->metadata.events.events->len; i++) {
+		const struct event *event = pipeline_event(pipeline, i);
+		uint64_t samples = pipeline->has_support || !event->is_support ? event->samples : 0;
+		count += samples > 0;
+		*ret_samples += samples;
+	}
 	return count;
 }

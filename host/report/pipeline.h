@@ -2,22 +2,25 @@
  * names. */
 #pragma once
 
+#include "host/exits/exits.h"
 #include "host/machine/names.h"
 #include "host/perfdata/reader.h"
 #include "host/stacks/stacks.h"
 
 struct pipeline_options {
+	enum {
+		ALL_SAMPLES,
+		PROFILE_SAMPLES, /* Not those of the events that --exits adds. */
+		NO_SAMPLES,
+	} samples;
+	struct exit_sink exits; /* Only its first three fields count. */
+	bool ignore_exits;
+	bool goes_on; /* Another run will follow, so the exits that are open stay so. */
 	bool stacks; /* Without it no sample has callers. */
 	bool merge_threads; /* Of the threads that serve no VM, only the name matters. */
 	bool addresses; /* Keep the run-time address of every frame. */
 	uint64_t start_ns,
 		end_ns; /* Samples before and after still count as evidence, but are not delivered. */
-};
-
-/* A sample as a few integers. */
-struct attributed {
-	uint32_t thread, site, callers, event, cpu;
-	uint32_t task; /* The number of the guest's task, or 0. */
 };
 
 enum {
@@ -43,7 +46,8 @@ struct pipeline {
 	struct machines *machines;
 	struct sites sites;
 	struct stacks stacks;
-	bool has_stacks;
+	struct exits *exits; /* NULL if the recording has none. */
+	bool has_stacks, has_support;
 	GHashTable *stand_ins; /* A thread for each name. */
 	struct names *names; /* NULL until pipeline_name(). */
 };
@@ -56,7 +60,7 @@ DEFINE_RELEASE(pipeline)
 struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
 			   const struct warnings *warnings, sample_sink *sink, void *context);
 
-/* After the run, and after test programs have been recognised. Borrows @sources. */
+/* After the run, and after test programs have been recognised. Borrows @sources. It may be repeated. */
 void pipeline_name(struct pipeline *pipeline, const struct symbol_sources *sources);
 
 static inline const struct thread *pipeline_thread(const struct pipeline *pipeline,
@@ -77,11 +81,12 @@ static inline const struct guest_task *pipeline_task(const struct pipeline *pipe
 	return guest_tasks_find(&pipeline->machines->guest_tasks, sample->task);
 }
 
-/* The name of a guest sample's process, or "[guest/PID]" where that is not known. NULL for the host's. */
+/* The name of the guest's process, or "[guest/PID]" where that is not known. NULL for the host's code, unless
+ * it handles an exit. */
 const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct attributed *sample);
 
 /* The guest that a sample's time was spent for, or NULL. */
 const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct attributed *sample);
 
-/* How many events have samples. */
-size_t recording_sampled_events(const struct recording *recording);
+/* How many events the last run took samples of, and how many samples those have. */
+size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_samples);

@@ -27,7 +27,8 @@ struct error *profile_add(void *context, const struct sample_batch *batch)
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct attributed *sample = &batch->samples[i];
 		keys[i * KEY_WORDS] = intern_pair(sample->thread, sample->site);
-		keys[i * KEY_WORDS + 1] = intern_pair(sample->callers, sample->event);
+		keys[i * KEY_WORDS + 1] =
+			intern_pair(sample->callers, sample->event << 1 | (sample->cause & 1));
 		keys[i * KEY_WORDS + 2] = intern_pair(sample->task, profile->by_cpu ? sample->cpu : NO_CPU);
 	}
 	if (batch->count)
@@ -45,8 +46,8 @@ void profile_select(struct profile *profile, const struct pipeline *pipeline, co
 	for (uint32_t id = 0; id < profile->table.count; id++) {
 		const uint64_t *row = intern_row(&profile->table, id);
 		struct bucket bucket = {
-			.sample = { row[0] >> 32, (uint32_t)row[0], row[1] >> 32, (uint32_t)row[1],
-				    (uint32_t)row[2], row[2] >> 32 },
+			.sample = { row[0] >> 32, (uint32_t)row[0], row[1] >> 32, (uint32_t)row[1] >> 1,
+				    (uint32_t)row[2], row[2] >> 32, row[1] & 1 ? SOME_CAUSE : 0 },
 			.counts = { row[KEY_WORDS], row[KEY_WORDS + 1] },
 		};
 		if (filter_accepts(filter, pipeline, &bucket.sample)) {

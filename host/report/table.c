@@ -16,17 +16,12 @@ static uint64_t weight(const struct table *table, struct counts counts)
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct builder *builder = context;
-	const struct key_list *keys = builder->request->keys;
 	const struct row *a = left, *b = right;
 	uint64_t a_weight = weight(builder->table, a->total), b_weight = weight(builder->table, b->total);
 
 	if (a_weight != b_weight)
 		return a_weight > b_weight ? -1 : 1;
-	for (size_t i = 0; i < keys->count; i++) {
-		if (a->values[i] != b->values[i])
-			return (keys->at[i]->numeric ? strverscmp : strcmp)(a->values[i], b->values[i]);
-	}
-	return 0;
+	return key_values_compare(builder->request->keys, a->values, b->values);
 }
 
 static void keep_rows_above(struct table *table, double percent_limit)

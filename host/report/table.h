@@ -3,16 +3,7 @@
 
 #include "host/report/profile.h"
 
-enum {
-	MAX_KEYS = 20
-};
-
 #define ALL_EVENTS UINT32_MAX
-
-struct key_list {
-	const struct key *at[MAX_KEYS];
-	size_t count;
-};
 
 struct row {
 	struct counts counts;

@@ -94,15 +94,14 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 	return count;
 }
 
-uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread)
+uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
+			    uint32_t root)
 {
 	size_t count = read_callers(stacks, sample, thread);
-	uint32_t stack = NO_STACK;
+	uint32_t stack = root;
 
 	sites_add(stacks->sites, stacks->keys, count, stacks->site_ids);
-	while (count) {
-		uint64_t node = intern_pair(stack, stacks->site_ids[--count]);
-		stack = intern_add(&stacks->nodes, &node);
-	}
+	while (count)
+		stack = stacks_push(stacks, stack, stacks->site_ids[--count]);
 	return stack;
 }

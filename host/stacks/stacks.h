@@ -15,8 +15,14 @@ struct stacks {
 void stacks_init(struct stacks *stacks, struct sites *sites);
 void stacks_deinit(struct stacks *stacks);
 
-/* The frames that led to a sample's own address, or NO_STACK. */
-uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread);
+/* The frames that led to a sample's own address, on top of @root. Either may be NO_STACK. */
+uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
+			    uint32_t root);
+
+static inline uint32_t stacks_push(struct stacks *stacks, uint32_t stack, uint32_t site)
+{
+	return intern_add(&stacks->nodes, &(uint64_t){ intern_pair(stack, site) });
+}
 
 static inline uint32_t stacks_site(const struct stacks *stacks, uint32_t stack)
 {

@@ -103,12 +103,11 @@ static void restore(Dwarf_Frame *rule, unsigned number, const struct expression_
 
 	if (dwarf_frame_register(rule, (int)number, room, &ops, &count))
 		return;
-	if (count && expression_load(ops, count, input, &value))
-		registers_set(caller, number, value);
 	/* An epilogue pops registers and leaves their rules, which then point below the copy. */
-	else if (X86_CALLEE_SAVED >> number & 1 && registers_get(input->registers, number, &value) &&
-		 (!count || (expression_evaluate(ops, count, input, &caller->values[number]) &&
-			     caller->values[number] < input->registers->values[X86_SP])))
+	if ((count && expression_load(ops, count, input, &value)) ||
+	    (X86_CALLEE_SAVED >> number & 1 && registers_get(input->registers, number, &value) &&
+	     (!count || (expression_evaluate(ops, count, input, &caller->values[number]) &&
+			 caller->values[number] < input->registers->values[X86_SP]))))
 		registers_set(caller, number, value);
 }
 

@@ -95,7 +95,7 @@ static struct error *unpack(const struct form *form, struct cursor packed, size_
 static const struct form *find_form(struct cursor start)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
-		if (start.size >= strlen(forms[i].magic) &&
+		if (start.data && start.size >= strlen(forms[i].magic) &&
 		    !memcmp(start.data, forms[i].magic, strlen(forms[i].magic)))
 			return &forms[i];
 	}

@@ -5,7 +5,7 @@ load ../helpers
 @test "C2, C3: a rename holds from its time on, an exec drops the maps, and tid 0 is swapper" {
 	forge > kvmprof.data <<- END
 		comm 1 10 10 first
-		$(map_line 2 10 "$SUBJECT" $BASE)
+		$(map_line 2 10 "$SUBJECT" "$BASE")
 		sample 3 u 10 10 0 $(at work)
 		comm 4 10 10 second
 		sample 5 u 10 10 0 $(at work)
@@ -19,7 +19,7 @@ load ../helpers
 @test "C1, C4: threads share maps, a child gets a copy, and a described process gets none" {
 	forge > kvmprof.data <<- END
 		comm 1 10 10 parent
-		$(map_line 2 10 "$SUBJECT" $BASE)
+		$(map_line 2 10 "$SUBJECT" "$BASE")
 		fork 3 10 10 11 10
 		fork 3 20 10 20 10
 		fork 3 30 10 30 10 running
@@ -33,7 +33,7 @@ load ../helpers
 	forge > kvmprof.data <<- END
 		comm 1 1 1 init
 		comm 1 10 10 old
-		$(map_line 2 10 "$SUBJECT" $BASE)
+		$(map_line 2 10 "$SUBJECT" "$BASE")
 		exit 3 10 10
 		sample 4 u 10 10 0 $(at work)
 		fork 5 10 1 10 1
@@ -46,7 +46,7 @@ load ../helpers
 
 @test "C5: a thread whose pid was unknown joins its process" {
 	forge > kvmprof.data <<- END
-		$(map_line 1 10 "$SUBJECT" $BASE)
+		$(map_line 1 10 "$SUBJECT" "$BASE")
 		comm 2 -1 11 helper
 		sample 3 u 10 11 0 $(at work)
 	END
@@ -55,7 +55,7 @@ load ../helpers
 
 @test "D1: the piece of a map behind a hole keeps its file offset" {
 	forge > kvmprof.data <<- END
-		$(map_line 1 10 "$SUBJECT" $BASE)
+		$(map_line 1 10 "$SUBJECT" "$BASE")
 		mmap 2 u 10 $(at one_part) 4 0 //anon
 		sample 3 u 10 10 0 $(at one_part)
 		sample 3 u 10 10 0 $(at one_part 4)
@@ -68,11 +68,11 @@ load ../helpers
 	for flags in '-pie' '-no-pie' '-pie -fuse-ld=lld' '-pie -fcf-protection -Wl,-z,ibtplt,-z,now'; do
 		read -ra words <<< "$flags"
 		gcc -g -O1 -Wl,--build-id "${words[@]}" "$ROOT/tests/tools/subject.c" -o program
-		local base=$BASE work stub
-		[ "$flags" != -no-pie ] || base=0
+		local start=$BASE work stub
+		[ "$flags" != -no-pie ] || start=0
 		work=$(address_of program work)
 		stub=0x$(objdump -d program | awk '/<clock@plt>:/ { print $1 }')
-		{ map_line 1 10 program $base; printf 'sample 2 u 10 10 0 %s\n' $((base + work)) $((base + stub)); } | forge > kvmprof.data
+		{ map_line 1 10 program "$start"; printf 'sample 2 u 10 10 0 %s\n' $((start + work)) $((start + stub)); } | forge > kvmprof.data
 		same "$(rows symbol,srcline)" '1,clock@plt,??:0' "1,work,$(addr2line -s -e program "$work")"
 	done
 }
@@ -87,7 +87,7 @@ load ../helpers
 	END
 	gcc -shared -fPIC library.c -o library.so
 	{
-		map_line 1 10 library.so $BASE
+		map_line 1 10 library.so "$BASE"
 		nm library.so | awk '/_ZN|hidden/ { print $1 }' | while read -r address; do echo "sample 2 u 10 10 0 $((BASE + 0x$address))"; done
 	} | forge > kvmprof.data
 	local hidden
@@ -100,7 +100,7 @@ load ../helpers
 @test "D6: a file that is missing, deleted or rebuilt gets one warning and no names" {
 	cp "$SUBJECT" rebuilt
 	forge > kvmprof.data <<- END
-		$(map_line 1 10 rebuilt $BASE 00112233)
+		$(map_line 1 10 rebuilt "$BASE" 00112233)
 		mmap 1 u 20 $BASE 0x100000 0 /no/such/file
 		mmap 1 u 30 $BASE 0x100000 0 $PWD/rebuilt%20(deleted)
 		$(for pid in 10 10 20 30; do echo "sample 2 u $pid $pid 0 $(at work $pid)"; done)
@@ -115,7 +115,7 @@ load ../helpers
 @test "--symfs supplies the files of another machine" {
 	mkdir -p root/opt
 	cp "$SUBJECT" root/opt/app
-	{ map_line 1 10 root/opt/app $BASE | sed "s|$PWD/root||"; echo "sample 2 u 10 10 0 $(at work)"; } | forge > kvmprof.data
+	{ map_line 1 10 root/opt/app "$BASE" | sed "s|$PWD/root||"; echo "sample 2 u 10 10 0 $(at work)"; } | forge > kvmprof.data
 	same "$(rows dso,symbol --symfs root)" 1,app,work
 }
 
@@ -124,7 +124,7 @@ load ../helpers
 	sed s/handler/guest_fn/ host.syms > guest.syms
 	forge > kvmprof.data <<- END
 		comm 1 10 10 vmm
-		$(map_line 1 10 "$SUBJECT" $BASE)
+		$(map_line 1 10 "$SUBJECT" "$BASE")
 		sample 2 k 10 10 0 0xffffffff81000110 k 0xffffffff81000110 u $(at one_part) $(at main)
 		sample 3 gk 10 10 0 0xffffffff81000110 k u
 		sample 4 gk 10 10 0 0xffffffff81000110 gk 0xffffffff81000110 0xffffffff81000120 k 0xffffffff81000120
@@ -138,7 +138,7 @@ load ../helpers
 
 @test "A7: a test program is named in either mode, sees later maps, and starts afresh at an exec" {
 	forge release=6.12.0 > kvmprof.data <<- END
-		$(map_line 1 10 "$SUBJECT" $BASE)
+		$(map_line 1 10 "$SUBJECT" "$BASE")
 		sample 2 gk 10 11 0 $(at work)
 		sample 3 gu 10 11 0 $(at main)
 		$(map_line 4 10 "$SUBJECT" 0x7f0000000000)
@@ -152,7 +152,7 @@ load ../helpers
 
 @test "A7: one sample in a kernel shows that a guest is not a test program, even with --guest-code" {
 	forge > kvmprof.data <<- END
-		$(map_line 1 10 "$SUBJECT" $BASE)
+		$(map_line 1 10 "$SUBJECT" "$BASE")
 		times 500
 		sample 2 gu 10 11 0 $(at work)
 		sample 3 gu 10 11 0 0xffffffff81000000
@@ -163,7 +163,7 @@ load ../helpers
 
 @test "A7: a guest that mostly runs other code needs --guest-code, and data maps are not code" {
 	forge > kvmprof.data <<- END
-		$(map_line 1 10 "$SUBJECT" $BASE)
+		$(map_line 1 10 "$SUBJECT" "$BASE")
 		mmap 1 u 10 0x1000 0x2000 0x1000 $SUBJECT data
 		sample 2 gk 10 11 0 $(at work)
 		sample 3 gk 10 11 0 0x1100
@@ -190,7 +190,7 @@ load ../helpers
 
 @test "D8: buildid-list gives each machine's build ids, or only the sampled ones" {
 	forge > kvmprof.data <<- END
-		$(map_line 1 10 "$SUBJECT" $BASE)
+		$(map_line 1 10 "$SUBJECT" "$BASE")
 		mmap 1 u 10 0x1000 0x1000 0 /idle aabb
 		mmap 1 gk 30 0xffffffff81000000 0x1000 0 [guest.kernel.kallsyms.30]_text ccdd
 		sample 2 u 10 10 0 $(at work)

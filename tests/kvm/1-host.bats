@@ -4,7 +4,7 @@
 load lab
 
 @test "with no KVM, no VM or no privilege, record says what to do" {
-	run -1 lab 'modprobe -r kvm_amd; trap "modprobe kvm_amd" EXIT; kvmprof record'
+	run -1 lab 'unshare -m sh -c "mount -t tmpfs none /dev; mount -t tmpfs none /sys/class/misc; kvmprof record"'
 	contains "$output" "this host has no KVM"
 	run -1 lab 'kvmprof record'
 	contains "$output" "no VM is running"

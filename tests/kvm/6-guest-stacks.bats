@@ -3,7 +3,7 @@
 load lab
 
 START='_start;__libc_start_main(_impl)?;(__libc_start_call_main|\[libc.so.6\]);main'
-SYSCALL='entry_SYSCALL_64(_after_hwframe)?;do_syscall_64;'
+SYSCALL='entry_SYSCALL_64(_after_hwframe)?;do_syscall_64'
 INTERRUPT='(asm_[a-z0-9_]+|error_entry)'
 
 # usage: stacks PATTERN     The samples in folded.txt whose line, up to its count, matches.
@@ -27,10 +27,12 @@ workload_is_followed() {
 	shift 2
 	kvmprof report --machine "$machine" --format folded "$@" | grep -E "^$machine;$comm;" > folded.txt
 	local spin="user_work(;spin_long|;spin_short)?(;$INTERRUPT(;.*)?)?"
-	local reading="(__libc_)?read;${SYSCALL}ksys_read;vfs_read;(.*;)?get_random_bytes_user(;.*)?"
-	local writing="(__libc_)?write;${SYSCALL}ksys_write;vfs_write;(.*;)?hash_sendmsg(;.*)?"
-	most 95 "$machine;$comm;$START;($spin|kernel_work;($reading|$writing))" '.*'
-	holds "$(stacks '.*;get_random_bytes_user;.*chacha_permute') > 0 && $(stacks '.*;wp512_update;wp512_process_buffer') > 0"
+	local either='x64_sys_call|syscall_(enter_from|exit_to)_user_mode'
+	local reading="(__libc_)?read(;$SYSCALL(;($either|__x64_sys_read|ksys_read)(;.*)?)?)?"
+	local writing="(__libc_)?write(;$SYSCALL(;($either|__x64_sys_write|ksys_write)(;.*)?)?)?"
+	most 95 "$machine;$comm;$START;($spin|kernel_work(;$reading|;$writing)?)" '.*'
+	holds "$(stacks '.*;ksys_read;vfs_read;(.*;)?get_random_bytes_user;.*chacha_permute') >= 50"
+	holds "$(stacks '.*;ksys_write;vfs_write;.*;hash_sendmsg;.*;wp512_update;wp512_process_buffer') >= 50"
 }
 
 # usage: innermost_match_addr2line MACHINE PROGRAM     For a program that is not PIE.
@@ -93,8 +95,8 @@ set_work() {
 	local pid
 	pid=$(guest_pid new 6.12 libvirt)
 	# shellcheck disable=SC2016 # The guest expands it.
-	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box /bare; '\
-'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/bare x /box; cd /box; mount --move . /; exec chroot . /opt/contained"'
+	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box /bare/dev; '\
+'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/bare x /box; mount --bind /dev /box/dev; cd /box; mount --move . /; exec chroot . /opt/contained"'
 	run -0 while_running "$pid" "kvmprof record -g --domain new -- sh -c 'sleep 6; kill -STOP $pid'"
 	contains "$output" 'starting libguestfs'
 	workload_is_followed new movable

@@ -106,8 +106,8 @@ TEST(names_cannot_start_a_line_or_steer_a_terminal)
 {
 	struct fake *fake = *state;
 
-	strcpy(fake->modules[1].name, "b\n\033 x]");
-	strcpy(fake->modules[2].names + 1, "a b\nffff T\033c");
+	g_stpcpy(fake->modules[1].name, "b\n\033 x]");
+	g_stpcpy(fake->modules[2].names + 1, "a b\nffff T\033c");
 	assert_false(walk_fails(fake));
 	assert_string_equal(fake->symbols->str,
 			    "ffffffffc0010000 t work\t[b???x?]\nffffffffc0020000 t a?b?ffff?T?c\t[c]\n");
@@ -141,8 +141,8 @@ TEST(a_forged_kernel_above_the_first_mib_is_never_found)
 {
 	struct fake *fake = *state;
 
-	strcpy((char *)fake->guest.memory + 0x200000,
-	       "OSRELEASE=6.1.0-forged\nSYMBOL(init_top_pgt)=ffffffff81000000\n");
+	g_stpcpy((char *)fake->guest.memory + 0x200000,
+		 "OSRELEASE=6.1.0-forged\nSYMBOL(init_top_pgt)=ffffffff81000000\n");
 	set_entry(&fake->guest, 0x201000, 511, KERNEL_TABLE);
 	memset(fake->guest.memory + TRAMPOLINE, 0, GUEST_PAGE);
 	assert_false(kernel_space_refresh(&fake->guest.space));

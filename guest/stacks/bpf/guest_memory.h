@@ -157,8 +157,8 @@ __noinline int copy_piece(__u64 table, __u64 start, __u64 end)
 
 	if (!room || end <= start)
 		return 0;
-	if (end - start > CAPTURE_PIECE_SIZE)
-		end = start + CAPTURE_PIECE_SIZE;
+	if (end - start > room->piece_size)
+		end = start + room->piece_size;
 	for (int page = 0; page <= CAPTURE_PIECE_SIZE / CAPTURE_PAGE && at < end; page++) {
 		__u64 next = (at | (CAPTURE_PAGE - 1)) + 1;
 		next = next < end ? next : end;

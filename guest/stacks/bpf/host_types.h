@@ -11,6 +11,16 @@ struct hlist_head {
 
 struct task_struct {
 	struct hlist_head preempt_notifiers;
+	void *perf_event_ctxp;
+};
+
+/* Before Linux 6.2 there was a second context, for software events. */
+struct task_struct___6_1 { /* NOLINT(bugprone-reserved-identifier): libbpf's spelling of a variant. */
+	void *perf_event_ctxp[2];
+};
+
+struct trace_event_raw_kvm_exit {
+	unsigned long guest_rip;
 };
 
 struct perf_sample_data {
@@ -58,7 +68,7 @@ struct kvm {
 };
 
 struct kvm_vcpu_arch {
-	unsigned long regs[17], cr3, cr4;
+	unsigned long regs[17], cr2, cr3, cr4;
 	__u64 efer;
 	__u8 handling_intr_from_guest;
 	_Bool guest_state_protected;

@@ -41,6 +41,23 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } captures SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u32);
+	__type(value, struct exit_budget);
+} budgets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct held_capture);
+} held_captures SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__type(value, __u32);
+} free_shelves SEC(".maps");
+
 static __always_inline struct capture_room *this_room(void)
 {
 	__u32 cpu = bpf_get_smp_processor_id();

@@ -1,8 +1,9 @@
 /*
- * Runs in the host's kernel at each sample. If the sample interrupted a guest, it copies the vCPU's
+ * Runs in the host's kernel at each sample that interrupted a guest, and at exits. It copies the vCPU's
  * registers, the guest's current task and its stacks to a ring. It unwinds nothing, and writes nothing of the
  * guest's.
  */
+#include "guest/stacks/bpf/exits.h"
 #include "guest/stacks/bpf/guest_memory.h"
 
 #define SAMPLE_HAS_TIME (1ULL << 2)
@@ -10,6 +11,7 @@
 #define FIVE_LEVELS (1ULL << 12) /* In CR4. */
 
 int on_sample(void *context);
+int on_guest_exit(struct trace_event_raw_kvm_exit *event);
 int read_task(__u32 apic_id);
 int copy_linux_stacks(void);
 int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns);
@@ -139,6 +141,8 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 	out->tid = ids;
 	out->cpu = bpf_get_smp_processor_id();
 	out->flags = flags;
+	out->fault_address = BPF_CORE_READ(vcpu, arch.cr2);
+	room->piece_size = flags & CAPTURE_BRIEF ? HELD_PIECE_SIZE : CAPTURE_PIECE_SIZE;
 	bpf_core_read(out->registers, sizeof(out->registers), &vcpu->arch.regs);
 	if (!(flags & CAPTURE_HAS_SP))
 		out->registers[KVM_REG_SP] = out->registers[KVM_REG_IP] = 0;
@@ -151,10 +155,16 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 		else if (flags & CAPTURE_HAS_SP)
 			copy_bare_stack(room, vcpu, options->has_npt);
 	}
-	__u64 size = out->size;
-	if (size <= sizeof(room->bytes))
-		bpf_ringbuf_output(&captures, out, sizeof(*out) + size, BPF_RB_NO_WAKEUP);
 	return 0;
+}
+
+static __always_inline void send(void)
+{
+	struct capture_room *room = this_room();
+	__u64 size = room ? room->capture.size : 0;
+
+	if (room && size <= sizeof(room->bytes))
+		bpf_ringbuf_output(&captures, &room->capture, sizeof(room->capture) + size, BPF_RB_NO_WAKEUP);
 }
 
 /* A vCPU's thread is the only kind that has a preemption notifier, and only while it is inside KVM. */
@@ -177,20 +187,77 @@ static __always_inline __u64 sample_time(struct bpf_perf_event_data_kern *contex
 	return bpf_ktime_get_ns();
 }
 
-/* Returns 1, so that the kernel goes on to write the sample itself. */
+static __always_inline _Bool may_read(const struct sampler_settings *options, struct kvm_vcpu *vcpu)
+{
+	return !BPF_CORE_READ(vcpu, arch.guest_state_protected) && (!options->only_known || this_guest());
+}
+
+static __always_inline __u32 register_flags(const struct sampler_settings *options)
+{
+	return options->is_amd && options->mode != SAMPLER_BLIND ? CAPTURE_HAS_SP : 0;
+}
+
+/* Both programs return 1, so that the kernel goes on to write the sample itself. It never runs one inside the
+ * other. */
 SEC("perf_event")
 int on_sample(void *context)
 {
 	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
 	struct kvm_vcpu *vcpu = loaded_vcpu();
 
-	if (!options || !vcpu || !BPF_CORE_READ(vcpu, arch.handling_intr_from_guest) ||
-	    BPF_CORE_READ(vcpu, arch.guest_state_protected) || (options->only_known && !this_guest()))
+	if (!options)
+		return 1;
+	if (!vcpu || !BPF_CORE_READ(vcpu, arch.handling_intr_from_guest)) {
+		if (options->at_exits)
+			send_latest();
+		return 1;
+	}
+	if (!may_read(options, vcpu))
 		return 1;
 	__u64 time_ns = sample_time(context);
-	if (options->mode == SAMPLER_COMPARE)
+	if (options->mode == SAMPLER_COMPARE) {
 		capture((__u64)vcpu, CAPTURE_FOR_COMPARISON, time_ns);
-	capture((__u64)vcpu, options->is_amd && options->mode != SAMPLER_BLIND ? CAPTURE_HAS_SP : 0, time_ns);
+		send();
+	}
+	capture((__u64)vcpu, register_flags(options), time_ns);
+	send();
+	return 1;
+}
+
+static __always_inline _Bool is_traced(void)
+{
+	struct task_struct___6_1 *old = POINTER(bpf_get_current_task());
+
+	if (bpf_core_field_exists(old->perf_event_ctxp[1]))
+		return BPF_CORE_READ(old, perf_event_ctxp[1]);
+	return BPF_CORE_READ((struct task_struct *)old, perf_event_ctxp);
+}
+
+/* A tracepoint's program runs for every VM on the host, whatever its event was opened on. */
+SEC("tracepoint")
+int on_guest_exit(struct trace_event_raw_kvm_exit *event)
+{
+	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
+	struct capture_room *room = this_room();
+	struct kvm_vcpu *vcpu = loaded_vcpu();
+
+	if (!options || !options->is_running || !room || !vcpu || !may_read(options, vcpu) ||
+	    (options->only_traced && !is_traced()))
+		return 1;
+	struct exit_budget *budget = this_budget(1);
+	__u64 now_ns = bpf_ktime_get_ns();
+	if (!budget)
+		return 1;
+	budget->latest_is_held = 0;
+	_Bool sends = spend(budget, now_ns);
+	if (!sends && !has_shelf(budget))
+		return 1;
+	capture((__u64)vcpu, register_flags(options) | CAPTURE_AT_EXIT | (sends ? 0 : CAPTURE_BRIEF), now_ns);
+	room->capture.registers[KVM_REG_IP] = event->guest_rip;
+	if (sends)
+		send();
+	else
+		hold(budget, room);
 	return 1;
 }
 

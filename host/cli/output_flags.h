@@ -1,0 +1,15 @@
+/* What the flags and the output of every report share. */
+#pragma once
+
+#include "host/cli/flags.h"
+#include "host/report/formats.h"
+
+flag_parser flag_set_sample_keys; /* struct key_list */
+flag_parser flag_set_exit_keys; /* struct key_list */
+flag_parser flag_set_tree; /* enum tree_order */
+
+void print_sample_keys(void);
+void print_exit_keys(void);
+
+/* The width that text must fit, or 0. */
+size_t output_columns(FILE *out);

@@ -1,0 +1,119 @@
+#include "host/cli/record_flags.h"
+
+#include "host/cli/analysis.h"
+
+enum {
+	DEFAULT_RING_PAGES = 128, /* What a user may lock without privilege. */
+	EXIT_RING_PAGES = 1024,
+	MAX_RING_PAGES = 1 << 18,
+};
+
+static struct error *set_call_graph(const struct flag *flag, const char *value, void *field)
+{
+	return g_str_equal(value, "fp") ? flag_set_true(flag, value, field)
+					: error_new("only fp is supported");
+}
+
+static struct error *set_sampler_mode(const struct flag *flag, const char *value, void *field)
+{
+	return flag_choose(value, (const char *[]){ "full", "intel", "compare", NULL }, field);
+}
+
+#define AT(field) offsetof(struct record_flags, field)
+
+const struct flag record_process_flags[] = {
+	{ 'p', "pid", "LIST", flag_add_numbers, AT(options.target.pids),
+	  "these processes, and what they start" },
+	{ 0 },
+};
+
+const struct flag record_target_flags[] = {
+	{ 'a', "all-cpus", NULL, flag_set_true, AT(options.target.whole_host), "the whole host" },
+
+	{ 't', "tid", "LIST", flag_add_numbers, AT(options.target.tids), "these threads" },
+	{ 'C', "cpu", "LIST", flag_add_numbers, AT(options.target.cpus), "these CPUs, as in 0,2-3" },
+	{ 0, "host", NULL, flag_set_true, AT(host), "only the host's code" },
+	{ 0, "guest", NULL, flag_set_true, AT(guest), "only guests' code" },
+	{ 0 },
+};
+
+const struct flag record_sampling_flags[] = {
+	{ 'e', "event", "LIST", flag_add_text, AT(options.sampling.events),
+	  "as in cycles or kvm:kvm_exit (cpu-clock)" },
+	{ 'F', "freq", "HZ", flag_set_count, AT(options.sampling.frequency_hz),
+	  "samples a second on each CPU (999)" },
+	{ 'c', "count", "N", flag_set_count, AT(options.sampling.period),
+	  "or one sample for every N events" },
+	{ 'g', "stacks", NULL, flag_set_true, AT(options.sampling.stacks),
+	  "record call stacks, and guests' processes" },
+	{ 0, "exits", NULL, flag_set_true, AT(options.sampling.exits),
+	  "also exits and scheduling, for kvmprof stat report" },
+	{ 0, "sampler", "MODE", set_sampler_mode, AT(sampler_mode),
+	  "full; intel hides what Intel hides; compare" },
+	{ 0, "call-graph", "fp", set_call_graph, AT(options.sampling.stacks) },
+	{ 0, "duration", "SECONDS", flag_set_seconds, AT(options.duration_ns), "stop after this long" },
+	{ 'm', "mmap-pages", "N", flag_set_count, AT(ring_pages),
+	  "pages in each CPU's buffer (128; 1024 with exits)" },
+	{ 0 },
+};
+
+const struct flag record_output_flags[] = {
+	{ 'o', "output", "FILE", flag_set_text, AT(options.path),
+	  "the recording (" DEFAULT_RECORDING "); - is stdout" },
+	{ 0, "max-size", "SIZE", flag_set_size, AT(options.max_size), "stop at this size, as in 200M" },
+	{ 'B', "no-buildid", NULL, flag_set_true, AT(store_no_names),
+	  "do not end by storing programs' names" },
+	{ 'q', "quiet", NULL, flag_set_true, AT(quiet), "leave out the closing line" },
+	{ 0 },
+};
+
+void record_flags_init(struct record_flags *flags, char **argv)
+{
+	*flags = (struct record_flags){
+		.options = { .path = DEFAULT_RECORDING,
+			     .target = { g_array_new(FALSE, FALSE, sizeof(int32_t)),
+					 g_array_new(FALSE, FALSE, sizeof(int32_t)),
+					 g_array_new(FALSE, FALSE, sizeof(int32_t)),
+					 g_ptr_array_new_with_free_func(g_free) },
+			     .sampling.events = g_ptr_array_new(),
+			     .command_line = argv },
+		.guests.domains = g_ptr_array_new(),
+	};
+}
+
+void record_flags_deinit(struct record_flags *flags)
+{
+	const struct target *target = &flags->options.target;
+
+	g_array_unref(target->pids);
+	g_array_unref(target->tids);
+	g_array_unref(target->cpus);
+	g_ptr_array_unref(target->uuids);
+	g_ptr_array_unref(flags->options.sampling.events);
+	g_ptr_array_unref(flags->guests.domains);
+	symbol_flags_deinit(&flags->symbols);
+}
+
+struct error *record_flags_settle(struct record_flags *flags)
+{
+	struct recorder_options *options = &flags->options;
+
+	if (options->sampling.frequency_hz && options->sampling.period)
+		return error_new("give -F or -c, not both");
+	if (options->target.whole_host && (options->target.pids->len || options->target.tids->len))
+		return error_new("-a takes the whole host, so it cannot go with -p or -t");
+	if (flags->guests.domains->len &&
+	    (options->target.whole_host || options->target.pids->len || options->target.tids->len))
+		return error_new("--domain cannot go with -a, -p or -t");
+	if (options->sampling.exits && options->target.cpus->len)
+		return error_new("exits cannot be recorded with -C: a vCPU that left those CPUs would seem "
+				 "stuck in one");
+	if (!flags->ring_pages)
+		flags->ring_pages = options->sampling.exits ? EXIT_RING_PAGES : DEFAULT_RING_PAGES;
+	if (flags->ring_pages > MAX_RING_PAGES)
+		return error_new("-m is above the limit of %d pages", MAX_RING_PAGES);
+	options->ring_pages = flags->ring_pages > 1 ? 1UL << g_bit_storage(flags->ring_pages - 1) : 1;
+	options->sampling.skip_guests = flags->host && !flags->guest;
+	options->sampling.skip_host = flags->guest && !flags->host;
+	return NULL;
+}

@@ -1,0 +1,30 @@
+/* What record, stat record and the live views share: their flags, and the run of the recorder that those set
+ * up. */
+#pragma once
+
+#include "guest/stacks/capture.h"
+#include "host/cli/guest_flags.h"
+#include "host/cli/symbol_flags.h"
+#include "host/record/recorder.h"
+
+struct record_flags {
+	struct recorder_options options;
+	struct guest_flags guests;
+	struct symbol_flags symbols;
+	uint64_t ring_pages;
+	enum sampler_mode sampler_mode;
+	bool host, guest, quiet, store_no_names;
+};
+
+/* Their settings are a struct record_flags. */
+extern const struct flag record_process_flags[], record_target_flags[], record_sampling_flags[],
+	record_output_flags[];
+
+void record_flags_init(struct record_flags *flags, char **argv);
+void record_flags_deinit(struct record_flags *flags);
+
+/* After parsing. An error is wrong usage. */
+struct error *record_flags_settle(struct record_flags *flags);
+
+/* Records, and returns the exit status. */
+int record_run(struct record_flags *flags);

@@ -1,0 +1,135 @@
+/* Sets the recorder up from its flags, and says what it recorded. */
+#include "guestmount/directory.h"
+#include "host/base/text.h"
+#include "host/cli/analysis.h"
+#include "host/cli/guest_kernels.h"
+#include "host/cli/messages.h"
+#include "host/cli/record_flags.h"
+#include "host/cli/store_names.h"
+
+#include <inttypes.h>
+
+enum {
+	MOST_GUESTS_NAMED = 8
+};
+
+static void append_machines(GString *line, const struct recorder_result *result)
+{
+	uint64_t others = 0;
+
+	g_string_append_printf(line, "host %" PRIu64, result->host_samples);
+	for (size_t i = 0; i < result->guests->len; i++) {
+		const struct machine_samples *guest =
+			&g_array_index(result->guests, struct machine_samples, i);
+		if (i >= MOST_GUESTS_NAMED)
+			others += guest->samples;
+		else if (guest->name)
+			g_string_append_printf(line, ", %s %" PRIu64, guest->name, guest->samples);
+		else
+			g_string_append_printf(line, ", guest/%d %" PRIu64, guest->pid, guest->samples);
+	}
+	if (others)
+		g_string_append_printf(line, ", %u more guests %" PRIu64,
+				       result->guests->len - MOST_GUESTS_NAMED, others);
+}
+
+static void append_argument(GString *line, const char *flag, const char *value)
+{
+	bool plain = !value[strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-")];
+	g_autofree char *quoted = g_shell_quote(value);
+
+	g_string_append_printf(line, " %s %s", flag, plain ? value : quoted);
+}
+
+static void print_summary(const struct record_flags *flags, const struct recorder_result *result)
+{
+	const struct sampling *sampling = &flags->options.sampling;
+	const struct symbol_flags *symbols = &flags->symbols;
+	const char *path = flags->options.path;
+	g_autoptr(GString) line = g_string_new(NULL);
+	uint64_t total = result->host_samples;
+
+	for (size_t i = 0; i < result->guests->len; i++)
+		total += g_array_index(result->guests, struct machine_samples, i).samples;
+	if (total || !sampling->no_default_event) {
+		g_string_append_printf(line, "%" PRIu64 " sample%s (", total, text_plural(total));
+		append_machines(line, result);
+		g_string_append(line, "), ");
+	}
+	if (sampling->exits)
+		g_string_append_printf(line, "%" PRIu64 " exit%s, ", result->exits,
+				       text_plural(result->exits));
+	g_string_append_printf(line, "%" PRIu64 " lost%s. Next: %skvmprof %sreport", result->lost,
+			       !result->lost	 ? ""
+			       : sampling->exits ? " (raise -m)"
+						 : " (raise -m or lower -F)",
+			       g_getenv("SUDO_USER") ? "sudo " : "", sampling->exits ? "stat " : "");
+	if (!g_str_equal(path, DEFAULT_RECORDING))
+		append_argument(line, "-i", path);
+	if (symbols->symfs)
+		append_argument(line, "--symfs", symbols->symfs);
+	message_print("%s%s", line->str, symbols->guest_code ? " --guest-code" : "");
+}
+
+static struct sampler *create_sampler(const struct record_flags *flags, const struct symbol_flags *symbols)
+{
+	const struct sampling *sampling = &flags->options.sampling;
+	const struct target *target = &flags->options.target;
+	struct sampler_settings settings = {
+		.mode = flags->sampler_mode,
+		.only_known = flags->guests.domains->len,
+		.only_traced = target->pids->len || target->tids->len ||
+			       (target->command && !target->whole_host && !flags->guests.domains->len),
+		.at_exits = sampling->exits && !flags->options.live_fd,
+	};
+	struct sampler *sampler = NULL;
+
+	if (!sampling->stacks || sampling->skip_guests || !host_has_kvm())
+		return NULL;
+	struct error *err = flags->guests.no_memory ? error_new("--no-guest-memory was given")
+						    : sampler_create(&settings, &symbols->sources, &sampler);
+	warnings_take(&warnings_to_stderr,
+		      error_wrap(err, "guests' samples will have no stacks or processes"));
+	return sampler;
+}
+
+int record_run(struct record_flags *flags)
+{
+	struct symbol_flags *symbols = &flags->symbols;
+	SCOPED(file_source_release) struct file_source *root = NULL;
+	bool is_live = flags->options.live_fd;
+	struct error *err = is_live ? NULL : symbol_flags_open(symbols);
+
+	if (err || (err = directory_source_create("/", &root)) ||
+	    (err = guest_flags_find_domains(&flags->guests, flags->options.target.uuids)))
+		return message_failure(err);
+	struct sampler *sampler = create_sampler(flags, symbols);
+	flags->options.stacks = sampler ? sampler_source(sampler) : NULL;
+	SCOPED(guest_kernels_release)
+	struct guest_kernels *kernels = guest_kernels_create(&flags->guests, &symbols->sources, sampler);
+	flags->options.sampling.exit_stacks = sampler && flags->options.sampling.exits && !is_live;
+	if (is_live)
+		symbols->sources.disks = (struct guest_disks){ 0 };
+	else if (!symbols->disks)
+		symbols->sources.disks = guest_kernels_disks(kernels);
+	flags->options.progress = flags->quiet ? &warnings_to_nowhere : &notices_to_terminal;
+	flags->options.epilogue = (struct epilogue){ flags->store_no_names ? NULL : store_names, symbols };
+	/* The symbols of an image are stored at the end, when the samples have shown where it ran. */
+	const struct kernel_symbols *given = symbols->guest_kernel;
+	flags->options.sources = (struct describer_sources){
+		.host_root = root,
+		.host_kernel = symbols->host.kallsyms ? symbols->host_kernel : NULL,
+		.default_guest_kernel = given && given->text.size && !given->floats ? given : NULL,
+		.guests = guest_kernels_source(kernels),
+		.warnings = &warnings_to_stderr,
+	};
+	SCOPED(recorder_result_deinit) struct recorder_result result;
+	int failure = message_failure(recorder_run(&flags->options, &result));
+	bool abandoned_thread = result.abandoned_thread || (sampler && !sampler_destroy(sampler));
+	if (!failure && !flags->quiet)
+		print_summary(flags, &result);
+	int status = result.status ? result.status : failure;
+	if (abandoned_thread)
+		_exit(status);
+	return status;
+}

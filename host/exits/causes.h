@@ -1,0 +1,52 @@
+/* Why a guest exited, and what it wanted. Each distinct cause has a number, from 1. */
+#pragma once
+
+#include "host/base/intern.h"
+#include "host/exits/traces.h"
+
+struct reason {
+	const char *name; /* As the tracepoint prints it. */
+	const char *mark; /* Its frame in a stack. */
+	bool is_halt;
+};
+
+enum device {
+	DEVICE_NONE,
+	DEVICE_PORT,
+	DEVICE_MMIO,
+	DEVICE_MSR,
+};
+
+enum handler {
+	HANDLER_UNKNOWN,
+	HANDLER_KERNEL,
+	HANDLER_HYPERVISOR,
+};
+
+struct access {
+	enum device device;
+	bool is_write;
+	uint64_t address;
+};
+
+struct cause {
+	const struct reason *reason;
+	struct access access;
+	enum handler handler;
+	int32_t vcpu;
+};
+
+struct causes {
+	GStringChunk *strings; /* Borrowed. */
+	struct intern reason_codes, table;
+	GPtrArray *reasons;
+};
+
+void causes_init(struct causes *causes, GStringChunk *strings);
+void causes_deinit(struct causes *causes);
+
+/* The reason of a kvm_exit. It lives as long as @causes. */
+const struct reason *causes_reason(struct causes *causes, struct tracing *tracing, struct trace exit);
+
+uint32_t causes_add(struct causes *causes, const struct cause *cause);
+struct cause causes_at(const struct causes *causes, uint32_t number);

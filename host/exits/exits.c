@@ -1,0 +1,201 @@
+#include "host/exits/exits.h"
+
+static void vcpu_destroy(void *pointer)
+{
+	g_array_unref(((struct vcpu *)pointer)->time.rivals);
+	g_free(pointer);
+}
+
+struct exits *exits_create(const struct recording *recording, struct stacks *stacks)
+{
+	struct machines *machines = stacks->sites->machines;
+	struct traces traces;
+
+	if (!recording->metadata.tracing_data)
+		return NULL;
+	traces_init(&traces, &recording->metadata);
+	if (!traces.has[TRACE_EXIT]) {
+		traces_deinit(&traces);
+		return NULL;
+	}
+	struct exits *exits = g_new(struct exits, 1);
+	*exits = (struct exits){ { stacks, traces },
+				 .vcpus = g_ptr_array_new_with_free_func(vcpu_destroy),
+				 .guest_flag_is_loose = !g_strcmp0(recording->metadata.arch, "aarch64") &&
+							traces.has[TRACE_ENTRY] };
+	causes_init(&exits->context.causes, machines->strings);
+	blind_spots_init(&exits->context.spots, &recording->losses);
+	schedule_init(&exits->schedule, &machines->host->threads, &exits->context.spots,
+		      traces.has[TRACE_WAKE]);
+	return exits;
+}
+
+void exits_destroy(struct exits *exits)
+{
+	schedule_deinit(&exits->schedule);
+	g_ptr_array_unref(exits->vcpus);
+	blind_spots_deinit(&exits->context.spots);
+	causes_deinit(&exits->context.causes);
+	traces_deinit(&exits->context.traces);
+	g_free(exits);
+}
+
+void exits_begin(struct exits *exits, const struct exit_sink *sink, uint64_t start_ns, uint64_t end_ns)
+{
+	exits->context.sink = *sink;
+	exits->schedule.start_ns = start_ns;
+	exits->end_ns = MAX(start_ns, end_ns);
+}
+
+static struct vcpu *vcpu_of(struct exits *exits, struct runner *runner, struct thread *thread,
+			    uint64_t now_ns)
+{
+	if (!runner->owner) {
+		struct vcpu *vcpu = g_new0(struct vcpu, 1);
+		vcpu->time.rivals = g_array_new(FALSE, FALSE, sizeof(struct rival));
+		machines_guest_of(exits->context.stacks->sites->machines, thread->process);
+		schedule_watch(&exits->schedule, runner, vcpu->time.rivals, vcpu, now_ns);
+		g_ptr_array_add(exits->vcpus, vcpu);
+	}
+	((struct vcpu *)runner->owner)->time.thread = thread;
+	return runner->owner;
+}
+
+static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns)
+{
+	const struct record *record = trace.record;
+	struct thread *thread = threads_get(exits->schedule.threads, record->pid, record->tid, record->cpu);
+	struct runner *runner = schedule_runner(&exits->schedule, record->tid);
+	struct vcpu *vcpu = vcpu_of(exits, runner, thread, now_ns);
+
+	thread->sampled = true;
+	pairing_step(&vcpu->pairing, &exits->context, thread, trace);
+	if (trace.layout->kind == TRACE_STACK)
+		return;
+	schedule_run(&exits->schedule, runner, record->cpu, now_ns);
+	vcpu_time_step(&vcpu->time, &exits->context.traces, schedule_take(&exits->schedule, runner, now_ns),
+		       trace);
+	if (trace.layout->kind == TRACE_EXIT)
+		vcpu->time.in_halt = vcpu->pairing.cause.reason->is_halt;
+}
+
+static void observe_sample(struct exits *exits, const struct record *record, uint64_t now_ns)
+{
+	const struct traces *traces = &exits->context.traces;
+
+	if (record->event->index >= traces->count)
+		return;
+	struct trace trace = { record, &traces->layouts[record->event->index] };
+	enum trace_kind kind = trace.layout->kind;
+	if (kind != TRACE_WAKE && kind != TRACE_MIGRATE && kind != TRACE_NONE)
+		observe_kvm(exits, trace, now_ns);
+	else if (kind != TRACE_NONE && traces->has_switches)
+		(kind == TRACE_WAKE ? schedule_wake : schedule_migrate)(
+			&exits->schedule, (int32_t)trace_get(trace, FIELD_TID),
+			(uint32_t)trace_get(trace, FIELD_CPU), now_ns);
+}
+
+static void end_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
+{
+	struct runner *runner = schedule_find(&exits->schedule, tid);
+	struct vcpu *vcpu = runner ? runner->owner : NULL;
+
+	if (vcpu) {
+		vcpu_time_add(&vcpu->time, &exits->context.traces,
+			      schedule_take(&exits->schedule, runner, now_ns));
+		pairing_end(&vcpu->pairing, &exits->context);
+		vcpu->has_ended = true;
+	}
+	if (runner)
+		schedule_forget(&exits->schedule, runner);
+}
+
+static void begin_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
+{
+	end_thread(exits, tid, now_ns);
+	schedule_runner(&exits->schedule, tid)->is_new = true;
+}
+
+void exits_observe(struct exits *exits, const struct record *record)
+{
+	uint64_t now_ns = CLAMP(record->time_ns, exits->schedule.start_ns, exits->end_ns);
+
+	blind_spots_advance(&exits->context.spots, record->time_ns);
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		observe_sample(exits, record, now_ns);
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		schedule_switch(&exits->schedule, record, now_ns);
+		break;
+	case PERF_RECORD_FORK:
+		if (!(record->misc & PERF_RECORD_MISC_FORK_EXEC) && record->time_ns)
+			begin_thread(exits, record->task.tid, now_ns);
+		break;
+	case PERF_RECORD_COMM:
+		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+			begin_thread(exits, record->comm.tid, now_ns);
+		break;
+	case PERF_RECORD_EXIT:
+		end_thread(exits, record->task.tid, now_ns);
+		break;
+	default:
+		break;
+	}
+}
+
+struct pairing *exits_open_on(struct exits *exits, int32_t tid)
+{
+	const struct runner *runner = schedule_find(&exits->schedule, tid);
+	struct pairing *pairing = runner && runner->owner ? &((struct vcpu *)runner->owner)->pairing : NULL;
+
+	return pairing && pairing->is_open &&
+			       !blind_spots_on_cpu(&exits->context.spots, runner->cpu, pairing->exit.time_ns)
+		       ? pairing
+		       : NULL;
+}
+
+/* A vCPU with no event at all is known by its name. Had it run, the timer would have made it exit. */
+static void add_silent_vcpus(struct exits *exits)
+{
+	const struct threads *threads = exits->schedule.threads;
+
+	for (uint32_t id = 0; id < threads->all->len; id++) {
+		struct thread *thread = threads->all->pdata[id];
+		if (thread->vcpu == NO_VCPU || thread->exited || !thread->process->guest ||
+		    !thread->process->guest->is_recorded)
+			continue;
+		struct runner *runner = schedule_runner(&exits->schedule, thread->tid);
+		if (runner->state == RUN_UNSEEN && exits->context.traces.has_switches &&
+		    exits->context.traces.has_timer)
+			runner->state = RUN_ASLEEP;
+		vcpu_of(exits, runner, thread, exits->end_ns);
+	}
+}
+
+void exits_settle(struct exits *exits, bool for_good)
+{
+	add_silent_vcpus(exits);
+	for (size_t i = 0; i < exits->vcpus->len; i++) {
+		struct vcpu *vcpu = exits->vcpus->pdata[i];
+		if (vcpu->has_ended)
+			continue;
+		struct runner *runner = schedule_runner(&exits->schedule, vcpu->time.thread->tid);
+		vcpu_time_add(&vcpu->time, &exits->context.traces,
+			      schedule_take(&exits->schedule, runner, exits->end_ns));
+		if (for_good)
+			pairing_end(&vcpu->pairing, &exits->context);
+	}
+}
+
+void exits_forget_times(struct exits *exits)
+{
+	for (guint i = exits->vcpus->len; i--;) {
+		struct vcpu *vcpu = exits->vcpus->pdata[i];
+		memset(vcpu->time.ns, 0, sizeof(vcpu->time.ns));
+		g_array_set_size(vcpu->time.rivals, 0);
+		if (vcpu->has_ended)
+			g_ptr_array_remove_index(exits->vcpus, i);
+	}
+}

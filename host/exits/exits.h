@@ -1,0 +1,39 @@
+/* A recording's vCPU threads: their exits, and their time. It takes every record, in time order. */
+#pragma once
+
+#include "host/exits/pairing.h"
+#include "host/exits/vcpu_time.h"
+#include "host/perfdata/reader.h"
+
+struct vcpu {
+	struct vcpu_time time;
+	struct pairing pairing;
+	bool has_ended;
+};
+
+struct exits {
+	struct pairing_context context;
+	struct schedule schedule;
+	GPtrArray *vcpus; /* In the order that they were met. */
+	uint64_t end_ns;
+	bool guest_flag_is_loose;
+};
+
+/* NULL for a recording with no kvm_exit event. Borrows both. */
+struct exits *exits_create(const struct recording *recording, struct stacks *stacks);
+void exits_destroy(struct exits *exits);
+
+/* Time is counted only between these two. */
+void exits_begin(struct exits *exits, const struct exit_sink *sink, uint64_t start_ns, uint64_t end_ns);
+
+/* A record that is not a sample comes here before the machines see it. */
+void exits_observe(struct exits *exits, const struct record *record);
+
+/* The exit that the thread is handling now, or NULL. */
+struct pairing *exits_open_on(struct exits *exits, int32_t tid);
+
+/* Brings each vCPU's time up to the end. With @for_good, the exits that are open get no entry. */
+void exits_settle(struct exits *exits, bool for_good);
+
+/* Starts the times anew, and drops the vCPUs that have ended. */
+void exits_forget_times(struct exits *exits);

@@ -1,0 +1,283 @@
+#include "host/exits/pairing.h"
+
+#include "host/machine/kvm_threads.h"
+#include "host/perfdata/chain.h"
+
+enum {
+	MMIO_READ_BEGUN,
+	MMIO_READ,
+	MMIO_WRITE,
+
+	/* In less than this no thread goes to another CPU, runs its guest there and comes back. */
+	SHORTEST_DETOUR_NS = 20000,
+};
+
+static uint32_t mark_site(struct pairing_context *context, const struct pairing *pairing, enum space space,
+			  uint64_t mark)
+{
+	struct sites *sites = context->stacks->sites;
+	struct site_key key;
+	uint32_t id;
+
+	sites_locate(sites,
+		     (struct thread *)threads_at(&sites->machines->host->threads, pairing->exit.at.thread),
+		     space, mark, false, &key);
+	sites_add(sites, &key, 1, &id);
+	return id;
+}
+
+/* It waits for the events that follow the exit, since one of them may say that the guest was a nested one. */
+static void place(struct pairing *pairing, struct pairing_context *context)
+{
+	struct exit *exit = &pairing->exit;
+
+	if (pairing->is_placed)
+		return;
+	pairing->is_placed = true;
+	sites_add_samples(context->stacks->sites, &pairing->site, 1, &exit->at.site);
+	if (!context->sink.stacks)
+		return;
+	exit->mark = mark_site(context, pairing, SPACE_EXIT, (uintptr_t)pairing->cause.reason->mark);
+	if (!exit->has_stack && context->traces.has[TRACE_STACK])
+		exit->at.callers = stacks_push(context->stacks, NO_STACK,
+					       mark_site(context, pairing, SPACE_MARK, CONTEXT_CUT));
+}
+
+uint32_t pairing_stack(struct pairing *pairing, struct pairing_context *context)
+{
+	const struct exit *exit = &pairing->exit;
+
+	place(pairing, context);
+	if (pairing->whole_stack == NO_STACK)
+		pairing->whole_stack = stacks_push(
+			context->stacks, stacks_push(context->stacks, exit->at.callers, exit->at.site),
+			exit->mark);
+	return pairing->whole_stack;
+}
+
+/* Where records were lost, the end that was seen may be that of a later exit. */
+static uint64_t duration(const struct pairing *pairing, const struct pairing_context *context,
+			 uint64_t start_ns, const struct record *end)
+{
+	const struct blind_spots *spots = &context->spots;
+
+	if (!end || end->time_ns < start_ns || blind_spots_on_cpu(spots, pairing->exit.at.cpu, start_ns) ||
+	    blind_spots_on_cpu(spots, end->cpu, start_ns) ||
+	    (end->time_ns - start_ns > SHORTEST_DETOUR_NS && blind_spots_anywhere(spots, start_ns)))
+		return NO_DURATION;
+	return end->time_ns - start_ns;
+}
+
+static void deliver(struct pairing *pairing, struct pairing_context *context, struct access access,
+		    uint64_t start_ns, const struct record *end)
+{
+	const struct exit_sink *sink = &context->sink;
+	struct cause cause = pairing->cause;
+	struct exit *exit = &pairing->exit;
+
+	place(pairing, context);
+	if (!sink->take || exit->time_ns < sink->start_ns || exit->time_ns > sink->end_ns)
+		return;
+	cause.access = access;
+	exit->at.cause = causes_add(&context->causes, &cause);
+	exit->duration_ns = duration(pairing, context, start_ns, end);
+	sink->take(sink->context, exit);
+}
+
+static void end_access(struct pairing *pairing, struct pairing_context *context, const struct record *end)
+{
+	if (pairing->access.device)
+		deliver(pairing, context, pairing->access, pairing->access_ns, end);
+	pairing->access.device = DEVICE_NONE;
+}
+
+static void end_exit(struct pairing *pairing, struct pairing_context *context, const struct record *entry)
+{
+	if (!pairing->is_open)
+		return;
+	place(pairing, context);
+	end_access(pairing, context, entry);
+	if (!context->sink.device)
+		deliver(pairing, context, pairing->cause.access, pairing->exit.time_ns, entry);
+	pairing->is_open = false;
+}
+
+void pairing_end(struct pairing *pairing, struct pairing_context *context)
+{
+	end_exit(pairing, context, NULL);
+}
+
+/* A thread's name has the index that its user knows. KVM's id is the APIC's, and one thread may run several.
+ */
+static int32_t vcpu_of(struct thread *thread, struct trace trace)
+{
+	int32_t id = trace_has(trace, FIELD_VCPU) ? (int32_t)trace_get(trace, FIELD_VCPU) : NO_VCPU;
+
+	if (id >= 0 && id != thread->vcpu && comm_vcpu_index(thread->comm) == NO_VCPU)
+		thread->vcpu = id;
+	return thread->vcpu;
+}
+
+static void locate(struct pairing *pairing, struct sites *sites, struct thread *thread, uint64_t address)
+{
+	bool in_user = thread->guest_task && !address_is_high(address);
+
+	sites_locate(sites, thread, in_user ? SPACE_GUEST_USER : SPACE_GUEST_KERNEL, address, false,
+		     &pairing->site);
+}
+
+/* AMD leaves the guest's state undefined after a triple fault, so that address counts only if it is in code.
+ */
+static void locate_exit(struct pairing *pairing, struct sites *sites, struct thread *thread,
+			struct trace trace)
+{
+	uint64_t address = trace_get(trace, FIELD_ADDRESS);
+
+	locate(pairing, sites, thread, address);
+	if (pairing->exit.fault.kind == FAULT_TRIPLE && trace_get(trace, FIELD_ISA) == ISA_SVM &&
+	    pairing->last_address && !site_key_is_in_file(&pairing->site) &&
+	    !address_is_in_image_area(address)) {
+		address = pairing->last_address;
+		locate(pairing, sites, thread, address);
+		pairing->exit.borrows_address = true;
+		pairing->exit.has_stack = false;
+		pairing->exit.at.callers = NO_STACK;
+	}
+	pairing->last_address = address;
+}
+
+static void begin_exit(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
+		       struct trace trace)
+{
+	const struct record *record = trace.record;
+	struct sites *sites = context->stacks->sites;
+	bool has_stack = pairing->stack_is_due && pairing->stack_address == trace_get(trace, FIELD_ADDRESS);
+
+	end_exit(pairing, context, NULL);
+	thread->guest_task = has_stack ? pairing->stack_task : NULL;
+	pairing->is_open = true;
+	pairing->is_placed = pairing->has_read = false;
+	pairing->whole_stack = NO_STACK;
+	pairing->exit = (struct exit){
+		.at = { thread->id, .callers = has_stack ? pairing->stack_callers : NO_STACK,
+			record->event->index, record->cpu,
+			thread->guest_task ? thread->guest_task->number : 0 },
+		.time_ns = record->time_ns,
+		.fault = x86_exit_fault(trace),
+		.has_stack = has_stack,
+	};
+	pairing->cause =
+		(struct cause){ causes_reason(&context->causes, context->traces.tracing, trace),
+				x86_exit_access(trace),
+				context->traces.has[TRACE_TO_HYPERVISOR] ? HANDLER_KERNEL : HANDLER_UNKNOWN,
+				vcpu_of(thread, trace) };
+	pairing->exit.is_halt = pairing->cause.reason->is_halt;
+	if (has_stack && pairing->exit.fault.kind == FAULT_TRIPLE) {
+		pairing->exit.fault.address = pairing->fault_address;
+		pairing->exit.fault.has_address = pairing->fault_address;
+	}
+	machine_note_activity(machines_guest_of(sites->machines, thread->process), record->time_ns);
+	locate_exit(pairing, sites, thread, trace);
+	if (has_stack && pairing->stack_is_nested)
+		sites_locate(sites, thread, SPACE_MARK, CONTEXT_NESTED, false, &pairing->site);
+}
+
+static void take_stack(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
+		       const struct record *sample)
+{
+	const struct cursor *chain = &sample->sample.callchain;
+
+	thread->guest_task = pairing->stack_task =
+		guest_tasks_find(&context->stacks->sites->machines->guest_tasks, chain_task(chain));
+	pairing->stack_callers = context->sink.stacks
+					 ? stacks_add_callers(context->stacks, sample, thread, NO_STACK)
+					 : NO_STACK;
+	pairing->stack_is_nested = chain_is_nested(chain);
+	pairing->stack_address = sample->sample.ip;
+	pairing->fault_address = sample->sample.address;
+}
+
+/* An access is timed as perf does: a read of MMIO from the exit to its answer, and any other from its event
+ * on. */
+static void take_access(struct pairing *pairing, struct pairing_context *context, struct trace trace)
+{
+	enum trace_kind kind = trace.layout->kind;
+	uint64_t flag = kind == TRACE_FAST_MMIO ? MMIO_WRITE : trace_get(trace, FIELD_FLAG);
+	enum device device = kind == TRACE_PORT ? DEVICE_PORT : kind == TRACE_MSR ? DEVICE_MSR : DEVICE_MMIO;
+	struct access access = { device, device == DEVICE_MMIO ? flag == MMIO_WRITE : flag,
+				 trace_get(trace, FIELD_ADDRESS) };
+
+	if (!pairing->cause.access.device)
+		pairing->cause.access = access;
+	if (device != context->sink.device || (device == DEVICE_MMIO && flag == MMIO_READ_BEGUN))
+		return;
+	end_access(pairing, context, NULL);
+	if (device == DEVICE_MMIO && flag == MMIO_READ) {
+		deliver(pairing, context, access, pairing->exit.time_ns,
+			pairing->has_read ? NULL : trace.record);
+		pairing->has_read = true;
+	} else {
+		pairing->access = access;
+		pairing->access_ns = trace.record->time_ns;
+	}
+}
+
+static void take_detail(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
+			struct trace trace)
+{
+	struct fault *fault = &pairing->exit.fault;
+
+	switch (trace.layout->kind) {
+	case TRACE_PORT:
+	case TRACE_MMIO:
+	case TRACE_FAST_MMIO:
+	case TRACE_MSR:
+		take_access(pairing, context, trace);
+		break;
+	case TRACE_TO_HYPERVISOR:
+		if ((int32_t)trace_get(trace, FIELD_ERROR) >= 0)
+			pairing->cause.handler = HANDLER_HYPERVISOR;
+		break;
+	case TRACE_INJECTION:
+		if (fault->kind == FAULT_NONE || fault->kind == FAULT_MEMORY)
+			*fault = (struct fault){ FAULT_INJECTED, (uint8_t)trace_get(trace, FIELD_REASON),
+						 trace_get(trace, FIELD_FLAG),
+						 .error = trace_get(trace, FIELD_ERROR) };
+		break;
+	case TRACE_ARM_FAULT:
+		*fault = (struct fault){ FAULT_MEMORY,
+					 0,
+					 true,
+					 true,
+					 trace_get(trace, FIELD_ERROR),
+					 trace_get(trace, FIELD_ADDRESS) };
+		break;
+	case TRACE_NESTED:
+		sites_locate(context->stacks->sites, thread, SPACE_MARK, CONTEXT_NESTED, false,
+			     &pairing->site);
+		break;
+	default:
+		break;
+	}
+}
+
+void pairing_step(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
+		  struct trace trace)
+{
+	enum trace_kind kind = trace.layout->kind;
+
+	if (kind == TRACE_STACK) {
+		take_stack(pairing, context, thread, trace.record);
+	} else if (kind == TRACE_EXIT) {
+		begin_exit(pairing, context, thread, trace);
+	} else if (kind == TRACE_ENTRY) {
+		int32_t vcpu = vcpu_of(thread, trace);
+		pairing->cause.vcpu = pairing->cause.vcpu == NO_VCPU ? vcpu : pairing->cause.vcpu;
+		end_exit(pairing, context, vcpu == pairing->cause.vcpu ? trace.record : NULL);
+	} else if (pairing->is_open &&
+		   !blind_spots_on_cpu(&context->spots, trace.record->cpu, pairing->exit.time_ns)) {
+		take_detail(pairing, context, thread, trace);
+	}
+
+	pairing->stack_is_due = kind == TRACE_STACK;
+}

@@ -1,0 +1,71 @@
+/*
+ * What the host's scheduler did with each thread: ran it, let it sleep, or kept it waiting, and behind whom.
+ * All threads are followed, since one shows itself as a vCPU only at its first exit.
+ */
+#pragma once
+
+#include "host/exits/blind_spots.h"
+#include "host/machine/threads.h"
+
+struct spent {
+	uint64_t running_ns, asleep_ns, waiting_ns, throttled_ns, unknown_ns;
+};
+
+struct rival {
+	const struct thread *thread; /* NULL if it is not known. Its tid is 0 for a CPU that was waking up. */
+	uint64_t ns;
+};
+
+struct runner {
+	int32_t tid;
+	bool is_new; /* It began during the recording, so its time counts only from when it is watched. */
+	enum run_state {
+		RUN_UNSEEN,
+		RUN_RUNNING,
+		RUN_ASLEEP,
+		RUN_WAITING,
+	} state;
+	uint32_t cpu;
+	uint64_t since_ns;
+	struct spent spent; /* Since it was last taken. */
+
+	bool was_preempted; /* This and the next two are of the present wait. */
+	uint64_t idle_ns;
+	GArray *wait; /* struct rival. NULL unless it is watched. */
+	GArray *rivals;
+	void *owner; /* For whoever watches it. */
+};
+
+struct schedule {
+	struct threads *threads; /* Borrowed, like the next. */
+	const struct blind_spots *spots;
+	bool sees_wakes;
+	uint64_t start_ns;
+	GHashTable *runners; /* By tid. */
+	GArray *cpus;
+	struct runner *recent;
+};
+
+void schedule_init(struct schedule *schedule, struct threads *threads, const struct blind_spots *spots,
+		   bool sees_wakes);
+void schedule_deinit(struct schedule *schedule);
+
+struct runner *schedule_runner(struct schedule *schedule, int32_t tid); /* Made if need be. */
+struct runner *schedule_find(const struct schedule *schedule, int32_t tid); /* Or NULL. */
+void schedule_forget(struct schedule *schedule, struct runner *runner);
+
+/* From now on its rivals are added to @rivals, which is borrowed. */
+void schedule_watch(struct schedule *schedule, struct runner *runner, GArray *rivals, void *owner,
+		    uint64_t now_ns);
+
+void schedule_switch(struct schedule *schedule, const struct record *record, uint64_t now_ns);
+void schedule_wake(struct schedule *schedule, int32_t tid, uint32_t cpu, uint64_t now_ns);
+void schedule_migrate(struct schedule *schedule, int32_t tid, uint32_t cpu, uint64_t now_ns);
+/* It was seen to run there. */
+void schedule_run(struct schedule *schedule, struct runner *runner, uint32_t cpu, uint64_t now_ns);
+
+/* The time since the last call, up to @now_ns. */
+struct spent schedule_take(struct schedule *schedule, struct runner *runner, uint64_t now_ns);
+
+/* Adds to the element of @rivals that is for @thread. */
+void rivals_add(GArray *rivals, const struct thread *thread, uint64_t ns);

@@ -1,0 +1,88 @@
+/* The tracepoints that tell of exits. Their fields are found by the recording's own formats. */
+#pragma once
+
+#include "host/perfdata/tracing.h"
+
+enum trace_kind {
+	TRACE_NONE,
+	TRACE_EXIT,
+	TRACE_ENTRY,
+	TRACE_PORT,
+	TRACE_MMIO,
+	TRACE_FAST_MMIO,
+	TRACE_MSR,
+	TRACE_TO_HYPERVISOR,
+	TRACE_FPU, /* x86 loads the guest's as the hypervisor calls KVM_RUN. */
+	TRACE_HALT_END,
+	TRACE_INJECTION,
+	TRACE_NESTED,
+	TRACE_ARM_FAULT,
+	TRACE_WAKE,
+	TRACE_MIGRATE,
+	TRACE_STACK, /* kvmprof's own: the guest's stack at the exit that follows. */
+	TRACE_KINDS,
+};
+
+enum trace_field {
+	FIELD_VCPU,
+	FIELD_REASON,
+	FIELD_ADDRESS, /* Of the guest's instruction, or of what it accessed. */
+	FIELD_ISA,
+	FIELD_ARM_KIND,
+	FIELD_INFO1,
+	FIELD_INFO2,
+	FIELD_INTERRUPTION,
+	FIELD_ERROR,
+	FIELD_FLAG,
+	FIELD_NS,
+	FIELD_TID,
+	FIELD_CPU,
+	TRACE_FIELDS,
+};
+
+enum {
+	ISA_VMX = 1,
+	ISA_SVM = 2,
+};
+
+#define EXIT_STACK_EVENT "kvmprof:exit_stack"
+
+struct trace_type {
+	const char *name;
+	const char *fields[TRACE_FIELDS]; /* Spellings are parted by '|'. */
+};
+
+extern const struct trace_type trace_types[TRACE_KINDS];
+
+struct trace_layout {
+	enum trace_kind kind;
+	struct field_place fields[TRACE_FIELDS]; /* Of size 0 where this kernel lacks one. */
+};
+
+struct traces {
+	struct tracing *tracing;
+	uint32_t count;
+	struct trace_layout *layouts; /* By event. */
+	bool has[TRACE_KINDS];
+	bool has_switches, has_timer; /* The second: an event samples whatever runs. */
+};
+
+void traces_init(struct traces *traces, const struct metadata *metadata);
+void traces_deinit(struct traces *traces);
+
+/* One sample of such a tracepoint. */
+struct trace {
+	const struct record *record;
+	const struct trace_layout *layout;
+};
+
+static inline bool trace_has(struct trace trace, enum trace_field field)
+{
+	return trace.layout->fields[field].size;
+}
+
+/* 0 for a field that is not there. */
+static inline uint64_t trace_get(struct trace trace, enum trace_field field)
+{
+	return field_read(trace.layout->fields[field], &trace.record->sample.raw);
+}

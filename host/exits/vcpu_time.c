@@ -1,0 +1,95 @@
+#include "host/exits/vcpu_time.h"
+
+const struct vcpu_state_name vcpu_state_names[STATE_COUNT] = {
+	{ "guest", "Guest", "Guest" },
+	{ "kvm", "KVM", "KVM" },
+	{ "hypervisor", "Hypervisor", "Hyperv" },
+	{ "polling", "Polling", "Poll" },
+	{ "halted", "Halted", "Halted" },
+	{ "waiting", "Waiting", "Wait" },
+	{ "throttled", "Throttled", "Throt" },
+	{ "unknown", "Unknown", "Unkn" },
+};
+
+/* Without switch records a thread seems always to run, and without KVM's word on halts it seems never to
+ * poll. */
+static enum vcpu_state running_state(const struct vcpu_time *time, const struct traces *traces)
+{
+	if (time->phase == PHASE_UNSEEN || !traces->has[TRACE_ENTRY])
+		return STATE_UNKNOWN;
+	if (time->phase == PHASE_GUEST)
+		return STATE_GUEST;
+	if (time->in_halt && (!traces->has_switches || !traces->has[TRACE_HALT_END]))
+		return STATE_HALTED;
+	return time->phase == PHASE_KVM ? STATE_KVM : STATE_HYPERVISOR;
+}
+
+void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent spent)
+{
+	bool idle = time->in_halt || time->phase == PHASE_UNSEEN || time->phase == PHASE_SIGNALLED;
+
+	time->ns[running_state(time, traces)] += spent.running_ns;
+	time->ns[idle ? STATE_HALTED : running_state(time, traces)] += spent.asleep_ns;
+	time->ns[STATE_WAITING] += spent.waiting_ns;
+	time->ns[STATE_THROTTLED] += spent.throttled_ns;
+	time->ns[STATE_UNKNOWN] += spent.unknown_ns;
+}
+
+/* KVM tells of a halt when it has ended, and how long it was. What the thread ran of that, it polled. */
+static void end_halt(struct vcpu_time *time, const struct traces *traces, struct spent *spent,
+		     struct trace trace)
+{
+	uint64_t off_cpu_ns = spent->asleep_ns + spent->waiting_ns + spent->throttled_ns + spent->unknown_ns;
+	uint64_t halt_ns = trace_get(trace, FIELD_NS),
+		 ran_ns = MIN(spent->running_ns, halt_ns - MIN(halt_ns, off_cpu_ns));
+
+	time->ns[!traces->has_switches && trace_get(trace, FIELD_FLAG) ? STATE_HALTED : STATE_POLLING] +=
+		ran_ns;
+	time->ns[STATE_HALTED] += spent->asleep_ns;
+	spent->running_ns -= ran_ns;
+	spent->asleep_ns = 0;
+	time->in_halt = false;
+}
+
+void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct spent spent,
+		    struct trace trace)
+{
+	enum trace_kind kind = trace.layout->kind;
+	bool calls_kvm = kind == TRACE_FPU && trace_get(trace, FIELD_FLAG);
+
+	/* Where it was before its first event follows from that event, if it is known to have run. */
+	if (time->phase == PHASE_UNSEEN && traces->has_switches)
+		time->phase = kind == TRACE_EXIT ? PHASE_GUEST : calls_kvm ? PHASE_SIGNALLED : PHASE_KVM;
+	if (kind == TRACE_HALT_END)
+		end_halt(time, traces, &spent, trace);
+	vcpu_time_add(time, traces, spent);
+	if (kind == TRACE_TO_HYPERVISOR)
+		time->phase = (int32_t)trace_get(trace, FIELD_ERROR) < 0 ? PHASE_SIGNALLED : PHASE_HYPERVISOR;
+	else
+		time->phase = kind == TRACE_ENTRY ? PHASE_GUEST : PHASE_KVM;
+	time->in_halt &= kind != TRACE_ENTRY;
+}
+
+uint64_t vcpu_time_total(const struct vcpu_time *time)
+{
+	uint64_t total = 0;
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		total += time->ns[state];
+	return total;
+}
+
+bool vcpu_state_is_told(const struct traces *traces, enum vcpu_state state)
+{
+	switch (state) {
+	case STATE_HYPERVISOR:
+		return traces->has[TRACE_TO_HYPERVISOR];
+	case STATE_POLLING:
+		return traces->has[TRACE_HALT_END];
+	case STATE_WAITING:
+	case STATE_THROTTLED:
+		return traces->has_switches;
+	default:
+		return true;
+	}
+}

@@ -1,0 +1,153 @@
+#include "host/exits/x86.h"
+
+enum {
+	VMX_EXCEPTION = 0,
+	VMX_TRIPLE_FAULT = 2,
+	VMX_PORT = 30,
+	SVM_FIRST_EXCEPTION = 0x40,
+	SVM_PORT = 0x7b,
+	SVM_SHUTDOWN = 0x7f,
+	SVM_NESTED_PAGE_FAULT = 0x400,
+
+	EXCEPTIONS = 32,
+	PAGE_FAULT = 14,
+	VECTORS_WITH_ERROR = 1 << 8 | 0x1f << 10 | 1 << 17 | 1 << 21,
+};
+
+/* Both vendors describe an event in one word: its vector, its type, whether it has an error code, and a valid
+ * bit. */
+static struct fault describe_event(struct trace exit, int kind)
+{
+	uint64_t event = trace_get(exit, FIELD_INTERRUPTION), type = event >> 8 & 7;
+
+	if (!(event >> 31) || (type != 3 && type != 6))
+		return (struct fault){ FAULT_NONE };
+	return (struct fault){ kind, (uint8_t)event, event >> 11 & 1, .error = trace_get(exit, FIELD_ERROR) };
+}
+
+static struct fault vmx_fault(struct trace exit, uint16_t reason)
+{
+	if (reason != VMX_EXCEPTION)
+		return (struct fault){ reason == VMX_TRIPLE_FAULT ? FAULT_TRIPLE : FAULT_NONE };
+	struct fault fault = describe_event(exit, FAULT_EXCEPTION);
+	fault.has_address = fault.kind && fault.vector == PAGE_FAULT;
+	fault.address = trace_get(exit, FIELD_INFO1);
+	return fault;
+}
+
+static struct fault svm_fault(struct trace exit, uint64_t reason)
+{
+	uint64_t vector = reason - SVM_FIRST_EXCEPTION, error = trace_get(exit, FIELD_INFO1),
+		 address = trace_get(exit, FIELD_INFO2);
+
+	if (vector < EXCEPTIONS)
+		return (struct fault){
+			FAULT_EXCEPTION,      (uint8_t)vector, VECTORS_WITH_ERROR >> vector & 1,
+			vector == PAGE_FAULT, error,	       address
+		};
+	if (reason == SVM_SHUTDOWN)
+		return (struct fault){ FAULT_TRIPLE };
+	struct fault pending = describe_event(exit, FAULT_DELIVERING);
+	return !pending.kind && reason == SVM_NESTED_PAGE_FAULT
+		       ? (struct fault){ FAULT_MEMORY, 0, true, true, error, address }
+		       : pending;
+}
+
+struct fault x86_exit_fault(struct trace exit)
+{
+	uint64_t isa = trace_get(exit, FIELD_ISA), reason = trace_get(exit, FIELD_REASON);
+
+	return isa == ISA_VMX	? vmx_fault(exit, (uint16_t)reason)
+	       : isa == ISA_SVM ? svm_fault(exit, reason)
+				: (struct fault){ FAULT_NONE };
+}
+
+struct access x86_exit_access(struct trace exit)
+{
+	uint64_t isa = trace_get(exit, FIELD_ISA), reason = trace_get(exit, FIELD_REASON),
+		 info = trace_get(exit, FIELD_INFO1);
+
+	if (!trace_has(exit, FIELD_INFO1) ||
+	    !((isa == ISA_VMX && reason == VMX_PORT) || (isa == ISA_SVM && reason == SVM_PORT)))
+		return (struct access){ DEVICE_NONE };
+	return (struct access){ DEVICE_PORT, !(info & (isa == ISA_VMX ? 8 : 1)), (uint16_t)(info >> 16) };
+}
+
+const char *x86_vector_name(uint8_t vector)
+{
+	static const char *const names[] = { "#DE", "#DB", "NMI", "#BP", "#OF", "#BR", "#UD", "#NM",
+					     "#DF", NULL,  "#TS", "#NP", "#SS", "#GP", "#PF", NULL,
+					     "#MF", "#AC", "#MC", "#XM", "#VE", "#CP" };
+	return vector < G_N_ELEMENTS(names) ? names[vector] : NULL;
+}
+
+const char *x86_msr_name(uint64_t number)
+{
+	static const struct {
+		uint32_t number;
+		const char *name;
+	} known[] = {
+		{ 0x10, "TSC" },
+		{ 0x1b, "APIC_BASE" },
+		{ 0x34, "SMI_COUNT" },
+		{ 0x3a, "FEATURE_CONTROL" },
+		{ 0x3b, "TSC_ADJUST" },
+		{ 0x48, "SPEC_CTRL" },
+		{ 0x49, "PRED_CMD" },
+		{ 0x8b, "MICROCODE_REVISION" },
+		{ 0xe7, "MPERF" },
+		{ 0xe8, "APERF" },
+		{ 0x10a, "ARCH_CAPABILITIES" },
+		{ 0x10b, "FLUSH_CMD" },
+		{ 0x174, "SYSENTER_CS" },
+		{ 0x175, "SYSENTER_ESP" },
+		{ 0x176, "SYSENTER_EIP" },
+		{ 0x1a0, "MISC_ENABLE" },
+		{ 0x1c4, "XFD" },
+		{ 0x1d9, "DEBUGCTL" },
+		{ 0x277, "PAT" },
+		{ 0x2ff, "MTRR_DEF_TYPE" },
+		{ 0x38d, "FIXED_CTR_CTRL" },
+		{ 0x38e, "PERF_GLOBAL_STATUS" },
+		{ 0x38f, "PERF_GLOBAL_CTRL" },
+		{ 0x6e0, "TSC_DEADLINE" },
+		{ 0x802, "X2APIC_ID" },
+		{ 0x808, "X2APIC_TPR" },
+		{ 0x80b, "X2APIC_EOI" },
+		{ 0x830, "X2APIC_ICR" },
+		{ 0x832, "X2APIC_LVT_TIMER" },
+		{ 0x834, "X2APIC_LVT_PMI" },
+		{ 0x838, "X2APIC_TIMER_INITIAL" },
+		{ 0x839, "X2APIC_TIMER_CURRENT" },
+		{ 0x83f, "X2APIC_SELF_IPI" },
+		{ 0xda0, "XSS" },
+		{ 0x40000020, "HV_TIME_REF_COUNT" },
+		{ 0x40000070, "HV_EOI" },
+		{ 0x40000071, "HV_ICR" },
+		{ 0x400000b0, "HV_STIMER0_CONFIG" },
+		{ 0x400000b1, "HV_STIMER0_COUNT" },
+		{ 0x4b564d00, "KVM_WALL_CLOCK" },
+		{ 0x4b564d01, "KVM_SYSTEM_TIME" },
+		{ 0x4b564d02, "KVM_ASYNC_PF_EN" },
+		{ 0x4b564d03, "KVM_STEAL_TIME" },
+		{ 0x4b564d04, "KVM_PV_EOI_EN" },
+		{ 0x4b564d05, "KVM_POLL_CONTROL" },
+		{ 0x4b564d07, "KVM_ASYNC_PF_ACK" },
+		{ 0xc0000080, "EFER" },
+		{ 0xc0000081, "STAR" },
+		{ 0xc0000082, "LSTAR" },
+		{ 0xc0000100, "FS_BASE" },
+		{ 0xc0000101, "GS_BASE" },
+		{ 0xc0000102, "KERNEL_GS_BASE" },
+		{ 0xc0000103, "TSC_AUX" },
+		{ 0xc0010015, "HWCR" },
+		{ 0xc0010117, "VM_HSAVE_PA" },
+		{ 0xc001011f, "VIRT_SPEC_CTRL" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
+		if (known[i].number == number)
+			return known[i].name;
+	}
+	return NULL;
+}

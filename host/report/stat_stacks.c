@@ -1,0 +1,31 @@
+/* Exits' stacks, in the forms that samples' stacks have. */
+#include "host/report/call_tree.h"
+#include "host/report/stat.h"
+
+static struct report as_report(const struct stat_report *report, struct profile *profile)
+{
+	profile_init(profile, false);
+	exit_profile_stacks(report->profile, report->pipeline, profile);
+	return (struct report){ .pipeline = report->pipeline,
+				.profile = profile,
+				.tree = report->tree,
+				.columns = report->columns,
+				.percent_limit = report->percent_limit };
+}
+
+void stat_folded(const struct stat_report *report, FILE *out)
+{
+	SCOPED(profile_deinit) struct profile profile;
+	struct report stacks = as_report(report, &profile);
+
+	format_folded(&stacks, out);
+}
+
+void stat_write_tree(const struct stat_report *report, FILE *out)
+{
+	SCOPED(profile_deinit) struct profile profile;
+	struct report stacks = as_report(report, &profile);
+
+	call_tree_write(&stacks, &(struct table){ .total = profile.total, .by_period = profile.total.period },
+			ALL_EVENTS, out);
+}

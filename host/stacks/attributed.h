@@ -1,0 +1,13 @@
+/* A sample or an exit as a few integers. */
+#pragma once
+
+#include <stdint.h>
+
+struct attributed {
+	uint32_t thread, site, callers, event, cpu;
+	uint32_t task; /* The number of the guest's task, or 0. */
+	uint32_t cause; /* An exit's, from 1. A sample has 0 or SOME_CAUSE. */
+};
+
+#define SOME_CAUSE UINT32_MAX /* The host was handling an exit. */
+#define NO_SITE UINT32_MAX /* It stands for a whole thread. */
