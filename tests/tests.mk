@@ -3,7 +3,7 @@
 SANITIZED := build/sanitized
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(SANITIZED)/unit/%,$(wildcard tests/unit/*.c))
-TOOLS := build/tools/forge build/tools/subject
+TOOLS := build/tools/forge build/tools/forge-traces build/tools/subject
 
 .PHONY: check test-programs sanitized
 check: test-programs

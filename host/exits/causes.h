@@ -8,6 +8,7 @@ struct reason {
 	const char *name; /* As the tracepoint prints it. */
 	const char *mark; /* Its frame in a stack. */
 	bool is_halt;
+	bool is_from_host; /* An interrupt of the host's, which the guest's code did not cause. */
 };
 
 enum device {

@@ -344,6 +344,7 @@ struct error *reader_catch_up(struct reader *reader, uint64_t until_ns)
 	    fallocate(reader->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
 		      (off_t)MIN(order_first_needed(reader->order), reader->file.offset)))
 		return error_from_errno(errno, "cannot follow the recording");
+	reader->header.file_size = (uint64_t)status.st_size;
 	stream_deinit(&reader->file);
 	reader->file = stream_make(&reader->file, reader->file.offset,
 				   MAX((uint64_t)status.st_size, reader->file.offset));

@@ -15,6 +15,8 @@
 /* perf holds records back only until the next round, so rounds wait for the first descriptions, but not for
  * ever. */
 #define ROUND_DELAY_NS (10 * SECOND_NS)
+/* An exit's stack is written up to this long after it, unless it was held. */
+#define EXIT_STACK_DELAY_NS SECOND_NS
 #define GUEST_PATIENCE_NS (10 * SECOND_NS)
 #define DESCRIBER_PATIENCE_NS (30 * SECOND_NS)
 
@@ -45,7 +47,7 @@ struct recorder {
 	struct intake intake;
 	GByteArray *drained;
 	uint64_t trailer_size;
-	uint64_t start_ns, next_flush_ns, next_refresh_ns;
+	uint64_t start_ns, next_flush_ns, next_refresh_ns, next_round_ns;
 	bool rounds_started, warned_of_room;
 };
 
@@ -131,7 +133,11 @@ static struct error *flush(struct recorder *recorder)
 	return NULL;
 }
 
-/* A guest's stacks can be followed only once its kernel is known, so with them sampling waits a little. */
+/* Stacks can be followed, and a live view named, only once a guest's kernel is known. */
+static bool needs_kernels_first(const struct recorder_options *options)
+{
+	return options->stacks || options->live_fd;
+}
 static void meet_running_vms(struct recorder *recorder)
 {
 	uint64_t since_ns = recorder->start_ns ? recorder->start_ns : now_ns();
@@ -140,7 +146,7 @@ static void meet_running_vms(struct recorder *recorder)
 	for (size_t i = 0; i < recorder->target.vms->len; i++)
 		vm_watch_add(recorder->intake.watch, g_array_index(recorder->target.vms, int32_t, i),
 			     since_ns);
-	while (recorder->options->stacks && !describer_is_idle(recorder->describer) &&
+	while (needs_kernels_first(recorder->options) && !describer_is_idle(recorder->describer) &&
 	       now_ns() < since_ns + GUEST_PATIENCE_NS && !poll(&signals, 1, 5))
 		continue;
 }
@@ -167,7 +173,7 @@ static struct error *start(struct recorder *recorder)
 	recorder->describer = describer_create(event_list_at(&recorder->events, 0), &options->sources);
 	intake->tells_of_maps = recorder->target.is_command;
 	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
-	if (options->stacks)
+	if (needs_kernels_first(options))
 		meet_running_vms(recorder);
 	recorder->start_ns = now_ns();
 	recorder->next_refresh_ns = recorder->start_ns + SECOND_NS;
@@ -181,7 +187,7 @@ static struct error *start(struct recorder *recorder)
 	describer_start(recorder->describer, recorder->target.pids, recorder->start_ns);
 	if (options->sampling.exits)
 		describer_add_bystanders(recorder->describer, recorder->start_ns);
-	if (!options->stacks)
+	if (!needs_kernels_first(options))
 		meet_running_vms(recorder);
 	if (!options->target.command && !options->duration_ns)
 		warnings_add(options->progress, "recording; Ctrl-C stops");
@@ -214,8 +220,12 @@ static struct error *collect(struct recorder *recorder)
 	counters_drain(recorder->counters, recorder->drained);
 	intake_add(intake, recorder->drained);
 	bool caught_up = intake_add_finished(intake);
-	if (recorder->rounds_started && caught_up && writer_size(intake->writer) > size_before)
+	if (recorder->rounds_started && caught_up && writer_size(intake->writer) > size_before &&
+	    now >= recorder->next_round_ns) {
 		intake_end_round(intake);
+		recorder->next_round_ns =
+			recorder->options->sampling.exit_stacks ? now + EXIT_STACK_DELAY_NS : 0;
+	}
 	return now >= recorder->next_flush_ns || writer_pending(intake->writer) >= FLUSH_SIZE
 		       ? flush(recorder)
 		       : NULL;

@@ -6,12 +6,13 @@
 #include <inttypes.h>
 
 #define LEAST_CULPRIT_PERCENT 1.0
+#define MOST_CULPRITS 10
 
 struct section {
 	const char *heading; /* Or NULL. */
 	struct key_list keys;
 	enum exit_choice choice;
-	bool brief; /* Only the count and the total. */
+	bool culprits; /* Only the first rows that guest code caused, with their count and total. */
 	double percent_limit;
 };
 
@@ -45,7 +46,7 @@ static void add_row(struct grid *grid, const struct section *section, const stru
 	if (section->choice != ONLY_HALTS)
 		grid_add_cell(grid, "%.1f%%", exit_table_percent(table, row->figures));
 	grid_add_cell(grid, "%" PRIu64, row->figures.count);
-	for (size_t i = 0; i < (section->brief ? 1 : G_N_ELEMENTS(times)); i++)
+	for (size_t i = 0; i < (section->culprits ? 1 : G_N_ELEMENTS(times)); i++)
 		grid_add_cell(grid, "%s", row->figures.timed ? text_duration(times[i]).text : NO_VALUE);
 	for (size_t k = 0; k < section->keys.count; k++)
 		grid_add_cell(grid, "%s", row->values[k]);
@@ -56,7 +57,7 @@ static void write_section(const struct stat_report *report, const struct section
 	static const char *const times[] = { "Total", "Mean", "Median", "99%", "Max" };
 	SCOPED(exit_table_deinit) struct exit_table table;
 	SCOPED(grid_deinit) struct grid grid;
-	size_t hidden = 0;
+	size_t shown = 0, hidden = 0;
 
 	exit_table_init(&table, report->pipeline, report->profile,
 			&(struct exit_request){ &section->keys, section->choice, report->ranking });
@@ -66,7 +67,7 @@ static void write_section(const struct stat_report *report, const struct section
 	if (section->choice != ONLY_HALTS)
 		grid_add_column(&grid, "Share", ALIGN_RIGHT);
 	grid_add_column(&grid, "Count", ALIGN_RIGHT);
-	for (size_t i = 0; i < (section->brief ? 1 : G_N_ELEMENTS(times)); i++)
+	for (size_t i = 0; i < (section->culprits ? 1 : G_N_ELEMENTS(times)); i++)
 		grid_add_column(&grid, times[i], ALIGN_RIGHT);
 	for (size_t k = 0; k < section->keys.count; k++)
 		grid_add_column(&grid, section->keys.at[k]->heading,
@@ -74,14 +75,23 @@ static void write_section(const struct stat_report *report, const struct section
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct exit_row *row = exit_table_row(&table, i);
 		double of_count = 100.0 * (double)row->figures.count / (double)table.total.count;
-		if (MAX(exit_table_percent(&table, row->figures), of_count) >= section->percent_limit)
-			add_row(&grid, section, &table, row);
-		else
+		if (section->culprits && !row->is_guests_doing)
+			continue;
+		if (MAX(exit_table_percent(&table, row->figures), of_count) < section->percent_limit ||
+		    (section->culprits && shown == MOST_CULPRITS)) {
 			hidden++;
+			continue;
+		}
+		add_row(&grid, section, &table, row);
+		shown++;
 	}
+	if (section->culprits && !shown)
+		return;
 	fprintf(out, "\n%s", section->heading ? section->heading : "");
 	grid_write(&grid, report->columns, out);
-	if (hidden)
+	if (hidden && section->culprits)
+		fprintf(out, "%zu more; --sort with symbol lists them\n", hidden);
+	else if (hidden)
 		fprintf(out, "%zu more row%s under %g%% of both time and count\n", hidden,
 			text_plural(hidden), section->percent_limit);
 }
