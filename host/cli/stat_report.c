@@ -86,7 +86,8 @@ static struct error *write_report(const struct analysis *analysis, const struct 
 	TRY(analysis_close_output(analysis, out));
 	if (flags->format == STAT_CSV || flags->format == STAT_FOLDED) {
 		bool has_names = flags->format == STAT_FOLDED || flags->last ||
-				 key_list_has(&report.keys, key_find("symbol"));
+				 key_list_has(&report.keys, key_find("symbol")) ||
+				 key_list_has(&report.keys, key_find("culprit"));
 		g_autoptr(GArray) gaps = exit_profile_gaps(profile, analysis->pipeline);
 		analysis_warn_of_gaps(analysis, g_array_set_size(gaps, has_names ? gaps->len : 0));
 	}

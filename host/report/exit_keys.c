@@ -83,6 +83,12 @@ static const char *handler_value(const struct pipeline *pipeline, const struct a
 	return names[cause_of(pipeline, exit).handler];
 }
 
+static const char *culprit_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	return cause_of(pipeline, exit).reason->is_from_host ? names_format(pipeline->names, NO_VALUE)
+							     : names_symbol(pipeline->names, exit->site);
+}
+
 const struct key exit_keys[] = {
 	{ "reason", "Reason", "the exit's name, as the kernel's tracepoint prints it", .value = reason_value,
 	  .other_value = reason_in_lower_case },
@@ -92,5 +98,7 @@ const struct key exit_keys[] = {
 	{ "access", "Access", "read or write", .value = access_value },
 	{ "detail", "Detail", "the access with its port, address or MSR", .value = detail_value },
 	{ "handler", "Handler", "kernel, or hypervisor if KVM passed it on", .value = handler_value },
+	{ "culprit", "Function", "the function, but - where the host interrupted it",
+	  .value = culprit_value },
 	{ 0 },
 };

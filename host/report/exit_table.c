@@ -91,8 +91,6 @@ void exit_table_init(struct exit_table *table, const struct pipeline *pipeline,
 						      struct exit_row, row_of_bucket[i]);
 		exit_figures_add(&row->figures, bucket->figures);
 		exit_figures_add(&table->total, bucket->figures);
-		row->is_guests_doing |=
-			!causes_at(&pipeline->exits->context.causes, bucket->at.cause).reason->is_from_host;
 		if (!bucket->is_halt)
 			exit_figures_add(&row->overhead, bucket->figures);
 	}

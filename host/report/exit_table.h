@@ -21,7 +21,6 @@ struct exit_row {
 	struct exit_figures figures;
 	struct exit_figures overhead; /* Those that are no halts. */
 	uint64_t p50_ns, p99_ns;
-	bool is_guests_doing; /* Not all are the host's interrupts. */
 	const char *const *values; /* One for each key. */
 };
 

@@ -12,7 +12,7 @@ struct section {
 	const char *heading; /* Or NULL. */
 	struct key_list keys;
 	enum exit_choice choice;
-	bool culprits; /* Only the first rows that guest code caused, with their count and total. */
+	bool culprits; /* Only the first rows, with their count and total. */
 	double percent_limit;
 };
 
@@ -75,8 +75,7 @@ static void write_section(const struct stat_report *report, const struct section
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct exit_row *row = exit_table_row(&table, i);
 		double of_count = 100.0 * (double)row->figures.count / (double)table.total.count;
-		if (section->culprits && !row->is_guests_doing)
-			continue;
+
 		if (MAX(exit_table_percent(&table, row->figures), of_count) < section->percent_limit ||
 		    (section->culprits && shown == MOST_CULPRITS)) {
 			hidden++;
@@ -85,12 +84,11 @@ static void write_section(const struct stat_report *report, const struct section
 		add_row(&grid, section, &table, row);
 		shown++;
 	}
-	if (section->culprits && !shown)
-		return;
+
 	fprintf(out, "\n%s", section->heading ? section->heading : "");
 	grid_write(&grid, report->columns, out);
 	if (hidden && section->culprits)
-		fprintf(out, "%zu more; --sort with symbol lists them\n", hidden);
+		fprintf(out, "%zu more; --sort with culprit lists them\n", hidden);
 	else if (hidden)
 		fprintf(out, "%zu more row%s under %g%% of both time and count\n", hidden,
 			text_plural(hidden), section->percent_limit);
@@ -106,7 +104,7 @@ static struct key_list with_keys(struct key_list keys, const char *const *names)
 static void write_sections(const struct stat_report *report, FILE *out)
 {
 	const char *const *more = report->device ? (const char *[]){ "symbol", NULL }
-						 : (const char *[]){ "detail", "symbol", NULL };
+						 : (const char *[]){ "detail", "culprit", NULL };
 	double limit = report->percent_limit;
 
 	write_section(report, &(struct section){ NULL, report->keys, NO_HALTS, false, limit }, out);

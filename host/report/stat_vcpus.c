@@ -73,8 +73,12 @@ void stat_write_vcpus(const struct stat_report *report, FILE *out)
 		first = false;
 	}
 	if (!traces->has_switches)
-		paragraph_write("",
-				"These include the time spent waiting for a host CPU. kvmprof stat record "
-				"tells it apart.",
-				report->columns, out);
+		paragraph_write(
+			"",
+			traces->has[TRACE_TO_HYPERVISOR]
+				? "These include the time spent waiting for a host CPU. kvmprof stat record "
+				  "tells it apart."
+				: "KVM's time includes the hypervisor's, and all include the time spent "
+				  "waiting for a host CPU. kvmprof stat record tells them apart.",
+			report->columns, out);
 }

@@ -17,7 +17,7 @@ static const struct page_plan {
 } plans[VM_PAGES] = {
 	[PAGE_FUNCTIONS] = { { "CPU%" }, { "machine", "task", "dso", "symbol" } },
 	[PAGE_PROCESSES] = { { "CPU%" }, { "machine", "guest-pid", "task" } },
-	[PAGE_EXITS] = { { "Time%", "Exits/s", "Mean", "99%" }, { "reason", "detail", "symbol" } },
+	[PAGE_EXITS] = { { "Time%", "Exits/s", "Mean", "99%" }, { "reason", "detail", "culprit" } },
 };
 
 static void pages_destroy(void *pointer)

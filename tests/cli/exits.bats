@@ -94,7 +94,7 @@ vcpu_times() {
 	EOF
 	same "$(exit_rows reason)" 3,6000,3000,2000,4000,4000,CPUID
 	contains "$(kvmprof stat report)" '77 records were lost'
-	contains "$(vcpu_times)" 'unknown 49'
+	contains "$(vcpu_times)" 'unknown 4981'
 }
 
 devices() {
@@ -142,9 +142,8 @@ devices() {
 @test "halts rank last, and the host's interrupts are not laid to guest code" {
 	devices
 	same "$(exit_rows reason | cut -d, -f7)" EXTERNAL_INTERRUPT IO_INSTRUCTION EPT_MISCONFIG MSR_WRITE HLT
-	kvmprof stat report | sed -n '/^Who caused/,/^$/p' > culprits
-	contains "$(cat culprits)" 'IO_INSTRUCTION'
-	run ! grep -E 'EXTERNAL_INTERRUPT|HLT' culprits
+	same "$(exit_rows symbol,culprit --reason EXTERNAL_INTERRUPT,IO_INSTRUCTION | cut -d, -f7-)" 0x4000,- 0x1000,0x1000
+	contains "$(kvmprof stat report)" 'EXTERNAL_INTERRUPT - - 31.9% 1 30.0us guest/100 IO_INSTRUCTION write 0x3f8 0x1000'
 }
 
 @test "a vCPU's time is split into parts that add up, and its wait is laid to the task ahead of it" {
