@@ -71,8 +71,8 @@ agrees_with_perf() {
 # bats test_tags=every-host
 @test "a vCPU pinned beside a busy task waits half its time behind it, and the parts add up" {
 	# shellcheck disable=SC2016 # The lab expands it.
-	recorded 'taskset 2 sha1sum /dev/zero & busy=$!; taskset 2 exiter spin & trap "kill $busy $!" EXIT
-		sleep 0.5; taskset 1 kvmprof stat record --duration 3'
+	recorded 'taskset -c 2 sha1sum /dev/zero & busy=$!; taskset -c 2 exiter spin & trap "kill $busy $!" EXIT
+		sleep 0.5; taskset -c 1 kvmprof stat record --duration 3'
 	local waiting
 	waiting=$(percent '.behind[] | select(.name == "sha1sum") | .ns')
 	holds "$waiting >= 42 && $waiting <= 58 && $(percent .guest_ns) >= 38"
@@ -83,8 +83,8 @@ agrees_with_perf() {
 
 @test "a vCPU with a quarter of a CPU for its quota is throttled, and one that naps is halted" {
 	# shellcheck disable=SC2016 # The lab expands it.
-	recorded 'taskset 2 exiter spin & trap "kill $!" EXIT; echo $! > /sys/fs/cgroup/quarter/cgroup.procs
-		sleep 0.5; taskset 1 kvmprof stat record --duration 3'
+	recorded 'taskset -c 2 exiter spin & trap "kill $!" EXIT; echo $! > /sys/fs/cgroup/quarter/cgroup.procs
+		sleep 0.5; taskset -c 1 kvmprof stat record --duration 3'
 	holds "$(percent .throttled_ns) >= 65 && $(percent .throttled_ns) <= 80"
 	recorded 'kvmprof stat record -- exiter nap 200'
 	holds "$(percent '.halted_ns + .polling_ns') >= 70"

@@ -43,7 +43,7 @@ press() {
 	press 'Space \?' '^[0-9].*this help; quit'
 	press x 'Esc back'
 	lab 'tmux -L top resize-window -x 40 -y 10'
-	press '' 'Esc back < > sort / fi\.\.\. $'
+	press '' 'Esc back < > sort / filte\.\.\. $'
 	lab 'tmux -L top resize-window -x 100 -y 24'
 	press q 'ended with 0 .* icanon iexten echo '
 }
@@ -62,7 +62,7 @@ press() {
 		kvmprof top -d 0.5 --renew 8 > frames & trap "kill $storm $!" EXIT
 		most_kib_until() {
 			while (($(grep -c "vCPUs. time" frames) < $1)); do
-				echo $(($(awk "/RssAnon/ { print \$2 }" /proc/$!/status) + $(find -L /proc/$!/fd -type f -links 0 -printf "%k+") 0))
+				echo $(($(awk "/RssAnon/ { print \$2 }" /proc/$!/status) + $(find -L /proc/$!/fd -maxdepth 1 -type f -links 0 -printf "%k+") 0))
 				sleep 0.5
 			done | sort -n | tail -n 1
 		}
