@@ -120,17 +120,19 @@ expect_script_rows() {
 
 @test "random damage never crashes a report" {
 	cp "$ROOT/tests/data/version-1.data" v1
+	cp "$ROOT/tests/data/version-1-exits.data" exits
 	script | forge all-fields > fields
 	RANDOM=1
-	for round in $(seq 120); do
-		local source=fields status=0
-		((round % 2)) || source=v1
-		cp $source kvmprof.data
+	for round in $(seq 180); do
+		local sources=(fields v1 exits) commands=(script script "stat report --last 3 -g caller") status=0
+		local source=${sources[round % 3]}
+		cp "$source" kvmprof.data
 		for _ in 1 2 3; do
 			printf '%b' "\\x$(printf %x $((RANDOM % 256)))" |
-				dd of=kvmprof.data bs=1 seek=$(((RANDOM * 32768 + RANDOM) % $(stat -c %s $source))) conv=notrunc status=none
+				dd of=kvmprof.data bs=1 seek=$(((RANDOM * 32768 + RANDOM) % $(stat -c %s "$source"))) conv=notrunc status=none
 		done
-		kvmprof script > /dev/null 2> message || status=$?
+		# shellcheck disable=SC2086 # A command and its flags.
+		kvmprof ${commands[round % 3]} > /dev/null 2> message || status=$?
 		((status <= 1)) || { cat message; false; }
 	done
 }
@@ -139,4 +141,15 @@ expect_script_rows() {
 	local file=$ROOT/tests/data/version-1.data
 	same "$(kvmprof info -i "$file" --format json | jq -c '[.format_version, .complete]')" '[1,true]'
 	diff <(rows machine,vcpu,mode,dso,symbol --guest -i "$file") "$ROOT/tests/data/version-1.rows"
+}
+
+# Its kernels' symbol tables were cut out, for size.
+@test "a recording of format version 1 with guests' stacks and exits opens whole" {
+	cp "$ROOT/tests/data/version-1-exits.data" kvmprof.data
+	same "$(rows guest-pid,guest-comm --guest)" 20,139,workload
+	contains "$(kvmprof report --format folded)" 'web;workload;_start;__libc_start_main_impl;__libc_start_call_main;main;user_work;spin_long 6'
+	same "$(kvmprof stat report --format csv --sort reason,msr | cut -d, -f1,7-)" \
+		count,reason,msr 68,interrupt,- 33,msr,TSC_DEADLINE 2,msr,X2APIC_EOI 5,vintr,-
+	contains "$(kvmprof stat report)" 'waited 35.0% of its time behind kvmprof (pid 256)'
+	contains "$(kvmprof stat report --format folded)" ';main;user_work;spin_long;[exit: interrupt] '
 }

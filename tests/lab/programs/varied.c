@@ -103,7 +103,8 @@ static void watch_for_pauses(void)
 			now = now_us();
 			lost += now - last >= shortest_pause_us ? now - last : 0;
 		}
-		dprintf(log, "<0>lost %ld\n", lost);
+		char line[32]; /* dprintf would seek, which this file refuses. */
+		sink += write(log, line, snprintf(line, sizeof(line), "<0>lost %ld\n", lost));
 	}
 }
 
