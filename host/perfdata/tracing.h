@@ -29,12 +29,13 @@ static inline uint64_t field_read(struct field_place place, const struct cursor 
 {
 	struct cursor cur = cursor_rest(raw);
 
-	if (!place.size || !cursor_take(&cur, place.offset))
+	if (!place.size || (size_t)place.offset + place.size > cur.size)
 		return 0;
+	cur.pos = place.offset;
 	return place.size == 4	 ? cursor_u32(&cur)
 	       : place.size == 8 ? cursor_u64(&cur)
 	       : place.size == 2 ? cursor_u16(&cur)
-				 : cursor_u8(&cur);
+				 : cur.data[cur.pos];
 }
 
 /* What the feature is made of: the texts of files in tracefs. */
