@@ -19,6 +19,8 @@ static enum function_kind kind_of(const char *name, size_t length)
 	if (!strncmp(name, "__x86_indirect", strlen("__x86_indirect")) ||
 	    !strncmp(name, "__SCT__", strlen("__SCT__")))
 		return FUNCTION_RELAY;
+	if (!strncmp(name, "__switch_to", strlen("__switch_to")))
+		return FUNCTION_SWITCH;
 	return memmem(name, length, ".cold", strlen(".cold")) ? FUNCTION_COLD : FUNCTION_PLAIN;
 }
 

@@ -9,6 +9,7 @@ enum function_kind {
 	FUNCTION_PLAIN,
 	FUNCTION_COLD, /* The rarely run part of another, which jumps into the middle of it. */
 	FUNCTION_RELAY, /* It jumps on to an address that the code does not show. */
+	FUNCTION_SWITCH, /* It starts on the stack of a task that is not yet the current one. */
 };
 
 struct kernel_function {

@@ -2,6 +2,7 @@
 
 enum {
 	MAX_CANDIDATES = 32,
+	MOST_LEFTOVER_FRAMES = 2,
 	FIRST_FRAME_ROOM = 256, /* A kernel thread's outermost frame lies just below its saved registers. */
 };
 
@@ -77,7 +78,7 @@ static void try_place(struct search *search, uint64_t sp)
 			return;
 	}
 	bool firm = stack->count == 1 || link_of(search, 1) == LINK_FIRM;
-	if (firm || !has_leaf_as_caller(search))
+	if (firm || (search->leaf.kind != FUNCTION_SWITCH && !has_leaf_as_caller(search)))
 		search->found[search->count++] =
 			(struct candidate){ sp, stack->count > 1 ? stack->frames[1].sp : 0, firm };
 }
@@ -95,11 +96,18 @@ static void try_stack(struct search *search, uint64_t top)
 	}
 }
 
-static bool passes_through(const struct kernel_stack *stack, uint64_t sp)
+/*
+ * Whether @shallower is only a call on the way of @stack. Had it been the true one, the innermost function's
+ * frame would have written over the calls below it. One with no frame leaves them, and a few are often left
+ * from before.
+ */
+static bool outweighs(const struct kernel_stack *stack, const struct candidate *shallower)
 {
+	bool has_frame = shallower->caller_sp - shallower->sp > sizeof(uint64_t);
+
 	for (size_t i = 1; i < stack->count; i++) {
-		if (stack->frames[i].sp == sp)
-			return true;
+		if (stack->frames[i].sp == shallower->caller_sp)
+			return has_frame || i > MOST_LEFTOVER_FRAMES + 1;
 	}
 	return false;
 }
@@ -119,7 +127,7 @@ static bool choose(struct search *search)
 	}
 	unwind_from(search, (firm ? firm : search->found)->sp);
 	for (size_t i = 1; !firm && i < search->count; i++) {
-		if (!passes_through(search->stack, search->found[i].caller_sp))
+		if (!outweighs(search->stack, &search->found[i]))
 			return false;
 	}
 	return search->count < MAX_CANDIDATES;
