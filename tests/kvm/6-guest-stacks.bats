@@ -88,7 +88,7 @@ set_work() {
 	workload_is_followed pair workload
 	same "$(rows vcpu,guest-pid --guest-comm workload | cut -d, -f2-)" "1,$INNER"
 	kvmprof report -i "$LAB/intel.data" --guest-comm workload --format folded > folded.txt
-	most 90 "pair;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short))" '.*'
+	most 90 "pair;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;.*)?)?)" '.*'
 }
 
 @test "a PIE program without frame pointers, and one in a container, whose files are only on the guest's disk" {
