@@ -8,6 +8,7 @@
 #include <glib/gprintf.h>
 #include <linux/perf_event.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 
 enum {
@@ -178,6 +179,13 @@ uint64_t probe_take_held(const struct probe *probe, bool all)
 	for (size_t i = 0; i < ended->len; i++)
 		held += empty_shelf(probe, g_array_index(ended, uint32_t, i));
 	return held;
+}
+
+void probe_wait(const struct probe *probe, int timeout_ms)
+{
+	struct epoll_event event;
+
+	epoll_wait(ring_buffer__epoll_fd(probe->ring), &event, 1, timeout_ms);
 }
 
 void probe_drain(const struct probe *probe)

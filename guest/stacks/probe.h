@@ -29,6 +29,8 @@ void probe_set_running(struct probe *probe, bool running);
  * all. */
 uint64_t probe_take_held(const struct probe *probe, bool all);
 
+/* Returns early if a capture should not wait. */
+void probe_wait(const struct probe *probe, int timeout_ms);
 /* Hands what has been captured to the sink. */
 void probe_drain(const struct probe *probe);
 

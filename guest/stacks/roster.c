@@ -117,25 +117,32 @@ void roster_update(struct roster *roster, int32_t pid, struct linux_insides *ins
 
 void roster_inform(struct roster *roster, struct tracer *tracer)
 {
-	bool sweep = g_get_monotonic_time() > roster->next_sweep_us;
-
-	if (!sweep && !g_atomic_int_get(&roster->has_news))
+	if (!g_atomic_int_get(&roster->has_news))
 		return;
 	LOCK_SCOPE(&roster->lock);
 	g_atomic_int_set(&roster->has_news, false);
-	if (sweep)
-		roster->next_sweep_us = g_get_monotonic_time() + SWEEP_INTERVAL_US;
-	for (guint i = roster->boots->len; i--;) {
+	for (size_t i = 0; i < roster->boots->len; i++) {
 		struct boot *boot = roster->boots->pdata[i];
 		if (boot->news)
 			tracer_add_guest(tracer, boot->generation, TAKE(boot->news));
-		if (sweep && boot->seen_gone) {
+	}
+}
+
+void roster_sweep(struct roster *roster, struct tracer *tracer, int64_t now_us)
+{
+	if (now_us < roster->next_sweep_us)
+		return;
+	LOCK_SCOPE(&roster->lock);
+	roster->next_sweep_us = now_us + SWEEP_INTERVAL_US;
+	for (guint i = roster->boots->len; i--;) {
+		struct boot *boot = roster->boots->pdata[i];
+		if (boot->seen_gone) {
 			tracer_remove_guest(tracer, boot->generation);
 			g_ptr_array_remove_index_fast(roster->boots, i);
-		} else if (sweep) {
-			if (!boot->gone && kill(boot->pid, 0) && errno == ESRCH)
-				end_boot(roster, boot);
-			boot->seen_gone = boot->gone;
+			continue;
 		}
+		if (!boot->gone && kill(boot->pid, 0) && errno == ESRCH)
+			end_boot(roster, boot);
+		boot->seen_gone = boot->gone;
 	}
 }

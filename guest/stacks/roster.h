@@ -13,5 +13,6 @@ void roster_destroy(struct roster *roster);
 /* From any thread. With NULL @insides, the VM's kernel has gone. */
 void roster_update(struct roster *roster, int32_t pid, struct linux_insides *insides);
 
-/* On the tracer's thread: passes on what has changed, and drops the VMs that have ended. */
+/* On the tracer's thread: the first passes on what has changed, the second drops the VMs that have ended. */
 void roster_inform(struct roster *roster, struct tracer *tracer);
+void roster_sweep(struct roster *roster, struct tracer *tracer, int64_t now_us);

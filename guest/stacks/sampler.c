@@ -11,8 +11,9 @@
 #define LONGEST_WAIT_NS 5000000000ULL /* For a capture's sample, which may have been lost or left out. */
 
 enum {
-	TICK_US = 10000,
-	TICKS_BETWEEN_SWEEPS = 25,
+	TICK_MS = 100,
+	ENDING_TICK_MS = 10,
+	SWEEP_INTERVAL_US = 250000,
 	MAX_HELD_BYTES = 256 << 20,
 	MAX_INBOX_BYTES = 64 << 20,
 };
@@ -46,7 +47,6 @@ struct sampler {
 	uint64_t held_exits;
 
 	GMutex lock;
-	GCond wake;
 	GByteArray *inbox, *outbox;
 	uint64_t handed_back;
 	uint64_t collected_ns,
@@ -164,12 +164,13 @@ static void *work(void *context)
 {
 	struct sampler *sampler = context;
 	GByteArray *out = tracer_output(sampler->tracer), *letters = g_byte_array_new();
+	int64_t next_sweep_us = 0;
 
-	g_mutex_lock(&sampler->lock);
-	for (unsigned tick = 0; !sampler->done; tick++) {
-		g_cond_wait_until(&sampler->wake, &sampler->lock, g_get_monotonic_time() + TICK_US);
+	for (bool ending = false, done = false; !done;) {
+		probe_wait(sampler->probe, ending ? ENDING_TICK_MS : TICK_MS);
+		g_mutex_lock(&sampler->lock);
 		GByteArray *empty = g_byte_array_set_size(letters, 0);
-		bool ending = sampler->ending;
+		ending = sampler->ending;
 		uint64_t told_ns = ending ? UINT64_MAX : sampler->told_ns;
 		letters = sampler->inbox;
 		sampler->inbox = empty;
@@ -177,19 +178,22 @@ static void *work(void *context)
 
 		roster_inform(sampler->roster, sampler->tracer);
 		probe_drain(sampler->probe);
-		if (ending || tick % TICKS_BETWEEN_SWEEPS == 0)
+		int64_t now_us = g_get_monotonic_time();
+		if (ending || now_us >= next_sweep_us) {
 			sampler->held_exits += probe_take_held(sampler->probe, ending);
+			roster_sweep(sampler->roster, sampler->tracer, now_us);
+			next_sweep_us = now_us + SWEEP_INTERVAL_US;
+		}
 		uint64_t count = finish_samples(sampler, letters);
 		exit_stacks_write(&sampler->exit_stacks, sampler->tracer, told_ns);
 		bool idle = tracer_advance(sampler->tracer, ending);
 
-		g_mutex_lock(&sampler->lock);
+		LOCK_SCOPE(&sampler->lock);
 		bytes_put(sampler->outbox, out->data, out->len);
 		g_byte_array_set_size(out, 0);
 		sampler->handed_back += count;
-		sampler->done = ending && idle;
+		done = sampler->done = ending && idle;
 	}
-	g_mutex_unlock(&sampler->lock);
 	g_byte_array_unref(letters);
 	return NULL;
 }
@@ -266,8 +270,6 @@ static bool finish(struct stack_source *source)
 	struct sampler *sampler = (struct sampler *)source;
 	LOCK_SCOPE(&sampler->lock);
 
-	if (!sampler->ending)
-		g_cond_signal(&sampler->wake);
 	sampler->ending = true;
 	return sampler->done || !sampler->thread;
 }
@@ -290,7 +292,6 @@ struct error *sampler_create(const struct sampler_settings *settings, const stru
 	sampler->inbox = g_byte_array_new();
 	sampler->outbox = g_byte_array_new();
 	g_mutex_init(&sampler->lock);
-	g_cond_init(&sampler->wake);
 	*ret = TAKE(sampler);
 	return NULL;
 }
@@ -329,7 +330,6 @@ bool sampler_destroy(struct sampler *sampler)
 	g_byte_array_unref(sampler->inbox);
 	g_byte_array_unref(sampler->outbox);
 	g_mutex_clear(&sampler->lock);
-	g_cond_clear(&sampler->wake);
 	g_free(sampler);
 	return true;
 }

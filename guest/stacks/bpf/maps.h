@@ -7,6 +7,10 @@
 
 #include <bpf/bpf_helpers.h>
 
+enum {
+	SEEN_SPACES = 4096
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -40,6 +44,14 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } captures SEC(".maps");
+
+/* A digest of each guest address space that was captured lately. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, SEEN_SPACES);
+	__type(key, __u32);
+	__type(value, __u64);
+} seen_spaces SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

@@ -158,13 +158,29 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 	return 0;
 }
 
+/* The recorder must read a process's maps before the process ends. All else can wait for its next round. */
+static __always_inline _Bool is_urgent(const struct capture *capture)
+{
+	__u64 space = capture->task.mm_id + capture->generation * 0x9e3779b1;
+	__u64 digest = space ^ capture->task.mm_code_pages << 40;
+	__u64 *seen = bpf_map_lookup_elem(&seen_spaces, &(__u32){ space % SEEN_SPACES });
+
+	if (capture->task.mm && seen && *seen != digest) {
+		*seen = digest;
+		return 1;
+	}
+	return bpf_ringbuf_query(&captures, BPF_RB_AVAIL_DATA) >
+	       bpf_ringbuf_query(&captures, BPF_RB_RING_SIZE) / 4;
+}
+
 static __always_inline void send(void)
 {
 	struct capture_room *room = this_room();
 	__u64 size = room ? room->capture.size : 0;
 
 	if (room && size <= sizeof(room->bytes))
-		bpf_ringbuf_output(&captures, &room->capture, sizeof(room->capture) + size, BPF_RB_NO_WAKEUP);
+		bpf_ringbuf_output(&captures, &room->capture, sizeof(room->capture) + size,
+				   is_urgent(&room->capture) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 /* A vCPU's thread is the only kind that has a preemption notifier, and only while it is inside KVM. */
