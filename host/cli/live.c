@@ -211,14 +211,15 @@ static bool is_worn(const struct live *live)
 				    MOST_REMEMBERED);
 }
 
-/* The first interval starts with the first sample, and the recorder may take a while to get there. */
+/* The first interval starts with the first sample, and is read once the processes in it are described. */
 static struct error *catch_up(struct live *live, bool *ret_is_new)
 {
 	uint64_t now = now_ns();
 
 	TRY(reader_catch_up(live->reader, now - LAG_NS));
 	if (!live->read_ns) {
-		uint64_t first_ns = reader_recording(live->reader)->first_sample_ns;
+		const struct recording *recording = reader_recording(live->reader);
+		uint64_t first_ns = recording->has_rounds ? recording->first_sample_ns : UINT64_MAX;
 		live->read_ns = first_ns == UINT64_MAX ? 0 : first_ns;
 		live->due_ns = live->read_ns ? first_ns + live->interval_ns + LAG_NS : now + LAG_NS / 2;
 		return NULL;

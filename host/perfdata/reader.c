@@ -203,6 +203,9 @@ static struct error *scan_tool_record(struct reader *reader, const struct stream
 	case RECORD_TRACING_DATA:
 		return header_read_feature(stream->fd, &reader->header, FEATURE_TRACING_DATA,
 					   item->offset + item->header.size, item->payload_size, metadata);
+	case RECORD_FINISHED_ROUND:
+		reader->recording.has_rounds = true;
+		break;
 	case RECORD_NOTE:
 		return scan_note(reader, item->body);
 	case RECORD_COMPRESSED:

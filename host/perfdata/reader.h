@@ -13,6 +13,7 @@ struct recording {
 	struct metadata metadata;
 	uint64_t size;
 	bool pipe, compressed, big_endian;
+	bool has_rounds; /* kvmprof ends its first once it has described what was already running. */
 	bool complete; /* Neither cut short nor left by a killed recorder. */
 	unsigned format_version; /* Of kvmprof's notes; 0 for another tool's file. */
 	uint64_t record_counts[RECORD_FIRST_TOOL_TYPE]; /* By type. */
