@@ -32,7 +32,7 @@ SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
 
 @test "a Linux guest under a hypervisor that is not PIE is not taken for a test program" {
 	local pid
-	pid=$(guest_pid tiny 6.1-cloud tinyvmm)
+	pid=$(guest_pid tiny)
 	while_running "$pid" "kvmprof record -p $pid --no-guest-memory --duration 3"
 	# The trap is real only if the guest ran at addresses where the hypervisor has functions.
 	local address

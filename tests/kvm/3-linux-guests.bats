@@ -3,7 +3,7 @@
 load lab
 
 setup_file() {
-	WEB=$(guest_pid web 6.12) DB=$(guest_pid db 6.1-cloud)
+	WEB=$(guest_pid web db) DB=$(guest_pid db)
 	export WEB DB TRUTH=$LAB/guestmount
 }
 
@@ -18,14 +18,15 @@ setup_file() {
 }
 
 @test "so does perf's recording" {
-	while_running "$WEB $DB" 'perf kvm --host --guest --guestmount /out/guestmount record -q -N -a -e cpu-clock -F 999 -o kvmprof.data sleep 4'
+	while_running "$WEB $DB" 'cp -r /out/guestmount .; perf kvm --host --guest --guestmount /run/work/guestmount record -q -N -a -e cpu-clock -F 999 -o kvmprof.data sleep 4'
 	names_match_kallsyms "guest/$WEB" "$TRUTH/$WEB/proc/kallsyms" --guestmount "$TRUTH"
 	names_match_kallsyms "guest/$DB" "$TRUTH/$DB/proc/kallsyms" --guestmount "$TRUTH"
 }
 
+# Plain perf report would take a guest's modules for the host's where they overlap, so no guest is described.
 @test "host rows agree with perf report, and all rows add up to the samples in the file" {
 	lab 'cat /proc/kallsyms > /out/host.kallsyms'
-	for recorder in 'kvmprof record -a --duration 3' 'perf record -q -N -a -e cpu-clock -F 999 -o kvmprof.data sleep 3'; do
+	for recorder in 'kvmprof record -a --no-guest-memory --duration 3' 'perf record -q -N -a -e cpu-clock -F 999 -o kvmprof.data sleep 3'; do
 		while_running "$WEB" "$recorder"
 		host_rows_agree_with_perf kvmprof.data --kallsyms "$LAB/host.kallsyms"
 		same "$(count machine '.*')" "$(perf report -i kvmprof.data --stats | awk '/SAMPLE events/ { print $3; exit }')"

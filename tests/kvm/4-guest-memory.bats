@@ -21,13 +21,13 @@ names_come_from_memory() {
 }
 
 @test "6.12 and 6.1-cloud, with five levels of page tables" {
-	names_come_from_memory web "$(guest_pid web 6.12)"
-	names_come_from_memory db "$(guest_pid db 6.1-cloud)"
+	names_come_from_memory web "$(guest_pid web)"
+	names_come_from_memory db "$(guest_pid db)"
 }
 
 @test "list shows each guest, and perf kvm works with the tree that guestmount saves" {
 	local web db
-	web=$(guest_pid web 6.12) db=$(guest_pid db 6.1-cloud)
+	web=$(guest_pid web) db=$(guest_pid db)
 	same "$(lab 'kvmprof list --format csv')" name,pid,vcpus,memory_mib,kernel,symbols,uuid,problem \
 		"web,$web,1,512,$(cat "$ROOT/build/lab/kernels/6.12"),memory,-,-" \
 		"db,$db,1,512,$(cat "$ROOT/build/lab/kernels/6.1-cloud"),memory,-,-"
@@ -44,29 +44,28 @@ names_come_from_memory() {
 }
 
 @test "6.1 in 5 GiB, with four levels and page-table isolation: no more is read, and no page is faulted in" {
-	DISPOSABLE=$(QEMU_FLAGS='-M q35 -m 5G -cpu host,la57=off' KERNEL_FLAGS='mitigations=auto pti=on' guest_pid big 6.1)
-	guest_pid web 6.12
-	run -0 lab "grep -E '^(Rss|Size):' /proc/$DISPOSABLE/smaps > before; kvmprof list -v 2>&1
-		grep -E '^(Rss|Size):' /proc/$DISPOSABLE/smaps | cmp - before"
+	local big
+	big=$(guest_pid big shared)
+	guest_pid web
+	run -0 lab "grep -E '^(Rss|Size):' /proc/$big/smaps > before; kvmprof list -v 2>&1
+		grep -E '^(Rss|Size):' /proc/$big/smaps | cmp - before"
 	grep 'bytes of its memory' <<< "$output" | sed 's/^/# /' >&3
 	holds "$(awk '$2 == "big:" { print $4 }' <<< "$output") < 16000000"
-	contains "$output" "big $DISPOSABLE 1 5120"
-	names_come_from_memory big "$DISPOSABLE"
+	contains "$output" "big $big 2 5120"
+	names_come_from_memory big "$big"
 }
 
 @test "6.1-rt, with kptr_restrict at 2 and memory shared through a memfd" {
-	DISPOSABLE=$(QEMU_FLAGS='-object memory-backend-memfd,id=ram,size=512M,share=on -M memory-backend=ram' \
-		KERNEL_FLAGS=restrict-kallsyms guest_pid shared 6.1-rt)
+	DISPOSABLE=$(guest_pid shared)
 	names_come_from_memory shared "$DISPOSABLE"
 }
 
 @test "6.12-cloud, with two NUMA nodes that reach above 4 GiB" {
-	DISPOSABLE=$(QEMU_FLAGS='-m 4G -smp 2 -object memory-backend-ram,id=a,size=2G -object memory-backend-ram,id=b,size=2G -numa node,memdev=a,cpus=0 -numa node,memdev=b,cpus=1' \
-		guest_pid numa 6.12-cloud)
+	DISPOSABLE=$(guest_pid numa realtime)
 	names_come_from_memory numa "$DISPOSABLE"
 }
 
 @test "6.12-rt" {
-	DISPOSABLE=$(guest_pid realtime 6.12-rt)
+	DISPOSABLE=$(guest_pid realtime)
 	names_come_from_memory realtime "$DISPOSABLE"
 }

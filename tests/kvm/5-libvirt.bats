@@ -3,7 +3,7 @@
 load lab
 
 setup_file() {
-	NEW=$(guest_pid new 6.12 libvirt) OLD=$(guest_pid old 6.1-cloud libvirt)
+	NEW=$(guest_pid new old) OLD=$(guest_pid old)
 	export NEW OLD TRUTH=$LAB/guestmount
 	export LIBGUESTFS_PATH=$ROOT/build/lab/appliance LIBGUESTFS_BACKEND_SETTINGS=force_tcg
 }
@@ -14,7 +14,7 @@ taints() {
 
 @test "--domain names a 6.1 and a 6.12 guest with no flag and no taint, and takes no other VM" {
 	local web
-	web=$(guest_pid web 6.12)
+	web=$(guest_pid web)
 	while_running "$NEW $OLD $web" "kvmprof record --domain new --domain \$(virsh -r domuuid old) --duration 5"
 	names_match_kallsyms new "$TRUTH/$NEW/proc/kallsyms"
 	names_match_kallsyms old "$TRUTH/$OLD/proc/kallsyms"
@@ -23,7 +23,7 @@ taints() {
 }
 
 @test "a domain is found by its id, and a wrong name lists the right ones" {
-	same "$(lab 'kvmprof list --connect qemu:///system --domain 1 --format json' | jq -c '.[] | [.name, .memory_mib, .uuid != null]')" '["new",512,true]'
+	same "$(lab "kvmprof list --connect qemu:///system --domain \$(virsh -r domid new) --format json" | jq -c '.[] | [.name, .memory_mib, .uuid != null]')" '["new",512,true]'
 	run -1 lab 'kvmprof record --domain nwe'
 	contains "$output" 'has no domain "nwe"; it has'
 	contains "$output" new

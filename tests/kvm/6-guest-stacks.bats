@@ -55,7 +55,7 @@ set_work() {
 # bats test_tags=every-host
 @test "a 6.1 guest's samples have the workload's stacks, process and functions, with no flag" {
 	local pid
-	pid=$(guest_pid db 6.1-cloud)
+	pid=$(guest_pid db)
 	set_work db 'exec workload'
 	while_running "$pid" 'kvmprof record -g --duration 4'
 	workload_is_followed db workload
@@ -66,7 +66,7 @@ set_work() {
 
 @test "so have a 6.12 guest's, in every output; perf opens the file, and it holds none of the guest's stack" {
 	local pid
-	pid=$(guest_pid web 6.12)
+	pid=$(guest_pid web)
 	set_work web 'exec workload on-the-stack-only'
 	while_running "$pid" 'kvmprof record -g --duration 4'
 	workload_is_followed web workload
@@ -81,23 +81,24 @@ set_work() {
 
 @test "two vCPUs with four levels, page-table isolation and RAM above 4 GiB, under Intel's limits too" {
 	local pid
-	pid=$(QEMU_FLAGS='-M q35 -m 5G -smp 2 -cpu host,la57=off' KERNEL_FLAGS='pti=on mitigations=auto' guest_pid pair 6.1)
-	INNER=$(lab "guest pair run 'exec taskset 2 workload'")
-	while_running "$pid" 'kvmprof record -g --duration 3 --sampler intel -o /out/intel.data; kvmprof record -g --duration 3'
+	pid=$(guest_pid big)
+	INNER=$(lab "guest big run 'exec taskset 2 workload'")
+	while_running "$pid" "kvmprof record -g -p $pid --duration 3 --sampler intel -o /out/intel.data; kvmprof record -g -p $pid --duration 3"
 	lab "kill -KILL $pid"
-	workload_is_followed pair workload
+	workload_is_followed big workload
 	same "$(rows vcpu,guest-pid --guest-comm workload | cut -d, -f2-)" "1,$INNER"
 	kvmprof report -i "$LAB/intel.data" --guest-comm workload --format folded > folded.txt
-	most 90 "pair;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;.*)?)?)" '.*'
+	most 90 "big;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;.*)?)?)" '.*'
 }
 
 @test "a PIE program without frame pointers, and one in a container, whose files are only on the guest's disk" {
 	local pid
-	pid=$(guest_pid new 6.12 libvirt)
+	pid=$(guest_pid new)
 	# shellcheck disable=SC2016 # The guest expands it.
 	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box /bare/dev; '\
 'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/bare x /box; mount --bind /dev /box/dev; cd /box; mount --move . /; exec chroot . /opt/contained"'
 	run -0 while_running "$pid" "kvmprof record -g --domain new -- sh -c 'sleep 6; kill -STOP $pid'"
+	lab "kill -KILL $pid"
 	contains "$output" 'starting libguestfs'
 	workload_is_followed new movable
 	workload_is_followed new contained
@@ -105,10 +106,11 @@ set_work() {
 }
 
 @test "without the stack pointer, nine in ten kernel stacks are the same and under one in a hundred is wrong" {
-	local name equal cut wrong
+	local name pid equal cut wrong
 	for name in db web; do
+		pid=$(guest_pid $name)
 		set_work $name 'exec varied'
-		run -0 while_running "$(cat "$LAB/$name.pid")" 'kvmprof record -g --sampler compare --duration 6'
+		run -0 while_running "$pid" "kvmprof record -g -p $pid --sampler compare --duration 6"
 		lab "guest $name run ''"
 		read -r equal cut wrong < <(sed -nE 's/.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p' <<< "$output")
 		echo "# $name: $equal equal, $cut cut, $wrong wrong" >&3
@@ -122,9 +124,9 @@ set_work() {
 
 @test "processes that live for 100 ms get their names and functions, and the idle task is idle" {
 	local pid
-	pid=$(guest_pid db 6.1-cloud)
+	pid=$(guest_pid db)
 	set_work db 'while :; do varied brief; usleep 20000; done'
-	while_running "$pid" 'kvmprof record -g --duration 4'
+	while_running "$pid" "kvmprof record -g -p $pid --duration 4"
 	holds "$(rows guest-pid --guest-comm varied | wc -l) >= 8"
 	kvmprof report --guest-comm varied --format folded | grep -v '_syscall_64\|asm_\|entry_' > folded.txt
 	most 90 "db;varied;$START;spin_briefly(;.*)?" '.*'
@@ -133,10 +135,10 @@ set_work() {
 
 @test "a nested guest's addresses take no names from the guest that runs it" {
 	local pid
-	pid=$(guest_pid web 6.12)
+	pid=$(guest_pid web)
 	# shellcheck disable=SC2016 # The guest expands it.
 	set_work web 'for m in $(cat /mods/later); do insmod /mods/$m; done; exec testprog 1 1 100000'
-	while_running "$pid" 'sleep 5; kvmprof record -g --duration 3; kvmprof record --duration 1 -o /out/plain.data'
+	while_running "$pid" "sleep 5; kvmprof record -g -p $pid --duration 3; kvmprof record -p $pid --duration 1 -o /out/plain.data"
 	holds "$(count guest-comm,symbol 'testprog,\[nested guest\]') >= 100"
 	same "$(count symbol 'guest_long|guest_short')" 0
 	contains "$(kvmprof report -i "$LAB/plain.data")" 'web may run guests of its own'

@@ -11,9 +11,9 @@ line_marked() {
 	echo "exiter.c:$(grep -n "/\* $1 \*/" "$ROOT/tests/lab/programs/exiter.c" | cut -d: -f1)"
 }
 
-# usage: percent JQ_NANOSECONDS [VM]     Of the time of the first vCPU.
+# usage: percent JQ_NANOSECONDS     Of the time of the test program's vCPU. Other tests have left stopped guests.
 percent() {
-	kvmprof stat report --format json ${2:+--vm "$2"} | jq ".vcpus[0] | 100 * ($1) / .elapsed_ns | round"
+	kvmprof stat report --format json | jq ".vcpus[] | select(.vm | startswith(\"guest/\")) | 100 * ($1) / .elapsed_ns | round"
 }
 
 last_exit() {
@@ -23,7 +23,7 @@ last_exit() {
 # usage: agrees_with_perf FILE EVENT JQ_NAME     FILE is in the lab. perf leaves out what has no entry after it.
 agrees_with_perf() {
 	lab "perf kvm -i $1 stat report --event $2 2>&1" |
-		awk '$3 ~ /%$/ && $2 ~ /^[0-9]+$/ { print $1, $2, $6 + 0, $7 + 0 }' | sort > perf.rows
+		awk '$3 ~ /%$/ && $2 ~ /^[0-9]+$/ { printf "%s %s %f %f\n", $1, $2, $6, $7 }' | sort > perf.rows
 	lab "kvmprof stat report -i $1 --event $2 --format json" |
 		jq -r ".rows[] | select(.timed > 0) | [$3, .timed, .max_ns / 1000, .mean_ns / 1000] | @tsv" | sort > our.rows
 	paste perf.rows our.rows | awk '{ print } $1 != $5 || $2 != $6 || ($3 - $7) ^ 2 > 1e-4 || ($4 - $8) ^ 2 > 1e-4 { wrong = 1 }
@@ -76,8 +76,8 @@ agrees_with_perf() {
 	local waiting
 	waiting=$(percent '.behind[] | select(.name == "sha1sum") | .ns')
 	holds "$waiting >= 42 && $waiting <= 58 && $(percent .guest_ns) >= 38"
-	same "$(kvmprof stat report --format json | jq '.vcpus[0] | 2 * .elapsed_ns - ([.[] | numbers] | add)')" 0
-	holds "$(kvmprof stat report --format json | jq '100 * .vcpus[0].elapsed_ns / .elapsed_ns | round') == 100"
+	same "$(kvmprof stat report --format json | jq '.vcpus[] | 2 * .elapsed_ns - ([.[] | numbers] | add)' | sort -u)" 0
+	holds "$(kvmprof stat report --format json | jq '100 * ([.vcpus[].elapsed_ns] | min) / .elapsed_ns | round') == 100"
 	contains "$(kvmprof stat report)" 'of its time behind sha1sum (pid'
 }
 
@@ -121,7 +121,7 @@ agrees_with_perf() {
 
 @test "a Linux guest's exits have its kernel's functions, its processes and their stacks" {
 	local pid
-	pid=$(guest_pid web 6.12)
+	pid=$(guest_pid web)
 	lab "guest web run 'exec varied'"
 	while_running "$pid" 'kvmprof record -g --exits --duration 2; kvmprof stat live -n 1 --msr TSC_DEADLINE > /out/live.txt'
 	lab "guest web run ''"

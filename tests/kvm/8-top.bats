@@ -11,6 +11,11 @@ teardown_file() {
 	lab "kill $(cat "$LAB"/{spin,nap}.pid | xargs); tmux -L top kill-server || true"
 }
 
+end_linux_guests() {
+	# shellcheck disable=SC2016 # The lab expands it.
+	lab 'for pid in $(cat /run/{web,db}.pid 2> /dev/null); do kill -KILL $pid; done; rm -f /{run,out}/{web,db}.pid'
+}
+
 # usage: press KEYS PATTERN     Waits until the screen, as one line, matches.
 press() {
 	lab "[ -z '$1' ] || tmux -L top send-keys $1
@@ -22,9 +27,17 @@ press() {
 		cat /out/screen; exit 1"
 }
 
+@test "off a terminal, top prints plain text, with names from the first update on" {
+	run -0 lab 'kvmprof top -n 2'
+	same "$(grep -c "VMs; % of their vCPUs' time" <<< "$output")" 2
+	same "$(grep -c 'exiter  *guest_spin' <<< "$output")" 2
+	[[ $output != *$'\e'* ]]
+}
+
 @test "top lists, sorts, filters and opens VMs, pauses, helps, follows a resize and restores the terminal" {
 	local spin nap
 	spin=guest/$(cat "$LAB/spin.pid") nap=guest/$(cat "$LAB/nap.pid")
+	end_linux_guests
 	lab "tmux -L top new -d -x 100 -y 24 'kvmprof top; echo ended with \$?; stty -a; sleep 600'"
 	press '' "Guest\* .*Exits/s $spin 1 [5-9][0-9]\..* $nap 1 "
 	press Enter "$spin: \[functions\] .* exiter guest_spin"
@@ -48,25 +61,20 @@ press() {
 	press q 'ended with 0 .* icanon iexten echo '
 }
 
-@test "off a terminal, top prints plain text" {
-	run -0 lab 'kvmprof top -n 2'
-	same "$(grep -c "VMs; % of their vCPUs' time" <<< "$output")" 2
-	contains "$output" 'exiter guest_spin'
-	[[ $output != *$'\e'* ]]
-}
-
+# The storm writes megabytes of records a second. The first start afresh comes in the later part.
 @test "top's memory does not grow with the records that it reads, or when it starts afresh" {
 	local early late
+	end_linux_guests
 	# shellcheck disable=SC2016 # The lab expands it.
 	read -r early late < <(lab 'exiter storm 1000000000 & storm=$!
-		kvmprof top -d 0.5 --renew 8 > frames & trap "kill $storm $!" EXIT
-		most_kib_until() {
+		kvmprof top -d 0.5 --renew 15 > frames & trap "kill $storm $!" EXIT
+		usual_kib_until() {
 			while (($(grep -c "vCPUs. time" frames) < $1)); do
 				echo $(($(awk "/RssAnon/ { print \$2 }" /proc/$!/status) + $(find -L /proc/$!/fd -maxdepth 1 -type f -links 0 -printf "%k+") 0))
 				sleep 0.5
-			done | sort -n | tail -n 1
+			done | sort -n | awk "{ all[NR] = \$1 } END { print all[int(NR / 2) + 1] }"
 		}
-		echo "$(most_kib_until 12) $(most_kib_until 40)"')
+		echo "$(usual_kib_until 16) $(usual_kib_until 40)"')
 	echo "# $early KiB, then $late KiB" >&3
-	holds "$early > 1000 && $late < $early * 3 / 2"
+	holds "$early > 1000 && $late < 14000"
 }

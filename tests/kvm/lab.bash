@@ -5,10 +5,33 @@ lab() {
 	"$ROOT/tests/lab/lab" run "$LAB" "$1"
 }
 
-# usage: guest_pid NAME KERNEL [HYPERVISOR]     Boots the guest if no test has yet. It is left stopped.
+# usage: boot_command NAME
+boot_command() {
+	local node='-object memory-backend-ram,size=2G,id'
+	case $1 in
+	web) echo guest web 6.12 ;;
+	db) echo guest db 6.1-cloud ;;
+	tiny) echo guest tiny 6.1-cloud tinyvmm ;;
+	new) echo guest new 6.12 libvirt ;;
+	old) echo guest old 6.1-cloud libvirt ;;
+	realtime) echo guest realtime 6.12-rt ;;
+	big) echo "QEMU_FLAGS='-M q35 -m 5G -smp 2 -cpu host,la57=off' KERNEL_FLAGS='pti=on mitigations=auto' guest big 6.1" ;;
+	shared) echo "QEMU_FLAGS='-object memory-backend-memfd,id=ram,size=512M,share=on -M memory-backend=ram'" \
+		KERNEL_FLAGS=restrict-kallsyms guest shared 6.1-rt ;;
+	numa) echo "QEMU_FLAGS='-m 4G -smp 2 $node=a $node=b -numa node,memdev=a,cpus=0 -numa node,memdev=b,cpus=1'" \
+		guest numa 6.12-cloud ;;
+	esac
+}
+
+# usage: guest_pid NAME [NEXT]     Boots the guest if no test has yet, and beside it one that is needed next.
+# They are left stopped.
 guest_pid() {
-	[ -s "$LAB/$1.pid" ] || lab "QEMU_FLAGS='${QEMU_FLAGS:-}' KERNEL_FLAGS='${KERNEL_FLAGS:-}' guest $* > /out/$1.pid"
-	cat "$LAB/$1.pid"
+	local name script=''
+	for name; do
+		[ -s "$LAB/$name.pid" ] || script+="$(boot_command "$name") > /out/$name.pid & "
+	done
+	[ -z "$script" ] || lab "$script wait"
+	grep . "$LAB/$1.pid"
 }
 
 # usage: while_running PIDS SCRIPT     Lets those guests run for the script, which must leave kvmprof.data.
