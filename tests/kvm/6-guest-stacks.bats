@@ -98,6 +98,7 @@ set_work() {
 	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box /bare/dev; '\
 'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/bare x /box; mount --bind /dev /box/dev; cd /box; mount --move . /; exec chroot . /opt/contained"'
 	run -0 while_running "$pid" "kvmprof record -g --domain new -- sh -c 'sleep 6; kill -STOP $pid'"
+	BUSY=''
 	lab "kill -KILL $pid"
 	contains "$output" 'starting libguestfs'
 	workload_is_followed new movable
