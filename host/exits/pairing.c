@@ -134,7 +134,7 @@ static void locate_exit(struct pairing *pairing, struct sites *sites, struct thr
 	uint64_t address = trace_get(trace, FIELD_ADDRESS);
 
 	locate(pairing, sites, thread, address);
-	if (pairing->exit.fault.kind == FAULT_TRIPLE && trace_get(trace, FIELD_ISA) == ISA_SVM &&
+	if (fault_is_triple(&pairing->exit.fault) && trace_get(trace, FIELD_ISA) == ISA_SVM &&
 	    pairing->last_address && !site_key_is_in_file(&pairing->site) &&
 	    !address_is_in_image_area(address)) {
 		address = pairing->last_address;
@@ -172,7 +172,7 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 				context->traces.has[TRACE_TO_HYPERVISOR] ? HANDLER_KERNEL : HANDLER_UNKNOWN,
 				vcpu_of(thread, trace) };
 	pairing->exit.is_halt = pairing->cause.reason->is_halt;
-	if (has_stack && pairing->exit.fault.kind == FAULT_TRIPLE) {
+	if (has_stack && fault_is_triple(&pairing->exit.fault)) {
 		pairing->exit.fault.address = pairing->fault_address;
 		pairing->exit.fault.has_address = pairing->fault_address;
 	}

@@ -45,9 +45,10 @@ static struct fault svm_fault(struct trace exit, uint64_t reason)
 			FAULT_EXCEPTION,      (uint8_t)vector, VECTORS_WITH_ERROR >> vector & 1,
 			vector == PAGE_FAULT, error,	       address
 		};
-	if (reason == SVM_SHUTDOWN)
+	struct fault pending =
+		describe_event(exit, reason == SVM_SHUTDOWN ? FAULT_TRIPLE_DELIVERING : FAULT_DELIVERING);
+	if (!pending.kind && reason == SVM_SHUTDOWN)
 		return (struct fault){ FAULT_TRIPLE };
-	struct fault pending = describe_event(exit, FAULT_DELIVERING);
 	return !pending.kind && reason == SVM_NESTED_PAGE_FAULT
 		       ? (struct fault){ FAULT_MEMORY, 0, true, true, error, address }
 		       : pending;

@@ -11,6 +11,7 @@ char *fault_describe(const struct fault *fault)
 		[FAULT_EXCEPTION] = "exception",
 		[FAULT_DELIVERING] = "while taking exception",
 		[FAULT_INJECTED] = "KVM injected exception",
+		[FAULT_TRIPLE_DELIVERING] = "triple fault while taking exception",
 		[FAULT_TRIPLE] = "triple fault",
 		[FAULT_MEMORY] = "fault in the host's page tables",
 	};
@@ -26,7 +27,7 @@ char *fault_describe(const struct fault *fault)
 		g_string_append_printf(text, ", error code 0x%" PRIx64, fault->error);
 	if (fault->has_address)
 		g_string_append_printf(text, ", %s 0x%" PRIx64,
-				       fault->kind == FAULT_TRIPLE ? "last page fault at" : "address",
+				       fault_is_triple(fault) ? "last page fault at" : "address",
 				       fault->address);
 	return g_string_free(text, FALSE);
 }

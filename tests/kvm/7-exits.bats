@@ -97,8 +97,8 @@ agrees_with_perf() {
 	same "$(last_exit '.stack[].symbol, .stack[0, 1].srcline')" report_failure check guest_storm "$(line_marked reports)" "$(line_marked asserts)"
 	same "$(exit_rows port --port 511)" 20000,0x511
 	recorded '! kvmprof record -g --exits -- exiter fault'
-	same "$(last_exit '.stack[0].srcline, .fault.kind, .fault.address')" "$(line_marked faults)" triple 0x7deadb000
-	contains "$(kvmprof stat report --last 3)" "exception 14 (#PF), error code 0x2"
+	same "$(last_exit '.stack[0].srcline, (.fault | .kind, .vector, .error_code, .address)')" "$(line_marked faults)" triple 14 0x2 0x7deadb000
+	contains "$(kvmprof stat report --last 1)" "triple fault while taking exception 14 (#PF), error code 0x2"
 	recorded '! kvmprof record -g --exits -- exiter undefined'
 	same "$(last_exit '.stack[0].srcline')" "$(line_marked undefined)"
 }
