@@ -17,12 +17,41 @@ struct tracing {
 	uint8_t *raw;
 };
 
+/* libtraceevent crashes on some print formats that name a field which the event lacks. */
+static bool prints_own_fields(const char *fields, const char *print, const char *system)
+{
+	static const char use[] = "REC->";
+	struct tep_handle *scratch = tep_alloc();
+	bool all = !tep_parse_event(scratch, fields, strlen(fields), system);
+
+	for (const char *at = print; all && (at = strstr(at, use));) {
+		at += strlen(use);
+		g_autofree char *name =
+			g_strndup(at, strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"));
+		all = tep_find_any_field(tep_get_first_event(scratch), name);
+	}
+	tep_free(scratch);
+	return all;
+}
+
+static void add_format(struct tep_handle *tep, struct cursor format, const char *system)
+{
+	g_autofree char *whole = g_strndup((const char *)format.data, format.size);
+	const char *print = strstr(whole, "\nprint fmt:");
+
+	if (!print)
+		return;
+	g_autofree char *fields = g_strdup_printf("%.*s\nprint fmt: \"\"\n", (int)(print - whole), whole);
+	const char *text = prints_own_fields(fields, print, system) ? whole : fields;
+	tep_parse_event(tep, text, strlen(text), system);
+}
+
 static void read_formats(struct tep_handle *tep, struct cursor *cur, const char *system)
 {
 	for (uint32_t count = cursor_u32(cur); count && !cur->overrun; count--) {
 		struct cursor format = cursor_slice(cur, cursor_u64(cur), 1);
 		if (format.size)
-			tep_parse_event(tep, (const char *)format.data, format.size, system);
+			add_format(tep, format, system);
 	}
 }
 

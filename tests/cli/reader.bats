@@ -128,13 +128,22 @@ expect_script_rows() {
 		local source=${sources[round % 3]}
 		cp "$source" kvmprof.data
 		for _ in 1 2 3; do
-			printf '%b' "\\x$(printf %x $((RANDOM % 256)))" |
-				dd of=kvmprof.data bs=1 seek=$(((RANDOM * 32768 + RANDOM) % $(stat -c %s "$source"))) conv=notrunc status=none
+			# A subshell would seed RANDOM anew.
+			local byte=$((RANDOM % 256)) place=$((RANDOM * 32768 + RANDOM))
+			printf '%b' "\\x$(printf %x $byte)" |
+				dd of=kvmprof.data bs=1 seek=$((place % $(stat -c %s "$source"))) conv=notrunc status=none
 		done
 		# shellcheck disable=SC2086 # A command and its flags.
 		kvmprof ${commands[round % 3]} > /dev/null 2> message || status=$?
 		((status <= 1)) || { cat message; false; }
 	done
+}
+
+@test "a tracepoint's format that prints a field which it lacks costs only the names of the reasons" {
+	local file=$ROOT/tests/data/version-1-exits.data
+	LC_ALL=C sed 's/symbolic(REC->exit_reason/symbolic(REC->exit_season/g' "$file" > kvmprof.data
+	same "$(kvmprof stat report --format json | jq .count)" "$(kvmprof stat report -i "$file" --format json | jq .count)"
+	contains "$(kvmprof stat report --format csv)" ,0x7c
 }
 
 @test "a recording of format version 1 opens whole" {
