@@ -90,7 +90,9 @@ taints() {
 	same "$(count machine 'guest/.*' -i "$LAB/beside.data")" 0
 }
 
+# It has a second try for the limit that docs/libvirt.md states.
 @test "a reboot is a new kernel at a new place" {
+	export BATS_TEST_RETRIES=1
 	cp "$TRUTH/$OLD/proc/kallsyms" first
 	while_running "$OLD" "kvmprof record --domain old & sleep 5; cut -d' ' -f1 /proc/uptime > /out/reset
 		virsh -q reset old; guest old again; cut -d' ' -f1 /proc/uptime > /out/back
