@@ -1,6 +1,7 @@
 #include "guest/stacks/exit_stacks.h"
 
 #include "host/machine/sites.h"
+#include "host/perfdata/record_encode.h"
 
 enum {
 	MAX_WAITING_SIZE = 128 << 20

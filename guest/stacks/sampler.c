@@ -5,6 +5,7 @@
 #include "host/base/bytes.h"
 #include "host/exits/traces.h"
 #include "host/machine/sites.h"
+#include "host/perfdata/record_encode.h"
 
 #include <inttypes.h>
 

@@ -8,6 +8,7 @@ static void event_destroy(void *pointer)
 	struct event *event = pointer;
 	g_free(event->name);
 	g_array_unref(event->ids);
+	g_clear_pointer(&event->origins, g_hash_table_unref);
 	g_free(event);
 }
 
@@ -78,6 +79,23 @@ static uint64_t record_id(const struct perf_event_attr *attr, uint32_t record_ty
 		return 0;
 	}
 	return body.overrun ? 0 : cursor_u64(&body);
+}
+
+void event_set_origin(struct event *event, uint64_t id, struct origin origin)
+{
+	if (!event->origins)
+		event->origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_hash_table_insert(event->origins, GSIZE_TO_POINTER(id), g_memdup2(&origin, sizeof(origin)));
+}
+
+struct origin event_origin(const struct event *event, uint32_t record_type, const struct cursor *bytes)
+{
+	uint64_t id = record_id(&event->attr, record_type, cursor_rest(bytes));
+
+	if (!id && event->ids->len) /* An only event needs no ids in its records. */
+		id = g_array_index(event->ids, uint64_t, 0);
+	const struct origin *origin = g_hash_table_lookup(event->origins, GSIZE_TO_POINTER(id));
+	return origin ? *origin : (struct origin){ 0 };
 }
 
 static struct event *find_recent(struct event_list *list, uint64_t id)

@@ -6,12 +6,19 @@
 
 #include <glib.h>
 
+/* Where the records of one id were made, for those that perf inject has merged in from a guest. */
+struct origin {
+	int32_t machine_pid; /* 0 for the host. */
+	int32_t vcpu;
+};
+
 struct event {
 	struct perf_event_attr attr; /* In our byte order and of our size, whatever the file's were. */
 	char *name;
 	uint32_t index;
 	GArray *ids; /* uint64_t: one for each CPU or thread that it was opened on. */
 	uint64_t samples;
+	GHashTable *origins; /* By id. NULL for an event of the host. */
 	bool is_support; /* --exits added it, and it is no profile of its own. */
 	bool is_host_wide; /* For the recorder: it is opened on all CPUs, whatever the target. */
 };
@@ -50,6 +57,10 @@ void event_list_add_ids(struct event_list *list, struct event *event, struct cur
 struct event *event_list_find(const struct event_list *list, uint64_t id); /* Or NULL. */
 /* The event of the kernel's record whose body is @bytes. The list must not be empty. */
 struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes);
+
+void event_set_origin(struct event *event, uint64_t id, struct origin origin);
+/* For an event that has origins. */
+struct origin event_origin(const struct event *event, uint32_t record_type, const struct cursor *bytes);
 
 void event_rename(struct event *event, const char *name);
 

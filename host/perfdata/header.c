@@ -177,11 +177,13 @@ void header_read_trailer(int fd, const struct file_header *header, struct metada
 	uint64_t entry_offset = header->data_end;
 	bool warned = false;
 
-	for (uint64_t feature = 0; metadata_wants_feature(feature); feature++) {
+	for (uint64_t feature = 0; feature <= FEATURE_PMU_CAPABILITIES; feature++) {
 		if (!(header->features[0] >> feature & 1))
 			continue;
 		SCOPED(error_release)
-		struct error *err = read_trailer_entry(fd, header, feature, entry_offset, metadata);
+		struct error *err = metadata_wants_feature(feature)
+					    ? read_trailer_entry(fd, header, feature, entry_offset, metadata)
+					    : NULL;
 		if (err && !warned)
 			warnings_add(warnings,
 				     "%s; the samples are whole, but build ids or event names may be missing",

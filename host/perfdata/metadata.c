@@ -108,9 +108,19 @@ static bool read_build_ids(struct metadata *metadata, struct cursor *cur)
 	return true;
 }
 
+static void read_capabilities(struct metadata *metadata, struct cursor *cur)
+{
+	for (uint32_t count = cursor_u32(cur); count && !cur->overrun; count--) {
+		g_autofree char *name = read_text(cur), *value = read_text(cur);
+		if (g_str_equal(name, "branches"))
+			metadata->branch_capacity = (uint32_t)g_ascii_strtoull(value, NULL, 10);
+	}
+}
+
 bool metadata_wants_feature(uint64_t feature)
 {
-	return feature <= FEATURE_EVENT_NAMES;
+	return feature <= FEATURE_EVENT_NAMES || feature == FEATURE_CPU_CAPABILITIES ||
+	       feature == FEATURE_PMU_CAPABILITIES;
 }
 
 bool metadata_read_feature(struct metadata *metadata, uint64_t feature, struct cursor content)
@@ -146,6 +156,15 @@ bool metadata_read_feature(struct metadata *metadata, uint64_t feature, struct c
 		break;
 	case FEATURE_EVENT_NAMES:
 		read_event_names(&metadata->events, &content);
+		break;
+	case FEATURE_CPU_CAPABILITIES:
+		read_capabilities(metadata, &content);
+		break;
+	case FEATURE_PMU_CAPABILITIES:
+		for (uint32_t count = cursor_u32(&content); count && !content.overrun; count--) {
+			read_capabilities(metadata, &content);
+			g_free(read_text(&content));
+		}
 		break;
 	default:
 		break;

@@ -9,6 +9,7 @@ struct metadata {
 	/* Printable, or NULL where the recording does not say. */
 	char *hostname, *os_release, *arch, *tool_version, *command_line;
 	uint32_t cpu_count;
+	uint32_t branch_capacity; /* How many branches the CPU keeps, or 0. */
 	struct event_list events;
 	GHashTable *build_ids;
 	GBytes *tracing_data; /* The formats of the tracepoints, or NULL. */

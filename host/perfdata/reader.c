@@ -15,6 +15,7 @@ struct reader {
 	char *name;
 	const struct warnings *warnings;
 	struct recording recording;
+	const struct record_visitor *visitor; /* Or NULL. */
 	struct file_header header;
 	struct stream file, unpacked;
 	struct unpacker *unpacker;
@@ -75,6 +76,8 @@ static void add_possible_vm(struct reader *reader, int32_t pid)
 /* These are in their CPU's order. Guests' samples with stacks are written later. */
 static bool bounds_losses(const struct event *event, uint32_t type)
 {
+	if (event->origins)
+		return false;
 	return type == PERF_RECORD_SAMPLE ? event->attr.type == PERF_TYPE_TRACEPOINT
 					  : type == PERF_RECORD_LOST || type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
@@ -131,6 +134,26 @@ static bool scan_event_update(struct event_list *events, struct cursor body)
 
 	if (event && what == EVENT_UPDATE_NAME)
 		event_rename(event, cursor_string(&body));
+	return !body.overrun;
+}
+
+/* An id, an index, a CPU and a thread for each. From perf 6.0 on, a machine and a vCPU for each may follow.
+ */
+static bool scan_id_index(struct reader *reader, struct cursor body)
+{
+	struct cursor ids = cursor_slice(&body, cursor_u64(&body), 4 * sizeof(uint64_t));
+
+	while (cursor_left(&ids) && cursor_left(&body) >= 2 * sizeof(uint64_t)) {
+		uint64_t id = cursor_u64(&ids);
+		struct event *event = event_list_find(&reader->recording.metadata.events, id);
+		struct origin origin = { .machine_pid = (int32_t)cursor_u64(&body) };
+		origin.vcpu = (int32_t)cursor_u64(&body);
+		cursor_take_array(&ids, 3, sizeof(uint64_t));
+		if (event && origin.machine_pid > 0) {
+			event_set_origin(event, id, origin);
+			add_possible_vm(reader, origin.machine_pid);
+		}
+	}
 	return !body.overrun;
 }
 
@@ -203,6 +226,12 @@ static struct error *scan_tool_record(struct reader *reader, const struct stream
 	case RECORD_TRACING_DATA:
 		return header_read_feature(stream->fd, &reader->header, FEATURE_TRACING_DATA,
 					   item->offset + item->header.size, item->payload_size, metadata);
+	case RECORD_ID_INDEX:
+		whole = scan_id_index(reader, item->body);
+		break;
+	case RECORD_AUXTRACE:
+		reader->recording.trace_bytes += item->payload_size;
+		break;
 	case RECORD_FINISHED_ROUND:
 		reader->recording.has_rounds = true;
 		break;
@@ -219,6 +248,17 @@ static struct error *scan_tool_record(struct reader *reader, const struct stream
 				 item->header.type);
 }
 
+static void visit(struct reader *reader, const struct stream_item *item)
+{
+	struct event_list *events = &reader->recording.metadata.events;
+	struct record record;
+	bool parsed = item->header.type < RECORD_FIRST_TOOL_TYPE && events->events->len &&
+		      record_parse(event_list_match(events, item->header.type, &item->body), item->header,
+				   &item->body, &record);
+
+	reader->visitor->visit(reader->visitor->context, item, parsed ? &record : NULL);
+}
+
 static struct error *scan(struct reader *reader, struct stream *stream)
 {
 	for (;;) {
@@ -227,6 +267,8 @@ static struct error *scan(struct reader *reader, struct stream *stream)
 		TRY(stream_next(stream, &item, &found));
 		if (!found)
 			return NULL;
+		if (reader->visitor)
+			visit(reader, &item);
 		struct error *err = item.header.type < RECORD_FIRST_TOOL_TYPE
 					    ? scan_kernel_record(reader, stream, &item)
 					    : scan_tool_record(reader, stream, &item);
@@ -293,6 +335,9 @@ static struct error *load(struct reader *reader, const char *path)
 	TRY(check_ending(reader, &warnings));
 	if (recording->complete)
 		header_read_trailer(reader->file.fd, header, &recording->metadata, &warnings);
+	if (recording->trace_bytes)
+		warnings_add(&warnings, "%" PRIu64 " bytes of hardware trace are skipped: perf decodes those",
+			     recording->trace_bytes);
 	recording->pipe = header->pipe;
 	recording->big_endian = header->swap == (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 	recording->first_sample_ns = MIN(recording->first_sample_ns, recording->last_sample_ns);
@@ -320,15 +365,30 @@ static struct reader *reader_alloc(const char *name, const struct warnings *warn
 	return reader;
 }
 
-struct error *reader_create(const char *path, const struct warnings *warnings, struct reader **ret)
+static struct error *open_and_load(const char *path, const struct warnings *warnings,
+				   const struct record_visitor *visitor, struct reader **ret)
 {
 	SCOPED(reader_release)
 	struct reader *reader = reader_alloc(g_str_equal(path, "-") ? "standard input" : path, warnings);
 
 	reader->until_ns = UINT64_MAX;
+	reader->visitor = visitor;
 	TRY(error_wrap(load(reader, path), "%s", reader->name));
 	*ret = TAKE(reader);
 	return NULL;
+}
+
+struct error *reader_create(const char *path, const struct warnings *warnings, struct reader **ret)
+{
+	return open_and_load(path, warnings, NULL, ret);
+}
+
+struct error *reader_walk(const char *path, const struct warnings *warnings,
+			  const struct record_visitor *visitor)
+{
+	SCOPED(reader_release) struct reader *reader = NULL;
+
+	return open_and_load(path, warnings, visitor, &reader);
 }
 
 struct reader *reader_follow(int fd)

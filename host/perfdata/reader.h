@@ -5,6 +5,7 @@
 #include "host/perfdata/losses.h"
 #include "host/perfdata/metadata.h"
 #include "host/perfdata/record.h"
+#include "host/perfdata/stream.h"
 
 struct reader;
 
@@ -18,6 +19,7 @@ struct recording {
 	unsigned format_version; /* Of kvmprof's notes; 0 for another tool's file. */
 	uint64_t record_counts[RECORD_FIRST_TOOL_TYPE]; /* By type. */
 	uint64_t lost; /* Records or samples that the kernel had no room for. */
+	uint64_t trace_bytes; /* Of hardware trace, which is not decoded. */
 	struct losses losses; /* Only where exits can be timed: with tracepoints. */
 	GHashTable
 		*possible_vms; /* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
@@ -28,6 +30,16 @@ struct recording {
 struct error *reader_create(const char *path, const struct warnings *warnings, struct reader **ret);
 void reader_destroy(struct reader *reader);
 DEFINE_RELEASE(reader)
+
+/* Is shown each record in file order. @record is NULL unless it is the kernel's, and whole. */
+struct record_visitor {
+	void (*visit)(void *context, const struct stream_item *item, const struct record *record);
+	void *context;
+};
+
+/* Only walks the recording. A damaged one is visited as far as it can be read. */
+struct error *reader_walk(const char *path, const struct warnings *warnings,
+			  const struct record_visitor *visitor);
 
 const struct recording *reader_recording(const struct reader *reader);
 

@@ -4,6 +4,7 @@
 #include "host/base/build_id.h"
 #include "host/base/error.h"
 #include "host/perfdata/event.h"
+#include "host/perfdata/extras.h"
 
 struct note;
 
@@ -14,6 +15,7 @@ struct sample_record {
 	uint64_t ip, period, address;
 	struct cursor callchain, raw;
 	size_t chain_offset; /* Of its count, in the record. */
+	struct sample_extras extras; /* Set only if the event has any: use record_extras(). */
 };
 
 /* MMAP and MMAP2. */
@@ -24,6 +26,7 @@ struct map_record {
 	uint64_t inode, generation;
 	struct build_id build_id;
 	bool executable;
+	uint32_t protection, flags; /* As mmap() takes them; 0 in an old-style record. */
 	const char *path;
 };
 
@@ -37,6 +40,29 @@ struct task_record {
 	int32_t pid, parent_pid, tid, parent_tid;
 };
 
+/* KSYMBOL: code that the kernel has generated, or with @flags has removed. */
+struct ksymbol_record {
+	uint64_t address;
+	uint32_t size;
+	uint16_t kind, flags;
+	const char *name;
+};
+
+struct poke_record {
+	uint64_t address;
+	struct cursor old_bytes, new_bytes;
+};
+
+struct namespaces_record {
+	int32_t pid, tid;
+	struct cursor links; /* A device and an inode for each, in the order of NET_NS_INDEX and so on. */
+};
+
+struct cgroup_record {
+	uint64_t id;
+	const char *path;
+};
+
 struct record {
 	uint32_t type;
 	uint16_t misc;
@@ -44,11 +70,18 @@ struct record {
 	uint64_t time_ns; /* 0 where there is none. */
 	int32_t pid, tid; /* What was running; -1 where the event does not say. */
 	uint32_t cpu;
+	struct origin origin; /* If it was made inside a guest, the pids and maps that it tells of are the
+				 guest's. */
 	union {
 		struct sample_record sample;
 		struct map_record map;
 		struct comm_record comm;
 		struct task_record task;
+		struct ksymbol_record ksymbol;
+		struct poke_record poke;
+		struct namespaces_record namespaces;
+		struct cgroup_record cgroup;
+		struct cursor fields; /* Of every other type. */
 		uint64_t lost; /* LOST and LOST_SAMPLES */
 		const struct note *note; /* RECORD_NOTE */
 	};
@@ -81,27 +114,27 @@ static inline bool cpumode_is_guest(unsigned cpumode)
 	return cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
 }
 
+#define EXTRA_FIELDS (~(PERF_SAMPLE_BRANCH_STACK - 1ULL) & ~(uint64_t)PERF_SAMPLE_IDENTIFIER)
+
+static inline const struct sample_extras *record_extras(const struct record *sample)
+{
+	static const struct sample_extras none = { .branch_slot = NO_BRANCH_SLOT };
+
+	return sample->event->attr.sample_type & EXTRA_FIELDS ? &sample->sample.extras : &none;
+}
+
+/* The inode of the namespace at @index, or 0. */
+uint64_t namespaces_inode(const struct namespaces_record *namespaces, unsigned index);
+
+/* The fields that sample_id_all puts at the end of every record but a sample. */
+uint64_t record_trailer_fields(const struct event *event);
+
 /* The time alone, which is all that ordering needs. */
 uint64_t record_time(const struct event *event, uint32_t type, const struct cursor *bytes);
 
 /* Returns false if @bytes is too short for the fields that it must have. */
 bool record_parse(const struct event *event, struct record_header header, const struct cursor *bytes,
 		  struct record *ret);
-
-/* Appends a MMAP, MMAP2, COMM, FORK or LOST_SAMPLES record as the kernel would have written it. */
-void record_encode(const struct record *record, GByteArray *out);
-
-#define MADE_SAMPLE_FIELDS                                                                                 \
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | \
-	 PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN)
-
-/* Appends a sample of an event that has exactly those fields. */
-void record_encode_sample(const struct record *sample, const uint64_t *chain, size_t count, GByteArray *out);
-
-/* Appends @sample, which was parsed from the record at @bytes, with its present misc field and another call
- * chain. */
-void record_encode_with_chain(const struct record *sample, const uint8_t *bytes, const uint64_t *chain,
-			      size_t count, GByteArray *out);
 
 /* "SAMPLE" and so on, or NULL. */
 const char *record_type_name(uint32_t type);

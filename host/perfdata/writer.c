@@ -2,6 +2,8 @@
 
 #include "host/base/bytes.h"
 #include "host/base/io.h"
+#include "host/perfdata/pack.h"
+#include "host/perfdata/record_encode.h"
 
 #include <errno.h>
 
@@ -17,6 +19,8 @@ struct writer {
 	bool pipe;
 	uint64_t data_offset, written;
 	GByteArray *pending;
+	struct packer *packer; /* Or NULL. */
+	GByteArray *unpacked; /* Waits for the packer, and follows what is pending. */
 	GByteArray *features[MAX_FEATURE + 1];
 };
 
@@ -67,7 +71,9 @@ struct writer *writer_create(int fd, bool pipe, const struct event_list *events)
 {
 	struct writer *writer = g_new(struct writer, 1);
 
-	*writer = (struct writer){ .fd = fd, .pipe = pipe, .pending = g_byte_array_new() };
+	*writer = (struct writer){
+		.fd = fd, .pipe = pipe, .pending = g_byte_array_new(), .unpacked = g_byte_array_new()
+	};
 	(pipe ? start_pipe : start_file)(writer->pending, events);
 	writer->data_offset = writer->pending->len;
 	return writer;
@@ -78,22 +84,41 @@ void writer_destroy(struct writer *writer)
 	for (int i = 0; i <= MAX_FEATURE; i++)
 		g_clear_pointer(&writer->features[i], g_byte_array_unref);
 	g_byte_array_unref(writer->pending);
+	g_byte_array_unref(writer->unpacked);
+	packer_release(&writer->packer);
 	g_free(writer);
+}
+
+void writer_compress(struct writer *writer, int level)
+{
+	g_autoptr(GByteArray) content = g_byte_array_new();
+
+	writer->packer = packer_create(level);
+	packer_put_feature(writer->packer, content);
+	writer_add_feature(writer, FEATURE_COMPRESSION, content);
+}
+
+/* What is pending, with all that came before in it. */
+static GByteArray *settled(struct writer *writer)
+{
+	packer_pack(writer->packer, writer->unpacked, writer->pending);
+	g_byte_array_set_size(writer->unpacked, 0);
+	return writer->pending;
 }
 
 void writer_add_bytes(struct writer *writer, const void *records, size_t size)
 {
-	bytes_put(writer->pending, records, size);
+	bytes_put(writer->packer ? writer->unpacked : writer->pending, records, size);
 }
 
 void writer_add_record(struct writer *writer, const struct record *record)
 {
-	record_encode(record, writer->pending);
+	record_encode(record, settled(writer));
 }
 
 void writer_add_note(struct writer *writer, const struct note *note)
 {
-	note_encode(note, writer->pending);
+	note_encode(note, settled(writer));
 }
 
 /* In a pipe perf expects features as records of its own. */
@@ -130,17 +155,17 @@ void writer_add_feature(struct writer *writer, unsigned feature, const GByteArra
 
 void writer_end_round(struct writer *writer)
 {
-	put_header(writer->pending, RECORD_FINISHED_ROUND, 0);
+	put_header(settled(writer), RECORD_FINISHED_ROUND, 0);
 }
 
 uint64_t writer_size(const struct writer *writer)
 {
-	return writer->written + writer->pending->len;
+	return writer->written + writer_pending(writer);
 }
 
 size_t writer_pending(const struct writer *writer)
 {
-	return writer->pending->len;
+	return writer->pending->len + writer->unpacked->len;
 }
 
 static struct error *update_header(const struct writer *writer, off_t offset, uint64_t value)
@@ -162,7 +187,7 @@ static struct error *write_pending(struct writer *writer)
 
 struct error *writer_flush(struct writer *writer)
 {
-	if (!writer->pending->len)
+	if (!settled(writer)->len)
 		return NULL;
 	TRY(write_pending(writer));
 	return writer->pipe ? NULL

@@ -15,7 +15,10 @@ struct writer *writer_create(int fd, bool pipe, const struct event_list *events)
 void writer_destroy(struct writer *writer);
 DEFINE_RELEASE(writer)
 
-/* Adds whole records as they are. */
+/* What writer_add_bytes() is given from now on is compressed, at zstd's @level. */
+void writer_compress(struct writer *writer, int level);
+
+/* Adds whole records. */
 void writer_add_bytes(struct writer *writer, const void *records, size_t size);
 void writer_add_record(struct writer *writer, const struct record *record);
 void writer_add_note(struct writer *writer, const struct note *note);
@@ -23,7 +26,7 @@ void writer_add_feature(struct writer *writer, unsigned feature, const GByteArra
 /* Tells perf that no later record is older than those before the previous such mark. */
 void writer_end_round(struct writer *writer);
 
-/* What the file will hold after the next flush, and how much of that is not yet written. */
+/* What the file will hold at most after the next flush, and how much of that is not yet written. */
 uint64_t writer_size(const struct writer *writer);
 size_t writer_pending(const struct writer *writer);
 

@@ -1,5 +1,6 @@
 #include "host/record/describe.h"
 
+#include "host/perfdata/record_encode.h"
 #include "host/record/procfs.h"
 
 #include <fcntl.h>

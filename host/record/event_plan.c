@@ -2,6 +2,7 @@
 
 #include "host/exits/traces.h"
 #include "host/perfdata/event_names.h"
+#include "host/perfdata/record_encode.h"
 #include "host/record/hypervisors.h"
 #include "host/record/procfs.h"
 #include "host/record/tracefs.h"

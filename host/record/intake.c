@@ -1,6 +1,8 @@
 #include "host/record/intake.h"
+
 #include "host/exits/traces.h"
 #include "host/perfdata/chain.h"
+#include "host/perfdata/record_encode.h"
 
 /* Software events ignore the flags that exclude the host or the guests. */
 static bool is_excluded(const struct record *sample)
