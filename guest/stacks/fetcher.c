@@ -89,7 +89,7 @@ static void look_in_memory(struct search *search, const struct binary_places *pl
 
 	if (content && !error_discard(elf_file_from_bytes(content, &copy)) &&
 	    (file->is_vdso || is_same_file(file, copy)))
-		offer(search, binary_create(TAKE(copy), places));
+		offer(search, binary_create(TAKE(copy), places, NULL));
 }
 
 static char *explain(const struct search *search, bool had_disks)

@@ -15,7 +15,7 @@ static void weigh(const struct sites *sites, const struct site *site, struct evi
 	const struct dso *dso = dsos_at(&sites->machines->dsos, site->dso);
 
 	evidence->samples += site->samples;
-	if (dso->is_file && machine_is_host(dso->machine))
+	if (dso->kind == DSO_FILE && machine_is_host(dso->machine))
 		evidence->in_program += site->samples;
 	if (address_is_high(site->address))
 		evidence->high += site->samples;

@@ -57,6 +57,9 @@ const struct flag sample_filter_flags[] = {
 	{ 0, "host", NULL, flag_set_true, AT(host), "only the host's code" },
 	{ 0, "guest", NULL, flag_set_true, AT(guest), "only guests' code" },
 	{ 0, "event", "LIST", flag_add_filter, AT(filter), "only these events", "event" },
+	{ 0, "cgroup", "LIST", flag_add_filter, AT(filter), "only these cgroups", "cgroup" },
+	{ 0, "variables", "LIST", flag_add_filter, AT(filter), "only accesses to these variables",
+	  "data-symbol" },
 	{ 0 },
 };
 
@@ -95,10 +98,12 @@ void analysis_deinit(struct analysis *analysis)
 	pipeline_release(&analysis->pipeline);
 	reader_release(&analysis->reader);
 	filter_deinit(&analysis->filter);
+
+	g_clear_pointer(&analysis->parent, g_regex_unref);
 	symbol_flags_deinit(&analysis->symbols);
 }
 
-static struct error *open_recording(struct analysis *analysis)
+struct error *analysis_choose_input(struct analysis *analysis)
 {
 	if (!analysis->input && access(DEFAULT_RECORDING, F_OK))
 		return error_new("there is no " DEFAULT_RECORDING
@@ -106,6 +111,12 @@ static struct error *open_recording(struct analysis *analysis)
 				 access("perf.data", F_OK) ? "" : ", such as -i perf.data");
 	if (!analysis->input)
 		analysis->input = DEFAULT_RECORDING;
+	return NULL;
+}
+
+static struct error *open_recording(struct analysis *analysis)
+{
+	TRY(analysis_choose_input(analysis));
 	struct error *err = reader_create(analysis->input, &warnings_to_stderr, &analysis->reader);
 	if (err && error_code(err) == EACCES) {
 		error_destroy(err);
@@ -116,14 +127,22 @@ static struct error *open_recording(struct analysis *analysis)
 	return err;
 }
 
+struct error *analysis_open(struct analysis *analysis, const struct pipeline_options *options)
+{
+	TRY(symbol_flags_open(&analysis->symbols));
+	TRY(open_recording(analysis));
+	analysis->pipeline = pipeline_create(analysis->reader, &analysis->symbols.sources, options);
+	analysis->pipeline->parent = analysis->parent;
+	return NULL;
+}
+
 struct error *analysis_run(struct analysis *analysis, struct pipeline_options options, sample_sink *sink,
 			   void *context)
 {
 	const struct symbol_sources *sources = &analysis->symbols.sources;
 
-	TRY(symbol_flags_open(&analysis->symbols));
-	TRY(open_recording(analysis));
-	analysis->pipeline = pipeline_create(analysis->reader);
+	if (!analysis->pipeline)
+		TRY(analysis_open(analysis, &options));
 	analysis->filter.hide_guests = analysis->host && !analysis->guest;
 	analysis->filter.hide_host = analysis->guest && !analysis->host;
 
@@ -138,7 +157,7 @@ struct error *analysis_run(struct analysis *analysis, struct pipeline_options op
 			     (double)first_ns / 1e9, (double)last_ns / 1e9);
 	TRY(pipeline_run(analysis->pipeline, &options, &warnings_to_stderr, sink, context));
 	testprog_recognise(&analysis->pipeline->sites, sources, analysis->symbols.guest_code);
-	pipeline_name(analysis->pipeline, sources);
+	pipeline_name(analysis->pipeline);
 	return NULL;
 }
 

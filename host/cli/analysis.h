@@ -16,6 +16,7 @@ struct analysis {
 	struct filter filter;
 	struct time_range time;
 	bool host, guest;
+	GRegex *parent; /* Or NULL. */
 
 	struct reader *reader;
 	struct pipeline *pipeline;
@@ -28,6 +29,11 @@ flag_parser flag_add_filter; /* struct filter; the flag's detail names the key. 
 
 void analysis_init(struct analysis *analysis);
 void analysis_deinit(struct analysis *analysis);
+
+/* Finds the recording's name, if no flag gave it. */
+struct error *analysis_choose_input(struct analysis *analysis);
+/* Opens the recording and makes the pipeline. Unless it has been called, analysis_run() does so. */
+struct error *analysis_open(struct analysis *analysis, const struct pipeline_options *options);
 
 /* Pushes the samples in the time range to @sink, and leaves the pipeline ready to name them. */
 struct error *analysis_run(struct analysis *analysis, struct pipeline_options options, sample_sink *sink,

@@ -11,5 +11,6 @@ int command_top(char **argv);
 int command_script(char **argv);
 int command_info(char **argv);
 int command_buildid_list(char **argv);
+int command_buildid_cache(char **argv);
 int command_list(char **argv);
 int command_guestmount(char **argv);

@@ -116,7 +116,8 @@ int flags_parse(char **argv, const struct usage *usage, const struct flag_group 
 		if (!binding || !is_spelt_out(word, binding->flag))
 			return flags_misuse(command, error_new("unknown flag %s", word));
 		const char *value = optarg;
-		if (!value && binding->flag->argument && argv[optind] && *argv[optind] != '-')
+		if (!value && binding->flag->argument && binding->flag->argument[1] != '=' && argv[optind] &&
+		    *argv[optind] != '-')
 			value = argv[optind++];
 		struct error *err = binding->flag->parse(binding->flag, value, binding->field);
 		if (err)

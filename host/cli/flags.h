@@ -15,7 +15,7 @@ struct flag {
 	char letter; /* Or 0. */
 	const char *name;
 	const char *argument; /* Its name in the help; NULL if it takes none. In brackets if it may be left
-				 out. */
+				 out, and then with "=" if it is never the next word. */
 	flag_parser *parse;
 	size_t offset;
 	const char *help; /* NULL for another spelling of a flag, which the help leaves out. */

@@ -41,7 +41,7 @@ static void init_profiles(struct live *live)
 {
 	live->exits = (struct exit_profile){ .slow_ns = live->slow_ns };
 	exit_profile_init(&live->exits);
-	profile_init(&live->profile, false);
+	profile_init(&live->profile, false, false);
 }
 
 static void deinit_profiles(struct live *live)
@@ -183,13 +183,13 @@ static struct error *read_interval(struct live *live, uint64_t until_ns)
 	deinit_profiles(live);
 	init_profiles(live);
 	if (!live->pipeline)
-		live->pipeline = pipeline_create(live->reader);
+		live->pipeline = pipeline_create(live->reader, &symbols->sources, &options);
 	if (!live->pipeline->exits)
 		return error_new("the format of this kernel's kvm:kvm_exit cannot be read");
 	exits_forget_times(live->pipeline->exits);
 	TRY(pipeline_run(live->pipeline, &options, symbols->sources.warnings, profile_add, &live->profile));
 	testprog_recognise(&live->pipeline->sites, &symbols->sources, symbols->guest_code);
-	pipeline_name(live->pipeline, &symbols->sources);
+	pipeline_name(live->pipeline);
 	live->elapsed_ns = until_ns - live->read_ns;
 	live->read_ns = until_ns;
 	live->lost = live->pipeline->recording->lost - live->lost_before;

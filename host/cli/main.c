@@ -16,6 +16,7 @@ static const struct command {
 	{ "list", "list the running guests, and where their symbols come from", command_list },
 	{ "guestmount", "save the running guests' kernel symbols, for perf kvm", command_guestmount },
 	{ "buildid-list", "print the build ids of a recording's files and kernels", command_buildid_list },
+	{ "buildid-cache", "keep copies of programs by their build ids", command_buildid_cache },
 };
 
 static void print_usage(FILE *out)
@@ -23,7 +24,7 @@ static void print_usage(FILE *out)
 	fputs("usage: kvmprof COMMAND [FLAGS]\n\nShows where time goes across a KVM host and its guests.\n\n",
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		fprintf(out, "  %-14s%s\n", commands[i].name, commands[i].help);
+		fprintf(out, "  %-15s%s\n", commands[i].name, commands[i].help);
 	fputs("\nStart with:  sudo kvmprof record --duration 10 && sudo kvmprof report\n"
 	      "kvmprof COMMAND --help lists a command's flags.\n",
 	      out);

@@ -10,6 +10,8 @@ static GPtrArray *keys_of(bool exits)
 		g_ptr_array_add(keys, (void *)key);
 	for (const struct key *key = all_keys; key->name; key++)
 		g_ptr_array_add(keys, (void *)key);
+	for (const struct key *key = detail_keys; !exits && key->name; key++)
+		g_ptr_array_add(keys, (void *)key);
 	return keys;
 }
 
@@ -26,11 +28,11 @@ static struct error *parse_keys(const char *value, bool exits, struct key_list *
 			for (size_t i = 0; i < known->len; i++)
 				g_string_append_printf(list, "%s%s", i ? ", " : "",
 						       ((const struct key *)known->pdata[i])->name);
-			return key ? error_new("\"%s\" is a key of kvmprof stat report", *name)
+			return key ? error_new("\"%s\" is a key of kvmprof %sreport", *name,
+					       exits ? "" : "stat ")
 				   : error_new("unknown key \"%s\"; the keys are %s", *name, list->str);
 		}
-		if (!key_list_has(keys, key))
-			keys->at[keys->count++] = key;
+		key_list_add(keys, key);
 	}
 	return keys->count ? NULL : error_new("the list is empty");
 }
@@ -68,7 +70,7 @@ static void print_keys(bool exits)
 
 	puts("\nKeys:");
 	for (size_t i = 0; i < keys->len; i++)
-		printf("  %-12s%s\n", ((const struct key *)keys->pdata[i])->name,
+		printf("  %-14s%s\n", ((const struct key *)keys->pdata[i])->name,
 		       ((const struct key *)keys->pdata[i])->help);
 }
 

@@ -25,6 +25,7 @@ static int parse_and_run(char **argv, char **own_words, const struct usage *usag
 		{ NULL, record_target_flags, &flags },
 		{ "Guests", guest_flag_table, &flags.guests },
 		{ "Sampling", record_sampling_flags, &flags },
+		{ "Also record", record_detail_flags, &flags },
 		{ "Output", record_output_flags, &flags },
 		{ "Symbols", symbol_flag_table, &flags.symbols },
 		{ 0 },

@@ -4,14 +4,60 @@
 
 enum {
 	DEFAULT_RING_PAGES = 128, /* What a user may lock without privilege. */
-	EXIT_RING_PAGES = 1024,
+	LARGE_RING_PAGES = 1024, /* For exits, and for copies of stacks. */
 	MAX_RING_PAGES = 1 << 18,
+	DEFAULT_STACK_COPY = 8192,
+	MAX_STACK_COPY = 65528,
+	MAX_COMPRESSION = 22,
 };
 
 static struct error *set_call_graph(const struct flag *flag, const char *value, void *field)
 {
-	return g_str_equal(value, "fp") ? flag_set_true(flag, value, field)
-					: error_new("only fp is supported");
+	struct sampling *sampling = field;
+	g_auto(GStrv) words = g_strsplit(value, ",", 2);
+	uint64_t size = DEFAULT_STACK_COPY;
+
+	TRY(flag_choose(*value ? words[0] : "", (const char *[]){ "fp", "dwarf", "lbr", NULL },
+			&sampling->user_stacks));
+	if (words[1] && sampling->user_stacks != USER_STACKS_BY_DWARF)
+		return error_new("only dwarf takes a size");
+	if (words[1])
+		TRY(flag_set_size(flag, words[1], &size));
+	if (size > MAX_STACK_COPY)
+		return error_new("the kernel copies at most %d bytes of a stack", MAX_STACK_COPY);
+	sampling->stacks = true;
+	sampling->stack_copy_size =
+		sampling->user_stacks == USER_STACKS_BY_DWARF ? (uint32_t)(size + 7) / 8 * 8 : 0;
+	return NULL;
+}
+
+/* The words are in the order of the PERF_SAMPLE_BRANCH_ bits. */
+static struct error *add_branch_kinds(const struct flag *flag, const char *value, void *field)
+{
+	static const char *const kinds[] = { "u",	  "k",	       "hv",	   "any",   "any_call",
+					     "any_ret",	  "ind_call",  "abort_tx", "in_tx", "no_tx",
+					     "cond",	  "stack",     "ind_jmp",  "call",  "no_flags",
+					     "no_cycles", "save_type", NULL };
+	g_auto(GStrv) words = g_strsplit(value ? value : "any", ",", -1);
+	uint64_t *bits = field;
+
+	for (char **word = words; *word; word++) {
+		unsigned bit;
+		TRY(flag_choose(g_strstrip(*word), kinds, &bit));
+		*bits |= 1ULL << bit;
+	}
+	*bits |= *bits & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL ? 0 : PERF_SAMPLE_BRANCH_ANY;
+	return NULL;
+}
+
+static struct error *set_compression(const struct flag *flag, const char *value, void *field)
+{
+	guint64 level = 1;
+
+	if (value && !g_ascii_string_to_unsigned(value, 10, 1, MAX_COMPRESSION, &level, NULL))
+		return error_new("\"%s\" is not a level from 1 to %d", value, MAX_COMPRESSION);
+	*(int *)field = (int)level;
+	return NULL;
 }
 
 static struct error *set_sampler_mode(const struct flag *flag, const char *value, void *field)
@@ -46,14 +92,35 @@ const struct flag record_sampling_flags[] = {
 	  "or one sample for every N events" },
 	{ 'g', "stacks", NULL, flag_set_true, AT(options.sampling.stacks),
 	  "record call stacks, and guests' processes" },
+	{ 0, "call-graph", "HOW", set_call_graph, AT(options.sampling),
+	  "-g, with host programs' by fp, dwarf[,BYTES] or lbr" },
 	{ 0, "exits", NULL, flag_set_true, AT(options.sampling.exits),
 	  "also exits and scheduling, for kvmprof stat report" },
 	{ 0, "sampler", "MODE", set_sampler_mode, AT(sampler_mode),
 	  "full; intel hides what Intel hides; compare" },
-	{ 0, "call-graph", "fp", set_call_graph, AT(options.sampling.stacks) },
+
 	{ 0, "duration", "SECONDS", flag_set_seconds, AT(options.duration_ns), "stop after this long" },
 	{ 'm', "mmap-pages", "N", flag_set_count, AT(ring_pages),
-	  "pages in each CPU's buffer (128; 1024 with exits)" },
+	  "pages in each CPU's buffer (128 or 1024)" },
+	{ 0 },
+};
+
+const struct flag record_detail_flags[] = {
+	{ 'b', "branch-any", NULL, add_branch_kinds, AT(options.sampling.branch_kinds),
+	  "each sample's last branches; needs LBR" },
+	{ 'j', "branch-filter", "LIST", add_branch_kinds, AT(options.sampling.branch_kinds),
+	  "only these, as in any_call,u" },
+	{ 'd', "data", NULL, flag_set_true, AT(options.sampling.data),
+	  "the address that was accessed, as by page-faults" },
+	{ 0, "phys-data", NULL, flag_set_true, AT(options.sampling.physical_data), "its physical address" },
+	{ 0, "data-page-size", NULL, flag_set_true, AT(options.sampling.data_page_size),
+	  "the size of its page" },
+	{ 'W', "weight", NULL, flag_set_true, AT(options.sampling.weight),
+	  "the cost of the access, where the CPU tells" },
+	{ 0, "switch-events", NULL, flag_set_true, AT(options.sampling.switches), "context switches" },
+	{ 0, "namespaces", NULL, flag_set_true, AT(options.sampling.namespaces),
+	  "each process's namespaces" },
+	{ 0, "all-cgroups", NULL, flag_set_true, AT(options.sampling.cgroups), "each sample's cgroup" },
 	{ 0 },
 };
 
@@ -61,6 +128,8 @@ const struct flag record_output_flags[] = {
 	{ 'o', "output", "FILE", flag_set_text, AT(options.path),
 	  "the recording (" DEFAULT_RECORDING "); - is stdout" },
 	{ 0, "max-size", "SIZE", flag_set_size, AT(options.max_size), "stop at this size, as in 200M" },
+	{ 'z', "compression-level", "[=N]", set_compression, AT(options.compression),
+	  "compress with zstd, at level N (1)" },
 	{ 'B', "no-buildid", NULL, flag_set_true, AT(store_no_names),
 	  "do not end by storing programs' names" },
 	{ 'q', "quiet", NULL, flag_set_true, AT(quiet), "leave out the closing line" },
@@ -108,8 +177,13 @@ struct error *record_flags_settle(struct record_flags *flags)
 	if (options->sampling.exits && options->target.cpus->len)
 		return error_new("exits cannot be recorded with -C: a vCPU that left those CPUs would seem "
 				 "stuck in one");
+	if (options->sampling.branch_kinds && options->sampling.user_stacks == USER_STACKS_BY_LBR)
+		return error_new("the CPU's branch records serve either -b or --call-graph lbr, not both");
 	if (!flags->ring_pages)
-		flags->ring_pages = options->sampling.exits ? EXIT_RING_PAGES : DEFAULT_RING_PAGES;
+		flags->ring_pages =
+			options->sampling.exits || (options->sampling.stack_copy_size && !geteuid())
+				? LARGE_RING_PAGES
+				: DEFAULT_RING_PAGES;
 	if (flags->ring_pages > MAX_RING_PAGES)
 		return error_new("-m is above the limit of %d pages", MAX_RING_PAGES);
 	options->ring_pages = flags->ring_pages > 1 ? 1UL << g_bit_storage(flags->ring_pages - 1) : 1;

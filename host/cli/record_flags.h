@@ -18,7 +18,7 @@ struct record_flags {
 
 /* Their settings are a struct record_flags. */
 extern const struct flag record_process_flags[], record_target_flags[], record_sampling_flags[],
-	record_output_flags[];
+	record_detail_flags[], record_output_flags[];
 
 void record_flags_init(struct record_flags *flags, char **argv);
 void record_flags_deinit(struct record_flags *flags);

@@ -4,6 +4,7 @@
 #include "host/cli/analysis.h"
 #include "host/cli/guest_kernels.h"
 #include "host/cli/messages.h"
+#include "host/cli/process_roots.h"
 #include "host/cli/record_flags.h"
 #include "host/cli/store_names.h"
 
@@ -121,6 +122,9 @@ int record_run(struct record_flags *flags)
 		.host_kernel = symbols->host.kallsyms ? symbols->host_kernel : NULL,
 		.default_guest_kernel = given && given->text.size && !given->floats ? given : NULL,
 		.guests = guest_kernels_source(kernels),
+		.processes = is_live || flags->store_no_names || g_str_equal(flags->options.path, "-")
+				     ? (struct process_greeter){ 0 }
+				     : process_roots_greeter(symbols->process_roots),
 		.warnings = &warnings_to_stderr,
 	};
 	SCOPED(recorder_result_deinit) struct recorder_result result;

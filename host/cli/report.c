@@ -2,16 +2,22 @@
 #include "host/cli/commands.h"
 #include "host/cli/messages.h"
 #include "host/cli/output_flags.h"
+#include "host/cli/stack_flags.h"
 #include "host/report/overview.h"
 
 #define DEFAULT_KEYS "machine,comm,dso,symbol"
+#define BRANCH_KEYS "machine,comm,dso-from,symbol-from,dso-to,symbol-to,mispredict"
+#define MEMORY_KEYS "machine,symbol,data-symbol,data-dso,mem"
+#define DEFAULT_PARENT "^(__[a-z0-9]+_)?sys_|^(do|exc)_page_fault"
 
 struct report_flags {
 	struct key_list keys;
 	const struct format *format;
 	double percent_limit; /* Negative unless it is given. */
 	enum tree_order tree;
-	bool children;
+	bool children, frames_have_lines, branches, memory;
+	bool has_parent; /* --parent was given. */
+	struct stack_flags stacks;
 };
 
 static struct error *set_format(const struct flag *flag, const char *value, void *field)
@@ -34,6 +40,15 @@ static struct error *set_false(const struct flag *flag, const char *value, void 
 	return NULL;
 }
 
+static struct error *set_tree(const struct flag *flag, const char *value, void *settings)
+{
+	struct report_flags *flags = settings;
+
+	flags->frames_have_lines = value && (strstr(value, "srcline") || strstr(value, "address"));
+	return flag_set_tree(flag, flags->frames_have_lines && !strchr(value, ',') ? NULL : value,
+			     &flags->tree);
+}
+
 #define AT(field) offsetof(struct report_flags, field)
 
 static const struct flag report_flag_table[] = {
@@ -41,11 +56,22 @@ static const struct flag report_flag_table[] = {
 	{ 0, "format", "FORMAT", set_format, AT(format), "text, csv, json or folded" },
 	{ 0, "percent-limit", "N", flag_set_percent, AT(percent_limit),
 	  "text leaves out rows under N% (0.1; 0.5 with -g)" },
-	{ 'g', "call-graph", "[ORDER]", flag_set_tree, AT(tree), "stacks as a tree: caller, callee or none" },
+	{ 'g', "call-graph", "[ORDER]", set_tree, 0, "a tree: caller, callee or none; ,srcline adds lines" },
 	{ 0, "children", NULL, flag_set_true, AT(children), "add to each row what it calls" },
 	{ 0, "no-children", NULL, set_false, AT(children) },
+	{ 'b', "branch-stack", NULL, flag_set_true, AT(branches),
+	  "count branches, by source and target (record -b)" },
+	{ 0, "mem-mode", NULL, flag_set_true, AT(memory), "by the data that was accessed (record -d)" },
 	{ 0, "stdio", NULL, flag_ignore },
 	{ 'n', "show-nr-samples", NULL, flag_ignore },
+	{ 0 },
+};
+
+static const struct flag parent_flag_table[] = {
+	{ 0, "parent", "REGEX", flag_set_regex, offsetof(struct analysis, parent),
+	  "add a column for the innermost caller that matches" },
+	{ 'x', "exclude-other", NULL, flag_set_true, offsetof(struct analysis, filter.hide_parentless),
+	  "only samples that have such a parent" },
 	{ 0 },
 };
 
@@ -62,9 +88,25 @@ static struct key_list default_keys(const struct pipeline *pipeline, const struc
 		       g_hash_table_size(pipeline->machines->guest_tasks.tasks);
 	struct key_list keys;
 
-	error_destroy(flag_set_sample_keys(NULL, by_task ? "machine,task,dso,symbol" : DEFAULT_KEYS, &keys));
+	error_destroy(flag_set_sample_keys(NULL,
+					   flags->branches ? BRANCH_KEYS
+					   : flags->memory ? MEMORY_KEYS
+					   : by_task	   ? "machine,task,dso,symbol"
+							   : DEFAULT_KEYS,
+					   &keys));
+	if (flags->memory && pipeline_has_fields(pipeline, key_find("weight")->field))
+		key_list_add(&keys, key_find("weight"));
 	if (pipeline_sampled_events(pipeline, &(uint64_t){ 0 }) > 1)
-		keys.at[keys.count++] = key_find("event");
+		key_list_add(&keys, key_find("event"));
+	return keys;
+}
+
+static struct key_list shown_keys(const struct analysis *analysis, const struct report_flags *flags)
+{
+	struct key_list keys = flags->keys.count ? flags->keys : default_keys(analysis->pipeline, flags);
+
+	if (flags->has_parent)
+		key_list_add(&keys, key_find("parent"));
 	return keys;
 }
 
@@ -79,17 +121,17 @@ static struct error *write_report(const struct analysis *analysis, const struct 
 		.title = title,
 		.pipeline = analysis->pipeline,
 		.profile = profile,
-		.keys = flags->keys,
+		.keys = shown_keys(analysis, flags),
 		.columns = output_columns(out),
 		.tree = flags->tree,
 		.children = flags->children,
+		.frames_have_lines = flags->frames_have_lines,
 		.percent_limit = flags->percent_limit >= 0 ? flags->percent_limit
 				 : flags->tree		   ? 0.5
 							   : 0.1,
 		.all_gaps = analysis->symbols.verbose,
 	};
-	if (!report.keys.count)
-		report.keys = default_keys(report.pipeline, flags);
+
 	flags->format->write(&report, out);
 	TRY(analysis_close_output(analysis, out));
 	if (!flags->format->explains_gaps) {
@@ -99,23 +141,59 @@ static struct error *write_report(const struct analysis *analysis, const struct 
 	return NULL;
 }
 
-static bool needs_key(const struct analysis *analysis, const struct report_flags *flags, const char *name)
+/* What one flag implies for the others. An error is wrong usage. */
+static struct error *settle(struct analysis *analysis, struct report_flags *flags)
 {
-	return key_list_has(&flags->keys, key_find(name)) || filter_uses(&analysis->filter, key_find(name));
+	flags->has_parent = analysis->parent;
+	if (!analysis->parent &&
+	    (analysis->filter.hide_parentless || key_list_has(&flags->keys, key_find("parent"))))
+		TRY(flag_set_regex(NULL, DEFAULT_PARENT, &analysis->parent));
+	flags->branches |= key_list_details(&flags->keys) & BRANCH_DETAILS;
+	flags->frames_have_lines |= flags->stacks.branch_history;
+	if (flags->stacks.branch_history && !flags->tree && flags->format->write == format_text)
+		flags->tree = TREE_CALLEE;
+	if (flags->branches &&
+	    (flags->tree || flags->children || flags->format->needs_stacks || flags->stacks.branch_history))
+		return error_new(
+			"branches have no stacks; --branch-history puts them into those of the samples");
+	return NULL;
+}
+
+static void warn_of_missing_fields(const struct analysis *analysis, const struct key_list *keys)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (keys->at[i]->field && !pipeline_has_fields(analysis->pipeline, keys->at[i]->field))
+			warnings_add(&warnings_to_stderr, "%s has nothing for the key %s: %s",
+				     analysis->input, keys->at[i]->name, keys->at[i]->help);
+	}
 }
 
 static struct error *run(struct analysis *analysis, const struct report_flags *flags)
 {
-	SCOPED(profile_deinit) struct profile profile;
 	struct pipeline_options options = {
 		.samples = filter_uses(&analysis->filter, key_find("event")) ? ALL_SAMPLES : PROFILE_SAMPLES,
-		.stacks = flags->format->needs_stacks || flags->tree || flags->children,
-		.merge_threads = !needs_key(analysis, flags, "pid") && !needs_key(analysis, flags, "tid"),
+		.branches = flags->branches,
 	};
 
-	profile_init(&profile, needs_key(analysis, flags, "cpu"));
+	TRY(analysis_open(analysis, &options));
+	if (flags->memory && !pipeline_has_fields(analysis->pipeline, PERF_SAMPLE_ADDR))
+		return error_new("%s has no data addresses: record with -d", analysis->input);
+	struct key_list keys = shown_keys(analysis, flags);
+	filter_add_keys(&analysis->filter, &keys);
+	options.stacks =
+		flags->format->needs_stacks || flags->tree || flags->children || key_list_needs_stacks(&keys);
+	options.merge_threads =
+		!key_list_has(&keys, key_find("pid")) && !key_list_has(&keys, key_find("tid"));
+	options.details = key_list_details(&keys);
+	TRY(stack_flags_apply(&flags->stacks, analysis, &options));
+	warn_of_missing_fields(analysis, &keys);
+
+	SCOPED(profile_deinit) struct profile profile;
+	profile_init(&profile, key_list_has(&keys, key_find("cpu")), options.details);
 	TRY(analysis_run(analysis, options, profile_add, &profile));
-	profile_select(&profile, analysis->pipeline, &analysis->filter);
+	SCOPED(shaper_deinit) struct shaper shaper;
+	shaper_init(&shaper, &analysis->filter.shape, &analysis->pipeline->stacks, analysis->pipeline->names);
+	profile_select(&profile, analysis->pipeline, &shaper, &analysis->filter);
 	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);
 	return write_report(analysis, flags, &profile);
 }
@@ -127,6 +205,8 @@ int command_report(char **argv)
 	const struct flag_group groups[] = {
 		{ "Files", analysis_file_flags, &analysis },
 		{ "Output", report_flag_table, &flags },
+		{ "Stacks", stack_flag_table, &flags.stacks },
+		{ NULL, parent_flag_table, &analysis },
 		{ "Filters", sample_filter_flags, &analysis },
 		{ NULL, analysis_filter_flags, &analysis },
 		{ "Symbols", symbol_flag_table, &analysis.symbols },
@@ -135,5 +215,10 @@ int command_report(char **argv)
 
 	analysis_init(&analysis);
 	int status = flags_parse(argv + 1, &usage, groups, NULL);
-	return status == FLAGS_PARSED ? message_failure(run(&analysis, &flags)) : status;
+	if (status == FLAGS_PARSED) {
+		struct error *err = settle(&analysis, &flags);
+		status = err ? flags_misuse("report", err) : message_failure(run(&analysis, &flags));
+	}
+	stack_flags_deinit(&flags.stacks);
+	return status;
 }

@@ -102,7 +102,8 @@ static struct error *run(struct analysis *analysis, const struct report_flags *f
 						filter_uses(&analysis->filter, cpu),
 					flags->stat.slow_ns, flags->last };
 	struct pipeline_options options = {
-		.stacks = flags->format == STAT_FOLDED || flags->tree || flags->last || flags->stat.slow_ns,
+		.stacks = flags->format == STAT_FOLDED || flags->tree || flags->last || flags->stat.slow_ns ||
+			  key_list_needs_stacks(&flags->stat.keys),
 		.samples = NO_SAMPLES,
 		.exits = { exit_profile_add, &profile, flags->stat.device },
 	};

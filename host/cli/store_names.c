@@ -16,10 +16,12 @@ static struct error *export_names(const struct symbol_flags *flags, const char *
 	/* The directories were read as their guests appeared, and what they held is in the file. */
 	sources.warnings = &warnings_to_nowhere;
 	TRY(reader_create(path, &warnings_to_nowhere, &reader));
-	SCOPED(pipeline_release) struct pipeline *pipeline = pipeline_create(reader);
+	SCOPED(pipeline_release) struct pipeline *pipeline = pipeline_create(reader, &sources, &options);
+	options.branch_history = pipeline_has_fields(pipeline, PERF_SAMPLE_BRANCH_STACK);
+	options.details = pipeline_has_fields(pipeline, PERF_SAMPLE_DATA_SRC) ? DETAIL(DETAIL_DATA_SITE) : 0;
 	TRY(pipeline_run(pipeline, &options, &warnings_to_nowhere, pipeline_drop_samples, NULL));
 	testprog_recognise(&pipeline->sites, &sources, flags->guest_code);
-	pipeline_name(pipeline, &sources);
+	pipeline_name(pipeline);
 	names_export(pipeline->names, &pipeline->sites, tables, &warnings_to_stderr, notes);
 	return NULL;
 }

@@ -3,6 +3,7 @@
 #include "guestmount/directory.h"
 #include "guestmount/disks.h"
 #include "host/cli/messages.h"
+#include "host/cli/process_roots.h"
 
 #define AT(field) offsetof(struct symbol_flags, field)
 
@@ -29,6 +30,7 @@ const struct flag symbol_flag_table[] = {
 	{ 0, "kallsyms", "FILE", flag_set_text, AT(host.kallsyms), "the host's /proc/kallsyms" },
 	{ 'k', "vmlinux", "FILE", flag_set_text, AT(host.vmlinux), "the host's vmlinux" },
 	{ 0, "symfs", "DIR", flag_set_text, AT(symfs), "look for the host's files under DIR" },
+	{ 0, "buildid-dir", "DIR", flag_set_text, AT(cache_path), "the build-id cache (~/.debug)" },
 	{ 'v', "verbose", NULL, flag_set_true, AT(verbose), "say where names come from" },
 	{ 0 },
 };
@@ -38,9 +40,15 @@ static struct file_source *open_given_disks(void *disks, int32_t pid, const char
 	return disks_source_create(disks, boot, &notices_to_stderr);
 }
 
+char *build_id_cache_path(const char *given)
+{
+	given = given ? given : g_getenv("PERF_BUILDID_DIR");
+	return given && *given ? g_strdup(given) : g_build_filename(g_get_home_dir(), ".debug", NULL);
+}
+
 struct error *symbol_flags_open(struct symbol_flags *flags)
 {
-	g_autofree char *cache_path = g_build_filename(g_get_home_dir(), ".debug", NULL);
+	g_autofree char *cache_path = build_id_cache_path(flags->cache_path);
 
 	TRY(directory_source_create(flags->symfs ? flags->symfs : "/", &flags->host_root));
 	error_destroy(directory_source_create(cache_path, &flags->cache));
@@ -49,6 +57,7 @@ struct error *symbol_flags_open(struct symbol_flags *flags)
 			       "--guestmount"));
 	TRY(kernel_files_read_paths(&flags->host, &flags->host_kernel));
 	TRY(kernel_files_read_paths(&flags->guest, &flags->guest_kernel));
+	flags->process_roots = process_roots_create();
 	flags->sources = (struct symbol_sources){
 		.host = { flags->host_root, flags->cache },
 		.host_root_is_given = flags->symfs != NULL,
@@ -56,6 +65,9 @@ struct error *symbol_flags_open(struct symbol_flags *flags)
 		.default_guest_kernel = flags->guest_kernel,
 		.guestmount = flags->guest_tree,
 		.disks = { flags->disks ? open_given_disks : NULL, flags->disks },
+		.processes = process_roots_finder(flags->process_roots),
+		.android = { g_getenv("APP_ABI"), g_getenv("APK_PATH"), g_getenv("NDK_ROOT"),
+			     g_getenv("APP_PLATFORM") },
 		.warnings = &warnings_to_stderr,
 		.details = flags->verbose ? &notices_to_stderr : &warnings_to_nowhere,
 	};
@@ -69,5 +81,6 @@ void symbol_flags_deinit(struct symbol_flags *flags)
 	file_source_destroy(flags->host_root);
 	file_source_destroy(flags->cache);
 	file_source_destroy(flags->guest_tree);
+	process_roots_destroy(flags->process_roots);
 	g_clear_pointer(&flags->disks, g_ptr_array_unref);
 }

@@ -7,7 +7,7 @@
 
 struct symbol_flags {
 	struct kernel_paths host, guest;
-	const char *guestmount, *symfs;
+	const char *guestmount, *symfs, *cache_path;
 	GPtrArray *disks; /* struct disk, or NULL. */
 	bool guest_code, verbose;
 
@@ -15,9 +15,13 @@ struct symbol_flags {
 	struct symbol_sources sources;
 	struct file_source *host_root, *cache, *guest_tree;
 	struct kernel_symbols *host_kernel, *guest_kernel;
+	struct process_roots *process_roots;
 };
 
 extern const struct flag symbol_flag_table[];
+
+/* The build-id cache: @given unless that is NULL, else $PERF_BUILDID_DIR or ~/.debug. The caller frees it. */
+char *build_id_cache_path(const char *given);
 
 /* A file that a flag names must be good. */
 struct error *symbol_flags_open(struct symbol_flags *flags);

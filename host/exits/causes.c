@@ -50,7 +50,7 @@ const struct reason *causes_reason(struct causes *causes, struct tracing *tracin
 	if (id < causes->reasons->len)
 		return causes->reasons->pdata[id];
 	g_autofree char *printed =
-		read_name(tracing_format_fields(tracing, exit.record->event, exit.record->sample.raw));
+		read_name(tracing_format_fields(tracing, exit.record->event, exit.record->sample.raw, NULL));
 	g_autofree char *number = g_strdup_printf("0x%" PRIx64, code[0]);
 	const char *name = text_intern(causes->strings, printed ? g_strstrip(printed) : number);
 	g_autofree char *mark = g_strdup_printf("[exit: %s]", name);

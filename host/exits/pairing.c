@@ -21,7 +21,7 @@ static uint32_t mark_site(struct pairing_context *context, const struct pairing 
 
 	sites_locate(sites,
 		     (struct thread *)threads_at(&sites->machines->host->threads, pairing->exit.at.thread),
-		     space, mark, false, &key);
+		     space, mark, SITE_EXACT, &key);
 	sites_add(sites, &key, 1, &id);
 	return id;
 }
@@ -122,7 +122,7 @@ static void locate(struct pairing *pairing, struct sites *sites, struct thread *
 {
 	bool in_user = thread->guest_task && !address_is_high(address);
 
-	sites_locate(sites, thread, in_user ? SPACE_GUEST_USER : SPACE_GUEST_KERNEL, address, false,
+	sites_locate(sites, thread, in_user ? SPACE_GUEST_USER : SPACE_GUEST_KERNEL, address, SITE_EXACT,
 		     &pairing->site);
 }
 
@@ -179,7 +179,7 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 	machine_note_activity(machines_guest_of(sites->machines, thread->process), record->time_ns);
 	locate_exit(pairing, sites, thread, trace);
 	if (has_stack && pairing->stack_is_nested)
-		sites_locate(sites, thread, SPACE_MARK, CONTEXT_NESTED, false, &pairing->site);
+		sites_locate(sites, thread, SPACE_MARK, CONTEXT_NESTED, SITE_EXACT, &pairing->site);
 }
 
 static void take_stack(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
@@ -253,7 +253,7 @@ static void take_detail(struct pairing *pairing, struct pairing_context *context
 					 trace_get(trace, FIELD_ADDRESS) };
 		break;
 	case TRACE_NESTED:
-		sites_locate(context->stacks->sites, thread, SPACE_MARK, CONTEXT_NESTED, false,
+		sites_locate(context->stacks->sites, thread, SPACE_MARK, CONTEXT_NESTED, SITE_EXACT,
 			     &pairing->site);
 		break;
 	default:

@@ -30,6 +30,11 @@ const struct mapping *addr_space_find(struct addr_space *space, uint64_t address
 /* The lowest mapping that ends above @address, or NULL. */
 const struct mapping *addr_space_next(const struct addr_space *space, uint64_t address);
 
+static inline uint64_t range_end(uint64_t start, uint64_t size)
+{
+	return size > UINT64_MAX - start ? UINT64_MAX : start + size;
+}
+
 static inline uint64_t mapping_file_off(const struct mapping *map, uint64_t address)
 {
 	return address - map->start + map->file_off;

@@ -1,12 +1,9 @@
 #include "host/machine/apply.h"
 
+#include "host/base/text.h"
+#include "host/machine/injected.h"
 #include "host/machine/kvm_threads.h"
 #include "host/machine/machine_notes.h"
-
-static uint64_t map_end(const struct map_record *map)
-{
-	return map->size > UINT64_MAX - map->start ? UINT64_MAX : map->start + map->size;
-}
 
 /* The name of a kernel's map, then its anchor: "[guest.kernel.kallsyms.1234]_text". NULL for a module. */
 static const char *anchor_in(const char *path)
@@ -16,12 +13,16 @@ static const char *anchor_in(const char *path)
 	return NULL;
 }
 
+/* An injected record keeps the host's name for the kernel, while the table may have a guest's. */
 static struct build_id mapped_build_id(const struct machines *machines, const struct machine *machine,
 				       const struct map_record *map)
 {
 	g_autofree char *name = g_strndup(map->path, (size_t)(anchor_in(map->path) - map->path));
+	g_autofree char *as_guest = g_strdup_printf(GUEST_KERNEL_PREFIX ".%d]", machine->pid);
+	struct build_id id = map->build_id.size ? map->build_id
+						: metadata_build_id(machines->metadata, machine->pid, name);
 
-	return map->build_id.size ? map->build_id : metadata_build_id(machines->metadata, machine->pid, name);
+	return id.size ? id : metadata_build_id(machines->metadata, machine->pid, as_guest);
 }
 
 static void apply_kernel_text(struct machines *machines, struct machine *machine,
@@ -35,7 +36,7 @@ static void apply_kernel_text(struct machines *machines, struct machine *machine
 	if (moved)
 		kernel->recorded = NULL;
 	kernel->text_start = map->start;
-	kernel->text_end = map->size ? map_end(map) : UINT64_MAX;
+	kernel->text_end = map->size ? range_end(map->start, map->size) : UINT64_MAX;
 	kernel->anchor = g_str_equal(anchor, "_text")	 ? "_text"
 			 : g_str_equal(anchor, "_stext") ? "_stext"
 							 : NULL;
@@ -45,8 +46,8 @@ static void apply_kernel_text(struct machines *machines, struct machine *machine
 
 static void apply_module(struct machines *machines, struct machine *machine, const struct map_record *map)
 {
-	struct mapping mapping = { map->start, map_end(map), 0, dsos_add(&machines->dsos, machine, map)->id,
-				   true };
+	struct mapping mapping = { map->start, range_end(map->start, map->size), 0,
+				   dsos_add(&machines->dsos, machine, map)->id, true };
 	const struct mapping *old = addr_space_next(&machine->kernel->modules, mapping.start);
 
 	if (old && old->start == mapping.start && old->dso == mapping.dso)
@@ -56,35 +57,60 @@ static void apply_module(struct machines *machines, struct machine *machine, con
 	addr_space_insert(&machine->kernel->modules, &mapping);
 }
 
+static void add_made_code(struct kernel *kernel, struct mapping mapping)
+{
+	addr_space_insert(&kernel->made_code, &mapping);
+	kernel->made_start = MIN(kernel->made_start, mapping.start);
+	kernel->made_last = MAX(kernel->made_last, mapping.end - 1);
+}
+
+/* @pid is the guest's hypervisor, if the record's mode is a guest's. */
+static struct machine *machine_of(struct machines *machines, const struct record *record, int32_t pid)
+{
+	if (!record->origin.machine_pid)
+		return cpumode_is_guest(record_cpumode(record)) ? machines_get(machines, MAX(pid, 0))
+								: machines->host;
+	struct machine *guest = machines_get(machines, record->origin.machine_pid);
+	guest->is_injected = true;
+	return guest;
+}
+
 static void apply_map(struct machines *machines, const struct record *record)
 {
 	const struct map_record *map = &record->map;
 	unsigned cpumode = record_cpumode(record);
-	struct machine *machine =
-		cpumode_is_guest(cpumode) ? machines_get(machines, MAX(map->pid, 0)) : machines->host;
+	struct machine *machine = machine_of(machines, record, map->pid);
 
 	if (cpumode != PERF_RECORD_MISC_KERNEL && cpumode != PERF_RECORD_MISC_GUEST_KERNEL) {
-		const struct dso *dso = dsos_add(&machines->dsos, machine, map);
-		struct mapping mapping = { map->start, map_end(map), dso->is_vdso ? 0 : map->file_off,
-					   dso->id, map->executable };
-		addr_space_insert(&threads_get(&machine->threads, map->pid, map->tid, NO_CPU)->process->space,
-				  &mapping);
+		struct process *process = threads_get(&machine->threads, map->pid, map->tid, NO_CPU)->process;
+		struct dso *dso = dsos_add(&machines->dsos, machine, map);
+		struct mapping mapping = dso_mapping(dso, map);
+		dso->mapper = process;
+		addr_space_insert(&process->space, &mapping);
 	} else if (anchor_in(map->path)) {
 		apply_kernel_text(machines, machine, map);
+	} else if (g_str_equal(map->path, TRAMPOLINE_NAME)) {
+		add_made_code(machine->kernel, dso_mapping(dsos_at(&machines->dsos, DSO_TRAMPOLINE), map));
 	} else if (map->path[0] == '/' || map->path[0] == '[') {
 		apply_module(machines, machine, map);
 	}
 }
 
-static struct machine *machine_of(struct machines *machines, const struct record *record)
+/* It lies over the kernel's own maps, so its removal leaves those as they were. */
+static void apply_ksymbol(struct machines *machines, struct machine *machine,
+			  const struct ksymbol_record *symbol)
 {
-	return cpumode_is_guest(record_cpumode(record)) ? machines_get(machines, MAX(record->pid, 0))
-							: machines->host;
+	bool removed = symbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+
+	add_made_code(machine->kernel,
+		      (struct mapping){ symbol->address, range_end(symbol->address, symbol->size), 0,
+					removed ? DSO_UNKNOWN
+						: dsos_add_kernel_code(&machines->dsos, machine, symbol)->id,
+					true });
 }
 
-static void apply_comm(struct machines *machines, const struct record *record)
+static void apply_comm(struct machines *machines, struct machine *machine, const struct record *record)
 {
-	struct machine *machine = machine_of(machines, record);
 	struct process *before =
 		threads_get(&machine->threads, record->comm.pid, record->comm.tid, NO_CPU)->process;
 	struct thread *thread =
@@ -94,10 +120,8 @@ static void apply_comm(struct machines *machines, const struct record *record)
 	if (thread->process != before && before->guest && before->guest->first_sample_ns == UINT64_MAX)
 		thread->process->guest = TAKE(before->guest);
 	int32_t vcpu = comm_vcpu_index(thread->comm);
-	if (vcpu != NO_VCPU && machine_is_host(machine)) {
-		thread->vcpu = vcpu;
-		machines_guest_of(machines, thread->process);
-	}
+	if (vcpu != NO_VCPU && machine_is_host(machine))
+		machines_set_vcpu(machines, thread, vcpu);
 }
 
 /* Before the flag for it, such a record was known only by having no time. */
@@ -109,27 +133,50 @@ static bool describes_running_thread(const struct record *record)
 	       (attr->sample_id_all && attr->sample_type & PERF_SAMPLE_TIME && !record->time_ns);
 }
 
-struct error *machines_apply(struct machines *machines, const struct record *record)
+static void apply_to_machine(struct machines *machines, struct machine *machine, const struct record *record)
 {
 	switch (record->type) {
-	case PERF_RECORD_MMAP:
-	case PERF_RECORD_MMAP2:
-		apply_map(machines, record);
-		break;
 	case PERF_RECORD_COMM:
-		apply_comm(machines, record);
+		apply_comm(machines, machine, record);
 		break;
 	case PERF_RECORD_FORK:
-		threads_fork(&machine_of(machines, record)->threads, &record->task,
-			     describes_running_thread(record));
+		threads_fork(&machine->threads, &record->task, describes_running_thread(record));
 		break;
 	case PERF_RECORD_EXIT:
-		threads_exit(&machine_of(machines, record)->threads, &record->task, record->time_ns);
+		threads_exit(&machine->threads, &record->task, record->time_ns);
 		break;
-	case RECORD_NOTE:
-		return machine_notes_apply(machines, record->note);
+	case PERF_RECORD_KSYMBOL:
+		apply_ksymbol(machines, machine, &record->ksymbol);
+		break;
+	case PERF_RECORD_TEXT_POKE:
+		pokes_add(&machine->pokes, &record->poke, record->time_ns);
+		break;
+	case PERF_RECORD_NAMESPACES:
+		threads_get(&machine->threads, record->namespaces.pid, record->namespaces.tid, NO_CPU)
+			->process->mount_namespace = namespaces_inode(&record->namespaces, MNT_NS_INDEX);
+		break;
+	case PERF_RECORD_CGROUP:
+		if (machine_is_host(machine))
+			g_hash_table_insert(machines->cgroups, GSIZE_TO_POINTER(record->cgroup.id),
+					    (void *)text_intern(machines->strings, record->cgroup.path));
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		if (record->origin.machine_pid)
+			injected_note_switch(machine, record);
+		break;
 	default:
 		break;
 	}
+}
+
+struct error *machines_apply(struct machines *machines, const struct record *record)
+{
+	if (record->type == RECORD_NOTE)
+		return machine_notes_apply(machines, record->note);
+	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
+		apply_map(machines, record);
+	else
+		apply_to_machine(machines, machine_of(machines, record, record->pid), record);
 	return NULL;
 }

@@ -1,16 +1,20 @@
 /* The files that a recording's maps name, each with a dense id. The table owns them. */
 #pragma once
 
+#include "host/machine/addr_space.h"
 #include "host/perfdata/metadata.h"
 #include "host/perfdata/record.h"
 #include "host/symbols/symtab.h"
 
 struct machine;
+struct process;
 
 /* The ids that every table starts with. */
 enum {
 	DSO_UNKNOWN,
 	DSO_FOREIGN, /* Code of a hypervisor below the host. */
+	DSO_TRAMPOLINE, /* A CPU's alias of the kernel's entry code. Its offsets are the addresses of the one
+			   copy. */
 };
 
 /* What a recording keeps of a file, so that it needs no copy of it. */
@@ -20,18 +24,38 @@ struct stored_file {
 	const char *gap; /* Why its other addresses had no name. */
 };
 
+enum dso_kind {
+	DSO_MEMORY, /* Anonymous memory, the stack or the like. */
+	DSO_FILE,
+	DSO_JIT, /* Executable memory of one process. Its offsets are run-time addresses. */
+	DSO_VDSO, /* The 64-bit one, which is the same file in every process. */
+	DSO_NARROW_VDSO,
+	DSO_BPF, /* A program in the kernel. Its path is its name. */
+	DSO_KERNEL_MADE, /* Other code that the kernel has generated, likewise. */
+};
+
 struct dso {
 	uint32_t id;
 	const struct machine *machine; /* Whose file it is. */
 	char *path; /* As recorded. */
-	bool is_file; /* The path is not a word for anonymous memory, the stack or the like. */
+	enum dso_kind kind;
 	struct build_id build_id;
-	bool is_vdso; /* The 64-bit one, which is the same file in every process. */
 	uint32_t major, minor;
-	uint64_t inode, generation;
+	uint64_t inode, generation; /* For DSO_JIT the generation is the pid. */
 	struct stored_file stored;
 	uint64_t code_off, code_size; /* Its latest executable map. */
+	const struct process *mapper; /* The latest process that mapped it, or NULL. */
 };
+
+static inline bool dso_is_vdso(const struct dso *dso)
+{
+	return dso->kind == DSO_VDSO || dso->kind == DSO_NARROW_VDSO;
+}
+
+static inline bool dso_is_kernel_code(const struct dso *dso)
+{
+	return dso->kind == DSO_BPF || dso->kind == DSO_KERNEL_MADE;
+}
 
 struct dsos {
 	GPtrArray *all;
@@ -43,6 +67,13 @@ void dsos_deinit(struct dsos *dsos);
 
 /* Files with one path differ by build id, or by device, inode and generation. */
 struct dso *dsos_add(struct dsos *dsos, const struct machine *machine, const struct map_record *map);
+
+struct dso *dsos_add_kernel_code(struct dsos *dsos, const struct machine *machine,
+				 const struct ksymbol_record *symbol);
+bool dsos_have_bpf_program(const struct dsos *dsos, const struct machine *machine, const char *name);
+
+/* What a process's space holds for @map, which @dso was made from. */
+struct mapping dso_mapping(const struct dso *dso, const struct map_record *map);
 
 /* From its map record, or else from the recording's table. */
 struct build_id dso_build_id(const struct dso *dso, const struct metadata *metadata);

@@ -1,86 +1,130 @@
 #include "host/machine/dso_files.h"
 
-#include "host/symbols/kernel_files.h"
-#include "host/symbols/vdso.h"
+#include "host/base/text.h"
+#include "host/machine/dso_search.h"
 
-#include <errno.h>
-#include <sys/stat.h>
+#define JIT_GAP "%s does not list all of the JIT's code"
 
-static const char deleted_ending[] = " (deleted)";
+struct dso_files {
+	const struct machines *machines;
+	const struct symbol_sources *sources;
+	GPtrArray *all; /* By dso; NULL until it is met. */
+};
 
-static bool has_inode(const struct file_source *root, const char *path, uint64_t inode)
+static void dso_file_destroy(void *pointer)
 {
-	SCOPED(fd_release) int fd = -1;
-	struct stat status;
+	struct dso_file *file = pointer;
 
-	return !error_discard(root->methods->open(root, path, &fd)) && !fstat(fd, &status) &&
-	       status.st_ino == inode;
+	if (!file)
+		return;
+	binary_destroy(file->binary);
+	symtab_destroy(file->jit_symbols);
+	g_free(file);
 }
 
-/*
- * With no build id to go by, the inode decides on the host that recorded. On any other, all that can be
- * checked is that the file's code lies where the recorded map had it.
- */
-static bool is_plausible(const struct dso *dso, const struct metadata *metadata,
-			 const struct binary_places *places, const struct binary *binary)
+struct dso_files *dso_files_create(const struct machines *machines, const struct symbol_sources *sources)
 {
-	bool recorded_here = !g_strcmp0(metadata->hostname, g_get_host_name());
+	struct dso_files files = { machines, sources, g_ptr_array_new_with_free_func(dso_file_destroy) };
 
-	if (recorded_here && dso->inode)
-		return has_inode(places->root, dso->path, dso->inode);
-	return !metadata->hostname || recorded_here ||
-	       elf_file_fits_map(binary->file, dso->code_off, dso->code_size);
+	return g_memdup2(&files, sizeof(files));
 }
 
-static struct error *open_vdso(const struct machines *machines, const struct binary_places *places,
-			       const struct build_id *id, struct binary **ret)
+void dso_files_destroy(struct dso_files *files)
 {
-	struct build_id kernel_id = kernel_build_id(machines->host->kernel);
-	struct elf_file *file;
-
-	if (kernel_files_is_running(places->root, machines->metadata->os_release, &kernel_id) &&
-	    !error_discard(vdso_open_own(&file))) {
-		*ret = binary_create(file, places);
-		return NULL;
-	}
-	if (error_discard(binary_open(&(struct binary_places){ .cache = places->cache }, "[vdso]", id, ret)))
-		return error_new(
-			"[vdso] belongs to the recorded kernel. Run the report on a host with that kernel");
-	return NULL;
+	g_ptr_array_unref(files->all);
+	g_free(files);
 }
 
-struct error *dso_file_open(const struct dso *dso, const struct machines *machines,
-			    const struct binary_places *places, bool vouched_for, struct binary **ret)
+static void set_path(const struct dso_files *files, struct dso_file *file, const char *path, bool is_file)
 {
-	const struct metadata *metadata = machines->metadata;
-	struct build_id id = dso_build_id(dso, metadata);
-	if (dso->is_vdso)
-		return open_vdso(machines, places, &id, ret);
+	file->path = text_intern(files->machines->strings, path);
+	file->name = text_intern(files->machines->strings, is_file ? strrchr(path, '/') + 1 : path);
+}
 
-	bool deleted = g_str_has_suffix(dso->path, deleted_ending);
-	/* A file that took a deleted one's place is usable if it is the same build. */
-	g_autofree char *path =
-		g_strndup(dso->path, strlen(dso->path) - (deleted && id.size ? strlen(deleted_ending) : 0));
-	const char *remedy = machine_is_host(dso->machine)
-				     ? "Put a copy of the recorded file under a directory, at the same "
-				       "path, and give --symfs"
-				     : "Put a copy of it in the guest's --guestmount directory";
-	SCOPED(binary_release) struct binary *binary = NULL;
-	SCOPED(error_release) struct error *err = binary_open(places, path, &id, &binary);
+static void show_as_jit_map(const struct dso_files *files, const struct dso *dso, struct dso_file *file)
+{
+	g_autofree char *path = dso_jit_path(dso);
 
-	if (err && deleted)
-		return error_new(
-			"%.*s was deleted or replaced while it ran. Restart the program and record again",
-			(int)(strlen(dso->path) - strlen(deleted_ending)), dso->path);
-	if (err && error_code(err) == ESTALE)
-		return error_new("%s has another build id than the recorded %s. %s", path,
-				 build_id_format(&id).hex, remedy);
-	if (err && error_code(err) == ENOENT)
-		return error_new("%s is missing. %s", path, remedy);
+	set_path(files, file, path, true);
+}
+
+static struct dso_file *file_of(struct dso_files *files, uint32_t id)
+{
+	const struct dso *dso = dsos_at(&files->machines->dsos, id);
+
+	if (id >= files->all->len)
+		g_ptr_array_set_size(files->all, (int)id + 1);
+	if (files->all->pdata[id])
+		return files->all->pdata[id];
+	struct dso_file *file = files->all->pdata[id] = g_new0(struct dso_file, 1);
+	set_path(files, file, dso->path, dso->kind == DSO_FILE);
+	if (dso->kind == DSO_JIT && dso->stored.symbols)
+		show_as_jit_map(files, dso, file);
+	return file;
+}
+
+const struct dso_file *dso_files_describe(struct dso_files *files, uint32_t dso)
+{
+	return file_of(files, dso);
+}
+
+/* These three return the gap, which the caller frees. */
+static char *explain_fileless(const struct dso *dso)
+{
+	if (dso->id == DSO_UNKNOWN)
+		return g_strdup("host: addresses in no recorded map, as when records are lost or a process "
+				"is starting");
+	if (dso->id == DSO_FOREIGN)
+		return g_strdup("the host's own hypervisor ran, and its code is not known");
+	return g_strdup_printf("%s is memory with no file behind it", dso->path);
+}
+
+static char *open_jit_map(const struct dso_files *files, const struct dso *dso, struct dso_file *file)
+{
+	struct jit_map map;
+
+	if (dso->stored.symbols) /* By now the map's path may be another process's. */
+		return g_strdup_printf(JIT_GAP, file->path);
+	SCOPED(error_release)
+	struct error *err = dso_search_jit_map(dso, files->machines, files->sources, &map);
 	if (err)
-		return TAKE(err);
-	if (!id.size && !vouched_for && !is_plausible(dso, metadata, places, binary))
-		return error_new("%s is not the file that was recorded. %s", path, remedy);
-	*ret = TAKE(binary);
-	return NULL;
+		return g_strdup(error_message(err));
+	file->jit_symbols = map.symbols;
+	show_as_jit_map(files, dso, file);
+	return map.first_bad_line ? g_strdup_printf(JIT_GAP ", and its line %zu is not START SIZE NAME",
+						    file->path, map.first_bad_line)
+				  : g_strdup_printf(JIT_GAP, file->path);
+}
+
+static char *open_binary(const struct dso_files *files, const struct dso *dso,
+			 const struct binary_places *places, struct dso_file *file)
+{
+	SCOPED(error_release)
+	struct error *err = dso_search_binary(dso, files->machines, files->sources, places, &file->binary);
+
+	if (err)
+		return g_strdup(dso->stored.symbols && *dso->stored.gap ? dso->stored.gap
+									: error_message(err));
+	if (dso_is_vdso(dso))
+		return g_strdup("[vdso] names only its entry points, not the code behind them");
+	return file->binary->stripped
+		       ? g_strdup_printf("%s is stripped. Install its debug symbols", dso->path)
+		       : g_strdup_printf("%s has code that no symbol covers", dso->path);
+}
+
+const struct dso_file *dso_files_open(struct dso_files *files, uint32_t id,
+				      const struct binary_places *places)
+{
+	const struct dso *dso = dsos_at(&files->machines->dsos, id);
+	struct dso_file *file = file_of(files, id);
+
+	if (file->gap)
+		return file;
+	g_autofree char *gap =
+		dso->kind == DSO_JIT ? open_jit_map(files, dso, file)
+		: dso->kind == DSO_FILE || dso_is_vdso(dso)
+			? open_binary(files, dso, places ? places : &files->sources->host, file)
+			: explain_fileless(dso);
+	file->gap = text_intern(files->machines->strings, gap);
+	return file;
 }

@@ -1,9 +1,25 @@
-/* Finds the file behind a dso, and makes sure that it is the one that was recorded. */
+/* The files behind dsos. Each is opened once, when it is first needed, and stays open. */
 #pragma once
 
 #include "host/machine/machines.h"
 #include "host/machine/sources.h"
 
-/* The error is a whole explanation for the user, with the remedy. */
-struct error *dso_file_open(const struct dso *dso, const struct machines *machines,
-			    const struct binary_places *places, bool vouched_for, struct binary **ret);
+/* Its texts are printable, and in the machines' pool. */
+struct dso_file {
+	const char *name, *path;
+	/* Set by dso_files_open(). */
+	const char *gap; /* Why an address in it may have no name. */
+	struct binary *binary; /* Or NULL. */
+	struct symtab *jit_symbols; /* Or NULL. */
+};
+
+struct dso_files;
+
+/* Borrows both. */
+struct dso_files *dso_files_create(const struct machines *machines, const struct symbol_sources *sources);
+void dso_files_destroy(struct dso_files *files);
+
+const struct dso_file *dso_files_describe(struct dso_files *files, uint32_t dso);
+/* @places are those of the dso's machine; NULL stands for the host's. */
+const struct dso_file *dso_files_open(struct dso_files *files, uint32_t dso,
+				      const struct binary_places *places);

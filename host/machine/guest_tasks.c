@@ -3,6 +3,8 @@
 #include "host/base/bytes.h"
 #include "host/base/text.h"
 
+#define IDLE_NAME "[idle]"
+
 struct function {
 	uint64_t start, size;
 	const char *name;
@@ -14,7 +16,6 @@ struct guest_file {
 	struct build_id build_id;
 	uint64_t bias;
 	GArray *functions;
-	uint32_t dso; /* 0 until a task that maps it is sampled. */
 };
 
 struct file_map {
@@ -97,15 +98,15 @@ struct note *guest_note_task(int32_t vm, uint32_t number, int32_t pid, int32_t t
 	return note;
 }
 
-static void apply_task(struct guest_tasks *tasks, struct cursor *cur)
+static void apply_task(struct guest_tasks *tasks, int32_t vm, struct cursor *cur)
 {
-	struct guest_task task = { .number = cursor_u32(cur) };
+	struct guest_task task = { .number = cursor_u32(cur), .vm = vm };
 
 	task.pid = (int32_t)cursor_u32(cur);
 	task.tid = (int32_t)cursor_u32(cur);
 	task.space = space_for(tasks, cursor_u32(cur));
 	const char *comm = cursor_string(cur);
-	task.comm = text_intern(tasks->strings, task.pid ? comm : "[idle]");
+	task.comm = text_intern(tasks->strings, task.pid ? comm : IDLE_NAME);
 	if (task.number && !guest_tasks_find(tasks, task.number))
 		g_hash_table_insert(tasks->tasks, GUINT_TO_POINTER(task.number),
 				    g_memdup2(&task, sizeof(task)));
@@ -200,10 +201,12 @@ static void apply_chains(struct guest_tasks *tasks, struct cursor *cur)
 	}
 }
 
-void guest_tasks_apply(struct guest_tasks *tasks, enum note_kind kind, struct cursor *cur)
+void guest_tasks_apply(struct guest_tasks *tasks, const struct note *note, struct cursor *cur)
 {
+	enum note_kind kind = note->kind;
+
 	if (kind == NOTE_TASK)
-		apply_task(tasks, cur);
+		apply_task(tasks, note->pid, cur);
 	else if (kind == NOTE_TASK_MAP)
 		apply_map(tasks, cur);
 	else if (kind == NOTE_TASK_FILE)
@@ -218,6 +221,27 @@ const struct guest_task *guest_tasks_find(const struct guest_tasks *tasks, uint6
 {
 	return number && number <= UINT32_MAX ? g_hash_table_lookup(tasks->tasks, GUINT_TO_POINTER(number))
 					      : NULL;
+}
+
+/* These are numbered from the top, and the notes' from 1. */
+const struct guest_task *guest_tasks_adopt(struct guest_tasks *tasks, struct thread *thread)
+{
+	const struct guest_task *known = thread->as_task;
+	struct guest_task task = { .pid = thread->process->pid,
+				   .tid = thread->tid,
+				   .comm = thread->comm,
+				   .process = thread->process };
+
+	if (known && known->process == task.process && (known->comm == task.comm || !task.tid))
+		return known;
+	if (!task.tid)
+		task.comm = text_intern(tasks->strings, IDLE_NAME);
+	do
+		task.number = UINT32_MAX - tasks->adopted++;
+	while (guest_tasks_find(tasks, task.number));
+	thread->as_task = g_memdup2(&task, sizeof(task));
+	g_hash_table_insert(tasks->tasks, GUINT_TO_POINTER(task.number), (void *)thread->as_task);
+	return thread->as_task;
 }
 
 const struct cursor *guest_tasks_later_chain(const struct guest_tasks *tasks, uint64_t number)
@@ -235,15 +259,8 @@ static int compare_functions(const void *left, const void *right)
 	return (a->size > b->size) - (a->size < b->size);
 }
 
-static uint32_t make_dso(struct guest_file *file, struct dsos *dsos, const struct machine *guest)
+static void store_functions(struct guest_file *file, struct dso *dso)
 {
-	struct map_record identity = { .path = file->path,
-				       .build_id = file->build_id,
-				       .generation = file->number };
-	struct dso *dso = dsos_add(dsos, guest, &identity);
-
-	if (!file->gap || dso->stored.symbols)
-		return dso->id;
 	dso->stored = (struct stored_file){ symtab_create(), file->bias, file->gap };
 	g_array_sort(file->functions, compare_functions);
 	const struct function *all = (const struct function *)file->functions->data;
@@ -252,22 +269,32 @@ static uint32_t make_dso(struct guest_file *file, struct dsos *dsos, const struc
 			symtab_append(dso->stored.symbols, all[i].start, all[i].start + all[i].size,
 				      all[i].name);
 	}
-	return dso->id;
 }
 
-const struct mapping *guest_task_find_map(const struct guest_task *task, struct dsos *dsos,
-					  const struct machine *guest, uint64_t address)
+struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *dsos,
+				    const struct machine *guest)
 {
 	struct guest_space *space = task->space;
 
+	if (!space)
+		return &task->process->space;
 	for (size_t i = 0; i < space->unplaced->len; i++) {
 		struct file_map *map = &g_array_index(space->unplaced, struct file_map, i);
-		if (!map->file->dso)
-			map->file->dso = make_dso(map->file, dsos, guest);
-		map->mapping.dso = map->file->dso;
-		addr_space_insert(&space->maps, &map->mapping);
+		struct map_record record = { .pid = task->pid,
+					     .start = map->mapping.start,
+					     .size = map->mapping.end - map->mapping.start,
+					     .file_off = map->mapping.file_off,
+					     .generation = map->file->number,
+					     .build_id = map->file->build_id,
+					     .executable = true,
+					     .path = map->file->path };
+		struct dso *dso = dsos_add(dsos, guest, &record);
+		struct mapping mapping = dso_mapping(dso, &record);
+		if (dso->kind != DSO_JIT && map->file->gap && !dso->stored.symbols)
+			store_functions(map->file, dso);
+		addr_space_insert(&space->maps, &mapping);
 	}
 	if (space->unplaced->len)
 		g_array_set_size(space->unplaced, 0);
-	return addr_space_find(&space->maps, address);
+	return &space->maps;
 }

@@ -6,34 +6,41 @@
 
 #include "host/machine/addr_space.h"
 #include "host/machine/dso.h"
+#include "host/machine/threads.h"
 #include "host/perfdata/note.h"
 
 struct guest_task {
 	uint32_t number;
+	int32_t vm; /* Its hypervisor's pid, if a note describes it. */
 	int32_t pid, tid; /* In the guest's outermost pid namespace. */
 	const char *comm; /* Printable. */
-	struct guest_space *space;
+	struct guest_space *space; /* Or else, for a thread that injected records describe: */
+	struct process *process;
 };
 
 struct guest_tasks {
 	GStringChunk *strings; /* Borrowed. */
 	GHashTable *tasks, *spaces, *files; /* By number. */
 	GHashTable *later_chains; /* Cursors into notes, by number. */
+	uint32_t adopted;
 };
 
 void guest_tasks_init(struct guest_tasks *tasks, GStringChunk *strings);
 void guest_tasks_deinit(struct guest_tasks *tasks);
 
 /* Leaves @cur overrun if the note is damaged. */
-void guest_tasks_apply(struct guest_tasks *tasks, enum note_kind kind, struct cursor *cur);
+void guest_tasks_apply(struct guest_tasks *tasks, const struct note *note, struct cursor *cur);
 
 /* These two return NULL for a number that no note has described. */
 const struct guest_task *guest_tasks_find(const struct guest_tasks *tasks, uint64_t number);
 const struct cursor *guest_tasks_later_chain(const struct guest_tasks *tasks, uint64_t number);
 
-/* Never NULL. The task's files become dsos of @guest when this is first asked. */
-const struct mapping *guest_task_find_map(const struct guest_task *task, struct dsos *dsos,
-					  const struct machine *guest, uint64_t address);
+/* The task that stands for a guest's own @thread as it is now. */
+const struct guest_task *guest_tasks_adopt(struct guest_tasks *tasks, struct thread *thread);
+
+/* The task's files become dsos of @guest when this is first asked. */
+struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *dsos,
+				    const struct machine *guest);
 
 /* The notes, for the recorder. Whoever receives one owns it. Space 0 has no maps. */
 struct note *guest_note_task(int32_t vm, uint32_t number, int32_t pid, int32_t tid, const char *comm,

@@ -15,7 +15,7 @@ struct found {
 	struct file_source *root, *disks; /* A guest's. */
 	struct error *error;
 	bool searched;
-	struct kernel_symbols *running, *image;
+	struct kernel_symbols *running, *image, *cached;
 	GPtrArray *booted; /* Images from its /boot that fitted. */
 };
 
@@ -34,6 +34,7 @@ static void found_destroy(void *pointer)
 
 	kernel_symbols_destroy(found->running);
 	kernel_symbols_destroy(found->image);
+	kernel_symbols_destroy(found->cached);
 	g_ptr_array_unref(found->booted);
 	file_source_destroy(found->disks);
 	file_source_destroy(found->root);
@@ -133,7 +134,7 @@ static struct kernel_symbols *read_cached_kallsyms(const struct binary_places *p
 	struct kernel_symbols *cached = kernel_symbols_create("the build-id cache");
 	SCOPED(fd_release) int fd = -1;
 
-	if (error_discard(binary_open_cached(places, id, "kallsyms", &fd)) ||
+	if (error_discard(places_open_cached(places, id, "kallsyms", &fd)) ||
 	    error_discard(kallsyms_read(fd, cached)))
 		return NULL;
 	return TAKE(cached);
@@ -271,6 +272,16 @@ static void place_text(const GArray *addresses, struct kernel_choice *choice)
 	choice->text = NULL;
 }
 
+/* perf archive brings a guest's kallsyms into the cache. It may be another boot's, so its modules do not
+ * count. */
+static const struct kernel_symbols *cached_for_injected(struct found *found,
+							const struct kernel_choice *choice)
+{
+	if (!found->cached)
+		found->cached = read_cached_kallsyms(&choice->places, &choice->maps->build_id);
+	return found->cached && choice->maps->anchor_address ? found->cached : NULL;
+}
+
 static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel *kernel,
 			     struct kernel_choice *choice)
 {
@@ -292,6 +303,8 @@ static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel
 		use_default_guest(chooser, kernel, recorded_default, choice);
 	if (found->image)
 		choice->text = found->image;
+	if (!choice->text && !choice->problem && kernel->machine->is_injected && kernel->anchor)
+		choice->text = cached_for_injected(found, choice);
 	if (!choice->text && !choice->problem)
 		choice->problem = explain_no_source(chooser, kernel->machine, found);
 }

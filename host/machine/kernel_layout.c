@@ -1,5 +1,6 @@
 #include "host/machine/kernel_layout.h"
 
+#include "host/symbols/kcore.h"
 #include "host/symbols/kernel_files.h"
 
 #include <inttypes.h>
@@ -21,6 +22,8 @@ struct kernel_layout {
 	GArray *modules;
 	struct addr_space space; /* A mapping's dso is its module's index plus one. */
 	GHashTable *module_paths;
+	bool kcore_tried;
+	struct kcore *kcore;
 };
 
 static void module_clear(void *pointer)
@@ -103,7 +106,7 @@ static void add_recorded_modules(struct kernel_layout *layout)
 		const struct dso *dso = dsos_at(&layout->machines->dsos, map->dso);
 		struct module module = {
 			.name = module_name_from(dso->path),
-			.path = dso->is_file ? dso->path : NULL,
+			.path = dso->kind == DSO_FILE ? dso->path : NULL,
 			.build_id = dso_build_id(dso, layout->machines->metadata),
 		};
 		add_recorded_module(layout, module, *map);
@@ -169,6 +172,7 @@ void kernel_layout_destroy(struct kernel_layout *layout)
 	addr_space_clear(&layout->space);
 	g_array_unref(layout->modules);
 	g_clear_pointer(&layout->module_paths, g_hash_table_unref);
+	kcore_destroy(layout->kcore);
 	g_free(layout->choice.problem);
 	g_free(layout);
 }
@@ -232,6 +236,15 @@ static bool in_recorded_text(const struct kernel *maps, uint64_t address)
 	return address >= maps->text_start && address < maps->text_end;
 }
 
+static bool is_between(const struct kernel_layout *layout, uint64_t address, enum landmark start,
+		       enum landmark end)
+{
+	const uint64_t *landmarks = layout->choice.text->landmarks;
+
+	return landmarks[start] && address - layout->text_start >= landmarks[start] &&
+	       address - layout->text_start < landmarks[end];
+}
+
 struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t address)
 {
 	const struct mapping *map = addr_space_find(&layout->space, address);
@@ -251,11 +264,58 @@ struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t addr
 					   .image = layout->choice.text->image,
 					   .image_address = local };
 		hit.symbol = find_in_text(layout, address, &start);
+		hit.is_lock = is_between(layout, address, SCHED_START, SCHED_END) ||
+			      is_between(layout, address, LOCK_START, LOCK_END);
 	} else {
 		hit.in_text = in_recorded_text(layout->choice.maps, address);
 	}
 	hit.symbol_offset = local - start;
 	return hit;
+}
+
+struct kernel_hit kernel_layout_find_data(struct kernel_layout *layout, uint64_t address)
+{
+	const struct kernel_symbols *text = layout->choice.text;
+	struct kernel_hit hit = kernel_layout_find(layout, address);
+	uint64_t start;
+
+	if (hit.module || hit.symbol || !text || address < layout->text_start)
+		return hit;
+	bool has_symtab = text->image && !text->image->stripped;
+	uint64_t local = has_symtab ? text_address(layout, address) : address - layout->text_start;
+	hit.symbol = symtab_find(has_symtab ? binary_variables(text->image) : text->variables, local, &start);
+	if (hit.symbol)
+		hit = (struct kernel_hit){ .in_text = true,
+					   .symbol = hit.symbol,
+					   .symbol_offset = local - start };
+	return hit;
+}
+
+uint64_t kernel_layout_unalias(const struct kernel_layout *layout, uint64_t address)
+{
+	const uint64_t first_alias = 0xfffffe0000006000, stride = 0x2c000, size = 4096, most_cpus = 8192;
+	uint64_t copy = layout->choice.text ? layout->choice.text->landmarks[ENTRY_TRAMPOLINE] : 0;
+	uint64_t cpu = (address - first_alias) / stride, within = (address - first_alias) % stride;
+
+	return copy && cpu < most_cpus && within < size ? layout->text_start + copy + within : address;
+}
+
+size_t kernel_layout_read(struct kernel_layout *layout, uint64_t address, uint8_t *buffer, size_t size)
+{
+	const struct kernel_choice *choice = &layout->choice;
+	struct build_id id = kernel_build_id(choice->maps);
+
+	if (!layout->kcore_tried && choice->text &&
+	    kernel_files_is_running(choice->places.root, choice->release, &id))
+		layout->kcore = kcore_create(choice->places.root, layout->text_start);
+	layout->kcore_tried = true;
+	size_t found = kcore_read(layout->kcore, address, buffer, size);
+	struct kernel_hit hit = kernel_layout_find(layout, address);
+	if (found || !hit.image)
+		return found;
+	struct cursor bytes = elf_file_bytes_at(hit.image->file, hit.image_address);
+	memcpy(buffer, bytes.data, MIN(size, bytes.size));
+	return MIN(size, bytes.size);
 }
 
 const char *kernel_layout_problem(const struct kernel_layout *layout)
@@ -289,6 +349,8 @@ struct kernel_symbols *kernel_layout_export(struct kernel_layout *layout)
 	kernel->text_address = text->text_address ? text->text_address + choice->slide : 0;
 	kernel->stext_address = text->stext_address ? text->stext_address + choice->slide : 0;
 	kernel->text.build_id = text->text.build_id;
+	kernel->variables = text->variables ? symtab_share(text->variables) : NULL;
+	memcpy(kernel->landmarks, text->landmarks, sizeof(kernel->landmarks));
 	export_region(&kernel->text, layout->text_start, text->text.size, text->text.symbols,
 		      text->text.origin);
 	for (const struct mapping *map = addr_space_next(&layout->space, 0); map;

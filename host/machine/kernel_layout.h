@@ -10,6 +10,7 @@ struct kernel_hit {
 	const char *module; /* Or NULL. */
 	const char *symbol; /* Or NULL. */
 	uint64_t symbol_offset;
+	bool is_lock; /* In the scheduler's or the locks' own code. */
 	struct binary *image; /* For source lines, or NULL. */
 	uint64_t image_address;
 };
@@ -24,6 +25,15 @@ bool kernel_layout_covers(const struct kernel_layout *layout, uint64_t address);
 void kernel_layout_refuse(struct kernel_layout *layout, uint64_t strays, uint64_t samples);
 
 struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t address);
+
+/* The same for a variable, which only the kernel proper has. */
+struct kernel_hit kernel_layout_find_data(struct kernel_layout *layout, uint64_t address);
+/* The address of the one copy, if @address is where x86-64 kernels before 4.20 put a CPU's entry trampoline.
+ */
+uint64_t kernel_layout_unalias(const struct kernel_layout *layout, uint64_t address);
+
+/* The kernel's code as it is in memory now, or else as its image has it. Returns how many bytes it found. */
+size_t kernel_layout_read(struct kernel_layout *layout, uint64_t address, uint8_t *buffer, size_t size);
 
 /* Why the kernel has no symbols, or NULL if it has. */
 const char *kernel_layout_problem(const struct kernel_layout *layout);

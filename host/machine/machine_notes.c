@@ -6,6 +6,7 @@
 struct table_numbers {
 	GMutex lock;
 	GHashTable *by_content;
+	bool with_variables;
 };
 
 struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name)
@@ -54,7 +55,7 @@ static struct build_id read_build_id(struct cursor *cur)
 
 struct note *machine_note_file(const struct dso *dso, const struct stored_file *stored)
 {
-	struct note *note = note_create(NOTE_FILE, HOST_PID, 0);
+	struct note *note = note_create(dso->kind == DSO_JIT ? NOTE_JIT : NOTE_FILE, HOST_PID, 0);
 	g_autoptr(GBytes) table = symtab_encode(stored->symbols, 0);
 
 	bytes_put_string(note->payload, dso->path);
@@ -66,9 +67,10 @@ struct note *machine_note_file(const struct dso *dso, const struct stored_file *
 	return note;
 }
 
-static struct error *apply_file(struct machines *machines, struct cursor *cur)
+static struct error *apply_file(struct machines *machines, bool is_jit, struct cursor *cur)
 {
-	struct map_record identity = { .start = UINT64_MAX }; /* Only a 64-bit vdso is ever stored. */
+	struct map_record identity = { .start = UINT64_MAX,
+				       .executable = is_jit }; /* Only a 64-bit vdso is ever stored. */
 	struct stored_file stored = { 0 };
 
 	identity.path = cursor_string(cur);
@@ -77,6 +79,7 @@ static struct error *apply_file(struct machines *machines, struct cursor *cur)
 	identity.minor = cursor_u32(cur);
 	identity.inode = cursor_u64(cur);
 	identity.generation = cursor_u64(cur);
+	identity.pid = (int32_t)identity.generation;
 	stored.bias = cursor_u64(cur);
 	stored.gap = text_intern(machines->strings, cursor_string(cur));
 	size_t size = cursor_left(cur);
@@ -87,11 +90,12 @@ static struct error *apply_file(struct machines *machines, struct cursor *cur)
 	return NULL;
 }
 
-struct table_numbers *table_numbers_create(void)
+struct table_numbers *table_numbers_create(bool with_variables)
 {
 	struct table_numbers *numbers = g_new0(struct table_numbers, 1);
 
 	g_mutex_init(&numbers->lock);
+	numbers->with_variables = with_variables;
 	numbers->by_content =
 		g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
 	return numbers;
@@ -135,15 +139,21 @@ static void put_region(GByteArray *out, const struct code_region *region, uint32
 	bytes_put_u32(out, table);
 }
 
+static struct symtab *read_table(const struct machines *machines, struct cursor *cur)
+{
+	struct symtab *table =
+		g_hash_table_lookup(machines->symbol_tables, GUINT_TO_POINTER(cursor_u32(cur)));
+
+	return table ? symtab_share(table) : NULL;
+}
+
 static void read_region(const struct machines *machines, struct cursor *cur, struct code_region *region)
 {
 	region->start = cursor_u64(cur);
 	region->size = cursor_u64(cur);
 	region->start_is_base = cursor_u8(cur);
 	region->build_id = read_build_id(cur);
-	struct symtab *table =
-		g_hash_table_lookup(machines->symbol_tables, GUINT_TO_POINTER(cursor_u32(cur)));
-	region->symbols = table ? symtab_share(table) : NULL;
+	region->symbols = read_table(machines, cur);
 }
 
 void machine_note_kernel(int32_t pid, uint64_t time_ns, const struct kernel_symbols *kernel,
@@ -161,6 +171,12 @@ void machine_note_kernel(int32_t pid, uint64_t time_ns, const struct kernel_symb
 		const struct code_region *module = kernel_symbols_module(kernel, i);
 		put_region(note->payload, module, number_table(module, numbers, notes));
 	}
+	bytes_put_u32(
+		note->payload,
+		number_table(&(struct code_region){ .symbols = numbers->with_variables ? kernel->variables
+										       : NULL },
+			     numbers, notes));
+	bytes_put(note->payload, kernel->landmarks, sizeof(kernel->landmarks));
 	g_ptr_array_add(notes, note);
 }
 
@@ -177,9 +193,12 @@ static void apply_kernel(struct machines *machines, struct machine *machine, str
 	read_region(machines, cur, &symbols->text);
 	for (uint32_t count = cursor_u32(cur); count && !cur->overrun; count--)
 		read_region(machines, cur, kernel_symbols_add_module(symbols, cursor_string(cur)));
+	if (cursor_left(cur))
+		symbols->variables = read_table(machines, cur);
+	for (int mark = 0; mark < LANDMARK_COUNT && cursor_left(cur); mark++)
+		symbols->landmarks[mark] = cursor_u64(cur);
 	if (cur->overrun)
 		return;
-
 	/* A first note also covers the samples before it. */
 	if (machine->kernel->recorded)
 		machines_change_kernel(machines, machine);
@@ -208,7 +227,7 @@ static void apply_vcpu(struct machines *machines, int32_t pid, struct cursor *cu
 	int32_t tid = (int32_t)cursor_u32(cur), index = (int32_t)cursor_u32(cur);
 
 	if (!cur->overrun && index >= 0)
-		threads_get(&machines->host->threads, pid, tid, NO_CPU)->vcpu = index;
+		machines_set_vcpu(machines, threads_get(&machines->host->threads, pid, tid, NO_CPU), index);
 }
 
 struct error *machine_notes_apply(struct machines *machines, const struct note *note)
@@ -229,14 +248,15 @@ struct error *machine_notes_apply(struct machines *machines, const struct note *
 			text_intern(machines->strings, cursor_string(&cur));
 		break;
 	case NOTE_FILE:
-		return apply_file(machines, &cur);
+	case NOTE_JIT:
+		return apply_file(machines, note->kind == NOTE_JIT, &cur);
 	case NOTE_SYMBOLS:
 		return apply_symbols(machines, &cur);
 	case NOTE_KERNEL:
 		apply_kernel(machines, machines_get(machines, note->pid), &cur);
 		break;
 	default:
-		guest_tasks_apply(&machines->guest_tasks, note->kind, &cur);
+		guest_tasks_apply(&machines->guest_tasks, note, &cur);
 		break;
 	}
 	return cur.overrun ? error_new("a note of kind %u about pid %d is damaged", note->kind, note->pid)

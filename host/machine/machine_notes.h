@@ -16,7 +16,8 @@ struct note *machine_note_file(const struct dso *dso, const struct stored_file *
 /* Remembers which symbol tables a recording has, so that guests with one kernel store it once. */
 struct table_numbers;
 
-struct table_numbers *table_numbers_create(void);
+/* Kernels' variables are stored only if they are asked for, since few recordings have data addresses. */
+struct table_numbers *table_numbers_create(bool with_variables);
 void table_numbers_destroy(struct table_numbers *numbers);
 
 /* Appends to @notes those for the tables that are new, and then the kernel's. Thread-safe. */

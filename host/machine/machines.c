@@ -2,6 +2,10 @@
 
 #include "host/base/text.h"
 
+enum {
+	MAX_VCPUS = 4096
+};
+
 static int compare_machines(const void *left, const void *right)
 {
 	const struct machine *a = left, *b = right;
@@ -14,13 +18,18 @@ static int compare_machines(const void *left, const void *right)
 static void kernel_destroy(void *pointer)
 {
 	addr_space_clear(&((struct kernel *)pointer)->modules);
+	addr_space_clear(&((struct kernel *)pointer)->made_code);
 	g_free(pointer);
 }
 
 static void machine_destroy(void *pointer)
 {
-	threads_deinit(&((struct machine *)pointer)->threads);
-	g_free(pointer);
+	struct machine *machine = pointer;
+
+	threads_deinit(&machine->threads);
+	g_array_unref(machine->vcpus);
+	pokes_deinit(&machine->pokes);
+	g_free(machine);
 }
 
 static struct kernel *kernel_create(struct machines *machines, const struct kernel *model)
@@ -30,6 +39,7 @@ static struct kernel *kernel_create(struct machines *machines, const struct kern
 	kernel->id = machines->kernels->len;
 	kernel->sampled = false;
 	kernel->modules = addr_space_copy(&model->modules);
+	kernel->made_code = addr_space_copy(&model->made_code);
 	g_ptr_array_add(machines->kernels, kernel);
 	kernel->machine->kernel = kernel;
 	return kernel;
@@ -43,18 +53,22 @@ static struct machine *machine_create(struct machines *machines, int32_t pid)
 	machine->pid = pid;
 	machine->first_sample_ns = UINT64_MAX;
 	threads_init(&machine->threads, machines->strings);
-	kernel_create(machines, &(struct kernel){ .machine = machine });
+	machine->threads.keeps_maps = machines->keeps_maps;
+	machine->vcpus = g_array_new(FALSE, TRUE, sizeof(struct guest_cpu));
+	kernel_create(machines, &(struct kernel){ .machine = machine, .made_start = UINT64_MAX });
 	g_ptr_array_add(machines->all, machine);
 	g_tree_insert(machines->by_pid, machine, machine);
 	return machine;
 }
 
-struct machines *machines_create(const struct metadata *metadata)
+struct machines *machines_create(const struct metadata *metadata, bool keeps_maps)
 {
 	struct machines *machines = g_new(struct machines, 1);
 
 	*machines = (struct machines){
 		.metadata = metadata,
+		.keeps_maps = keeps_maps,
+		.cgroups = g_hash_table_new(NULL, NULL),
 		.by_pid = g_tree_new(compare_machines),
 		.all = g_ptr_array_new_with_free_func(machine_destroy),
 		.kernels = g_ptr_array_new_with_free_func(kernel_destroy),
@@ -72,6 +86,7 @@ struct machines *machines_create(const struct metadata *metadata)
 void machines_destroy(struct machines *machines)
 {
 	g_tree_unref(machines->by_pid);
+	g_hash_table_unref(machines->cgroups);
 	g_ptr_array_unref(machines->all);
 	g_ptr_array_unref(machines->kernels);
 	dsos_deinit(&machines->dsos);
@@ -96,6 +111,24 @@ struct machine *machines_get(struct machines *machines, int32_t pid)
 	if (pid == HOST_PID)
 		return machines->host;
 	return machines_guest_of(machines, threads_process(&machines->host->threads, pid));
+}
+
+struct guest_cpu *machine_vcpu(struct machine *guest, int32_t index)
+{
+	if (index < 0 || index >= MAX_VCPUS)
+		return NULL;
+	if ((guint)index >= guest->vcpus->len)
+		g_array_set_size(guest->vcpus, index + 1);
+	return &g_array_index(guest->vcpus, struct guest_cpu, index);
+}
+
+void machines_set_vcpu(struct machines *machines, struct thread *thread, int32_t index)
+{
+	struct guest_cpu *vcpu = machine_vcpu(machines_guest_of(machines, thread->process), index);
+
+	thread->vcpu = index;
+	if (vcpu)
+		vcpu->host_tid = thread->tid;
 }
 
 struct kernel *machines_change_kernel(struct machines *machines, struct machine *machine)

@@ -6,6 +6,7 @@
 
 #include "host/machine/dso.h"
 #include "host/machine/guest_tasks.h"
+#include "host/machine/pokes.h"
 #include "host/machine/threads.h"
 #include "host/perfdata/metadata.h"
 #include "host/symbols/kernel_symbols.h"
@@ -22,8 +23,17 @@ struct kernel {
 	uint64_t anchor_address;
 	struct build_id build_id;
 	struct addr_space modules;
+	struct addr_space made_code; /* What it has generated, and aliases of its entry code. */
+	uint64_t made_start, made_last; /* All of that has lain between these. */
 	/* From a note, or NULL. */
 	const struct kernel_symbols *recorded;
+};
+
+struct guest_cpu {
+	int32_t host_tid; /* 0 until it is known. */
+	struct thread *stand_in; /* For the host's thread until then, or NULL. */
+	bool has_current;
+	int32_t current_pid, current_tid; /* The guest's own thread, by the records made inside it. */
 };
 
 /* A guest lives as long as its hypervisor's process: a pid that is used again is another machine. */
@@ -38,6 +48,9 @@ struct machine {
 	uint64_t first_sample_ns, last_sample_ns;
 	struct kernel *kernel;
 	struct threads threads;
+	GArray *vcpus; /* struct guest_cpu, by index. */
+	bool is_injected; /* Some records were made inside it. */
+	struct pokes pokes;
 };
 
 struct machines {
@@ -50,9 +63,11 @@ struct machines {
 	GStringChunk *strings;
 	GHashTable *symbol_tables; /* From notes, by their number. */
 	GPtrArray *recorded_kernels;
+	GHashTable *cgroups; /* Printable paths, by id. */
+	bool keeps_maps; /* Of processes that have ended. */
 };
 
-struct machines *machines_create(const struct metadata *metadata);
+struct machines *machines_create(const struct metadata *metadata, bool keeps_maps);
 void machines_destroy(struct machines *machines);
 DEFINE_RELEASE(machines)
 
@@ -60,6 +75,11 @@ DEFINE_RELEASE(machines)
 struct machine *machines_guest_of(struct machines *machines, struct process *hypervisor);
 /* The machine that a record's @pid stands for, made if need be. */
 struct machine *machines_get(struct machines *machines, int32_t pid);
+
+/* NULL for an index that no VM can have. */
+struct guest_cpu *machine_vcpu(struct machine *guest, int32_t index);
+/* Says that the host's @thread runs a vCPU of its process's guest. */
+void machines_set_vcpu(struct machines *machines, struct thread *thread, int32_t index);
 
 /* The machine's kernel, or a successor to it if samples depend on how it is now. */
 struct kernel *machines_change_kernel(struct machines *machines, struct machine *machine);

@@ -1,41 +1,25 @@
 #include "host/machine/names.h"
 
 #include "host/base/text.h"
-#include "host/machine/dso_files.h"
-#include "host/machine/kernel_layout.h"
 #include "host/perfdata/chain.h"
 #include "host/symbols/demangle.h"
 
 #include <inttypes.h>
 
-/* Symbols are refused when more than one in STRAY_SHARE of at least MIN_EVIDENCE samples miss their code. */
 enum {
-	STRAY_SHARE = 20,
-	MIN_EVIDENCE = 10,
-};
-
-struct dso_state {
-	const char *name, *path; /* NULL until it is met. */
-	const char *gap; /* NULL until it is opened. */
-	struct binary *binary;
-};
-
-struct kernel_state {
-	struct kernel_layout *layout;
-	GArray *image_sites; /* Those with samples in the area of the kernel's image. */
-	bool has_high_site;
+	BLOCK_FRAMES = 1024
 };
 
 struct names {
 	const struct sites *sites;
 	const struct machines *machines;
-	const struct symbol_sources *sources;
-	struct kernel_chooser *chooser;
-	struct frame *frames; /* By site; the machine is NULL until it is worked out. */
-	struct dso_state *dsos;
-	struct kernel_state *kernels;
-	size_t dso_count, kernel_count;
+	struct dso_files *files;
+	struct kernel_layouts *kernels;
+	GPtrArray *blocks; /* Of frames, by site. A frame's machine is NULL until it is worked out. */
 	GHashTable *demangled; /* By the address of the name in its table. */
+	GArray *calls; /* The struct inlined_call at one address, from the innermost. */
+	struct binary *calls_binary;
+	uint64_t calls_address;
 };
 
 const char *mode_name(enum mode mode)
@@ -51,108 +35,30 @@ const char *names_format(struct names *names, const char *format, ...)
 	return text_intern(names->machines->strings, text);
 }
 
-static void survey_kernels(struct names *names)
-{
-	for (uint32_t id = 0; id < names->sites->table.count; id++) {
-		struct site site = sites_at(names->sites, id);
-		struct kernel_state *state = &names->kernels[site.kernel->id];
-		state->has_high_site |= site.space != SPACE_MARK && address_is_high(site.address);
-		if (!site.samples || site.space == SPACE_HOST_USER || !address_is_in_image_area(site.address))
-			continue;
-		if (!state->image_sites)
-			state->image_sites = g_array_new(FALSE, FALSE, sizeof(id));
-		g_array_append_val(state->image_sites, id);
-	}
-}
-
-struct names *names_create(const struct sites *sites, const struct symbol_sources *sources)
+struct names *names_create(const struct sites *sites, struct dso_files *files,
+			   const struct symbol_sources *sources)
 {
 	struct names *names = g_new(struct names, 1);
 
 	*names = (struct names){
 		.sites = sites,
 		.machines = sites->machines,
-		.sources = sources,
-		.chooser = kernel_chooser_create(sites->machines, sources),
-		.frames = g_new0(struct frame, sites->table.count),
-		.dsos = g_new0(struct dso_state, sites->machines->dsos.all->len),
-		.kernels = g_new0(struct kernel_state, sites->machines->kernels->len),
-		.dso_count = sites->machines->dsos.all->len,
-		.kernel_count = sites->machines->kernels->len,
+		.files = files,
+		.kernels = kernel_layouts_create(sites, sources),
+		.blocks = g_ptr_array_new_with_free_func(g_free),
 		.demangled = g_hash_table_new(NULL, NULL),
+		.calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call)),
 	};
-	survey_kernels(names);
-	return names;
-}
-
-struct names *names_renew(struct names *old)
-{
-	struct names *names = names_create(old->sites, old->sources);
-
-	memcpy(names->dsos, old->dsos, old->dso_count * sizeof(*old->dsos));
-	old->dso_count = 0;
-	names_destroy(old);
 	return names;
 }
 
 void names_destroy(struct names *names)
 {
-	for (size_t i = 0; i < names->dso_count; i++)
-		binary_destroy(names->dsos[i].binary);
-	for (size_t i = 0; i < names->kernel_count; i++) {
-		kernel_layout_destroy(names->kernels[i].layout);
-		g_clear_pointer(&names->kernels[i].image_sites, g_array_unref);
-	}
-	kernel_chooser_destroy(names->chooser);
+	kernel_layouts_destroy(names->kernels);
 	g_hash_table_unref(names->demangled);
-	g_free(names->frames);
-	g_free(names->dsos);
-	g_free(names->kernels);
+	g_ptr_array_unref(names->blocks);
+	g_array_unref(names->calls);
 	g_free(names);
-}
-
-/* KASLR moves a kernel by many times its size, so another boot's symbols show by missing the samples. */
-static void check_fit(const struct names *names, const struct kernel_state *state)
-{
-	uint64_t samples = 0, strays = 0;
-
-	for (size_t i = 0; state->image_sites && i < state->image_sites->len; i++) {
-		struct site site = sites_at(names->sites, g_array_index(state->image_sites, uint32_t, i));
-		bool in_module = kernel_layout_find(state->layout, site.address).module;
-		samples += site.samples;
-		strays += in_module || kernel_layout_covers(state->layout, site.address) ? 0 : site.samples;
-	}
-	if (strays >= MIN_EVIDENCE && strays * STRAY_SHARE > samples)
-		kernel_layout_refuse(state->layout, strays, samples);
-}
-
-static GArray *image_addresses(const struct names *names, const struct kernel_state *state)
-{
-	GArray *addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	SCOPED(intern_deinit) struct intern seen;
-
-	intern_init(&seen, 1, 0);
-	for (size_t i = 0; state->image_sites && i < state->image_sites->len; i++) {
-		uint64_t address =
-			sites_at(names->sites, g_array_index(state->image_sites, uint32_t, i)).address;
-		if (intern_add(&seen, &address) == addresses->len)
-			g_array_append_val(addresses, address);
-	}
-	return addresses;
-}
-
-static struct kernel_layout *layout_of(struct names *names, const struct kernel *kernel)
-{
-	struct kernel_state *state = &names->kernels[kernel->id];
-
-	if (!state->layout) {
-		g_autoptr(GArray) addresses = image_addresses(names, state);
-		state->layout = kernel_layout_create(names->machines,
-						     kernel_choose(names->chooser, kernel, addresses));
-		if (!kernel_layout_problem(state->layout))
-			check_fit(names, state);
-	}
-	return state->layout;
 }
 
 static const char *plain_name(struct names *names, const char *symbol)
@@ -187,114 +93,125 @@ static const char *explain_kernel_gap(struct names *names, const struct frame *f
 		label);
 }
 
+static struct kernel_hit find_in_kernel(struct names *names, const struct site *site,
+					struct kernel_layout *layout)
+{
+	const struct dso *dso = dsos_at(&names->machines->dsos, site->dso);
+	uint64_t address =
+		site->dso == DSO_TRAMPOLINE ? site->file_off : kernel_layout_unalias(layout, site->address);
+	struct kernel_hit hit = (site_is_data(site) ? kernel_layout_find_data : kernel_layout_find)(
+		layout, address - site_step_back(site));
+
+	if (dso_is_kernel_code(dso)) {
+		/* A module's size can count data that lies elsewhere, and so reach over a BPF program. */
+		bool inside =
+			dso->kind != DSO_BPF && hit.module && !g_str_has_prefix(hit.module, "__builtin__");
+		return (struct kernel_hit){ hit.in_text, inside ? hit.module : NULL, dso->path,
+					    site->file_off - site_step_back(site) };
+	}
+	/* kallsyms gives no sizes, so the symbol of a program whose own record missed the address is a
+	 * neighbour's. */
+	if (hit.module && hit.symbol &&
+	    dsos_have_bpf_program(&names->machines->dsos, site->kernel->machine, hit.symbol))
+		return (struct kernel_hit){ 0 };
+	return hit;
+}
+
 static void name_in_kernel(struct names *names, const struct site *site, struct frame *frame)
 {
-	struct kernel_layout *layout = layout_of(names, site->kernel);
-	struct kernel_hit hit = kernel_layout_find(layout, site->address - site->is_return);
+	struct kernel_layout *layout = kernel_layouts_get(names->kernels, site->kernel);
+	struct kernel_hit hit = find_in_kernel(names, site, layout);
 	const char *kernel_name = machine_is_host(frame->machine) ? HOST_KERNEL_NAME : GUEST_KERNEL_NAME;
 
+	frame->symbol = plain_name(names, hit.symbol);
 	if (hit.module)
 		frame->dso = frame->path = names_format(names, "[%s]", hit.module);
 	else if (hit.in_text)
 		frame->dso = frame->path = text_intern(names->machines->strings, kernel_name);
-	frame->symbol = plain_name(names, hit.symbol);
+	else if (frame->symbol)
+		frame->dso = frame->path = frame->symbol;
 	frame->binary = hit.image;
 	frame->binary_address = hit.image_address;
+	frame->is_lock = hit.is_lock;
 	if (frame->symbol)
-		frame->offset = hit.symbol_offset + site->is_return;
+		frame->offset = hit.symbol_offset + site_step_back(site);
 	else
 		frame->gap = explain_kernel_gap(names, frame, layout, &hit);
 }
 
-static const char *explain_fileless(struct names *names, const struct dso *dso)
-{
-	if (dso->id == DSO_UNKNOWN)
-		return names_format(
-			names, "host: addresses in no recorded map, as when records are lost or a process "
-			       "is starting");
-	if (dso->id == DSO_FOREIGN)
-		return names_format(names, "the host's own hypervisor ran, and its code is not known");
-	return names_format(names, "%s is memory with no file behind it, such as a JIT's code", dso->path);
-}
-
-static struct dso_state *dso_state_of(struct names *names, uint32_t id)
+static const struct dso_file *open_dso(struct names *names, uint32_t id)
 {
 	const struct dso *dso = dsos_at(&names->machines->dsos, id);
-	struct dso_state *state = &names->dsos[id];
 
-	if (!state->name) {
-		state->path = text_intern(names->machines->strings, dso->path);
-		state->name = text_intern(names->machines->strings,
-					  dso->is_file ? strrchr(dso->path, '/') + 1 : dso->path);
-	}
-	return state;
-}
-
-static const struct dso_state *open_dso(struct names *names, uint32_t id)
-{
-	const struct dso *dso = dsos_at(&names->machines->dsos, id);
-	struct dso_state *state = dso_state_of(names, id);
-
-	if (state->gap)
-		return state;
-	if (!dso->is_file && !(dso->is_vdso && machine_is_host(dso->machine))) {
-		state->gap = dso->stored.symbols ? dso->stored.gap : explain_fileless(names, dso);
-		return state;
-	}
-	struct binary_places places = kernel_chooser_places(names->chooser, dso->machine);
-	bool vouched_for = !machine_is_host(dso->machine) || names->sources->host_root_is_given;
-	SCOPED(error_release)
-	struct error *err = dso_file_open(dso, names->machines, &places, vouched_for, &state->binary);
-	if (err)
-		state->gap = dso->stored.symbols && *dso->stored.gap
-				     ? dso->stored.gap
-				     : names_format(names, "%s", error_message(err));
-	else if (dso->is_vdso)
-		state->gap =
-			names_format(names, "[vdso] names only its entry points, not the code behind them");
-	else if (state->binary->stripped)
-		state->gap = names_format(names, "%s is stripped. Install its debug symbols", dso->path);
-	else
-		state->gap = names_format(names, "%s has code that no symbol covers", dso->path);
-	return state;
+	if (!dso->machine)
+		return dso_files_open(names->files, id, NULL);
+	struct binary_places places = kernel_layouts_places(names->kernels, dso->machine);
+	return dso_files_open(names->files, id, &places);
 }
 
 static void find_in_binary(struct names *names, const struct site *site, struct frame *frame)
 {
 	struct binary *binary = open_dso(names, site->dso)->binary;
+	uint64_t file_off = site->file_off - site_step_back(site);
 
-	if (binary &&
-	    elf_file_address(binary->file, site->file_off - site->is_return, &frame->binary_address))
+	if (!binary)
+		return;
+	if (elf_file_address(binary->file, file_off, &frame->binary_address)
+		    ? site->kind != SITE_BEHIND_FILE
+		    : site_is_data(site) &&
+			      elf_file_zeroed_address(binary->file, file_off, &frame->binary_address))
 		frame->binary = binary;
 }
 
-/*
- * The file is opened only for what the recording has not stored. An address that has no name is shown as the
- * file has it, so that it is the same in every process.
- */
+/* An address that has no name is shown as the file has it, so that it is the same in every process. */
+static void name_in_binary(struct names *names, const struct site *site, struct frame *frame)
+{
+	const struct dso *dso = dsos_at(&names->machines->dsos, site->dso);
+	uint64_t start = 0;
+
+	find_in_binary(names, site, frame);
+	if (!frame->binary) {
+		if (dso->kind == DSO_FILE || dso_is_vdso(dso))
+			frame->offset = site->file_off + dso->stored.bias;
+		return;
+	}
+	const char *symbol = site_is_data(site) ? symtab_find(binary_variables(frame->binary),
+							      frame->binary_address, &start)
+						: NULL;
+	frame->symbol = plain_name(
+		names, symbol ? symbol : symtab_find(frame->binary->symbols, frame->binary_address, &start));
+	frame->offset = frame->binary_address + site_step_back(site) - start;
+}
+
+static bool name_from_table(struct names *names, const struct symtab *table, const struct site *site,
+			    struct frame *frame)
+{
+	uint64_t start;
+
+	frame->symbol = plain_name(names, symtab_find(table, site->file_off - site_step_back(site), &start));
+	if (frame->symbol)
+		frame->offset = site->file_off - start;
+	return frame->symbol;
+}
+
+/* The file is opened only for what the recording has not stored. */
 static void name_in_file(struct names *names, const struct site *site, struct frame *frame)
 {
 	const struct dso *dso = dsos_at(&names->machines->dsos, site->dso);
-	const struct dso_state *state = dso_state_of(names, site->dso);
-	uint64_t start = 0;
+	const struct dso_file *file = dso_files_describe(names->files, site->dso);
 
-	frame->dso = state->name;
-	frame->path = state->path;
-	frame->symbol =
-		plain_name(names, symtab_find(dso->stored.symbols, site->file_off - site->is_return, &start));
-	if (frame->symbol) {
-		frame->offset = site->file_off - start;
+	if (!name_from_table(names, dso->stored.symbols, site, frame) &&
+	    !name_from_table(names, open_dso(names, site->dso)->jit_symbols, site, frame))
+		name_in_binary(names, site, frame);
+	if (site->kind == SITE_BEHIND_FILE && !frame->symbol && !frame->binary) {
+		frame->dso = frame->path = names_format(names, "//anon");
+		frame->offset = site->address;
 		return;
 	}
-	find_in_binary(names, site, frame);
-	if (frame->binary) {
-		frame->symbol =
-			plain_name(names, symtab_find(frame->binary->symbols, frame->binary_address, &start));
-		frame->offset = frame->binary_address + site->is_return - start;
-	} else if (dso->is_file || dso->is_vdso) {
-		frame->offset = site->file_off + dso->stored.bias;
-	}
-	frame->gap = frame->symbol ? NULL : state->gap;
+	frame->is_in_dso = true;
+	frame->dso = file->name;
+	frame->path = file->path;
+	frame->gap = frame->symbol ? NULL : file->gap;
 	if (frame->gap && dso->machine && !machine_is_host(dso->machine))
 		frame->gap = names_format(names, "%s: %s", dso->machine->label, frame->gap);
 }
@@ -316,9 +233,9 @@ static enum mode guest_mode(struct names *names, const struct site *site)
 		return MODE_GUEST_KERNEL;
 	if (dsos_at(&names->machines->dsos, site->dso)->machine == site->kernel->machine)
 		return MODE_GUEST_USER;
-	if (names->kernels[site->kernel->id].has_high_site)
+	if (kernel_layouts_has_high_site(names->kernels, site->kernel))
 		return MODE_GUEST_USER;
-	uint64_t kernel_start = kernel_layout_start(layout_of(names, site->kernel));
+	uint64_t kernel_start = kernel_layout_start(kernel_layouts_get(names->kernels, site->kernel));
 	if (!kernel_start)
 		return claimed;
 	/* A 32-bit kernel keeps its modules a little below itself at most, within one 256 MiB step of the
@@ -332,7 +249,7 @@ static void name_in_guest(struct names *names, const struct site *site, struct f
 	const struct machine *file_owner = dsos_at(&names->machines->dsos, site->dso)->machine;
 
 	frame->mode = guest_mode(names, site);
-	if (site->dso && (file_owner == guest || guest->is_test_program))
+	if (site->dso && !address_is_high(site->address) && (file_owner == guest || guest->is_test_program))
 		name_in_file(names, site, frame);
 	else if (!site->address)
 		frame->gap = names_format(
@@ -357,23 +274,84 @@ static void name_in_guest(struct names *names, const struct site *site, struct f
 
 static void name_mark(struct names *names, const struct site *site, struct frame *frame)
 {
-	frame->mode = site->space == SPACE_EXIT ? MODE_HOST_KERNEL : MODE_GUEST_KERNEL;
+	frame->mode = site->space == SPACE_EXIT	  ? MODE_HOST_KERNEL
+		      : site->space == SPACE_MARK ? MODE_GUEST_KERNEL
+						  : MODE_HOST_USER;
 	frame->symbol = frame->dso = frame->path =
 		site->space == SPACE_EXIT
 			? intern_pointer(site->address)
-			: names_format(names, site->address == CONTEXT_NESTED ? "[nested guest]" : "[cut]");
+			: names_format(names, site->address == CONTEXT_NESTED ? "[nested guest]"
+					      : site->address == CONTEXT_CUT  ? "[cut]"
+									      : "[loop]");
 	frame->offset = 0;
 	frame->is_mark = true;
 }
 
+/* A name that the recording has stored leaves the file unopened. */
+static struct binary *binary_of(struct names *names, const struct site *site, struct frame *frame)
+{
+	if (!frame->binary && frame->symbol && frame->is_in_dso)
+		find_in_binary(names, site, frame);
+	return frame->binary;
+}
+
+/* The levels of one address are asked for one after another, so the last answer is kept. */
+static const GArray *inlined_calls(struct names *names, const struct site *site, struct frame *frame)
+{
+	struct binary *binary = binary_of(names, site, frame);
+
+	if (binary != names->calls_binary || frame->binary_address != names->calls_address) {
+		names->calls_binary = binary;
+		names->calls_address = frame->binary_address;
+		g_array_set_size(names->calls, 0);
+		lines_find_inlined(binary ? binary_lines(binary) : NULL, frame->binary_address, names->calls);
+	}
+	return names->calls;
+}
+
+static const char *line_text(struct names *names, struct source_line line)
+{
+	const char *slash = line.path ? strrchr(line.path, '/') : NULL;
+
+	return names_format(names, "%s:%d",
+			    slash	? slash + 1
+			    : line.path ? line.path
+					: "??",
+			    line.path ? line.number : 0);
+}
+
+/* A function that has another inlined into it is at the line of that call. */
+static void name_level(struct names *names, const struct site *site, struct frame *frame)
+{
+	const GArray *list = inlined_calls(names, site, frame);
+	const struct inlined_call *calls = (const struct inlined_call *)list->data;
+
+	if (site->level <= list->len)
+		frame->caller_line = calls[list->len - site->level].caller;
+	frame->has_inlined_callee = site->level <= list->len;
+	frame->is_inlined = site->level > 1;
+	if (frame->is_inlined) {
+		const char *function = calls[list->len + 1 - site->level].function;
+		frame->symbol = function ? plain_name(names, function) : names_format(names, "[inlined]");
+		frame->gap = NULL;
+	}
+}
+
+static struct frame *slot_of(struct names *names, uint32_t site)
+{
+	while (site / BLOCK_FRAMES >= names->blocks->len)
+		g_ptr_array_add(names->blocks, g_new0(struct frame, BLOCK_FRAMES));
+	return (struct frame *)names->blocks->pdata[site / BLOCK_FRAMES] + site % BLOCK_FRAMES;
+}
+
 const struct frame *names_frame(struct names *names, uint32_t site_id)
 {
-	struct frame *frame = &names->frames[site_id];
+	struct frame *frame = slot_of(names, site_id);
 
 	if (frame->machine)
 		return frame;
 	struct site site = sites_at(names->sites, site_id);
-	const char *unknown = dso_state_of(names, DSO_UNKNOWN)->name;
+	const char *unknown = dso_files_describe(names->files, DSO_UNKNOWN)->name;
 	*frame = (struct frame){
 		.machine = site.kernel->machine,
 		.mode = site.space == SPACE_HOST_USER ? MODE_HOST_USER : MODE_HOST_KERNEL,
@@ -381,7 +359,7 @@ const struct frame *names_frame(struct names *names, uint32_t site_id)
 		.path = unknown,
 		.offset = site.address,
 	};
-	if (site.space == SPACE_MARK || site.space == SPACE_EXIT)
+	if (space_is_mark(site.space))
 		name_mark(names, &site, frame);
 	else if (space_is_guest(site.space))
 		name_in_guest(names, &site, frame);
@@ -389,6 +367,8 @@ const struct frame *names_frame(struct names *names, uint32_t site_id)
 		name_in_kernel(names, &site, frame);
 	else
 		name_in_file(names, &site, frame);
+	if (site.level)
+		name_level(names, &site, frame);
 	return frame;
 }
 
@@ -401,19 +381,58 @@ const char *names_symbol(struct names *names, uint32_t site)
 const char *names_source_line(struct names *names, uint32_t site)
 {
 	struct frame *frame = (struct frame *)names_frame(names, site);
+
+	if (frame->line)
+		return frame->line;
 	struct site place = sites_at(names->sites, site);
-	int line = 0;
-
-	if (!frame->binary && frame->symbol && frame->path == dso_state_of(names, place.dso)->path)
-		find_in_binary(names, &place, frame);
-	const char *path =
-		frame->binary ? binary_find_line(frame->binary, frame->binary_address, &line) : NULL;
-	const char *slash = path ? strrchr(path, '/') : NULL;
-
-	return names_format(names, "%s:%d", slash ? slash + 1 : path ? path : "??", line);
+	struct binary *binary = binary_of(names, &place, frame);
+	frame->line =
+		line_text(names, frame->has_inlined_callee ? frame->caller_line
+							   : lines_find(binary ? binary_lines(binary) : NULL,
+									frame->binary_address));
+	return frame->line;
 }
 
-struct kernel_layout *names_kernel_layout(const struct names *names, uint32_t kernel)
+unsigned names_inline_depth(struct names *names, uint32_t site)
 {
-	return names->kernels[kernel].layout;
+	struct frame *frame = (struct frame *)names_frame(names, site);
+	struct site place = sites_at(names->sites, site);
+
+	return inlined_calls(names, &place, frame)->len;
+}
+
+static size_t read_kernel_code(struct names *names, const struct site *site, uint64_t time_ns,
+			       uint8_t *buffer, size_t size)
+{
+	struct kernel_layout *layout = kernel_layouts_get(names->kernels, site->kernel);
+	uint64_t address =
+		site->dso == DSO_TRAMPOLINE ? site->file_off : kernel_layout_unalias(layout, site->address);
+	size_t found = kernel_layout_read(layout, address, buffer, size), known = 0;
+
+	while (known < size &&
+	       (pokes_find(&site->kernel->machine->pokes, address + known, time_ns, &buffer[known]) ||
+		known < found))
+		known++;
+	return known;
+}
+
+size_t names_read_code(struct names *names, uint32_t site, uint64_t time_ns, uint8_t *buffer, size_t size)
+{
+	struct frame *frame = (struct frame *)names_frame(names, site);
+	struct site place = sites_at(names->sites, site);
+
+	if (!frame->is_in_dso && !frame->is_mark &&
+	    (frame->mode == MODE_HOST_KERNEL || frame->mode == MODE_GUEST_KERNEL))
+		return read_kernel_code(names, &place, time_ns, buffer, size);
+	if (!binary_of(names, &place, frame))
+		return 0;
+	struct cursor bytes =
+		elf_file_bytes_at(frame->binary->file, frame->binary_address + site_step_back(&place));
+	memcpy(buffer, bytes.data, MIN(size, bytes.size));
+	return MIN(size, bytes.size);
+}
+
+struct kernel_layouts *names_kernels(const struct names *names)
+{
+	return names->kernels;
 }

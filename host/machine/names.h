@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "host/machine/dso_files.h"
+#include "host/machine/kernel_layouts.h"
 #include "host/machine/sites.h"
 #include "host/machine/sources.h"
 
@@ -23,19 +25,22 @@ struct frame {
 	const char *symbol; /* NULL where there is none. */
 	uint64_t offset; /* Into the symbol; without one, the address to show. */
 	bool is_mark; /* It is no code, and @symbol says what it stands for. */
+	bool is_inlined, has_inlined_callee;
+	bool is_lock; /* In a kernel's scheduler or locks. */
+	bool is_in_dso; /* Its site's own file or JIT map was asked for its name. */
 	const char *gap; /* Why there is no symbol, and what would give one. */
 	struct binary *binary; /* The file that was opened for it, or NULL. */
 	uint64_t binary_address;
+	struct source_line caller_line; /* Of the call, if it has an inlined callee. */
+	const char *line; /* NULL until names_source_line() has been asked. */
 };
 
-struct kernel_layout;
 struct names;
 
-/* Borrows both arguments. */
-struct names *names_create(const struct sites *sites, const struct symbol_sources *sources);
+/* Borrows its arguments. Sites may still be added, in the kernels that are known. */
+struct names *names_create(const struct sites *sites, struct dso_files *files,
+			   const struct symbol_sources *sources);
 void names_destroy(struct names *names);
-/* After more records: replaces @old, and keeps the files that it has opened. */
-struct names *names_renew(struct names *old);
 
 const struct frame *names_frame(struct names *names, uint32_t site_id);
 /* The function, or "0x" and the address. */
@@ -43,8 +48,13 @@ const char *names_symbol(struct names *names, uint32_t site);
 /* "file:line", or "??:0". */
 const char *names_source_line(struct names *names, uint32_t site);
 
-/* What a kernel's addresses were named with, or NULL if none has been asked for. */
-struct kernel_layout *names_kernel_layout(const struct names *names, uint32_t kernel);
+/* How many functions are inlined at a site of level 0. */
+unsigned names_inline_depth(struct names *names, uint32_t site);
+
+/* The machine code from a site on, as it was at that time. Returns how many bytes are known. */
+size_t names_read_code(struct names *names, uint32_t site, uint64_t time_ns, uint8_t *buffer, size_t size);
+
+struct kernel_layouts *names_kernels(const struct names *names);
 
 /* Any other text, in the same pool. */
 const char *names_format(struct names *names, const char *format, ...) G_GNUC_PRINTF(2, 3);

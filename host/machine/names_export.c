@@ -28,19 +28,20 @@ static GArray *collect_hits(struct names *names, const struct sites *sites, bool
 		struct site site = sites_at(sites, id);
 		const struct dso *dso = dsos_at(&sites->machines->dsos, site.dso);
 		/* The names of guests' programs were stored as their stacks were unwound. */
-		if (site.space == SPACE_MARK || (dso->machine && !machine_is_host(dso->machine)))
+		if (space_is_mark(site.space) ||
+		    (dso->machine && !machine_is_host(dso->machine) && !dso_is_kernel_code(dso)))
 			continue;
 		const struct frame *frame = names_frame(names, id);
-		uint64_t looked_up = site.file_off - site.is_return;
+		uint64_t looked_up = site.file_off - site_step_back(&site);
 		in_kernel[site.kernel->id] |= space_is_guest(site.space) && address_is_high(site.address);
-		if (!frame->binary || !dso->machine || !machine_is_host(dso->machine) ||
-		    frame->binary_address >> 63)
+		if (!frame->is_in_dso || dso->kind == DSO_NARROW_VDSO ||
+		    !(frame->binary || (dso->kind == DSO_JIT && frame->symbol)))
 			continue;
 		struct hit hit = {
 			.dso = site.dso,
 			.start = frame->symbol ? site.file_off - frame->offset : UINT64_MAX,
 			.end = looked_up + 1,
-			.bias = frame->binary_address - looked_up,
+			.bias = frame->binary ? frame->binary_address - looked_up : 0,
 			.symbol = frame->symbol,
 			.gap = frame->gap,
 		};
@@ -88,8 +89,9 @@ void names_export(struct names *names, const struct sites *sites, struct table_n
 
 	export_files(machines, hits, notes);
 	for (uint32_t id = 0; id < machines->kernels->len; id++) {
-		if (in_kernel[id] && names_kernel_layout(names, id))
-			export_kernel(names_kernel_layout(names, id), machines_kernel(machines, id)->machine,
-				      tables, warnings, notes);
+		const struct kernel *kernel = machines_kernel(machines, id);
+		struct kernel_layout *layout = kernel_layouts_peek(names_kernels(names), kernel);
+		if (in_kernel[id] && layout)
+			export_kernel(layout, kernel->machine, tables, warnings, notes);
 	}
 }

@@ -17,6 +17,21 @@ enum space {
 	SPACE_MARK, /* No code, but a word about a guest's stack. The address is the chain's marker. */
 	SPACE_EXIT, /* The step from a guest to the host. The address points to its name, in the machines'
 		       pool. */
+	SPACE_HOST_MARK, /* A word about the host's stack: CONTEXT_CUT or MARK_LOOP. */
+};
+
+#define MARK_LOOP 0
+
+enum site_kind {
+	SITE_EXACT,
+	SITE_RETURN, /* The call is one byte before. */
+	SITE_DATA,
+	SITE_BEHIND_FILE, /* Data in anonymous memory that follows the file's map, and may be its zeroed
+			     variables. */
+};
+
+enum {
+	MAX_INLINE_LEVEL = 255
 };
 
 struct site {
@@ -26,7 +41,10 @@ struct site {
 		dso; /* For a guest this may be its hypervisor's file, which counts only in a test program. */
 	struct kernel *kernel; /* The machine's at that moment. */
 	enum space space;
-	bool is_return; /* The call is one byte before. */
+	enum site_kind kind;
+	/* 0 for all that is at the address. Where that is taken apart: 1 for the function, 2 for what is
+	 * inlined into it, and so on. */
+	unsigned level;
 	uint64_t samples; /* Those taken exactly here. */
 };
 
@@ -50,7 +68,12 @@ static inline bool site_key_is_in_file(const struct site_key *key)
 }
 
 void sites_locate(struct sites *sites, struct thread *thread, enum space space, uint64_t address,
-		  bool is_return, struct site_key *ret);
+		  enum site_kind kind, struct site_key *ret);
+/* For a branch or data address of a sample in @space, which need not be in that space itself. */
+void sites_locate_modeless(struct sites *sites, struct thread *thread, enum space space, uint64_t address,
+			   enum site_kind kind, struct site_key *ret);
+struct site_key site_key_of_loop(uint32_t iterations, uint32_t cycles);
+enum space sample_space(const struct record *sample);
 /* The host thread that ran, and where the sample's own address is. */
 struct thread *sites_locate_sample(struct sites *sites, const struct record *sample, struct site_key *ret);
 
@@ -58,7 +81,41 @@ void sites_add(struct sites *sites, const struct site_key *keys, size_t count, u
 /* Also counts a sample at each. */
 void sites_add_samples(struct sites *sites, const struct site_key *keys, size_t count, uint32_t *ret_ids);
 
+uint32_t sites_add_level(struct sites *sites, uint32_t site, unsigned level);
+
 struct site sites_at(const struct sites *sites, uint32_t id);
+
+/* What to take from an address to be inside its instruction. */
+static inline unsigned site_step_back(const struct site *site)
+{
+	return site->kind == SITE_RETURN;
+}
+
+static inline bool site_is_data(const struct site *site)
+{
+	return site->kind >= SITE_DATA;
+}
+
+static inline bool site_is_loop(const struct site *site)
+{
+	return site->space == SPACE_HOST_MARK && site->address == MARK_LOOP;
+}
+
+static inline uint32_t site_loop_iterations(const struct site *site)
+{
+	return (uint32_t)(site->file_off >> 32);
+}
+
+/* Of all the iterations together. */
+static inline uint32_t site_loop_cycles(const struct site *site)
+{
+	return (uint32_t)site->file_off;
+}
+
+static inline bool space_is_mark(enum space space)
+{
+	return space >= SPACE_MARK;
+}
 
 static inline bool space_is_guest(enum space space)
 {

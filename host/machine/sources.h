@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/base/warnings.h"
+#include "host/machine/threads.h"
 #include "host/symbols/kernel_symbols.h"
 
 /* A guest's files when it has no directory, or NULL. @boot tells its kernels apart. Opening must cost little.
@@ -11,6 +12,24 @@ struct guest_disks {
 	void *context;
 };
 
+/* The files that a process of the host sees, where it has a mount namespace or root of its own. */
+struct process_files {
+	const struct file_source *root; /* NULL if it sees what we see. */
+	int32_t inner_pid; /* Its pid for itself. */
+	uid_t owner;
+};
+
+struct process_finder {
+	/* Returns false if the process is gone. The root lives as long as the finder. */
+	bool (*find)(void *context, const struct process *process, struct process_files *ret);
+	void *context;
+};
+
+/* From $APP_ABI, $APK_PATH, $NDK_ROOT and $APP_PLATFORM. Any may be NULL. */
+struct android_paths {
+	const char *abi, *apk, *ndk, *platform;
+};
+
 struct symbol_sources {
 	struct binary_places host;
 	bool host_root_is_given; /* By --symfs: the user vouches for its files. */
@@ -18,6 +37,8 @@ struct symbol_sources {
 	const struct kernel_symbols *default_guest_kernel; /* From flags, or NULL. */
 	const struct file_source *guestmount; /* Or NULL. */
 	struct guest_disks disks; /* Optional. */
+	struct process_finder processes; /* Optional. */
+	struct android_paths android;
 	const struct warnings *warnings, *details; /* Details are for -v. */
 };
 

@@ -31,11 +31,13 @@ void threads_deinit(struct threads *threads)
 	g_ptr_array_unref(threads->all_processes);
 }
 
-static struct process *process_create(struct threads *threads, int32_t pid)
+static struct process *process_create(struct threads *threads, int32_t pid, const struct process *origin)
 {
 	struct process *process = g_new0(struct process, 1);
 
 	process->pid = pid;
+	process->origin = origin;
+	process->mount_namespace = origin ? origin->mount_namespace : 0;
 	g_ptr_array_add(threads->all_processes, process);
 	if (pid != -1)
 		g_hash_table_insert(threads->by_pid, GINT_TO_POINTER(pid), process);
@@ -45,7 +47,7 @@ static struct process *process_create(struct threads *threads, int32_t pid)
 struct process *threads_process(struct threads *threads, int32_t pid)
 {
 	struct process *process = g_hash_table_lookup(threads->by_pid, GINT_TO_POINTER(pid));
-	return process ? process : process_create(threads, pid);
+	return process ? process : process_create(threads, pid, NULL);
 }
 
 static void mark_exited(struct thread *thread)
@@ -103,6 +105,20 @@ struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, ui
 	return thread;
 }
 
+struct thread *threads_add_nameless(struct threads *threads, struct process *process, const char *comm)
+{
+	struct thread *thread = g_new(struct thread, 1);
+
+	*thread = (struct thread){ .id = threads->all->len,
+				   .tid = process->pid,
+				   .vcpu = NO_VCPU,
+				   .named = true,
+				   .comm = text_intern(threads->strings, comm),
+				   .process = process };
+	g_ptr_array_add(threads->all, thread);
+	return thread;
+}
+
 struct thread *threads_rename(struct threads *threads, const struct comm_record *comm, bool exec)
 {
 	struct thread *thread = threads_get(threads, comm->pid, comm->tid, NO_CPU);
@@ -112,10 +128,13 @@ struct thread *threads_rename(struct threads *threads, const struct comm_record 
 	model.named = true;
 	if (exec) {
 		mark_exited(thread);
-		addr_space_clear(&thread->process->space);
-		model.process = process_create(threads, comm->pid);
+		if (!threads->keeps_maps)
+			addr_space_clear(&thread->process->space);
+		model.process = process_create(threads, comm->pid, thread->process);
 		model.vcpu = NO_VCPU;
 	}
+	if (comm->pid == comm->tid)
+		model.process->comm = model.comm;
 	if (exec || (thread->sampled && thread->named && thread->comm != model.comm))
 		return thread_create(threads, comm->tid, &model);
 	*thread = model;
@@ -134,7 +153,8 @@ void threads_fork(struct threads *threads, const struct task_record *task, bool 
 	};
 
 	if (task->pid == task->tid && task->pid != task->parent_pid) {
-		child.process = process_create(threads, task->pid);
+		child.process = process_create(threads, task->pid, parent->process);
+		child.process->comm = parent->named ? parent->comm : NULL;
 		child.process->space = addr_space_copy(&parent->process->space);
 	} else {
 		child.process = threads_process(threads, task->pid);
@@ -154,7 +174,7 @@ void threads_exit(struct threads *threads, const struct task_record *task, uint6
 	for (struct process *oldest; (oldest = g_queue_peek_head(&threads->exited));) {
 		if (oldest->exit_ns + LATE_SAMPLE_NS > time_ns)
 			break;
-		if (!oldest->live_threads)
+		if (!oldest->live_threads && !threads->keeps_maps)
 			addr_space_clear(&oldest->space);
 		g_queue_pop_head(&threads->exited);
 	}

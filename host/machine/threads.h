@@ -19,6 +19,9 @@ struct process {
 	int32_t pid; /* -1 until it is known. */
 	uint32_t live_threads;
 	uint64_t exit_ns;
+	const char *comm; /* Of its first thread, or NULL. */
+	const struct process *origin; /* What forked it, or what it was before an exec; or NULL. */
+	uint64_t mount_namespace; /* Its inode, or 0. */
 	struct addr_space space;
 	struct machine *guest; /* The guest that it is the hypervisor of, or NULL. */
 };
@@ -33,6 +36,7 @@ struct thread {
 	const char *comm; /* Printable; ":TID" until it is named. */
 	struct process *process;
 	const struct guest_task *guest_task; /* What its vCPU ran at its latest sample, or NULL. */
+	const struct guest_task *as_task; /* What stands for a guest's own thread, or NULL. */
 	const struct process *served; /* The process that a kernel thread works for, or NULL. */
 };
 
@@ -45,6 +49,7 @@ struct threads {
 	GPtrArray *all, *all_processes;
 	GHashTable *by_tid, *by_pid;
 	GQueue exited; /* Processes whose maps are kept for late samples. */
+	bool keeps_maps; /* No process loses its maps when it ends. */
 	struct thread *recent[RECENT_THREADS];
 };
 
@@ -55,6 +60,9 @@ void threads_deinit(struct threads *threads);
 struct process *threads_process(struct threads *threads, int32_t pid);
 struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, uint32_t cpu);
 struct thread *threads_find(const struct threads *threads, int32_t tid); /* Or NULL. */
+
+/* A thread of @process that no tid leads to. */
+struct thread *threads_add_nameless(struct threads *threads, struct process *process, const char *comm);
 
 /* With @exec the thread also moves to a new, empty process. */
 struct thread *threads_rename(struct threads *threads, const struct comm_record *comm, bool exec);

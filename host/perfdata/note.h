@@ -25,6 +25,7 @@ enum note_kind {
 	NOTE_CHAINS = 13,
 	NOTE_SUPPORT = 14,
 	NOTE_BYSTANDER = 15,
+	NOTE_JIT = 16,
 };
 
 struct note {

@@ -145,6 +145,8 @@ static void parse_poke(struct cursor *cur, struct poke_record *poke)
 	poke->new_bytes = cursor_slice(cur, new_size, 1);
 }
 
+const char *const namespace_kinds[NR_NAMESPACES] = { "net", "uts", "ipc", "pid", "user", "mnt", "cgroup" };
+
 uint64_t namespaces_inode(const struct namespaces_record *namespaces, unsigned index)
 {
 	struct cursor links = namespaces->links;

@@ -123,6 +123,8 @@ static inline const struct sample_extras *record_extras(const struct record *sam
 	return sample->event->attr.sample_type & EXTRA_FIELDS ? &sample->sample.extras : &none;
 }
 
+/* As /proc/PID/ns calls them. */
+extern const char *const namespace_kinds[NR_NAMESPACES];
 /* The inode of the namespace at @index, or 0. */
 uint64_t namespaces_inode(const struct namespaces_record *namespaces, unsigned index);
 

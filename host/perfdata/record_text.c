@@ -43,11 +43,10 @@ static void append_switch(GString *line, const struct record *record)
 
 static void append_namespaces(GString *line, const struct namespaces_record *namespaces)
 {
-	static const char *const kinds[] = { "net", "uts", "ipc", "pid", "user", "mnt", "cgroup" };
-
 	g_string_append_printf(line, " %d/%d", namespaces->pid, namespaces->tid);
-	for (unsigned i = 0; i < G_N_ELEMENTS(kinds); i++)
-		g_string_append_printf(line, " %s:[%" PRIu64 "]", kinds[i], namespaces_inode(namespaces, i));
+	for (unsigned i = 0; i < NR_NAMESPACES; i++)
+		g_string_append_printf(line, " %s:[%" PRIu64 "]", namespace_kinds[i],
+				       namespaces_inode(namespaces, i));
 }
 
 static void append_bytes(GString *line, const char *label, struct cursor bytes)

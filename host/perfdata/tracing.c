@@ -15,6 +15,9 @@ struct tracing {
 	struct tep_handle *tep;
 	struct trace_seq text;
 	uint8_t *raw;
+	const struct pointer_namer *namer;
+	GArray *named; /* struct kernel_function_name: those in the sample at hand. */
+	GString *line;
 };
 
 /* libtraceevent crashes on some print formats that name a field which the event lacks. */
@@ -76,6 +79,18 @@ static void read_tracing_data(struct tep_handle *tep, struct cursor cur)
 		read_formats(tep, &cur, cursor_string(&cur));
 }
 
+static char *resolve(void *context, unsigned long long *address, char **module)
+{
+	struct tracing *tracing = context;
+	struct kernel_function_name function;
+
+	if (!tracing->namer || !tracing->namer->find(tracing->namer->context, *address, &function))
+		return NULL;
+	g_array_append_val(tracing->named, function);
+	*address = function.start;
+	return (char *)function.name;
+}
+
 struct tracing *tracing_create(const struct metadata *metadata)
 {
 	struct tracing *tracing = g_new0(struct tracing, 1);
@@ -86,6 +101,9 @@ struct tracing *tracing_create(const struct metadata *metadata)
 	tracing->tep = tep_alloc();
 	tracing->raw = g_malloc0(RAW_BUFFER_SIZE);
 	trace_seq_init(&tracing->text);
+	tracing->named = g_array_new(FALSE, FALSE, sizeof(struct kernel_function_name));
+	tracing->line = g_string_new(NULL);
+	tep_set_function_resolver(tracing->tep, resolve, tracing);
 	read_tracing_data(tracing->tep, cursor_make(data, size, false));
 	return tracing;
 }
@@ -93,6 +111,8 @@ struct tracing *tracing_create(const struct metadata *metadata)
 void tracing_destroy(struct tracing *tracing)
 {
 	trace_seq_destroy(&tracing->text);
+	g_array_unref(tracing->named);
+	g_string_free(tracing->line, TRUE);
 	tep_free(tracing->tep);
 	g_free(tracing->raw);
 	g_free(tracing);
@@ -134,7 +154,31 @@ struct field_place tracing_find_field(const struct tracing *tracing, const struc
 	return (struct field_place){ (uint16_t)field->offset, (uint16_t)field->size };
 }
 
-const char *tracing_format_fields(struct tracing *tracing, const struct event *event, struct cursor raw)
+/* libtraceevent prints a function and perhaps its offset, where the kernel would add the module. */
+static const char *add_modules(struct tracing *tracing)
+{
+	const char *rest = tracing->text.buffer;
+
+	g_string_truncate(tracing->line, 0);
+	for (size_t i = 0; i < tracing->named->len; i++) {
+		const struct kernel_function_name *function =
+			&g_array_index(tracing->named, struct kernel_function_name, i);
+		const char *end = strstr(rest, function->name);
+		if (!end)
+			continue;
+		end += strlen(function->name);
+		if (g_str_has_prefix(end, "+0x"))
+			end += strspn(end, "+x0123456789abcdef");
+		g_string_append_len(tracing->line, rest, end - rest);
+		if (function->module)
+			g_string_append_printf(tracing->line, " [%s]", function->module);
+		rest = end;
+	}
+	return g_string_append(tracing->line, rest)->str;
+}
+
+const char *tracing_format_fields(struct tracing *tracing, const struct event *event, struct cursor raw,
+				  const struct pointer_namer *namer)
 {
 	const struct tep_event *format = format_of(tracing, event);
 	struct tep_record record = { .data = tracing->raw, .size = (int)raw.size };
@@ -144,10 +188,12 @@ const char *tracing_format_fields(struct tracing *tracing, const struct event *e
 		return "";
 	memcpy(tracing->raw, raw.data, raw.size);
 	trace_seq_reset(&tracing->text);
+	tracing->namer = namer;
+	g_array_set_size(tracing->named, 0);
 	tep_print_event(tracing->tep, &tracing->text, &record, "%s", TEP_PRINT_INFO);
 	trace_seq_terminate(&tracing->text);
 	memset(tracing->raw, 0, raw.size);
-	return tracing->text.buffer;
+	return add_modules(tracing);
 }
 
 static void put_file(GByteArray *out, const char *text)

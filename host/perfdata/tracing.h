@@ -11,8 +11,21 @@ struct tracing *tracing_create(const struct metadata *metadata);
 void tracing_destroy(struct tracing *tracing);
 DEFINE_RELEASE(tracing)
 
-/* The fields of a tracepoint's sample as the kernel would print them, or "". Valid until the next call. */
-const char *tracing_format_fields(struct tracing *tracing, const struct event *event, struct cursor raw);
+struct kernel_function_name {
+	const char *name, *module; /* The module is NULL for the kernel proper. */
+	uint64_t start;
+};
+
+/* Names the kernel pointers that a format prints as functions. Returns false for one that has no name. */
+struct pointer_namer {
+	bool (*find)(void *context, uint64_t address, struct kernel_function_name *ret);
+	void *context;
+};
+
+/* The fields of a tracepoint's sample as the kernel would print them, or "". Valid until the next call.
+ * @namer may be NULL. */
+const char *tracing_format_fields(struct tracing *tracing, const struct event *event, struct cursor raw,
+				  const struct pointer_namer *namer);
 
 /* "system:event", which the caller frees, or NULL for an event with no format. */
 char *tracing_event_name(const struct tracing *tracing, const struct event *event);

@@ -44,6 +44,10 @@ static struct error *explain_refusal(const struct event *event, const struct cou
 			"no permission to record %s, even as root. In a container, add CAP_PERFMON and allow "
 			"perf_event_open",
 			event->name);
+	if ((code == EACCES || code == EPERM) &&
+	    (event->attr.namespaces || event->attr.sample_type & PERF_SAMPLE_PHYS_ADDR))
+		return error_new(
+			"no permission to record namespaces or physical addresses. Run as root (sudo)");
 	if (code == EACCES || code == EPERM)
 		return error_new("no permission to record %s. Run as root (sudo), or lower the sysctl "
 				 "kernel.perf_event_paranoid from %s to %s",
@@ -51,7 +55,23 @@ static struct error *explain_refusal(const struct event *event, const struct cou
 				 event->attr.type == PERF_TYPE_TRACEPOINT ? "-1"
 				 : scope->tids->len			  ? "1 and record your own processes"
 									  : "0");
-	if (hardware && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == EINVAL))
+	bool unsupported = code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == EINVAL;
+	if (unsupported && event->attr.branch_sample_type && !hardware)
+		return error_new(
+			"cannot record branches with %s: only a hardware event such as cycles has them",
+			event->name);
+	if (unsupported && event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+		return error_new("this machine has no last branch records (LBR) that keep call stacks. Use "
+				 "--call-graph fp or dwarf");
+	if (unsupported && event->attr.branch_sample_type)
+		return error_new(
+			"this machine has no last branch records (LBR) of that kind, which -b and -j need");
+	if (code == EINVAL && !hardware &&
+	    event->attr.sample_type & (PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE))
+		return error_new("cannot record %s: --all-cgroups needs Linux 5.7 and CONFIG_CGROUP_PERF, "
+				 "and --data-page-size Linux 5.11",
+				 event->name);
+	if (hardware && unsupported)
 		return error_new("cannot record %s: this machine has no hardware counter (PMU) that can "
 				 "sample it. Leave "
 				 "-e out to use cpu-clock",
@@ -62,16 +82,18 @@ static struct error *explain_refusal(const struct event *event, const struct cou
 	return error_from_errno(code, "cannot record %s", event->name);
 }
 
-/* Lost counts came with Linux 6.0, and build ids in map records with 5.12. */
+/* Lost counts came with Linux 6.0, build ids in map records with 5.12, and text pokes with 5.9. */
 static bool drop_newest_feature(struct perf_event_attr *attr)
 {
-	bool dropped = attr->read_format & PERF_FORMAT_LOST || attr->build_id;
-
 	if (attr->read_format & PERF_FORMAT_LOST)
 		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
-	else
+	else if (attr->build_id)
 		attr->build_id = 0;
-	return dropped;
+	else if (attr->text_poke)
+		attr->text_poke = 0;
+	else
+		return false;
+	return true;
 }
 
 /* With @silent it takes no samples, and only reports threads and maps. */
@@ -85,6 +107,7 @@ static int open_counter(struct event *event, int32_t tid, int32_t cpu, bool sile
 			attr.type = PERF_TYPE_SOFTWARE;
 			attr.config = PERF_COUNT_SW_DUMMY;
 			attr.precise_ip = 0;
+			attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
 		}
 		fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	} while (fd < 0 && errno == EINVAL && !event->ids->len && drop_newest_feature(&event->attr));
@@ -168,7 +191,7 @@ struct error *counters_create(struct event_list *events, const struct counter_sc
 		event->attr.inherit = scope->follow_children && !event->is_host_wide;
 		event->attr.enable_on_exec = scope->start_at_exec && !event->is_host_wide;
 		/* The threads that a vCPU waits for need names too. */
-		if (event->attr.context_switch && scope->tids->len)
+		if (event->attr.context_switch && event->is_host_wide && scope->tids->len)
 			event->attr.comm = event->attr.comm_exec = event->attr.task = 1;
 	}
 	for (size_t i = 0; i < online->len; i++)

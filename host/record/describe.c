@@ -59,29 +59,32 @@ static struct build_id read_build_id(const struct map_record *map)
 	return file->build_id;
 }
 
+/* A file that is mapped only as data may be a guest's RAM or a device, and is not opened. */
 static struct build_id cached_build_id(const struct map_record *map, GHashTable *cache)
 {
 	g_autofree char *key =
 		g_strdup_printf("%u:%u %" PRIu64 " %s", map->major, map->minor, map->inode, map->path);
 	const struct build_id *known = g_hash_table_lookup(cache, key);
 
-	if (known)
-		return *known;
+	if (known || !map->executable)
+		return known ? *known : (struct build_id){ 0 };
 	struct build_id id = read_build_id(map);
 	g_hash_table_insert(cache, TAKE(key), g_memdup2(&id, sizeof(id)));
 	return id;
 }
 
-void describe_process(const struct event *event, int32_t pid, GHashTable *cache, GByteArray *out)
+static void describe_maps(const struct event *event, int32_t pid, bool executable, GHashTable *cache,
+			  GByteArray *out)
 {
 	g_autofree char *maps = procfs_read(NULL, "/proc/%d/maps", pid);
 	struct procfs_map map;
 
-	describe_threads(event, pid, out);
 	for (char *rest = maps; procfs_next_map(&rest, &map);) {
-		if (!map.executable)
+		if (map.executable != executable)
 			continue;
-		struct record record = blank_record(event, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+		struct record record =
+			blank_record(event, PERF_RECORD_MMAP2,
+				     PERF_RECORD_MISC_USER | (executable ? 0 : PERF_RECORD_MISC_MMAP_DATA));
 		record.map = (struct map_record){
 			pid,
 			pid,
@@ -91,7 +94,7 @@ void describe_process(const struct event *event, int32_t pid, GHashTable *cache,
 			map.major,
 			map.minor,
 			map.inode,
-			.executable = true,
+			.executable = executable,
 			.path = *map.path ? map.path : "//anon",
 		};
 		if (record.map.inode)
@@ -99,6 +102,31 @@ void describe_process(const struct event *event, int32_t pid, GHashTable *cache,
 		record.misc |= record.map.build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
 		record_encode(&record, out);
 	}
+}
+
+static void describe_namespaces(const struct event *event, int32_t pid, GByteArray *out)
+{
+	struct perf_ns_link_info links[NR_NAMESPACES] = { 0 };
+	struct record record = blank_record(event, PERF_RECORD_NAMESPACES, 0);
+
+	for (size_t i = 0; i < NR_NAMESPACES; i++) {
+		g_autofree char *path = g_strdup_printf("/proc/%d/ns/%s", pid, namespace_kinds[i]);
+		struct stat status;
+		if (!stat(path, &status))
+			links[i] = (struct perf_ns_link_info){ status.st_dev, status.st_ino };
+	}
+	record.namespaces = (struct namespaces_record){ pid, pid, cursor_make(links, sizeof(links), false) };
+	record_encode(&record, out);
+}
+
+void describe_process(const struct event *event, int32_t pid, GHashTable *cache, GByteArray *out)
+{
+	describe_threads(event, pid, out);
+	describe_maps(event, pid, true, cache, out);
+	if (event->attr.mmap_data)
+		describe_maps(event, pid, false, cache, out);
+	if (event->attr.namespaces)
+		describe_namespaces(event, pid, out);
 }
 
 char *describe_kernel_name(int32_t machine_pid)

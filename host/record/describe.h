@@ -7,7 +7,7 @@
 /* A cache of files' build ids, for describe_process(). */
 GHashTable *describe_cache_create(void);
 
-/* Its threads and its executable maps. @event is the one that reports those. */
+/* Its threads, its code and whatever else @event, which is the one that reports those, asks for. */
 void describe_process(const struct event *event, int32_t pid, GHashTable *cache, GByteArray *out);
 
 /* What perf calls the kernel of a machine. The caller frees it. */

@@ -2,6 +2,7 @@
 
 #include "host/machine/machine_notes.h"
 #include "host/record/describe.h"
+#include "host/record/describe_host.h"
 #include "host/record/hypervisors.h"
 #include "host/record/procfs.h"
 #include "host/symbols/kernel_files.h"
@@ -112,6 +113,9 @@ static void describe_processes(struct describer *describer, const struct job *jo
 			batch = g_byte_array_new();
 		}
 	}
+	describe_bpf_programs(describer->event, batch);
+	if (describer->event->attr.cgroup)
+		describe_cgroups(describer->event, batch);
 	g_async_queue_push(describer->batches, batch);
 }
 
@@ -232,6 +236,11 @@ static void describe_vcpu(struct describer *describer, const struct job *job)
 		deliver_note(describer, machine_note_vcpu(job->pid, job->time_ns, job->tid, index));
 }
 
+static void meet_process(struct describer *describer, const struct job *job)
+{
+	describer->sources.processes.meet(describer->sources.processes.context, job->pid);
+}
+
 static void watched_destroy(void *pointer)
 {
 	struct watched *watched = pointer;
@@ -254,7 +263,7 @@ struct describer *describer_create(const struct event *event, const struct descr
 		.quick = g_thread_pool_new(run_job, describer, 2, FALSE, NULL),
 		.slow = g_thread_pool_new(run_job, describer, KERNEL_THREADS, FALSE, NULL),
 		.batches = g_async_queue_new_full((GDestroyNotify)g_byte_array_unref),
-		.tables = table_numbers_create(),
+		.tables = table_numbers_create(event->attr.mmap_data),
 		.pids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
 		.watched = g_ptr_array_new_with_free_func(watched_destroy),
 		.latest = g_hash_table_new(NULL, NULL),
@@ -308,6 +317,12 @@ void describer_start(struct describer *describer, const GArray *pids, uint64_t t
 void describer_add_bystanders(struct describer *describer, uint64_t time_ns)
 {
 	submit(describer, describer->quick, (struct job){ describe_bystanders, .time_ns = time_ns });
+}
+
+void describer_add_process(struct describer *describer, int32_t pid)
+{
+	if (describer->sources.processes.meet && g_thread_pool_unprocessed(describer->quick) < MAX_QUICK_JOBS)
+		submit(describer, describer->quick, (struct job){ meet_process, .pid = pid });
 }
 
 void describer_add_vm(struct describer *describer, int32_t pid, uint64_t time_ns)

@@ -26,12 +26,20 @@ struct guest_kernel_source {
 	void *context;
 };
 
+/* Hears of each process that may be sampled, soon after it starts. It is called on the describer's threads.
+ */
+struct process_greeter {
+	void (*meet)(void *context, int32_t pid);
+	void *context;
+};
+
 /* All borrowed. Those that a thread still uses when it is abandoned must stay valid until the process ends.
  */
 struct describer_sources {
 	const struct file_source *host_root;
 	const struct kernel_symbols *host_kernel, *default_guest_kernel; /* From flags, or NULL. */
 	struct guest_kernel_source guests;
+	struct process_greeter processes; /* Optional. */
 	const struct warnings *warnings; /* Must be thread-safe. */
 };
 
@@ -46,6 +54,7 @@ bool describer_destroy(struct describer *describer);
 void describer_start(struct describer *describer, const GArray *pids, uint64_t time_ns);
 /* The names of all other threads and VMs, which vCPUs may wait for. */
 void describer_add_bystanders(struct describer *describer, uint64_t time_ns);
+void describer_add_process(struct describer *describer, int32_t pid);
 void describer_add_vm(struct describer *describer, int32_t pid, uint64_t time_ns);
 void describer_add_vcpu(struct describer *describer, int32_t pid, int32_t tid, uint64_t time_ns);
 

@@ -12,6 +12,17 @@
 
 /* cpu-clock needs no PMU and sees guests everywhere. 999 Hz stays out of step with the kernel's ticks. */
 #define DEFAULT_EVENT "cpu-clock"
+#define DEFAULT_BRANCH_EVENT "cycles" /* Only a hardware event can record branches. */
+
+/* By their numbers in asm/perf_regs.h: the general registers, the program counter, and what a chain of frames
+ * misses. */
+#ifdef __aarch64__
+#define UNWINDING_REGISTERS ((1ULL << 33) - 1)
+#define LEAF_REGISTERS (1ULL << 30)
+#else
+#define UNWINDING_REGISTERS 0xff01ffULL
+#define LEAF_REGISTERS 0
+#endif
 enum {
 	DEFAULT_FREQUENCY_HZ = 999
 };
@@ -86,7 +97,52 @@ static uint64_t allowed_frequency(uint64_t wanted_hz, const struct warnings *war
 	return limit_hz;
 }
 
-/* The first event also reports threads and maps. */
+static void ask_for_stacks(struct perf_event_attr *attr, const struct sampling *sampling)
+{
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	switch (sampling->user_stacks) {
+	case USER_STACKS_BY_FRAMES:
+		attr->sample_regs_user = LEAF_REGISTERS;
+		break;
+	case USER_STACKS_BY_DWARF:
+		attr->sample_type |= PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = UNWINDING_REGISTERS;
+		attr->sample_stack_user = sampling->stack_copy_size;
+		attr->exclude_callchain_user = 1;
+		break;
+	case USER_STACKS_BY_LBR:
+		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+					   PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS |
+					   PERF_SAMPLE_BRANCH_HW_INDEX;
+		break;
+	}
+	attr->sample_type |= attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0;
+}
+
+static void ask_for_fields(struct perf_event_attr *attr, const struct sampling *sampling)
+{
+	attr->branch_sample_type = sampling->branch_kinds;
+	if (sampling->stacks)
+		ask_for_stacks(attr, sampling);
+	attr->sample_type |= attr->branch_sample_type ? PERF_SAMPLE_BRANCH_STACK : 0;
+	attr->sample_type |= sampling->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0;
+	attr->sample_type |= sampling->physical_data ? PERF_SAMPLE_PHYS_ADDR : 0;
+	attr->sample_type |= sampling->data_page_size ? PERF_SAMPLE_DATA_PAGE_SIZE : 0;
+	attr->sample_type |= sampling->weight ? PERF_SAMPLE_WEIGHT : 0;
+	attr->sample_type |= sampling->cgroups ? PERF_SAMPLE_CGROUP : 0;
+}
+
+/* --exits has switch records of its own, for all CPUs. */
+static void ask_for_records(struct perf_event_attr *attr, const struct sampling *sampling)
+{
+	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = 1;
+	attr->ksymbol = attr->bpf_event = attr->text_poke = 1;
+	attr->mmap_data = sampling->data;
+	attr->context_switch = sampling->switches && !sampling->exits;
+	attr->namespaces = sampling->namespaces;
+	attr->cgroup = sampling->cgroups;
+}
+
 static void complete(struct event *event, const struct sampling *sampling, uint64_t frequency_hz,
 		     bool several)
 {
@@ -100,14 +156,13 @@ static void complete(struct event *event, const struct sampling *sampling, uint6
 	/* Asked for the period, the kernel samples every hit of a software event, whatever -c says. */
 	attr->sample_type |= attr->freq || attr->sample_period == 1 ? PERF_SAMPLE_PERIOD : 0;
 	attr->sample_type |= several ? PERF_SAMPLE_IDENTIFIER : 0;
-	attr->sample_type |= sampling->stacks ? PERF_SAMPLE_CALLCHAIN : 0;
+	ask_for_fields(attr, sampling);
 	attr->sample_type |= tracepoint ? PERF_SAMPLE_RAW : 0;
 	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
 	attr->exclude_host |= sampling->skip_host;
 	attr->exclude_guest |= sampling->skip_guests;
 	attr->disabled = attr->sample_id_all = attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
-	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = !event->index;
 }
 
 static struct event *add_dummy(struct event_list *events, const char *name)
@@ -152,9 +207,14 @@ static struct error *add_exit_events(const struct sampling *sampling, struct eve
 struct error *event_plan(const struct sampling *sampling, const struct warnings *warnings,
 			 struct event_list *events)
 {
+	bool needs_pmu =
+		sampling->branch_kinds || (sampling->stacks && sampling->user_stacks == USER_STACKS_BY_LBR);
+
 	for (size_t i = 0; i < MAX(sampling->events->len, !sampling->no_default_event); i++) {
-		g_auto(GStrv) spellings = g_strsplit(
-			sampling->events->len ? sampling->events->pdata[i] : DEFAULT_EVENT, ",", -1);
+		g_auto(GStrv) spellings = g_strsplit(sampling->events->len ? sampling->events->pdata[i]
+						     : needs_pmu	   ? DEFAULT_BRANCH_EVENT
+									   : DEFAULT_EVENT,
+						     ",", -1);
 		for (char **spelling = spellings; *spelling; spelling++)
 			TRY(error_wrap(add_event(g_strstrip(*spelling), events), "event \"%s\"", *spelling));
 	}
@@ -168,5 +228,8 @@ struct error *event_plan(const struct sampling *sampling, const struct warnings 
 	for (uint32_t i = 0; i < events->events->len; i++)
 		complete(event_list_at(events, i), sampling, frequency_hz,
 			 events->events->len > 1 || sampling->exits);
-	return sampling->exits ? add_exit_events(sampling, events) : NULL;
+	if (sampling->exits)
+		TRY(add_exit_events(sampling, events));
+	ask_for_records(&event_list_at(events, 0)->attr, sampling);
+	return NULL;
 }

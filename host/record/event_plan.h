@@ -1,13 +1,25 @@
-/* Turns what the user asked for with -e, -F, -c, -g and --exits into the attributes of perf events. */
+/* Turns what the user asked for with -e, -F, -g, --exits and the like into the attributes of perf events. */
 #pragma once
 
 #include "host/base/warnings.h"
 #include "host/perfdata/event.h"
 
+/* Where the callers in the host's user code come from. */
+enum user_stacks {
+	USER_STACKS_BY_FRAMES,
+	USER_STACKS_BY_DWARF,
+	USER_STACKS_BY_LBR,
+};
+
 struct sampling {
 	GPtrArray *events; /* Each a list such as "cpu-clock,kvm:kvm_exit". Empty for the default. */
 	uint64_t frequency_hz, period; /* At most one is set. */
 	bool stacks;
+	enum user_stacks user_stacks;
+	uint32_t stack_copy_size; /* For DWARF. */
+	uint64_t branch_kinds; /* PERF_SAMPLE_BRANCH_ bits, or 0. */
+	bool data, physical_data, data_page_size, weight;
+	bool switches, namespaces, cgroups;
 	bool exits, exit_stacks, no_default_event;
 	bool skip_host, skip_guests;
 };

@@ -6,7 +6,9 @@
 #include "host/symbols/kernel_files.h"
 
 #include <sys/utsname.h>
+
 #ifdef __x86_64__
+#include "host/record/procfs.h"
 #include <cpuid.h>
 #endif
 
@@ -39,6 +41,17 @@ static void add_cpu_id(struct writer *writer, GByteArray *content)
 #endif
 }
 
+static void add_branch_capacity(struct writer *writer, GByteArray *content)
+{
+	g_autofree char *capacity = procfs_read(NULL, "/sys/bus/event_source/devices/cpu/caps/branches");
+
+	if (!capacity)
+		return;
+	bytes_put_u32(content, 1);
+	metadata_put_text(content, "branches");
+	add_text(writer, FEATURE_CPU_CAPABILITIES, content, g_strchomp(capacity));
+}
+
 static void note_support_events(struct writer *writer, const struct event_list *events)
 {
 	SCOPED(note_release) struct note *note = note_create(NOTE_SUPPORT, HOST_PID, 0);
@@ -67,6 +80,7 @@ void host_features_write(struct writer *writer, const struct event_list *events,
 	bytes_put_u32(content, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
 	add(writer, FEATURE_CPU_COUNT, content);
 	add_cpu_id(writer, content);
+	add_branch_capacity(writer, content);
 	note_support_events(writer, events);
 	metadata_put_command_line(content, command_line);
 	add(writer, FEATURE_COMMAND_LINE, content);

@@ -81,8 +81,9 @@ int32_t procfs_status_number(int32_t tid, const char *field)
 	g_autofree char *status = procfs_read(NULL, "/proc/%d/status", tid);
 	g_autofree char *label = g_strdup_printf("\n%s:", field);
 	const char *line = status ? strstr(status, label) : NULL;
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
 
-	return line ? (int32_t)g_ascii_strtoll(line + strlen(label), NULL, 10) : -1;
+	return tab ? (int32_t)g_ascii_strtoll(tab, NULL, 10) : -1;
 }
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */

@@ -16,7 +16,7 @@ GArray *procfs_online_cpus(void);
 
 /* The thread's name, or NULL. The caller frees it. */
 char *procfs_comm(int32_t tid);
-/* A numeric line of the thread's status file, such as "Tgid", or -1. */
+/* The last number on a line of the thread's status file, such as "Tgid", or -1. */
 int32_t procfs_status_number(int32_t tid, const char *field);
 
 struct procfs_map {

@@ -167,6 +167,8 @@ static struct error *start(struct recorder *recorder)
 	intake->writer = writer_create(recorder->output.fd, recorder->output.pipe, &recorder->events);
 	host_features_write(intake->writer, &recorder->events, options->command_line,
 			    options->sources.host_root);
+	if (options->compression)
+		writer_compress(intake->writer, options->compression);
 	recorder->trailer_size = writer_size(intake->writer);
 	TRY(flush(recorder));
 

@@ -19,6 +19,7 @@ struct recorder_options {
 	struct sampling sampling;
 	uint64_t duration_ns, max_size; /* 0 for no limit. */
 	size_t ring_pages;
+	int compression; /* zstd's level, or 0. */
 	char *const *command_line; /* Our own, to be stored. */
 	struct describer_sources sources;
 	struct stack_source *stacks; /* Optional. */

@@ -22,6 +22,7 @@ struct seen {
 		UNWANTED, /* A VM that was not asked for, or a helper of one. */
 	} role;
 	uint64_t since_ns, next_probe_ns;
+	bool is_met;
 };
 
 struct vm_watch {
@@ -131,6 +132,10 @@ static bool observe_sample(struct vm_watch *watch, const struct record *sample)
 		probe(watch, seen, sample);
 	if (in_guest && seen->role == HYPERVISOR)
 		add_vcpu(watch, sample);
+	if (seen->role == ORDINARY && !watch->target->only_vms && !seen->is_met) {
+		seen->is_met = true;
+		describer_add_process(watch->describer, sample->pid);
+	}
 	return seen->role == ORDINARY ? !watch->target->only_vms : seen->role != UNWANTED;
 }
 
@@ -143,6 +148,8 @@ bool vm_watch_observe(struct vm_watch *watch, const struct record *record)
 		g_hash_table_remove(watch->vcpu_tids, GINT_TO_POINTER(record->task.tid));
 	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		forget_older(watch, record->comm.pid, record->time_ns);
+		if (!watch->target->only_vms)
+			describer_add_process(watch->describer, record->comm.pid);
 	}
 	return true;
 }

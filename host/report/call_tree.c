@@ -12,6 +12,7 @@ enum {
 
 struct node {
 	struct counts total, self;
+	struct loop_sums loop;
 	uint32_t first_child, next_sibling; /* Plus one. Only those that are shown. */
 };
 
@@ -40,8 +41,9 @@ static uint32_t descend(struct tree *tree, uint32_t parent, const char *name, st
 	return id;
 }
 
-static void add_path(struct tree *tree, const struct path *path)
+static void add_path(struct tree *tree, struct paths *paths, uint32_t index)
 {
+	const struct path whole = paths_at(paths, index), *path = &whole;
 	bool inverted = tree->report->tree == TREE_CALLEE;
 	const char *owner =
 		names_format(tree->report->pipeline->names, "%s: %s", path->machine, path->process);
@@ -49,6 +51,9 @@ static void add_path(struct tree *tree, const struct path *path)
 
 	for (size_t i = 0; i < path->depth; i++) {
 		id = descend(tree, id, path->frames[inverted ? path->depth - 1 - i : i], path->counts);
+		struct loop_sums loop = paths_loop(paths, index, inverted ? i : path->depth - 1 - i);
+		node_at(tree, id)->loop.iterations += loop.iterations;
+		node_at(tree, id)->loop.cycles += loop.cycles;
 		if (i == (inverted ? 0 : path->depth - 1))
 			counts_add(&node_at(tree, id)->self, path->counts);
 	}
@@ -98,8 +103,15 @@ static void write_line(const struct tree *tree, uint32_t id, const char *branch)
 	fprintf(tree->out, "%6.2f%%  ", table_percent(tree->table, node->total));
 	if (node->self.samples)
 		fprintf(tree->out, "%6.2f%%", table_percent(tree->table, node->self));
-	fprintf(tree->out, "%*s%s%s%s\n", node->self.samples ? 2 : 9, "",
+	fprintf(tree->out, "%*s%s%s%s", node->self.samples ? 2 : 9, "",
 		tree->indent->str + tree->indent->len - indent, branch, name);
+	if (node->loop.iterations)
+		fprintf(tree->out, " %.1f iterations",
+			(double)node->loop.iterations / (double)node->total.samples);
+	if (node->loop.cycles)
+		fprintf(tree->out, " of %.1f cycles",
+			(double)node->loop.cycles / (double)node->loop.iterations);
+	fputc('\n', tree->out);
 }
 
 /* An only child goes straight below its parent, so that a deep stack does not run off the screen. */
@@ -127,11 +139,9 @@ void call_tree_write(const struct report *report, const struct table *table, uin
 	SCOPED(paths_deinit) struct paths paths;
 
 	intern_init(&tree.keys, 2, 0);
-	paths_init(&paths, report->pipeline, report->profile, event);
-	for (uint32_t index = 0; index < paths_count(&paths); index++) {
-		struct path path = paths_at(&paths, index);
-		add_path(&tree, &path);
-	}
+	paths_init(&paths, report, event);
+	for (uint32_t index = 0; index < paths_count(&paths); index++)
+		add_path(&tree, &paths, index);
 	link_shown_nodes(&tree);
 	fprintf(out, "  Total     Self  %s\n",
 		report->tree == TREE_CALLEE ? "Function, and below it its callers"

@@ -53,6 +53,14 @@ bool filter_uses(const struct filter *filter, const struct key *key)
 	return condition_for(filter, key) != NULL;
 }
 
+void filter_add_keys(const struct filter *filter, struct key_list *keys)
+{
+	for (size_t i = 0; i < filter->conditions->len; i++)
+		key_list_add(keys, condition_at(filter, i)->key);
+	if (filter->hide_parentless)
+		key_list_add(keys, key_find("parent"));
+}
+
 static bool meets(struct condition *condition, const struct pipeline *pipeline,
 		  const struct attributed *sample)
 {
@@ -73,6 +81,8 @@ bool filter_accepts(const struct filter *filter, const struct pipeline *pipeline
 {
 	if (space_is_guest(sites_at(&pipeline->sites, sample->site).space) ? filter->hide_guests
 									   : filter->hide_host)
+		return false;
+	if (filter->hide_parentless && g_str_equal(key_find("parent")->value(pipeline, sample), NO_VALUE))
 		return false;
 	for (size_t i = 0; i < filter->conditions->len; i++) {
 		if (!meets(condition_at(filter, i), pipeline, sample))

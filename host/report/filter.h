@@ -6,6 +6,8 @@
 struct filter {
 	GArray *conditions;
 	bool hide_host, hide_guests;
+	bool hide_parentless; /* Those that have no value for the key "parent". */
+	struct shape shape; /* Applies first. */
 };
 
 void filter_init(struct filter *filter);
@@ -13,6 +15,9 @@ void filter_deinit(struct filter *filter);
 
 void filter_allow(struct filter *filter, const struct key *key, const char *value);
 bool filter_uses(const struct filter *filter, const struct key *key);
+
+/* Adds the keys that it has conditions on. */
+void filter_add_keys(const struct filter *filter, struct key_list *keys);
 
 bool filter_accepts(const struct filter *filter, const struct pipeline *pipeline,
 		    const struct attributed *sample);

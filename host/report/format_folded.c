@@ -19,7 +19,7 @@ void format_folded(const struct report *report, FILE *out)
 	g_autoptr(GString) line = g_string_new(NULL);
 	SCOPED(paths_deinit) struct paths paths;
 
-	paths_init(&paths, report->pipeline, report->profile, ALL_EVENTS);
+	paths_init(&paths, report, ALL_EVENTS);
 	for (uint32_t index = 0; index < paths_count(&paths); index++) {
 		struct path path = paths_at(&paths, index);
 		g_string_truncate(line, 0);

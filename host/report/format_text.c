@@ -20,7 +20,9 @@ static void write_title(const struct report *report, FILE *out)
 
 	pipeline_sampled_events(report->pipeline, &all);
 	g_string_append_printf(title, "%s: %" PRIu64, report->title, shown);
-	if (shown != all)
+	if (report->pipeline->has_branches)
+		g_string_append_printf(title, " branch%s in %" PRIu64, shown == 1 ? "" : "es", all);
+	else if (shown != all)
 		g_string_append_printf(title, " of %" PRIu64, all);
 	g_string_append_printf(title, " sample%s", text_plural(all));
 	if (recording->last_sample_ns > recording->first_sample_ns)
@@ -181,6 +183,9 @@ void format_text(const struct report *report, FILE *out)
 	write_nesting_doubts(report, out);
 	if (report->pipeline->exits)
 		paragraph_write("", "It has exits: see kvmprof stat report.", report->columns, out);
+	if (!report->pipeline->has_branches &&
+	    pipeline_has_fields(report->pipeline, PERF_SAMPLE_BRANCH_STACK) && !report->pipeline->has_stacks)
+		paragraph_write("", "It has branches: see -b or --branch-history.", report->columns, out);
 	if (!report->pipeline->has_stacks && report->profile->total.samples &&
 	    pipeline_event(report->pipeline, 0)->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		paragraph_write(

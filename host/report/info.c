@@ -3,6 +3,7 @@
 #include "host/base/text.h"
 #include "host/report/json_values.h"
 #include "host/report/listing.h"
+#include "host/report/map_listing.h"
 
 static json_t *describe_events(const struct event_list *list)
 {
@@ -44,11 +45,14 @@ static json_t *describe_machines(const struct pipeline *pipeline)
 		samples[site.kernel->machine->id] += site.samples;
 	}
 	for (size_t i = 0; i < ordered->len; i++) {
-		const struct machine *machine = ordered->pdata[i];
-		if (machine_is_host(machine) || samples[machine->id] || machine->vm_name ||
-		    machine->kernel->recorded)
-			json_array_append_new(machines,
-					      describe_machine(pipeline, machine, samples[machine->id]));
+		struct machine *machine = ordered->pdata[i];
+		if (!machine_is_host(machine) && !samples[machine->id] && !machine->vm_name &&
+		    !machine->kernel->recorded && !machine->is_injected)
+			continue;
+		json_t *object = describe_machine(pipeline, machine, samples[machine->id]);
+		if (pipeline->machines->keeps_maps)
+			map_listing_add(pipeline->machines, machine, object);
+		json_array_append_new(machines, object);
 	}
 	return machines;
 }
@@ -77,6 +81,7 @@ static json_t *describe(const struct pipeline *pipeline)
 	} fields[] = {
 		{ "samples", json_count(recording->record_counts[PERF_RECORD_SAMPLE]) },
 		{ "lost", json_count(recording->lost) },
+		{ "trace_bytes", recording->trace_bytes ? json_count(recording->trace_bytes) : NULL },
 		{ "first_sample_ns", json_count(recording->first_sample_ns) },
 		{ "last_sample_ns", json_count(recording->last_sample_ns) },
 		{ "complete", json_boolean(recording->complete) },
@@ -112,8 +117,8 @@ void info_write_json(const struct pipeline *pipeline, FILE *out)
 void info_write_text(const struct pipeline *pipeline, FILE *out)
 {
 	json_auto_t *document = describe(pipeline);
+	json_t *machines = json_object_get(document, "machines"), *value;
 	const char *name;
-	json_t *value;
 
 	json_object_foreach (document, name, value) {
 		g_autofree char *label = g_strdelimit(g_strconcat(name, ":", NULL), "_", ' '),
@@ -125,8 +130,10 @@ void info_write_text(const struct pipeline *pipeline, FILE *out)
 	listing_write_text("event", json_object_get(document, "events"),
 			   (const char *[]){ "name", "samples", "frequency", "period", "stacks", NULL }, out);
 	fputc('\n', out);
-	listing_write_text("machine", json_object_get(document, "machines"),
+	listing_write_text("machine", machines,
 			   (const char *[]){ "name", "pid", "samples", "kernel", "symbols_recorded",
 					     "test_program", NULL },
 			   out);
+	for (size_t i = 0; pipeline->machines->keeps_maps && i < json_array_size(machines); i++)
+		map_listing_write_text(json_array_get(machines, i), out);
 }

@@ -1,4 +1,5 @@
-/* What a recording holds, after a pipeline has run over it. It opens no other file. */
+/* What a recording holds, after a pipeline has run over it. It opens no other file. A pipeline that kept its
+ * maps has those listed too. */
 #pragma once
 
 #include "host/report/pipeline.h"

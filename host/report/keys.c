@@ -123,6 +123,25 @@ static const char *srcline_value(const struct pipeline *pipeline, const struct a
 	return names_source_line(pipeline->names, sample->site);
 }
 
+/* Locks call helpers that lie outside their section, so the search starts at the innermost frame inside it.
+ */
+static const char *lock_caller_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	bool in_lock = names_frame(pipeline->names, sample->site)->is_lock;
+
+	for (uint32_t stack = sample->callers; stack != NO_STACK;
+	     stack = stacks_caller(&pipeline->stacks, stack)) {
+		uint32_t site = stacks_site(&pipeline->stacks, stack);
+		const struct frame *frame = names_frame(pipeline->names, site);
+		if (in_lock && !frame->is_lock)
+			return names_symbol(pipeline->names, site);
+		if (frame->machine != machine_of(pipeline, sample))
+			break;
+		in_lock |= frame->is_lock;
+	}
+	return pooled(pipeline, in_lock ? "[unknown]" : NO_VALUE);
+}
+
 const struct key all_keys[] = {
 	{ "machine", "Machine", "whose code ran: host, a VM's name, or guest/PID", .of_thread = true,
 	  .value = machine_value, .other_value = machine_by_pid },
@@ -143,6 +162,8 @@ const struct key all_keys[] = {
 	{ "dso", "File", "the file or [module]", .value = dso_value, .other_value = dso_path },
 	{ "symbol", "Function", "the function, or its address", .perf_name = "sym", .value = symbol_value },
 	{ "srcline", "Line", "file:line, from DWARF", .value = srcline_value },
+	{ "lock-caller", "Lock caller", "what called a kernel's locks or scheduler (record -g)",
+	  .of_stack = true, .value = lock_caller_value },
 	{ 0 },
 };
 
@@ -157,7 +178,10 @@ static const struct key *find_among(const struct key *keys, const char *name)
 
 const struct key *key_find(const char *name)
 {
-	return find_among(all_keys, name) ? find_among(all_keys, name) : find_among(exit_keys, name);
+	const struct key *key = find_among(all_keys, name);
+
+	key = key ? key : find_among(exit_keys, name);
+	return key ? key : find_among(detail_keys, name);
 }
 
 bool key_list_has(const struct key_list *keys, const struct key *key)
@@ -167,6 +191,30 @@ bool key_list_has(const struct key_list *keys, const struct key *key)
 			return true;
 	}
 	return false;
+}
+
+void key_list_add(struct key_list *keys, const struct key *key)
+{
+	if (!key_list_has(keys, key))
+		keys->at[keys->count++] = key;
+}
+
+bool key_list_needs_stacks(const struct key_list *keys)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < keys->count; i++)
+		any |= keys->at[i]->of_stack;
+	return any;
+}
+
+unsigned key_list_details(const struct key_list *keys)
+{
+	unsigned details = 0;
+
+	for (size_t i = 0; i < keys->count; i++)
+		details |= keys->at[i]->details;
+	return details;
 }
 
 int key_values_compare(const struct key_list *keys, const char *const *left, const char *const *right)

@@ -1,12 +1,19 @@
 /* A profile's stacks by their names alone: those whose frames are named alike are merged. */
 #pragma once
 
+#include "host/report/formats.h"
 #include "host/report/table.h"
 
 struct paths {
 	struct intern nodes; /* (caller, name) */
 	struct intern lines; /* (machine, process, innermost node), with the counts. */
+	struct intern loops; /* (line, frames from the innermost), with a struct loop_sums. */
 	GPtrArray *names;
+};
+
+/* Over the samples whose branch history has a loop in one place. */
+struct loop_sums {
+	uint64_t iterations, cycles;
 };
 
 struct path {
@@ -17,8 +24,7 @@ struct path {
 };
 
 /* Of one event, by its index, or of ALL_EVENTS. */
-void paths_init(struct paths *paths, const struct pipeline *pipeline, const struct profile *profile,
-		uint32_t event);
+void paths_init(struct paths *paths, const struct report *report, uint32_t event);
 void paths_deinit(struct paths *paths);
 
 static inline uint32_t paths_count(const struct paths *paths)
@@ -27,3 +33,5 @@ static inline uint32_t paths_count(const struct paths *paths)
 }
 
 struct path paths_at(const struct paths *paths, uint32_t index);
+/* Zeros unless the path's frame @from_innermost stands for a loop. */
+struct loop_sums paths_loop(struct paths *paths, uint32_t index, size_t from_innermost);

@@ -2,16 +2,20 @@
 
 #include "host/machine/apply.h"
 
-struct pipeline *pipeline_create(struct reader *reader)
+struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
+				 const struct pipeline_options *options)
 {
 	struct pipeline *pipeline = g_new0(struct pipeline, 1);
 
 	pipeline->reader = reader;
 	pipeline->recording = reader_recording(reader);
-	pipeline->machines = machines_create(&pipeline->recording->metadata);
+	pipeline->machines = machines_create(&pipeline->recording->metadata, options->keep_maps);
+	pipeline->sources = sources;
+	pipeline->files = dso_files_create(pipeline->machines, sources);
 	pipeline->stand_ins = g_hash_table_new(NULL, NULL);
 	sites_init(&pipeline->sites, pipeline->machines);
-	stacks_init(&pipeline->stacks, &pipeline->sites);
+	stacks_init(&pipeline->stacks, &pipeline->sites, pipeline->files);
+	details_init(&pipeline->details, &pipeline->sites);
 	pipeline->exits = exits_create(pipeline->recording, &pipeline->stacks);
 	return pipeline;
 }
@@ -23,6 +27,8 @@ void pipeline_destroy(struct pipeline *pipeline)
 	g_clear_pointer(&pipeline->exits, exits_destroy);
 	g_hash_table_unref(pipeline->stand_ins);
 	stacks_deinit(&pipeline->stacks);
+	details_deinit(&pipeline->details);
+	dso_files_destroy(pipeline->files);
 	sites_deinit(&pipeline->sites);
 	machines_destroy(pipeline->machines);
 	g_free(pipeline);
@@ -62,7 +68,8 @@ static struct error *deliver(struct run *run)
 	for (size_t i = 0; i < run->batch.count; i++)
 		run->batch.samples[i].site = sites[i];
 	TRY(run->sink(run->context, &run->batch));
-	run->batch.count = run->batch.last_raw.size = 0;
+	run->batch.count = 0;
+	run->batch.last = NULL;
 	return NULL;
 }
 
@@ -86,9 +93,33 @@ static uint32_t place_under_exit(struct run *run, const struct record *record, s
 	sample->task = open->exit.at.task;
 	if (!in_guest)
 		return root;
-	sites_locate(&run->pipeline->sites, thread, SPACE_EXIT, (uintptr_t)open->cause.reason->mark, false,
-		     &run->keys[run->batch.count]);
+	sites_locate(&run->pipeline->sites, thread, SPACE_EXIT, (uintptr_t)open->cause.reason->mark,
+		     SITE_EXACT, &run->keys[run->batch.count]);
 	return root == NO_STACK ? root : stacks_caller(&run->pipeline->stacks, root);
+}
+
+/* The sample's own address is still evidence of what its machine runs. */
+static struct error *push_branches(struct run *run, const struct record *record, struct thread *thread,
+				   struct attributed sample)
+{
+	struct pipeline *pipeline = run->pipeline;
+	struct sample_batch *batch = &run->batch;
+
+	sites_add_samples(&pipeline->sites, &run->keys[batch->count], 1, &(uint32_t){ 0 });
+	for (struct cursor branches = record_extras(record)->branches; branches_count(&branches);) {
+		struct branch branch = branch_parse(&branches);
+		if (!branch.from && !branch.to) /* The CPU had not yet filled this one. */
+			continue;
+		sites_locate_modeless(&pipeline->sites, thread, sample_space(record), branch.from, SITE_EXACT,
+				      &run->keys[batch->count]);
+		sample.details = details_add(&pipeline->details, record, thread, &branch);
+		batch->samples[batch->count] = sample;
+		batch->times_ns[batch->count] = record->time_ns;
+		batch->periods[batch->count] = 1;
+		if (++batch->count == BATCH_SAMPLES)
+			TRY(deliver(run));
+	}
+	return NULL;
 }
 
 static struct error *push_sample(struct run *run, const struct record *record)
@@ -114,13 +145,31 @@ static struct error *push_sample(struct run *run, const struct record *record)
 	};
 	struct attributed *sample = &batch->samples[batch->count];
 	uint32_t root = pipeline->exits ? place_under_exit(run, record, thread, sample) : NO_STACK;
+	if (options->branches)
+		return push_branches(run, record, thread, *sample);
 	if (options->stacks)
 		sample->callers = stacks_add_callers(&pipeline->stacks, record, thread, root);
+	if (options->details)
+		sample->details = details_add(&pipeline->details, record, thread, NULL);
 	batch->times_ns[batch->count] = record->time_ns;
 	batch->periods[batch->count] = record->sample.period;
-	if (record->sample.raw.size)
-		batch->last_raw = record->sample.raw;
-	return ++batch->count == BATCH_SAMPLES || batch->last_raw.size ? deliver(run) : NULL;
+	if (record->sample.raw.size || options->whole_samples) {
+		batch->last = record;
+		batch->last_thread = thread;
+	}
+	return ++batch->count == BATCH_SAMPLES || batch->last ? deliver(run) : NULL;
+}
+
+static struct error *push_other(struct run *run, const struct record *record, const struct warnings *warnings)
+{
+	const struct pipeline_options *options = run->options;
+
+	warnings_take(warnings, machines_apply(run->pipeline->machines, record));
+	if (!options->other_records || record->type == RECORD_NOTE || record->time_ns < options->start_ns ||
+	    record->time_ns > options->end_ns)
+		return NULL;
+	TRY(deliver(run));
+	return options->other_records(run->context, run->pipeline, record);
 }
 
 static void begin_exits(struct pipeline *pipeline, const struct pipeline_options *options)
@@ -150,15 +199,19 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 	if (pipeline->exits)
 		begin_exits(pipeline, options);
 	pipeline->sites.keep_addresses = options->addresses;
+	pipeline->stacks.stitch_calls = options->stitch_calls;
+	pipeline->stacks.branch_history = options->branch_history;
+	pipeline->details.wanted = options->details;
+	pipeline->has_branches = options->branches;
 	for (;;) {
 		const struct record *record = NULL;
 		TRY(reader_next(pipeline->reader, &record));
 		if (!record)
 			break;
-		if (pipeline->exits)
+		if (pipeline->exits && !record->origin.machine_pid)
 			exits_observe(pipeline->exits, record);
 		if (record->type != PERF_RECORD_SAMPLE)
-			warnings_take(warnings, machines_apply(pipeline->machines, record));
+			TRY(push_other(&run, record, warnings));
 		else if (options->samples == ALL_SAMPLES ||
 			 (options->samples == PROFILE_SAMPLES && !record->event->is_support))
 			TRY(push_sample(&run, record));
@@ -169,10 +222,10 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 	return deliver(&run);
 }
 
-void pipeline_name(struct pipeline *pipeline, const struct symbol_sources *sources)
+void pipeline_name(struct pipeline *pipeline)
 {
-	pipeline->names =
-		pipeline->names ? names_renew(pipeline->names) : names_create(&pipeline->sites, sources);
+	g_clear_pointer(&pipeline->names, names_destroy);
+	pipeline->names = names_create(&pipeline->sites, pipeline->files, pipeline->sources);
 }
 
 const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct attributed *sample)
@@ -208,4 +261,14 @@ size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_sa
 		*ret_samples += samples;
 	}
 	return count;
+}
+
+bool pipeline_has_fields(const struct pipeline *pipeline, uint64_t fields)
+{
+	for (uint32_t i = 0; i < pipeline->recording->metadata.events.events->len; i++) {
+		const struct event *event = pipeline_event(pipeline, i);
+		if (event->samples && event->attr.sample_type & fields)
+			return true;
+	}
+	return false;
 }

@@ -5,7 +5,15 @@
 #include "host/exits/exits.h"
 #include "host/machine/names.h"
 #include "host/perfdata/reader.h"
+#include "host/stacks/details.h"
+#include "host/stacks/shape.h"
 #include "host/stacks/stacks.h"
+
+struct pipeline;
+
+/* Is shown each of the kernel's records that is no sample, in its place among the samples. */
+typedef struct error *record_sink(void *context, const struct pipeline *pipeline,
+				  const struct record *record);
 
 struct pipeline_options {
 	enum {
@@ -19,6 +27,12 @@ struct pipeline_options {
 	bool stacks; /* Without it no sample has callers. */
 	bool merge_threads; /* Of the threads that serve no VM, only the name matters. */
 	bool addresses; /* Keep the run-time address of every frame. */
+	bool stitch_calls, branch_history; /* See stacks.h. */
+	bool branches; /* Each branch of a sample stands in its place, at its source. */
+	unsigned details; /* DETAIL() of each that is wanted. */
+	bool whole_samples; /* Every sample ends its batch. */
+	bool keep_maps; /* Of processes that have ended. It counts when the pipeline is made. */
+	record_sink *other_records; /* Or NULL. It has the context of the samples' sink. */
 	uint64_t start_ns,
 		end_ns; /* Samples before and after still count as evidence, but are not delivered. */
 };
@@ -32,7 +46,9 @@ struct sample_batch {
 	size_t count;
 	struct attributed samples[BATCH_SAMPLES];
 	uint64_t times_ns[BATCH_SAMPLES], periods[BATCH_SAMPLES];
-	struct cursor last_raw; /* A sample with raw data ends its batch. */
+	/* The last sample itself and its thread, if it has raw data or whole samples are wanted. Or NULL. */
+	const struct record *last;
+	struct thread *last_thread;
 };
 
 typedef struct error *sample_sink(void *context, const struct sample_batch *batch);
@@ -44,15 +60,20 @@ struct pipeline {
 	struct reader *reader; /* Borrowed. */
 	const struct recording *recording;
 	struct machines *machines;
+	const struct symbol_sources *sources; /* Borrowed. */
+	struct dso_files *files;
 	struct sites sites;
 	struct stacks stacks;
+	struct details details;
+	GRegex *parent; /* For the key of that name, or NULL. Borrowed. */
 	struct exits *exits; /* NULL if the recording has none. */
-	bool has_stacks, has_support;
+	bool has_stacks, has_support, has_branches;
 	GHashTable *stand_ins; /* A thread for each name. */
 	struct names *names; /* NULL until pipeline_name(). */
 };
 
-struct pipeline *pipeline_create(struct reader *reader);
+struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
+				 const struct pipeline_options *options);
 void pipeline_destroy(struct pipeline *pipeline);
 DEFINE_RELEASE(pipeline)
 
@@ -60,8 +81,8 @@ DEFINE_RELEASE(pipeline)
 struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
 			   const struct warnings *warnings, sample_sink *sink, void *context);
 
-/* After the run, and after test programs have been recognised. Borrows @sources. It may be repeated. */
-void pipeline_name(struct pipeline *pipeline, const struct symbol_sources *sources);
+/* After the run, and after test programs have been recognised. It may be repeated. */
+void pipeline_name(struct pipeline *pipeline);
 
 static inline const struct thread *pipeline_thread(const struct pipeline *pipeline,
 						   const struct attributed *sample)
@@ -90,3 +111,6 @@ const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct 
 
 /* How many events the last run took samples of, and how many samples those have. */
 size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_samples);
+
+/* Whether any event that has samples has any of these PERF_SAMPLE_ fields. */
+bool pipeline_has_fields(const struct pipeline *pipeline, uint64_t fields);

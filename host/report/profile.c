@@ -1,15 +1,15 @@
 #include "host/report/profile.h"
 
 enum {
-	KEY_WORDS = 3,
+	MAX_KEY_WORDS = 4, /* The last is for details, if there are any. */
 	VALUE_WORDS = 2,
 };
 
-void profile_init(struct profile *profile, bool by_cpu)
+void profile_init(struct profile *profile, bool by_cpu, bool by_details)
 {
 	*profile = (struct profile){ .by_cpu = by_cpu,
 				     .buckets = g_array_new(FALSE, FALSE, sizeof(struct bucket)) };
-	intern_init(&profile->table, KEY_WORDS, VALUE_WORDS);
+	intern_init(&profile->table, MAX_KEY_WORDS - !by_details, VALUE_WORDS);
 }
 
 void profile_deinit(struct profile *profile)
@@ -21,15 +21,16 @@ void profile_deinit(struct profile *profile)
 struct error *profile_add(void *context, const struct sample_batch *batch)
 {
 	struct profile *profile = context;
-	uint64_t keys[BATCH_SAMPLES * KEY_WORDS];
+	uint64_t keys[BATCH_SAMPLES * MAX_KEY_WORDS];
 	uint32_t ids[BATCH_SAMPLES];
 
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct attributed *sample = &batch->samples[i];
-		keys[i * KEY_WORDS] = intern_pair(sample->thread, sample->site);
-		keys[i * KEY_WORDS + 1] =
-			intern_pair(sample->callers, sample->event << 1 | (sample->cause & 1));
-		keys[i * KEY_WORDS + 2] = intern_pair(sample->task, profile->by_cpu ? sample->cpu : NO_CPU);
+		uint64_t *key = keys + i * profile->table.key_words;
+		key[0] = intern_pair(sample->thread, sample->site);
+		key[1] = intern_pair(sample->callers, sample->event << 1 | (sample->cause & 1));
+		key[2] = intern_pair(sample->task, profile->by_cpu ? sample->cpu : NO_CPU);
+		key[3] = sample->details; /* Or else the next key overwrites it. */
 	}
 	if (batch->count)
 		intern_add_batch(&profile->table, keys, batch->count, ids);
@@ -41,16 +42,20 @@ struct error *profile_add(void *context, const struct sample_batch *batch)
 	return NULL;
 }
 
-void profile_select(struct profile *profile, const struct pipeline *pipeline, const struct filter *filter)
+void profile_select(struct profile *profile, const struct pipeline *pipeline, struct shaper *shaper,
+		    const struct filter *filter)
 {
 	for (uint32_t id = 0; id < profile->table.count; id++) {
 		const uint64_t *row = intern_row(&profile->table, id);
 		struct bucket bucket = {
 			.sample = { row[0] >> 32, (uint32_t)row[0], row[1] >> 32, (uint32_t)row[1] >> 1,
-				    (uint32_t)row[2], row[2] >> 32, row[1] & 1 ? SOME_CAUSE : 0 },
-			.counts = { row[KEY_WORDS], row[KEY_WORDS + 1] },
+				    (uint32_t)row[2], row[2] >> 32, row[1] & 1 ? SOME_CAUSE : 0,
+				    profile->table.key_words == MAX_KEY_WORDS ? (uint32_t)row[3] : 0 },
+			.counts = { intern_value(&profile->table, id)[0],
+				    intern_value(&profile->table, id)[1] },
 		};
-		if (filter_accepts(filter, pipeline, &bucket.sample)) {
+		if ((!shaper || shaper_apply(shaper, &bucket.sample)) &&
+		    filter_accepts(filter, pipeline, &bucket.sample)) {
 			g_array_append_val(profile->buckets, bucket);
 			counts_add(&profile->total, bucket.counts);
 		}

@@ -20,14 +20,15 @@ struct profile {
 	struct counts total;
 };
 
-void profile_init(struct profile *profile, bool by_cpu);
+void profile_init(struct profile *profile, bool by_cpu, bool by_details);
 void profile_deinit(struct profile *profile);
 
 /* A sample_sink, whose context is the profile. */
 struct error *profile_add(void *context, const struct sample_batch *batch);
 
-/* Keeps the buckets that pass @filter, once there are names. */
-void profile_select(struct profile *profile, const struct pipeline *pipeline, const struct filter *filter);
+/* Keeps the buckets that pass @filter, once there are names. @shaper may be NULL. */
+void profile_select(struct profile *profile, const struct pipeline *pipeline, struct shaper *shaper,
+		    const struct filter *filter);
 
 static inline const struct bucket *profile_bucket(const struct profile *profile, size_t index)
 {

@@ -2,46 +2,72 @@
 
 #include "host/base/bytes.h"
 #include "host/base/io.h"
-#include "host/base/text.h"
-#include "host/perfdata/tracing.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
 enum {
-	FLUSH_SIZE = 1 << 20
+	FLUSH_SIZE = 1 << 20,
+	OUTPUT_SIZE = 64 << 10,
 };
 
-/* A tracepoint's raw bytes follow it. */
+/* A tracepoint's raw bytes follow it, and then any extras and their branches. At NO_SITE the bytes are a
+ * whole line. */
 struct entry {
 	uint64_t time_ns, period;
-	struct attributed sample;
+	struct attributed at;
 	uint32_t raw_size;
 };
 
 struct script {
+	struct pipeline *pipeline;
+	const struct script_options *shown;
+	uint32_t extras; /* Those fields that any event shows. */
 	FILE *spool;
 	GByteArray *pending;
 };
 
-struct printer {
-	const struct pipeline *pipeline;
-	struct tracing *tracing;
-	char **frames; /* By site, each formatted once. */
-	FILE *out;
-};
+static struct error *flush_pending(struct script *script, size_t from_size)
+{
+	if (script->pending->len < from_size)
+		return NULL;
+	TRY(io_spool_write(fileno(script->spool), script->pending->data, script->pending->len));
+	g_byte_array_set_size(script->pending, 0);
+	return NULL;
+}
 
-struct error *script_create(struct script **ret)
+static struct error *add_record(void *context, const struct pipeline *pipeline, const struct record *record)
+{
+	struct script *script = context;
+
+	if (!(script->shown->records >> record->type & 1))
+		return NULL;
+	g_autoptr(GString) line = g_string_new(NULL);
+	script_append_record(pipeline, script->shown, record, line);
+	bytes_put(script->pending, &(struct entry){ .at.site = NO_SITE, .raw_size = (uint32_t)line->len },
+		  sizeof(struct entry));
+	bytes_put(script->pending, line->str, line->len);
+	return flush_pending(script, FLUSH_SIZE);
+}
+
+struct error *script_create(struct pipeline *pipeline, const struct script_options *shown,
+			    struct pipeline_options *options, struct script **ret)
 {
 	SCOPED(fd_release) int fd = -1;
+	struct script script = { pipeline, shown };
 
 	TRY(io_spool_create(&fd));
-	FILE *spool = fdopen(fd, "r");
-	if (!spool)
+	script.spool = fdopen(fd, "r");
+	if (!script.spool)
 		return error_from_errno(errno, "cannot read a temporary file");
 	fd_take(&fd);
-	*ret = g_new(struct script, 1);
-	**ret = (struct script){ spool, g_byte_array_new() };
+	script.pending = g_byte_array_new();
+	for (uint32_t i = 0; i < pipeline->recording->metadata.events.events->len; i++)
+		script.extras |=
+			script_fields_of(&shown->fields, pipeline_event(pipeline, i), false) & SHOW_EXTRAS;
+	options->addresses = true;
+	options->whole_samples = script.extras;
+	options->other_records = shown->records ? add_record : NULL;
+	*ret = g_memdup2(&script, sizeof(script));
 	return NULL;
 }
 
@@ -52,117 +78,109 @@ void script_destroy(struct script *script)
 	g_free(script);
 }
 
-static struct error *flush_pending(struct script *script)
+static void add_extras(struct script *script, const struct record *sample, struct thread *thread)
 {
-	TRY(io_spool_write(fileno(script->spool), script->pending->data, script->pending->len));
-	g_byte_array_set_size(script->pending, 0);
-	return NULL;
+	struct details *details = &script->pipeline->details;
+	const struct sample_extras *all = record_extras(sample);
+	struct cursor branches = all->branches;
+	struct script_extras extras = {
+		sample->sample.address,
+		all->data_source,
+		all->weight,
+		all->physical_address,
+		all->data_page_size,
+		all->code_page_size,
+		all->cgroup,
+		.misc = sample->misc,
+		.branch_count =
+			script->extras & (SHOW(BRSTACK) | SHOW(BRSTACKSYM)) ? branches_count(&branches) : 0,
+	};
+
+	if (script->extras & SHOW(ADDR))
+		extras.address_site = details_add_site(details, sample, thread, extras.address, SITE_DATA);
+	bytes_put(script->pending, &extras, sizeof(extras));
+	for (size_t i = 0; i < extras.branch_count; i++) {
+		struct located_branch located = { branch_parse(&branches) };
+		located.from_site =
+			details_add_site(details, sample, thread, located.branch.from, SITE_EXACT);
+		located.to_site = details_add_site(details, sample, thread, located.branch.to, SITE_EXACT);
+		bytes_put(script->pending, &located, sizeof(located));
+	}
 }
 
 struct error *script_add(void *context, const struct sample_batch *batch)
 {
 	struct script *script = context;
+	size_t raw_size = batch->last ? batch->last->sample.raw.size : 0;
 
 	for (size_t i = 0; i < batch->count; i++) {
-		uint32_t raw_size = i + 1 == batch->count ? (uint32_t)batch->last_raw.size : 0;
-		struct entry entry = { batch->times_ns[i], batch->periods[i], batch->samples[i], raw_size };
+		struct entry entry = { batch->times_ns[i], batch->periods[i], batch->samples[i],
+				       i + 1 == batch->count ? (uint32_t)raw_size : 0 };
 		bytes_put(script->pending, &entry, sizeof(entry));
 	}
-	if (batch->last_raw.size)
-		bytes_put(script->pending, batch->last_raw.data, batch->last_raw.size);
-	return script->pending->len < FLUSH_SIZE ? NULL : flush_pending(script);
+	if (raw_size)
+		bytes_put(script->pending, batch->last->sample.raw.data, raw_size);
+	if (batch->last && script->extras)
+		add_extras(script, batch->last, batch->last_thread);
+	return flush_pending(script, FLUSH_SIZE);
 }
 
-static const char *frame_text(const struct printer *printer, uint32_t site)
+static bool read_exactly(const struct script *script, void *buffer, size_t size)
 {
-	if (printer->frames[site])
-		return printer->frames[site];
-	const struct frame *frame = names_frame(printer->pipeline->names, site);
-	uint64_t address = sites_at(&printer->pipeline->sites, site).address;
-	if (frame->is_mark)
-		printer->frames[site] = g_strdup_printf("%16x %s (%s)\n", 0, frame->symbol, frame->path);
-	else if (frame->symbol)
-		printer->frames[site] = g_strdup_printf("%16" PRIx64 " %s+0x%" PRIx64 " (%s)\n", address,
-							frame->symbol, frame->offset, frame->path);
-	else
-		printer->frames[site] =
-			g_strdup_printf("%16" PRIx64 " [unknown] (%s)\n", address, frame->path);
-	return printer->frames[site];
+	return !size || fread_unlocked(buffer, size, 1, script->spool);
 }
 
-static void print_heading(const struct printer *printer, const struct entry *entry, bool with_stack)
+/* The sample borrows @raw and @branches. */
+static bool read_entry(const struct script *script, GByteArray *raw, GArray *branches,
+		       struct script_sample *ret)
 {
-	const struct pipeline *pipeline = printer->pipeline;
-	const struct thread *thread = pipeline_thread(pipeline, &entry->sample);
-	const struct event *event = pipeline_event(pipeline, entry->sample.event);
-	const struct machine *machine = names_frame(pipeline->names, entry->sample.site)->machine;
-	const struct guest_task *task = pipeline_task(pipeline, &entry->sample);
-
-	if (task && !machine_is_host(machine))
-		fprintf(printer->out, "[%s %s/%d] ", machine->label, task->comm, task->pid);
-	else if (!machine_is_host(machine))
-		fprintf(printer->out, "[%s] ", machine->label);
-	fprintf(printer->out, "%*s %5d ", with_stack || !machine_is_host(machine) ? 0 : 16, thread->comm,
-		thread->tid);
-	if (entry->sample.cpu != NO_CPU)
-		fprintf(printer->out, "[%03u] ", entry->sample.cpu);
-	if (event->attr.sample_type & PERF_SAMPLE_TIME)
-		fprintf(printer->out, "%5" PRIu64 ".%06" PRIu64 ": ", entry->time_ns / 1000000000,
-			entry->time_ns / 1000 % 1000000);
-	if (event->attr.type != PERF_TYPE_TRACEPOINT)
-		fprintf(printer->out, "%10" PRIu64 " ", entry->period);
-	fprintf(printer->out, "%s: ", event->name);
-}
-
-static void print_sample(const struct printer *printer, const struct entry *entry, struct cursor raw)
-{
-	const struct stacks *stacks = &printer->pipeline->stacks;
-	const struct event *event = pipeline_event(printer->pipeline, entry->sample.event);
-	bool with_stack = printer->pipeline->has_stacks && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
-	bool tracepoint = event->attr.type == PERF_TYPE_TRACEPOINT;
-
-	print_heading(printer, entry, with_stack);
-	if (tracepoint) {
-		g_autofree char *fields = text_printable(tracing_format_fields(printer->tracing, event, raw));
-		fputs(fields, printer->out);
-	}
-	if (!with_stack && !tracepoint) {
-		fputc(' ', printer->out);
-		fputs(frame_text(printer, entry->sample.site), printer->out);
-		return;
-	}
-	fputc('\n', printer->out);
-	if (!with_stack)
-		return;
-	fputc_unlocked('\t', printer->out);
-	fputs_unlocked(frame_text(printer, entry->sample.site), printer->out);
-	for (uint32_t stack = entry->sample.callers; stack != NO_STACK;
-	     stack = stacks_caller(stacks, stack)) {
-		fputc_unlocked('\t', printer->out);
-		fputs_unlocked(frame_text(printer, stacks_site(stacks, stack)), printer->out);
-	}
-	fputc('\n', printer->out);
-}
-
-struct error *script_write(struct script *script, const struct pipeline *pipeline,
-			   const struct filter *filter, struct gap_counter *gaps, FILE *out)
-{
-	SCOPED(tracing_release) struct tracing *tracing = tracing_create(&pipeline->recording->metadata);
-	g_autofree char **frames = g_new0(char *, pipeline->sites.table.count);
-	g_autofree uint8_t *raw = g_malloc(UINT16_MAX);
-	struct printer printer = { pipeline, tracing, frames, out };
 	struct entry entry;
 
-	TRY(flush_pending(script));
+	if (!read_exactly(script, &entry, sizeof(entry)))
+		return false;
+	if (entry.raw_size > raw->len)
+		g_byte_array_set_size(raw, entry.raw_size);
+	*ret = (struct script_sample){ entry.time_ns, entry.period, entry.at,
+				       cursor_make(raw->data, entry.raw_size, false) };
+	if (!read_exactly(script, raw->data, entry.raw_size))
+		return false;
+	if (!script->extras || entry.at.site == NO_SITE)
+		return true;
+	if (!read_exactly(script, &ret->extras, sizeof(ret->extras)))
+		return false;
+	ret->branches =
+		(const struct located_branch *)g_array_set_size(branches, ret->extras.branch_count)->data;
+	return read_exactly(script, branches->data, branches->len * sizeof(*ret->branches));
+}
+
+struct error *script_write(struct script *script, const struct filter *filter, struct gap_counter *gaps,
+			   FILE *out)
+{
+	struct pipeline *pipeline = script->pipeline;
+	SCOPED(script_printer_release)
+	struct script_printer *printer = script_printer_create(pipeline, script->shown);
+	g_autoptr(GArray) branches = g_array_sized_new(FALSE, FALSE, sizeof(struct located_branch), 1);
+	g_autoptr(GByteArray) raw = g_byte_array_new();
+	g_autoptr(GString) text = g_string_new(NULL);
+	SCOPED(shaper_deinit) struct shaper shaper;
+	struct script_sample sample;
+
+	shaper_init(&shaper, &filter->shape, &pipeline->stacks, pipeline->names);
+	TRY(flush_pending(script, 0));
 	rewind(script->spool);
-	while (!ferror(out) && fread(&entry, sizeof(entry), 1, script->spool) &&
-	       fread(raw, 1, entry.raw_size, script->spool) == entry.raw_size) {
-		if (!filter_accepts(filter, pipeline, &entry.sample))
-			continue;
-		print_sample(&printer, &entry, cursor_make(raw, entry.raw_size, false));
-		gap_counter_add(gaps, names_frame(pipeline->names, entry.sample.site)->gap, 1);
+	while (!ferror(out) && read_entry(script, raw, branches, &sample)) {
+		if (sample.at.site == NO_SITE) {
+			g_string_append_len(text, (const char *)sample.raw.data, (gssize)sample.raw.size);
+		} else if (shaper_apply(&shaper, &sample.at) &&
+			   filter_accepts(filter, pipeline, &sample.at)) {
+			script_append_sample(printer, &sample, text);
+			gap_counter_add(gaps, names_frame(pipeline->names, sample.at.site)->gap, 1);
+		}
+		if (text->len >= OUTPUT_SIZE) {
+			fwrite(text->str, 1, text->len, out);
+			g_string_truncate(text, 0);
+		}
 	}
-	for (uint32_t site = 0; site < pipeline->sites.table.count; site++)
-		g_free(frames[site]);
+	fwrite(text->str, 1, text->len, out);
 	return ferror(script->spool) ? error_from_errno(errno, "cannot read a temporary file") : NULL;
 }

@@ -4,7 +4,7 @@
 
 static struct report as_report(const struct stat_report *report, struct profile *profile)
 {
-	profile_init(profile, false);
+	profile_init(profile, false, false);
 	exit_profile_stacks(report->profile, report->pipeline, profile);
 	return (struct report){ .pipeline = report->pipeline,
 				.profile = profile,

@@ -4,6 +4,7 @@ struct builder {
 	struct table *table;
 	const struct pipeline *pipeline;
 	const struct table_request *request;
+	bool by_stack; /* Some key depends on the whole stack. */
 	struct intern frames; /* The row of a frame of a sample, plus one. */
 	GArray *last_bucket; /* By row: the last that was counted in its total, plus one. */
 };
@@ -40,14 +41,17 @@ static void keep_rows_above(struct table *table, double percent_limit)
 	g_array_set_size(table->rows, kept);
 }
 
-static uint32_t row_of(struct builder *builder, const struct attributed *sample)
+/* @frame is @sample, or one of its callers in its place. */
+static uint32_t row_of(struct builder *builder, const struct attributed *frame,
+		       const struct attributed *sample)
 {
 	const struct key_list *keys = builder->request->keys;
 	struct table *table = builder->table;
 	uint64_t values[MAX_KEYS];
 
 	for (size_t k = 0; k < keys->count; k++)
-		values[k] = (uintptr_t)keys->at[k]->value(builder->pipeline, sample);
+		values[k] = (uintptr_t)keys->at[k]->value(builder->pipeline,
+							  keys->at[k]->of_stack ? sample : frame);
 	uint32_t id = intern_add(&table->groups, values);
 	if (id == table->rows->len) {
 		g_array_set_size(table->rows, id + 1);
@@ -74,9 +78,12 @@ static void add_callers(struct builder *builder, size_t index, const struct buck
 	for (uint32_t stack = frame.callers; stack != NO_STACK; stack = stacks_caller(stacks, stack)) {
 		frame.site = stacks_site(stacks, stack);
 		uint64_t key[] = { intern_pair(frame.thread, frame.site), intern_pair(frame.event, frame.cpu),
-				   frame.task };
+				   intern_pair(frame.task, frame.details),
+				   builder->by_stack
+					   ? intern_pair(bucket->sample.callers, bucket->sample.site)
+					   : 0 };
 		uint64_t *row = intern_value(&builder->frames, intern_add(&builder->frames, key));
-		*row = *row ? *row : 1 + row_of(builder, &frame);
+		*row = *row ? *row : 1 + row_of(builder, &frame, &bucket->sample);
 		add_to_total(builder, (uint32_t)*row - 1, index, bucket->counts);
 	}
 }
@@ -86,19 +93,20 @@ void table_init(struct table *table, const struct pipeline *pipeline, const stru
 {
 	G_STATIC_ASSERT(sizeof(const char *) == sizeof(uint64_t));
 	g_autoptr(GArray) last_bucket = g_array_new(FALSE, TRUE, sizeof(size_t));
-	struct builder builder = { table, pipeline, request, .last_bucket = last_bucket };
+	struct builder builder = { table, pipeline, request, key_list_needs_stacks(request->keys),
+				   .last_bucket = last_bucket };
 	uint32_t first_event = request->event;
 
 	*table = (struct table){ .rows = g_array_new(FALSE, TRUE, sizeof(struct row)), .by_period = true };
 	intern_init(&table->groups, (uint32_t)request->keys->count, 0);
-	intern_init(&builder.frames, 3, 1);
+	intern_init(&builder.frames, 4, 1);
 	for (size_t i = 0; i < profile->buckets->len; i++) {
 		const struct bucket *bucket = profile_bucket(profile, i);
 		if (request->event != ALL_EVENTS && bucket->sample.event != request->event)
 			continue;
 		first_event = first_event == ALL_EVENTS ? bucket->sample.event : first_event;
 		table->by_period &= bucket->sample.event == first_event;
-		uint32_t id = row_of(&builder, &bucket->sample);
+		uint32_t id = row_of(&builder, &bucket->sample, &bucket->sample);
 		counts_add(&g_array_index(table->rows, struct row, id).counts, bucket->counts);
 		counts_add(&table->total, bucket->counts);
 		add_to_total(&builder, id, i, bucket->counts);

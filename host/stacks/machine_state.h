@@ -17,10 +17,15 @@ enum {
 	X86_R10 = 10,
 	X86_R13 = 13,
 	X86_REGISTERS = 16,
+	ARM64_FP = 29,
+	ARM64_LR,
+	ARM64_SP,
 
 	REGISTER_PC = 32,
 	MAX_STACK_PIECES = 4,
 };
+
+#define ARM64_ADDRESS_MASK ((1ULL << 48) - 1)
 
 struct registers {
 	uint64_t known; /* A bit for each. */

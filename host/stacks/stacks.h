@@ -2,17 +2,23 @@
 #pragma once
 
 #include "host/machine/sites.h"
+#include "host/stacks/user_frames.h"
 
 #define NO_STACK UINT32_MAX
 
 struct stacks {
 	struct sites *sites; /* Borrowed. */
 	struct intern nodes;
-	struct site_key *keys; /* Room for one chain. */
+	struct user_frames *user_frames;
+	bool stitch_calls, branch_history;
+
+	/* Room for one chain. */
+	struct site_key *keys;
+	uint64_t *addresses;
 	uint32_t *site_ids;
 };
 
-void stacks_init(struct stacks *stacks, struct sites *sites);
+void stacks_init(struct stacks *stacks, struct sites *sites, struct dso_files *files);
 void stacks_deinit(struct stacks *stacks);
 
 /* The frames that led to a sample's own address, on top of @root. Either may be NO_STACK. */

@@ -8,8 +8,19 @@
 enum {
 	PAGE = 4096,
 	X86_RETURN_COLUMN = 16,
-	X86_CALLEE_SAVED = 1 << X86_BX | 1 << X86_BP | 0xf000,
 };
+
+struct architecture {
+	unsigned machine, register_count, sp, fp;
+	uint32_t callee_saved; /* A bit for each. */
+	uint64_t address_mask; /* arm64 may sign a return address in its upper bits. */
+};
+
+static const struct architecture x86_64 = {
+	EM_X86_64, X86_REGISTERS, X86_SP, X86_BP, 1 << X86_BX | 1 << X86_BP | 0xf000, UINT64_MAX
+};
+static const struct architecture arm64 = { EM_AARCH64, ARM64_SP + 1, ARM64_SP,
+					   ARM64_FP,   0x3ff80000,   ARM64_ADDRESS_MASK };
 
 /* A binary's call frame information. Its .debug_frame is opened only when .eh_frame lacks an address. */
 struct frame_tables {
@@ -32,6 +43,7 @@ enum step {
 
 struct walk {
 	const struct unwind_job *job;
+	const struct architecture *cpu;
 	struct registers now;
 	bool exact; /* The program counter is where it was interrupted, not where it will return to. */
 	uint64_t frame_address; /* Of the last step, or 0. */
@@ -83,9 +95,10 @@ static Dwarf_Frame *read_rule(struct unwinder *unwinder, const struct binary *bi
 	return dwarf_cfi_addrframe(dwarf_getcfi(tables->dwarf), address, &rule) ? NULL : rule;
 }
 
-static Dwarf_Frame *find_rule(struct unwinder *unwinder, const struct code_place *place)
+static Dwarf_Frame *find_rule(struct unwinder *unwinder, const struct architecture *cpu,
+			      const struct code_place *place)
 {
-	if (!place->binary || place->binary->file->header.e_machine != EM_X86_64)
+	if (!place->binary || place->binary->file->header.e_machine != cpu->machine)
 		return NULL;
 	uint32_t id = intern_add(&unwinder->places, (uint64_t[]){ (uintptr_t)place->binary, place->address });
 	if (id == unwinder->rules->len)
@@ -93,9 +106,25 @@ static Dwarf_Frame *find_rule(struct unwinder *unwinder, const struct code_place
 	return unwinder->rules->pdata[id];
 }
 
+/* libdw tells "the same value" from "undefined" by giving no operations at all. */
+static bool keeps_link(Dwarf_Frame *rule)
+{
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	return !dwarf_frame_register(rule, ARM64_LR, room, &ops, &count) && !count && !ops;
+}
+
+bool unwinder_returns_by_link(struct unwinder *unwinder, const struct code_place *place)
+{
+	Dwarf_Frame *rule = find_rule(unwinder, &arm64, place);
+
+	return rule && keeps_link(rule);
+}
+
 /* A register that has no rule keeps its value, if the callee had to preserve it. */
-static void restore(Dwarf_Frame *rule, unsigned number, const struct expression_input *input,
-		    struct registers *caller)
+static void restore(const struct architecture *cpu, Dwarf_Frame *rule, unsigned number,
+		    const struct expression_input *input, struct registers *caller)
 {
 	Dwarf_Op room[3], *ops;
 	size_t count;
@@ -105,14 +134,15 @@ static void restore(Dwarf_Frame *rule, unsigned number, const struct expression_
 		return;
 	/* An epilogue pops registers and leaves their rules, which then point below the copy. */
 	if ((count && expression_load(ops, count, input, &value)) ||
-	    (X86_CALLEE_SAVED >> number & 1 && registers_get(input->registers, number, &value) &&
+	    (cpu->callee_saved >> number & 1 && registers_get(input->registers, number, &value) &&
 	     (!count || (expression_evaluate(ops, count, input, &caller->values[number]) &&
-			 caller->values[number] < input->registers->values[X86_SP]))))
+			 caller->values[number] < input->registers->values[cpu->sp]))))
 		registers_set(caller, number, value);
 }
 
 static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 {
+	const struct architecture *cpu = walk->cpu;
 	struct expression_input input = { &walk->now, walk->job->memory };
 	struct registers caller = { 0 };
 	Dwarf_Op room[3], *ops;
@@ -121,23 +151,26 @@ static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 	bool is_signal;
 
 	int column = dwarf_frame_info(rule, NULL, NULL, &is_signal);
-	if (!dwarf_frame_register(rule, column, room, &ops, &count) && !count)
+	bool by_link = cpu == &arm64 && keeps_link(rule);
+	if (!by_link && !dwarf_frame_register(rule, column, room, &ops, &count) && !count)
 		return STEP_AT_END;
-	registers_set(&walk->now, X86_RETURN_COLUMN, walk->now.values[REGISTER_PC]);
+	if (cpu == &x86_64)
+		registers_set(&walk->now, X86_RETURN_COLUMN, walk->now.values[REGISTER_PC]);
 	if (dwarf_frame_cfa(rule, &ops, &count) ||
 	    !expression_evaluate(ops, count, &input, &input.frame_address))
 		return STEP_FAILED;
 	walk->frame_address = input.frame_address;
-	if (dwarf_frame_register(rule, column, room, &ops, &count) ||
-	    !expression_load(ops, count, &input, &pc))
+	if (by_link ? !registers_get(&walk->now, ARM64_LR, &pc)
+		    : dwarf_frame_register(rule, column, room, &ops, &count) ||
+			      !expression_load(ops, count, &input, &pc))
 		return STEP_FAILED;
-	for (unsigned number = 0; number < X86_REGISTERS; number++) {
-		if (is_signal || X86_CALLEE_SAVED >> number & 1)
-			restore(rule, number, &input, &caller);
+	for (unsigned number = 0; number < cpu->register_count; number++) {
+		if (is_signal || cpu->callee_saved >> number & 1)
+			restore(cpu, rule, number, &input, &caller);
 	}
-	registers_set(&caller, X86_SP, input.frame_address);
-	registers_set(&caller, REGISTER_PC, pc);
-	bool descends = !is_signal && input.frame_address < walk->now.values[X86_SP];
+	registers_set(&caller, cpu->sp, input.frame_address);
+	registers_set(&caller, REGISTER_PC, pc & cpu->address_mask);
+	bool descends = !is_signal && input.frame_address < walk->now.values[cpu->sp];
 	walk->now = caller;
 	walk->exact = is_signal;
 	return descends ? STEP_FAILED : pc ? STEP_TAKEN : STEP_AT_END;
@@ -145,20 +178,22 @@ static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 
 static enum step step_by_frame_pointer(struct walk *walk)
 {
+	const struct architecture *cpu = walk->cpu;
 	struct registers caller = { 0 };
 	uint64_t frame, outer_frame, pc;
 
-	if (!registers_get(&walk->now, X86_BP, &frame))
+	if (!registers_get(&walk->now, cpu->fp, &frame))
 		return STEP_FAILED;
 	if (!frame && !walk->exact)
 		return STEP_AT_END;
-	if (frame % 8 || frame < walk->now.values[X86_SP] ||
+	if (frame % 8 || frame < walk->now.values[cpu->sp] ||
 	    !stack_read(walk->job->memory, frame, &outer_frame) ||
 	    !stack_read(walk->job->memory, frame + 8, &pc))
 		return STEP_FAILED;
-	registers_set(&caller, X86_BP, outer_frame);
-	registers_set(&caller, X86_SP, frame + 16);
-	registers_set(&caller, REGISTER_PC, pc);
+	registers_set(&caller, cpu->fp, outer_frame);
+	if (cpu == &x86_64) /* arm64 keeps its locals above those two words. */
+		registers_set(&caller, cpu->sp, frame + 16);
+	registers_set(&caller, REGISTER_PC, pc & cpu->address_mask);
 	walk->now = caller;
 	walk->exact = false;
 	return pc || outer_frame ? STEP_TAKEN : STEP_AT_END;
@@ -172,7 +207,7 @@ static void mark_cut(struct chain *chain)
 
 static enum step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
 {
-	bool has_stack_pointer = walk->now.known >> X86_SP & 1;
+	bool has_stack_pointer = walk->now.known >> walk->cpu->sp & 1;
 	enum step result = rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
 
 	if (result != STEP_FAILED || !rule || has_stack_pointer || walk->frame_address)
@@ -184,7 +219,7 @@ static enum step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
 
 bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chain *chain)
 {
-	struct walk walk = { job, job->registers, .exact = true };
+	struct walk walk = { job, job->is_arm64 ? &arm64 : &x86_64, job->registers, .exact = true };
 	size_t start = chain->count;
 	enum step result = STEP_TAKEN;
 
@@ -201,7 +236,8 @@ bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chai
 			chain_add(chain, job->marker);
 		chain_add(chain, pc);
 		walk.frame_address = 0;
-		result = place.is_code ? step(&walk, find_rule(unwinder, &place), chain) : STEP_FAILED;
+		result = place.is_code ? step(&walk, find_rule(unwinder, walk.cpu, &place), chain)
+				       : STEP_FAILED;
 	}
 	bool at_page_edge = walk.frame_address && walk.frame_address % PAGE <= 8;
 	if (chain->count == start)

@@ -1,4 +1,5 @@
-/* Unwinds an x86-64 program's stack: by DWARF where its file is at hand, and by frame pointers where not. */
+/* Unwinds an x86-64 or arm64 program's stack: by DWARF where its file is at hand, and by frame pointers where
+ * not. */
 #pragma once
 
 #include "host/perfdata/chain.h"
@@ -20,6 +21,7 @@ struct unwind_job {
 	void *context;
 	uint64_t marker; /* Goes before each address that is not a return address. */
 	bool bare; /* No C library started the code: its stack simply begins at the edge of a page. */
+	bool is_arm64;
 };
 
 /* Remembers the rule for each address that it has met. Not thread-safe. */
@@ -34,3 +36,6 @@ DEFINE_RELEASE(unwinder)
  * and appends nothing, if it met a file that is pending.
  */
 bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chain *chain);
+
+/* Whether arm64 code at @place still has its return address in the link register, by its DWARF. */
+bool unwinder_returns_by_link(struct unwinder *unwinder, const struct code_place *place);

@@ -4,6 +4,7 @@
 #include "host/symbols/decompress.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/mman.h>
 
 enum {
 	SMALLEST_PAGE = 4096,
@@ -53,6 +54,14 @@ struct error *elf_file_from_bytes(GBytes *content, struct elf_file **ret)
 	return create(-1, image, size, ret);
 }
 
+struct error *elf_file_from_copy(const void *bytes, size_t size, struct elf_file **ret)
+{
+	SCOPED(fd_release) int fd = memfd_create("elf", MFD_CLOEXEC);
+
+	TRY(io_write_all(fd, bytes, size));
+	return elf_file_create(fd, ret);
+}
+
 void elf_file_destroy(struct elf_file *file)
 {
 	if (!file)
@@ -73,6 +82,31 @@ bool elf_file_address(const struct elf_file *file, uint64_t file_off, uint64_t *
 		}
 	}
 	return false;
+}
+
+bool elf_file_zeroed_address(const struct elf_file *file, uint64_t file_off, uint64_t *ret)
+{
+	if (!file->segments->len)
+		return false;
+	const GElf_Phdr *last = &g_array_index(file->segments, GElf_Phdr, file->segments->len - 1);
+	*ret = file_off - last->p_offset + last->p_vaddr;
+	return file_off - last->p_offset < last->p_memsz;
+}
+
+struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address)
+{
+	size_t file_size = 0;
+	const char *bytes = elf_rawfile(file->elf, &file_size);
+
+	for (size_t i = 0; i < file->segments->len; i++) {
+		const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+		struct cursor rest = cursor_make(bytes, file_size, false);
+		uint64_t within = address - segment->p_vaddr;
+		if (within < segment->p_filesz && cursor_take(&rest, segment->p_offset) &&
+		    cursor_take(&rest, within))
+			return cursor_slice(&rest, MIN(segment->p_filesz - within, cursor_left(&rest)), 1);
+	}
+	return cursor_make("", 0, false);
 }
 
 bool elf_file_fits_map(const struct elf_file *file, uint64_t file_off, uint64_t size)
@@ -110,4 +144,15 @@ const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *
 	const char *name =
 		elf_getshdrstrndx(file->elf, &names) ? NULL : elf_strptr(file->elf, names, section->sh_name);
 	return name ? name : "";
+}
+
+const Elf_Data *elf_file_section_data(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
+		if (header.sh_type != SHT_NOBITS && g_str_equal(elf_file_section_name(file, &header), name))
+			return elf_rawdata(section, NULL);
+	}
+	return NULL;
 }

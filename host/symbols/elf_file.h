@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/base/build_id.h"
+#include "host/base/cursor.h"
 #include "host/base/error.h"
 
 #include <gelf.h>
@@ -18,11 +19,18 @@ struct elf_file {
 struct error *elf_file_create(int fd, struct elf_file **ret);
 /* Takes @content over. */
 struct error *elf_file_from_bytes(GBytes *content, struct elf_file **ret);
+/* Copies the bytes, which may be compressed. */
+struct error *elf_file_from_copy(const void *bytes, size_t size, struct elf_file **ret);
 void elf_file_destroy(struct elf_file *file); /* Accepts NULL. */
 DEFINE_RELEASE(elf_file)
 
 /* The link-time address of the byte at @file_off, if a segment loads it. */
 bool elf_file_address(const struct elf_file *file, uint64_t file_off, uint64_t *ret);
+
+/* The same for the zeroed variables, with which the last segment goes on behind what the file holds. */
+bool elf_file_zeroed_address(const struct elf_file *file, uint64_t file_off, uint64_t *ret);
+/* Lends what the file holds from the link-time @address to the end of its segment. It may be empty. */
+struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 
 /* Whether a loader could have made an executable map of @size bytes at @file_off from this file. */
 bool elf_file_fits_map(const struct elf_file *file, uint64_t file_off, uint64_t size);
@@ -30,4 +38,6 @@ bool elf_file_fits_map(const struct elf_file *file, uint64_t file_off, uint64_t 
 /* Steps through the sections, from NULL to NULL. */
 Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Shdr *ret);
 Elf_Scn *elf_file_find_section(const struct elf_file *file, uint32_t type, GElf_Shdr *ret);
+/* The content of the section @name, or NULL. */
+const Elf_Data *elf_file_section_data(const struct elf_file *file, const char *name);
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *section); /* Never NULL. */

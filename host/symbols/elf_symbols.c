@@ -60,7 +60,7 @@ static bool names_code(const GElf_Sym *symbol, const char *name)
 	       (type == STT_NOTYPE && *name != '$' && *name != '.');
 }
 
-static void collect(const struct elf_file *file, uint32_t table_type, GArray *candidates)
+static void collect_functions(const struct elf_file *file, uint32_t table_type, GArray *candidates)
 {
 	GElf_Shdr header;
 	GElf_Sym symbol;
@@ -87,6 +87,39 @@ static void collect(const struct elf_file *file, uint32_t table_type, GArray *ca
 		};
 		g_array_append_val(candidates, candidate);
 	}
+}
+
+static void collect_variables(const struct elf_file *file, uint32_t table_type, GArray *candidates)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	Elf_Data *data = elf_getdata(elf_file_find_section(file, table_type, &header), NULL);
+
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+		struct candidate candidate = {
+			.start = symbol.st_value,
+			.size = symbol.st_size,
+			.name = elf_strptr(file->elf, header.sh_link, symbol.st_name),
+			.binding = GELF_ST_BIND(symbol.st_info),
+			.rank = candidates->len,
+		};
+		if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
+		    candidate.name)
+			g_array_append_val(candidates, candidate);
+	}
+}
+
+/* Returns whether there is a full table. That of a MiniDebugInfo leaves out what the file exports. */
+static bool collect_all(const struct elf_file *file, const struct elf_file *debug,
+			void (*collect)(const struct elf_file *file, uint32_t table_type, GArray *candidates),
+			GArray *candidates)
+{
+	const struct elf_file *fullest = debug && elf_has_symtab(debug) ? debug : file;
+
+	collect(fullest, SHT_SYMTAB, candidates);
+	if (fullest != file || !elf_has_symtab(file))
+		collect(file, SHT_DYNSYM, candidates);
+	return elf_has_symtab(fullest);
 }
 
 /* Of several names for one address, the one that a programmer would have called comes first. */
@@ -141,23 +174,33 @@ struct symtab *elf_symbols_read(const struct elf_file *file, const struct elf_fi
 {
 	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
 	g_autoptr(GStringChunk) plt_names = g_string_chunk_new(4096);
-	const struct elf_file *fullest = debug && elf_has_symtab(debug) ? debug : file;
-
-	collect(fullest, elf_has_symtab(fullest) ? SHT_SYMTAB : SHT_DYNSYM, candidates);
+	bool has_every_function = collect_all(file, debug, collect_functions, candidates);
 	plt_for_each(file, plt_names, add_plt_entry, candidates);
 	g_array_sort(candidates, compare_candidates);
-	return build_table(candidates, elf_has_symtab(fullest));
+	return build_table(candidates, has_every_function);
 }
 
-uint64_t elf_symbol_value(const struct elf_file *file, const char *name)
+struct symtab *elf_variables_read(const struct elf_file *file, const struct elf_file *debug)
+{
+	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+
+	collect_all(file, debug, collect_variables, candidates);
+	g_array_sort(candidates, compare_candidates);
+	return build_table(candidates, false);
+}
+
+void elf_symbol_values(const struct elf_file *file, const char *const *names, size_t count, uint64_t *ret)
 {
 	GElf_Shdr header;
 	GElf_Sym symbol;
 	Elf_Data *data = elf_getdata(elf_file_find_section(file, SHT_SYMTAB, &header), NULL);
 
+	memset(ret, 0, count * sizeof(*ret));
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		if (!g_strcmp0(name, elf_strptr(file->elf, header.sh_link, symbol.st_name)))
-			return symbol.st_value;
+		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+		for (size_t k = 0; name && k < count; k++) {
+			if (!ret[k] && g_str_equal(name, names[k]))
+				ret[k] = symbol.st_value;
+		}
 	}
-	return 0;
 }

@@ -1,4 +1,5 @@
-/* The functions of an ELF file, by link-time address. A kernel module's count from the start of its code. */
+/* The functions and variables of an ELF file, by link-time address. A kernel module's count from the start of
+ * its code. */
 #pragma once
 
 #include "host/symbols/elf_file.h"
@@ -9,5 +10,7 @@ bool elf_has_symtab(const struct elf_file *file);
 /* From the symtab and dynsym of @file and of @debug, which may be NULL, and from the PLT. */
 struct symtab *elf_symbols_read(const struct elf_file *file, const struct elf_file *debug);
 
-/* The value of the symbol @name, of any type; 0 if there is none. */
-uint64_t elf_symbol_value(const struct elf_file *file, const char *name);
+struct symtab *elf_variables_read(const struct elf_file *file, const struct elf_file *debug);
+
+/* The address of each of @names, which may be of any type; 0 for one that the file lacks. */
+void elf_symbol_values(const struct elf_file *file, const char *const *names, size_t count, uint64_t *ret);

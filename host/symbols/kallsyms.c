@@ -12,7 +12,7 @@ enum {
 struct entry {
 	uint64_t address;
 	const char *name, *module; /* The module is NULL for the kernel proper. */
-	bool code;
+	bool code, data;
 };
 
 struct error *kallsyms_read_modules(int fd, struct kernel_symbols *kernel)
@@ -57,6 +57,7 @@ static bool parse_entry(const struct text_lines *lines, struct entry *ret)
 	}
 	ret->name = words[2];
 	ret->code = (*words[1] | 0x20) == 't' || (*words[1] | 0x20) == 'w';
+	ret->data = (*words[1] | 0x20) == 'd' || (*words[1] | 0x20) == 'b' || (*words[1] | 0x20) == 'r';
 	if (*ret->name == '$') /* Arm's marks for stretches of code and data. */
 		ret->name = NULL;
 	return word_parse_hex(words[0], &ret->address) || g_str_equal(words[0], "(null)");
@@ -106,7 +107,8 @@ static uint64_t likely_end(uint64_t address)
 
 /* Each symbol reaches to the next, and the last to @end. Of several at one address the last wins, as in perf.
  */
-static struct symtab *build_table(const struct entry *entries, size_t count, uint64_t origin, uint64_t end)
+static struct symtab *build_table(const struct entry *entries, size_t count, uint64_t origin, uint64_t end,
+				  bool of_data)
 {
 	struct symtab *table = symtab_create();
 
@@ -114,7 +116,7 @@ static struct symtab *build_table(const struct entry *entries, size_t count, uin
 		uint64_t address = entries[i].address;
 		const char *name = NULL;
 		for (; i < count && entries[i].address == address; i++) {
-			if (entries[i].code && !ends_code(entries[i].name) &&
+			if ((of_data ? entries[i].data : entries[i].code) && !ends_code(entries[i].name) &&
 			    (!name || !is_marker(entries[i].name)))
 				name = entries[i].name;
 		}
@@ -123,6 +125,17 @@ static struct symtab *build_table(const struct entry *entries, size_t count, uin
 				      (i < count ? MIN(entries[i].address, end) : end) - origin, name);
 	}
 	return table;
+}
+
+static void find_landmarks(struct kernel_symbols *kernel, const GArray *list)
+{
+	for (size_t i = 0; i < list->len; i++) {
+		const struct entry *entry = &g_array_index(list, struct entry, i);
+		for (int mark = 0; entry->code && *entry->name == '_' && mark < LANDMARK_COUNT; mark++) {
+			if (g_str_equal(entry->name, landmark_names[mark]))
+				kernel->landmarks[mark] = entry->address - kernel->text.start;
+		}
+	}
 }
 
 static void build_text(struct kernel_symbols *kernel, const GArray *list)
@@ -153,7 +166,10 @@ static void build_text(struct kernel_symbols *kernel, const GArray *list)
 					      : first;
 	uint64_t end = etext > text->start ? etext : likely_end(last);
 	text->size = end - text->start;
-	text->symbols = build_table(entries, list->len, text->start, MAX(end, likely_end(last)));
+	text->symbols = build_table(entries, list->len, text->start, MAX(end, likely_end(last)), false);
+	kernel->variables = build_table(entries, list->len, text->start,
+					entries[list->len - 1].address + sizeof(uint64_t), true);
+	find_landmarks(kernel, list);
 }
 
 /* A run of one module's symbols. @limit is where the next run starts. */
@@ -177,7 +193,7 @@ static void add_module_run(struct kernel_symbols *kernel, const struct entry *en
 		module->size = MIN(likely_end(entries[last].address), limit) - module->start;
 	}
 	module->symbols =
-		build_table(entries, count, module->start, MIN(module->start + module->size, limit));
+		build_table(entries, count, module->start, MIN(module->start + module->size, limit), false);
 }
 
 /* Pseudo-modules such as [bpf] lie scattered between the real ones, so modules are taken a run at a time. */

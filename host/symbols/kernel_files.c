@@ -20,7 +20,7 @@ static struct error *read_image(int fd, struct kernel_symbols *kernel)
 	struct elf_file *file;
 
 	TRY(elf_file_create(fd, &file));
-	return kernel_image_use(kernel, binary_create(file, &(struct binary_places){ 0 }));
+	return kernel_image_use(kernel, binary_create(file, &(struct binary_places){ 0 }, NULL));
 }
 
 static struct error *read_path(const char *path, read_function *parse, struct kernel_symbols *kernel)

@@ -7,19 +7,23 @@
 static struct error *read_symtab(struct kernel_symbols *linked, const struct binary *image)
 {
 	const struct elf_file *file = image->debug ? image->debug : image->file;
-	uint64_t end = elf_symbol_value(file, "_etext");
+	uint64_t edges[3], values[LANDMARK_COUNT];
 
-	linked->text_address = elf_symbol_value(file, "_text");
-	linked->stext_address = elf_symbol_value(file, "_stext");
+	elf_symbol_values(file, (const char *[]){ "_text", "_stext", "_etext" }, G_N_ELEMENTS(edges), edges);
+	elf_symbol_values(file, landmark_names, LANDMARK_COUNT, values);
+	linked->text_address = edges[0];
+	linked->stext_address = edges[1];
 	uint64_t start = linked->text_address ? linked->text_address : linked->stext_address;
 	if (!start)
 		return error_new("it is not a Linux kernel: it has neither _text nor _stext");
 	linked->text = (struct code_region){
 		.start = start,
-		.size = end > start ? end - start : 1U << 30,
+		.size = edges[2] > start ? edges[2] - start : 1U << 30,
 		.symbols = symtab_share(image->symbols),
 		.origin = start,
 	};
+	for (int mark = 0; mark < LANDMARK_COUNT; mark++)
+		linked->landmarks[mark] = values[mark] ? values[mark] - start : 0;
 	return NULL;
 }
 
@@ -55,6 +59,9 @@ struct error *kernel_image_use(struct kernel_symbols *kernel, struct binary *ima
 	symtab_destroy(kernel->text.symbols);
 	kernel->text = linked->text;
 	linked->text.symbols = NULL;
+	symtab_destroy(kernel->variables);
+	kernel->variables = TAKE(linked->variables);
+	memcpy(kernel->landmarks, linked->landmarks, sizeof(kernel->landmarks));
 	kernel->text.build_id = *id;
 	kernel->text.start += slide;
 	kernel->text_address = linked->text_address ? linked->text_address + slide : 0;

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+const char *const landmark_names[LANDMARK_COUNT] = {
+	"__sched_text_start", "__sched_text_end", "__lock_text_start", "__lock_text_end", "_entry_trampoline",
+};
+
 static void code_region_clear(void *pointer)
 {
 	struct code_region *region = pointer;
@@ -26,6 +30,7 @@ void kernel_symbols_destroy(struct kernel_symbols *kernel)
 	g_free(kernel->source);
 	g_free(kernel->release);
 	code_region_clear(&kernel->text);
+	symtab_destroy(kernel->variables);
 	g_array_unref(kernel->modules);
 	binary_destroy(kernel->image);
 	g_free(kernel);

@@ -15,11 +15,27 @@ struct code_region {
 	uint64_t origin; /* The address in @symbols that @start stands for. */
 };
 
+/* Places in a kernel's code that have a meaning. Their order is stored in recordings. */
+enum landmark {
+	SCHED_START,
+	SCHED_END,
+	LOCK_START,
+	LOCK_END,
+	ENTRY_TRAMPOLINE,
+	LANDMARK_COUNT,
+};
+
+/* The symbol at each. */
+extern const char *const landmark_names[LANDMARK_COUNT];
+
 struct kernel_symbols {
 	char *source; /* Where they came from, for messages. */
 	char *release; /* Or NULL. */
 	struct code_region text; /* Of size 0 if only modules are known. Init code may lie beyond it. */
 	uint64_t text_address, stext_address; /* The anchors _text and _stext, or 0. */
+	uint64_t landmarks[LANDMARK_COUNT]; /* From the start of the text; 0 for one that is missing. */
+	struct symtab
+		*variables; /* Of the kernel proper, from the start of the text. NULL if there are none. */
 	GArray *modules; /* struct code_region */
 	struct binary *image; /* Owned; NULL unless they came from an image. */
 	bool floats; /* The addresses are the image's own, not those of any boot. */

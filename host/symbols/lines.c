@@ -9,8 +9,9 @@ struct unit_range {
 
 /* libdw finds a unit by address only through .debug_aranges, which clang does not write. */
 struct lines {
-	Dwarf *dwarf;
+	Dwarf *dwarf, *shared;
 	GArray *ranges;
+	GHashTable *inlines; /* By unit, for those that have been asked. */
 };
 
 static int compare_starts(const void *left, const void *right)
@@ -25,7 +26,7 @@ static int compare_with_range(const void *address, const void *element)
 	return (*(const uint64_t *)address >= range->end) - (*(const uint64_t *)address < range->start);
 }
 
-struct lines *lines_create(const struct elf_file *file)
+struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared)
 {
 	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	struct unit_range range;
@@ -34,7 +35,16 @@ struct lines *lines_create(const struct elf_file *file)
 	if (!dwarf)
 		return NULL;
 	struct lines *lines = g_new(struct lines, 1);
-	*lines = (struct lines){ dwarf, g_array_new(FALSE, FALSE, sizeof(struct unit_range)) };
+	*lines = (struct lines){
+		.dwarf = dwarf,
+		.shared = shared ? dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL) : NULL,
+		.ranges = g_array_new(FALSE, FALSE, sizeof(struct unit_range)),
+		.inlines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)inlines_destroy),
+	};
+	if (shared && !lines->shared)
+		return lines;
+	if (shared)
+		dwarf_setalt(dwarf, lines->shared);
 	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &range.unit, NULL);) {
 		for (ptrdiff_t at = 0;
 		     (at = dwarf_ranges(&range.unit, at, &base, &range.start, &range.end)) > 0;) {
@@ -51,16 +61,39 @@ void lines_destroy(struct lines *lines)
 	if (!lines)
 		return;
 	dwarf_end(lines->dwarf);
+	dwarf_end(lines->shared);
+	g_hash_table_unref(lines->inlines);
 	g_array_unref(lines->ranges);
 	g_free(lines);
 }
 
-const char *lines_find(const struct lines *lines, uint64_t address, int *ret_line)
+static Dwarf_Die *unit_at(const struct lines *lines, uint64_t address)
 {
 	if (!lines || !lines->ranges->len)
 		return NULL;
 	struct unit_range *range = bsearch(&address, lines->ranges->data, lines->ranges->len, sizeof(*range),
 					   compare_with_range);
-	Dwarf_Line *line = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
-	return line && !dwarf_lineno(line, ret_line) ? dwarf_linesrc(line, NULL, NULL) : NULL;
+	return range ? &range->unit : NULL;
+}
+
+struct source_line lines_find(const struct lines *lines, uint64_t address)
+{
+	Dwarf_Die *unit = unit_at(lines, address);
+	Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
+	struct source_line found = { 0 };
+
+	if (line && !dwarf_lineno(line, &found.number))
+		found.path = dwarf_linesrc(line, NULL, NULL);
+	return found;
+}
+
+void lines_find_inlined(struct lines *lines, uint64_t address, GArray *calls)
+{
+	Dwarf_Die *unit = unit_at(lines, address);
+
+	if (!unit)
+		return;
+	if (!g_hash_table_contains(lines->inlines, unit->cu))
+		g_hash_table_insert(lines->inlines, unit->cu, inlines_create(unit));
+	inlines_find(g_hash_table_lookup(lines->inlines, unit->cu), address, calls);
 }

@@ -1,12 +1,16 @@
-/* Source lines from an ELF file's DWARF. It borrows the file. */
+/* Source lines and inlined functions from an ELF file's DWARF, by link-time address. It borrows the files. */
 #pragma once
 
 #include "host/symbols/elf_file.h"
+#include "host/symbols/inlines.h"
 
 struct lines;
 
-struct lines *lines_create(const struct elf_file *file); /* NULL if there is no DWARF. */
-void lines_destroy(struct lines *lines); /* Accepts NULL. */
+/* NULL if there is no DWARF. @shared is the file that dwz has moved part of it to, or NULL. */
+struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared);
 
-/* The path of the source file of the link-time @address, or NULL. */
-const char *lines_find(const struct lines *lines, uint64_t address, int *ret_line);
+/* These three accept NULL. */
+void lines_destroy(struct lines *lines);
+struct source_line lines_find(const struct lines *lines, uint64_t address);
+/* Appends a struct inlined_call for each function that is inlined there, from the innermost. */
+void lines_find_inlined(struct lines *lines, uint64_t address, GArray *calls);

@@ -46,6 +46,8 @@ bool text_lines_next(struct text_lines *lines)
 			char *word = at;
 			while ((unsigned char)*at > ' ')
 				at++;
+			if (at > word && lines->word_count + 1 == lines->last_word)
+				at += strcspn(at, "\r\n");
 			if (at > word && lines->word_count < MAX_WORDS)
 				lines->words[lines->word_count++] = word;
 			ending = *at;

@@ -15,6 +15,7 @@ struct text_lines {
 	size_t number; /* Of the current line, from 1. */
 	size_t word_count; /* At most MAX_WORDS; later words are dropped. */
 	char *words[MAX_WORDS];
+	size_t last_word; /* Unless it is 0, the word of this number, from 1, takes the rest of its line. */
 };
 
 /* Reads all of @fd. Refuses what is not text, saying what it is. */

@@ -3,19 +3,99 @@
 #include "host/base/io.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <link.h>
+#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 
-struct error *vdso_open_own(struct elf_file **ret)
+enum {
+	MAX_VDSO_SIZE = 1 << 20,
+	USUAL_BASE = 0x8048000,
+};
+
+/* A vdso's section headers come last. */
+#define VDSO_SIZE(header) ((header)->e_shoff + (size_t)(header)->e_shnum * (header)->e_shentsize)
+
+/* The least that the kernel takes for a 32-bit program. It has no code, and never runs. */
+static struct error *write_narrow_program(int fd)
 {
-	const ElfW(Ehdr) *image =
-		(const void *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
-	SCOPED(fd_release) int fd = memfd_create("vdso", MFD_CLOEXEC);
+	struct {
+		Elf32_Ehdr header;
+		Elf32_Phdr segment;
+	} program = {
+		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB,
+					 EV_CURRENT },
+			    .e_type = ET_EXEC,
+			    .e_machine = EM_386,
+			    .e_version = EV_CURRENT,
+			    .e_entry = USUAL_BASE,
+			    .e_phoff = sizeof(Elf32_Ehdr),
+			    .e_phentsize = sizeof(Elf32_Phdr),
+			    .e_phnum = 1 },
+		.segment = { .p_type = PT_LOAD,
+			     .p_vaddr = USUAL_BASE,
+			     .p_filesz = sizeof(program),
+			     .p_memsz = sizeof(program),
+			     .p_flags = PF_R },
+	};
 
-	if (!image || fd < 0)
-		return error_from_errno(errno, "cannot read the vdso");
-	/* Its section headers come last. */
-	TRY(io_write_all(fd, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize));
-	return elf_file_create(fd, ret);
+	return io_write_all(fd, &program, sizeof(program));
+}
+
+static int open_of(pid_t pid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static struct error *read_narrow_vdso(pid_t pid, struct elf_file **ret)
+{
+	SCOPED(fd_release) int vector = open_of(pid, "auxv"), memory = open_of(pid, "mem");
+	Elf32_auxv_t entry = { 0 };
+	Elf32_Ehdr header;
+
+	for (uint64_t offset = 0; entry.a_type != AT_SYSINFO_EHDR; offset += sizeof(entry))
+		TRY(io_read_at(vector, &entry, sizeof(entry), offset));
+	TRY(io_read_at(memory, &header, sizeof(header), entry.a_un.a_val));
+	size_t size = MIN(VDSO_SIZE(&header), MAX_VDSO_SIZE);
+	g_autofree void *image = g_malloc(size);
+	TRY(io_read_at(memory, image, size, entry.a_un.a_val));
+	return elf_file_from_copy(image, size, ret);
+}
+
+/* Only a 32-bit process has it. A traced one stops as soon as the kernel has set it up. */
+static struct error *open_narrow(struct elf_file **ret)
+{
+	SCOPED(fd_release) int program = memfd_create("vdso32", MFD_CLOEXEC);
+	int status;
+
+	TRY(write_narrow_program(program));
+	pid_t pid = fork();
+	if (!pid) {
+		sigset_t none;
+		sigemptyset(&none);
+		if (!sigprocmask(SIG_SETMASK, &none, NULL) && !ptrace(PTRACE_TRACEME, 0, NULL, NULL))
+			fexecve(program, (char *[]){ "vdso32", NULL }, (char *[]){ NULL });
+		_exit(1);
+	}
+	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || !WIFSTOPPED(status))
+		return error_new("this kernel does not start 32-bit programs");
+	struct error *err = read_narrow_vdso(pid, ret);
+	kill(pid, SIGKILL);
+	waitpid(pid, NULL, 0);
+	return err;
+}
+
+struct error *vdso_open_running(bool narrow, struct elf_file **ret)
+{
+	const ElfW(Ehdr) *own =
+		(const void *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
+
+	if (narrow)
+		return open_narrow(ret);
+	return own ? elf_file_from_copy(own, VDSO_SIZE(own), ret) : error_new("this kernel has no vdso");
 }

@@ -159,7 +159,7 @@ struct dashboard *dashboard_create(const struct interval *interval)
 	SCOPED(filter_deinit) struct filter everything;
 
 	filter_init(&everything);
-	profile_select(interval->profile, interval->pipeline, &everything);
+	profile_select(interval->profile, interval->pipeline, NULL, &everything);
 	exit_profile_select(interval->exits, interval->pipeline, &everything);
 	g_autoptr(GArray) vms = vcpu_rows_create(interval->pipeline, &everything, true);
 	g_autofree char *lost =

@@ -1,0 +1,149 @@
+#include "host/stacks/user_frames.h"
+
+#include "host/stacks/call_records.h"
+#include "host/stacks/unwind.h"
+
+struct user_frames {
+	const struct machines *machines;
+	struct dso_files *files;
+	struct unwinder *unwinder;
+	struct call_records *calls;
+	struct process *process; /* Of the sample at hand. */
+	struct chain chain;
+};
+
+struct user_frames *user_frames_create(const struct machines *machines, struct dso_files *files)
+{
+	struct user_frames *frames = g_new(struct user_frames, 1);
+
+	*frames = (struct user_frames){ machines, files, unwinder_create(), call_records_create() };
+	return frames;
+}
+
+void user_frames_destroy(struct user_frames *frames)
+{
+	unwinder_destroy(frames->unwinder);
+	call_records_destroy(frames->calls);
+	g_free(frames);
+}
+
+bool event_has_user_frames(const struct event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_REGS_USER || event_records_calls(event);
+}
+
+static struct code_place find_code(void *context, uint64_t address)
+{
+	struct user_frames *frames = context;
+	const struct mapping *map = addr_space_find(&frames->process->space, address);
+	struct code_place place = { .is_code = map->dso && map->executable };
+
+	if (!place.is_code || dsos_at(&frames->machines->dsos, map->dso)->kind == DSO_JIT)
+		return place;
+	const struct binary *binary = dso_files_open(frames->files, map->dso, NULL)->binary;
+	if (binary && elf_file_address(binary->file, mapping_file_off(map, address), &place.address))
+		place.binary = binary;
+	return place;
+}
+
+/* x86 samples its registers in another order than DWARF numbers them. arm64's are the same. */
+static struct registers convert_registers(const struct sampled_registers *sampled, bool is_arm64)
+{
+	static const uint8_t x86_order[] = { X86_AX, X86_BX, X86_CX, X86_DX,	 X86_SI,
+					     X86_DI, X86_BP, X86_SP, REGISTER_PC };
+	const unsigned x86_r8 = 16;
+	struct registers registers = { 0 };
+	uint64_t value;
+
+	for (unsigned number = 0; number <= REGISTER_PC; number++) {
+		if (!sampled_register(sampled, number, &value))
+			continue;
+		if (is_arm64)
+			registers_set(&registers, number, value);
+		else if (number < G_N_ELEMENTS(x86_order))
+			registers_set(&registers, x86_order[number], value);
+		else if (number - x86_r8 < X86_REGISTERS - X86_R8)
+			registers_set(&registers, number - x86_r8 + X86_R8, value);
+	}
+	return registers;
+}
+
+static bool is_arm64(const struct metadata *metadata)
+{
+	return !g_strcmp0(metadata->arch, "aarch64") || !g_strcmp0(metadata->arch, "arm64");
+}
+
+/* Returns false if the registers do not say where the user's code was. */
+static bool unwind_copy(struct user_frames *frames, const struct sample_extras *extras)
+{
+	const char *arch = frames->machines->metadata->arch;
+	struct stack_memory memory = {
+		1, { { .size = extras->user_stack.size, .bytes = extras->user_stack.data } }
+	};
+	struct unwind_job job = { .memory = &memory,
+				  .find_code = find_code,
+				  .context = frames,
+				  .marker = PERF_CONTEXT_USER,
+				  .is_arm64 = is_arm64(frames->machines->metadata) };
+	uint64_t pc;
+
+	job.registers = convert_registers(&extras->user_registers, job.is_arm64);
+	if ((arch && !job.is_arm64 && !g_str_equal(arch, "x86_64")) ||
+	    !registers_get(&job.registers, REGISTER_PC, &pc))
+		return false;
+	if (extras->user_registers.abi == PERF_SAMPLE_REGS_ABI_64 && !extras->user_stack.swap &&
+	    registers_get(&job.registers, job.is_arm64 ? ARM64_SP : X86_SP, &memory.pieces->address))
+		return unwind(frames->unwinder, &job, &frames->chain);
+	chain_add(&frames->chain, PERF_CONTEXT_USER);
+	chain_add(&frames->chain, pc);
+	chain_add(&frames->chain, CONTEXT_CUT);
+	return true;
+}
+
+/* A function that calls none saves no frame, so the chain of frames leaves out its caller. */
+static void add_link(struct user_frames *frames, const struct sample_extras *extras, uint64_t pc,
+		     struct cursor rest)
+{
+	uint64_t link;
+
+	if (!is_arm64(frames->machines->metadata) || extras->user_registers.abi != PERF_SAMPLE_REGS_ABI_64 ||
+	    !sampled_register(&extras->user_registers, ARM64_LR, &link))
+		return;
+	struct code_place place = find_code(frames, pc);
+	link &= ARM64_ADDRESS_MASK;
+	if (link != cursor_u64(&rest) && unwinder_returns_by_link(frames->unwinder, &place))
+		chain_add(&frames->chain, link);
+}
+
+struct cursor user_frames_complete(struct user_frames *frames, const struct record *sample,
+				   struct thread *thread, bool stitch)
+{
+	const struct sample_extras *extras = record_extras(sample);
+	struct cursor given = sample->sample.callchain;
+	struct chain *chain = &frames->chain;
+
+	frames->process = thread->process;
+	chain->count = 0;
+	for (uint64_t word; cursor_left(&given) && (word = cursor_u64(&given)) != PERF_CONTEXT_USER;)
+		chain_add(chain, word);
+	uint64_t pc = cursor_u64(&given);
+	if (!pc && record_cpumode(sample) == PERF_RECORD_MISC_USER)
+		pc = sample->sample.ip;
+	bool has_own = !given.overrun && !extras->user_stack.size;
+
+	if (event_records_calls(sample->event) && branches_count(&extras->branches)) {
+		call_records_add_to_chain(frames->calls, extras, pc, stitch ? thread : NULL,
+					  frames->machines->metadata->branch_capacity, chain);
+	} else if (has_own) {
+		chain_add(chain, PERF_CONTEXT_USER);
+		chain_add(chain, pc);
+		if (!sample->event->attr.exclude_callchain_user)
+			add_link(frames, extras, pc, given);
+		while (cursor_left(&given))
+			chain_add(chain, cursor_u64(&given));
+	} else if (!(sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER) ||
+		   !unwind_copy(frames, extras)) {
+		return sample->sample.callchain;
+	}
+	return cursor_make(chain->words, chain->count * sizeof(*chain->words), false);
+}

@@ -1,0 +1,21 @@
+/* The user's part of a host sample's stack, where the kernel's own chain does not have all of it. */
+#pragma once
+
+#include "host/machine/dso_files.h"
+#include "host/perfdata/chain.h"
+
+struct user_frames;
+
+/* Borrows both. */
+struct user_frames *user_frames_create(const struct machines *machines, struct dso_files *files);
+void user_frames_destroy(struct user_frames *frames);
+
+/* Whether the samples of @event may have more than their chains. */
+bool event_has_user_frames(const struct event *event);
+
+/*
+ * The sample's chain, completed from its copy of the stack, its branch records or its link register. With
+ * @stitch a full stack of branches goes on as the thread's previous one did. Valid until the next call.
+ */
+struct cursor user_frames_complete(struct user_frames *frames, const struct record *sample,
+				   struct thread *thread, bool stitch);

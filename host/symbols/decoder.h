@@ -1,0 +1,19 @@
+/* Machine instructions, decoded by capstone. That takes milliseconds to load, and few reports need it. */
+#pragma once
+
+#include "host/base/cursor.h"
+#include "host/base/error.h"
+
+enum {
+	LONGEST_INSTRUCTION = 15
+};
+
+struct decoder;
+
+/* For an ELF machine: EM_X86_64, EM_386 or EM_AARCH64. */
+struct error *decoder_create(unsigned machine, struct decoder **ret);
+void decoder_destroy(struct decoder *decoder);
+DEFINE_RELEASE(decoder)
+
+/* Steps over the instruction at @code. Returns its size, or 0 if there is no whole and valid one. */
+size_t decoder_step(struct decoder *decoder, struct cursor *code);

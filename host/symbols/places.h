@@ -1,0 +1,30 @@
+/* Where one machine's ELF files may be, and the search for a file and for its debug information. */
+#pragma once
+
+#include "host/base/file_source.h"
+#include "host/symbols/elf_file.h"
+
+/* Either may be NULL. */
+struct binary_places {
+	const struct file_source *root;
+	const struct file_source *cache; /* perf's build-id cache, which is only read. */
+};
+
+/*
+ * Opens @path in the root. If @id is known the file must have it, and the cache and debuginfod are tried too;
+ * a file with another id fails with ESTALE.
+ */
+struct error *places_open(const struct binary_places *places, const char *path, const struct build_id *id,
+			  struct elf_file **ret);
+
+/* A file of the cache, such as "kallsyms", for the build @id. */
+struct error *places_open_cached(const struct binary_places *places, const struct build_id *id,
+				 const char *kind, int *ret);
+
+/* The debug file of @file, or NULL. @path is where @file was found, or NULL. */
+struct elf_file *places_find_debug(const struct binary_places *places, const struct elf_file *file,
+				   const char *path);
+
+/* Whether @file keeps part of its DWARF in a file that it shares with others. *@ret is that file, or NULL. */
+bool places_find_shared_debug(const struct binary_places *places, const struct elf_file *file,
+			      struct elf_file **ret);
