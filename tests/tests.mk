@@ -2,8 +2,9 @@
 
 SANITIZED := build/sanitized
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+CXX_WARNINGS := $(filter-out -Wstrict-prototypes -Wmissing-prototypes,$(WARNINGS))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(SANITIZED)/unit/%,$(wildcard tests/unit/*.c))
-TOOLS := build/tools/forge build/tools/forge-traces build/tools/subject
+TOOLS := $(addprefix build/tools/,forge forge-traces subject filter inlined plugins first.so second.so toucher)
 
 .PHONY: check test-programs sanitized
 check: test-programs
@@ -23,9 +24,18 @@ build/tools/%: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) -O0 -g -o $@ $< -Wl,--build-id,--as-needed $(LIBRARIES)
 
-C_FILES := $(shell find host guest guestmount tests -name '*.[ch]')
+build/tools/%.so: tests/tools/plugins.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O0 -g -shared -fpic -DNAME=in_$* -o $@ $< -Wl,--build-id
+
+# Without frame pointers, as distributions build programs.
+build/tools/inlined: tests/tools/inlined.cc
+	@mkdir -p $(@D)
+	$(CXX) $(CXX_WARNINGS) -O2 -g -o $@ $< -Wl,--build-id
+
+C_FILES := $(shell find host guest guestmount tests -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES := $(shell grep -rlE '^.!.*(bash|bats|sh)$$' scripts tests .ci; find tests -name '*.bash')
-TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+TIDY_TARGETS := $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
 .PHONY: lint format lint-format lint-shell lint-includes $(TIDY_TARGETS)
 lint: lint-format lint-shell lint-includes $(TIDY_TARGETS)
@@ -42,8 +52,9 @@ lint-shell:
 lint-includes:
 	tests/check-includes
 
+tidy_flags = $(if $(filter %.cc,$1),$(CXX_WARNINGS),$(if $(filter %.bpf.c,$1),$(BPF_FLAGS),$(LANGUAGE) $(INCLUDES)) $(WARNINGS))
 $(TIDY_TARGETS): tidy/%:
-	@out=$$(clang-tidy --quiet $* -- $(if $(filter %.bpf.c,$*),$(BPF_FLAGS),$(LANGUAGE) $(INCLUDES)) $(WARNINGS) 2>&1) || { echo "$$out"; false; }
+	@out=$$(clang-tidy --quiet $* -- $(call tidy_flags,$*) 2>&1) || { echo "$$out"; false; }
 
 LAB := build/lab
 LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog tinyvmm exiter keeper)

@@ -33,9 +33,9 @@ static inline void bytes_put_string(GByteArray *bytes, const char *text)
 	bytes_put(bytes, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
-/* Adds zeros until the length is a multiple of 8. */
-static inline void bytes_align(GByteArray *bytes)
+/* Adds zeros until a multiple of 8 bytes follows @start. */
+static inline void bytes_align(GByteArray *bytes, size_t start)
 {
-	while (bytes->len % 8)
+	while ((bytes->len - start) % 8)
 		bytes_put_u8(bytes, 0);
 }

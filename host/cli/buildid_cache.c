@@ -26,7 +26,7 @@ static const struct flag cache_flag_table[] = {
 	{ 'P', "purge-all", NULL, flag_set_true, AT(purge_all), "remove everything" },
 	{ 'l', "list", NULL, flag_set_true, AT(list), "print each build id and path" },
 	{ 'M', "missing", "RECORDING", flag_set_text, AT(missing),
-	  "print the host's files that it maps and the cache lacks" },
+	  "print its host's files that the cache lacks" },
 	{ 0, "buildid-dir", "DIR", flag_set_text, AT(directory), "the cache (~/.debug)" },
 	{ 0 },
 };

@@ -203,6 +203,7 @@ void metadata_put_event_names(GByteArray *out, const struct event_list *events)
 
 void metadata_put_build_id(GByteArray *out, int32_t pid, const char *path, const struct build_id *id)
 {
+	size_t start = out->len;
 	struct perf_event_header header = {
 		.misc = BUILD_ID_HAS_SIZE |
 			(pid == HOST_PID ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_GUEST_KERNEL),
@@ -214,5 +215,5 @@ void metadata_put_build_id(GByteArray *out, int32_t pid, const char *path, const
 	bytes_put(out, id->bytes, BUILD_ID_MAX);
 	bytes_put(out, (uint8_t[4]){ id->size }, 4);
 	bytes_put_string(out, path);
-	bytes_align(out);
+	bytes_align(out, start);
 }

@@ -26,6 +26,7 @@ void note_destroy(struct note *note)
 
 void note_encode(const struct note *note, GByteArray *out)
 {
+	size_t start = out->len;
 	uint32_t done = 0;
 
 	do {
@@ -42,7 +43,7 @@ void note_encode(const struct note *note, GByteArray *out)
 		bytes_put_u32(out, note->payload->len - done - size);
 		if (size)
 			bytes_put(out, note->payload->data + done, size);
-		bytes_align(out);
+		bytes_align(out, start);
 		done += size;
 	} while (done < note->payload->len);
 }

@@ -95,7 +95,7 @@ void record_encode(const struct record *record, GByteArray *out)
 
 	bytes_put(out, &header, sizeof(header));
 	encode_fields(record, out);
-	bytes_align(out);
+	bytes_align(out, start);
 	encode_trailer(record, out);
 	header.size = (uint16_t)(out->len - start);
 	memcpy(out->data + start, &header, sizeof(header));

@@ -124,6 +124,8 @@ void writer_add_note(struct writer *writer, const struct note *note)
 /* In a pipe perf expects features as records of its own. */
 static void add_pipe_feature(GByteArray *out, unsigned feature, const GByteArray *content)
 {
+	size_t start = out->len;
+
 	if (feature == FEATURE_TRACING_DATA) {
 		put_header(out, RECORD_TRACING_DATA, 8);
 		bytes_put(out, (uint32_t[]){ (content->len + 7) / 8 * 8, 0 }, 8);
@@ -134,7 +136,7 @@ static void add_pipe_feature(GByteArray *out, unsigned feature, const GByteArray
 		return;
 	}
 	bytes_put(out, content->data, content->len);
-	bytes_align(out);
+	bytes_align(out, start);
 }
 
 void writer_add_feature(struct writer *writer, unsigned feature, const GByteArray *content)

@@ -263,7 +263,7 @@ struct describer *describer_create(const struct event *event, const struct descr
 		.quick = g_thread_pool_new(run_job, describer, 2, FALSE, NULL),
 		.slow = g_thread_pool_new(run_job, describer, KERNEL_THREADS, FALSE, NULL),
 		.batches = g_async_queue_new_full((GDestroyNotify)g_byte_array_unref),
-		.tables = table_numbers_create(event->attr.mmap_data),
+		.tables = table_numbers_create(event->attr.sample_type & PERF_SAMPLE_ADDR),
 		.pids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
 		.watched = g_ptr_array_new_with_free_func(watched_destroy),
 		.latest = g_hash_table_new(NULL, NULL),

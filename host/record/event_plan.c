@@ -137,7 +137,7 @@ static void ask_for_records(struct perf_event_attr *attr, const struct sampling 
 {
 	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->ksymbol = attr->bpf_event = attr->text_poke = 1;
-	attr->mmap_data = sampling->data;
+	attr->mmap_data = sampling->data || sampling->stack_copy_size; /* perf unwinds only with these. */
 	attr->context_switch = sampling->switches && !sampling->exits;
 	attr->namespaces = sampling->namespaces;
 	attr->cgroup = sampling->cgroups;

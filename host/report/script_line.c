@@ -271,7 +271,8 @@ static void append_data(const struct script_printer *printer, const struct scrip
 
 	if (shown & SHOW(ADDR)) {
 		g_string_append_printf(out, "%16" PRIx64, extras->address);
-		if (extras->address)
+		if (pipeline_event(printer->pipeline, sample->at.event)->attr.type == PERF_TYPE_SOFTWARE &&
+		    extras->address)
 			append_place(names_frame(printer->pipeline->names, extras->address_site), shown, out);
 	}
 	if (shown & SHOW(DATA_SRC)) {

@@ -1,6 +1,12 @@
 /*
- * usage: forge [big-endian] [pipe] [old-magic] [all-fields] [attr-size=N] [release=R] [arch=A] < script >
- * file Writes a perf.data file from a script. It shares no code with kvmprof, and perf checks what it writes.
+ * usage: forge [OPTION...] < script > file
+ * Writes a perf.data file from a script. It shares no code with kvmprof, and perf checks what it writes.
+ *
+ *   big-endian  pipe  old-magic  attr-size=N  release=R  arch=A  host=NAME
+ *   all-fields, or fields=N for more PERF_SAMPLE_ bits than the basic ones
+ *   branch-type=N  registers=MASK  capacity=BRANCHES
+ *   guest=PID    a second event, as perf inject adds one for a guest with two vCPUs
+ *
  * Words are parted by blanks, and %XX in a name is a byte. Numbers are decimal, or hexadecimal with 0x.
  *
  *   comm   TIME PID TID NAME [exec]
@@ -9,7 +15,10 @@
  *   mmap   TIME MODE PID START SIZE OFFSET PATH [BUILD_ID | data]
  *   sample TIME MODE PID TID CPU IP [CHAIN_ENTRY...]
  *   times  N                     the next sample is written N times
+ *   with   FIELD WORD...         the next sample has these 64-bit words for a field of late_fields
+ *   inside VCPU                  what follows was made in the guest; after "-", in the host again
  *   lost   TIME COUNT
+ *   record TIME PID TYPE MISC [BYTES:NUMBER | s:NAME]...     any other record of the kernel's
  *   other  TYPE SIZE             a record of zeros
  *
  * MODE is k, u, gk or gu. A chain entry is an address, or a mode that stands for its context marker.
@@ -29,14 +38,38 @@
 enum {
 	PERIOD = 1000,
 	EVENT_ID = 7,
-	REGISTER_MASK = 0x107,
+	FIRST_VCPU_ID = 8,
+};
+
+/* What may follow the call chain, in the kernel's order, and the words that it has unless "with" gives
+ * others. */
+static const struct {
+	const char *name;
+	uint64_t field;
+	const char *words;
+} late_fields[] = {
+	{ "branches", PERF_SAMPLE_BRANCH_STACK,
+	  "1 0 0x1000 0x2000 0" }, /* A count, a slot, and the branches. */
+	{ "registers", PERF_SAMPLE_REGS_USER, "2 1 2 3 4" }, /* The first is the ABI. */
+	{ "stack", PERF_SAMPLE_STACK_USER, "16 0 0 16" }, /* Its size, before and after it. */
+	{ "weight", PERF_SAMPLE_WEIGHT, "5" },
+	{ "source", PERF_SAMPLE_DATA_SRC, "6" },
+	{ "transaction", PERF_SAMPLE_TRANSACTION, "7" },
+	{ "interrupted", PERF_SAMPLE_REGS_INTR, "2 1 2 3 4" },
+	{ "physical", PERF_SAMPLE_PHYS_ADDR, "8" },
+	{ "cgroup", PERF_SAMPLE_CGROUP, "9" },
+	{ "data-page", PERF_SAMPLE_DATA_PAGE_SIZE, "4096" },
+	{ "code-page", PERF_SAMPLE_CODE_PAGE_SIZE, "4096" },
+	{ "aux", PERF_SAMPLE_AUX, "8 0" },
 };
 
 struct forge {
-	bool big_endian, pipe, old_magic, all_fields;
+	bool big_endian, pipe, old_magic;
+	uint64_t fields, branch_type, registers, guest;
 	size_t attr_size;
-	const char *release, *arch;
-	uint64_t repeats;
+	const char *release, *arch, *host, *capacity;
+	uint64_t repeats, id;
+	GHashTable *given; /* By "with". */
 	GByteArray *out;
 };
 
@@ -112,50 +145,66 @@ static void put_cpu(const struct forge *forge, uint64_t cpu)
 	put(forge, 0, 4);
 }
 
+static void put_id_if(const struct forge *forge, uint64_t field)
+{
+	if (forge->fields & field)
+		put(forge, forge->id, 8);
+}
+
 static void put_trailer(const struct forge *forge, const char *time, char *pid)
 {
 	put_ids(forge, (char *[]){ pid, pid }, 2);
 	put(forge, number(time), 8);
-	if (forge->all_fields)
-		PUT_WORDS(forge, EVENT_ID, EVENT_ID);
+	put_id_if(forge, PERF_SAMPLE_ID);
+	put_id_if(forge, PERF_SAMPLE_STREAM_ID);
 	put_cpu(forge, 0);
-	if (forge->all_fields)
-		put(forge, EVENT_ID, 8);
+	put_id_if(forge, PERF_SAMPLE_IDENTIFIER);
 }
 
-/* Everything that may follow the call chain, in the kernel's order. */
-static void put_late_fields(const struct forge *forge)
+static void put_field(const struct forge *forge, const char *name, uint64_t field, const char *otherwise)
 {
-	put(forge, 4, 4); /* raw */
-	put(forge, 0, 4);
-	PUT_WORDS(forge, 1, 0, 0x1000, 0x2000, 0); /* a hardware index and one branch */
-	PUT_WORDS(forge, PERF_SAMPLE_REGS_ABI_64, 1, 2, 3, 4);
-	PUT_WORDS(forge, 16, 0, 0, 16); /* the user stack */
-	PUT_WORDS(forge, 5, 6, 7); /* weight, data source, transaction */
-	PUT_WORDS(forge, PERF_SAMPLE_REGS_ABI_64, 1, 2, 3, 4);
-	PUT_WORDS(forge, 8, 9, 4096, 4096); /* physical address, cgroup, page sizes */
-	PUT_WORDS(forge, 8, 0); /* aux */
+	const char *given = g_hash_table_lookup(forge->given, name);
+	g_auto(GStrv) words = g_strsplit(given ? given : otherwise, " ", -1);
+
+	for (char **word = words; forge->fields & field && *word; word++)
+		put(forge, number(*word), 8);
 }
 
 static uint16_t put_sample(const struct forge *forge, char **words)
 {
-	if (forge->all_fields)
-		put(forge, EVENT_ID, 8);
+	put_id_if(forge, PERF_SAMPLE_IDENTIFIER);
 	put(forge, number(words[6]), 8);
 	put_ids(forge, words + 3, 2);
 	put(forge, number(words[1]), 8);
-	if (forge->all_fields)
-		PUT_WORDS(forge, 0xdead, EVENT_ID, EVENT_ID);
+	put_field(forge, "address", PERF_SAMPLE_ADDR, "0xdead");
+	put_id_if(forge, PERF_SAMPLE_ID);
+	put_id_if(forge, PERF_SAMPLE_STREAM_ID);
 	put_cpu(forge, number(words[5]));
 	put(forge, PERIOD, 8);
-	if (forge->all_fields) /* The counter, its two times and its id. */
+	if (forge->fields & PERF_SAMPLE_READ) /* The counter, its two times and its id. */
 		PUT_WORDS(forge, number(words[1]) * PERIOD, 1, 1, EVENT_ID);
 	put(forge, g_strv_length(words + 7), 8);
 	for (char **entry = words + 7; *entry; entry++)
 		put(forge, find_mode(*entry) ? find_mode(*entry)->marker : number(*entry), 8);
-	if (forge->all_fields)
-		put_late_fields(forge);
+	if (forge->fields & PERF_SAMPLE_RAW)
+		put_ids(forge, (char *[]){ "4", "0" }, 2);
+	for (size_t i = 0; forge->fields != BASIC_FIELDS && i < G_N_ELEMENTS(late_fields); i++)
+		put_field(forge, late_fields[i].name, late_fields[i].field, late_fields[i].words);
 	return find_mode(words[2])->misc;
+}
+
+static uint16_t put_any_record(const struct forge *forge, char **words)
+{
+	for (char **word = words + 5; *word; word++) {
+		g_autofree char *name = **word == 's' ? g_uri_unescape_string(*word + 2, NULL) : NULL;
+		if (name)
+			g_byte_array_append(forge->out, (uint8_t *)name, strlen(name) + 1);
+		else
+			put(forge, number(*word + 2), **word - '0');
+	}
+	put(forge, 0, -forge->out->len % 8);
+	put_trailer(forge, words[1], words[2]);
+	return number(words[4]);
 }
 
 static uint16_t put_mmap(const struct forge *forge, char **words, uint32_t *type)
@@ -193,6 +242,10 @@ static uint16_t put_body(const struct forge *forge, char **words, uint32_t *type
 	if (g_str_equal(words[0], "mmap") && count >= 8) {
 		*type = PERF_RECORD_MMAP;
 		return put_mmap(forge, words, type);
+	}
+	if (g_str_equal(words[0], "record") && count >= 5) {
+		*type = number(words[3]);
+		return put_any_record(forge, words);
 	}
 	if (g_str_equal(words[0], "other") && count == 3) {
 		*type = number(words[1]);
@@ -245,6 +298,14 @@ static void put_line(struct forge *forge, char *line)
 		forge->repeats = number(words[1]) - 1;
 		return;
 	}
+	if (g_str_equal(words[0], "with")) {
+		g_hash_table_insert(forge->given, g_strdup(words[1]), g_strjoinv(" ", words + 2));
+		return;
+	}
+	if (g_str_equal(words[0], "inside")) {
+		forge->id = *words[1] == '-' ? EVENT_ID : FIRST_VCPU_ID + number(words[1]);
+		return;
+	}
 	for (uint64_t i = 0; i <= forge->repeats; i++) {
 		size_t start = forge->out->len;
 		uint32_t type;
@@ -253,6 +314,7 @@ static void put_line(struct forge *forge, char *line)
 		finish_record(forge, start, type, misc);
 	}
 	forge->repeats = 0;
+	g_hash_table_remove_all(forge->given);
 }
 
 static void put_attr(const struct forge *forge)
@@ -261,13 +323,13 @@ static void put_attr(const struct forge *forge)
 
 	put(forge, PERF_TYPE_SOFTWARE, 4);
 	put(forge, forge->attr_size, 4);
-	PUT_WORDS(forge, PERF_COUNT_SW_CPU_CLOCK, PERIOD, forge->all_fields ? ALL_FIELDS : BASIC_FIELDS,
+	PUT_WORDS(forge, PERF_COUNT_SW_CPU_CLOCK, PERIOD, forge->fields,
 		  PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID);
 	put(forge, 1ULL << (forge->big_endian ? 63 - sample_id_all : sample_id_all), 8);
 	PUT_WORDS(forge, 0, 0, 0);
-	if (forge->all_fields)
-		PUT_WORDS(forge, PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_HW_INDEX, REGISTER_MASK, 0,
-			  REGISTER_MASK);
+	if (forge->fields != BASIC_FIELDS)
+		PUT_WORDS(forge, forge->branch_type | PERF_SAMPLE_BRANCH_HW_INDEX, forge->registers, 0,
+			  forge->registers);
 	put(forge, 0, forge->attr_size);
 	g_byte_array_set_size(forge->out, start + forge->attr_size);
 }
@@ -287,24 +349,52 @@ static void put_start(const struct forge *forge)
 		finish_record(forge, 16, 64, 0);
 		return;
 	}
-	uint64_t hostname_release_arch = 1 << 3 | 1 << 4 | 1 << 6;
-	PUT_WORDS(forge, header_size, entry_size, header_size, entry_size, header_size + entry_size + 8, 0, 0,
-		  0, hostname_release_arch, 0, 0, 0);
+	uint64_t hostname_release_arch = 1 << 3 | 1 << 4 | 1 << 6,
+		 capabilities = forge->capacity ? 1 << 28 : 0;
+	uint64_t attrs_size = entry_size * (forge->guest ? 2 : 1), ids = header_size + attrs_size;
+	PUT_WORDS(forge, header_size, entry_size, header_size, attrs_size, ids + (forge->guest ? 24 : 8), 0,
+		  0, 0, hostname_release_arch | capabilities, 0, 0, 0);
 	put_attr(forge);
-	PUT_WORDS(forge, header_size + entry_size, 8, EVENT_ID);
+	PUT_WORDS(forge, ids, 8);
+	if (forge->guest) {
+		put_attr(forge);
+		PUT_WORDS(forge, ids + 8, 16);
+	}
+	put(forge, EVENT_ID, 8);
+	if (forge->guest)
+		PUT_WORDS(forge, FIRST_VCPU_ID, FIRST_VCPU_ID + 1);
+}
+
+/* The ids with their index, CPU and thread, and then the machine and vCPU of each. */
+static void put_id_index(const struct forge *forge)
+{
+	size_t start = forge->out->len;
+
+	PUT_WORDS(forge, 0, 3, EVENT_ID, 0, 0, -1, FIRST_VCPU_ID, 0, 0, -1, FIRST_VCPU_ID + 1, 1, 1, -1);
+	PUT_WORDS(forge, 0, 0, forge->guest, 0, forge->guest, 1);
+	finish_record(forge, start, 69, 0);
+}
+
+static void put_text(const struct forge *forge, const char *text)
+{
+	put(forge, (strlen(text) + 8) / 8 * 8, 4);
+	put_name(forge, text);
 }
 
 static void put_features(const struct forge *forge, size_t data_start)
 {
-	const char *texts[] = { g_get_host_name(), forge->release, forge->arch };
-	size_t index = forge->out->len;
+	const char *texts[] = { forge->host, forge->release, forge->arch, forge->capacity };
+	size_t index = forge->out->len, count = G_N_ELEMENTS(texts) - !forge->capacity;
 
 	set(forge, 48, index - data_start, 8);
-	put(forge, 0, 16 * G_N_ELEMENTS(texts));
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+	put(forge, 0, 16 * count);
+	for (size_t i = 0; i < count; i++) {
 		size_t start = forge->out->len;
-		put(forge, (strlen(texts[i]) + 8) / 8 * 8, 4);
-		put_name(forge, texts[i]);
+		if (texts[i] == forge->capacity) {
+			put(forge, 1, 4);
+			put_text(forge, "branches");
+		}
+		put_text(forge, texts[i]);
 		set(forge, index + 16 * i, start, 8);
 		set(forge, index + 16 * i + 8, forge->out->len - start, 8);
 	}
@@ -322,11 +412,22 @@ static const char *option(char **argv, const char *prefix, const char *otherwise
 int main(int argc, char **argv)
 {
 	g_autoptr(GByteArray) out = g_byte_array_new();
+	g_autoptr(GHashTable) given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	struct forge forge = {
 		.big_endian = option(argv, "big-endian", NULL),
 		.pipe = option(argv, "pipe", NULL),
 		.old_magic = option(argv, "old-magic", NULL),
-		.all_fields = option(argv, "all-fields", NULL),
+		.fields = option(argv, "all-fields", NULL)
+				  ? ALL_FIELDS
+				  : BASIC_FIELDS | number(option(argv, "fields=", "0")) |
+					    (option(argv, "guest=", NULL) ? PERF_SAMPLE_IDENTIFIER : 0),
+		.branch_type = number(option(argv, "branch-type=", "8")),
+		.registers = number(option(argv, "registers=", "0x107")),
+		.guest = number(option(argv, "guest=", "0")),
+		.host = option(argv, "host=", g_get_host_name()),
+		.capacity = option(argv, "capacity=", NULL),
+		.id = EVENT_ID,
+		.given = given,
 		.attr_size = number(option(argv, "attr-size=", "128")),
 		.release = option(argv, "release=", "6.1.0-forged"),
 		.arch = option(argv, "arch=", "x86_64"),
@@ -336,6 +437,8 @@ int main(int argc, char **argv)
 
 	put_start(&forge);
 	size_t data_start = out->len;
+	if (forge.guest)
+		put_id_index(&forge);
 	for (size_t room = 0; getline(&line, &room, stdin) > 0;)
 		put_line(&forge, line);
 	if (!forge.pipe)
