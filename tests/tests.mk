@@ -57,8 +57,8 @@ $(TIDY_TARGETS): tidy/%:
 	@out=$$(clang-tidy --quiet $* -- $(call tidy_flags,$*) 2>&1) || { echo "$$out"; false; }
 
 LAB := build/lab
-LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog tinyvmm exiter keeper)
-GUEST_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog)
+LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog tinyvmm exiter keeper filter)
+GUEST_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog filter)
 LAB_CFLAGS := $(LANGUAGE) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -fno-pie -static -pthread
 
 GUEST_KERNELS := 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt
@@ -83,6 +83,10 @@ $(addprefix $(LAB)/programs/,testprog tinyvmm exiter keeper): tests/lab/programs
 $(LAB)/programs/%: tests/lab/programs/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LAB_CFLAGS) -o $@ $(filter %.c,$^)
+
+$(LAB)/programs/filter: tests/tools/filter.c
+	@mkdir -p $(@D)
+	$(CC) $(LAB_CFLAGS) -o $@ $<
 
 $(LAB)/programs/testprog: LAB_CFLAGS += -fomit-frame-pointer
 

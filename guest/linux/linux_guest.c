@@ -1,6 +1,7 @@
 #include "guest/linux/linux_guest.h"
 
 #include "guest/linux/image.h"
+#include "guest/linux/programs.h"
 #include "guestmount/snapshot.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@ struct linux_guest {
 	uint64_t start_gva, jiffies_gva, jiffies;
 	uint64_t modules_gva;
 	struct module_layout module_layout;
+	struct program_list programs;
 	GString *modules;
 	struct linux_image
 		*image; /* Until a snapshot has used it: it is large, and a recorder watches many guests. */
@@ -63,6 +65,7 @@ struct error *linux_guest_create(int32_t pid, struct linux_guest **ret)
 	guest->jiffies_gva = guest->image->jiffies_gva;
 	guest->modules_gva = guest->image->no_modules ? 0 : guest->image->modules_gva;
 	guest->module_layout = guest->image->module_layout;
+	guest->programs = program_list_find(guest->image);
 	guest->jiffies = read_jiffies(guest);
 	*ret = TAKE(guest);
 	return NULL;
@@ -154,6 +157,11 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 	bool same = damaged ? g_str_has_prefix(modules->str, guest->modules->str)
 			    : g_string_equal(modules, guest->modules);
 	return same ? LINUX_RUNS : LINUX_MODULES_CHANGED;
+}
+
+GArray *linux_guest_programs(struct linux_guest *guest)
+{
+	return program_list_read(&guest->programs, &guest->space);
 }
 
 uint64_t linux_guest_bytes_read(const struct linux_guest *guest)

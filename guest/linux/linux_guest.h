@@ -30,4 +30,7 @@ enum linux_change {
 /* What has happened since the last poll. It takes a few small reads for each module. */
 enum linux_change linux_guest_poll(struct linux_guest *guest);
 
+/* Its BPF programs as they are now, as program_list_read() gives them. */
+GArray *linux_guest_programs(struct linux_guest *guest);
+
 uint64_t linux_guest_bytes_read(const struct linux_guest *guest);

@@ -128,12 +128,13 @@ static struct error *read_kernel(void *context, int32_t pid, const char *name, v
 	SCOPED(error_release) struct error *err = read_live(progress, &live);
 	if (kernels->sampler)
 		inform_sampler(kernels->sampler, progress->guest, live.gone);
-	if (named) {
+	if (named)
 		kernel_symbols_destroy(live.kernel);
-		return NULL;
-	}
-	*ret = live;
-	return TAKE(err);
+	else
+		*ret = live;
+	if (progress->guest->linux_guest)
+		ret->programs = linux_guest_programs(progress->guest->linux_guest);
+	return named ? NULL : TAKE(err);
 }
 
 struct guest_kernel_source guest_kernels_source(struct guest_kernels *kernels)

@@ -4,6 +4,7 @@
 #include "host/machine/injected.h"
 #include "host/machine/kvm_threads.h"
 #include "host/machine/machine_notes.h"
+#include "host/machine/made_code.h"
 
 /* The name of a kernel's map, then its anchor: "[guest.kernel.kallsyms.1234]_text". NULL for a module. */
 static const char *anchor_in(const char *path)
@@ -57,13 +58,6 @@ static void apply_module(struct machines *machines, struct machine *machine, con
 	addr_space_insert(&machine->kernel->modules, &mapping);
 }
 
-static void add_made_code(struct kernel *kernel, struct mapping mapping)
-{
-	addr_space_insert(&kernel->made_code, &mapping);
-	kernel->made_start = MIN(kernel->made_start, mapping.start);
-	kernel->made_last = MAX(kernel->made_last, mapping.end - 1);
-}
-
 /* @pid is the guest's hypervisor, if the record's mode is a guest's. */
 static struct machine *machine_of(struct machines *machines, const struct record *record, int32_t pid)
 {
@@ -90,31 +84,18 @@ static void apply_map(struct machines *machines, const struct record *record)
 	} else if (anchor_in(map->path)) {
 		apply_kernel_text(machines, machine, map);
 	} else if (g_str_equal(map->path, TRAMPOLINE_NAME)) {
-		add_made_code(machine->kernel, dso_mapping(dsos_at(&machines->dsos, DSO_TRAMPOLINE), map));
+		made_code_add(machine->kernel, dso_mapping(dsos_at(&machines->dsos, DSO_TRAMPOLINE), map));
 	} else if (map->path[0] == '/' || map->path[0] == '[') {
 		apply_module(machines, machine, map);
 	}
-}
-
-/* It lies over the kernel's own maps, so its removal leaves those as they were. */
-static void apply_ksymbol(struct machines *machines, struct machine *machine,
-			  const struct ksymbol_record *symbol)
-{
-	bool removed = symbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-
-	add_made_code(machine->kernel,
-		      (struct mapping){ symbol->address, range_end(symbol->address, symbol->size), 0,
-					removed ? DSO_UNKNOWN
-						: dsos_add_kernel_code(&machines->dsos, machine, symbol)->id,
-					true });
 }
 
 static void apply_comm(struct machines *machines, struct machine *machine, const struct record *record)
 {
 	struct process *before =
 		threads_get(&machine->threads, record->comm.pid, record->comm.tid, NO_CPU)->process;
-	struct thread *thread =
-		threads_rename(&machine->threads, &record->comm, record->misc & PERF_RECORD_MISC_COMM_EXEC);
+	struct thread *thread = threads_rename(&machine->threads, &record->comm,
+					       record->misc & PERF_RECORD_MISC_COMM_EXEC, record->time_ns);
 
 	/* What was said of a guest before its launcher had become the hypervisor still holds. */
 	if (thread->process != before && before->guest && before->guest->first_sample_ns == UINT64_MAX)
@@ -146,7 +127,7 @@ static void apply_to_machine(struct machines *machines, struct machine *machine,
 		threads_exit(&machine->threads, &record->task, record->time_ns);
 		break;
 	case PERF_RECORD_KSYMBOL:
-		apply_ksymbol(machines, machine, &record->ksymbol);
+		made_code_apply_symbol(machines, machine, &record->ksymbol);
 		break;
 	case PERF_RECORD_TEXT_POKE:
 		pokes_add(&machine->pokes, &record->poke, record->time_ns);

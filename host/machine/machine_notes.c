@@ -2,6 +2,7 @@
 
 #include "host/base/bytes.h"
 #include "host/base/text.h"
+#include "host/machine/made_code.h"
 
 struct table_numbers {
 	GMutex lock;
@@ -250,6 +251,9 @@ struct error *machine_notes_apply(struct machines *machines, const struct note *
 	case NOTE_FILE:
 	case NOTE_JIT:
 		return apply_file(machines, note->kind == NOTE_JIT, &cur);
+	case NOTE_PROGRAMS:
+		made_code_apply_note(machines, machines_get(machines, note->pid), &cur);
+		break;
 	case NOTE_SYMBOLS:
 		return apply_symbols(machines, &cur);
 	case NOTE_KERNEL:

@@ -41,6 +41,18 @@ static const struct mapping *find_in_guest(struct sites *sites, struct machine *
 	return map->executable || kind == SITE_DATA ? map : NULL;
 }
 
+/* The kernel tells of an exec when it has dropped the old maps, but keeps the old registers until it is done.
+ */
+static const struct mapping *find_in_process(struct process *process, uint64_t address)
+{
+	const struct mapping *map = addr_space_find(&process->space, address);
+
+	if (!process->is_in_exec)
+		return map;
+	process->is_in_exec = !map->dso;
+	return map->dso ? map : addr_space_find(&process->origin->space, address);
+}
+
 static const struct mapping *find_made_code(struct kernel *kernel, uint64_t address)
 {
 	return address >= kernel->made_start && address <= kernel->made_last
@@ -57,7 +69,8 @@ void sites_locate(struct sites *sites, struct thread *thread, enum space space, 
 	const struct mapping *map = NULL;
 
 	if (space == SPACE_HOST_USER)
-		map = addr_space_find(&thread->process->space, inside);
+		map = kind == SITE_DATA ? addr_space_find(&thread->process->space, inside)
+					: find_in_process(thread->process, inside);
 	else if (space == SPACE_HOST_KERNEL || (space_is_guest(space) && address_is_high(address)))
 		map = find_made_code(machine->kernel, inside);
 	else if (space_is_guest(space))
@@ -187,6 +200,8 @@ struct thread *sites_locate_sample(struct sites *sites, const struct record *sam
 	if (!thread->sampled)
 		find_served(threads, thread);
 	thread->sampled = true;
+	if (space != SPACE_HOST_KERNEL)
+		thread->process->is_in_exec = false;
 	thread->guest_task = sample->sample.callchain.size
 				     ? guest_tasks_find(&sites->machines->guest_tasks,
 							chain_task(&sample->sample.callchain))

@@ -31,7 +31,7 @@ void threads_deinit(struct threads *threads)
 	g_ptr_array_unref(threads->all_processes);
 }
 
-static struct process *process_create(struct threads *threads, int32_t pid, const struct process *origin)
+static struct process *process_create(struct threads *threads, int32_t pid, struct process *origin)
 {
 	struct process *process = g_new0(struct process, 1);
 
@@ -55,6 +55,20 @@ static void mark_exited(struct thread *thread)
 	if (thread && !thread->exited) {
 		thread->exited = true;
 		thread->process->live_threads--;
+	}
+}
+
+/* Also frees the maps of those that ended long enough ago. */
+static void retire(struct threads *threads, struct process *process, uint64_t time_ns)
+{
+	process->exit_ns = time_ns;
+	g_queue_push_tail(&threads->exited, process);
+	for (struct process *oldest; (oldest = g_queue_peek_head(&threads->exited));) {
+		if (oldest->exit_ns + LATE_SAMPLE_NS > time_ns)
+			break;
+		if (!oldest->live_threads && !threads->keeps_maps)
+			addr_space_clear(&oldest->space);
+		g_queue_pop_head(&threads->exited);
 	}
 }
 
@@ -119,7 +133,8 @@ struct thread *threads_add_nameless(struct threads *threads, struct process *pro
 	return thread;
 }
 
-struct thread *threads_rename(struct threads *threads, const struct comm_record *comm, bool exec)
+struct thread *threads_rename(struct threads *threads, const struct comm_record *comm, bool exec,
+			      uint64_t time_ns)
 {
 	struct thread *thread = threads_get(threads, comm->pid, comm->tid, NO_CPU);
 	struct thread model = *thread;
@@ -128,9 +143,9 @@ struct thread *threads_rename(struct threads *threads, const struct comm_record 
 	model.named = true;
 	if (exec) {
 		mark_exited(thread);
-		if (!threads->keeps_maps)
-			addr_space_clear(&thread->process->space);
+		retire(threads, thread->process, time_ns);
 		model.process = process_create(threads, comm->pid, thread->process);
+		model.process->is_in_exec = true;
 		model.vcpu = NO_VCPU;
 	}
 	if (comm->pid == comm->tid)
@@ -167,15 +182,6 @@ void threads_exit(struct threads *threads, const struct task_record *task, uint6
 	struct thread *thread = threads_find(threads, task->tid);
 
 	mark_exited(thread);
-	if (thread && !thread->process->live_threads) {
-		thread->process->exit_ns = time_ns;
-		g_queue_push_tail(&threads->exited, thread->process);
-	}
-	for (struct process *oldest; (oldest = g_queue_peek_head(&threads->exited));) {
-		if (oldest->exit_ns + LATE_SAMPLE_NS > time_ns)
-			break;
-		if (!oldest->live_threads && !threads->keeps_maps)
-			addr_space_clear(&oldest->space);
-		g_queue_pop_head(&threads->exited);
-	}
+	if (thread && !thread->process->live_threads)
+		retire(threads, thread->process, time_ns);
 }

@@ -20,8 +20,10 @@ struct process {
 	uint32_t live_threads;
 	uint64_t exit_ns;
 	const char *comm; /* Of its first thread, or NULL. */
-	const struct process *origin; /* What forked it, or what it was before an exec; or NULL. */
+	struct process *origin; /* What forked it, or what it was before an exec; or NULL. */
 	uint64_t mount_namespace; /* Its inode, or 0. */
+	bool is_in_exec; /* None of its own code has been seen to run, so a stack may still end in its
+			    origin's. */
 	struct addr_space space;
 	struct machine *guest; /* The guest that it is the hypervisor of, or NULL. */
 };
@@ -65,7 +67,8 @@ struct thread *threads_find(const struct threads *threads, int32_t tid); /* Or N
 struct thread *threads_add_nameless(struct threads *threads, struct process *process, const char *comm);
 
 /* With @exec the thread also moves to a new, empty process. */
-struct thread *threads_rename(struct threads *threads, const struct comm_record *comm, bool exec);
+struct thread *threads_rename(struct threads *threads, const struct comm_record *comm, bool exec,
+			      uint64_t time_ns);
 /* @running: the record only describes a thread that was already there. */
 void threads_fork(struct threads *threads, const struct task_record *task, bool running);
 void threads_exit(struct threads *threads, const struct task_record *task, uint64_t time_ns);

@@ -26,6 +26,7 @@ enum note_kind {
 	NOTE_SUPPORT = 14,
 	NOTE_BYSTANDER = 15,
 	NOTE_JIT = 16,
+	NOTE_PROGRAMS = 17,
 };
 
 struct note {

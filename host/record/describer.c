@@ -1,6 +1,7 @@
 #include "host/record/describer.h"
 
 #include "host/machine/machine_notes.h"
+#include "host/machine/made_code.h"
 #include "host/record/describe.h"
 #include "host/record/describe_host.h"
 #include "host/record/hypervisors.h"
@@ -26,6 +27,8 @@ struct watched {
 	bool retired; /* Its process has ended. For the recorder's thread alone. */
 	char *problem; /* The last that was noted. */
 	uint64_t time_ns; /* From when the next finding holds. */
+	GArray *programs; /* As they were last seen, */
+	uint64_t programs_ns; /* and when. */
 	char *name; /* Under the lock. */
 	void *state; /* The guest source's; for the host, the last list of modules. */
 };
@@ -192,6 +195,26 @@ static void deliver_no_kernel(struct describer *describer, const struct watched 
 	deliver_kernel(describer, watched->pid, watched->time_ns, none);
 }
 
+/* Takes @programs over. */
+static void deliver_programs(struct describer *describer, struct watched *watched, GArray *programs,
+			     uint64_t time_ns)
+{
+	g_autoptr(GPtrArray) notes = g_ptr_array_new();
+
+	made_code_note_programs(watched->pid, watched->programs, watched->programs_ns, programs, time_ns,
+				notes);
+	for (size_t i = 0; i < notes->len; i++)
+		deliver_note(describer, notes->pdata[i]);
+	g_array_unref(watched->programs);
+	watched->programs = programs;
+	watched->programs_ns = time_ns;
+}
+
+static GArray *no_programs(void)
+{
+	return g_array_new(FALSE, FALSE, sizeof(struct guest_program));
+}
+
 static void describe_kernel(struct describer *describer, const struct job *job)
 {
 	const struct describer_sources *sources = &describer->sources;
@@ -209,6 +232,11 @@ static void describe_kernel(struct describer *describer, const struct job *job)
 		deliver_no_kernel(describer, watched);
 	if (found.kernel)
 		deliver_kernel(describer, watched->pid, watched->time_ns, found.kernel);
+	if (found.gone)
+		deliver_programs(describer, watched, no_programs(),
+				 MAX(watched->time_ns, watched->programs_ns));
+	if (found.programs)
+		deliver_programs(describer, watched, found.programs, job->time_ns);
 	/* The next kernel, whenever it is found, took over after this one was last seen to run. */
 	if (found.kernel || found.confirmed)
 		watched->time_ns = job->time_ns + 1;
@@ -248,6 +276,7 @@ static void watched_destroy(void *pointer)
 	if (watched->state)
 		(watched->pid == HOST_PID ? g_free
 					  : watched->describer->sources.guests.forget)(watched->state);
+	g_array_unref(watched->programs);
 	g_free(watched->problem);
 	g_free(watched->name);
 	g_free(watched);
@@ -297,7 +326,12 @@ static struct watched *watch(struct describer *describer, int32_t pid, uint64_t 
 
 	if (earlier)
 		earlier->retired = true;
-	*watched = (struct watched){ .describer = describer, .pid = pid, .busy = true, .time_ns = time_ns };
+	*watched = (struct watched){ .describer = describer,
+				     .pid = pid,
+				     .busy = true,
+				     .time_ns = time_ns,
+				     .programs = no_programs(),
+				     .programs_ns = time_ns };
 	g_ptr_array_add(describer->watched, watched);
 	g_hash_table_insert(describer->latest, GINT_TO_POINTER(pid), watched);
 	return watched;

@@ -12,6 +12,7 @@ struct kernel_finding {
 	struct kernel_symbols *kernel; /* If it is new, or has changed. */
 	bool gone; /* The last one no longer runs. */
 	bool confirmed; /* The last one was seen to be still running. */
+	GArray *programs; /* struct guest_program, or NULL where they are not known. */
 };
 
 /* Finds guests' kernels. It is called on the describer's threads, but never twice at once for one guest. */

@@ -14,7 +14,7 @@ struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sour
 	pipeline->files = dso_files_create(pipeline->machines, sources);
 	pipeline->stand_ins = g_hash_table_new(NULL, NULL);
 	sites_init(&pipeline->sites, pipeline->machines);
-	stacks_init(&pipeline->stacks, &pipeline->sites, pipeline->files);
+	stacks_init(&pipeline->stacks, &pipeline->sites, pipeline->files, sources->warnings);
 	details_init(&pipeline->details, &pipeline->sites);
 	pipeline->exits = exits_create(pipeline->recording, &pipeline->stacks);
 	return pipeline;

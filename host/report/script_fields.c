@@ -28,6 +28,7 @@ static const struct {
 	[SHOW_SYM] = { "sym" },
 	[SHOW_SYMOFF] = { "symoff" },
 	[SHOW_DSO] = { "dso" },
+	[SHOW_DSOFF] = { "dsoff" },
 	[SHOW_SRCLINE] = { "srcline" },
 	[SHOW_BRSTACK] = { "brstack", PERF_SAMPLE_BRANCH_STACK },
 	[SHOW_BRSTACKSYM] = { "brstacksym", PERF_SAMPLE_BRANCH_STACK },

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-#define FRAME_FIELDS (SHOW(IP) | SHOW(SYM) | SHOW(SYMOFF) | SHOW(DSO) | SHOW(SRCLINE))
+#define FRAME_FIELDS (SHOW(IP) | SHOW(SYM) | SHOW(SYMOFF) | SHOW(DSO) | SHOW(DSOFF) | SHOW(SRCLINE))
 
 struct event_layout {
 	uint32_t shown;
@@ -177,12 +177,19 @@ static void append_symbol(const struct frame *frame, bool with_offset, GString *
 		g_string_append_printf(out, "+0x%" PRIx64, frame->offset);
 }
 
-static void append_place(const struct frame *frame, uint32_t shown, GString *out)
+static void append_place(const struct pipeline *pipeline, uint32_t site, uint32_t shown, GString *out)
 {
+	const struct frame *frame = names_frame(pipeline->names, site);
+	struct site place = sites_at(&pipeline->sites, site);
+
 	if (shown & SHOW(SYM))
 		append_symbol(frame, shown & SHOW(SYMOFF), g_string_append_c(out, ' '));
-	if (shown & SHOW(DSO) && !frame->is_inlined)
-		g_string_append_printf(out, " (%s)", frame->path);
+	if (!(shown & (SHOW(DSO) | SHOW(DSOFF))) || frame->is_inlined)
+		return;
+	g_string_append_printf(out, " (%s", frame->path);
+	if (shown & SHOW(DSOFF) && frame->is_in_dso && place.dso)
+		g_string_append_printf(out, "+0x%" PRIx64, place.file_off);
+	g_string_append_c(out, ')');
 }
 
 static char *format_frame(const struct pipeline *pipeline, uint32_t shown, uint32_t id)
@@ -192,7 +199,7 @@ static char *format_frame(const struct pipeline *pipeline, uint32_t shown, uint3
 	GString *text = g_string_new(NULL);
 
 	g_string_append_printf(text, "%16" PRIx64, frame->is_mark ? 0 : site.address);
-	append_place(frame, shown, text);
+	append_place(pipeline, id, shown, text);
 	if (site_is_loop(&site))
 		g_string_append_printf(text, " %u iterations, %u cycles", site_loop_iterations(&site),
 				       site_loop_cycles(&site));
@@ -273,7 +280,7 @@ static void append_data(const struct script_printer *printer, const struct scrip
 		g_string_append_printf(out, "%16" PRIx64, extras->address);
 		if (pipeline_event(printer->pipeline, sample->at.event)->attr.type == PERF_TYPE_SOFTWARE &&
 		    extras->address)
-			append_place(names_frame(printer->pipeline->names, extras->address_site), shown, out);
+			append_place(printer->pipeline, extras->address_site, shown, out);
 	}
 	if (shown & SHOW(DATA_SRC)) {
 		g_string_append_printf(out, "%16" PRIx64, extras->data_source);

@@ -8,11 +8,12 @@ enum {
 	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS
 };
 
-void stacks_init(struct stacks *stacks, struct sites *sites, struct dso_files *files)
+void stacks_init(struct stacks *stacks, struct sites *sites, struct dso_files *files,
+		 const struct warnings *warnings)
 {
 	*stacks = (struct stacks){
 		.sites = sites,
-		.user_frames = user_frames_create(sites->machines, files),
+		.user_frames = user_frames_create(sites->machines, files, warnings),
 		.keys = g_new(struct site_key, MAX_FRAMES),
 		.addresses = g_new(uint64_t, MAX_FRAMES),
 		.site_ids = g_new(uint32_t, MAX_FRAMES),

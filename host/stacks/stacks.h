@@ -18,7 +18,8 @@ struct stacks {
 	uint32_t *site_ids;
 };
 
-void stacks_init(struct stacks *stacks, struct sites *sites, struct dso_files *files);
+void stacks_init(struct stacks *stacks, struct sites *sites, struct dso_files *files,
+		 const struct warnings *warnings);
 void stacks_deinit(struct stacks *stacks);
 
 /* The frames that led to a sample's own address, on top of @root. Either may be NO_STACK. */

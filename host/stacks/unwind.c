@@ -236,8 +236,9 @@ bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chai
 			chain_add(chain, job->marker);
 		chain_add(chain, pc);
 		walk.frame_address = 0;
-		result = place.is_code ? step(&walk, find_rule(unwinder, walk.cpu, &place), chain)
-				       : STEP_FAILED;
+		result = place.is_code && !place.is_opaque
+				 ? step(&walk, find_rule(unwinder, walk.cpu, &place), chain)
+				 : STEP_FAILED;
 	}
 	bool at_page_edge = walk.frame_address && walk.frame_address % PAGE <= 8;
 	if (chain->count == start)

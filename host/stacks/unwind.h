@@ -9,6 +9,7 @@
 /* What lies at an address of the program. */
 struct code_place {
 	bool is_code;
+	bool is_opaque; /* Nothing is known of it, not even that it keeps frame pointers. */
 	bool pending; /* Its file is still being looked for. */
 	const struct binary *binary; /* Or NULL. It must outlive the unwinder. */
 	uint64_t address; /* In the binary. */

@@ -6,17 +6,22 @@
 struct user_frames {
 	const struct machines *machines;
 	struct dso_files *files;
+	const struct warnings *warnings;
+	GHashTable *missed; /* The dsos that have had their warning. */
 	struct unwinder *unwinder;
 	struct call_records *calls;
 	struct process *process; /* Of the sample at hand. */
 	struct chain chain;
 };
 
-struct user_frames *user_frames_create(const struct machines *machines, struct dso_files *files)
+struct user_frames *user_frames_create(const struct machines *machines, struct dso_files *files,
+				       const struct warnings *warnings)
 {
 	struct user_frames *frames = g_new(struct user_frames, 1);
 
-	*frames = (struct user_frames){ machines, files, unwinder_create(), call_records_create() };
+	*frames = (struct user_frames){ machines,	   files,
+					warnings,	   g_hash_table_new(NULL, NULL),
+					unwinder_create(), call_records_create() };
 	return frames;
 }
 
@@ -24,6 +29,7 @@ void user_frames_destroy(struct user_frames *frames)
 {
 	unwinder_destroy(frames->unwinder);
 	call_records_destroy(frames->calls);
+	g_hash_table_unref(frames->missed);
 	g_free(frames);
 }
 
@@ -32,17 +38,28 @@ bool event_has_user_frames(const struct event *event)
 	return event->attr.sample_type & PERF_SAMPLE_REGS_USER || event_records_calls(event);
 }
 
+/* Who asks for DWARF has programs without frame pointers, so those are followed only where there can be no
+ * file. */
 static struct code_place find_code(void *context, uint64_t address)
 {
 	struct user_frames *frames = context;
 	const struct mapping *map = addr_space_find(&frames->process->space, address);
+	const struct dso *dso = dsos_at(&frames->machines->dsos, map->dso);
 	struct code_place place = { .is_code = map->dso && map->executable };
 
-	if (!place.is_code || dsos_at(&frames->machines->dsos, map->dso)->kind == DSO_JIT)
+	if (!place.is_code || dso->kind == DSO_JIT)
 		return place;
-	const struct binary *binary = dso_files_open(frames->files, map->dso, NULL)->binary;
-	if (binary && elf_file_address(binary->file, mapping_file_off(map, address), &place.address))
-		place.binary = binary;
+	const struct dso_file *file = dso_files_open(frames->files, map->dso, NULL);
+	if (file->binary &&
+	    elf_file_address(file->binary->file, mapping_file_off(map, address), &place.address))
+		place.binary = file->binary;
+	place.is_opaque = !place.binary;
+	/* Any other file that is missing shows by the names that it lacks. */
+	if (!file->binary && dso->stored.symbols && g_hash_table_add(frames->missed, (void *)dso))
+		warnings_add(frames->warnings,
+			     "stacks are cut in %s, which is not here as it was recorded. Give --symfs, or "
+			     "keep it with kvmprof buildid-cache",
+			     file->path);
 	return place;
 }
 

@@ -6,8 +6,9 @@
 
 struct user_frames;
 
-/* Borrows both. */
-struct user_frames *user_frames_create(const struct machines *machines, struct dso_files *files);
+/* Borrows its arguments. */
+struct user_frames *user_frames_create(const struct machines *machines, struct dso_files *files,
+				       const struct warnings *warnings);
 void user_frames_destroy(struct user_frames *frames);
 
 /* Whether the samples of @event may have more than their chains. */

@@ -1,0 +1,54 @@
+#include "guest/linux/programs.h"
+
+#include "host/symbols/kallsyms_tables.h"
+
+enum {
+	MAX_PROGRAMS = 4096,
+	MAX_PROGRAM_SIZE = 64 << 20,
+};
+
+struct program_list program_list_find(const struct linux_image *image)
+{
+	if (!image->types)
+		return (struct program_list){ 0 };
+	struct program_list list = {
+		.link = linux_types_offset(image->types, "bpf_ksym.lnode"),
+		.start = linux_types_offset(image->types, "bpf_ksym.start"),
+		.end = linux_types_offset(image->types, "bpf_ksym.end"),
+		.name = linux_types_offset(image->types, "bpf_ksym.name"),
+	};
+	if ((list.link | list.start | list.end | list.name) != NO_OFFSET)
+		list.head_gva = kallsyms_text_lookup(image->kallsyms->str, "bpf_kallsyms");
+	return list;
+}
+
+static bool read_program(const struct program_list *list, struct kernel_space *space, uint64_t gva,
+			 struct guest_program *ret)
+{
+	*ret = (struct guest_program){ 0 };
+	return kernel_space_read(space, gva + list->start, &ret->start, sizeof(ret->start)) &&
+	       kernel_space_read(space, gva + list->end, &ret->end, sizeof(ret->end)) &&
+	       kernel_space_read(space, gva + list->name, ret->name, sizeof(ret->name) - 1) &&
+	       ret->start >= KERNEL_IMAGE_AREA && ret->end >= ret->start &&
+	       ret->end - ret->start <= MAX_PROGRAM_SIZE;
+}
+
+GArray *program_list_read(const struct program_list *list, struct kernel_space *space)
+{
+	g_autoptr(GArray) programs = g_array_new(FALSE, FALSE, sizeof(struct guest_program));
+	struct {
+		uint64_t next, previous;
+	} link;
+
+	if (!list->head_gva || !kernel_space_read(space, list->head_gva, &link, sizeof(link)))
+		return NULL;
+	for (uint64_t previous = list->head_gva, entry; (entry = link.next) != list->head_gva;
+	     previous = entry) {
+		struct guest_program program;
+		if (programs->len == MAX_PROGRAMS || !kernel_space_read(space, entry, &link, sizeof(link)) ||
+		    link.previous != previous || !read_program(list, space, entry - list->link, &program))
+			return NULL;
+		g_array_append_val(programs, program);
+	}
+	return TAKE(programs);
+}
