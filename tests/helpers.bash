@@ -96,3 +96,34 @@ sum_rows() {
 		sum[$2 "\t" $3 "\t" $4] += $1 }
 		END { for (key in sum) print key "\t" sum[key] }' | sort
 }
+
+# usage: frames [FLAG...]     Each distinct stack, from its outermost frame, with its count.
+frames() {
+	kvmprof report --format folded "$@" 2> frames.err | cut -d';' -f3- | sort
+}
+
+# For a file's setup_file.
+needs_recording() {
+	perf record -q -a -e cpu-clock -o /dev/null true 2> /dev/null || skip "this user may not record the whole host"
+}
+
+needs_shared_recordings() {
+	RECORDINGS=$ROOT/../shared/recordings
+	[ -f "$RECORDINGS/INDEX.tsv" ] || skip "there is no ../shared/recordings"
+}
+
+# For a file's teardown.
+end_jobs() {
+	local pids
+	mapfile -t pids < <(jobs -p)
+	[ ${#pids[@]} = 0 ] || kill "${pids[@]}" 2> /dev/null || true
+}
+
+# usage: await COMMAND...
+await() {
+	for _ in $(seq 300); do
+		! "$@" || return 0
+		sleep 0.1
+	done
+	false
+}

@@ -126,8 +126,7 @@ static struct error *find_memory_layout(const struct survey *survey)
 	if (!top_table)
 		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
 	insides->top_table_gpa = kernel_space_translate(survey->space, top_table).gpa;
-	uint64_t last_entry = word_at(survey, top_table + GUEST_PAGE - sizeof(uint64_t));
-	insides->levels = (last_entry ^ survey->space->table_gpa) << 12 >> 24 ? 5 : 4;
+	insides->levels = kernel_space_levels(survey->space, top_table);
 	insides->direct_start = variable(survey, "page_offset_base", DIRECT_START);
 	insides->direct_end = variable(survey, "vmalloc_base", DIRECT_END);
 	insides->pages_start = variable(survey, "vmemmap_base", PAGES_START);

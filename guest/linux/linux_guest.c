@@ -65,7 +65,7 @@ struct error *linux_guest_create(int32_t pid, struct linux_guest **ret)
 	guest->jiffies_gva = guest->image->jiffies_gva;
 	guest->modules_gva = guest->image->no_modules ? 0 : guest->image->modules_gva;
 	guest->module_layout = guest->image->module_layout;
-	guest->programs = program_list_find(guest->image);
+	guest->programs = program_list_find(guest->image, &guest->space);
 	guest->jiffies = read_jiffies(guest);
 	*ret = TAKE(guest);
 	return NULL;
@@ -161,7 +161,7 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 
 GArray *linux_guest_programs(struct linux_guest *guest)
 {
-	return program_list_read(&guest->programs, &guest->space);
+	return program_list_read(&guest->programs, guest->ram);
 }
 
 uint64_t linux_guest_bytes_read(const struct linux_guest *guest)

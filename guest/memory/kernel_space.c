@@ -1,4 +1,5 @@
 #include "guest/memory/kernel_space.h"
+
 #include "guest/memory/paging.h"
 
 #include <string.h>
@@ -113,4 +114,12 @@ bool kernel_space_read(struct kernel_space *space, uint64_t gva, void *buffer, s
 		whole &= guest_ram_read(space->ram, page.gpa, (uint8_t *)buffer + done, length);
 	}
 	return whole;
+}
+
+unsigned kernel_space_levels(struct kernel_space *space, uint64_t top_table_gva)
+{
+	uint64_t last_entry;
+
+	kernel_space_read(space, top_table_gva + LAST * sizeof(last_entry), &last_entry, sizeof(last_entry));
+	return (last_entry ^ space->table_gpa) & FRAME_MASK ? 5 : 4;
 }

@@ -45,3 +45,6 @@ struct translation {
 
 struct translation kernel_space_translate(struct kernel_space *space, uint64_t gva);
 bool kernel_space_read(struct kernel_space *space, uint64_t gva, void *buffer, size_t size);
+
+/* How many levels of page tables the guest has, given the address of its kernel's top one: 4 or 5. */
+unsigned kernel_space_levels(struct kernel_space *space, uint64_t top_table_gva);

@@ -332,6 +332,7 @@ static void name_level(struct names *names, const struct site *site, struct fram
 	frame->is_inlined = site->level > 1;
 	if (frame->is_inlined) {
 		const char *function = calls[list->len + 1 - site->level].function;
+		frame->inlined_into = frame->symbol;
 		frame->symbol = function ? plain_name(names, function) : names_format(names, "[inlined]");
 		frame->gap = NULL;
 	}

@@ -23,6 +23,7 @@ struct frame {
 	enum mode mode;
 	const char *dso, *path; /* The file's short and full name. */
 	const char *symbol; /* NULL where there is none. */
+	const char *inlined_into; /* The symbol whose code an inlined function is part of, or NULL. */
 	uint64_t offset; /* Into the symbol; without one, the address to show. */
 	bool is_mark; /* It is no code, and @symbol says what it stands for. */
 	bool is_inlined, has_inlined_callee;

@@ -123,7 +123,7 @@ const struct key detail_keys[] = {
 	{ "page-size", "Page", "the size of its page (record --data-page-size)", "data_page_size",
 	  .details = DETAIL(DETAIL_PAGE_SIZE), .field = PERF_SAMPLE_DATA_PAGE_SIZE,
 	  .value = page_size_value },
-	{ "access", "Access", "load, store, prefetch or execute", OF_SOURCE, .value = access_value },
+	{ "mem-op", "Access", "load, store, prefetch or execute", OF_SOURCE, .value = access_value },
 	{ "mem", "Memory", "where the data was found, such as L1 hit", OF_SOURCE, .value = level_value },
 	{ "snoop", "Snoop", "what other CPUs' caches answered", OF_SOURCE, .value = snoop_value },
 	{ "tlb", "TLB", "where its translation was found", OF_SOURCE, .value = tlb_value },

@@ -118,6 +118,11 @@ static const char *symbol_value(const struct pipeline *pipeline, const struct at
 	return names_symbol(pipeline->names, sample->site);
 }
 
+static const char *enclosing_symbol(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return names_frame(pipeline->names, sample->site)->inlined_into;
+}
+
 static const char *srcline_value(const struct pipeline *pipeline, const struct attributed *sample)
 {
 	return names_source_line(pipeline->names, sample->site);
@@ -160,7 +165,8 @@ const struct key all_keys[] = {
 	  .value = guest_comm_value },
 	{ "task", "Task", "guest-comm for a guest's code, comm for the host's", .value = task_value },
 	{ "dso", "File", "the file or [module]", .value = dso_value, .other_value = dso_path },
-	{ "symbol", "Function", "the function, or its address", .perf_name = "sym", .value = symbol_value },
+	{ "symbol", "Function", "the function, or its address", .perf_name = "sym", .value = symbol_value,
+	  .other_value = enclosing_symbol },
 	{ "srcline", "Line", "file:line, from DWARF", .value = srcline_value },
 	{ "lock-caller", "Lock caller", "what called a kernel's locks or scheduler (record -g)",
 	  .of_stack = true, .value = lock_caller_value },

@@ -59,6 +59,7 @@ struct error *elf_file_from_copy(const void *bytes, size_t size, struct elf_file
 	SCOPED(fd_release) int fd = memfd_create("elf", MFD_CLOEXEC);
 
 	TRY(io_write_all(fd, bytes, size));
+	lseek(fd, 0, SEEK_SET);
 	return elf_file_create(fd, ret);
 }
 

@@ -18,16 +18,16 @@ expect_script_rows() {
 }
 
 @test "every shared recording has the sample count in its index, and its rows and lines add up to that" {
-	local folder=$ROOT/../shared/recordings checked=0
-	[ -f "$folder/INDEX.tsv" ] || skip "there is no ../shared/recordings"
+	local checked=0
+	needs_shared_recordings
 	while IFS=$'\t' read -r file _ _ _ _ samples _; do
 		echo "$file"
-		same "$(kvmprof info -i "$folder/$file" --format json | jq .samples)" "$samples"
-		same "$(count machine '.*' -i "$folder/$file")" "$samples"
-		same "$(kvmprof report -i - --format folded < <(cat "$folder/$file") | awk '{ n += $NF } END { print n }')" "$samples"
-		same "$(kvmprof script -G -i "$folder/$file" | wc -l)" "$samples"
+		same "$(kvmprof info -i "$RECORDINGS/$file" --format json | jq .samples)" "$samples"
+		same "$(count machine '.*' -i "$RECORDINGS/$file")" "$samples"
+		same "$(kvmprof report -i - --format folded < <(cat "$RECORDINGS/$file") | awk '{ n += $NF } END { print n }')" "$samples"
+		same "$(kvmprof script -G -i "$RECORDINGS/$file" | wc -l)" "$samples"
 		checked=$((checked + 1))
-	done < <(tail -n +2 "$folder/INDEX.tsv")
+	done < <(tail -n +2 "$RECORDINGS/INDEX.tsv")
 	holds "$checked >= 44"
 }
 
@@ -63,7 +63,7 @@ expect_script_rows() {
 	expect_script_rows
 }
 
-@test "lost samples are shown" {
+@test "C7: lost samples are shown" {
 	{ script; echo "lost 9 25"; } | forge > kvmprof.data
 	contains "$(kvmprof report)" "25 more were lost"
 	same "$(kvmprof info --format json | jq .lost)" 25

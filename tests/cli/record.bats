@@ -4,22 +4,11 @@
 load ../helpers
 
 setup_file() {
-	perf record -q -a -e cpu-clock -o /dev/null true 2> /dev/null || skip "this user may not record the whole host"
+	needs_recording
 }
 
 teardown() {
-	local pids
-	mapfile -t pids < <(jobs -p)
-	[ ${#pids[@]} = 0 ] || kill "${pids[@]}" 2> /dev/null || true
-}
-
-# usage: await COMMAND...
-await() {
-	for _ in $(seq 300); do
-		! "$@" || return 0
-		sleep 0.1
-	done
-	false
+	end_jobs
 }
 
 has_samples() {

@@ -22,13 +22,13 @@ forge_calls() {
 	END
 }
 
-@test "--children adds what a function calls, and counts a recursive one once" {
+@test "E2: --children adds what a function calls, and counts a recursive one once" {
 	forge_calls
 	same "$(kvmprof report --children --format json --sort symbol | jq -r '.rows[] | "\(.symbol) \(.samples) \(.total_samples)"')" \
 		'main 0 10' 'work 1 10' 'three_parts 6 6' 'one_part 3 3'
 }
 
-@test "the caller tree starts at main, and the callee tree at the sampled functions" {
+@test "E2: the caller tree starts at main, and the callee tree at the sampled functions" {
 	forge_calls
 	contains "$(kvmprof report -g caller)" '100.00% main 100.00% work 60.00% 60.00% |-three_parts 30.00% 30.00% |-one_part'
 	contains "$(kvmprof report -g callee)" '60.00% 60.00% |-three_parts 60.00% | work 60.00% | main 30.00% 30.00% |-one_part'
@@ -46,7 +46,7 @@ forge_calls() {
 	same "$(kvmprof report --guestkallsyms kallsyms --format folded | cut -d';' -f3- | sort)" '[cut];outer;inner 2' '[nested guest] 1'
 }
 
-@test "a file that is nowhere else comes from debuginfod, by its build id" {
+@test "D5: a file that is nowhere else comes from debuginfod, by its build id" {
 	local id
 	id=$(build_id_of "$SUBJECT")
 	mkdir -p "server/buildid/$id"
@@ -59,4 +59,117 @@ forge_calls() {
 	cp "$SUBJECT" "server/buildid/$id/executable"
 	same "$(count symbol work)" 0
 	same "$(DEBUGINFOD_URLS=file://$PWD/server count symbol work)" 1
+}
+
+@test "E2: --max-stack, --ignore-callees and --hide-unresolved reshape stacks, in report and script" {
+	forge_calls
+	same "$(frames --max-stack 2)" 'work;one_part 3' 'work;three_parts 6' 'work;work 1'
+	same "$(frames --ignore-callees '^wo')" 'main;work 10'
+	same "$(rows symbol --ignore-callees '^wo')" 10,work
+	same "$(kvmprof script --max-stack 1 -F ip,sym | grep -c .)" 10
+	refused 2 'regular expression' report --ignore-callees '('
+	forge > kvmprof.data <<- END
+		$(map_line 1 10 "$SUBJECT" "$BASE")
+		sample 2 u 10 10 0 $(at work) u $(at work) 0x10 $(at main 9)
+		sample 3 u 10 10 0 0x10 u 0x10 $(at main 9)
+	END
+	same "$(frames)" 'main;[unknown] 1' 'main;[unknown];work 1'
+	same "$(frames -U)" 'main;work 1'
+}
+
+@test "E2: --parent gives the innermost function that matches, and -x keeps only samples with one" {
+	forge_calls
+	same "$(rows symbol --parent 'main|one_')" 3,one_part,one_part 6,three_parts,main 1,work,main
+	same "$(rows parent --parent one_)" 7,- 3,one_part
+	same "$(rows symbol --parent one_ -x --children | cut -d, -f1-4)" 0,main,one_part,3 3,one_part,one_part,3 0,work,one_part,3
+}
+
+@test "E2: every instruction's inlined functions and lines are those of addr2line, from gcc and from clang" {
+	local compiler
+	for compiler in g++ 'clang++ -gdwarf-4'; do
+		$compiler -O2 -g -no-pie -Wl,--build-id "$ROOT/tests/tools/inlined.cc" -o program
+		objdump -d program | awk '/>:$/ { ours = /shapes/ } ours && /:\t.*\t/ && !/nop|xchg|cs / { print "0x" substr($1, 1, length($1) - 1) }' > addresses
+		{ map_line 1 10 program 0; sed 's/^/sample 2 u 10 10 0 /' addresses; } | forge > kvmprof.data
+		addr2line -is -e program < addresses | sed 's/ (discriminator.*//; s/:?$/:0/' > expected
+		holds "$(wc -l < expected) > 2 * $(wc -l < addresses)"
+		kvmprof script --inline -F ip,srcline | awk '/^  / { print $1 }' | diff - expected
+	done
+	contains "$(frames --inline)" 'shapes::outer;shapes::middle;shapes::Box<int>::spin '
+	contains "$(frames --inline -g srcline)" ";shapes::middle inlined.cc:$(grep -n 'Box<int>::spin' "$ROOT/tests/tools/inlined.cc" | cut -d: -f1);"
+	same "$(count symbol shapes::middle)" 0
+	same "$(count symbol 'shapes::.*' --inline -S shapes::outer)" "$(count symbol shapes::outer)"
+}
+
+@test "a stack that is taken during an exec ends in the old program, and none does after it" {
+	forge > kvmprof.data <<- END
+		$(map_line 1 10 "$SUBJECT" "$BASE")
+		comm 2 10 10 next exec
+		sample 3 k 10 10 0 0xffffffff81000000 k 0xffffffff81000000 u $(at work)
+		sample 4 u 10 10 0 0x10
+		sample 5 k 10 10 0 0xffffffff81000000 k 0xffffffff81000000 u $(at work)
+	END
+	same "$(frames)" '[unknown] 1' '[unknown];[unknown] 1' 'work;[unknown] 1'
+}
+
+@test "E3: a DWARF stack is cut where its copy ends, and where a file has gone" {
+	needs_recording
+	cp "$ROOT/build/tools/inlined" program
+	kvmprof record --call-graph dwarf,8 -o short.data -- ./program 200
+	contains "$(frames -i short.data)" '[cut];main;shapes::outer '
+	kvmprof record --call-graph dwarf -- ./program 200
+	kvmprof buildid-cache --add program --buildid-dir kept
+	rm program
+	contains "$(frames)" '[cut];shapes::outer '
+	contains "$(cat frames.err)" "stacks are cut in $PWD/program"
+	contains "$(frames --buildid-dir kept)" ';main;shapes::outer '
+}
+
+# usage: run_arm64 CFLAGS...     Leaves in $WORDS what its leaf saw: 33 registers and then 64 words of its stack.
+run_arm64() {
+	cat > arm.c <<- 'END'
+		static unsigned long state[33 + 64];
+		#define KEEP __attribute__((noinline, disable_tail_calls))
+		KEEP void leaf(void) {
+			unsigned long *sp;
+			asm volatile("mov %0, x29\n mov %1, x30\n mov %2, sp\n adr %3, ." : "=&r"(state[29]), "=&r"(state[30]), "=&r"(sp), "=&r"(state[32]));
+			state[31] = (unsigned long)sp;
+			for (int i = 0; i < 64; i++) state[33 + i] = sp[i];
+		}
+		KEEP void inner(void) { volatile char room[40]; leaf(); room[0] = 0; }
+		KEEP void outer(void) { inner(); }
+		KEEP void _start(void) {
+			asm volatile(".cfi_undefined x30");
+			outer();
+			asm volatile("mov x0, 1\n mov x1, %0\n mov x2, %1\n mov x8, 64\n svc 0\n mov x0, 0\n mov x8, 93\n svc 0" :: "r"(state), "i"(sizeof(state)) : "x0", "x1", "x2", "x8", "memory");
+		}
+	END
+	clang --target=aarch64-linux-gnu -O1 -ffreestanding -funwind-tables -nostdlib -static -fuse-ld=lld -Wl,--build-id "$@" arm.c -o arm
+	mapfile -t WORDS < <(qemu-aarch64 arm | od -An -v -tx8 -w8 | sed 's/ /0x/')
+}
+
+@test "E3: an arm64 stack is unwound on this host, also where return addresses are signed" {
+	local flag
+	for flag in -fomit-frame-pointer -fno-omit-frame-pointer -mbranch-protection=pac-ret; do
+		run_arm64 $flag
+		forge arch=aarch64 fields=0x3000 registers=0x1ffffffff > kvmprof.data <<- END
+			$(map_line 1 10 arm 0)
+			with registers 2 ${WORDS[*]:0:33}
+			with stack 512 ${WORDS[*]:33} 512
+			sample 2 u 10 10 0 ${WORDS[32]}
+		END
+		same "$(frames)" '_start;outer;inner;leaf 1'
+	done
+}
+
+@test "E4: an arm64 leaf's caller comes from the link register, and a function with a frame takes none from it" {
+	run_arm64 -fno-omit-frame-pointer
+	local frame=$((33 + (WORDS[29] - WORDS[31]) / 8))
+	forge arch=aarch64 fields=0x1000 registers=$((1 << 30)) > kvmprof.data <<- END
+		$(map_line 1 10 arm 0)
+		with registers 2 ${WORDS[30]}
+		sample 2 u 10 10 0 ${WORDS[32]} u ${WORDS[32]} ${WORDS[frame + 1]}
+		with registers 2 ${WORDS[30]}
+		sample 3 u 10 10 0 ${WORDS[30]} u ${WORDS[30]} ${WORDS[frame + 1]}
+	END
+	same "$(frames)" 'outer;inner 1' 'outer;inner;leaf 1'
 }

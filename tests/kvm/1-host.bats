@@ -38,3 +38,24 @@ load lab
 	holds "$(count dso,symbol '\[wp512\],wp512_process_buffer') > 100"
 	same "$(count dso,symbol '\[wp512\],0x.*')" 0
 }
+
+# bats test_tags=every-host
+@test "B8: a tracepoint's kernel pointers print as function and module" {
+	recorded 'modprobe algif_hash; modprobe wp512; kvmprof record -e kmem:kmalloc -- sh -c "testprog 1 1 1; timeout 1 workload; true"'
+	kvmprof script -F trace | grep -o '^call_site=.* ptr=' | sort -u > sites
+	grep -E '^call_site=kvm_[a-z_]+\+0x[0-9a-f]+ \[kvm\] ptr=' sites
+	grep -E '^call_site=load_elf_[a-z]+\+0x[0-9a-f]+ ptr=' sites
+	same "$(grep -c '^call_site=0x' sites)" 0
+}
+
+@test "B3, E7: kcore gives perf's instructions, and the recording keeps the kernel's variables" {
+	run -0 recorded 'kvmprof record -d -e cpu-clock:k -- dd if=/dev/urandom of=/dev/null bs=64k count=100 status=none
+		for tool in kvmprof perf; do $tool script -i kvmprof.data -F ip,insn -S chacha_permute > /out/$tool.txt; done
+		grep -w jiffies_64 /proc/kallsyms'
+	holds "$(grep -c insn: "$LAB/kvmprof.txt") > 20"
+	diff "$LAB/perf.txt" "$LAB/kvmprof.txt"
+	# No software event has a kernel's data address, so one is written into the first sample, as its fifth word.
+	local at=$((0x$(kvmprof script -D | awk '/PERF_RECORD_SAMPLE/ && !seen++ { print substr($2, 3) }') + 32))
+	printf '%b' "$(fold -w2 <<< "${lines[0]%% *}" | tac | sed 's/^/\\x/' | tr -d '\n')" | dd of=kvmprof.data bs=1 seek=$at conv=notrunc
+	same "$(count data-symbol 'jiffies(_64)?')" 1
+}

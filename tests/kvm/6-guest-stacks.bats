@@ -134,7 +134,7 @@ set_work() {
 	same "$(rows guest-comm --guest-pid 0 | cut -d, -f2)" '[idle]'
 }
 
-@test "a nested guest's addresses take no names from the guest that runs it" {
+@test "A9: a nested guest's addresses take no names from the guest that runs it" {
 	local pid
 	pid=$(guest_pid web)
 	# shellcheck disable=SC2016 # The guest expands it.
@@ -163,4 +163,28 @@ set_work() {
 	contains "$output" "guests' samples will have no stacks or processes: no permission to load BPF programs"
 	kvmprof report --guest --format folded > folded.txt
 	most 100 '[^;]*;[^;]*;\[cut\];guest_[a-z]+' '.*'
+}
+
+@test "B6: a BPF program that a guest loads during the recording is named as the guest names it" {
+	local pid name
+	pid=$(guest_pid db)
+	BUSY=db
+	while_running "$pid" "kvmprof record & sleep 2
+		guest db run 'filter 600000 & until name=\$(tail -n 1 /proc/kallsyms | grep spinner); do :; done; echo \"<0>\$name\" > /dev/kmsg; wait'
+		kill -CONT $pid; until grep -o 'bpf_prog_.*spinner' /run/db.log > /out/program; do sleep 0.5; done
+		sleep 2; kill -INT \$!; wait \$!"
+	name=$(cat "$LAB/program")
+	holds "$(count dso,symbol "$name,$name" --machine db) > 500"
+	same "$(count mode,dso 'guest-kernel,\[unknown\]')" 0
+}
+
+@test "B7, E3: a guest's locks are laid to their callers, in a recording that unwinds the host by DWARF" {
+	local pid
+	pid=$(guest_pid db)
+	set_work db 'yes | dd bs=1 of=/dev/null'
+	while_running "$pid" 'kvmprof record --call-graph dwarf,65528 -F 200 --duration 4'
+	holds "$(count lock-caller 'pipe_read|pipe_write' --machine db) > 3"
+	same "$(count lock-caller '(_raw_spin|mutex)_(un)?lock(_irq[a-z]*)?' --machine db)" 0
+	holds "$(count guest-comm dd) > 100"
+	frames --machine host | grep -qE ';kvm_cpu_exec;kvm_vcpu_ioctl;(__GI___)?ioctl;entry_SYSCALL_64'
 }

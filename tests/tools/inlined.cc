@@ -30,6 +30,13 @@ __attribute__((noinline)) void outer(int rounds)
 	sink = 1;
 }
 
+struct Dice {
+	int operator()() const
+	{
+		return static_cast<int>(random() % 1000);
+	}
+};
+
 static int compare(const void *left, const void *right)
 {
 	return *static_cast<const int *>(left) - *static_cast<const int *>(right);
@@ -39,7 +46,7 @@ __attribute__((noinline)) void sort_twice()
 {
 	std::vector<int> numbers(2000);
 
-	std::generate(numbers.begin(), numbers.end(), [] { return static_cast<int>(random() % 1000); });
+	std::generate(numbers.begin(), numbers.end(), Dice());
 	std::vector<int> copy = numbers;
 	std::sort(numbers.begin(), numbers.end());
 	qsort(copy.data(), copy.size(), sizeof(int), compare);
