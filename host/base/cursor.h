@@ -66,8 +66,10 @@ static inline const uint8_t *cursor_take(struct cursor *cur, uint64_t count)
 static inline void cursor_init_slice(struct cursor *slice, struct cursor *cur, uint64_t count,
 				     size_t item_size)
 {
+	size_t start = cur->pos;
 	const uint8_t *data = cursor_take_array(cur, count, item_size);
-	cursor_init(slice, data, data ? count * item_size : 0, cur->swap);
+
+	cursor_init(slice, data, cur->pos - start, cur->swap);
 }
 
 static inline struct cursor cursor_slice(struct cursor *cur, uint64_t count, size_t item_size)

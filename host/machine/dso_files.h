@@ -21,5 +21,5 @@ void dso_files_destroy(struct dso_files *files);
 
 const struct dso_file *dso_files_describe(struct dso_files *files, uint32_t dso);
 /* @places are those of the dso's machine; NULL stands for the host's. */
-const struct dso_file *dso_files_open(struct dso_files *files, uint32_t dso,
+const struct dso_file *dso_files_open(struct dso_files *files, uint32_t id,
 				      const struct binary_places *places);

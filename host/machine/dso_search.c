@@ -167,9 +167,9 @@ struct error *dso_search_binary(const struct dso *dso, const struct machines *ma
 		return open_vdso(&search, places, ret);
 	/* A file that took a deleted one's place is usable if it is the same build. */
 	bool replaceable = search.id.size && g_str_has_suffix(dso->path, deleted_ending);
-	search.path = path =
-		path ? path
-		     : g_strndup(dso->path, strlen(dso->path) - (replaceable ? strlen(deleted_ending) : 0));
+	if (!path)
+		path = g_strndup(dso->path, strlen(dso->path) - (replaceable ? strlen(deleted_ending) : 0));
+	search.path = path;
 	SCOPED(error_release) struct error *err = open_in(&search, places, ret);
 	return !err || open_in_container(&search, ret) ? NULL : explain(&search, TAKE(err));
 }

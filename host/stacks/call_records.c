@@ -65,7 +65,7 @@ void call_records_add_to_chain(struct call_records *records, const struct sample
 		struct branch branch = branch_parse(&branches);
 		g_array_append_vals(stack.calls, &(struct call){ branch.from, branch.to }, 1);
 	}
-	if (previous && stack.recorded == capacity && stack.newest_slot != NO_BRANCH_SLOT)
+	if (previous && capacity && stack.recorded == capacity && stack.newest_slot != NO_BRANCH_SLOT)
 		stitch(&stack, previous);
 	const struct call *calls = (const struct call *)stack.calls->data;
 	chain_add(chain, PERF_CONTEXT_USER);

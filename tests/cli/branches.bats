@@ -81,8 +81,8 @@ with_calls() {
 	for file in "$RECORDINGS"/{quipper-perf.data.{branch-4.14,branch_stack_spec,raw_callgraph_branch-3.4},autofdo-propeller_sample_1.perfdata1}; do
 		# That kernel's map starts at 0, so perf puts the user's branches into it.
 		[[ $file == *-3.4 ]] && fields=brstack || fields=brstack,dso
-		perf script -i "$file" --symfs empty -F $fields > expected
-		kvmprof script -i "$file" --symfs empty -F $fields | cmp - expected
+		perf script -i "$file" --symfs empty -F "$fields" > expected
+		kvmprof script -i "$file" --symfs empty -F "$fields" | cmp - expected
 		same "$(count mispredict yes -i "$file")" "$(grep -o /M/ expected | wc -l)"
 	done
 }

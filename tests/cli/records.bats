@@ -18,7 +18,7 @@ shown() {
 	needs_recording
 	kvmprof record --switch-events -- sh -c 'sleep 0.01; sleep 0.01'
 	for flag in --show-{switch,task,mmap}-events; do
-		diff <(shown perf $flag | sort) <(shown kvmprof $flag | sort)
+		diff <(shown perf "$flag" | sort) <(shown kvmprof "$flag" | sort)
 	done
 	holds "$(shown kvmprof --show-switch-events | grep -c OUT) >= 4"
 	same "$(kvmprof info --format json | jq .records.SWITCH)" "$(shown kvmprof --show-switch-events | wc -l)"

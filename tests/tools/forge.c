@@ -383,14 +383,15 @@ static void put_text(const struct forge *forge, const char *text)
 
 static void put_features(const struct forge *forge, size_t data_start)
 {
-	const char *texts[] = { forge->host, forge->release, forge->arch, forge->capacity };
+	const char *texts[] = { forge->host, forge->release, forge->arch,
+				forge->capacity ? forge->capacity : "" };
 	size_t index = forge->out->len, count = G_N_ELEMENTS(texts) - !forge->capacity;
 
 	set(forge, 48, index - data_start, 8);
 	put(forge, 0, 16 * count);
 	for (size_t i = 0; i < count; i++) {
 		size_t start = forge->out->len;
-		if (texts[i] == forge->capacity) {
+		if (i == G_N_ELEMENTS(texts) - 1) {
 			put(forge, 1, 4);
 			put_text(forge, "branches");
 		}
