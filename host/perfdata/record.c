@@ -23,7 +23,8 @@ static struct cursor split_trailer(const struct event *event, struct cursor *bod
 	struct cursor trailer = *body;
 	size_t size = 8 * count_fields(record_trailer_fields(event));
 
-	if (cursor_take(&trailer, cursor_left(&trailer) - size))
+	cursor_take(&trailer, cursor_left(&trailer) - size);
+	if (!trailer.overrun)
 		body->size -= size;
 	else
 		body->overrun = true;
