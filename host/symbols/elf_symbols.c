@@ -8,6 +8,7 @@ struct candidate {
 	uint64_t start, size;
 	uint64_t section_end; /* Where one without a size must stop. */
 	const char *name;
+	size_t length; /* Without the version that a full table puts after an exported name. */
 	unsigned binding;
 	size_t rank;
 };
@@ -60,6 +61,12 @@ static bool names_code(const GElf_Sym *symbol, const char *name)
 	       (type == STT_NOTYPE && *name != '$' && *name != '.');
 }
 
+static void add_candidate(GArray *candidates, struct candidate candidate)
+{
+	candidate.length = strcspn(candidate.name, candidate.binding == STB_LOCAL ? "" : "@");
+	g_array_append_val(candidates, candidate);
+}
+
 static void collect_functions(const struct elf_file *file, uint32_t table_type, GArray *candidates)
 {
 	GElf_Shdr header;
@@ -85,7 +92,7 @@ static void collect_functions(const struct elf_file *file, uint32_t table_type, 
 			.binding = GELF_ST_BIND(symbol.st_info),
 			.rank = candidates->len,
 		};
-		g_array_append_val(candidates, candidate);
+		add_candidate(candidates, candidate);
 	}
 }
 
@@ -105,7 +112,7 @@ static void collect_variables(const struct elf_file *file, uint32_t table_type, 
 		};
 		if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
 		    candidate.name)
-			g_array_append_val(candidates, candidate);
+			add_candidate(candidates, candidate);
 	}
 }
 
@@ -122,7 +129,8 @@ static bool collect_all(const struct elf_file *file, const struct elf_file *debu
 	return elf_has_symtab(fullest);
 }
 
-/* Of several names for one address, the one that a programmer would have called comes first. */
+/* Of several names for one address, the one that a programmer would have called comes first. An exported one
+ * beats a local one, so that a function has the same name with and without its debug file. */
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
@@ -131,10 +139,10 @@ static int compare_candidates(const void *left, const void *right)
 		return a->start < b->start ? -1 : 1;
 	long preferences[] = {
 		(b->size > 0) - (a->size > 0),
+		(a->binding == STB_LOCAL) - (b->binding == STB_LOCAL),
 		(a->binding == STB_WEAK) - (b->binding == STB_WEAK),
-		(b->binding == STB_GLOBAL) - (a->binding == STB_GLOBAL),
 		(long)strspn(a->name, "_") - (long)strspn(b->name, "_"),
-		(long)strlen(b->name) - (long)strlen(a->name),
+		(long)b->length - (long)a->length,
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(preferences); i++) {
 		if (preferences[i])
@@ -145,7 +153,9 @@ static int compare_candidates(const void *left, const void *right)
 
 static void add_plt_entry(void *context, uint64_t start, uint64_t size, const char *name)
 {
-	struct candidate candidate = { .start = start, .size = size, .name = name, .binding = STB_GLOBAL };
+	struct candidate candidate = {
+		.start = start, .size = size, .name = name, .length = strlen(name), .binding = STB_GLOBAL
+	};
 	g_array_append_val((GArray *)context, candidate);
 }
 
@@ -154,17 +164,19 @@ static struct symtab *build_table(const GArray *candidates, bool has_every_funct
 {
 	struct symtab *table = symtab_create();
 	const struct candidate *all = (const struct candidate *)candidates->data;
+	g_autoptr(GString) name = g_string_new(NULL);
 	uint64_t covered = 0;
 
 	for (size_t i = 0, next; i < candidates->len; i = next) {
 		for (next = i + 1; next < candidates->len && all[next].start == all[i].start;)
 			next++;
+		g_string_append_len(g_string_truncate(name, 0), all[i].name, (gssize)all[i].length);
 		if (all[i].size) {
-			symtab_append(table, all[i].start, all[i].start + all[i].size, all[i].name);
+			symtab_append(table, all[i].start, all[i].start + all[i].size, name->str);
 			covered = MAX(covered, all[i].start + all[i].size);
 		} else if (all[i].start >= covered && has_every_function) {
 			uint64_t end = next < candidates->len ? all[next].start : UINT64_MAX;
-			symtab_append(table, all[i].start, MIN(end, all[i].section_end), all[i].name);
+			symtab_append(table, all[i].start, MIN(end, all[i].section_end), name->str);
 		}
 	}
 	return table;

@@ -133,6 +133,25 @@ sample_of() {
 	done
 }
 
+@test "D5: a function keeps its exported name, without a version, when its debug file is found" {
+	cat > library.c <<- 'END'
+		static int __inner_alias(int x) { return x + 1; }
+		extern int plain(int) __attribute__((weak, alias("__inner_alias")));
+		int newest(int x) { return x + 2; }
+		__asm__(".symver newest, versioned@@V2");
+	END
+	echo 'V2 { global: plain; versioned; local: *; };' > versions
+	gcc -g -shared -fpic -Wl,--build-id,--version-script=versions -o library.so library.c
+	forge > kvmprof.data <<- END
+		$(map_line 1 10 library.so "$BASE")
+		sample 2 u 10 10 0 $((BASE + $(address_of library.so plain)))
+		sample 2 u 10 10 0 $((BASE + $(address_of library.so newest)))
+	END
+	same "$(rows symbol)" 1,plain 1,versioned
+	strip library.so
+	same "$(rows symbol)" 1,plain 1,versioned
+}
+
 @test "D5: MiniDebugInfo names the local functions, beside those that the file exports" {
 	cp "$ROOT/build/tools/first.so" library.so
 	{
