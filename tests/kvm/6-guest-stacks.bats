@@ -35,11 +35,23 @@ workload_is_followed() {
 	holds "$(stacks '.*;ksys_write;vfs_write;.*;hash_sendmsg;.*;wp512_update;wp512_process_buffer') >= 50"
 }
 
-# usage: innermost_match_addr2line MACHINE PROGRAM     For a program that is not PIE.
+# usage: innermost_match_addr2line MACHINE PROGRAM     For a program that is not PIE. Aliases count as one.
 innermost_match_addr2line() {
 	kvmprof script -G --machine "$1" | awk '$(NF - 2) !~ /^ffff/' > samples.txt
+	nm "$2" > symbols.txt
 	awk '{ print $(NF - 2) }' samples.txt | addr2line -f -e "$2" | awk 'NR % 2' | paste -d' ' - samples.txt |
-		awk '{ right += index($(NF - 1), $1 "+") == 1 } END { print right, "of", NR; exit NR < 100 || right < 0.99 * NR }'
+		awk 'FILENAME == "symbols.txt" { at[$3] = $1; next }
+			{ name = $(NF - 1); sub(/\+.*/, "", name); all++ }
+			name in at && at[name] == at[$1] { right++; next }
+			{ print }
+			END { print right, "of", all; exit all < 100 || right < 0.99 * all }' symbols.txt -
+}
+
+# usage: workload_has_its_pid MACHINE     The guest's own threads run too, but not in user mode.
+workload_has_its_pid() {
+	rows guest-pid,guest-comm,mode --machine "$1"
+	holds "$(count guest-pid,guest-comm,mode "$INNER,workload,guest-user" --machine "$1") * 100 >= $(count mode guest-user --machine "$1") * 99"
+	holds "$(count guest-pid,guest-comm "$INNER,workload" --machine "$1") * 100 >= $(count machine "$1") * 95"
 }
 
 teardown() {
@@ -59,7 +71,7 @@ set_work() {
 	set_work db 'exec workload'
 	while_running "$pid" 'kvmprof record -g --duration 4'
 	workload_is_followed db workload
-	holds "$(count guest-pid,guest-comm "$INNER,workload" --machine db) * 100 >= $(count machine db) * 99"
+	workload_has_its_pid db
 	innermost_match_addr2line db "$ROOT/build/lab/programs/workload"
 	names_match_kallsyms db "$LAB/guestmount/$pid/proc/kallsyms"
 }
@@ -70,7 +82,7 @@ set_work() {
 	set_work web 'exec workload on-the-stack-only'
 	while_running "$pid" 'kvmprof record -g --duration 4'
 	workload_is_followed web workload
-	holds "$(count guest-pid,guest-comm "$INNER,workload" --machine web) * 100 >= $(count machine web) * 99"
+	workload_has_its_pid web
 	innermost_match_addr2line web "$ROOT/build/lab/programs/workload"
 	contains "$(kvmprof script --guest | awk '{ sub(/\+.*/, "", $2); print $2 }')" "workload/$INNER] spin_long user_work main"
 	contains "$(kvmprof report --guest -g caller)" 'user_work'

@@ -62,6 +62,8 @@ function label_of(frame) {
 function judge_frame(perfs, ours) {
 	if (file[perfs] ~ /^\/tmp\/perf-[0-9]+\.map$/ && file[ours] !~ /^\/tmp/ && name[perfs] == "[unknown]")
 		return "perf names a JIT map that it did not find"
+	if (file[perfs] != file[ours] && is_return[ours] && place[ours] % 4096 == 0 && name[perfs] name[ours] == "[unknown][unknown]")
+		return "perf takes a return address for the start of the next map"
 	if (file[perfs] != file[ours])
 		return "wrong file"
 	if (name[perfs] == name[ours])
