@@ -3,16 +3,18 @@ BUILD ?= build
 CFLAGS ?= -O2 -g -flto=auto
 VERSION := 0.1.0
 
-PACKAGES := glib-2.0 libelf libdw libzstd liblzma liblz4 zlib jansson libtraceevent libbpf ncursesw
+PACKAGES := glib-2.0 libelf libdw libzstd liblzma liblz4 zlib jansson libtraceevent libbpf ncursesw libprotobuf-c
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE
 SAMPLER := $(BUILD)/obj/sampler.bpf.o
 BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(shell $(CC) -dumpmachine)
-INCLUDES := -I. -DSAMPLER_OBJECT='"$(SAMPLER)"' -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+GENERATED := $(BUILD)/generated
+PAGE_SCRIPTS := $(addprefix host/report/page/,data.js tree.js flame.js timeline.js tables.js main.js)
+INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -DSAMPLER_OBJECT='"$(SAMPLER)"' -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -pthread
 
 SOURCES := $(wildcard host/*/*.c guest/*/*.c guestmount/*.c)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/pprof.pb-c.o
 
 .PHONY: all install uninstall clean
 all: $(BUILD)/kvmprof
@@ -26,6 +28,21 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 $(BUILD)/obj/guest/stacks/probe.o: $(SAMPLER)
 $(BUILD)/obj/guest/stacks/probe.o: override CFLAGS += -fno-lto
+$(BUILD)/obj/host/report/page.o: $(GENERATED)/page.js host/report/page/style.css host/report/page/body.html
+$(BUILD)/obj/host/report/page.o: override CFLAGS += -fno-lto
+$(BUILD)/obj/host/report/format_pprof.o: $(GENERATED)/pprof.pb-c.c
+
+$(GENERATED)/page.js: $(PAGE_SCRIPTS)
+	@mkdir -p $(@D)
+	cat $^ > $@
+
+$(GENERATED)/pprof.pb-c.c: host/report/pprof.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(GENERATED)/pprof.pb-c.o: $(GENERATED)/pprof.pb-c.c
+	$(CC) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
 $(SAMPLER): guest/stacks/bpf/sampler.bpf.c Makefile
 	@mkdir -p $(@D)
 	clang $(BPF_FLAGS) $(WARNINGS) -fdebug-compilation-dir=. -MMD -MP -c -o $@ $<

@@ -53,7 +53,7 @@ lint-includes:
 	tests/check-includes
 
 tidy_flags = $(if $(filter %.cc,$1),$(CXX_WARNINGS),$(if $(filter %.bpf.c,$1),$(BPF_FLAGS),$(LANGUAGE) $(INCLUDES)) $(WARNINGS))
-$(TIDY_TARGETS): tidy/%:
+$(TIDY_TARGETS): tidy/%: $(GENERATED)/pprof.pb-c.c
 	@out=$$(clang-tidy --quiet $* -- $(call tidy_flags,$*) 2>&1) || { echo "$$out"; false; }
 
 LAB := build/lab

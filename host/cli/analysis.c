@@ -3,6 +3,8 @@
 #include "guest/testprog/recognise.h"
 #include "host/base/text.h"
 #include "host/cli/messages.h"
+#include "host/cli/output_flags.h"
+#include "host/cli/terminal.h"
 #include "host/record/procfs.h"
 #include "host/report/overview.h"
 
@@ -16,15 +18,32 @@ enum {
 
 #define AT(field) offsetof(struct analysis, field)
 
-static struct error *set_input(const struct flag *flag, const char *value, void *field)
+static struct input *input_at(const struct analysis *analysis, size_t index)
 {
-	return *(const char **)field ? error_new("only one recording can be read")
-				     : flag_set_text(flag, value, field);
+	return &g_array_index(analysis->inputs, struct input, index);
+}
+
+struct error *analysis_add_input(struct analysis *analysis, const char *path)
+{
+	struct input input = { 0 };
+
+	if (analysis->inputs->len && !analysis->takes_many)
+		return error_new("only report and diff read more than one recording");
+	TRY(flag_set_text(NULL, path, &input.path));
+	g_array_append_val(analysis->inputs, input);
+	return NULL;
+}
+
+static struct error *add_input(const struct flag *flag, const char *value, void *analysis)
+{
+	return analysis_add_input(analysis, value);
 }
 
 const struct flag analysis_file_flags[] = {
-	{ 'i', "input", "FILE", set_input, AT(input), "the recording (" DEFAULT_RECORDING "); - is stdin" },
+	{ 'i', "input", "FILE", add_input, 0, "the recording (" DEFAULT_RECORDING "); - is stdin" },
 	{ 'o', "output", "FILE", flag_set_text, AT(output), "write there instead of stdout" },
+	{ 0, "no-pager", NULL, flag_set_true, AT(no_pager), "write straight to a terminal" },
+	{ 'q', "quiet", NULL, flag_set_true, AT(quiet), "no warnings about unnamed samples" },
 	{ 'f', "force", NULL, flag_ignore },
 	{ 0 },
 };
@@ -89,50 +108,70 @@ const struct flag analysis_filter_flags[] = {
 
 void analysis_init(struct analysis *analysis)
 {
-	*analysis = (struct analysis){ 0 };
+	*analysis = (struct analysis){ g_array_new(FALSE, FALSE, sizeof(struct input)),
+				       .strings = g_string_chunk_new(1 << 16) };
 	filter_init(&analysis->filter);
 }
 
 void analysis_deinit(struct analysis *analysis)
 {
-	pipeline_release(&analysis->pipeline);
-	reader_release(&analysis->reader);
+	for (size_t i = 0; i < analysis->inputs->len; i++) {
+		pipeline_release(&input_at(analysis, i)->pipeline);
+		reader_release(&input_at(analysis, i)->reader);
+	}
+	g_array_unref(analysis->inputs);
+	g_string_chunk_free(analysis->strings);
 	filter_deinit(&analysis->filter);
 
 	g_clear_pointer(&analysis->parent, g_regex_unref);
 	symbol_flags_deinit(&analysis->symbols);
 }
 
+void analysis_use(struct analysis *analysis, size_t index)
+{
+	analysis->input = input_at(analysis, index)->path;
+	analysis->pipeline = input_at(analysis, index)->pipeline;
+}
+
 struct error *analysis_choose_input(struct analysis *analysis)
 {
-	if (!analysis->input && access(DEFAULT_RECORDING, F_OK))
+	if (!analysis->inputs->len && access(DEFAULT_RECORDING, F_OK))
 		return error_new("there is no " DEFAULT_RECORDING
 				 " here: run kvmprof record first, or give -i FILE%s",
 				 access("perf.data", F_OK) ? "" : ", such as -i perf.data");
-	if (!analysis->input)
-		analysis->input = DEFAULT_RECORDING;
+	if (!analysis->inputs->len)
+		TRY(analysis_add_input(analysis, DEFAULT_RECORDING));
+	analysis_use(analysis, 0);
 	return NULL;
 }
 
-static struct error *open_recording(struct analysis *analysis)
+static struct error *open_recording(struct input *input)
 {
-	TRY(analysis_choose_input(analysis));
-	struct error *err = reader_create(analysis->input, &warnings_to_stderr, &analysis->reader);
+	struct error *err = reader_create(input->path, &warnings_to_stderr, &input->reader);
+
 	if (err && error_code(err) == EACCES) {
 		error_destroy(err);
 		return error_new("%s: permission denied. A recording is readable only by who made it: use "
 				 "sudo, or chown it",
-				 analysis->input);
+				 input->path);
 	}
 	return err;
 }
 
 struct error *analysis_open(struct analysis *analysis, const struct pipeline_options *options)
 {
+	struct pipeline_options sharing = *options;
+
+	sharing.machines.strings = analysis->strings;
 	TRY(symbol_flags_open(&analysis->symbols));
-	TRY(open_recording(analysis));
-	analysis->pipeline = pipeline_create(analysis->reader, &analysis->symbols.sources, options);
-	analysis->pipeline->parent = analysis->parent;
+	TRY(analysis_choose_input(analysis));
+	for (size_t i = 0; i < analysis->inputs->len; i++) {
+		struct input *input = input_at(analysis, i);
+		TRY(open_recording(input));
+		input->pipeline = pipeline_create(input->reader, &analysis->symbols.sources, &sharing);
+		input->pipeline->parent = analysis->parent;
+	}
+	analysis_use(analysis, 0);
 	return NULL;
 }
 
@@ -155,6 +194,8 @@ struct error *analysis_run(struct analysis *analysis, struct pipeline_options op
 			     "--time lies outside the recording, which runs from %.6f to %.6f; "
 			     "+SECONDS counts from its start",
 			     (double)first_ns / 1e9, (double)last_ns / 1e9);
+	struct progress_line line = { analysis->input, g_get_monotonic_time() };
+	options.progress = progress_on_terminal(&line);
 	TRY(pipeline_run(analysis->pipeline, &options, &warnings_to_stderr, sink, context));
 	testprog_recognise(&analysis->pipeline->sites, sources, analysis->symbols.guest_code);
 	pipeline_name(analysis->pipeline);
@@ -171,22 +212,47 @@ static bool writes_to_stdout(const struct analysis *analysis)
 	return !analysis->output || g_str_equal(analysis->output, "-");
 }
 
-struct error *analysis_open_output(const struct analysis *analysis, FILE **ret)
+bool analysis_writes_to_terminal(const struct analysis *analysis)
+{
+	return writes_to_stdout(analysis) && isatty(STDOUT_FILENO);
+}
+
+size_t analysis_columns(const struct analysis *analysis, FILE *out)
+{
+	return output_columns(analysis->has_pager ? stdout : out);
+}
+
+static bool is_an_input(const struct analysis *analysis, const char *path)
 {
 	struct stat in, out;
 
-	*ret = stdout;
+	for (size_t i = 0; i < analysis->inputs->len && !stat(path, &out); i++) {
+		const char *input = input_at(analysis, i)->path;
+		if (!(g_str_equal(input, "-") ? fstat(STDIN_FILENO, &in) : stat(input, &in)) &&
+		    in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+			return true;
+	}
+	return false;
+}
+
+struct error *analysis_open_output(struct analysis *analysis, FILE **ret)
+{
+	FILE *pager = analysis_writes_to_terminal(analysis) && !analysis->no_pager ? pager_open() : NULL;
+
+	analysis->has_pager = pager;
+	*ret = pager ? pager : stdout;
 	if (writes_to_stdout(analysis))
 		return NULL;
-	if (!(g_str_equal(analysis->input, "-") ? fstat(STDIN_FILENO, &in) : stat(analysis->input, &in)) &&
-	    !stat(analysis->output, &out) && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+	if (is_an_input(analysis, analysis->output))
 		return error_new("%s is the recording itself, and -o would overwrite it", analysis->output);
 	*ret = fopen(analysis->output, "we");
 	return *ret ? NULL : error_from_errno(errno, "cannot write %s", analysis->output);
 }
 
-struct error *analysis_close_output(const struct analysis *analysis, FILE *out)
+struct error *analysis_close_output(struct analysis *analysis, FILE *out)
 {
+	if (analysis->has_pager)
+		return pager_close(out);
 	bool failed = ferror(out);
 
 	failed |= (out == stdout ? fflush(out) : fclose(out)) != 0;
@@ -197,7 +263,14 @@ struct error *analysis_close_output(const struct analysis *analysis, FILE *out)
 
 void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps)
 {
-	uint64_t lost = analysis->pipeline->recording->lost;
+	uint64_t lost = 0;
+
+	for (size_t i = 0; i < analysis->inputs->len; i++)
+		lost += input_at(analysis, i)->pipeline->recording->lost;
+	if (lost)
+		warnings_add(&warnings_to_stderr, "%" PRIu64 " samples were lost while recording", lost);
+	if (analysis->quiet)
+		return;
 	size_t shown = analysis->symbols.verbose ? gaps->len : MIN(gaps->len, MOST_GAP_WARNINGS);
 
 	for (size_t i = 0; i < shown; i++) {
@@ -208,6 +281,4 @@ void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps)
 	if (shown < gaps->len)
 		warnings_add(&warnings_to_stderr, "-v lists %zu more reasons for unnamed samples",
 			     gaps->len - shown);
-	if (lost)
-		warnings_add(&warnings_to_stderr, "%" PRIu64 " samples were lost while recording", lost);
 }

@@ -10,15 +10,27 @@
 
 #define DEFAULT_RECORDING "kvmprof.data"
 
+/* A recording, and the pipeline over it. */
+struct input {
+	const char *path;
+	struct reader *reader;
+	struct pipeline *pipeline;
+};
+
 struct analysis {
-	const char *input, *output;
+	GArray *inputs;
+	bool takes_many, quiet;
+	const char *output;
+	bool no_pager, has_pager;
+	GStringChunk *strings; /* Shared by the pipelines. */
 	struct symbol_flags symbols;
 	struct filter filter;
 	struct time_range time;
 	bool host, guest;
 	GRegex *parent; /* Or NULL. */
 
-	struct reader *reader;
+	/* Of the input in use, which at first is the first. */
+	const char *input;
 	struct pipeline *pipeline;
 };
 
@@ -30,9 +42,11 @@ flag_parser flag_add_filter; /* struct filter; the flag's detail names the key. 
 void analysis_init(struct analysis *analysis);
 void analysis_deinit(struct analysis *analysis);
 
-/* Finds the recording's name, if no flag gave it. */
+struct error *analysis_add_input(struct analysis *analysis, const char *path);
+void analysis_use(struct analysis *analysis, size_t index);
+/* Takes the default recording, if none was given. */
 struct error *analysis_choose_input(struct analysis *analysis);
-/* Opens the recording and makes the pipeline. Unless it has been called, analysis_run() does so. */
+/* Opens the recordings and makes their pipelines. Unless it has been called, analysis_run() does so. */
 struct error *analysis_open(struct analysis *analysis, const struct pipeline_options *options);
 
 /* Pushes the samples in the time range to @sink, and leaves the pipeline ready to name them. */
@@ -42,9 +56,12 @@ struct error *analysis_run(struct analysis *analysis, struct pipeline_options op
 /* The recording's name, printable. The caller frees it. */
 char *analysis_title(const struct analysis *analysis);
 
-/* Stdout, or the file of -o. It is opened last, so that a failure leaves an earlier one alone. */
-struct error *analysis_open_output(const struct analysis *analysis, FILE **ret);
-struct error *analysis_close_output(const struct analysis *analysis, FILE *out);
+/* Stdout, a pager, or the file of -o. It is opened last, so that a failure leaves an earlier one alone. */
+struct error *analysis_open_output(struct analysis *analysis, FILE **ret);
+struct error *analysis_close_output(struct analysis *analysis, FILE *out);
+/* Whether the results go to a terminal, if by way of a pager. */
+bool analysis_writes_to_terminal(const struct analysis *analysis);
+size_t analysis_columns(const struct analysis *analysis, FILE *out);
 
 /* For outputs that have no place to say why samples are unnamed, or that some were lost. */
 void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps);

@@ -114,7 +114,7 @@ static struct error *print_missing(const char *recording, const GArray *entries)
 	SCOPED(analysis_deinit) struct analysis analysis;
 
 	analysis_init(&analysis);
-	analysis.input = recording;
+	TRY(analysis_add_input(&analysis, recording));
 	TRY(analysis_run(&analysis, (struct pipeline_options){ .samples = NO_SAMPLES, .ignore_exits = true },
 			 pipeline_drop_samples, NULL));
 	const struct machines *machines = analysis.pipeline->machines;

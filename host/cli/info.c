@@ -32,7 +32,7 @@ static struct error *run(struct analysis *analysis, const struct info_flags *fla
 	FILE *out;
 
 	TRY(analysis_run(analysis,
-			 (struct pipeline_options){ .ignore_exits = true, .keep_maps = flags->maps },
+			 (struct pipeline_options){ .ignore_exits = true, .machines.keep_maps = flags->maps },
 			 pipeline_drop_samples, NULL));
 	TRY(analysis_open_output(analysis, &out));
 	(flags->json ? info_write_json : info_write_text)(analysis->pipeline, out);

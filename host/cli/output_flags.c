@@ -1,5 +1,7 @@
 #include "host/cli/output_flags.h"
 
+#include "host/base/suggest.h"
+
 #include <sys/ioctl.h>
 
 static GPtrArray *keys_of(bool exits)
@@ -24,13 +26,12 @@ static struct error *parse_keys(const char *value, bool exits, struct key_list *
 	for (char **name = names; *name; name++) {
 		const struct key *key = key_find(g_strstrip(*name));
 		if (!g_ptr_array_find(known, key, NULL)) {
-			g_autoptr(GString) list = g_string_new(NULL);
+			g_autoptr(GPtrArray) list = g_ptr_array_new();
 			for (size_t i = 0; i < known->len; i++)
-				g_string_append_printf(list, "%s%s", i ? ", " : "",
-						       ((const struct key *)known->pdata[i])->name);
+				g_ptr_array_add(list, (void *)((const struct key *)known->pdata[i])->name);
 			return key ? error_new("\"%s\" is a key of kvmprof %sreport", *name,
 					       exits ? "" : "stat ")
-				   : error_new("unknown key \"%s\"; the keys are %s", *name, list->str);
+				   : error_unknown_name("key", *name, list);
 		}
 		key_list_add(keys, key);
 	}

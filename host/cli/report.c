@@ -2,6 +2,7 @@
 #include "host/cli/commands.h"
 #include "host/cli/messages.h"
 #include "host/cli/output_flags.h"
+#include "host/cli/profiles.h"
 #include "host/cli/stack_flags.h"
 #include "host/report/overview.h"
 
@@ -22,16 +23,7 @@ struct report_flags {
 
 static struct error *set_format(const struct flag *flag, const char *value, void *field)
 {
-	g_autoptr(GString) known = g_string_new(NULL);
-
-	for (const struct format *format = all_formats; format->name; format++) {
-		if (g_str_equal(value, format->name)) {
-			*(const struct format **)field = format;
-			return NULL;
-		}
-		g_string_append_printf(known, "%s%s", known->len ? ", " : "", format->name);
-	}
-	return error_new("unknown format \"%s\"; the formats are %s", value, known->str);
+	return format_choose(value, all_formats, field);
 }
 
 static struct error *set_false(const struct flag *flag, const char *value, void *field)
@@ -53,7 +45,7 @@ static struct error *set_tree(const struct flag *flag, const char *value, void *
 
 static const struct flag report_flag_table[] = {
 	{ 's', "sort", "KEY,...", flag_set_sample_keys, AT(keys), "the columns (" DEFAULT_KEYS ")" },
-	{ 0, "format", "FORMAT", set_format, AT(format), "text, csv, json or folded" },
+	{ 0, "format", "FORMAT", set_format, AT(format), "text, csv, json, folded, html, pprof or firefox" },
 	{ 0, "percent-limit", "N", flag_set_percent, AT(percent_limit),
 	  "text leaves out rows under N% (0.1; 0.5 with -g)" },
 	{ 'g', "call-graph", "[ORDER]", set_tree, 0, "a tree: caller, callee or none; ,srcline adds lines" },
@@ -76,69 +68,45 @@ static const struct flag parent_flag_table[] = {
 };
 
 static const struct usage usage = {
-	.synopsis = "kvmprof report [-i FILE] [--sort KEY,...] [--format FORMAT] [FLAGS]",
-	.description = "Shows where the time in a recording went, in the host and in each guest.",
+	.synopsis = "kvmprof report [-i FILE]... [--sort KEY,...] [--format FORMAT] [FLAGS]",
+	.description = "Shows where the time in a recording went, in the host and in each guest.\n"
+		       "Several recordings are merged.",
 	.print_more = print_sample_keys,
 };
 
 /* Where guests' processes are known, they say more to a reader than the names of vCPU threads. */
-static struct key_list default_keys(const struct pipeline *pipeline, const struct report_flags *flags)
+static struct key_list default_keys(const struct analysis *analysis, const struct report_flags *flags)
 {
-	bool by_task = flags->format->write == format_text &&
-		       g_hash_table_size(pipeline->machines->guest_tasks.tasks);
+	const struct pipeline *first = g_array_index(analysis->inputs, struct input, 0).pipeline;
+	bool by_task = false, by_event = false, by_host = false, by_weight = false;
 	struct key_list keys;
 
-	error_destroy(flag_set_sample_keys(NULL,
-					   flags->branches ? BRANCH_KEYS
-					   : flags->memory ? MEMORY_KEYS
-					   : by_task	   ? "machine,task,dso,symbol"
-							   : DEFAULT_KEYS,
-					   &keys));
-	if (flags->memory && pipeline_has_fields(pipeline, key_find("weight")->field))
-		key_list_add(&keys, key_find("weight"));
-	if (pipeline_sampled_events(pipeline, &(uint64_t){ 0 }) > 1)
-		key_list_add(&keys, key_find("event"));
+	for (size_t i = 0; i < analysis->inputs->len; i++) {
+		const struct pipeline *pipeline = g_array_index(analysis->inputs, struct input, i).pipeline;
+		by_task |= flags->format->write == format_text &&
+			   g_hash_table_size(pipeline->machines->guest_tasks.tasks);
+		by_event |= pipeline_sampled_events(pipeline, &(uint64_t){ 0 }) > 1;
+		by_host |= g_strcmp0(pipeline->recording->metadata.hostname,
+				     first->recording->metadata.hostname) != 0;
+		by_weight |= flags->memory && pipeline_has_fields(pipeline, key_find("weight")->field);
+	}
+	g_autofree char *names = g_strconcat(by_host ? "host," : "",
+					     flags->branches ? BRANCH_KEYS
+					     : flags->memory ? MEMORY_KEYS
+					     : by_task	     ? "machine,task,dso,symbol"
+							     : DEFAULT_KEYS,
+					     by_weight ? ",weight" : "", by_event ? ",event" : "", NULL);
+	error_destroy(flag_set_sample_keys(NULL, names, &keys));
 	return keys;
 }
 
 static struct key_list shown_keys(const struct analysis *analysis, const struct report_flags *flags)
 {
-	struct key_list keys = flags->keys.count ? flags->keys : default_keys(analysis->pipeline, flags);
+	struct key_list keys = flags->keys.count ? flags->keys : default_keys(analysis, flags);
 
 	if (flags->has_parent)
 		key_list_add(&keys, key_find("parent"));
 	return keys;
-}
-
-static struct error *write_report(const struct analysis *analysis, const struct report_flags *flags,
-				  const struct profile *profile)
-{
-	g_autofree char *title = analysis_title(analysis);
-	FILE *out;
-
-	TRY(analysis_open_output(analysis, &out));
-	struct report report = {
-		.title = title,
-		.pipeline = analysis->pipeline,
-		.profile = profile,
-		.keys = shown_keys(analysis, flags),
-		.columns = output_columns(out),
-		.tree = flags->tree,
-		.children = flags->children,
-		.frames_have_lines = flags->frames_have_lines,
-		.percent_limit = flags->percent_limit >= 0 ? flags->percent_limit
-				 : flags->tree		   ? 0.5
-							   : 0.1,
-		.all_gaps = analysis->symbols.verbose,
-	};
-
-	flags->format->write(&report, out);
-	TRY(analysis_close_output(analysis, out));
-	if (!flags->format->explains_gaps) {
-		g_autoptr(GArray) gaps = overview_gaps(report.pipeline, profile);
-		analysis_warn_of_gaps(analysis, gaps);
-	}
-	return NULL;
 }
 
 /* What one flag implies for the others. An error is wrong usage. */
@@ -156,46 +124,31 @@ static struct error *settle(struct analysis *analysis, struct report_flags *flag
 	    (flags->tree || flags->children || flags->format->needs_stacks || flags->stacks.branch_history))
 		return error_new(
 			"branches have no stacks; --branch-history puts them into those of the samples");
-	return NULL;
-}
-
-static void warn_of_missing_fields(const struct analysis *analysis, const struct key_list *keys)
-{
-	for (size_t i = 0; i < keys->count; i++) {
-		if (keys->at[i]->field && !pipeline_has_fields(analysis->pipeline, keys->at[i]->field))
-			warnings_add(&warnings_to_stderr, "%s has nothing for the key %s: %s",
-				     analysis->input, keys->at[i]->name, keys->at[i]->help);
-	}
+	return format_check_output(flags->format, analysis);
 }
 
 static struct error *run(struct analysis *analysis, const struct report_flags *flags)
 {
-	struct pipeline_options options = {
-		.samples = filter_uses(&analysis->filter, key_find("event")) ? ALL_SAMPLES : PROFILE_SAMPLES,
-		.branches = flags->branches,
-	};
+	SCOPED(profiles_deinit) struct profiles profiles = { 0 };
 
-	TRY(analysis_open(analysis, &options));
+	TRY(analysis_open(analysis, &(struct pipeline_options){ 0 }));
 	if (flags->memory && !pipeline_has_fields(analysis->pipeline, PERF_SAMPLE_ADDR))
 		return error_new("%s has no data addresses: record with -d", analysis->input);
-	struct key_list keys = shown_keys(analysis, flags);
-	filter_add_keys(&analysis->filter, &keys);
-	options.stacks =
-		flags->format->needs_stacks || flags->tree || flags->children || key_list_needs_stacks(&keys);
-	options.merge_threads =
-		!key_list_has(&keys, key_find("pid")) && !key_list_has(&keys, key_find("tid"));
-	options.details = key_list_details(&keys);
-	TRY(stack_flags_apply(&flags->stacks, analysis, &options));
-	warn_of_missing_fields(analysis, &keys);
-
-	SCOPED(profile_deinit) struct profile profile;
-	profile_init(&profile, key_list_has(&keys, key_find("cpu")), options.details);
-	TRY(analysis_run(analysis, options, profile_add, &profile));
-	SCOPED(shaper_deinit) struct shaper shaper;
-	shaper_init(&shaper, &analysis->filter.shape, &analysis->pipeline->stacks, analysis->pipeline->names);
-	profile_select(&profile, analysis->pipeline, &shaper, &analysis->filter);
-	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);
-	return write_report(analysis, flags, &profile);
+	struct profiles_request request = { shown_keys(analysis, flags),
+					    flags->format->needs_stacks || flags->tree || flags->children,
+					    flags->branches, flags->format->timing };
+	TRY(profiles_init(&profiles, analysis, &flags->stacks, &request));
+	/* The default keys depend on what the records have shown. */
+	struct report report = {
+		.keys = shown_keys(analysis, flags),
+		.tree = flags->tree,
+		.children = flags->children,
+		.frames_have_lines = flags->frames_have_lines,
+		.percent_limit = flags->percent_limit >= 0 ? flags->percent_limit
+				 : flags->tree		   ? 0.5
+							   : 0.1,
+	};
+	return profiles_write(&profiles, analysis, flags->format, &report);
 }
 
 int command_report(char **argv)
@@ -214,6 +167,7 @@ int command_report(char **argv)
 	};
 
 	analysis_init(&analysis);
+	analysis.takes_many = true;
 	int status = flags_parse(argv + 1, &usage, groups, NULL);
 	if (status == FLAGS_PARSED) {
 		struct error *err = settle(&analysis, &flags);

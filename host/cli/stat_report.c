@@ -62,7 +62,7 @@ static struct error *check_events(const struct analysis *analysis, enum device d
 			 analysis->input, trace_types[exits ? needed[device] : TRACE_EXIT].name);
 }
 
-static struct error *write_report(const struct analysis *analysis, const struct report_flags *flags,
+static struct error *write_report(struct analysis *analysis, const struct report_flags *flags,
 				  const struct exit_profile *profile)
 {
 	static void (*const writers[])(const struct stat_report *, FILE *) = { stat_text, stat_csv, stat_json,
@@ -80,7 +80,7 @@ static struct error *write_report(const struct analysis *analysis, const struct 
 	report.tree = flags->tree;
 	report.elapsed_ns = exits->end_ns - exits->schedule.start_ns;
 	report.lost = analysis->pipeline->recording->lost;
-	report.columns = output_columns(out);
+	report.columns = analysis_columns(analysis, out);
 	report.all_gaps = analysis->symbols.verbose;
 	writers[flags->format](&report, out);
 	TRY(analysis_close_output(analysis, out));

@@ -3,6 +3,7 @@
 static void vcpu_destroy(void *pointer)
 {
 	g_array_unref(((struct vcpu *)pointer)->time.rivals);
+	g_free(((struct vcpu *)pointer)->binned_ns);
 	g_free(pointer);
 }
 
@@ -61,6 +62,32 @@ static struct vcpu *vcpu_of(struct exits *exits, struct runner *runner, struct t
 	return runner->owner;
 }
 
+/* The time that a vCPU has gained ends now. Its states' order within it is not known, so each is spread
+ * evenly. */
+static void add_to_timeline(const struct time_bins *bins, struct vcpu *vcpu, uint64_t now_ns)
+{
+	uint64_t gained_ns[STATE_COUNT], length_ns = 0;
+
+	if (!bins->width_ns)
+		return;
+	if (!vcpu->binned_ns)
+		vcpu->binned_ns = g_malloc0_n(TIME_BINS, sizeof(*vcpu->binned_ns));
+	for (int state = 0; state < STATE_COUNT; state++) {
+		length_ns += gained_ns[state] = vcpu->time.ns[state] - vcpu->spread_ns[state];
+		vcpu->spread_ns[state] = vcpu->time.ns[state];
+	}
+	uint64_t from_ns = now_ns - MIN(length_ns, now_ns);
+	for (uint32_t bin = time_bin_of(bins, from_ns); from_ns < now_ns; bin++) {
+		uint64_t to_ns = bin + 1 == TIME_BINS
+					 ? now_ns
+					 : MIN(now_ns, bins->start_ns + (bin + 1) * bins->width_ns);
+		for (int state = 0; state < STATE_COUNT; state++)
+			vcpu->binned_ns[bin][state] +=
+				(double)gained_ns[state] * (double)(to_ns - from_ns) / (double)length_ns;
+		from_ns = to_ns;
+	}
+}
+
 static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns)
 {
 	const struct record *record = trace.record;
@@ -75,6 +102,7 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 	schedule_run(&exits->schedule, runner, record->cpu, now_ns);
 	vcpu_time_step(&vcpu->time, &exits->context.traces, schedule_take(&exits->schedule, runner, now_ns),
 		       trace);
+	add_to_timeline(&exits->bins, vcpu, now_ns);
 	if (trace.layout->kind == TRACE_EXIT)
 		vcpu->time.in_halt = vcpu->pairing.cause.reason->is_halt;
 }
@@ -103,6 +131,7 @@ static void end_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
 	if (vcpu) {
 		vcpu_time_add(&vcpu->time, &exits->context.traces,
 			      schedule_take(&exits->schedule, runner, now_ns));
+		add_to_timeline(&exits->bins, vcpu, now_ns);
 		pairing_end(&vcpu->pairing, &exits->context);
 		vcpu->has_ended = true;
 	}
@@ -184,6 +213,7 @@ void exits_settle(struct exits *exits, bool for_good)
 		struct runner *runner = schedule_runner(&exits->schedule, vcpu->time.thread->tid);
 		vcpu_time_add(&vcpu->time, &exits->context.traces,
 			      schedule_take(&exits->schedule, runner, exits->end_ns));
+		add_to_timeline(&exits->bins, vcpu, exits->end_ns);
 		if (for_good)
 			pairing_end(&vcpu->pairing, &exits->context);
 	}

@@ -4,11 +4,15 @@
 #include "host/exits/pairing.h"
 #include "host/exits/vcpu_time.h"
 #include "host/perfdata/reader.h"
+#include "host/stacks/time_bins.h"
 
 struct vcpu {
 	struct vcpu_time time;
 	struct pairing pairing;
 	bool has_ended;
+	/* With a timeline: its time in each state in each bin, and how much of @time is in those. */
+	double (*binned_ns)[STATE_COUNT];
+	uint64_t spread_ns[STATE_COUNT];
 };
 
 struct exits {
@@ -16,6 +20,7 @@ struct exits {
 	struct schedule schedule;
 	GPtrArray *vcpus; /* In the order that they were met. */
 	uint64_t end_ns;
+	struct time_bins bins;
 	bool guest_flag_is_loose;
 };
 

@@ -45,7 +45,10 @@ static void show_as_jit_map(const struct dso_files *files, const struct dso *dso
 {
 	g_autofree char *path = dso_jit_path(dso);
 
-	set_path(files, file, path, true);
+	if (files->machines->options.stable_names)
+		set_path(files, file, "[JIT]", false);
+	else
+		set_path(files, file, path, true);
 }
 
 static struct dso_file *file_of(struct dso_files *files, uint32_t id)

@@ -53,7 +53,7 @@ static struct machine *machine_create(struct machines *machines, int32_t pid)
 	machine->pid = pid;
 	machine->first_sample_ns = UINT64_MAX;
 	threads_init(&machine->threads, machines->strings);
-	machine->threads.keeps_maps = machines->keeps_maps;
+	machine->threads.keeps_maps = machines->options.keep_maps;
 	machine->vcpus = g_array_new(FALSE, TRUE, sizeof(struct guest_cpu));
 	kernel_create(machines, &(struct kernel){ .machine = machine, .made_start = UINT64_MAX });
 	g_ptr_array_add(machines->all, machine);
@@ -61,18 +61,18 @@ static struct machine *machine_create(struct machines *machines, int32_t pid)
 	return machine;
 }
 
-struct machines *machines_create(const struct metadata *metadata, bool keeps_maps)
+struct machines *machines_create(const struct metadata *metadata, const struct machines_options *options)
 {
 	struct machines *machines = g_new(struct machines, 1);
 
 	*machines = (struct machines){
 		.metadata = metadata,
-		.keeps_maps = keeps_maps,
+		.options = *options,
 		.cgroups = g_hash_table_new(NULL, NULL),
 		.by_pid = g_tree_new(compare_machines),
 		.all = g_ptr_array_new_with_free_func(machine_destroy),
 		.kernels = g_ptr_array_new_with_free_func(kernel_destroy),
-		.strings = g_string_chunk_new(1 << 16),
+		.strings = options->strings ? options->strings : g_string_chunk_new(1 << 16),
 		.symbol_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symtab_destroy),
 		.recorded_kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_symbols_destroy),
 	};
@@ -91,7 +91,8 @@ void machines_destroy(struct machines *machines)
 	g_ptr_array_unref(machines->kernels);
 	dsos_deinit(&machines->dsos);
 	guest_tasks_deinit(&machines->guest_tasks);
-	g_string_chunk_free(machines->strings);
+	if (!machines->options.strings)
+		g_string_chunk_free(machines->strings);
 	g_hash_table_unref(machines->symbol_tables);
 	g_ptr_array_unref(machines->recorded_kernels);
 	g_free(machines);
@@ -103,6 +104,7 @@ struct machine *machines_guest_of(struct machines *machines, struct process *hyp
 		return machines->default_guest;
 	if (!hypervisor->guest)
 		hypervisor->guest = machine_create(machines, hypervisor->pid);
+	hypervisor->guest->hypervisor = hypervisor;
 	return hypervisor->guest;
 }
 
@@ -181,7 +183,12 @@ void machines_label(struct machines *machines)
 		const char *name = machine_is_host(machine) ? "host" : machine->vm_name;
 		bool needs_pid =
 			!machine_is_host(machine) && (!name || g_hash_table_contains(ambiguous, name));
-		g_autofree char *with_pid = g_strdup_printf("%s/%d", name ? name : "guest", machine->pid);
-		machine->label = text_intern(machines->strings, needs_pid ? with_pid : name);
+		const char *program =
+			machine->hypervisor && machine->hypervisor->comm ? machine->hypervisor->comm : "?";
+		g_autofree char *longer =
+			machines->options.stable_names
+				? g_strdup_printf("%s/%s", name ? name : "guest", program)
+				: g_strdup_printf("%s/%d", name ? name : "guest", machine->pid);
+		machine->label = text_intern(machines->strings, needs_pid ? longer : name);
 	}
 }

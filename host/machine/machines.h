@@ -41,6 +41,7 @@ struct machine {
 	uint32_t id;
 	int32_t pid; /* HOST_PID, DEFAULT_GUEST_PID or the hypervisor's. */
 	const char *vm_name; /* As the hypervisor was given it, or NULL. */
+	const struct process *hypervisor; /* NULL for the host and the default guest. */
 	const char *label; /* What reports call it. Set by machines_label(). */
 	const char *problem; /* Why the recorder found no kernel symbols, or NULL. */
 	bool is_test_program; /* It runs its hypervisor's code, at the hypervisor's addresses. */
@@ -51,6 +52,13 @@ struct machine {
 	GArray *vcpus; /* struct guest_cpu, by index. */
 	bool is_injected; /* Some records were made inside it. */
 	struct pokes pokes;
+};
+
+struct machines_options {
+	GStringChunk *strings; /* A pool to share with other registries, so that equal texts have one address.
+				  Or NULL. */
+	bool keep_maps; /* Of processes that have ended. */
+	bool stable_names; /* No name has a pid or an address in it, so that they match between recordings. */
 };
 
 struct machines {
@@ -64,10 +72,10 @@ struct machines {
 	GHashTable *symbol_tables; /* From notes, by their number. */
 	GPtrArray *recorded_kernels;
 	GHashTable *cgroups; /* Printable paths, by id. */
-	bool keeps_maps; /* Of processes that have ended. */
+	struct machines_options options;
 };
 
-struct machines *machines_create(const struct metadata *metadata, bool keeps_maps);
+struct machines *machines_create(const struct metadata *metadata, const struct machines_options *options);
 void machines_destroy(struct machines *machines);
 DEFINE_RELEASE(machines)
 

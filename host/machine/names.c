@@ -376,7 +376,18 @@ const struct frame *names_frame(struct names *names, uint32_t site_id)
 const char *names_symbol(struct names *names, uint32_t site)
 {
 	const struct frame *frame = names_frame(names, site);
-	return frame->symbol ? frame->symbol : names_format(names, "0x%" PRIx64, frame->offset);
+	if (frame->symbol || names->machines->options.stable_names)
+		return names_function(names, site);
+	return names_format(names, "0x%" PRIx64, frame->offset);
+}
+
+const char *names_function(struct names *names, uint32_t site)
+{
+	const struct frame *frame = names_frame(names, site);
+
+	if (frame->symbol)
+		return frame->symbol;
+	return *frame->dso == '[' ? frame->dso : names_format(names, "[%s]", frame->dso);
 }
 
 const char *names_source_line(struct names *names, uint32_t site)

@@ -46,6 +46,8 @@ void names_destroy(struct names *names);
 const struct frame *names_frame(struct names *names, uint32_t site_id);
 /* The function, or "0x" and the address. */
 const char *names_symbol(struct names *names, uint32_t site);
+/* The function, or its [file]: in a flame graph each unnamed address would be a tower of its own. */
+const char *names_function(struct names *names, uint32_t site);
 /* "file:line", or "??:0". */
 const char *names_source_line(struct names *names, uint32_t site);
 

@@ -89,3 +89,8 @@ bool event_name_to_attr(const char *name, struct perf_event_attr *attr)
 	}
 	return cache_name_to_attr(name, attr);
 }
+
+bool event_is_clock(const char *name)
+{
+	return g_str_has_prefix(name, "cpu-clock") || g_str_has_prefix(name, "task-clock");
+}

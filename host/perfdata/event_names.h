@@ -9,3 +9,6 @@ char *event_name_from_attr(const struct perf_event_attr *attr);
 
 /* Sets the type and config of @attr, if @name is a generic event. */
 bool event_name_to_attr(const char *name, struct perf_event_attr *attr);
+
+/* Whether the periods of the event with this name are nanoseconds. */
+bool event_is_clock(const char *name);

@@ -46,7 +46,7 @@ static void add_path(struct tree *tree, struct paths *paths, uint32_t index)
 	const struct path whole = paths_at(paths, index), *path = &whole;
 	bool inverted = tree->report->tree == TREE_CALLEE;
 	const char *owner =
-		names_format(tree->report->pipeline->names, "%s: %s", path->machine, path->process);
+		names_format(tree->report->parts.at->pipeline->names, "%s: %s", path->machine, path->process);
 	uint32_t id = descend(tree, ROOT, owner, path->counts);
 
 	for (size_t i = 0; i < path->depth; i++) {
@@ -131,7 +131,7 @@ static void write_children(struct tree *tree, uint32_t id)
 	}
 }
 
-void call_tree_write(const struct report *report, const struct table *table, uint32_t event, FILE *out)
+void call_tree_write(const struct report *report, const struct table *table, const char *event, FILE *out)
 {
 	g_autoptr(GArray) nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
 	g_autoptr(GString) indent = g_string_new(NULL);

@@ -4,4 +4,4 @@
 #include "host/report/formats.h"
 
 /* Shares are of @table's total. */
-void call_tree_write(const struct report *report, const struct table *table, uint32_t event, FILE *out);
+void call_tree_write(const struct report *report, const struct table *table, const char *event, FILE *out);

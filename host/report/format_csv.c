@@ -7,7 +7,7 @@ void format_csv(const struct report *report, FILE *out)
 {
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, report->pipeline, report->profile,
+	table_init(&table, report->parts,
 		   &(struct table_request){ &report->keys, ALL_EVENTS, report->children });
 	fputs("samples,period,percent", out);
 	for (size_t k = 0; k < report->keys.count; k++)

@@ -8,7 +8,7 @@ static json_t *make_rows(const struct report *report)
 	SCOPED(table_deinit) struct table table;
 	json_t *rows = json_array();
 
-	table_init(&table, report->pipeline, report->profile,
+	table_init(&table, report->parts,
 		   &(struct table_request){ &report->keys, ALL_EVENTS, report->children });
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct row *row = table_row(&table, i);
@@ -52,7 +52,7 @@ static json_t *make_stacks(const struct report *report)
 static json_t *make_split(const struct report *report)
 {
 	static const char *const kinds[] = { "vm", "host", "idle" };
-	g_autoptr(GArray) shares = overview_shares(report->pipeline, report->profile, ALL_EVENTS);
+	g_autoptr(GArray) shares = overview_shares(report->parts, ALL_EVENTS);
 	json_t *split = json_array();
 
 	for (size_t i = 0; i < shares->len; i++) {
@@ -69,7 +69,7 @@ static json_t *make_split(const struct report *report)
 
 static json_t *make_unnamed(const struct report *report)
 {
-	g_autoptr(GArray) gaps = overview_gaps(report->pipeline, report->profile);
+	g_autoptr(GArray) gaps = overview_gaps(report->parts);
 	json_t *unnamed = json_array();
 
 	for (size_t i = 0; i < gaps->len; i++) {
@@ -86,9 +86,9 @@ void format_json(const struct report *report, FILE *out)
 
 	for (size_t k = 0; k < report->keys.count; k++)
 		json_array_append_new(keys, json_string(report->keys.at[k]->name));
-	json_object_set_new(document, "samples", json_count(report->profile->total.samples));
-	json_object_set_new(document, "period", json_count(report->profile->total.period));
-	json_object_set_new(document, "lost", json_count(report->pipeline->recording->lost));
+	json_object_set_new(document, "samples", json_count(parts_total(report->parts).samples));
+	json_object_set_new(document, "period", json_count(parts_total(report->parts).period));
+	json_object_set_new(document, "lost", json_count(parts_lost(report->parts)));
 	json_object_set_new(document, "split", make_split(report));
 	json_object_set_new(document, "keys", keys);
 	json_object_set_new(document, "rows", make_rows(report));

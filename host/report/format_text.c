@@ -6,21 +6,23 @@
 
 #include <inttypes.h>
 
+G_STATIC_ASSERT(MAX_KEYS + 8 <= MAX_GRID_COLUMNS);
+
 enum {
 	MOST_VMS = 12,
 
 	WIDE_SCREEN = 110,
 };
 
-static void write_title(const struct report *report, FILE *out)
+static void write_title(const struct report *report, const struct part *part, FILE *out)
 {
-	const struct recording *recording = report->pipeline->recording;
-	uint64_t shown = report->profile->total.samples, all;
+	const struct recording *recording = part->pipeline->recording;
+	uint64_t shown = part->profile->total.samples, all;
 	g_autoptr(GString) title = g_string_new(NULL);
 
-	pipeline_sampled_events(report->pipeline, &all);
-	g_string_append_printf(title, "%s: %" PRIu64, report->title, shown);
-	if (report->pipeline->has_branches)
+	pipeline_sampled_events(part->pipeline, &all);
+	g_string_append_printf(title, "%s: %" PRIu64, part->title, shown);
+	if (part->pipeline->has_branches)
 		g_string_append_printf(title, " branch%s in %" PRIu64, shown == 1 ? "" : "es", all);
 	else if (shown != all)
 		g_string_append_printf(title, " of %" PRIu64, all);
@@ -49,16 +51,17 @@ static void add_share_row(struct grid *grid, const struct table *table, const st
 	}
 }
 
-static void write_shares(const struct report *report, const struct table *table, uint32_t event, FILE *out)
+static void write_shares(const struct report *report, const struct table *table, const char *event, FILE *out)
 {
 	static const char *const headings[] = { "Total", "Guest kernel", "Guest user", "Host kernel",
 						"Host user" };
-	g_autoptr(GArray) shares = overview_shares(report->pipeline, report->profile, event);
+	g_autoptr(GArray) shares = overview_shares(report->parts, event);
 	const struct share *all = (const struct share *)shares->data;
 	SCOPED(grid_deinit) struct grid grid;
 
 	grid_init(&grid);
-	grid_add_column(&grid, pipeline_event(report->pipeline, event)->name, ALIGN_LEFT);
+	grid.colour = report->colour;
+	grid_add_column(&grid, event, ALIGN_LEFT);
 	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
 		grid_add_column(&grid, headings[i], ALIGN_RIGHT);
 	for (size_t i = 0, next; i < shares->len; i = next) {
@@ -70,7 +73,8 @@ static void write_shares(const struct report *report, const struct table *table,
 				counts_add(&share.by_mode[mode], all[next].by_mode[mode]);
 		}
 		if (next > i + 1)
-			share.name = names_format(report->pipeline->names, "%zu more VMs", next - i);
+			share.name =
+				names_format(report->parts.at->pipeline->names, "%zu more VMs", next - i);
 		add_share_row(&grid, table, &share);
 	}
 	grid_write(&grid, report->columns, out);
@@ -92,6 +96,7 @@ static void write_rows(const struct report *report, const struct table *table, c
 	SCOPED(grid_deinit) struct grid grid;
 
 	grid_init(&grid);
+	grid.colour = report->colour;
 	if (report->children)
 		grid_add_column(&grid, "Total", ALIGN_RIGHT);
 	grid_add_column(&grid, report->children ? "Self" : "Share", ALIGN_RIGHT);
@@ -103,6 +108,7 @@ static void write_rows(const struct report *report, const struct table *table, c
 		if (report->children)
 			grid_add_cell(&grid, "%.2f%%", table_percent(table, row->total));
 		grid_add_cell(&grid, "%.2f%%", table_percent(table, row->counts));
+		grid_tint(&grid, tint_of_share(table_percent(table, row->counts)));
 		grid_add_cell(&grid, "%" PRIu64, row->counts.samples);
 		for (size_t k = 0; k < keys->count; k++)
 			grid_add_cell(&grid, "%s", cell_text(report, row->values[k]));
@@ -130,12 +136,12 @@ static struct key_list keys_for_sections(const struct key_list *keys)
 	return kept;
 }
 
-static void write_event(const struct report *report, uint32_t event, FILE *out)
+static void write_event(const struct report *report, const char *event, FILE *out)
 {
 	struct key_list keys = keys_for_sections(&report->keys);
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, report->pipeline, report->profile,
+	table_init(&table, report->parts,
 		   &(struct table_request){ &keys, event, report->children && !report->tree,
 					    report->percent_limit });
 	if (!table.total.samples)
@@ -150,9 +156,9 @@ static void write_event(const struct report *report, uint32_t event, FILE *out)
 }
 
 /* Only the sampler can tell a nested guest's addresses from its host's. */
-static void write_nesting_doubts(const struct report *report, FILE *out)
+static void write_nesting_doubts(const struct report *report, const struct part *part, FILE *out)
 {
-	const struct machines *machines = report->pipeline->machines;
+	const struct machines *machines = part->pipeline->machines;
 
 	for (size_t i = 0; !g_hash_table_size(machines->guest_tasks.tasks) && i < machines->all->len; i++) {
 		const struct machine *guest = machines->all->pdata[i];
@@ -169,26 +175,34 @@ static void write_nesting_doubts(const struct report *report, FILE *out)
 	}
 }
 
+static void write_hints(const struct report *report, const struct pipeline *pipeline, FILE *out)
+{
+	if (pipeline->exits)
+		paragraph_write("", "It has exits: see kvmprof stat report.", report->columns, out);
+	if (pipeline->has_stacks || pipeline->has_branches)
+		return;
+	if (pipeline_has_fields(pipeline, PERF_SAMPLE_BRANCH_STACK))
+		paragraph_write("", "It has branches: see -b or --branch-history.", report->columns, out);
+	if (pipeline_has_fields(pipeline, PERF_SAMPLE_CALLCHAIN))
+		paragraph_write("",
+				"It has call stacks: see -g caller, -g callee, --children or --format html.",
+				report->columns, out);
+}
+
 void format_text(const struct report *report, FILE *out)
 {
-	write_title(report, out);
-	for (uint32_t event = 0; event < report->pipeline->recording->metadata.events.events->len; event++) {
-		if (pipeline_event(report->pipeline, event)->samples)
-			write_event(report, event, out);
-	}
-	g_autoptr(GArray) gaps = overview_gaps(report->pipeline, report->profile);
-	gaps_write(gaps, report->profile->total.samples, "sample", report->all_gaps, report->columns, out);
-	if (!gaps->len && report->profile->total.samples)
+	g_autoptr(GPtrArray) events = parts_events(report->parts);
+	g_autoptr(GArray) gaps = overview_gaps(report->parts);
+	uint64_t samples = parts_total(report->parts).samples;
+
+	FOR_EACH_PART (part, report->parts)
+		write_title(report, part, out);
+	for (size_t i = 0; i < events->len; i++)
+		write_event(report, events->pdata[i], out);
+	gaps_write(gaps, samples, "sample", report->all_gaps, report->columns, out);
+	if (!gaps->len && samples)
 		fputs("\nEvery sample has a name.\n", out);
-	write_nesting_doubts(report, out);
-	if (report->pipeline->exits)
-		paragraph_write("", "It has exits: see kvmprof stat report.", report->columns, out);
-	if (!report->pipeline->has_branches &&
-	    pipeline_has_fields(report->pipeline, PERF_SAMPLE_BRANCH_STACK) && !report->pipeline->has_stacks)
-		paragraph_write("", "It has branches: see -b or --branch-history.", report->columns, out);
-	if (!report->pipeline->has_stacks && report->profile->total.samples &&
-	    pipeline_event(report->pipeline, 0)->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-		paragraph_write(
-			"", "It has call stacks: see -g caller, -g callee, --children or --format folded.",
-			report->columns, out);
+	FOR_EACH_PART (part, report->parts)
+		write_nesting_doubts(report, part, out);
+	write_hints(report, report->parts.at->pipeline, out);
 }

@@ -1,6 +1,7 @@
 /* The outputs of `kvmprof report`. Write errors are left in the stream, for the caller to check. */
 #pragma once
 
+#include "host/report/parts.h"
 #include "host/report/table.h"
 
 #include <stdio.h>
@@ -12,21 +13,28 @@ enum tree_order {
 };
 
 struct report {
-	const char *title; /* The recording's name, printable. */
-	const struct pipeline *pipeline;
-	const struct profile *profile;
+	struct parts parts;
+	const struct filter *filter; /* It has been applied to the profiles. */
 	struct key_list keys;
 	enum tree_order tree;
 	bool children;
 	bool frames_have_lines; /* In stacks, a function is told apart by its line. */
 	size_t columns; /* The width that text must fit, or 0. */
 	double percent_limit; /* Text adds up the rows below it. */
+	bool colour;
 	bool all_gaps; /* Text lists every reason for unnamed samples. */
 };
 
 struct format {
 	const char *name;
 	bool needs_stacks;
+	enum timing {
+		NO_TIMES,
+		TIMES_IN_BINS,
+		TIME_OF_EACH,
+	} timing;
+	bool needs_file; /* It is not for reading on a terminal. */
+
 	bool explains_gaps; /* It says itself why samples are unnamed. */
 	void (*write)(const struct report *report, FILE *out);
 };
@@ -38,3 +46,6 @@ void format_text(const struct report *report, FILE *out);
 void format_csv(const struct report *report, FILE *out);
 void format_json(const struct report *report, FILE *out);
 void format_folded(const struct report *report, FILE *out);
+void format_html(const struct report *report, FILE *out);
+void format_pprof(const struct report *report, FILE *out);
+void format_firefox(const struct report *report, FILE *out);

@@ -1,5 +1,6 @@
 #include "host/report/grid.h"
 
+#include "host/base/bytes.h"
 #include "host/base/text.h"
 
 enum {
@@ -10,23 +11,31 @@ enum {
 
 void grid_init(struct grid *grid)
 {
-	*grid = (struct grid){ .cells = g_ptr_array_new_with_free_func(g_free) };
+	*grid = (struct grid){ .cells = g_ptr_array_new_with_free_func(g_free), .tints = g_byte_array_new() };
 }
 
 void grid_deinit(struct grid *grid)
 {
 	g_ptr_array_unref(grid->cells);
+	g_byte_array_unref(grid->tints);
 }
 
 void grid_add_column(struct grid *grid, const char *heading, enum alignment alignment)
 {
 	grid->alignments[grid->column_count++] = alignment;
 	g_ptr_array_add(grid->cells, g_strdup(heading));
+	bytes_put_u8(grid->tints, TINT_BOLD);
 }
 
 void grid_add_cell(struct grid *grid, const char *format, ...)
 {
 	g_ptr_array_add(grid->cells, FORMAT_ARGUMENTS(format));
+	bytes_put_u8(grid->tints, TINT_NONE);
+}
+
+void grid_tint(struct grid *grid, enum tint tint)
+{
+	grid->tints->data[grid->tints->len - 1] = tint;
 }
 
 /* Takes a column at a time from the widest text. The last column says the most, so it counts for less. */
@@ -69,7 +78,11 @@ void grid_write(const struct grid *grid, size_t width, FILE *out)
 		g_autofree char *cell = text_shorten(grid->cells->pdata[i], widths[column]);
 		int padding = (int)(widths[column] - MIN(text_width(cell), widths[column]));
 		bool last = column + 1 == grid->column_count, right = grid->alignments[column] == ALIGN_RIGHT;
-		g_string_append_printf(line, "%*s%s%*s", right ? padding : 0, "", cell,
+		g_autofree char *tinted =
+			grid->colour && grid->tints->data[i] && *cell
+				? g_strdup_printf("\033[%um%s\033[m", grid->tints->data[i], cell)
+				: NULL;
+		g_string_append_printf(line, "%*s%s%*s", right ? padding : 0, "", tinted ? tinted : cell,
 				       last ? 0 : GUTTER + (right ? 0 : padding), "");
 		if (last) {
 			fprintf(out, "%s\n", g_strchomp(line->str));

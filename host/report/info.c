@@ -50,7 +50,7 @@ static json_t *describe_machines(const struct pipeline *pipeline)
 		    !machine->kernel->recorded && !machine->is_injected)
 			continue;
 		json_t *object = describe_machine(pipeline, machine, samples[machine->id]);
-		if (pipeline->machines->keeps_maps)
+		if (pipeline->machines->options.keep_maps)
 			map_listing_add(pipeline->machines, machine, object);
 		json_array_append_new(machines, object);
 	}
@@ -134,6 +134,6 @@ void info_write_text(const struct pipeline *pipeline, FILE *out)
 			   (const char *[]){ "name", "pid", "samples", "kernel", "symbols_recorded",
 					     "test_program", NULL },
 			   out);
-	for (size_t i = 0; pipeline->machines->keeps_maps && i < json_array_size(machines); i++)
+	for (size_t i = 0; pipeline->machines->options.keep_maps && i < json_array_size(machines); i++)
 		map_listing_write_text(json_array_get(machines, i), out);
 }

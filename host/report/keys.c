@@ -34,6 +34,13 @@ static const char *machine_by_pid(const struct pipeline *pipeline, const struct 
 	return guest_by_pid(pipeline, machine_of(pipeline, sample));
 }
 
+static const char *host_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const char *hostname = pipeline->recording->metadata.hostname;
+
+	return pooled(pipeline, hostname ? hostname : NO_VALUE);
+}
+
 static const char *vm_value(const struct pipeline *pipeline, const struct attributed *sample)
 {
 	const struct machine *vm = pipeline_vm(pipeline, sample);
@@ -62,7 +69,7 @@ static const char *tid_value(const struct pipeline *pipeline, const struct attri
 
 static const char *comm_value(const struct pipeline *pipeline, const struct attributed *sample)
 {
-	return pipeline_thread(pipeline, sample)->comm;
+	return pipeline_comm(pipeline, sample);
 }
 
 static const char *vcpu_value(const struct pipeline *pipeline, const struct attributed *sample)
@@ -150,6 +157,7 @@ static const char *lock_caller_value(const struct pipeline *pipeline, const stru
 const struct key all_keys[] = {
 	{ "machine", "Machine", "whose code ran: host, a VM's name, or guest/PID", .of_thread = true,
 	  .value = machine_value, .other_value = machine_by_pid },
+	{ "host", "Host", "the host that it was recorded on", .of_thread = true, .value = host_value },
 	{ "vm", "VM", "the VM that the time was spent for, in its guest or in the host", .of_thread = true,
 	  .value = vm_value, .other_value = vm_by_pid },
 	{ "mode", "Mode", "host-kernel, host-user, guest-kernel or guest-user", .value = mode_value },

@@ -31,26 +31,28 @@ static int compare_shares(const void *left, const void *right)
 						  : strcmp(a->name, b->name);
 }
 
-GArray *overview_shares(const struct pipeline *pipeline, const struct profile *profile, uint32_t event)
+GArray *overview_shares(struct parts parts, const char *event)
 {
 	GArray *shares = g_array_new(FALSE, TRUE, sizeof(struct share));
 	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
 
-	for (size_t i = 0; i < profile->buckets->len; i++) {
-		const struct bucket *bucket = profile_bucket(profile, i);
-		if (event != ALL_EVENTS && bucket->sample.event != event)
-			continue;
-		const struct machine *vm = pipeline_vm(pipeline, &bucket->sample);
-		enum share_kind kind = vm						 ? SHARE_VM
-				       : pipeline_thread(pipeline, &bucket->sample)->tid ? SHARE_HOST
-											 : SHARE_IDLE;
-		const char *name = vm ? vm->label : kind == SHARE_HOST ? "host" : "idle";
-		struct share *share = element_for(shares, places, name);
-		share->kind = kind;
-		share->name = name;
-		counts_add(&share->total, bucket->counts);
-		counts_add(&share->by_mode[names_frame(pipeline->names, bucket->sample.site)->mode],
-			   bucket->counts);
+	FOR_EACH_PART (part, parts) {
+		FOR_EACH_BUCKET (bucket, part) {
+			const struct pipeline *pipeline = part->pipeline;
+			if (!bucket_is_of(part, bucket, event))
+				continue;
+			const struct machine *vm = pipeline_vm(pipeline, &bucket->sample);
+			enum share_kind kind = vm						 ? SHARE_VM
+					       : pipeline_thread(pipeline, &bucket->sample)->tid ? SHARE_HOST
+												 : SHARE_IDLE;
+			const char *name = vm ? vm->label : kind == SHARE_HOST ? "host" : "idle";
+			struct share *share = element_for(shares, places, name);
+			share->kind = kind;
+			share->name = name;
+			counts_add(&share->total, bucket->counts);
+			counts_add(&share->by_mode[names_frame(pipeline->names, bucket->sample.site)->mode],
+				   bucket->counts);
+		}
 	}
 	g_array_sort(shares, compare_shares);
 	return shares;
@@ -84,14 +86,15 @@ GArray *gap_counter_finish(struct gap_counter *counter)
 	return counter->gaps;
 }
 
-GArray *overview_gaps(const struct pipeline *pipeline, const struct profile *profile)
+GArray *overview_gaps(struct parts parts)
 {
 	struct gap_counter counter = gap_counter_make();
 
-	for (size_t i = 0; i < profile->buckets->len; i++) {
-		const struct bucket *bucket = profile_bucket(profile, i);
-		gap_counter_add(&counter, names_frame(pipeline->names, bucket->sample.site)->gap,
-				bucket->counts.samples);
+	FOR_EACH_PART (part, parts) {
+		FOR_EACH_BUCKET (bucket, part)
+			gap_counter_add(&counter,
+					names_frame(part->pipeline->names, bucket->sample.site)->gap,
+					bucket->counts.samples);
 	}
 	return gap_counter_finish(&counter);
 }

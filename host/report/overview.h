@@ -20,7 +20,7 @@ struct share {
 
 /* An array of struct share: the VMs, the heaviest first, then the host and idleness. Only those with samples.
  */
-GArray *overview_shares(const struct pipeline *pipeline, const struct profile *profile, uint32_t event);
+GArray *overview_shares(struct parts parts, const char *event);
 
 struct gap {
 	const char *reason;
@@ -39,7 +39,7 @@ void gap_counter_add(struct gap_counter *counter, const char *reason, uint64_t s
 /* Ends the counter. An array of struct gap, the largest first. */
 GArray *gap_counter_finish(struct gap_counter *counter);
 
-GArray *overview_gaps(const struct pipeline *pipeline, const struct profile *profile);
+GArray *overview_gaps(struct parts parts);
 
 /* The text that ends a report, if there are gaps. @thing is what @total counts, such as "sample". */
 void gaps_write(const GArray *gaps, uint64_t total, const char *thing, bool all_gaps, size_t columns,

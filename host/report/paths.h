@@ -1,11 +1,12 @@
-/* A profile's stacks by their names alone: those whose frames are named alike are merged. */
+/* A report's distinct stacks by their names alone, each with its machine and process. */
 #pragma once
 
 #include "host/report/formats.h"
+#include "host/report/named_stacks.h"
 #include "host/report/table.h"
 
 struct paths {
-	struct intern nodes; /* (caller, name) */
+	struct named_stacks stacks;
 	struct intern lines; /* (machine, process, innermost node), with the counts. */
 	struct intern loops; /* (line, frames from the innermost), with a struct loop_sums. */
 	GPtrArray *names;
@@ -23,8 +24,8 @@ struct path {
 	struct counts counts;
 };
 
-/* Of one event, by its index, or of ALL_EVENTS. */
-void paths_init(struct paths *paths, const struct report *report, uint32_t event);
+/* Of one event, or of ALL_EVENTS. */
+void paths_init(struct paths *paths, const struct report *report, const char *event);
 void paths_deinit(struct paths *paths);
 
 static inline uint32_t paths_count(const struct paths *paths)

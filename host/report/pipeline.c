@@ -1,6 +1,11 @@
 #include "host/report/pipeline.h"
 
 #include "host/machine/apply.h"
+#include "host/machine/kvm_threads.h"
+
+enum {
+	PROGRESS_RECORDS = 1 << 12
+};
 
 struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
 				 const struct pipeline_options *options)
@@ -9,7 +14,7 @@ struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sour
 
 	pipeline->reader = reader;
 	pipeline->recording = reader_recording(reader);
-	pipeline->machines = machines_create(&pipeline->recording->metadata, options->keep_maps);
+	pipeline->machines = machines_create(&pipeline->recording->metadata, &options->machines);
 	pipeline->sources = sources;
 	pipeline->files = dso_files_create(pipeline->machines, sources);
 	pipeline->stand_ins = g_hash_table_new(NULL, NULL);
@@ -187,6 +192,15 @@ static void begin_exits(struct pipeline *pipeline, const struct pipeline_options
 			    MIN(options->end_ns, recording->last_sample_ns));
 }
 
+static uint64_t count_records(const struct recording *recording)
+{
+	uint64_t count = 0;
+
+	for (size_t type = 0; type < G_N_ELEMENTS(recording->record_counts); type++)
+		count += recording->record_counts[type];
+	return count;
+}
+
 struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
 			   const struct warnings *warnings, sample_sink *sink, void *context)
 {
@@ -196,16 +210,23 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 	pipeline->has_support = options->samples == ALL_SAMPLES;
 	if (options->ignore_exits)
 		g_clear_pointer(&pipeline->exits, exits_destroy);
-	if (pipeline->exits)
+	if (pipeline->exits) {
+		pipeline->exits->bins =
+			(struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
 		begin_exits(pipeline, options);
+	}
 	pipeline->sites.keep_addresses = options->addresses;
 	pipeline->stacks.stitch_calls = options->stitch_calls;
 	pipeline->stacks.branch_history = options->branch_history;
 	pipeline->details.wanted = options->details;
+	pipeline->details.bins = (struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
 	pipeline->has_branches = options->branches;
-	for (;;) {
+	for (uint64_t done = 0, total = count_records(pipeline->recording);; done++) {
 		const struct record *record = NULL;
 		TRY(reader_next(pipeline->reader, &record));
+		if (options->progress.tell && (!record || done % PROGRESS_RECORDS == 0))
+			options->progress.tell(options->progress.context,
+					       record ? MIN(done, total - 1) : total, total);
 		if (!record)
 			break;
 		if (pipeline->exits && !record->origin.machine_pid)
@@ -236,8 +257,10 @@ const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct at
 	if (task)
 		return task->comm;
 	machine = sample->cause ? pipeline_vm(pipeline, sample) : machine;
-	return !machine || machine_is_host(machine)
-		       ? NULL
+	if (!machine || machine_is_host(machine))
+		return NULL;
+	return pipeline->machines->options.stable_names
+		       ? names_format(pipeline->names, "[guest]")
 		       : names_format(pipeline->names, "[guest/%d]", machine->pid);
 }
 
@@ -271,4 +294,16 @@ bool pipeline_has_fields(const struct pipeline *pipeline, uint64_t fields)
 			return true;
 	}
 	return false;
+}
+
+const char *pipeline_comm(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const struct thread *thread = pipeline_thread(pipeline, sample);
+
+	if (!pipeline->machines->options.stable_names ||
+	    (thread->named && comm_served_tid(thread->comm) <= 0) || !thread->tid)
+		return thread->comm;
+	return thread->named ? names_format(pipeline->names, "%.*s",
+					    (int)(strrchr(thread->comm, '-') - thread->comm), thread->comm)
+			     : names_format(pipeline->names, "[unknown]");
 }

@@ -15,6 +15,12 @@ struct pipeline;
 typedef struct error *record_sink(void *context, const struct pipeline *pipeline,
 				  const struct record *record);
 
+/* Hears now and then how many of the records have been read, and last that all have. */
+struct progress {
+	void (*tell)(void *context, uint64_t done, uint64_t total); /* Or NULL. */
+	void *context;
+};
+
 struct pipeline_options {
 	enum {
 		ALL_SAMPLES,
@@ -31,7 +37,9 @@ struct pipeline_options {
 	bool branches; /* Each branch of a sample stands in its place, at its source. */
 	unsigned details; /* DETAIL() of each that is wanted. */
 	bool whole_samples; /* Every sample ends its batch. */
-	bool keep_maps; /* Of processes that have ended. It counts when the pipeline is made. */
+	struct machines_options machines; /* They count when the pipeline is made. */
+	uint64_t bin_ns; /* The width of DETAIL_TIME_BIN. */
+	struct progress progress;
 	record_sink *other_records; /* Or NULL. It has the context of the samples' sink. */
 	uint64_t start_ns,
 		end_ns; /* Samples before and after still count as evidence, but are not delivered. */
@@ -114,3 +122,6 @@ size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_sa
 
 /* Whether any event that has samples has any of these PERF_SAMPLE_ fields. */
 bool pipeline_has_fields(const struct pipeline *pipeline, uint64_t fields);
+
+/* The name of the host's thread. */
+const char *pipeline_comm(const struct pipeline *pipeline, const struct attributed *sample);

@@ -2,12 +2,12 @@
 #include "host/report/call_tree.h"
 #include "host/report/stat.h"
 
-static struct report as_report(const struct stat_report *report, struct profile *profile)
+static struct report as_report(const struct stat_report *report, struct profile *profile, struct part *part)
 {
+	*part = (struct part){ .pipeline = report->pipeline, .profile = profile };
 	profile_init(profile, false, false);
 	exit_profile_stacks(report->profile, report->pipeline, profile);
-	return (struct report){ .pipeline = report->pipeline,
-				.profile = profile,
+	return (struct report){ .parts = { part, 1 },
 				.tree = report->tree,
 				.columns = report->columns,
 				.percent_limit = report->percent_limit };
@@ -16,7 +16,8 @@ static struct report as_report(const struct stat_report *report, struct profile 
 void stat_folded(const struct stat_report *report, FILE *out)
 {
 	SCOPED(profile_deinit) struct profile profile;
-	struct report stacks = as_report(report, &profile);
+	struct part part;
+	struct report stacks = as_report(report, &profile, &part);
 
 	format_folded(&stacks, out);
 }
@@ -24,7 +25,8 @@ void stat_folded(const struct stat_report *report, FILE *out)
 void stat_write_tree(const struct stat_report *report, FILE *out)
 {
 	SCOPED(profile_deinit) struct profile profile;
-	struct report stacks = as_report(report, &profile);
+	struct part part;
+	struct report stacks = as_report(report, &profile, &part);
 
 	call_tree_write(&stacks, &(struct table){ .total = profile.total, .by_period = profile.total.period },
 			ALL_EVENTS, out);

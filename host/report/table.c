@@ -7,6 +7,8 @@ struct builder {
 	bool by_stack; /* Some key depends on the whole stack. */
 	struct intern frames; /* The row of a frame of a sample, plus one. */
 	GArray *last_bucket; /* By row: the last that was counted in its total, plus one. */
+	size_t buckets_added;
+	const char *first_event;
 };
 
 static uint64_t weight(const struct table *table, struct counts counts)
@@ -88,32 +90,40 @@ static void add_callers(struct builder *builder, size_t index, const struct buck
 	}
 }
 
-void table_init(struct table *table, const struct pipeline *pipeline, const struct profile *profile,
-		const struct table_request *request)
+static void add_part(struct builder *builder, const struct part *part)
+{
+	struct table *table = builder->table;
+
+	builder->pipeline = part->pipeline;
+	intern_init(&builder->frames, 4, 1);
+	FOR_EACH_BUCKET (bucket, part) {
+		if (!bucket_is_of(part, bucket, builder->request->event))
+			continue;
+		builder->first_event =
+			builder->first_event ? builder->first_event : bucket_event(part, bucket);
+		table->by_period &= bucket_is_of(part, bucket, builder->first_event);
+		uint32_t id = row_of(builder, &bucket->sample, &bucket->sample);
+		counts_add(&g_array_index(table->rows, struct row, id).counts, bucket->counts);
+		counts_add(&table->total, bucket->counts);
+		add_to_total(builder, id, builder->buckets_added, bucket->counts);
+		if (builder->request->children)
+			add_callers(builder, builder->buckets_added, bucket);
+		builder->buckets_added++;
+	}
+	intern_deinit(&builder->frames);
+}
+
+void table_init(struct table *table, struct parts parts, const struct table_request *request)
 {
 	G_STATIC_ASSERT(sizeof(const char *) == sizeof(uint64_t));
 	g_autoptr(GArray) last_bucket = g_array_new(FALSE, TRUE, sizeof(size_t));
-	struct builder builder = { table, pipeline, request, key_list_needs_stacks(request->keys),
+	struct builder builder = { table, NULL, request, key_list_needs_stacks(request->keys),
 				   .last_bucket = last_bucket };
-	uint32_t first_event = request->event;
 
 	*table = (struct table){ .rows = g_array_new(FALSE, TRUE, sizeof(struct row)), .by_period = true };
 	intern_init(&table->groups, (uint32_t)request->keys->count, 0);
-	intern_init(&builder.frames, 4, 1);
-	for (size_t i = 0; i < profile->buckets->len; i++) {
-		const struct bucket *bucket = profile_bucket(profile, i);
-		if (request->event != ALL_EVENTS && bucket->sample.event != request->event)
-			continue;
-		first_event = first_event == ALL_EVENTS ? bucket->sample.event : first_event;
-		table->by_period &= bucket->sample.event == first_event;
-		uint32_t id = row_of(&builder, &bucket->sample, &bucket->sample);
-		counts_add(&g_array_index(table->rows, struct row, id).counts, bucket->counts);
-		counts_add(&table->total, bucket->counts);
-		add_to_total(&builder, id, i, bucket->counts);
-		if (request->children)
-			add_callers(&builder, i, bucket);
-	}
-	intern_deinit(&builder.frames);
+	FOR_EACH_PART (part, parts)
+		add_part(&builder, part);
 	table->by_period &= table->total.period > 0;
 	keep_rows_above(table, request->percent_limit);
 	g_array_sort_with_data(table->rows, compare_rows, &builder);

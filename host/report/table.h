@@ -1,9 +1,8 @@
 /* A profile grouped by the values of some keys, the heaviest row first. */
 #pragma once
 
+#include "host/report/parts.h"
 #include "host/report/profile.h"
-
-#define ALL_EVENTS UINT32_MAX
 
 struct row {
 	struct counts counts;
@@ -21,13 +20,12 @@ struct table {
 
 struct table_request {
 	const struct key_list *keys;
-	uint32_t event; /* By its index, or ALL_EVENTS. */
+	const char *event; /* Or ALL_EVENTS. */
 	bool children; /* Callers get rows too. */
 	double percent_limit; /* Rows under it go to the rest. */
 };
 
-void table_init(struct table *table, const struct pipeline *pipeline, const struct profile *profile,
-		const struct table_request *request);
+void table_init(struct table *table, struct parts parts, const struct table_request *request);
 void table_deinit(struct table *table);
 
 static inline const struct row *table_row(const struct table *table, size_t index)

@@ -43,6 +43,7 @@ uint32_t details_add(struct details *details, const struct record *sample, struc
 		[DETAIL_PAGE_SIZE] = extras->data_page_size,
 		[DETAIL_DATA_SOURCE] = extras->data_source,
 		[DETAIL_WEIGHT] = extras->weight,
+		[DETAIL_TIME_BIN] = time_bin_of(&details->bins, sample->time_ns),
 		[DETAIL_TARGET_SITE] = NO_SITE,
 	};
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/machine/sites.h"
+#include "host/stacks/time_bins.h"
 
 enum detail {
 	DETAIL_CGROUP,
@@ -11,6 +12,7 @@ enum detail {
 	DETAIL_PAGE_SIZE,
 	DETAIL_DATA_SOURCE,
 	DETAIL_WEIGHT,
+	DETAIL_TIME_BIN,
 	DETAIL_TARGET_SITE, /* These three are a branch's. */
 	DETAIL_PREDICTION,
 	DETAIL_CYCLES,
@@ -29,6 +31,7 @@ enum prediction {
 struct details {
 	struct sites *sites; /* Borrowed. */
 	unsigned wanted; /* DETAIL() of each. */
+	struct time_bins bins;
 	struct intern table;
 };
 

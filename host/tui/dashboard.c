@@ -76,7 +76,7 @@ static void add_samples(const struct dashboard *dashboard, const struct interval
 	struct key_list keys = keys_of(page);
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, interval->pipeline, interval->profile,
+	table_init(&table, ONE_PART(interval->pipeline, interval->profile),
 		   &(struct table_request){ &keys, ALL_EVENTS });
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct row *row = table_row(&table, i);

@@ -1,0 +1,152 @@
+#include "host/cli/profiles.h"
+
+#include "host/base/suggest.h"
+#include "host/cli/messages.h"
+#include "host/cli/terminal.h"
+#include "host/report/overview.h"
+#include "host/report/timeline.h"
+
+#include <sys/stat.h>
+
+static void part_clear(void *pointer)
+{
+	struct part *part = pointer;
+
+	profile_deinit((struct profile *)part->profile);
+	g_free((void *)part->profile);
+	timeline_destroy((struct timeline *)part->timeline);
+	g_free((void *)part->title);
+}
+
+/* Recordings do not say what time of day it was, but a file ends when it was last written. */
+static int64_t end_time_of(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) || !S_ISREG(status.st_mode)
+		       ? g_get_real_time() * 1000
+		       : MAX(status.st_mtim.tv_sec, 0) * 1000000000 + status.st_mtim.tv_nsec;
+}
+
+static uint64_t bin_width_ns(struct analysis *analysis)
+{
+	uint64_t longest_ns = 0;
+
+	for (size_t i = 0; i < analysis->inputs->len; i++) {
+		analysis_use(analysis, i);
+		longest_ns = MAX(longest_ns, analysis->pipeline->recording->last_sample_ns -
+						     analysis->pipeline->recording->first_sample_ns);
+	}
+	return longest_ns / TIME_BINS + 1;
+}
+
+static void warn_of_missing_fields(const struct analysis *analysis, const struct key_list *keys)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (keys->at[i]->field && !pipeline_has_fields(analysis->pipeline, keys->at[i]->field))
+			warnings_add(&warnings_to_stderr, "%s has nothing for the key %s: %s",
+				     analysis->input, keys->at[i]->name, keys->at[i]->help);
+	}
+}
+
+static struct error *add_part(struct profiles *profiles, struct analysis *analysis,
+			      struct pipeline_options options, const struct profiles_request *request)
+{
+	struct pipeline *pipeline = analysis->pipeline;
+	struct profile *profile = g_new(struct profile, 1);
+	struct timeline *timeline =
+		request->timing
+			? timeline_create(profile, (struct time_bins){ pipeline->recording->first_sample_ns,
+								       options.bin_ns })
+			: NULL;
+	struct part part = { analysis_title(analysis), pipeline, profile, timeline,
+			     end_time_of(analysis->input) };
+	bool of_each = request->timing == TIME_OF_EACH;
+
+	profile_init(profile, key_list_has(&request->keys, key_find("cpu")), options.details);
+	g_array_append_val(profiles->parts, part);
+	if (request->timing == TIMES_IN_BINS)
+		options.exits = (struct exit_sink){ timeline_add_exit, timeline };
+	warn_of_missing_fields(analysis, &request->keys);
+	TRY(analysis_run(analysis, options, of_each ? timeline_add_samples : profile_add,
+			 of_each ? (void *)timeline : profile));
+
+	SCOPED(shaper_deinit) struct shaper shaper;
+	shaper_init(&shaper, &analysis->filter.shape, &pipeline->stacks, pipeline->names);
+	profile_select(profile, pipeline, &shaper, &analysis->filter);
+	if (timeline)
+		timeline_select(timeline, pipeline, &shaper, &analysis->filter);
+	return NULL;
+}
+
+struct error *profiles_init(struct profiles *profiles, struct analysis *analysis,
+			    const struct stack_flags *stacks, const struct profiles_request *request)
+{
+	struct profiles_request whole = *request;
+
+	profiles->parts = g_array_new(FALSE, FALSE, sizeof(struct part));
+	g_array_set_clear_func(profiles->parts, part_clear);
+	filter_add_keys(&analysis->filter, &whole.keys);
+	struct pipeline_options options = {
+		.samples = filter_uses(&analysis->filter, key_find("event")) ? ALL_SAMPLES : PROFILE_SAMPLES,
+		.stacks = request->stacks || key_list_needs_stacks(&whole.keys),
+		.merge_threads = request->timing != TIME_OF_EACH &&
+				 !key_list_has(&whole.keys, key_find("pid")) &&
+				 !key_list_has(&whole.keys, key_find("tid")),
+		.branches = request->branches,
+		.details = key_list_details(&whole.keys) |
+			   (request->timing == TIMES_IN_BINS ? DETAIL(DETAIL_TIME_BIN) : 0),
+		.bin_ns = request->timing == TIMES_IN_BINS ? bin_width_ns(analysis) : 0,
+	};
+	for (size_t i = 0; i < analysis->inputs->len; i++) {
+		analysis_use(analysis, i);
+		TRY(stack_flags_apply(stacks, analysis, &options));
+		TRY(add_part(profiles, analysis, options, &whole));
+	}
+	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);
+	return NULL;
+}
+
+void profiles_deinit(struct profiles *profiles)
+{
+	g_clear_pointer(&profiles->parts, g_array_unref);
+}
+
+struct error *profiles_write(const struct profiles *profiles, struct analysis *analysis,
+			     const struct format *format, struct report *report)
+{
+	FILE *out;
+
+	TRY(analysis_open_output(analysis, &out));
+	report->parts = (struct parts){ (const struct part *)profiles->parts->data, profiles->parts->len };
+	report->filter = &analysis->filter;
+	report->columns = analysis_columns(analysis, out);
+	report->colour = analysis_writes_to_terminal(analysis) && colour_is_wanted();
+	report->all_gaps = analysis->symbols.verbose;
+	format->write(report, out);
+	TRY(analysis_close_output(analysis, out));
+	if (!format->explains_gaps) {
+		g_autoptr(GArray) gaps = overview_gaps(report->parts);
+		analysis_warn_of_gaps(analysis, gaps);
+	}
+	return NULL;
+}
+
+struct error *format_check_output(const struct format *format, const struct analysis *analysis)
+{
+	return format->needs_file && analysis_writes_to_terminal(analysis)
+		       ? error_new("--format %s is not for a terminal: give -o FILE", format->name)
+		       : NULL;
+}
+
+struct error *format_choose(const char *name, const struct format *formats, const struct format **ret)
+{
+	g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+	for (*ret = formats; (*ret)->name; ++*ret) {
+		if (g_str_equal(name, (*ret)->name))
+			return NULL;
+		g_ptr_array_add(known, (void *)(*ret)->name);
+	}
+	return error_unknown_name("format", name, known);
+}

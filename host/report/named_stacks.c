@@ -1,0 +1,126 @@
+#include "host/report/named_stacks.h"
+
+#include <inttypes.h>
+
+static void init_memos(struct named_stacks *stacks)
+{
+	intern_init(&stacks->node_of_stack, 1, 1);
+	intern_init(&stacks->frame_of_site, 1, 1);
+}
+
+static void deinit_memos(struct named_stacks *stacks)
+{
+	intern_deinit(&stacks->node_of_stack);
+	intern_deinit(&stacks->frame_of_site);
+}
+
+void named_stacks_init(struct named_stacks *stacks, unsigned naming)
+{
+	*stacks = (struct named_stacks){ naming, .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+	intern_init(&stacks->frames, 4, 0);
+	intern_init(&stacks->nodes, 1, 0);
+	init_memos(stacks);
+}
+
+void named_stacks_deinit(struct named_stacks *stacks)
+{
+	intern_deinit(&stacks->frames);
+	intern_deinit(&stacks->nodes);
+	deinit_memos(stacks);
+	g_array_unref(stacks->pending);
+}
+
+const char *frame_kind_name(uint64_t kind)
+{
+	return kind < MODE_COUNT ? mode_name((enum mode)kind) : kind == KIND_EXIT ? "exit" : "other";
+}
+
+static uint32_t add_frame(struct named_stacks *stacks, struct named_frame frame)
+{
+	return intern_add(&stacks->frames, (uint64_t[]){ (uintptr_t)frame.name, (uintptr_t)frame.dso,
+							 (uintptr_t)frame.line, frame.kind });
+}
+
+static struct named_frame name_site(const struct named_stacks *stacks, uint32_t site)
+{
+	struct names *names = stacks->pipeline->names;
+	const struct frame *frame = names_frame(names, site);
+	struct named_frame named = { names_function(names, site) };
+
+	if (stacks->naming & BY_PLACE) {
+		named.dso = frame->is_mark ? NULL : frame->dso;
+		named.kind = !frame->is_mark						    ? frame->mode
+			     : sites_at(&stacks->pipeline->sites, site).space == SPACE_EXIT ? KIND_EXIT
+											    : KIND_OTHER;
+	}
+	if (stacks->naming & BY_LINE && !frame->is_mark) {
+		const char *line = names_source_line(names, site);
+		named.line = *line == '?' ? NULL : line;
+		named.name = named.line ? names_format(names, "%s %s", named.name, line)
+					: names_format(names, "%s+0x%" PRIx64, named.name, frame->offset);
+	}
+	return named;
+}
+
+static uint32_t extend(struct named_stacks *stacks, uint32_t node, uint32_t site)
+{
+	uint64_t *frame =
+		intern_value(&stacks->frame_of_site, intern_add(&stacks->frame_of_site, &(uint64_t){ site }));
+
+	*frame = *frame ? *frame : 1 + add_frame(stacks, name_site(stacks, site));
+	return intern_add(&stacks->nodes, &(uint64_t){ intern_pair(node, (uint32_t)*frame - 1) });
+}
+
+/* Goes out to the first stack that it has met on this root, and names the frames on the way back. */
+static uint32_t node_of(struct named_stacks *stacks, uint32_t stack, uint32_t root)
+{
+	const struct stacks *sites = &stacks->pipeline->stacks;
+	struct intern *known = &stacks->node_of_stack;
+	uint32_t node = root;
+
+	g_array_set_size(stacks->pending, 0);
+	for (; stack != NO_STACK; stack = stacks_caller(sites, stack)) {
+		uint32_t count = known->count,
+			 id = intern_add(known, &(uint64_t){ intern_pair(root, stack) });
+		if (id != count) {
+			node = (uint32_t)*intern_value(known, id);
+			break;
+		}
+		g_array_append_val(stacks->pending, id);
+	}
+	for (size_t i = stacks->pending->len; i--;) {
+		uint32_t id = g_array_index(stacks->pending, uint32_t, i);
+		node = extend(stacks, node, stacks_site(sites, (uint32_t)*intern_row(known, id)));
+		*intern_value(known, id) = node;
+	}
+	return node;
+}
+
+uint32_t named_stacks_add(struct named_stacks *stacks, const struct pipeline *pipeline,
+			  const struct attributed *sample, uint32_t root)
+{
+	if (stacks->pipeline != pipeline) {
+		stacks->pipeline = pipeline;
+		deinit_memos(stacks);
+		init_memos(stacks);
+	}
+	return extend(stacks, node_of(stacks, sample->callers, root), sample->site);
+}
+
+uint32_t named_stacks_add_label(struct named_stacks *stacks, uint32_t root, const char *label)
+{
+	return intern_add(
+		&stacks->nodes,
+		&(uint64_t){ intern_pair(
+			root, add_frame(stacks, (struct named_frame){ label, .kind = KIND_OTHER })) });
+}
+
+void sample_owner(const struct pipeline *pipeline, const struct attributed *sample, const char **ret_machine,
+		  const char **ret_process)
+{
+	const char *guest_comm = pipeline_guest_comm(pipeline, sample);
+	const struct machine *vm = guest_comm ? pipeline_vm(pipeline, sample) : NULL;
+
+	*ret_machine = (vm ? vm : pipeline->machines->host)->label;
+	*ret_process = guest_comm ? guest_comm : pipeline_comm(pipeline, sample);
+}

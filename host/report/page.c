@@ -1,0 +1,185 @@
+#include "host/report/page.h"
+
+#include "host/base/bytes.h"
+#include "host/report/json_values.h"
+#include "host/report/named_stacks.h"
+#include "host/report/overview.h"
+#include "host/report/page_tracks.h"
+#include "host/report/timeline.h"
+
+#include <zlib.h>
+
+/* The Makefile joins the page's scripts into one file. */
+#define EMBED(name, file)                                                                       \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
+	extern const char name[]                                                                \
+		__attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
+
+EMBED(page_style, "host/report/page/style.css");
+EMBED(page_body, "host/report/page/body.html");
+EMBED(page_script, PAGE_SCRIPT);
+
+struct page {
+	const struct report *report;
+	bool is_diff;
+	struct named_stacks stacks; /* Under an event, a VM and a process. */
+	struct intern entries; /* A pair of a node and a bin, with its struct counts. */
+};
+
+/* In a diff, the bin is the side. */
+static void add_part(struct page *page, const struct part *part)
+{
+	const struct pipeline *pipeline = part->pipeline;
+
+	FOR_EACH_BUCKET (bucket, part) {
+		const char *machine, *process,
+			*event = names_format(pipeline->names, "%s", bucket_event(part, bucket));
+		sample_owner(pipeline, &bucket->sample, &machine, &process);
+		const char *vm = page_vm_name(part, pipeline_vm(pipeline, &bucket->sample),
+					      page->report->parts.count > 1 && !page->is_diff);
+		uint32_t root = named_stacks_add_label(
+			&page->stacks,
+			named_stacks_add_label(&page->stacks,
+					       named_stacks_add_label(&page->stacks, NO_NODE, event), vm),
+			process);
+		uint32_t bin = page->is_diff ? (uint32_t)(part - page->report->parts.at)
+					     : (uint32_t)details_get(&pipeline->details,
+								     bucket->sample.details, DETAIL_TIME_BIN);
+		uint32_t id = intern_add(
+			&page->entries,
+			&(uint64_t){ intern_pair(
+				named_stacks_add(&page->stacks, pipeline, &bucket->sample, root), bin) });
+		counts_add((struct counts *)intern_value(&page->entries, id), bucket->counts);
+	}
+}
+
+static json_t *describe_frames(const struct named_stacks *stacks)
+{
+	json_t *names = json_array(), *files = json_array(), *kinds = json_array();
+
+	for (uint32_t id = 0; id < stacks->frames.count; id++) {
+		struct named_frame frame = named_stacks_frame(stacks, id);
+		json_array_append_new(names, json_string(frame.name));
+		json_array_append_new(files, json_string(frame.dso ? frame.dso : ""));
+		json_array_append_new(kinds, json_integer((json_int_t)frame.kind));
+	}
+	return json_pack("{so so so}", "names", names, "files", files, "kinds", kinds);
+}
+
+static json_t *describe(const struct page *page)
+{
+	const struct report *report = page->report;
+	g_autoptr(GArray) gaps = overview_gaps(report->parts);
+	json_t *recordings = json_array(), *kinds = json_array(), *unnamed = json_array();
+
+	FOR_EACH_PART (part, report->parts) {
+		const struct recording *recording = part->pipeline->recording;
+		json_array_append_new(recordings, json_pack("{ss ss? so so so}", "title", part->title, "host",
+							    recording->metadata.hostname, "samples",
+							    json_count(part->profile->total.samples), "lost",
+							    json_count(recording->lost), "ns",
+							    json_count(recording->last_sample_ns -
+								       recording->first_sample_ns)));
+	}
+	for (uint64_t kind = 0; kind < KIND_COUNT; kind++)
+		json_array_append_new(kinds, json_string(frame_kind_name(kind)));
+	for (size_t i = 0; i < gaps->len; i++) {
+		const struct gap *gap = &g_array_index(gaps, struct gap, i);
+		json_array_append_new(unnamed, json_pack("{so ss}", "samples", json_count(gap->samples),
+							 "reason", gap->reason));
+	}
+	json_t *data = json_pack("{sb so so so so si si si so}", "isDiff", page->is_diff, "recordings",
+				 recordings, "kinds", kinds, "unnamed", unnamed, "frames",
+				 describe_frames(&page->stacks), "nodes", page->stacks.nodes.count, "entries",
+				 page->entries.count, "bins", page->is_diff ? 2 : TIME_BINS, "binNs",
+				 json_count(page->is_diff ? 0 : report->parts.at->timeline->bins.width_ns));
+	if (!page->is_diff)
+		page_add_vcpus(report, data);
+	return data;
+}
+
+static void put_word(GByteArray *out, uint64_t word)
+{
+	bytes_put_u32(out, GUINT32_TO_LE((uint32_t)MIN(word, UINT32_MAX)));
+}
+
+/* A column at a time, which compresses best. */
+static GByteArray *encode(const struct page *page)
+{
+	const struct intern *entries = &page->entries;
+	json_auto_t *data = describe(page);
+	g_autofree char *text = json_dumps(data, JSON_COMPACT);
+	GByteArray *out = g_byte_array_new();
+
+	put_word(out, strlen(text));
+	bytes_put(out, text, strlen(text));
+	bytes_align(out, 0);
+	for (uint32_t node = 0; node < page->stacks.nodes.count; node++)
+		put_word(out, node - named_stacks_caller(&page->stacks, node));
+	for (uint32_t node = 0; node < page->stacks.nodes.count; node++)
+		put_word(out, named_stacks_frame_id(&page->stacks, node));
+	for (uint32_t id = 0; id < entries->count; id++)
+		put_word(out, *intern_row(entries, id) >> 32);
+	for (uint32_t id = 0; id < entries->count; id++)
+		put_word(out, (uint32_t)*intern_row(entries, id));
+	for (uint32_t id = 0; id < entries->count; id++)
+		put_word(out, intern_value(entries, id)[0]);
+	for (uint32_t id = 0; id < entries->count; id++) {
+		union {
+			float number;
+			uint32_t bits;
+		} period = { (float)intern_value(entries, id)[1] };
+		put_word(out, period.bits);
+	}
+	return out;
+}
+
+static char *pack(const GByteArray *plain)
+{
+	uLongf size = compressBound(plain->len);
+	g_autofree uint8_t *packed = g_malloc(size);
+
+	if (compress2(packed, &size, plain->data, plain->len, Z_BEST_SPEED) != Z_OK)
+		g_error("zlib has run out of memory");
+	return g_base64_encode(packed, size);
+}
+
+static char *script_digest(void)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	uint8_t digest[32];
+	size_t size = sizeof(digest);
+
+	g_checksum_update(checksum, (const uint8_t *)page_script, -1);
+	g_checksum_get_digest(checksum, digest, &size);
+	return g_base64_encode(digest, size);
+}
+
+/* No name appears in the page but as base64, and its policy lets nothing but its own script run or load. */
+void page_write(const struct report *report, bool is_diff, FILE *out)
+{
+	struct page page = { report, is_diff };
+
+	named_stacks_init(&page.stacks, BY_PLACE | (report->frames_have_lines ? BY_LINE : 0));
+	intern_init(&page.entries, 1, 2);
+	FOR_EACH_PART (part, report->parts)
+		add_part(&page, part);
+	g_autoptr(GByteArray) plain = encode(&page);
+	g_autofree char *data = pack(plain), *digest = script_digest();
+	fprintf(out,
+		"<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+		"'unsafe-inline'; script-src 'sha256-%s'\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, "
+		"initial-scale=1\">\n<title>kvmprof</title>\n"
+		"<style>\n%s</style>\n%s<script type=\"application/octet-stream\" "
+		"id=\"data\">%s</script>\n<script>%s</script>\n</html>\n",
+		digest, page_style, page_body, data, page_script);
+	intern_deinit(&page.entries);
+	named_stacks_deinit(&page.stacks);
+}
+
+void format_html(const struct report *report, FILE *out)
+{
+	page_write(report, false, out);
+}
