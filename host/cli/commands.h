@@ -9,6 +9,8 @@ int command_stat_report(char **argv);
 int command_stat_live(char **argv);
 int command_top(char **argv);
 int command_script(char **argv);
+int command_diff(char **argv);
+int command_annotate(char **argv);
 int command_info(char **argv);
 int command_buildid_list(char **argv);
 int command_buildid_cache(char **argv);

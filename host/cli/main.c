@@ -12,6 +12,9 @@ static const struct command {
 	{ "stat", "record, report or watch guests' exits and vCPUs' time", command_stat },
 	{ "top", "watch every VM live", command_top },
 	{ "script", "print every sample, in time order", command_script },
+	{ "diff", "show what grew and shrank between two recordings", command_diff },
+	{ "annotate", "show a function's instructions, with their samples and exits", command_annotate },
+
 	{ "info", "say what a recording holds", command_info },
 	{ "list", "list the running guests, and where their symbols come from", command_list },
 	{ "guestmount", "save the running guests' kernel symbols, for perf kvm", command_guestmount },
