@@ -1,4 +1,4 @@
-#include "host/report/formats.h"
+#include "host/report/comparison.h"
 #include "host/report/paths.h"
 
 #include <inttypes.h>
@@ -14,7 +14,7 @@ static void append_name(GString *line, const char *name, char after)
 	g_string_append_c(line, after);
 }
 
-void format_folded(const struct report *report, FILE *out)
+static void write_lines(const struct report *report, bool is_diff, FILE *out)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
 	SCOPED(paths_deinit) struct paths paths;
@@ -27,6 +27,19 @@ void format_folded(const struct report *report, FILE *out)
 		append_name(line, path.process, ';');
 		for (size_t i = 0; i < path.depth; i++)
 			append_name(line, path.frames[i], i + 1 < path.depth ? ';' : ' ');
-		fprintf(out, "%s%" PRIu64 "\n", line->str, path.counts.samples);
+		if (is_diff)
+			g_string_append_printf(line, "%" PRIu64 " ", path.first_samples);
+		fprintf(out, "%s%" PRIu64 "\n", line->str,
+			path.counts.samples - (is_diff ? path.first_samples : 0));
 	}
+}
+
+void format_folded(const struct report *report, FILE *out)
+{
+	write_lines(report, false, out);
+}
+
+void diff_folded(const struct report *report, FILE *out)
+{
+	write_lines(report, true, out);
 }

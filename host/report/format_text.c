@@ -14,31 +14,6 @@ enum {
 	WIDE_SCREEN = 110,
 };
 
-static void write_title(const struct report *report, const struct part *part, FILE *out)
-{
-	const struct recording *recording = part->pipeline->recording;
-	uint64_t shown = part->profile->total.samples, all;
-	g_autoptr(GString) title = g_string_new(NULL);
-
-	pipeline_sampled_events(part->pipeline, &all);
-	g_string_append_printf(title, "%s: %" PRIu64, part->title, shown);
-	if (part->pipeline->has_branches)
-		g_string_append_printf(title, " branch%s in %" PRIu64, shown == 1 ? "" : "es", all);
-	else if (shown != all)
-		g_string_append_printf(title, " of %" PRIu64, all);
-	g_string_append_printf(title, " sample%s", text_plural(all));
-	if (recording->last_sample_ns > recording->first_sample_ns)
-		g_string_append_printf(title, " in %.2f s",
-				       (double)(recording->last_sample_ns - recording->first_sample_ns) /
-					       1e9);
-	if (recording->metadata.hostname)
-		g_string_append_printf(title, " on %s", recording->metadata.hostname);
-	if (recording->lost)
-		g_string_append_printf(title, "; %" PRIu64 " more were lost, so the shares may be off",
-				       recording->lost);
-	paragraph_write("", title->str, report->columns, out);
-}
-
 static void add_share_row(struct grid *grid, const struct table *table, const struct share *share)
 {
 	grid_add_cell(grid, "%s", share->kind == SHARE_HOST ? "host, for no VM" : share->name);
@@ -196,7 +171,7 @@ void format_text(const struct report *report, FILE *out)
 	uint64_t samples = parts_total(report->parts).samples;
 
 	FOR_EACH_PART (part, report->parts)
-		write_title(report, part, out);
+		part_write_title(part, "", report->columns, out);
 	for (size_t i = 0; i < events->len; i++)
 		write_event(report, events->pdata[i], out);
 	gaps_write(gaps, samples, "sample", report->all_gaps, report->columns, out);

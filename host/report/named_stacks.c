@@ -47,8 +47,9 @@ static struct named_frame name_site(const struct named_stacks *stacks, uint32_t 
 	const struct frame *frame = names_frame(names, site);
 	struct named_frame named = { names_function(names, site) };
 
-	if (stacks->naming & BY_PLACE) {
-		named.dso = frame->is_mark ? NULL : frame->dso;
+	if (stacks->naming & BY_FILE && !frame->is_mark)
+		named.dso = frame->dso;
+	if (stacks->naming & BY_MODE) {
 		named.kind = !frame->is_mark						    ? frame->mode
 			     : sites_at(&stacks->pipeline->sites, site).space == SPACE_EXIT ? KIND_EXIT
 											    : KIND_OTHER;

@@ -21,8 +21,10 @@ struct named_frame {
 
 enum naming {
 	BY_NAME = 0,
-	BY_PLACE = 1, /* Also by the file and the mode. */
-	BY_LINE = 2,
+	BY_MODE = 1,
+	BY_FILE = 2,
+	BY_PLACE = BY_MODE | BY_FILE,
+	BY_LINE = 4,
 };
 
 struct named_stacks {

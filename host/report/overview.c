@@ -123,3 +123,28 @@ void gaps_write(const GArray *gaps, uint64_t total, const char *thing, bool all_
 		unnamed -= all[i].samples;
 	}
 }
+
+void part_write_title(const struct part *part, const char *lead, size_t columns, FILE *out)
+{
+	const struct recording *recording = part->pipeline->recording;
+	uint64_t shown = part->profile->total.samples, all;
+	g_autoptr(GString) title = g_string_new(NULL);
+
+	pipeline_sampled_events(part->pipeline, &all);
+	g_string_append_printf(title, "%s: %" PRIu64, part->title, shown);
+	if (part->pipeline->has_branches)
+		g_string_append_printf(title, " branch%s in %" PRIu64, shown == 1 ? "" : "es", all);
+	else if (shown != all)
+		g_string_append_printf(title, " of %" PRIu64, all);
+	g_string_append_printf(title, " sample%s", text_plural(all));
+	if (recording->last_sample_ns > recording->first_sample_ns)
+		g_string_append_printf(title, " in %.2f s",
+				       (double)(recording->last_sample_ns - recording->first_sample_ns) /
+					       1e9);
+	if (recording->metadata.hostname)
+		g_string_append_printf(title, " on %s", recording->metadata.hostname);
+	if (recording->lost)
+		g_string_append_printf(title, "; %" PRIu64 " more were lost, so the shares may be off",
+				       recording->lost);
+	paragraph_write(lead, title->str, columns, out);
+}

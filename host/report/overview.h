@@ -1,10 +1,13 @@
-/* The two summaries of a profile: how its time splits between the VMs and the host, and why some has no name.
+/* The summaries of a profile: its title, how its time splits between VMs and host, and why some has no name.
  */
 #pragma once
 
 #include "host/report/table.h"
 
 #include <stdio.h>
+
+/* The line that says what a recording is, after @lead. */
+void part_write_title(const struct part *part, const char *lead, size_t columns, FILE *out);
 
 enum share_kind {
 	SHARE_VM,

@@ -1,6 +1,7 @@
-#include "host/report/page.h"
+/* The HTML page, and the data that its script reads. page/data.js describes that. */
 
 #include "host/base/bytes.h"
+#include "host/report/comparison.h"
 #include "host/report/json_values.h"
 #include "host/report/named_stacks.h"
 #include "host/report/overview.h"
@@ -22,6 +23,7 @@ EMBED(page_script, PAGE_SCRIPT);
 struct page {
 	const struct report *report;
 	bool is_diff;
+	const char *one_event; /* Or NULL. */
 	struct named_stacks stacks; /* Under an event, a VM and a process. */
 	struct intern entries; /* A pair of a node and a bin, with its struct counts. */
 };
@@ -33,7 +35,8 @@ static void add_part(struct page *page, const struct part *part)
 
 	FOR_EACH_BUCKET (bucket, part) {
 		const char *machine, *process,
-			*event = names_format(pipeline->names, "%s", bucket_event(part, bucket));
+			*event = names_format(pipeline->names, "%s",
+					      page->one_event ? page->one_event : bucket_event(part, bucket));
 		sample_owner(pipeline, &bucket->sample, &machine, &process);
 		const char *vm = page_vm_name(part, pipeline_vm(pipeline, &bucket->sample),
 					      page->report->parts.count > 1 && !page->is_diff);
@@ -155,12 +158,22 @@ static char *script_digest(void)
 	return g_base64_encode(digest, size);
 }
 
-/* No name appears in the page but as base64, and its policy lets nothing but its own script run or load. */
-void page_write(const struct report *report, bool is_diff, FILE *out)
+/* Two recordings of one event each are compared, whatever their events are called. */
+static const char *one_event_of(const struct report *report)
 {
-	struct page page = { report, is_diff };
+	g_autoptr(GPtrArray) before = parts_events(side_of(report, BEFORE));
+	g_autoptr(GPtrArray) after = parts_events(side_of(report, AFTER));
 
-	named_stacks_init(&page.stacks, BY_PLACE | (report->frames_have_lines ? BY_LINE : 0));
+	return before->len == 1 && after->len == 1 ? after->pdata[0] : NULL;
+}
+
+/* No name appears in the page but as base64, and its policy lets nothing but its own script run or load. */
+static void page_write(const struct report *report, bool is_diff, FILE *out)
+{
+	struct page page = { report, is_diff, is_diff ? one_event_of(report) : NULL };
+
+	named_stacks_init(&page.stacks,
+			  (is_diff ? BY_MODE : BY_PLACE) | (report->frames_have_lines ? BY_LINE : 0));
 	intern_init(&page.entries, 1, 2);
 	FOR_EACH_PART (part, report->parts)
 		add_part(&page, part);
@@ -182,4 +195,9 @@ void page_write(const struct report *report, bool is_diff, FILE *out)
 void format_html(const struct report *report, FILE *out)
 {
 	page_write(report, false, out);
+}
+
+void diff_html(const struct report *report, FILE *out)
+{
+	page_write(report, true, out);
 }

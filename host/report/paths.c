@@ -22,7 +22,8 @@ static void add_loops(struct paths *paths, const struct stacks *stacks, uint32_t
 	}
 }
 
-static void fold(struct paths *paths, const struct pipeline *pipeline, const struct bucket *bucket)
+static void fold(struct paths *paths, const struct pipeline *pipeline, const struct bucket *bucket,
+		 bool is_first)
 {
 	const char *machine, *process;
 
@@ -31,6 +32,7 @@ static void fold(struct paths *paths, const struct pipeline *pipeline, const str
 							      named_stacks_add(&paths->stacks, pipeline,
 									       &bucket->sample, NO_NODE) });
 	counts_add((struct counts *)intern_value(&paths->lines, id), bucket->counts);
+	intern_value(&paths->lines, id)[2] += is_first ? bucket->counts.samples : 0;
 	if (pipeline->stacks.branch_history)
 		add_loops(paths, &pipeline->stacks, id, bucket);
 }
@@ -38,13 +40,13 @@ static void fold(struct paths *paths, const struct pipeline *pipeline, const str
 void paths_init(struct paths *paths, const struct report *report, const char *event)
 {
 	named_stacks_init(&paths->stacks, report->frames_have_lines ? BY_LINE : BY_NAME);
-	intern_init(&paths->lines, 3, 2);
+	intern_init(&paths->lines, 3, 3);
 	intern_init(&paths->loops, 2, 2);
 	paths->names = g_ptr_array_new();
 	FOR_EACH_PART (part, report->parts) {
 		FOR_EACH_BUCKET (bucket, part) {
 			if (bucket_is_of(part, bucket, event))
-				fold(paths, part->pipeline, bucket);
+				fold(paths, part->pipeline, bucket, part == report->parts.at);
 		}
 	}
 }
@@ -69,11 +71,10 @@ struct path paths_at(const struct paths *paths, uint32_t index)
 	for (uint32_t node = (uint32_t)row[2]; node != NO_NODE; node = named_stacks_caller(stacks, node))
 		paths->names->pdata[--depth] =
 			(void *)named_stacks_frame(stacks, named_stacks_frame_id(stacks, node)).name;
-	return (struct path){ intern_pointer(row[0]),
-			      intern_pointer(row[1]),
-			      (const char *const *)paths->names->pdata,
-			      paths->names->len,
-			      { row[3], row[4] } };
+	return (struct path){
+		intern_pointer(row[0]), intern_pointer(row[1]), (const char *const *)paths->names->pdata,
+		paths->names->len,	{ row[3], row[4] },	row[5]
+	};
 }
 
 struct loop_sums paths_loop(struct paths *paths, uint32_t index, size_t from_innermost)

@@ -7,7 +7,8 @@
 
 struct paths {
 	struct named_stacks stacks;
-	struct intern lines; /* (machine, process, innermost node), with the counts. */
+	struct intern
+		lines; /* (machine, process, innermost node), with the counts and the first part's samples. */
 	struct intern loops; /* (line, frames from the innermost), with a struct loop_sums. */
 	GPtrArray *names;
 };
@@ -22,6 +23,7 @@ struct path {
 	const char *const *frames; /* From the outermost. Valid until the next path is asked for. */
 	size_t depth;
 	struct counts counts;
+	uint64_t first_samples; /* Those of the first part. */
 };
 
 /* Of one event, or of ALL_EVENTS. */

@@ -55,7 +55,8 @@ class Flame {
 	/** @param {Box} box */
 	describe(box) {
 		const {files, kinds} = this.data.frames;
-		const place = files[box.frame] ? `${files[box.frame]}, ${this.data.kinds[kinds[box.frame]].replace('-', ' ')}\n` : '';
+		const kind = this.data.kinds[kinds[box.frame]] ?? 'other';
+		const place = kind === 'other' ? '' : `${files[box.frame] && `${files[box.frame]}, `}${kind.replace('-', ' ')}\n`;
 		return `${this.nameOf(box)}\n${place}` + (this.data.isDiff
 			? `${percent(box.before)} before, ${percent(box.share)} after (${points(box.share - box.before)})`
 			: `${percent(box.share)}, ${grouped(box.samples)} samples`);

@@ -82,7 +82,7 @@ class FunctionTable {
 		/** @type {Table<number>} */
 		this.table = new Table('functions', [...figures,
 			{title: 'Function', value: frame => names[frame]},
-			{title: 'File', value: frame => files[frame]},
+			...data.isDiff ? [] : [{title: 'File', value: (/** @type {number} */ frame) => files[frame]}],
 			{title: 'Mode', value: frame => data.kinds[kinds[frame]].replace('-', ' '), colour: frame => data.kinds[kinds[frame]]},
 		], 0, frame => search(names[frame]));
 	}
