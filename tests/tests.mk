@@ -10,7 +10,14 @@ TOOLS := $(addprefix build/tools/,forge forge-traces subject filter inlined plug
 check: test-programs
 	tests/run unit cli
 
-test-programs: all sanitized $(TOOLS)
+WEB := build/web/node_modules
+
+test-programs: all sanitized $(TOOLS) $(WEB)
+
+$(WEB): tests/web/package.json tests/web/package-lock.json
+	@mkdir -p $(@D)
+	cp $^ $(@D)
+	npm ci --prefix $(@D) --loglevel=error --ignore-scripts --no-audit --no-fund > /dev/null
 
 sanitized:
 	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' all $(UNIT_TESTS)
@@ -37,8 +44,8 @@ C_FILES := $(shell find host guest guestmount tests -name '*.[ch]' -o -name '*.c
 SHELL_FILES := $(shell grep -rlE '^.!.*(bash|bats|sh)$$' scripts tests .ci; find tests -name '*.bash')
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
-.PHONY: lint format lint-format lint-shell lint-includes $(TIDY_TARGETS)
-lint: lint-format lint-shell lint-includes $(TIDY_TARGETS)
+.PHONY: lint format lint-format lint-shell lint-page lint-includes $(TIDY_TARGETS)
+lint: lint-format lint-shell lint-page lint-includes $(TIDY_TARGETS)
 
 format:
 	clang-format -i $(C_FILES)
@@ -48,6 +55,10 @@ lint-format:
 
 lint-shell:
 	shellcheck -x $(SHELL_FILES)
+
+lint-page: $(WEB) $(GENERATED)/page.js
+	$(WEB)/.bin/eslint --no-eslintrc -c tests/web/eslint.json $(GENERATED)/page.js tests/web/browse.js
+	$(WEB)/.bin/tsc --noEmit --strict --allowJs --checkJs --target es2022 $(PAGE_SCRIPTS)
 
 lint-includes:
 	tests/check-includes

@@ -194,7 +194,7 @@ struct error *analysis_run(struct analysis *analysis, struct pipeline_options op
 			     "--time lies outside the recording, which runs from %.6f to %.6f; "
 			     "+SECONDS counts from its start",
 			     (double)first_ns / 1e9, (double)last_ns / 1e9);
-	struct progress_line line = { analysis->input, g_get_monotonic_time() };
+	struct progress_line line = { "reading", analysis->input, g_get_monotonic_time() };
 	options.progress = progress_on_terminal(&line);
 	TRY(pipeline_run(analysis->pipeline, &options, &warnings_to_stderr, sink, context));
 	testprog_recognise(&analysis->pipeline->sites, sources, analysis->symbols.guest_code);

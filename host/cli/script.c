@@ -3,6 +3,7 @@
 #include "host/cli/commands.h"
 #include "host/cli/messages.h"
 #include "host/cli/stack_flags.h"
+#include "host/cli/terminal.h"
 #include "host/report/dump.h"
 #include "host/report/grid.h"
 
@@ -106,7 +107,12 @@ static struct error *run(struct analysis *analysis, struct script_flags *flags)
 	TRY(analysis_run(analysis, options, script_add, script));
 	TRY(analysis_open_output(analysis, &out));
 	struct gap_counter counter = gap_counter_make();
-	SCOPED(error_release) struct error *err = script_write(script, &analysis->filter, &counter, out);
+	struct progress_line line = { "printing", analysis->input, g_get_monotonic_time() };
+	/* A pipe may lead to a pager, which has the screen. */
+	struct progress progress =
+		out != stdout && !analysis->has_pager ? progress_on_terminal(&line) : (struct progress){ 0 };
+	SCOPED(error_release)
+	struct error *err = script_write(script, &analysis->filter, &counter, progress, out);
 	g_autoptr(GArray) gaps = gap_counter_finish(&counter);
 	TRY(analysis_close_output(analysis, out));
 	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);

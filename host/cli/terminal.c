@@ -64,7 +64,7 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
 		return;
 	g_autofree char *printable = text_printable(line->path),
 			*path = text_shorten(printable, LONGEST_PATH);
-	fprintf(stderr, "\r" MESSAGE_PREFIX "reading %s: %.0f%%\033[K\r", path,
+	fprintf(stderr, "\r" MESSAGE_PREFIX "%s %s: %.0f%%\033[K\r", line->doing, path,
 		100.0 * (double)done / (double)total);
 	line->last_us = now_us;
 	line->is_shown = true;

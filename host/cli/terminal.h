@@ -14,7 +14,7 @@ struct error *pager_close(FILE *pager);
 bool colour_is_wanted(void);
 
 struct progress_line {
-	const char *path;
+	const char *doing, *path;
 	gint64 last_us; /* When the work began, and then when the line was last written. */
 	bool is_shown;
 };

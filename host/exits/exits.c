@@ -62,29 +62,31 @@ static struct vcpu *vcpu_of(struct exits *exits, struct runner *runner, struct t
 	return runner->owner;
 }
 
-/* The time that a vCPU has gained ends now. Its states' order within it is not known, so each is spread
- * evenly. */
+static void add_stretch(const struct time_bins *bins, struct vcpu *vcpu, int state, uint64_t from_ns,
+			uint64_t until_ns)
+{
+	for (uint32_t bin = time_bin_of(bins, from_ns); from_ns < until_ns; bin++) {
+		uint64_t to_ns = bin + 1 == TIME_BINS
+					 ? until_ns
+					 : MIN(until_ns, bins->start_ns + (bin + 1) * bins->width_ns);
+		vcpu->binned_ns[bin][state] += (double)(to_ns - from_ns);
+		from_ns = to_ns;
+	}
+}
+
+/* The time that a vCPU has gained ends now. Between two of KVM's events a thread runs, sleeps and then waits
+ * for a CPU, which is the order of the states. */
 static void add_to_timeline(const struct time_bins *bins, struct vcpu *vcpu, uint64_t now_ns)
 {
-	uint64_t gained_ns[STATE_COUNT], length_ns = 0;
-
 	if (!bins->width_ns)
 		return;
 	if (!vcpu->binned_ns)
 		vcpu->binned_ns = g_malloc0_n(TIME_BINS, sizeof(*vcpu->binned_ns));
-	for (int state = 0; state < STATE_COUNT; state++) {
-		length_ns += gained_ns[state] = vcpu->time.ns[state] - vcpu->spread_ns[state];
+	for (int state = STATE_COUNT; state--;) {
+		uint64_t from_ns = now_ns - MIN(vcpu->time.ns[state] - vcpu->spread_ns[state], now_ns);
+		add_stretch(bins, vcpu, state, from_ns, now_ns);
 		vcpu->spread_ns[state] = vcpu->time.ns[state];
-	}
-	uint64_t from_ns = now_ns - MIN(length_ns, now_ns);
-	for (uint32_t bin = time_bin_of(bins, from_ns); from_ns < now_ns; bin++) {
-		uint64_t to_ns = bin + 1 == TIME_BINS
-					 ? now_ns
-					 : MIN(now_ns, bins->start_ns + (bin + 1) * bins->width_ns);
-		for (int state = 0; state < STATE_COUNT; state++)
-			vcpu->binned_ns[bin][state] +=
-				(double)gained_ns[state] * (double)(to_ns - from_ns) / (double)length_ns;
-		from_ns = to_ns;
+		now_ns = from_ns;
 	}
 }
 

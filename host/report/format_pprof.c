@@ -66,9 +66,10 @@ static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
 
 static int64_t string_number(struct encoder *encoder, const char *text)
 {
-	void *number = GUINT_TO_POINTER(g_hash_table_size(encoder->strings));
+	void *number;
 
 	if (!g_hash_table_lookup_extended(encoder->strings, text, NULL, &number)) {
+		number = GUINT_TO_POINTER(g_hash_table_size(encoder->strings));
 		g_hash_table_insert(encoder->strings, g_strdup(text), number);
 		WRITE_ONE(encoder, strings, (char *)text);
 	}

@@ -224,9 +224,8 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 	for (uint64_t done = 0, total = count_records(pipeline->recording);; done++) {
 		const struct record *record = NULL;
 		TRY(reader_next(pipeline->reader, &record));
-		if (options->progress.tell && (!record || done % PROGRESS_RECORDS == 0))
-			options->progress.tell(options->progress.context,
-					       record ? MIN(done, total - 1) : total, total);
+		if (!record || done % PROGRESS_RECORDS == 0)
+			progress_tell(options->progress, record ? MIN(done, total - 1) : total, total);
 		if (!record)
 			break;
 		if (pipeline->exits && !record->origin.machine_pid)

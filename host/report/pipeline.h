@@ -21,6 +21,12 @@ struct progress {
 	void *context;
 };
 
+static inline void progress_tell(struct progress progress, uint64_t done, uint64_t total)
+{
+	if (progress.tell)
+		progress.tell(progress.context, done, total);
+}
+
 struct pipeline_options {
 	enum {
 		ALL_SAMPLES,

@@ -154,7 +154,7 @@ static bool read_entry(const struct script *script, GByteArray *raw, GArray *bra
 }
 
 struct error *script_write(struct script *script, const struct filter *filter, struct gap_counter *gaps,
-			   FILE *out)
+			   struct progress progress, FILE *out)
 {
 	struct pipeline *pipeline = script->pipeline;
 	SCOPED(script_printer_release)
@@ -167,6 +167,7 @@ struct error *script_write(struct script *script, const struct filter *filter, s
 
 	shaper_init(&shaper, &filter->shape, &pipeline->stacks, pipeline->names);
 	TRY(flush_pending(script, 0));
+	uint64_t size = (uint64_t)lseek(fileno(script->spool), 0, SEEK_END);
 	rewind(script->spool);
 	while (!ferror(out) && read_entry(script, raw, branches, &sample)) {
 		if (sample.at.site == NO_SITE) {
@@ -179,8 +180,10 @@ struct error *script_write(struct script *script, const struct filter *filter, s
 		if (text->len >= OUTPUT_SIZE) {
 			fwrite(text->str, 1, text->len, out);
 			g_string_truncate(text, 0);
+			progress_tell(progress, (uint64_t)ftello(script->spool), size);
 		}
 	}
+	progress_tell(progress, size, size);
 	fwrite(text->str, 1, text->len, out);
 	return ferror(script->spool) ? error_from_errno(errno, "cannot read a temporary file") : NULL;
 }

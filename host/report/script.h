@@ -21,4 +21,4 @@ struct error *script_add(void *context, const struct sample_batch *batch);
 
 /* Adds the printed samples to @gaps. */
 struct error *script_write(struct script *script, const struct filter *filter, struct gap_counter *gaps,
-			   FILE *out);
+			   struct progress progress, FILE *out);

@@ -89,6 +89,11 @@ set_work() {
 	holds "$(kvmprof report --guest --children --format json --sort symbol | jq '.rows[] | select(.symbol == "main") | .total_percent | floor') >= 95"
 	same "$(perf report -i kvmprof.data --stats | awk '/SAMPLE events/ { print $3; exit }')" "$(kvmprof info --format json | jq .samples)"
 	run ! grep -q on-the-stack-only kvmprof.data
+	kvmprof report --format pprof -o profile.pb.gz
+	contains "$(go tool pprof -top -tagfocus "guest_pid=^$INNER\$" -tagignore mode=kernel profile.pb.gz)" spin_long
+	contains "$(go tool pprof -tags -focus spin_long profile.pb.gz)" '( 100%): workload'
+	kvmprof report --format html -o page.html
+	same "$("$ROOT/tests/web/browse.js" page.html vm=web colour=spin_long colour=vfs_write)" 'guest user' 'guest kernel'
 }
 
 @test "two vCPUs with four levels, page-table isolation and RAM above 4 GiB, under Intel's limits too" {

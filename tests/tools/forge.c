@@ -17,6 +17,8 @@
  *   times  N                     the next sample is written N times
  *   with   FIELD WORD...         the next sample has these 64-bit words for a field of late_fields
  *   inside VCPU                  what follows was made in the guest; after "-", in the host again
+ *   vm     TIME PID NAME         kvmprof's note of a VM's name
+ *   end                          its last note
  *   lost   TIME COUNT
  *   record TIME PID TYPE MISC [BYTES:NUMBER | s:NAME]...     any other record of the kernel's
  *   other  TYPE SIZE             a record of zeros
@@ -39,6 +41,9 @@ enum {
 	PERIOD = 1000,
 	EVENT_ID = 7,
 	FIRST_VCPU_ID = 8,
+	RECORD_NOTE = 65,
+	NOTE_END = 2,
+	NOTE_VM = 3,
 };
 
 /* What may follow the call chain, in the kernel's order, and the words that it has unless "with" gives
@@ -193,6 +198,21 @@ static uint16_t put_sample(const struct forge *forge, char **words)
 	return find_mode(words[2])->misc;
 }
 
+static uint16_t put_note(const struct forge *forge, uint16_t kind, char **words)
+{
+	g_autofree char *name = g_uri_unescape_string(words[3], NULL);
+
+	put_name(forge, "KVMPROF");
+	put(forge, 1, 2);
+	put(forge, kind, 2);
+	put(forge, number(words[2]), 4);
+	put(forge, number(words[1]), 8);
+	put(forge, strlen(name) + 1, 4);
+	put(forge, 0, 4);
+	put_name(forge, words[3]);
+	return 0;
+}
+
 static uint16_t put_any_record(const struct forge *forge, char **words)
 {
 	for (char **word = words + 5; *word; word++) {
@@ -246,6 +266,14 @@ static uint16_t put_body(const struct forge *forge, char **words, uint32_t *type
 	if (g_str_equal(words[0], "record") && count >= 5) {
 		*type = number(words[3]);
 		return put_any_record(forge, words);
+	}
+	if (g_str_equal(words[0], "vm") && count == 4) {
+		*type = RECORD_NOTE;
+		return put_note(forge, NOTE_VM, words);
+	}
+	if (g_str_equal(words[0], "end") && count == 1) {
+		*type = RECORD_NOTE;
+		return put_note(forge, NOTE_END, (char *[]){ "end", "0", "0", "" });
 	}
 	if (g_str_equal(words[0], "other") && count == 3) {
 		*type = number(words[1]);

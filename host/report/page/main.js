@@ -9,7 +9,7 @@ function showLegend(id, colours) {
 /** @param {Data} data */
 function showFacts(data) {
 	const lines = data.recordings.map(({title, host, samples, lost, ns}, i) => `${data.isDiff ? ['Before: ', 'After: '][i] : ''}${title}: `
-		+ `${grouped(samples)} samples in ${duration(ns)}${host ? ` on ${host}` : ''}${lost ? `; ${grouped(lost)} more were lost` : ''}`);
+		+ `${grouped(samples)} sample${samples === 1 ? '' : 's'} in ${duration(ns)}${host ? ` on ${host}` : ''}${lost ? `; ${grouped(lost)} more were lost` : ''}`);
 	const states = data.states ?? [];
 	byId('summary', HTMLElement).textContent = lines.length > 4 ? `${lines.slice(0, 3).join('\n')}\nand ${lines.length - 3} more recordings` : lines.join('\n');
 	document.title = `${data.recordings.map(({title}) => title).join(', ')} - kvmprof`;

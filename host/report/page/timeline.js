@@ -15,6 +15,7 @@ class Timeline {
 		this.anchor = null;
 		this.canvas.addEventListener('pointerdown', event => {
 			this.anchor = this.binAt(event);
+			showTip(event, null);
 			this.canvas.setPointerCapture(event.pointerId);
 			this.choose(event);
 		});
@@ -93,7 +94,7 @@ class Timeline {
 		const least = span * 90 / Math.max(room, 90), power = 10 ** Math.floor(Math.log10(least));
 		const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
 		context.fillStyle = colourOf('faint');
-		for (let ns = 0; ns < span; ns += step) {
+		for (let ns = 0; ns + step / 3 < span; ns += step) {
 			context.fillRect(LABELS + room * ns / span, 2, 1, AXIS - 2);
 			context.fillText(ns ? duration(ns) : '0', LABELS + room * ns / span + 4, AXIS / 2 - 1);
 		}

@@ -1,0 +1,101 @@
+#!/usr/bin/env node
+// usage: browse.js PAGE [dark] STEP[=VALUE]...
+// Uses a page in headless Chromium as a person would, and prints what the steps ask for. It fails if the page has an
+// error, opens a dialog or asks for anything beside itself.
+'use strict';
+
+const {execFileSync} = require('child_process'), {pathToFileURL} = require('url');
+const {chromium} = require('../../build/web/node_modules/playwright-core');
+
+const [file, ...steps] = process.argv.slice(2), TIMELINE_LABELS = 150;
+
+// Runs in the page, and notes the texts that are on each canvas.
+function watchCanvases() {
+	const {getContext} = HTMLCanvasElement.prototype, {fillText} = CanvasRenderingContext2D.prototype;
+	HTMLCanvasElement.prototype.getContext = function (...all) {
+		this.texts = [];
+		return this.context = getContext.apply(this, all);
+	};
+	CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+		if (text) this.canvas.texts.push({text, x, y});
+		fillText.call(this, text, x, y);
+	};
+}
+
+function makeSteps(page) {
+	const texts = id => page.$eval(`#${id}`, canvas => canvas.texts);
+	const place = async (id, text) => (await texts(id)).find(label => label.text === text) ?? Promise.reject(new Error(`no ${text} in #${id}`));
+	const colour = (id, x, y) => page.$eval(`#${id}`, (canvas, at) => [...canvas.context.getImageData(...at, 1, 1).data].slice(0, 3).join(), [x, y]);
+	const timeX = async share => TIMELINE_LABELS + share * ((await page.locator('#timeline').boundingBox()).width - TIMELINE_LABELS);
+	const legend = (id, rgb) => page.$$eval(`#${id} li`, (items, wanted) => items.find(
+		item => getComputedStyle(item.firstChild).backgroundColor.match(/\d+/g).join() === wanted)?.textContent ?? wanted, rgb);
+	const act = action => async value => void await action(value);
+
+	return {
+		vm: act(name => page.selectOption('#vm', {label: name})),
+		search: act(text => page.fill('#search', text)),
+		click: act(id => page.click(`#${id}`)),
+		sort: act(title => page.click(`#functions button:text-is("${title}")`)),
+		zoom: act(async name => page.click('#flame', {position: await place('flame', name)})),
+		drag: act(async range => {
+			const [from, to] = range.split(',');
+			await page.dragAndDrop('#timeline', '#timeline', {sourcePosition: {x: await timeX(from), y: 30}, targetPosition: {x: await timeX(to), y: 30}});
+		}),
+		size: act(size => page.setViewportSize({width: Number(size.split('x')[0]), height: Number(size.split('x')[1])})),
+		screenshot: act(path => page.screenshot({path})),
+
+		text: id => page.innerText(`#${id}`),
+		table: id => page.$$eval(`#${id} tbody tr`, rows => rows.map(row => [...row.cells].map(cell => cell.textContent).join('|')).join('\n')),
+		flame: async () => {
+			const rows = new Map();
+			for (const {text, y} of await texts('flame')) rows.set(y, [...rows.get(y) ?? [], text]);
+			return [...rows.values()].map(row => row.join(' ')).join('\n');
+		},
+		tip: async name => {
+			await page.hover('#flame', {position: await place('flame', name)});
+			return page.innerText('#tip');
+		},
+		// What the legend says of a box's colour, or of a track's at a share of the time.
+		colour: async name => {
+			const {x, y} = await place('flame', name);
+			return legend('kinds', await colour('flame', x - 2, y));
+		},
+		state: async value => {
+			const [track, share] = value.split(',');
+			return legend('states', await colour('timeline', await timeX(share), (await place('timeline', track)).y));
+		},
+		theme: () => page.evaluate(() => getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128 ? 'dark' : 'light'),
+		milliseconds: () => page.evaluate(() => Math.round(performance.now())),
+	};
+}
+
+async function main() {
+	const browser = await chromium.launch({
+		executablePath: execFileSync('sh', ['-c', 'command -v chromium'], {encoding: 'utf8'}).trim(),
+		ignoreDefaultArgs: ['--headless=old'],
+		args: ['--headless', '--disable-gpu', '--disable-quic'],
+	});
+	try {
+		const colorScheme = steps[0] === 'dark' ? steps.shift() : 'light', address = pathToFileURL(file).href, problems = [];
+		const page = await browser.newPage({colorScheme, offline: true, viewport: {width: 1280, height: 900}});
+		page.on('pageerror', error => problems.push(error));
+		page.on('console', message => message.type() === 'error' && problems.push(message.text()));
+		page.on('dialog', dialog => problems.push(`a dialog: ${dialog.message()}`) && dialog.dismiss());
+		page.on('request', request => request.url() === address || problems.push(`a request: ${request.url()}`));
+		await page.addInitScript(watchCanvases);
+		await page.goto(address);
+		await page.waitForSelector('body[data-ready]');
+		for (const [, name, value] of steps.map(step => step.match(/^([^=]*)=?(.*)$/s))) {
+			const seen = await makeSteps(page)[name](value);
+			if (seen !== undefined) console.log(String(seen));
+		}
+		if (problems.length) throw new Error(problems.join('\n'));
+	} finally {
+		await browser.close();
+	}
+}
+
+main().catch(error => {
+	console.error(error);
+	process.exitCode = 1;
+});
