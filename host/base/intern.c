@@ -10,40 +10,63 @@ enum {
 	HUGE_PAGE = 2 << 20,
 };
 
-/* A large table is read at random, and on small pages nearly every lookup would miss the TLB. */
-static void *allocate(size_t size)
+/* A large table is read at random, and on small pages nearly every lookup would miss the TLB. It also grows
+ * without being copied. What is added is zeroed only if it is large. */
+static void *grow(void *old, size_t old_size, size_t size)
 {
 	if (size < HUGE_PAGE)
-		return g_aligned_alloc(size, 1, sizeof(uint64_t));
-	void *memory = g_aligned_alloc(size, 1, HUGE_PAGE);
+		return g_realloc(old, size);
+	void *memory = old_size < HUGE_PAGE
+			       ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+			       : mremap(old, old_size, size, MREMAP_MAYMOVE);
+	if (memory == MAP_FAILED)
+		g_error("out of memory for a table of %zu bytes", size);
 	madvise(memory, size, MADV_HUGEPAGE);
+	if (old && old_size < HUGE_PAGE) {
+		memcpy(memory, old, old_size);
+		g_free(old);
+	}
 	return memory;
 }
 
+static void release(void *memory, size_t size)
+{
+	if (size < HUGE_PAGE)
+		g_free(memory);
+	else
+		munmap(memory, size);
+}
+
+static size_t slots_size(const struct intern *table)
+{
+	return table->slots ? ((size_t)table->slot_mask + 1) * sizeof(*table->slots) : 0;
+}
+
 /* There is room for half as many rows as slots. */
+static size_t rows_size(const struct intern *table)
+{
+	return slots_size(table) / sizeof(*table->slots) / 2 * table->row_words * sizeof(*table->rows);
+}
+
 static void resize(struct intern *table, size_t slot_count)
 {
+	const struct intern old = *table;
+	size_t size = slot_count * sizeof(*table->slots);
+
 	if (slot_count > UINT32_MAX)
 		g_error("more than 2^30 distinct values in one table");
-	struct intern_slot *slots =
-		memset(allocate(slot_count * sizeof(*slots)), 0, slot_count * sizeof(*slots));
-	uint64_t *rows = allocate(slot_count / 2 * table->row_words * sizeof(*rows));
-	uint32_t mask = (uint32_t)slot_count - 1;
-
-	for (size_t i = 0; table->slots && i <= table->slot_mask; i++) {
-		if (!table->slots[i].id_plus_one)
+	table->slots = size < HUGE_PAGE ? g_malloc0(size) : grow(NULL, 0, size);
+	table->slot_mask = (uint32_t)slot_count - 1;
+	table->rows = grow(old.rows, rows_size(&old), rows_size(table));
+	for (size_t i = 0; old.slots && i <= old.slot_mask; i++) {
+		if (!old.slots[i].id_plus_one)
 			continue;
-		uint32_t at = table->slots[i].hash & mask;
-		while (slots[at].id_plus_one)
-			at = (at + 1) & mask;
-		slots[at] = table->slots[i];
+		uint32_t at = old.slots[i].hash & table->slot_mask;
+		while (table->slots[at].id_plus_one)
+			at = (at + 1) & table->slot_mask;
+		table->slots[at] = old.slots[i];
 	}
-	if (table->count)
-		memcpy(rows, table->rows, (size_t)table->count * table->row_words * sizeof(*rows));
-	intern_deinit(table);
-	table->slots = slots;
-	table->slot_mask = mask;
-	table->rows = rows;
+	release(old.slots, slots_size(&old));
 }
 
 void intern_init(struct intern *table, uint32_t key_words, uint32_t value_words)
@@ -54,8 +77,8 @@ void intern_init(struct intern *table, uint32_t key_words, uint32_t value_words)
 
 void intern_deinit(struct intern *table)
 {
-	g_aligned_free(table->slots);
-	g_aligned_free(table->rows);
+	release(table->slots, slots_size(table));
+	release(table->rows, rows_size(table));
 }
 
 static uint32_t hash_words(const uint64_t *words, uint32_t count)
@@ -88,8 +111,8 @@ static inline uint32_t add_hashed(struct intern *table, const uint64_t *key, uin
 	}
 	uint32_t id = table->count++;
 	table->slots[at] = (struct intern_slot){ hash, id + 1 };
-	memcpy(intern_row(table, id), key, table->key_words * sizeof(*key));
-	memset(intern_value(table, id), 0, (table->row_words - table->key_words) * sizeof(*key));
+	for (uint32_t i = 0; i < table->row_words; i++)
+		intern_row(table, id)[i] = i < table->key_words ? key[i] : 0;
 	if (table->count > table->slot_mask / 2)
 		resize(table, ((size_t)table->slot_mask + 1) * 2);
 	return id;

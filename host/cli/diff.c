@@ -82,9 +82,10 @@ static struct error *run(struct analysis *analysis, const struct diff_flags *fla
 	if (!report.keys.count)
 		TRY(flag_set_sample_keys(NULL, DEFAULT_KEYS, &report.keys));
 	TRY(analysis_open(analysis, &(struct pipeline_options){ .machines.stable_names = true }));
-	TRY(profiles_init(
-		&profiles, analysis, &flags->stacks,
-		&(struct profiles_request){ report.keys, flags->format->needs_stacks || flags->children }));
+	TRY(profiles_init(&profiles, analysis, &flags->stacks,
+			  &(struct profiles_request){ report.keys,
+						      flags->format->needs_stacks || flags->children,
+						      .callers_addresses = flags->children }));
 	TRY(check_sides(&profiles, &by_event));
 	if (by_event && !flags->keys.count)
 		key_list_add(&report.keys, key_find("event"));

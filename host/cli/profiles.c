@@ -93,6 +93,9 @@ struct error *profiles_init(struct profiles *profiles, struct analysis *analysis
 		.merge_threads = request->timing != TIME_OF_EACH &&
 				 !key_list_has(&whole.keys, key_find("pid")) &&
 				 !key_list_has(&whole.keys, key_find("tid")),
+		.merge_strays = !request->callers_addresses && !key_list_needs_stacks(&whole.keys) &&
+				!stacks->branch_history,
+		.preload = true,
 		.branches = request->branches,
 		.details = key_list_details(&whole.keys) |
 			   (request->timing == TIMES_IN_BINS ? DETAIL(DETAIL_TIME_BIN) : 0),

@@ -12,6 +12,7 @@ struct profiles_request {
 	struct key_list keys;
 	bool stacks, branches;
 	enum timing timing;
+	bool callers_addresses; /* The output tells callers apart by more than their functions. */
 };
 
 /* Once the analysis is open. @profiles is to be deinitialised whatever happens. */

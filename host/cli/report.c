@@ -134,9 +134,12 @@ static struct error *run(struct analysis *analysis, const struct report_flags *f
 	TRY(analysis_open(analysis, &(struct pipeline_options){ 0 }));
 	if (flags->memory && !pipeline_has_fields(analysis->pipeline, PERF_SAMPLE_ADDR))
 		return error_new("%s has no data addresses: record with -d", analysis->input);
-	struct profiles_request request = { shown_keys(analysis, flags),
-					    flags->format->needs_stacks || flags->tree || flags->children,
-					    flags->branches, flags->format->timing };
+	struct profiles_request request = {
+		shown_keys(analysis, flags), flags->format->needs_stacks || flags->tree || flags->children,
+		flags->branches, flags->format->timing,
+		flags->frames_have_lines ||
+			(flags->children && (!flags->tree || flags->format->write != format_text))
+	};
 	TRY(profiles_init(&profiles, analysis, &flags->stacks, &request));
 	/* The default keys depend on what the records have shown. */
 	struct report report = {

@@ -91,7 +91,7 @@ static struct error *dump(struct analysis *analysis)
 
 static struct error *run(struct analysis *analysis, struct script_flags *flags)
 {
-	struct pipeline_options options = { .stacks = !flags->hide_stacks };
+	struct pipeline_options options = { .stacks = !flags->hide_stacks, .preload = true };
 	SCOPED(script_release) struct script *script = NULL;
 	struct key_list keys = { 0 };
 	FILE *out;

@@ -71,11 +71,13 @@ struct error *symbol_flags_open(struct symbol_flags *flags)
 		.warnings = &warnings_to_stderr,
 		.details = flags->verbose ? &notices_to_stderr : &warnings_to_nowhere,
 	};
+	flags->sources.preloads = preloads_create(&flags->sources.host, flags->sources.warnings);
 	return NULL;
 }
 
 void symbol_flags_deinit(struct symbol_flags *flags)
 {
+	preloads_destroy(flags->sources.preloads);
 	kernel_symbols_destroy(flags->host_kernel);
 	kernel_symbols_destroy(flags->guest_kernel);
 	file_source_destroy(flags->host_root);

@@ -60,7 +60,7 @@ static struct error *open_in(const struct search *search, const struct binary_pl
 {
 	SCOPED(binary_release) struct binary *binary = NULL;
 
-	TRY(binary_open(places, search->path, &search->id, &binary));
+	TRY(preloads_open_binary(search->sources->preloads, places, search->path, &search->id, &binary));
 	if (!search->id.size && !search->vouched_for && !is_plausible(search, places, binary))
 		return error_from_errno(ESTALE, "%s", search->path);
 	*ret = TAKE(binary);

@@ -156,8 +156,8 @@ static void choose_for_host(struct kernel_chooser *chooser, const struct kernel 
 			kernel_files_find_build(&choice->places, choice->release, &wanted, sources->details);
 		if (!kernel->recorded &&
 		    kernel_files_is_running(choice->places.root, choice->release, &wanted))
-			found->error = kernel_files_read_running(choice->places.root, sources->warnings,
-								 &found->running);
+			found->error = preloads_read_kernel(sources->preloads, choice->places.root,
+							    sources->warnings, &found->running);
 		if (!kernel->recorded && !found->running)
 			found->running = read_cached_kallsyms(&choice->places, &wanted);
 	}

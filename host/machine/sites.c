@@ -81,7 +81,9 @@ void sites_locate(struct sites *sites, struct thread *thread, enum space space, 
 	uint32_t kernel = space == SPACE_HOST_USER || space >= SPACE_EXIT ? 0 : machine->kernel->id;
 
 	machine->kernel->sampled = true;
-	ret->words[0] = in_own_file && !sites->keep_addresses ? 0 : address;
+	bool is_stray = dso == DSO_UNKNOWN && space == SPACE_HOST_USER && kind == SITE_RETURN;
+	ret->words[0] =
+		(in_own_file && !sites->keep_addresses) || (is_stray && sites->merge_strays) ? 0 : address;
 	ret->words[1] = map && dso ? mapping_file_off(map, address) : 0;
 	ret->words[2] = intern_pair(dso, kernel << KERNEL_SHIFT | space << SPACE_SHIFT | kind);
 }

@@ -51,6 +51,8 @@ struct site {
 struct sites {
 	struct machines *machines; /* Borrowed. */
 	bool keep_addresses; /* Tell apart the addresses at which processes have one file. */
+	bool merge_strays; /* Host programs' return addresses that lie in no map are all one site. Most are
+			      junk. */
 	struct intern table;
 };
 

@@ -4,6 +4,7 @@
 #include "host/base/warnings.h"
 #include "host/machine/threads.h"
 #include "host/symbols/kernel_symbols.h"
+#include "host/symbols/preloads.h"
 
 /* A guest's files when it has no directory, or NULL. @boot tells its kernels apart. Opening must cost little.
  */
@@ -39,6 +40,7 @@ struct symbol_sources {
 	struct guest_disks disks; /* Optional. */
 	struct process_finder processes; /* Optional. */
 	struct android_paths android;
+	struct preloads *preloads; /* Of the host's places. Optional. */
 	const struct warnings *warnings, *details; /* Details are for -v. */
 };
 

@@ -61,7 +61,9 @@ void event_rename(struct event *event, const char *name)
 }
 
 /* All events of a recording keep the id in one place, so the first one's layout serves. 0 is no id. */
-static uint64_t record_id(const struct perf_event_attr *attr, uint32_t record_type, struct cursor body)
+/* A call would pass the cursor by way of the stack, and that stalls. */
+G_ALWAYS_INLINE static inline uint64_t record_id(const struct perf_event_attr *attr, uint32_t record_type,
+						 struct cursor body)
 {
 	uint64_t fields = attr->sample_type;
 	bool fixed_place = fields & PERF_SAMPLE_IDENTIFIER;

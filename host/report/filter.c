@@ -79,8 +79,9 @@ static bool meets(struct condition *condition, const struct pipeline *pipeline,
 bool filter_accepts(const struct filter *filter, const struct pipeline *pipeline,
 		    const struct attributed *sample)
 {
-	if (space_is_guest(sites_at(&pipeline->sites, sample->site).space) ? filter->hide_guests
-									   : filter->hide_host)
+	if ((filter->hide_guests || filter->hide_host) &&
+	    (space_is_guest(sites_at(&pipeline->sites, sample->site).space) ? filter->hide_guests
+									    : filter->hide_host))
 		return false;
 	if (filter->hide_parentless && g_str_equal(key_find("parent")->value(pipeline, sample), NO_VALUE))
 		return false;

@@ -2,16 +2,20 @@
 
 #include <inttypes.h>
 
-static void init_memos(struct named_stacks *stacks)
-{
-	intern_init(&stacks->node_of_stack, 1, 1);
-	intern_init(&stacks->frame_of_site, 1, 1);
-}
+enum {
+	MEMO_STEP = 4096
+};
 
-static void deinit_memos(struct named_stacks *stacks)
+struct known_stack {
+	uint32_t root, node_plus_one;
+};
+
+/* Zeros until it is set. Valid until the next is asked for. */
+static inline void *memo_at(GArray *memo, uint32_t index, size_t size)
 {
-	intern_deinit(&stacks->node_of_stack);
-	intern_deinit(&stacks->frame_of_site);
+	if (index >= memo->len)
+		g_array_set_size(memo, MAX(index + 1, memo->len + MEMO_STEP));
+	return memo->data + index * size;
 }
 
 void named_stacks_init(struct named_stacks *stacks, unsigned naming)
@@ -19,14 +23,16 @@ void named_stacks_init(struct named_stacks *stacks, unsigned naming)
 	*stacks = (struct named_stacks){ naming, .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
 	intern_init(&stacks->frames, 4, 0);
 	intern_init(&stacks->nodes, 1, 0);
-	init_memos(stacks);
+	stacks->node_of_stack = g_array_new(FALSE, TRUE, sizeof(struct known_stack));
+	stacks->frame_of_site = g_array_new(FALSE, TRUE, sizeof(uint32_t));
 }
 
 void named_stacks_deinit(struct named_stacks *stacks)
 {
 	intern_deinit(&stacks->frames);
 	intern_deinit(&stacks->nodes);
-	deinit_memos(stacks);
+	g_array_unref(stacks->node_of_stack);
+	g_array_unref(stacks->frame_of_site);
 	g_array_unref(stacks->pending);
 }
 
@@ -65,35 +71,34 @@ static struct named_frame name_site(const struct named_stacks *stacks, uint32_t 
 
 static uint32_t extend(struct named_stacks *stacks, uint32_t node, uint32_t site)
 {
-	uint64_t *frame =
-		intern_value(&stacks->frame_of_site, intern_add(&stacks->frame_of_site, &(uint64_t){ site }));
+	uint32_t *frame = memo_at(stacks->frame_of_site, site, sizeof(*frame));
 
 	*frame = *frame ? *frame : 1 + add_frame(stacks, name_site(stacks, site));
-	return intern_add(&stacks->nodes, &(uint64_t){ intern_pair(node, (uint32_t)*frame - 1) });
+	return intern_add(&stacks->nodes, &(uint64_t){ intern_pair(node, *frame - 1) });
 }
 
-/* Goes out to the first stack that it has met on this root, and names the frames on the way back. */
+/* Goes out to the first stack that was last met on this root, and names the frames on the way back. */
 static uint32_t node_of(struct named_stacks *stacks, uint32_t stack, uint32_t root)
 {
 	const struct stacks *sites = &stacks->pipeline->stacks;
-	struct intern *known = &stacks->node_of_stack;
 	uint32_t node = root;
 
-	g_array_set_size(stacks->pending, 0);
 	for (; stack != NO_STACK; stack = stacks_caller(sites, stack)) {
-		uint32_t count = known->count,
-			 id = intern_add(known, &(uint64_t){ intern_pair(root, stack) });
-		if (id != count) {
-			node = (uint32_t)*intern_value(known, id);
+		const struct known_stack *known = memo_at(stacks->node_of_stack, stack, sizeof(*known));
+		if (known->node_plus_one && known->root == root) {
+			node = known->node_plus_one - 1;
 			break;
 		}
-		g_array_append_val(stacks->pending, id);
+		g_array_append_val(stacks->pending, stack);
 	}
 	for (size_t i = stacks->pending->len; i--;) {
-		uint32_t id = g_array_index(stacks->pending, uint32_t, i);
-		node = extend(stacks, node, stacks_site(sites, (uint32_t)*intern_row(known, id)));
-		*intern_value(known, id) = node;
+		stack = g_array_index(stacks->pending, uint32_t, i);
+		node = extend(stacks, node, stacks_site(sites, stack));
+		g_array_index(stacks->node_of_stack, struct known_stack, stack) =
+			(struct known_stack){ root, node + 1 };
 	}
+	if (stacks->pending->len)
+		g_array_set_size(stacks->pending, 0);
 	return node;
 }
 
@@ -102,8 +107,8 @@ uint32_t named_stacks_add(struct named_stacks *stacks, const struct pipeline *pi
 {
 	if (stacks->pipeline != pipeline) {
 		stacks->pipeline = pipeline;
-		deinit_memos(stacks);
-		init_memos(stacks);
+		g_array_set_size(stacks->node_of_stack, 0);
+		g_array_set_size(stacks->frame_of_site, 0);
 	}
 	return extend(stacks, node_of(stacks, sample->callers, root), sample->site);
 }

@@ -34,7 +34,7 @@ struct named_stacks {
 		nodes; /* A pair of the caller's node and a frame. A caller comes before what it calls. */
 
 	const struct pipeline *pipeline; /* The one that the next two are about. */
-	struct intern node_of_stack, frame_of_site;
+	GArray *node_of_stack, *frame_of_site;
 	GArray *pending;
 };
 

@@ -2,6 +2,7 @@
 
 #include "host/machine/apply.h"
 #include "host/machine/kvm_threads.h"
+#include "host/machine/lookout.h"
 
 enum {
 	PROGRESS_RECORDS = 1 << 12
@@ -205,6 +206,9 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 			   const struct warnings *warnings, sample_sink *sink, void *context)
 {
 	struct run run = { pipeline, options, sink, context };
+	SCOPED(lookout_deinit) struct lookout lookout = { 0 };
+	/* kvmprof's own recordings end with their names, so their files are seldom opened. */
+	bool preload = options->preload && !pipeline->recording->format_version;
 
 	pipeline->has_stacks = options->stacks;
 	pipeline->has_support = options->samples == ALL_SAMPLES;
@@ -216,6 +220,7 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 		begin_exits(pipeline, options);
 	}
 	pipeline->sites.keep_addresses = options->addresses;
+	pipeline->sites.merge_strays = options->merge_strays;
 	pipeline->stacks.stitch_calls = options->stitch_calls;
 	pipeline->stacks.branch_history = options->branch_history;
 	pipeline->details.wanted = options->details;
@@ -228,6 +233,8 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 			progress_tell(options->progress, record ? MIN(done, total - 1) : total, total);
 		if (!record)
 			break;
+		if (preload && done % PROGRESS_RECORDS == PROGRESS_RECORDS - 1)
+			lookout_catch_up(&lookout, &pipeline->sites, pipeline->sources);
 		if (pipeline->exits && !record->origin.machine_pid)
 			exits_observe(pipeline->exits, record);
 		if (record->type != PERF_RECORD_SAMPLE)

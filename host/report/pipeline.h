@@ -39,6 +39,8 @@ struct pipeline_options {
 	bool stacks; /* Without it no sample has callers. */
 	bool merge_threads; /* Of the threads that serve no VM, only the name matters. */
 	bool addresses; /* Keep the run-time address of every frame. */
+	bool merge_strays; /* No output shows the address of a caller that has no name. */
+	bool preload; /* Read symbols meanwhile, on another thread. */
 	bool stitch_calls, branch_history; /* See stacks.h. */
 	bool branches; /* Each branch of a sample stands in its place, at its source. */
 	unsigned details; /* DETAIL() of each that is wanted. */

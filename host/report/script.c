@@ -140,8 +140,8 @@ static bool read_entry(const struct script *script, GByteArray *raw, GArray *bra
 		return false;
 	if (entry.raw_size > raw->len)
 		g_byte_array_set_size(raw, entry.raw_size);
-	*ret = (struct script_sample){ entry.time_ns, entry.period, entry.at,
-				       cursor_make(raw->data, entry.raw_size, false) };
+	*ret = (struct script_sample){ entry.time_ns, entry.period, entry.at };
+	cursor_init(&ret->raw, raw->data, entry.raw_size, false);
 	if (!read_exactly(script, raw->data, entry.raw_size))
 		return false;
 	if (!script->extras || entry.at.site == NO_SITE)
@@ -153,6 +153,28 @@ static bool read_entry(const struct script *script, GByteArray *raw, GArray *bra
 	return read_exactly(script, branches->data, branches->len * sizeof(*ret->branches));
 }
 
+/* Only the last sample of a batch can borrow @raw and @branches. */
+static size_t read_batch(const struct script *script, GByteArray *raw, GArray *branches,
+			 struct script_sample *ret)
+{
+	size_t count = 0;
+
+	while (count < BATCH_SAMPLES && read_entry(script, raw, branches, &ret[count])) {
+		if (ret[count++].raw.size || script->extras)
+			break;
+	}
+	return count;
+}
+
+static void count_gaps(const struct pipeline *pipeline, const GArray *printed, struct gap_counter *gaps)
+{
+	for (uint32_t site = 0; site < printed->len; site++) {
+		if (g_array_index(printed, uint64_t, site))
+			gap_counter_add(gaps, names_frame(pipeline->names, site)->gap,
+					g_array_index(printed, uint64_t, site));
+	}
+}
+
 struct error *script_write(struct script *script, const struct filter *filter, struct gap_counter *gaps,
 			   struct progress progress, FILE *out)
 {
@@ -161,21 +183,28 @@ struct error *script_write(struct script *script, const struct filter *filter, s
 	struct script_printer *printer = script_printer_create(pipeline, script->shown);
 	g_autoptr(GArray) branches = g_array_sized_new(FALSE, FALSE, sizeof(struct located_branch), 1);
 	g_autoptr(GByteArray) raw = g_byte_array_new();
+	g_autoptr(GArray) printed = g_array_new(FALSE, TRUE, sizeof(uint64_t)); /* Samples, by site. */
 	g_autoptr(GString) text = g_string_new(NULL);
 	SCOPED(shaper_deinit) struct shaper shaper;
-	struct script_sample sample;
+	struct script_sample batch[BATCH_SAMPLES];
 
 	shaper_init(&shaper, &filter->shape, &pipeline->stacks, pipeline->names);
 	TRY(flush_pending(script, 0));
 	uint64_t size = (uint64_t)lseek(fileno(script->spool), 0, SEEK_END);
 	rewind(script->spool);
-	while (!ferror(out) && read_entry(script, raw, branches, &sample)) {
-		if (sample.at.site == NO_SITE) {
-			g_string_append_len(text, (const char *)sample.raw.data, (gssize)sample.raw.size);
-		} else if (shaper_apply(&shaper, &sample.at) &&
-			   filter_accepts(filter, pipeline, &sample.at)) {
-			script_append_sample(printer, &sample, text);
-			gap_counter_add(gaps, names_frame(pipeline->names, sample.at.site)->gap, 1);
+	for (size_t count; !ferror(out) && (count = read_batch(script, raw, branches, batch));) {
+		script_prefetch(printer, batch, count);
+		for (struct script_sample *sample = batch; sample < batch + count; sample++) {
+			if (sample->at.site == NO_SITE) {
+				g_string_append_len(text, (const char *)sample->raw.data,
+						    (gssize)sample->raw.size);
+			} else if (shaper_apply(&shaper, &sample->at) &&
+				   filter_accepts(filter, pipeline, &sample->at)) {
+				script_append_sample(printer, sample, text);
+				if (sample->at.site >= printed->len)
+					g_array_set_size(printed, pipeline->sites.table.count);
+				g_array_index(printed, uint64_t, sample->at.site)++;
+			}
 		}
 		if (text->len >= OUTPUT_SIZE) {
 			fwrite(text->str, 1, text->len, out);
@@ -185,5 +214,6 @@ struct error *script_write(struct script *script, const struct filter *filter, s
 	}
 	progress_tell(progress, size, size);
 	fwrite(text->str, 1, text->len, out);
+	count_gaps(pipeline, printed, gaps);
 	return ferror(script->spool) ? error_from_errno(errno, "cannot read a temporary file") : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "host/base/text.h"
 #include "host/perfdata/record_text.h"
+#include "host/report/append.h"
 #include "host/report/memory_access.h"
 #include "host/symbols/decoder.h"
 
@@ -9,11 +10,20 @@
 
 #define FRAME_FIELDS (SHOW(IP) | SHOW(SYM) | SHOW(SYMOFF) | SHOW(DSO) | SHOW(DSOFF) | SHOW(SRCLINE))
 
+enum {
+	PREFETCHED_FRAMES = 4
+};
+
+struct frame_text {
+	const char *text;
+	size_t length; /* 0 until it has been formatted. */
+};
+
 struct event_layout {
 	uint32_t shown;
 	bool with_stack;
 	char *name; /* As wide as the widest, with its colon. */
-	GPtrArray *frames; /* By site, each formatted once. Events that show the same share them. */
+	GArray *frames; /* A struct frame_text for each site. Events that show the same share them. */
 };
 
 struct script_printer {
@@ -22,6 +32,8 @@ struct script_printer {
 	struct tracing *tracing;
 	struct decoder *decoder; /* NULL unless instructions are shown and can be. */
 	GArray *events;
+	GStringChunk *texts;
+	bool has_guests;
 };
 
 struct heading {
@@ -41,7 +53,7 @@ static bool has_stack(const struct pipeline *pipeline, const struct event *event
 static void event_layout_clear(void *pointer)
 {
 	g_free(((struct event_layout *)pointer)->name);
-	g_ptr_array_unref(((struct event_layout *)pointer)->frames);
+	g_array_unref(((struct event_layout *)pointer)->frames);
 }
 
 static unsigned elf_machine_of(const char *arch)
@@ -55,8 +67,12 @@ struct script_printer *script_printer_create(const struct pipeline *pipeline,
 					     const struct script_options *options)
 {
 	const struct metadata *metadata = &pipeline->recording->metadata;
-	struct script_printer printer = { pipeline, options, tracing_create(metadata), NULL,
-					  g_array_new(FALSE, FALSE, sizeof(struct event_layout)) };
+	struct script_printer printer = { pipeline,
+					  options,
+					  tracing_create(metadata),
+					  NULL,
+					  g_array_new(FALSE, FALSE, sizeof(struct event_layout)),
+					  g_string_chunk_new(1 << 20) };
 	uint32_t all = 0;
 	int width = 0;
 
@@ -72,11 +88,13 @@ struct script_printer *script_printer_create(const struct pipeline *pipeline,
 		layout.with_stack = has_stack(pipeline, event) && layout.shown & SHOW(IP);
 		layout.name = g_strdup_printf("%*s: ", width, event->name);
 		layout.frames = last && !((last->shown ^ layout.shown) & FRAME_FIELDS)
-					? g_ptr_array_ref(last->frames)
-					: g_ptr_array_new_with_free_func(g_free);
+					? g_array_ref(last->frames)
+					: g_array_new(FALSE, TRUE, sizeof(struct frame_text));
 		all |= layout.shown;
 		g_array_append_val(printer.events, layout);
 	}
+	for (uint32_t site = 0; site < pipeline->sites.table.count && !printer.has_guests; site++)
+		printer.has_guests = !machine_is_host(sites_at(&pipeline->sites, site).kernel->machine);
 	if (all & (SHOW(INSN) | SHOW(INSNLEN)))
 		warnings_take(pipeline->sources->warnings,
 			      decoder_create(elf_machine_of(metadata->arch), &printer.decoder));
@@ -88,30 +106,13 @@ void script_printer_destroy(struct script_printer *printer)
 	tracing_destroy(printer->tracing);
 	decoder_release(&printer->decoder);
 	g_array_unref(printer->events);
+	g_string_chunk_free(printer->texts);
 	g_free(printer);
-}
-
-/* Every sample has several, and printf would take most of script's time. A negative @width pads on the right.
- */
-static void append_number(GString *out, uint64_t number, bool negative, int width, char padding)
-{
-	char digits[24], *end = digits + sizeof(digits), *start = end;
-
-	do
-		*--start = (char)('0' + number % 10);
-	while (number /= 10);
-	if (negative)
-		*--start = '-';
-	while (end - start < width)
-		*--start = padding;
-	g_string_append_len(out, start, end - start);
-	for (; end - start < -width; width++)
-		g_string_append_c(out, padding);
 }
 
 static void append_id(GString *out, int32_t id, int width, char after)
 {
-	append_number(out, (uint64_t)ABS((int64_t)id), id < 0, width, ' ');
+	append_digits(out, (uint64_t)ABS((int64_t)id), 10, id < 0, width, ' ');
 	g_string_append_c(out, after);
 }
 
@@ -125,24 +126,24 @@ static void append_heading(const struct heading *heading, uint32_t shown, bool p
 	if (shown & SHOW(COMM)) {
 		for (size_t width = padded ? strlen(heading->comm) : 16; width < 16; width++)
 			g_string_append_c(out, ' ');
-		g_string_append_c(g_string_append(out, heading->comm), ' ');
+		g_string_append_c(append_text(out, heading->comm), ' ');
 	}
 	if (shown & SHOW(PID))
 		append_id(out, heading->pid, 5, shown & SHOW(TID) ? '/' : ' ');
 	if (shown & SHOW(TID))
 		append_id(out, heading->tid, shown & SHOW(PID) ? -5 : 5, ' ');
 	if (shown & SHOW(CPU) && heading->cpu != NO_CPU) {
-		append_number(g_string_append_c(out, '['), heading->cpu, false, 3, '0');
-		g_string_append(out, "] ");
+		append_number(g_string_append_c(out, '['), heading->cpu, 3, '0');
+		append_text(out, "] ");
 	}
 	if (shown & SHOW(MISC))
 		g_string_append_printf(out, "%-6s", modes[heading->misc & PERF_RECORD_MISC_CPUMODE_MASK]);
 	if (shown & SHOW(TIME)) {
-		append_number(out, heading->time_ns / second_ns, false, 5, ' ');
+		append_number(out, heading->time_ns / second_ns, 5, ' ');
 		append_number(g_string_append_c(out, '.'),
-			      heading->time_ns % second_ns / (nanoseconds ? 1 : 1000), false,
-			      nanoseconds ? 9 : 6, '0');
-		g_string_append(out, ": ");
+			      heading->time_ns % second_ns / (nanoseconds ? 1 : 1000), nanoseconds ? 9 : 6,
+			      '0');
+		append_text(out, ": ");
 	}
 }
 
@@ -167,14 +168,14 @@ void script_append_record(const struct pipeline *pipeline, const struct script_o
 	if (shown & SHOW(MACHINE) && !machine_is_host(machine))
 		g_string_append_printf(out, "[guest/%d] ", machine->pid);
 	append_heading(&heading, shown, !has_stack(pipeline, record->event), options->nanoseconds, out);
-	g_string_append_c(g_string_append(out, text), '\n');
+	g_string_append_c(append_text(out, text), '\n');
 }
 
 static void append_symbol(const struct frame *frame, bool with_offset, GString *out)
 {
-	g_string_append(out, frame->symbol ? frame->symbol : "[unknown]");
+	append_text(out, frame->symbol ? frame->symbol : "[unknown]");
 	if (with_offset && frame->symbol && !frame->is_mark)
-		g_string_append_printf(out, "+0x%" PRIx64, frame->offset);
+		append_hex(append_text(out, "+0x"), frame->offset, 0);
 }
 
 static void append_place(const struct pipeline *pipeline, uint32_t site, uint32_t shown, GString *out)
@@ -186,19 +187,17 @@ static void append_place(const struct pipeline *pipeline, uint32_t site, uint32_
 		append_symbol(frame, shown & SHOW(SYMOFF), g_string_append_c(out, ' '));
 	if (!(shown & (SHOW(DSO) | SHOW(DSOFF))) || frame->is_inlined)
 		return;
-	g_string_append_printf(out, " (%s", frame->path);
+	append_text(append_text(out, " ("), frame->path);
 	if (shown & SHOW(DSOFF) && frame->is_in_dso && place.dso)
-		g_string_append_printf(out, "+0x%" PRIx64, place.file_off);
+		append_hex(append_text(out, "+0x"), place.file_off, 0);
 	g_string_append_c(out, ')');
 }
 
-static char *format_frame(const struct pipeline *pipeline, uint32_t shown, uint32_t id)
+static void format_frame(const struct pipeline *pipeline, uint32_t shown, uint32_t id, GString *text)
 {
 	const struct frame *frame = names_frame(pipeline->names, id);
 	struct site site = sites_at(&pipeline->sites, id);
-	GString *text = g_string_new(NULL);
-
-	g_string_append_printf(text, "%16" PRIx64, frame->is_mark ? 0 : site.address);
+	append_hex(text, frame->is_mark ? 0 : site.address, 16);
 	append_place(pipeline, id, shown, text);
 	if (site_is_loop(&site))
 		g_string_append_printf(text, " %u iterations, %u cycles", site_loop_iterations(&site),
@@ -206,18 +205,27 @@ static char *format_frame(const struct pipeline *pipeline, uint32_t shown, uint3
 	if (shown & SHOW(SRCLINE) && !frame->is_mark)
 		g_string_append_printf(text, "\n  %s", names_source_line(pipeline->names, id));
 	if (frame->is_inlined)
-		g_string_append(text, " (inlined)");
-	return g_string_free(text, FALSE);
+		append_text(text, " (inlined)");
 }
 
+/* Most frames come only once, and are not worth keeping. */
 static void append_frame(const struct script_printer *printer, const struct event_layout *layout,
 			 uint32_t site, GString *out)
 {
 	if (site >= layout->frames->len)
-		g_ptr_array_set_size(layout->frames, (int)site + 1);
-	if (!layout->frames->pdata[site])
-		layout->frames->pdata[site] = format_frame(printer->pipeline, layout->shown, site);
-	g_string_append(out, layout->frames->pdata[site]);
+		g_array_set_size(layout->frames, MAX(site + 1, printer->pipeline->sites.table.count));
+	struct frame_text *known = &g_array_index(layout->frames, struct frame_text, site);
+	size_t start = out->len;
+
+	if (known->text) {
+		append_bytes(out, known->text, known->length);
+		return;
+	}
+	format_frame(printer->pipeline, layout->shown, site, out);
+	if (known->length)
+		known->text =
+			g_string_chunk_insert_len(printer->texts, out->str + start, (gssize)known->length);
+	known->length = out->len - start;
 }
 
 static void append_frames(const struct script_printer *printer, const struct event_layout *layout,
@@ -225,13 +233,41 @@ static void append_frames(const struct script_printer *printer, const struct eve
 {
 	const struct stacks *stacks = &printer->pipeline->stacks;
 
-	append_frame(printer, layout, at->site, g_string_append(out, layout->with_stack ? "\n\t" : " "));
+	append_frame(printer, layout, at->site, append_text(out, layout->with_stack ? "\n\t" : " "));
 	if (!layout->with_stack)
 		return;
 	for (uint32_t stack = at->callers; stack != NO_STACK; stack = stacks_caller(stacks, stack))
-		append_frame(printer, layout, stacks_site(stacks, stack),
-			     g_string_append_len(out, "\n\t", 2));
+		append_frame(printer, layout, stacks_site(stacks, stack), append_text(out, "\n\t"));
 	g_string_append_c(out, '\n');
+}
+
+/* Each round fetches one more frame of every stack, and the text of the frame before. */
+void script_prefetch(const struct script_printer *printer, const struct script_sample *samples, size_t count)
+{
+	const struct stacks *stacks = &printer->pipeline->stacks;
+	const GArray *frames = g_array_index(printer->events, struct event_layout, samples->at.event).frames;
+	const struct frame_text *texts = (const struct frame_text *)frames->data,
+				*last[BATCH_SAMPLES] = { 0 };
+	uint32_t next[BATCH_SAMPLES];
+
+	for (int round = 0; round < PREFETCHED_FRAMES; round++) {
+		for (size_t i = 0; i < count; i++) {
+			uint32_t site = !round		      ? samples[i].at.site
+					: next[i] == NO_STACK ? NO_SITE
+							      : stacks_site(stacks, next[i]);
+			if (last[i])
+				__builtin_prefetch(last[i]->text);
+			last[i] = site < frames->len ? &texts[site] : NULL;
+			if (!last[i]) {
+				next[i] = NO_STACK;
+				continue;
+			}
+			__builtin_prefetch(last[i]);
+			next[i] = round ? stacks_caller(stacks, next[i]) : samples[i].at.callers;
+			if (next[i] != NO_STACK)
+				__builtin_prefetch(intern_row(&stacks->nodes, next[i]));
+		}
+	}
 }
 
 struct pointer_context {
@@ -262,7 +298,7 @@ static void append_trace(const struct script_printer *printer, const struct scri
 		context.kernel = pipeline->machines->host->kernel;
 	g_autofree char *fields = text_printable(tracing_format_fields(
 		printer->tracing, event, sample->raw, &(struct pointer_namer){ name_pointer, &context }));
-	g_string_append(out, fields);
+	append_text(out, fields);
 }
 
 static void append_word(GString *out, const char *label, char *word)
@@ -318,7 +354,7 @@ static void append_branches(const struct script_printer *printer, const struct s
 	     at < sample->branches + sample->extras.branch_count; at++) {
 		const struct branch *branch = &at->branch;
 		append_branch_end(printer, shown, branch->from, at->from_site,
-				  g_string_append(out, shown & SHOW(BRSTACK) ? " " : ""));
+				  append_text(out, shown & SHOW(BRSTACK) ? " " : ""));
 		append_branch_end(printer, shown, branch->to, at->to_site, g_string_append_c(out, '/'));
 		g_string_append_printf(out, "/%c/%c/%c/%u/%s ",
 				       branch->predicted      ? 'P'
@@ -382,7 +418,9 @@ void script_append_sample(struct script_printer *printer, const struct script_sa
 	const struct event_layout *layout =
 		&g_array_index(printer->events, struct event_layout, sample->at.event);
 	const struct thread *thread = pipeline_thread(pipeline, &sample->at);
-	const struct machine *machine = names_frame(pipeline->names, sample->at.site)->machine;
+	const struct machine *machine = printer->has_guests
+						? names_frame(pipeline->names, sample->at.site)->machine
+						: pipeline->machines->host;
 	struct heading heading = { thread->comm,   thread->process->pid, thread->tid,
 				   sample->at.cpu, sample->extras.misc,	 sample->time_ns };
 	uint32_t shown = layout->shown;
@@ -395,11 +433,11 @@ void script_append_sample(struct script_printer *printer, const struct script_sa
 	append_heading(&heading, shown, !layout->with_stack && out->len == start,
 		       printer->options->nanoseconds, out);
 	if (shown & SHOW(PERIOD)) {
-		append_number(out, sample->period, false, 10, ' ');
+		append_number(out, sample->period, 10, ' ');
 		g_string_append_c(out, ' ');
 	}
 	if (shown & SHOW(EVENT))
-		g_string_append(out, layout->name);
+		append_text(out, layout->name);
 	if (shown & SHOW(TRACE))
 		append_trace(printer, sample, out);
 	append_data(printer, sample, shown, out);

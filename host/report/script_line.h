@@ -39,6 +39,8 @@ struct script_printer *script_printer_create(const struct pipeline *pipeline,
 void script_printer_destroy(struct script_printer *printer);
 DEFINE_RELEASE(script_printer)
 
+/* Lets the waits for memory of up to BATCH_SAMPLES samples overlap, before they are appended. */
+void script_prefetch(const struct script_printer *printer, const struct script_sample *samples, size_t count);
 void script_append_sample(struct script_printer *printer, const struct script_sample *sample, GString *out);
 
 /* While the pipeline is at the @record, which is no sample. */
