@@ -39,10 +39,10 @@ static inline size_t cursor_left(const struct cursor *cur)
 	return cur->size - cur->pos;
 }
 
-/* A fresh cursor over what is left. Unlike a plain copy, it stays in registers. */
+/* A fresh cursor over what is left. Unlike a plain copy, it stays in registers. NULL + 0 is undefined. */
 static inline struct cursor cursor_rest(const struct cursor *cur)
 {
-	return cursor_make(cur->data + cur->pos, cursor_left(cur), cur->swap);
+	return cursor_make(cur->pos ? cur->data + cur->pos : cur->data, cursor_left(cur), cur->swap);
 }
 
 /* Lends the next @count items of @item_size bytes. */

@@ -10,7 +10,7 @@
 static const char *anchor_in(const char *path)
 {
 	if (g_str_has_prefix(path, "[kernel.kallsyms") || g_str_has_prefix(path, GUEST_KERNEL_PREFIX))
-		return strchr(path, ']') ? strchr(path, ']') + 1 : "";
+		return strchr(path, ']') ? strchr(path, ']') + 1 : path + strlen(path);
 	return NULL;
 }
 

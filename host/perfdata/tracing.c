@@ -2,63 +2,26 @@
 
 #include "host/base/bytes.h"
 
-#include <event-parse.h>
-
 static const char magic[] = "\027\010Dtracing";
 
-/* libtraceevent trusts the offsets in a sample, which are 16 bits each for a start and a length. */
-enum {
-	RAW_BUFFER_SIZE = 3 << 16
-};
-
 struct tracing {
-	struct tep_handle *tep;
-	struct trace_seq text;
-	uint8_t *raw;
-	const struct pointer_namer *namer;
-	GArray *named; /* struct kernel_function_name: those in the sample at hand. */
-	GString *line;
+	GHashTable *formats; /* struct trace_format, by its id. */
+	struct trace_printer *printer; /* NULL if there is no tracing data. */
 };
 
-/* libtraceevent crashes on some print formats that name a field which the event lacks. */
-static bool prints_own_fields(const char *fields, const char *print, const char *system)
+static void read_formats(struct tracing *tracing, struct cursor *cur, const char *system)
 {
-	static const char use[] = "REC->";
-	struct tep_handle *scratch = tep_alloc();
-	bool all = !tep_parse_event(scratch, fields, strlen(fields), system);
-
-	for (const char *at = print; all && (at = strstr(at, use));) {
-		at += strlen(use);
-		g_autofree char *name =
-			g_strndup(at, strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"));
-		all = tep_find_any_field(tep_get_first_event(scratch), name);
-	}
-	tep_free(scratch);
-	return all;
-}
-
-static void add_format(struct tep_handle *tep, struct cursor format, const char *system)
-{
-	g_autofree char *whole = g_strndup((const char *)format.data, format.size);
-	const char *print = strstr(whole, "\nprint fmt:");
-
-	if (!print)
-		return;
-	g_autofree char *fields = g_strdup_printf("%.*s\nprint fmt: \"\"\n", (int)(print - whole), whole);
-	const char *text = prints_own_fields(fields, print, system) ? whole : fields;
-	tep_parse_event(tep, text, strlen(text), system);
-}
-
-static void read_formats(struct tep_handle *tep, struct cursor *cur, const char *system)
-{
+	if (strnlen(system, NAME_MAX + 1) > NAME_MAX)
+		cur->overrun = true;
 	for (uint32_t count = cursor_u32(cur); count && !cur->overrun; count--) {
-		struct cursor format = cursor_slice(cur, cursor_u64(cur), 1);
-		if (format.size)
-			add_format(tep, format, system);
+		struct trace_format *format =
+			trace_format_create(system, cursor_slice(cur, cursor_u64(cur), 1));
+		if (format)
+			g_hash_table_insert(tracing->formats, GUINT_TO_POINTER(format->id), format);
 	}
 }
 
-static void read_tracing_data(struct tep_handle *tep, struct cursor cur)
+static void read_tracing_data(struct tracing *tracing, struct cursor cur)
 {
 	const uint8_t *start = cursor_take(&cur, strlen(magic));
 
@@ -67,28 +30,16 @@ static void read_tracing_data(struct tep_handle *tep, struct cursor cur)
 	cursor_string(&cur);
 	bool big_endian = cursor_u8(&cur);
 	cur.swap = big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN);
-	tep_set_file_bigendian(tep, big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	tep_set_long_size(tep, cursor_u8(&cur) == 4 ? 4 : 8);
+	int long_size = cursor_u8(&cur) == 4 ? 4 : 8;
 	cursor_u32(&cur);
 	for (int header = 0; header < 2; header++) {
 		cursor_string(&cur);
 		cursor_take(&cur, cursor_u64(&cur));
 	}
-	read_formats(tep, &cur, "ftrace");
+	read_formats(tracing, &cur, "ftrace");
 	for (uint32_t systems = cursor_u32(&cur); systems && !cur.overrun; systems--)
-		read_formats(tep, &cur, cursor_string(&cur));
-}
-
-static char *resolve(void *context, unsigned long long *address, char **module)
-{
-	struct tracing *tracing = context;
-	struct kernel_function_name function;
-
-	if (!tracing->namer || !tracing->namer->find(tracing->namer->context, *address, &function))
-		return NULL;
-	g_array_append_val(tracing->named, function);
-	*address = function.start;
-	return (char *)function.name;
+		read_formats(tracing, &cur, cursor_string(&cur));
+	tracing->printer = trace_printer_create(big_endian, long_size);
 }
 
 struct tracing *tracing_create(const struct metadata *metadata)
@@ -97,47 +48,28 @@ struct tracing *tracing_create(const struct metadata *metadata)
 	size_t size = 0;
 	const void *data = metadata->tracing_data ? g_bytes_get_data(metadata->tracing_data, &size) : NULL;
 
-	tep_set_loglevel(TEP_LOG_NONE);
-	tracing->tep = tep_alloc();
-	tracing->raw = g_malloc0(RAW_BUFFER_SIZE);
-	trace_seq_init(&tracing->text);
-	tracing->named = g_array_new(FALSE, FALSE, sizeof(struct kernel_function_name));
-	tracing->line = g_string_new(NULL);
-	tep_set_function_resolver(tracing->tep, resolve, tracing);
-	read_tracing_data(tracing->tep, cursor_make(data, size, false));
+	tracing->formats = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)trace_format_destroy);
+	read_tracing_data(tracing, cursor_make(data, size, false));
 	return tracing;
 }
 
 void tracing_destroy(struct tracing *tracing)
 {
-	trace_seq_destroy(&tracing->text);
-	g_array_unref(tracing->named);
-	g_string_free(tracing->line, TRUE);
-	tep_free(tracing->tep);
-	g_free(tracing->raw);
+	g_clear_pointer(&tracing->printer, trace_printer_destroy);
+	g_hash_table_unref(tracing->formats);
 	g_free(tracing);
 }
 
-static bool fields_fit(const struct tep_format_field *field, size_t size)
-{
-	for (; field; field = field->next) {
-		if (field->offset < 0 || field->size < 0 ||
-		    (size_t)field->offset + (size_t)field->size > size)
-			return false;
-	}
-	return true;
-}
-
-static struct tep_event *format_of(const struct tracing *tracing, const struct event *event)
+static const struct trace_format *format_of(const struct tracing *tracing, const struct event *event)
 {
 	return event->attr.type == PERF_TYPE_TRACEPOINT
-		       ? tep_find_event(tracing->tep, (int)event->attr.config)
+		       ? g_hash_table_lookup(tracing->formats, GUINT_TO_POINTER((uint32_t)event->attr.config))
 		       : NULL;
 }
 
 char *tracing_event_name(const struct tracing *tracing, const struct event *event)
 {
-	const struct tep_event *format = format_of(tracing, event);
+	const struct trace_format *format = format_of(tracing, event);
 
 	return format ? g_strconcat(format->system, ":", format->name, NULL) : NULL;
 }
@@ -145,55 +77,23 @@ char *tracing_event_name(const struct tracing *tracing, const struct event *even
 struct field_place tracing_find_field(const struct tracing *tracing, const struct event *event,
 				      const char *name)
 {
-	struct tep_event *format = format_of(tracing, event);
-	const struct tep_format_field *field = format ? tep_find_field(format, name) : NULL;
+	const struct trace_format *format = format_of(tracing, event);
+	const struct format_field *field = format ? trace_format_field(format, name) : NULL;
 
-	if (!field || field->offset < 0 || field->offset > UINT16_MAX || field->size < 1 || field->size > 8 ||
+	if (!field || field->offset > UINT16_MAX || field->size < 1 || field->size > 8 ||
 	    field->size & (field->size - 1))
 		return (struct field_place){ 0 };
 	return (struct field_place){ (uint16_t)field->offset, (uint16_t)field->size };
 }
 
-/* libtraceevent prints a function and perhaps its offset, where the kernel would add the module. */
-static const char *add_modules(struct tracing *tracing)
-{
-	const char *rest = tracing->text.buffer;
-
-	g_string_truncate(tracing->line, 0);
-	for (size_t i = 0; i < tracing->named->len; i++) {
-		const struct kernel_function_name *function =
-			&g_array_index(tracing->named, struct kernel_function_name, i);
-		const char *end = strstr(rest, function->name);
-		if (!end)
-			continue;
-		end += strlen(function->name);
-		if (g_str_has_prefix(end, "+0x"))
-			end += strspn(end, "+x0123456789abcdef");
-		g_string_append_len(tracing->line, rest, end - rest);
-		if (function->module)
-			g_string_append_printf(tracing->line, " [%s]", function->module);
-		rest = end;
-	}
-	return g_string_append(tracing->line, rest)->str;
-}
-
 const char *tracing_format_fields(struct tracing *tracing, const struct event *event, struct cursor raw,
 				  const struct pointer_namer *namer)
 {
-	const struct tep_event *format = format_of(tracing, event);
-	struct tep_record record = { .data = tracing->raw, .size = (int)raw.size };
+	const struct trace_format *format = format_of(tracing, event);
 
-	if (!format || !raw.size || !fields_fit(format->format.common_fields, raw.size) ||
-	    !fields_fit(format->format.fields, raw.size))
-		return "";
-	memcpy(tracing->raw, raw.data, raw.size);
-	trace_seq_reset(&tracing->text);
-	tracing->namer = namer;
-	g_array_set_size(tracing->named, 0);
-	tep_print_event(tracing->tep, &tracing->text, &record, "%s", TEP_PRINT_INFO);
-	trace_seq_terminate(&tracing->text);
-	memset(tracing->raw, 0, raw.size);
-	return add_modules(tracing);
+	return format && format->prints && raw.size && raw.size >= format->sample_size
+		       ? trace_printer_print(tracing->printer, format, raw, namer)
+		       : "";
 }
 
 static void put_file(GByteArray *out, const char *text)

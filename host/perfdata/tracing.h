@@ -3,6 +3,7 @@
 
 #include "host/perfdata/metadata.h"
 #include "host/perfdata/record.h"
+#include "host/perfdata/trace_printer.h"
 
 struct tracing;
 
@@ -10,17 +11,6 @@ struct tracing;
 struct tracing *tracing_create(const struct metadata *metadata);
 void tracing_destroy(struct tracing *tracing);
 DEFINE_RELEASE(tracing)
-
-struct kernel_function_name {
-	const char *name, *module; /* The module is NULL for the kernel proper. */
-	uint64_t start;
-};
-
-/* Names the kernel pointers that a format prints as functions. Returns false for one that has no name. */
-struct pointer_namer {
-	bool (*find)(void *context, uint64_t address, struct kernel_function_name *ret);
-	void *context;
-};
 
 /* The fields of a tracepoint's sample as the kernel would print them, or "". Valid until the next call.
  * @namer may be NULL. */
@@ -48,7 +38,7 @@ static inline uint64_t field_read(struct field_place place, const struct cursor 
 	return place.size == 4	 ? cursor_u32(&cur)
 	       : place.size == 8 ? cursor_u64(&cur)
 	       : place.size == 2 ? cursor_u16(&cur)
-				 : cur.data[cur.pos];
+				 : cursor_u8(&cur);
 }
 
 /* What the feature is made of: the texts of files in tracefs. */

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Reading perf.data: its variants, other tools' files, and damage.
 load ../helpers
+load traces
 
 script() {
 	cat <<- 'END'
@@ -144,6 +145,24 @@ expect_script_rows() {
 	LC_ALL=C sed 's/symbolic(REC->exit_reason/symbolic(REC->exit_season/g' "$file" > kvmprof.data
 	same "$(kvmprof stat report --format json | jq .count)" "$(kvmprof stat report -i "$file" --format json | jq .count)"
 	contains "$(kvmprof stat report --format csv)" ,0x7c
+}
+
+# libtraceevent 1.7 crashes on the first two, and does not come to an end with the last.
+@test "a print format that crashes or hangs libtraceevent costs only its own event's fields" {
+	local print
+	x86_formats
+	format kvm/kvm_entry vcpu_id:4 '"vcpu %u", REC->vcpu_id'
+	for print in '"%s", REC->isa ? "a" : "";' '"%d", 1 / REC->info1' '"%900000000d", 1'; do
+		format kvm/kvm_exit 'isa:4 exit_reason:4 info1:8' "$print"
+		vmx_exit 1 1 10 | traces
+		same "$(kvmprof stat report --format csv --sort reason | tail -n +2 | cut -d, -f1,7)" 1,0xa
+		same "$(kvmprof script -F trace | sed 's/.FAILED.*//' | tr -d ' ')" '' vcpu0
+	done
+}
+
+@test "a kernel's map may lack its closing bracket" {
+	printf '%s\n' 'mmap 1 k -1 0x1000 0x1000 0 [kernel.kallsyms' 'sample 2 k 1 1 0 0x1000' | forge > kvmprof.data
+	same "$(rows dso)" '1,[kernel.kallsyms]'
 }
 
 @test "a recording of format version 1 opens whole" {
