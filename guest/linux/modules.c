@@ -139,14 +139,14 @@ static bool add_module(struct kernel_space *space, const struct module_layout *l
 struct error *modules_read(struct kernel_space *space, const struct module_layout *layout, uint64_t head_gva,
 			   GString *list, GString *symbols)
 {
-	uint64_t previous = head_gva, entry, budget = space->ram->bytes_read + MAX_BYTES_READ;
+	uint64_t previous = head_gva, entry, budget = space->bytes_asked + MAX_BYTES_READ;
 
 	if (!kernel_space_read(space, head_gva, &entry, sizeof(entry)))
 		return error_new("its list of modules cannot be read");
 	/* Each entry points back at the one before it, so the walk cannot loop. */
 	for (size_t count = 0; entry != head_gva; count++) {
 		SCOPED(object_deinit) struct object module = { 0 };
-		if (count == MAX_MODULES || space->ram->bytes_read > budget)
+		if (count == MAX_MODULES || space->bytes_asked > budget)
 			return error_new("its modules exceed the limit of %d, or of %d MiB of symbols",
 					 MAX_MODULES, MAX_BYTES_READ >> 20);
 		if (!object_read(space, entry - layout->list, layout->size, &module) ||

@@ -52,8 +52,9 @@ void orc_tables_add(struct orc_tables *orc, struct kernel_space *space, const st
 {
 	bool is_kernel = place->code_gva < KERNEL_MODULE_AREA && !orc->size;
 
-	if (!place->count || place->count > MAX_RULES - orc->size || (!is_kernel && !orc->size))
+	if (!place->count || place->count > MAX_RULES - orc->tried || (!is_kernel && !orc->size))
 		return;
+	orc->tried += place->count;
 	struct orc_table table = { *place, g_new(int32_t, place->count), g_malloc(place->count * RULE_SIZE) };
 	if (!kernel_space_read(space, place->addresses_gva, table.addresses,
 			       place->count * sizeof(int32_t)) ||

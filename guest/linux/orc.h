@@ -33,7 +33,7 @@ struct orc_rule {
 
 struct orc_tables {
 	GArray *tables;
-	size_t size;
+	size_t size, tried; /* The rules that it has, and those together with the unreadable ones. */
 	bool is_old; /* The encoding before Linux 6.4. */
 	bool uses_frame_pointers; /* The kernel was built with those instead. */
 };

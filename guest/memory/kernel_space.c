@@ -104,6 +104,7 @@ bool kernel_space_read(struct kernel_space *space, uint64_t gva, void *buffer, s
 {
 	bool whole = true;
 
+	space->bytes_asked += size;
 	for (size_t done = 0, length; done < size; done += length) {
 		struct translation page = kernel_space_translate(space, gva + done);
 		length = MIN(size - done, page.size);

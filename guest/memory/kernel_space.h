@@ -22,6 +22,7 @@ struct kernel_space {
 	struct guest_ram *ram; /* Borrowed. */
 	uint64_t trampoline_gpa, table_gpa;
 	struct page_table recent[3]; /* One for each level. */
+	uint64_t bytes_asked; /* Of kernel_space_read(), which takes time for absent ones too. */
 };
 
 /*

@@ -136,6 +136,21 @@ TEST(huge_counts_are_refused_unread)
 	assert_in_range(fake->guest.ram->bytes_read, 1, 1 << 16);
 }
 
+TEST(symbols_that_are_not_resident_count_towards_the_limit)
+{
+	struct fake *fake = *state;
+	const size_t count = 20;
+
+	for (size_t i = 1; i <= count; i++) {
+		fake->modules[i] = fake->modules[1];
+		fake->modules[i].next = gva_of((i + 1) % (count + 1), AT(next));
+		fake->modules[i].previous = gva_of(i - 1, AT(next));
+	}
+	assert_false(walk_fails(fake));
+	fake->modules[1].symbols[0].st_name = 32 << 20;
+	assert_true(walk_fails(fake));
+}
+
 /* A guest's programs can fill most of its memory with lookalikes, but not its first MiB. */
 TEST(a_forged_kernel_above_the_first_mib_is_never_found)
 {
@@ -171,5 +186,6 @@ RUN_TESTS(WITH_GUEST(an_absent_page_is_not_faulted_in),
 	  WITH_GUEST(names_cannot_start_a_line_or_steer_a_terminal),
 	  WITH_GUEST(a_list_that_loops_ends_with_what_came_before),
 	  WITH_GUEST(huge_counts_are_refused_unread),
+	  WITH_GUEST(symbols_that_are_not_resident_count_towards_the_limit),
 	  WITH_GUEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants),
 	  WITH_GUEST(a_forged_kernel_above_the_first_mib_is_never_found))

@@ -115,6 +115,20 @@ TEST(every_encoding_of_orc_gives_the_same_stack)
 	}
 }
 
+/* A list of modules that loops offers the same table thousands of times. */
+TEST(orc_tables_that_cannot_be_read_count_towards_the_limit)
+{
+	SCOPED(fake_guest_deinit) struct fake_guest guest;
+	SCOPED(orc_tables_deinit) struct orc_tables orc;
+
+	fake_guest_init(&guest);
+	add_rules(&guest, encodings[0], &orc);
+	for (int i = 0; i < 100; i++)
+		orc_tables_add(&orc, &guest.space,
+			       &(struct orc_place){ KERNEL_MODULE_AREA, .count = 1 << 20 });
+	assert_in_range(guest.space.bytes_asked, 1 << 20, 128 << 20);
+}
+
 /* An mm_struct at word 0, two areas at 32 and 64, and a tree's node at 96. */
 static size_t count_code_areas(bool in_tree, size_t changed_word, uint64_t value)
 {
@@ -158,4 +172,5 @@ TEST(maps_are_read_from_a_list_or_a_tree_unless_they_loop_or_are_another_process
 RUN_TESTS(cmocka_unit_test(frame_pointers_lead_to_the_program),
 	  cmocka_unit_test(a_loop_or_a_forged_marker_cuts_the_stack),
 	  cmocka_unit_test(every_encoding_of_orc_gives_the_same_stack),
+	  cmocka_unit_test(orc_tables_that_cannot_be_read_count_towards_the_limit),
 	  cmocka_unit_test(maps_are_read_from_a_list_or_a_tree_unless_they_loop_or_are_another_process_s))
