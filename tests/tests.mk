@@ -22,6 +22,8 @@ $(WEB): tests/web/package.json tests/web/package-lock.json
 sanitized:
 	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' all $(UNIT_TESTS)
 
+include tests/fuzz/fuzz.mk
+
 .SECONDARY:
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/cli/main.o,$(OBJECTS))
 	@mkdir -p $(@D)

@@ -1,0 +1,31 @@
+# The fuzzers' part of the Makefile. They need clang, so they have a build of their own.
+
+FUZZ := build/fuzz
+FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
+FUZZ_COVERAGE := -fsanitize=fuzzer-no-link
+NEVER_FUZZED := guest/stacks/% host/tui/% host/cli/main.c
+FUZZED := $(filter-out $(NEVER_FUZZED:%=$(BUILD)/obj/%) $(NEVER_FUZZED:%.c=$(BUILD)/obj/%.o),$(OBJECTS))
+
+.PHONY: fuzzers
+fuzzers: $(addprefix build/tools/,forge forge-traces subject)
+	$(MAKE) BUILD=$(FUZZ) CC=clang CFLAGS='$(SANITIZE) -gline-tables-only $$(FUZZ_COVERAGE)' \
+		$(FUZZ_TARGETS:%=$(FUZZ)/targets/%) $(FUZZ)/write-notes
+	rm -rf $(FUZZ)/seeds
+	tests/fuzz/seeds $(FUZZ)/seeds
+
+# Only kvmprof's own code guides the search.
+$(BUILD)/obj/tests/fuzz/%.o: FUZZ_COVERAGE :=
+
+# A target gets only the objects that it needs, and can stand in for one.
+$(BUILD)/fuzzed.a: $(FUZZED)
+	rm -f $@
+	$(AR) rcsT $@ $^
+
+$(BUILD)/targets/%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/obj/tests/fuzz/driver.o $(BUILD)/fuzzed.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -fuse-ld=lld $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed $(LIBRARIES) -lcmocka
+
+$(BUILD)/write-notes: $(BUILD)/obj/tests/fuzz/write-notes.o $(BUILD)/fuzzed.a
+	$(CC) $(CFLAGS) -fuse-ld=lld $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(LIBRARIES)
+
+-include $(wildcard $(BUILD)/obj/tests/fuzz/*.d $(BUILD)/obj/tests/fuzz/*/*.d)

@@ -1,0 +1,180 @@
+/* A guest's process: its maps, their files' paths, and the page cache. The guest chooses the offsets too. */
+#include "guest/linux/open_files.h"
+#include "guest/linux/process_maps.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/unit/fake_guest.h"
+
+#include <elf.h>
+
+#define DIRECT 0xffff888000000000ULL
+#define PAGES 0xffffea0000000000ULL
+#define GVA(field) (DIRECT + offsetof(struct objects, field))
+#define IN(type, field) offsetof(struct type, field)
+
+enum {
+	TOP_TABLE = 0x200000,
+	MOST_AREAS_FOLLOWED = 3,
+};
+
+/* They lie at the start of RAM. */
+struct objects {
+	struct page {
+		uint64_t flags, cache, index, unused;
+	} pages[8];
+	struct {
+		uint64_t parent, pivots[15], slots[16];
+	} maple_leaf;
+	struct mm {
+		uint64_t id, users, vdso, tree, list;
+	} mm;
+	struct area {
+		uint64_t start, end, mm, flags, page, file, next;
+	} areas[2];
+	struct file {
+		uint64_t mount, entry, inode;
+	} file;
+	struct entry {
+		uint64_t parent, name, name_size, alias;
+	} entries[3];
+	struct mount {
+		uint64_t root, parent, point, sibling;
+	} mounts[2];
+	struct inode {
+		uint64_t number, size, entries, system, cache;
+	} inode;
+	uint64_t system_mounts, cache_head;
+	struct node {
+		uint64_t shift, slots[4];
+	} node;
+	char name[8];
+};
+
+struct input {
+	struct process_offsets offsets;
+	struct objects objects;
+	struct program {
+		Elf64_Ehdr header;
+		Elf64_Phdr segment;
+		Elf64_Nhdr note;
+		char owner[4], build_id[8];
+	} program; /* The second page of RAM. */
+};
+
+static bool follow_file(struct linux_view *view, uint64_t file_gva)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *path = open_file_path(view, file_gva);
+	struct open_file file;
+
+	if (!open_file_identify(view, file_gva, &file))
+		return false;
+	open_file_add_disk_paths(view, &file, paths);
+	g_autoptr(GBytes) content = open_file_read(view, &file);
+	return open_file_build_id(view, &file).size && content && path && paths->len;
+}
+
+bool fuzz_one(const uint8_t *data, size_t size)
+{
+	static struct fake_guest guest;
+	g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(struct code_area));
+	struct input input;
+
+	if (!guest.ram) {
+		fake_guest_init(&guest);
+		set_entry(&guest, TOP_TABLE, PAGES >> 39 & 511, TOP_TABLE + GUEST_PAGE);
+		set_entry(&guest, TOP_TABLE + GUEST_PAGE, 0, LARGE);
+		memset(guest.memory, 0, 4UL * GUEST_PAGE);
+	}
+	fuzz_fill(&input, sizeof(input), data, size);
+	memcpy(guest.memory, &input.objects, sizeof(input.objects));
+	memcpy(guest.memory + GUEST_PAGE, &input.program, sizeof(input.program));
+	struct linux_insides insides = { .top_table_gpa = TOP_TABLE,
+					 .levels = 4,
+					 .direct_start = DIRECT,
+					 .direct_end = PAGES,
+					 .pages_start = PAGES,
+					 .process = input.offsets };
+	struct linux_view view = { &insides, guest.ram, guest.space };
+	/* As linux_insides_create() leaves them. */
+	insides.process.page_size = MAX(insides.process.page_size, 1);
+	insides.process.page_valid_bit %= 64;
+
+	bool whole = process_maps_are_live(&view, GVA(mm), 0) && process_maps_read(&view, GVA(mm), areas);
+	for (size_t i = 0; i < MIN(areas->len, MOST_AREAS_FOLLOWED); i++)
+		whole &= follow_file(&view, g_array_index(areas, struct code_area, i).file_gva);
+	return whole && areas->len;
+}
+
+static const struct input seed = {
+	{
+		IN(mm, users),
+		IN(mm, vdso),
+		IN(mm, tree),
+		IN(mm, list),
+		IN(area, start),
+		IN(area, end),
+		IN(area, mm),
+		IN(area, flags),
+		IN(area, page),
+		IN(area, file),
+		IN(area, next),
+		IN(file, mount),
+		IN(file, entry),
+		IN(file, inode),
+		IN(entry, parent),
+		IN(entry, name),
+		IN(entry, name_size),
+		IN(entry, alias),
+		0,
+		IN(mount, root),
+		IN(mount, parent),
+		IN(mount, point),
+		IN(mount, sibling),
+		0,
+		IN(inode, number),
+		IN(inode, size),
+		IN(inode, entries),
+		IN(inode, system),
+		IN(inode, cache),
+		0,
+		IN(node, slots),
+		IN(page, cache),
+		IN(page, index),
+		sizeof(struct page),
+		0,
+	},
+	{
+		.pages = { [1] = { 1, GVA(cache_head) } },
+		.maple_leaf = { 0, { 0x1fff, 0x2fff }, { GVA(areas[0]), GVA(areas[1]) } },
+		.mm = { 0, 1, 0, GVA(maple_leaf) + 8, GVA(areas[0]) },
+		.areas = { { 0x1000, 0x2000, GVA(mm), 4, 0, GVA(file), GVA(areas[1]) },
+			   { 0x2000, 0x3000, GVA(mm), 3 } },
+		.file = { GVA(mounts[0]), GVA(entries[0]), GVA(inode) },
+		.entries = { { GVA(entries[1]), GVA(name), 4 },
+			     { GVA(entries[2]), GVA(name), 2 },
+			     { GVA(entries[2]), GVA(name), 1 } },
+		.mounts = { { GVA(entries[1]), GVA(mounts[1]), GVA(entries[1]) },
+			    { GVA(entries[2]), GVA(mounts[1]) } },
+		.inode = { 7, GUEST_PAGE + 1, GVA(entries[0].alias), GVA(system_mounts), GVA(cache_head) },
+		.system_mounts = GVA(mounts[0].sibling),
+		.cache_head = GVA(node) + 2,
+		.node = { 0, { PAGES + sizeof(struct page), 2 } },
+		.name = "name",
+	},
+	{
+		{ ELFMAG "\2", .e_phoff = IN(program, segment), .e_phnum = 1 },
+		{ PT_NOTE, .p_offset = IN(program, note), .p_filesz = 24 },
+		{ 4, 8, NT_GNU_BUILD_ID },
+		"GNU",
+		"1234567",
+	},
+};
+
+void fuzz_write_seeds(const char *directory)
+{
+	struct input input = seed;
+
+	fuzz_add_seed(directory, "tree", &input, sizeof(input));
+	input.offsets.mm_tree = NO_OFFSET;
+	fuzz_add_seed(directory, "list", &input, sizeof(input));
+}

@@ -1,0 +1,105 @@
+/* A guest kernel's ORC tables, code and stack, unwound with and without the stack pointer. */
+#include "guest/linux/recovery.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/unit/fake_guest.h"
+
+#define GVA(field) (KERNEL_IMAGE_AREA + offsetof(struct input, field))
+#define STACK 0xffffc90000000000ULL
+
+enum {
+	FUNCTIONS = 6,
+	FUNCTION_SIZE = 16,
+	STACK_WORDS = 40,
+	SAVED = STACK_WORDS - 21, /* struct pt_regs ends the stack. */
+};
+
+/* It lies at the start of the kernel's image. */
+struct input {
+	uint8_t code[FUNCTIONS][FUNCTION_SIZE];
+	int32_t addresses[FUNCTIONS];
+	uint8_t rules[FUNCTIONS][6];
+	uint8_t uses_frame_pointers, on_irq_stack, counts[2];
+	uint64_t pc, sp, bp, stack[STACK_WORDS];
+};
+
+static const char kallsyms[] =
+	"ffffffff80000000 T leaf\nffffffff80000010 T caller\nffffffff80000020 T entry\n"
+	"ffffffff80000030 t leaf.cold\nffffffff80000040 T __x86_indirect_thunk_rax\n"
+	"ffffffff80000050 T __switch_to\nffffffff80000060 T _etext\n";
+
+static bool unwind(struct linux_view *view, const struct input *input)
+{
+	const uint64_t top = STACK + sizeof(input->stack);
+	struct stack_memory memory = { 1,
+				       { { STACK, sizeof(input->stack), (const uint8_t *)input->stack } } };
+	SCOPED(calls_release) struct calls *calls = calls_create(view);
+	struct recovery_job job = { { &view->insides->orc, &memory, top },
+				    &view->insides->functions,
+				    calls,
+				    input->on_irq_stack & 1 ? top : 0 };
+	struct registers registers = { 0 };
+	struct kernel_stack recovered, unwound;
+
+	registers_set(&registers, REGISTER_PC, input->pc);
+	registers_set(&registers, X86_BP, input->bp);
+	kernel_stack_recover(&job, &registers, &recovered);
+	registers_set(&registers, X86_SP, input->sp);
+	kernel_stack_unwind(&job.stack, &registers, &unwound);
+	return recovered.count == 3 && unwound.count == 3 && unwound.end == STACK_FROM_USER;
+}
+
+bool fuzz_one(const uint8_t *data, size_t size)
+{
+	static struct fake_guest guest;
+	static struct linux_insides insides;
+
+	if (!guest.ram) {
+		fake_guest_init(&guest);
+		set_entry(&guest, KERNEL_TABLE + GUEST_PAGE, 0, MODULE_PAGES | LARGE);
+		function_index_init(&insides.functions, kallsyms);
+	}
+	struct input *input = (struct input *)(guest.memory + MODULE_PAGES);
+	fuzz_fill(input, sizeof(*input), data, size);
+	orc_tables_init(&insides.orc);
+	insides.orc.uses_frame_pointers = input->uses_frame_pointers & 1;
+	for (size_t i = 0; i < G_N_ELEMENTS(input->counts); i++)
+		orc_tables_add(&insides.orc, &guest.space,
+			       &(struct orc_place){ KERNEL_IMAGE_AREA, GUEST_PAGE << i, GVA(addresses),
+						    GVA(rules), input->counts[i] });
+	bool whole = unwind(&(struct linux_view){ &insides, guest.ram, guest.space }, input);
+	orc_tables_deinit(&insides.orc);
+	return whole;
+}
+
+void fuzz_write_seeds(const char *directory)
+{
+	struct input input = {
+		/* A jump to the cold part, a call of the leaf, a call through a register, and a jump back. */
+		.code = { { 0xe9, 0x2b }, { 0xe8, 0xeb, 0xff, 0xff, 0xff }, { 0xff, 0xd0 }, { 0xeb, 0xce } },
+		.rules = { { 16, 0, 0, 0, ORC_SP, ORC_CALL },
+			   { 16, 0, 0, 0, ORC_SP, ORC_CALL },
+			   { 0, 0, 0, 0, ORC_SP, ORC_REGISTERS },
+			   { 16, 0, 0xf0, 0xff, ORC_BP | ORC_CALLER_SP << 4, ORC_CALL },
+			   { 0, 0, 0, 0, ORC_AT_SP, ORC_INTERRUPT },
+			   { 0, 0, 0, 0, 0, ORC_OUTERMOST } },
+		.counts = { FUNCTIONS },
+		.pc = GVA(code[0][8]),
+		.sp = STACK + 8UL * (SAVED - 4),
+		.bp = STACK + 8UL * (SAVED - 4),
+		.stack = { [SAVED - 4] = STACK + 8UL * (SAVED - 2),
+			   GVA(code[1][5]),
+			   0,
+			   GVA(code[2][2]),
+			   [SAVED + 16] = 0x401000,
+			   0x33 },
+	};
+
+	for (size_t i = 0; i < FUNCTIONS; i++)
+		input.addresses[i] = (int32_t)(GVA(code) + FUNCTION_SIZE * i - (GVA(addresses) + 4 * i));
+	fuzz_add_seed(directory, "orc", &input, sizeof(input));
+	for (size_t i = 0; i < FUNCTIONS; i++)
+		input.rules[i][5] = input.rules[i][5] == ORC_OUTERMOST ? 4 : input.rules[i][5] - ORC_CALL;
+	fuzz_add_seed(directory, "old-orc", &input, sizeof(input));
+	input.uses_frame_pointers = true;
+	fuzz_add_seed(directory, "frame-pointers", &input, sizeof(input));
+}

@@ -1,0 +1,82 @@
+/* Writes records with a note of each kind that forge lacks, for the end of a recording in the pipe format. */
+#include "host/base/bytes.h"
+#include "host/machine/guest_tasks.h"
+#include "host/machine/machine_notes.h"
+#include "host/machine/made_code.h"
+#include "host/symbols/kallsyms.h"
+
+#include <stdio.h>
+
+#define TEXT 0xffffffff81000000ULL
+
+enum {
+	VM = 100
+};
+
+static void add_kernels(GPtrArray *notes)
+{
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("memory");
+	struct table_numbers *numbers = table_numbers_create(true);
+
+	error_destroy(
+		kallsyms_parse(g_strdup("ffffffff81000000 T _text\nffffffff81000100 T __lock_text_start\n"
+					"ffffffff81000100 T lock\nffffffff81000200 T "
+					"__lock_text_end\nffffffff81000200 T read\n"
+					"ffffffff81001000 T _etext\nffffffff81002000 D "
+					"count\nffffffffc0000000 t send [net]\n"),
+			       kernel));
+	kernel->release = g_strdup("6.1");
+	machine_note_kernel(HOST_PID, 0, kernel, numbers, notes);
+	machine_note_kernel(VM, 0, kernel, numbers, notes);
+	machine_note_kernel(VM, 25, kernel, numbers, notes);
+	table_numbers_destroy(numbers);
+}
+
+static void add_files(GPtrArray *notes)
+{
+	SCOPED(symtab_release) struct symtab *symbols = symtab_create();
+
+	symtab_append(symbols, 0, 0x2000, "stored");
+	g_ptr_array_add(notes, machine_note_file(&(struct dso){ .path = "/stored" },
+						 &(struct stored_file){ symbols }));
+	g_ptr_array_add(notes, machine_note_file(&(struct dso){ .kind = DSO_JIT,
+								.path = "/tmp/perf-100.map",
+								.generation = VM },
+						 &(struct stored_file){ symbols }));
+}
+
+static void add_task(GPtrArray *notes)
+{
+	struct note *names = guest_note_names(VM, 1, 0, "stripped"),
+		    *chains = note_create(NOTE_CHAINS, VM, 0);
+
+	g_ptr_array_add(notes, guest_note_task(VM, 1, 7, 8, "server", 1));
+	g_ptr_array_add(notes, guest_note_map(VM, 1, &(struct mapping){ 0x1000, 0x3000, 0, 1 }));
+	g_ptr_array_add(notes, guest_note_file(VM, 1, "/bin/server", &(struct build_id){ 0 }));
+	guest_note_put_function(names, 0, 0x100, "serve");
+	g_ptr_array_add(notes, names);
+	guest_note_put_chain(chains, 1, (uint64_t[]){ PERF_CONTEXT_GUEST_USER, 0x1010, 0x2020 }, 3);
+	g_ptr_array_add(notes, chains);
+}
+
+int main(void)
+{
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
+	g_autoptr(GArray) before = g_array_new(FALSE, FALSE, sizeof(struct guest_program)),
+			  now = g_array_copy(before);
+	g_autoptr(GByteArray) out = g_byte_array_new();
+
+	add_kernels(notes);
+	add_files(notes);
+	add_task(notes);
+	g_array_append_vals(now, &(struct guest_program){ TEXT + 0x4000, TEXT + 0x4100, "bpf_prog" }, 1);
+	made_code_note_programs(VM, before, 1, now, 2, notes);
+	g_ptr_array_add(notes, machine_note_vm(VM, 1, "web"));
+	g_ptr_array_add(notes, machine_note_vcpu(VM, 1, VM + 1, 0));
+	g_ptr_array_add(notes, machine_note_bystander(200, 1, "db"));
+	g_ptr_array_add(notes, machine_note_problem(200, 1, "it is encrypted"));
+	g_ptr_array_add(notes, note_create(NOTE_END, HOST_PID, 0));
+	for (size_t i = 0; i < notes->len; i++)
+		note_encode(notes->pdata[i], out);
+	return fwrite(out->data, out->len, 1, stdout) != 1;
+}
