@@ -67,8 +67,10 @@ struct error *note_decode(struct cursor body, struct note **partial, struct note
 	if (!*partial)
 		*partial = note_create(kind, pid, time_ns);
 	struct note *note = *partial;
-	if (body.overrun || note->kind != kind || note->pid != pid || note->payload->len > MAX_PAYLOAD)
+	if (body.overrun || note->kind != kind || note->pid != pid)
 		return error_new("a kvmprof note is damaged");
+	if ((uint64_t)note->payload->len + size + remaining > MAX_PAYLOAD)
+		return error_new("a kvmprof note is larger than the limit of %d MiB", MAX_PAYLOAD >> 20);
 	note->swap = body.swap;
 	bytes_put(note->payload, piece, size);
 	if (!remaining)

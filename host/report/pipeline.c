@@ -5,7 +5,8 @@
 #include "host/machine/lookout.h"
 
 enum {
-	PROGRESS_RECORDS = 1 << 12
+	PROGRESS_RECORDS = 1 << 12,
+	MAX_GUESTS = 100000,
 };
 
 struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
@@ -231,6 +232,8 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 		TRY(reader_next(pipeline->reader, &record));
 		if (!record || done % PROGRESS_RECORDS == 0)
 			progress_tell(options->progress, record ? MIN(done, total - 1) : total, total);
+		if (pipeline->machines->all->len > MAX_GUESTS + 2) /* The host and the default guest. */
+			return error_new("the recording has more than the limit of %d guests", MAX_GUESTS);
 		if (!record)
 			break;
 		if (preload && done % PROGRESS_RECORDS == PROGRESS_RECORDS - 1)

@@ -71,7 +71,7 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 	size_t count = 0;
 
 	while (cursor_left(&chain) && count < MAX_FRAMES) {
-		uint64_t address = cursor_u64(&chain);
+		uint64_t address = count + 1 < MAX_FRAMES ? cursor_u64(&chain) : CONTEXT_CUT;
 		if (address_is_marker(address)) {
 			if (address == CONTEXT_TASK || address == CONTEXT_NESTED)
 				break;

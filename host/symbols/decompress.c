@@ -9,9 +9,15 @@
 #include <string.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
 	MAX_SIZE = 1 << 30,
+	MAX_RATIO = 100, /* Kernels and modules shrink 3 to 15 times. */
+	RATIO_GRACE = 32 << 20,
+	USUAL_RATIO = 16,
+	MAX_XZ_MEMORY = 256 << 20,
+	LZ4_BLOCK = 8 << 20,
 	GZIP_WRAPPER = 16,
 	SECTOR = 512,
 	SETUP_SECTORS_AT = 0x1f1,
@@ -19,8 +25,14 @@ enum {
 	PAYLOAD_AT = 0x248,
 };
 
-/* Each fills at most *@size bytes, and returns whether that was the whole file. */
-static bool unpack_gzip(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
+enum outcome {
+	WHOLE,
+	NO_ROOM,
+	DAMAGED,
+};
+
+/* Each fills at most *@size bytes. */
+static enum outcome unpack_gzip(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
 {
 	z_stream stream = { .next_in = (uint8_t *)in, .avail_in = (uInt)in_size, .avail_out = (uInt)*size };
 
@@ -29,27 +41,31 @@ static bool unpack_gzip(const uint8_t *in, size_t in_size, uint8_t *out, size_t 
 		     inflate(&stream, Z_FINISH) == Z_STREAM_END;
 	*size = stream.total_out;
 	inflateEnd(&stream);
-	return whole;
+	return whole ? WHOLE : stream.avail_out ? DAMAGED : NO_ROOM;
 }
 
-static bool unpack_xz(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
+static enum outcome unpack_xz(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
 {
-	uint64_t memory_limit = MAX_SIZE;
-	size_t in_pos = 0, room = *size;
+	lzma_stream stream = { .next_in = in, .avail_in = in_size, .avail_out = *size };
 
-	*size = 0;
-	return lzma_stream_buffer_decode(&memory_limit, 0, NULL, in, &in_pos, in_size, out, size, room) ==
-	       LZMA_OK;
+	stream.next_out = out;
+	bool whole = lzma_stream_decoder(&stream, MAX_XZ_MEMORY, 0) == LZMA_OK &&
+		     lzma_code(&stream, LZMA_FINISH) == LZMA_STREAM_END;
+	*size = stream.total_out;
+	lzma_end(&stream);
+	return whole ? WHOLE : stream.avail_out ? DAMAGED : NO_ROOM;
 }
 
-static bool unpack_zstd(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
+static enum outcome unpack_zstd(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
 {
 	*size = ZSTD_decompress(out, *size, in, MIN(ZSTD_findFrameCompressedSize(in, in_size), in_size));
-	return !ZSTD_isError(*size);
+	if (!ZSTD_isError(*size))
+		return WHOLE;
+	return ZSTD_getErrorCode(*size) == ZSTD_error_dstSize_tooSmall ? NO_ROOM : DAMAGED;
 }
 
 /* The legacy framing, which kernels use: blocks behind their sizes. The build appends the unpacked size. */
-static bool unpack_lz4(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
+static enum outcome unpack_lz4(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
 {
 	struct cursor cur = cursor_make(in, in_size, G_BYTE_ORDER == G_BIG_ENDIAN);
 	size_t room = *size;
@@ -60,16 +76,16 @@ static bool unpack_lz4(const uint8_t *in, size_t in_size, uint8_t *out, size_t *
 		int made = cur.overrun ? -1
 				       : LZ4_decompress_safe((const char *)block.data, (char *)out + *size,
 							     (int)block.size, (int)(room - *size));
-		if (made < 0)
-			return false;
+		if (made < 0) /* The library does not say which it was. */
+			return cur.overrun || room - *size >= LZ4_BLOCK ? DAMAGED : NO_ROOM;
 		*size += (size_t)made;
 	}
-	return true;
+	return WHOLE;
 }
 
 static const struct form {
 	const char *magic, *name;
-	bool (*unpack)(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size);
+	enum outcome (*unpack)(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size);
 } forms[] = {
 	{ "\x1f\x8b", "gzip", unpack_gzip },
 	{ "\3757zXZ", "xz", unpack_xz },
@@ -77,19 +93,25 @@ static const struct form {
 	{ "\x02\x21\x4c\x18", "lz4", unpack_lz4 },
 };
 
-static struct error *unpack(const struct form *form, struct cursor packed, size_t room, void **ret,
-			    size_t *ret_size)
+static struct error *unpack(const struct form *form, struct cursor packed, void **ret, size_t *ret_size)
 {
-	for (; room <= MAX_SIZE; room *= 8) {
-		g_autofree uint8_t *out = g_malloc(room);
-		*ret_size = room;
-		if (form->unpack(packed.data, packed.size, out, ret_size)) {
+	size_t limit = MIN(RATIO_GRACE + (uint64_t)packed.size * MAX_RATIO, MAX_SIZE);
+
+	for (uint64_t room = (uint64_t)packed.size * USUAL_RATIO;; room *= USUAL_RATIO) {
+		*ret_size = MIN(room, limit);
+		g_autofree uint8_t *out = g_malloc(*ret_size);
+		enum outcome outcome = form->unpack(packed.data, packed.size, out, ret_size);
+		if (outcome == WHOLE) {
 			*ret = g_realloc(TAKE(out), *ret_size + 1);
 			return NULL;
 		}
+		if (outcome == DAMAGED)
+			return error_new("its %s data is damaged", form->name);
+		if (room >= limit)
+			return error_new(
+				"its %s data grows more than the limit of %d times, or beyond %d MiB",
+				form->name, MAX_RATIO, MAX_SIZE >> 20);
 	}
-	return error_new("its %s data is damaged, or larger than the limit of %d MiB", form->name,
-			 MAX_SIZE >> 20);
 }
 
 static const struct form *find_form(struct cursor start)
@@ -132,5 +154,5 @@ struct error *decompress_file(int fd, void **ret, size_t *ret_size)
 	if (!form)
 		return error_new(
 			"the kernel in it is cut short, or not compressed with gzip, xz, zstd or lz4");
-	return unpack(form, packed, boot_image ? MAX_SIZE / 8 : MAX_SIZE / 64, ret, ret_size);
+	return unpack(form, packed, ret, ret_size);
 }

@@ -74,6 +74,7 @@ struct error *jit_map_read(int fd, struct jit_map *ret)
 			ret->first_bad_line = lines.number;
 		}
 	}
+	TRY(text_lines_check_count(&lines));
 	g_array_sort(entries, compare_starts);
 	ret->symbols = overlay((struct entry *)entries->data, entries->len);
 	return NULL;

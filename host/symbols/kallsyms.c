@@ -40,7 +40,7 @@ struct error *kallsyms_read_modules(int fd, struct kernel_symbols *kernel)
 		module->size = size;
 		module->start_is_base = true;
 	}
-	return NULL;
+	return text_lines_check_count(&lines);
 }
 
 static bool parse_entry(const struct text_lines *lines, struct entry *ret)
@@ -228,6 +228,7 @@ static struct error *read_lines(struct text_lines *lines, struct kernel_symbols 
 		if (entry.name && entry.address)
 			g_array_append_val(entry.module ? modular : proper, entry);
 	}
+	TRY(text_lines_check_count(lines));
 	if (!any_code)
 		return error_new("it lists no functions");
 	if (!any_address)

@@ -5,9 +5,11 @@
 #include <elf.h>
 #include <string.h>
 
+/* The kallsyms of a large kernel takes 20 MiB, in 400,000 lines. */
 enum {
-	MAX_TEXT_SIZE = 128 << 20
-}; /* The kallsyms of a large kernel takes 20 MiB. */
+	MAX_TEXT_SIZE = 128 << 20,
+	MAX_LINES = 4000000,
+};
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
@@ -37,6 +39,12 @@ void text_lines_deinit(struct text_lines *lines)
 	g_free(lines->text);
 }
 
+struct error *text_lines_check_count(const struct text_lines *lines)
+{
+	return lines->number > MAX_LINES ? error_new("it has more than the limit of %d lines", MAX_LINES)
+					 : NULL;
+}
+
 bool text_lines_next(struct text_lines *lines)
 {
 	char *at = lines->next;
@@ -58,7 +66,7 @@ bool text_lines_next(struct text_lines *lines)
 		}
 	}
 	lines->next = at;
-	return lines->word_count > 0;
+	return lines->word_count > 0 && lines->number <= MAX_LINES;
 }
 
 bool word_parse_hex(const char *word, uint64_t *ret)

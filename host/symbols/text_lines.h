@@ -24,6 +24,8 @@ void text_lines_deinit(struct text_lines *lines);
 
 /* Steps to the next line that is not blank. */
 bool text_lines_next(struct text_lines *lines);
+/* After the last step: fails if they stopped at the limit on lines, and not at the end. */
+struct error *text_lines_check_count(const struct text_lines *lines);
 
 /* A whole word of hexadecimal digits, with or without 0x. */
 bool word_parse_hex(const char *word, uint64_t *ret);

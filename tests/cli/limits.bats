@@ -1,0 +1,121 @@
+#!/usr/bin/env bats
+# Each limit of docs/limits.md that a file can reach: what lies past it is refused in little memory and time.
+load ../helpers
+load ../bytes
+
+# ASan reserves terabytes of address space, so there only the time is capped. It is long, as it only catches hangs.
+kvmprof() (
+	[[ ${BUILD:-} == *sanitized ]] || ulimit -v $((${MEMORY_MIB:-300} << 10))
+	ulimit -f $((200 << 10))
+	exec timeout 120 kvmprof "$@"
+)
+
+# usage: note KIND [BYTES_TO_FOLLOW] < PAYLOAD     A note about the host, in one record.
+note() {
+	cat > payload
+	local size
+	size=$(stat -c %s payload)
+	little 6 65; little 2 $((40 + size))
+	printf 'KVMPROF\0'; little 2 1; little 2 "$1"; little 4 -1; little 8 0; little 4 "$size"; little 4 "${2:-0}"
+	cat payload
+}
+
+# usage: compressed_records < ZSTD_STREAM
+compressed_records() {
+	local piece
+	split -b 60000 - piece.
+	for piece in piece.*; do
+		little 6 81; little 2 $((8 + $(stat -c %s "$piece")))
+		cat "$piece"
+	done
+}
+
+one_sample() {
+	echo 'sample 1 k 1 1 0 0xffffffff81000000' | forge "$@"
+}
+
+@test "a record of the greatest size is read, and its stack is whole in every format" {
+	local format
+	echo "sample 1 u 1 1 0 1 u $(seq -s ' ' 8183)" | forge > kvmprof.data
+	contains "$(kvmprof script -D)" '[0xfff8]'
+	same "$(frames | tr ';' '\n' | wc -l)" 8183
+	for format in text json html pprof firefox; do kvmprof report -g --format $format -o out; done
+}
+
+@test "a deeper stack is cut, and marked" {
+	local piece left=$((8 * 12000 + 3))
+	echo 'sample 1 gu 10 11 0 1 gu 1 -3842 1' | forge pipe > kvmprof.data
+	{ printf '\x01\xe0\x5d'; head -c $((left - 3)) /dev/zero | tr '\0' '\1'; } | split -b 60000 - piece.
+	for piece in piece.*; do
+		left=$((left - $(stat -c %s "$piece")))
+		note 13 $left < "$piece" >> kvmprof.data
+	done
+	frames | tr ';' '\n' > stack
+	same "$(head -1 stack)" '[cut]'
+	same "$(wc -l < stack)" 9208
+}
+
+@test "a note or a section that claims more than 256 MiB is refused unread" {
+	{ one_sample pipe; note 3 $((256 << 20)) <<< name; } > kvmprof.data
+	refused 1 'a kvmprof note is larger than the limit of 256 MiB' report
+	one_sample > kvmprof.data
+	little 8 $((300 << 20)) | dd of=kvmprof.data bs=1 seek=32 conv=notrunc status=none
+	truncate -s 400M kvmprof.data
+	refused 1 'the list of events at offset 104 is larger than the limit of 256 MiB' report
+}
+
+@test "a zstd bomb in a recording is refused before it has written much" {
+	head -c 100M /dev/zero | zstd > frame
+	{ one_sample pipe; for _ in {1..100}; do cat frame; done | compressed_records; } > kvmprof.data
+	refused 1 'the compressed data grows more than the limit of 2000 times' report
+}
+
+@test "unpacking leaves room in a small TMPDIR" {
+	mkdir small
+	unshare -rm mount -t tmpfs none small 2> /dev/null || skip "this user may not mount a tmpfs"
+	{ one_sample pipe; head -c 20M /dev/zero | zstd | compressed_records; } > kvmprof.data
+	TMPDIR=$PWD/small run -1 unshare -rm sh -c 'mount -t tmpfs -o size=8M none small && exec timeout 120 kvmprof report'
+	contains "$output" 'small is nearly full: set TMPDIR'
+}
+
+@test "a bomb in the place of a kernel is refused, and damage is told from that" {
+	local tool
+	one_sample > kvmprof.data
+	head -c 200M /dev/zero > zeros
+	for tool in 'gzip -2' 'xz -0' zstd 'lz4 -l'; do
+		$tool -c < zeros > bomb
+		refused 1 "its ${tool% *} data grows more than the limit of 100 times" report --vmlinux bomb
+		$tool -c < "$SUBJECT" | head -c 1000 > short
+		refused 1 "its ${tool% *} data is damaged" report --vmlinux short
+	done
+}
+
+@test "a text of symbols may have 4 million lines, and 128 MiB" {
+	printf '%s\n' 'mmap 1 u 10 0x1000 0x1000 0 //anon' 'sample 2 u 10 10 0 0x1000' | forge > kvmprof.data
+	yes '1 t a' | head -n 4000000 > kallsyms
+	kvmprof report --kallsyms kallsyms > /dev/null
+	echo '1 t a' >> kallsyms
+	refused 1 'it has more than the limit of 4000000 lines' report --kallsyms kallsyms
+	mkdir -p root/tmp
+	yes '1000 1 a' | head -n 4000001 > root/tmp/perf-10.map
+	contains "$(kvmprof report --symfs root)" 'it has more than the limit of 4000000 lines'
+	MEMORY_MIB=400 refused 1 'larger than the limit of 128 MiB' report --kallsyms /dev/zero
+}
+
+@test "a kernel may have 16,384 modules" {
+	one_sample > kvmprof.data
+	seq -f 'm%g 4096 0 - Live 0xffffffffc0000000' 16385 > modules
+	refused 1 'it has more than the limit of 16384 modules' report --guestmodules modules
+	kvmprof report --guestmodules <(head -n -1 modules) > /dev/null
+}
+
+guests() {
+	seq "$1" | awk '{ print "sample", $1, "gk", $1, $1, 0, "0xffffffff81000000" }' | forge > kvmprof.data
+}
+
+@test "a recording may have 100,000 guests" {
+	guests 100000
+	same "$(MEMORY_MIB=1000 rows machine | wc -l)" 100000
+	guests 100001
+	MEMORY_MIB=1000 refused 1 'more than the limit of 100000 guests' report
+}
