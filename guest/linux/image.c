@@ -133,6 +133,7 @@ struct error *linux_image_create(struct kernel_space *space, struct linux_image 
 	if (stext < image->start_gva || !kernel_space_translate(space, stext).executable)
 		return error_new("the symbols in its memory do not fit its page tables");
 
+	image->stext_gva = stext;
 	image->notes = section(space, &window, image->kallsyms->str, "notes", MAX_NOTES_SIZE);
 	image->version = find_version(&window);
 	image->jiffies_gva = kallsyms_text_lookup(image->kallsyms->str, "jiffies");

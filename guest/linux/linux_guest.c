@@ -10,7 +10,7 @@ struct linux_guest {
 	struct guest_ram *ram;
 	size_t first_block, variant;
 	struct kernel_space space;
-	uint64_t start_gva, jiffies_gva, jiffies;
+	uint64_t start_gva, stext_gva, jiffies_gva, jiffies;
 	uint64_t modules_gva;
 	struct module_layout module_layout;
 	struct program_list programs;
@@ -62,6 +62,7 @@ struct error *linux_guest_create(int32_t pid, struct linux_guest **ret)
 	TRY(find_space(guest));
 	TRY(linux_image_create(&guest->space, &guest->image));
 	guest->start_gva = guest->image->start_gva;
+	guest->stext_gva = guest->image->stext_gva;
 	guest->jiffies_gva = guest->image->jiffies_gva;
 	guest->modules_gva = guest->image->no_modules ? 0 : guest->image->modules_gva;
 	guest->module_layout = guest->image->module_layout;
@@ -128,7 +129,7 @@ struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warni
 	if (ret_insides)
 		warnings_take(warnings, error_wrap(linux_insides_create(&guest->space, image, ret_insides),
 						   "its samples will have no stacks or processes"));
-	*ret = snapshot_create("memory:");
+	*ret = snapshot_create(LINUX_GUEST_LABEL);
 	snapshot_add(*ret, "/proc/kallsyms", g_string_free_to_bytes(TAKE(image->kallsyms)));
 	snapshot_add(*ret, "/proc/modules", g_bytes_new(guest->modules->str, guest->modules->len));
 	if (image->version)
@@ -162,6 +163,25 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 GArray *linux_guest_programs(struct linux_guest *guest)
 {
 	return program_list_read(&guest->programs, guest->ram);
+}
+
+uint64_t linux_guest_stext(const struct linux_guest *guest)
+{
+	return guest->stext_gva;
+}
+
+size_t linux_guest_read_code(struct linux_guest *guest, uint64_t gva, uint8_t *buffer, size_t size)
+{
+	size_t done = 0;
+
+	for (size_t length; done < size; done += length) {
+		struct translation page = kernel_space_translate(&guest->space, gva + done);
+		length = MIN(size - done, page.size);
+		if (!page.present || !page.executable ||
+		    !guest_ram_read(guest->ram, page.gpa, buffer + done, length))
+			break;
+	}
+	return done;
 }
 
 uint64_t linux_guest_bytes_read(const struct linux_guest *guest)

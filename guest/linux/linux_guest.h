@@ -8,6 +8,8 @@
 
 #include <stdint.h>
 
+#define LINUX_GUEST_LABEL "memory:" /* Before the paths of a snapshot. */
+
 struct linux_guest;
 
 /* The error says why no kernel was found. */
@@ -32,5 +34,11 @@ enum linux_change linux_guest_poll(struct linux_guest *guest);
 
 /* Its BPF programs as they are now, as program_list_read() gives them. */
 GArray *linux_guest_programs(struct linux_guest *guest);
+
+/* The address of _stext, which shows where this boot has put the kernel. */
+uint64_t linux_guest_stext(const struct linux_guest *guest);
+/* Reads the kernel or a module for as far as it is executable and resident. Returns how many bytes that is.
+ */
+size_t linux_guest_read_code(struct linux_guest *guest, uint64_t gva, uint8_t *buffer, size_t size);
 
 uint64_t linux_guest_bytes_read(const struct linux_guest *guest);

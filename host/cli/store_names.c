@@ -2,6 +2,7 @@
 
 #include "guest/testprog/recognise.h"
 #include "host/cli/messages.h"
+#include "host/cli/store_code.h"
 #include "host/cli/symbol_flags.h"
 #include "host/machine/names_export.h"
 #include "host/report/pipeline.h"
@@ -23,6 +24,7 @@ static struct error *export_names(const struct symbol_flags *flags, const char *
 	testprog_recognise(&pipeline->sites, &sources, flags->guest_code);
 	pipeline_name(pipeline);
 	names_export(pipeline->names, &pipeline->sites, tables, &warnings_to_stderr, notes);
+	store_code(pipeline, notes);
 	return NULL;
 }
 

@@ -105,9 +105,11 @@ static char *open_binary(const struct dso_files *files, const struct dso *dso,
 	SCOPED(error_release)
 	struct error *err = dso_search_binary(dso, files->machines, files->sources, places, &file->binary);
 
-	if (err)
+	if (err) {
+		file->absence = text_intern(files->machines->strings, error_message(err));
 		return g_strdup(dso->stored.symbols && *dso->stored.gap ? dso->stored.gap
 									: error_message(err));
+	}
 	if (dso_is_vdso(dso))
 		return g_strdup("[vdso] names only its entry points, not the code behind them");
 	return file->binary->stripped

@@ -10,6 +10,7 @@ struct dso_file {
 	/* Set by dso_files_open(). */
 	const char *gap; /* Why an address in it may have no name. */
 	struct binary *binary; /* Or NULL. */
+	const char *absence; /* Why a file or vdso has no binary, and what would give one. Or NULL. */
 	struct symtab *jit_symbols; /* Or NULL. */
 };
 

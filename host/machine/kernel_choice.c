@@ -282,6 +282,13 @@ static const struct kernel_symbols *cached_for_injected(struct found *found,
 	return found->cached && choice->maps->anchor_address ? found->cached : NULL;
 }
 
+/* Such an image adds code and lines to a guest's own symbols, which keep its modules. */
+static bool is_image_of(const struct kernel_symbols *given, const struct kernel_symbols *own)
+{
+	return given && own && given->floats && !given->modules->len &&
+	       build_id_matches(&given->text.build_id, &own->text.build_id);
+}
+
 static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel *kernel,
 			     struct kernel_choice *choice)
 {
@@ -293,15 +300,18 @@ static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel
 		search_guest_root(chooser->sources, found, choice);
 	/* A guest whose own files are broken is another kernel than the default guest, for all we know. */
 	bool broken = found->error && (!found->root || error_code(found->error) != ENOENT);
+	bool has_its_image = is_image_of(by_flags, found->running ? found->running : kernel->recorded);
 	if (found->running)
 		offer(choice, found->running);
-	else if (by_flags && !broken && (!kernel->recorded || chooser->sampled_guests == 1))
+	else if (by_flags && !broken && !has_its_image && (!kernel->recorded || chooser->sampled_guests == 1))
 		use_default_guest(chooser, kernel, by_flags, choice);
 	else if (kernel->recorded)
 		offer(choice, kernel->recorded);
 	else if (recorded_default && !broken)
 		use_default_guest(chooser, kernel, recorded_default, choice);
-	if (found->image)
+	if (has_its_image && choice->text)
+		choice->text = by_flags;
+	else if (found->image)
 		choice->text = found->image;
 	if (!choice->text && !choice->problem && kernel->machine->is_injected && kernel->anchor)
 		choice->text = cached_for_injected(found, choice);

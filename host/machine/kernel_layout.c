@@ -24,6 +24,7 @@ struct kernel_layout {
 	GHashTable *module_paths;
 	bool kcore_tried;
 	struct kcore *kcore;
+	struct kernel_symbols *running; /* With @kcore: the modules that are loaded now. */
 };
 
 static void module_clear(void *pointer)
@@ -126,8 +127,8 @@ static void add_loose_symbols(struct kernel_layout *layout)
 	for (size_t i = 0; i < runs->len; i++) {
 		const struct code_region *run = runs->pdata[i];
 		const struct module *there = module_at(layout, addr_space_find(&layout->space, run->start));
-		bool generated = g_str_equal(run->name, "bpf") || g_str_has_prefix(run->name, "__builtin__");
-		if (!there || generated || (!there->symbols && g_str_equal(there->name, run->name)))
+		if (!there || module_is_generated(run->name) ||
+		    (!there->symbols && g_str_equal(there->name, run->name)))
 			add_region(layout, run);
 	}
 }
@@ -173,6 +174,7 @@ void kernel_layout_destroy(struct kernel_layout *layout)
 	g_array_unref(layout->modules);
 	g_clear_pointer(&layout->module_paths, g_hash_table_unref);
 	kcore_destroy(layout->kcore);
+	kernel_symbols_destroy(layout->running);
 	g_free(layout->choice.problem);
 	g_free(layout);
 }
@@ -258,12 +260,15 @@ struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t addr
 		local = mapping_file_off(map, address) + module->origin;
 		hit.module = module->name;
 		hit.symbol = symtab_find(module->symbols, local, &start);
+		hit.symbol_size = symtab_size_at(module->symbols, local);
 	} else if (kernel_layout_covers(layout, address)) {
 		local = text_address(layout, address);
 		hit = (struct kernel_hit){ .in_text = true,
 					   .image = layout->choice.text->image,
-					   .image_address = local };
+					   .image_address = address - layout->text_start +
+							    layout->choice.text->image_start };
 		hit.symbol = find_in_text(layout, address, &start);
+		hit.symbol_size = symtab_size_at(layout->choice.text->text.symbols, local);
 		hit.is_lock = is_between(layout, address, SCHED_START, SCHED_END) ||
 			      is_between(layout, address, LOCK_START, LOCK_END);
 	} else {
@@ -300,22 +305,61 @@ uint64_t kernel_layout_unalias(const struct kernel_layout *layout, uint64_t addr
 	return copy && cpu < most_cpus && within < size ? layout->text_start + copy + within : address;
 }
 
-size_t kernel_layout_read(struct kernel_layout *layout, uint64_t address, uint8_t *buffer, size_t size)
+static void open_kcore(struct kernel_layout *layout)
 {
 	const struct kernel_choice *choice = &layout->choice;
 	struct build_id id = kernel_build_id(choice->maps);
 
-	if (!layout->kcore_tried && choice->text &&
-	    kernel_files_is_running(choice->places.root, choice->release, &id))
-		layout->kcore = kcore_create(choice->places.root, layout->text_start);
 	layout->kcore_tried = true;
-	size_t found = kcore_read(layout->kcore, address, buffer, size);
+	if (choice->text && kernel_files_is_running(choice->places.root, choice->release, &id))
+		layout->kcore = kcore_create(choice->places.root, layout->text_start);
+	if (!layout->kcore)
+		return;
+	layout->running = kernel_symbols_create("");
+	error_destroy(kernel_files_read_modules(choice->places.root, layout->running));
+}
+
+/* A module that was unloaded leaves its addresses to the next. */
+static bool kcore_still_has(struct kernel_layout *layout, uint64_t address)
+{
+	const struct mapping *map = addr_space_find(&layout->space, address);
+	const struct module *module = module_at(layout, map);
+
+	if (!layout->kcore_tried)
+		open_kcore(layout);
+	if (!layout->kcore || !module || module_is_generated(module->name))
+		return layout->kcore;
+	const struct code_region *now = kernel_symbols_find_module(layout->running, module->name);
+	return now && now->start == map->start - map->file_off &&
+	       !build_id_contradicts(&now->build_id, &module->build_id);
+}
+
+static size_t copy_code(struct cursor code, uint8_t *buffer, size_t size)
+{
+	memcpy(buffer, code.data, MIN(size, code.size));
+	return MIN(size, code.size);
+}
+
+size_t kernel_layout_read(struct kernel_layout *layout, uint64_t address, uint8_t *buffer, size_t size,
+			  enum code_origin *ret_origin)
+{
+	const struct kernel *maps = layout->choice.maps;
 	struct kernel_hit hit = kernel_layout_find(layout, address);
-	if (found || !hit.image)
-		return found;
-	struct cursor bytes = elf_file_bytes_at(hit.image->file, hit.image_address);
-	memcpy(buffer, bytes.data, MIN(size, bytes.size));
-	return MIN(size, bytes.size);
+	size_t found = copy_code(kept_code_at(&maps->machine->kept_code, maps->recorded, hit.module, address),
+				 buffer, size);
+
+	*ret_origin = CODE_KEPT;
+	if (!found && kcore_still_has(layout, address)) {
+		found = kcore_read(layout->kcore, address, buffer, size);
+		*ret_origin = CODE_KCORE;
+	}
+	if (!found && hit.image) {
+		found = copy_code(elf_file_bytes_at(hit.image->file, hit.image_address), buffer, size);
+		*ret_origin = CODE_IMAGE;
+	}
+	if (!found)
+		*ret_origin = CODE_NONE;
+	return found;
 }
 
 const char *kernel_layout_problem(const struct kernel_layout *layout)

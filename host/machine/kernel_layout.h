@@ -10,6 +10,7 @@ struct kernel_hit {
 	const char *module; /* Or NULL. */
 	const char *symbol; /* Or NULL. */
 	uint64_t symbol_offset;
+	size_t symbol_size; /* Of a function. */
 	bool is_lock; /* In the scheduler's or the locks' own code. */
 	struct binary *image; /* For source lines, or NULL. */
 	uint64_t image_address;
@@ -32,8 +33,18 @@ struct kernel_hit kernel_layout_find_data(struct kernel_layout *layout, uint64_t
  */
 uint64_t kernel_layout_unalias(const struct kernel_layout *layout, uint64_t address);
 
-/* The kernel's code as it is in memory now, or else as its image has it. Returns how many bytes it found. */
-size_t kernel_layout_read(struct kernel_layout *layout, uint64_t address, uint8_t *buffer, size_t size);
+/* In the order that a kernel's are tried. */
+enum code_origin {
+	CODE_NONE,
+	CODE_KEPT, /* In the recording. */
+	CODE_KCORE, /* The recorded kernel, and the module, still run at the same addresses. */
+	CODE_IMAGE, /* As it was built, without what the kernel has patched since. */
+	CODE_FILE, /* A program's. */
+};
+
+/* Returns how many bytes of code it found. */
+size_t kernel_layout_read(struct kernel_layout *layout, uint64_t address, uint8_t *buffer, size_t size,
+			  enum code_origin *ret_origin);
 
 /* Why the kernel has no symbols, or NULL if it has. */
 const char *kernel_layout_problem(const struct kernel_layout *layout);

@@ -234,6 +234,7 @@ static void apply_vcpu(struct machines *machines, int32_t pid, struct cursor *cu
 struct error *machine_notes_apply(struct machines *machines, const struct note *note)
 {
 	struct cursor cur = note_payload(note);
+	struct machine *machine;
 
 	switch (note->kind) {
 	case NOTE_VM:
@@ -253,6 +254,10 @@ struct error *machine_notes_apply(struct machines *machines, const struct note *
 		return apply_file(machines, note->kind == NOTE_JIT, &cur);
 	case NOTE_PROGRAMS:
 		made_code_apply_note(machines, machines_get(machines, note->pid), &cur);
+		break;
+	case NOTE_CODE:
+		machine = machines_get(machines, note->pid);
+		kept_code_load(&machine->kept_code, machine->kernel->recorded, &cur);
 		break;
 	case NOTE_SYMBOLS:
 		return apply_symbols(machines, &cur);

@@ -29,6 +29,7 @@ static void machine_destroy(void *pointer)
 	threads_deinit(&machine->threads);
 	g_array_unref(machine->vcpus);
 	pokes_deinit(&machine->pokes);
+	kept_code_deinit(&machine->kept_code);
 	g_free(machine);
 }
 

@@ -6,6 +6,7 @@
 
 #include "host/machine/dso.h"
 #include "host/machine/guest_tasks.h"
+#include "host/machine/kept_code.h"
 #include "host/machine/pokes.h"
 #include "host/machine/threads.h"
 #include "host/perfdata/metadata.h"
@@ -52,6 +53,7 @@ struct machine {
 	GArray *vcpus; /* struct guest_cpu, by index. */
 	bool is_injected; /* Some records were made inside it. */
 	struct pokes pokes;
+	struct kept_code kept_code;
 };
 
 struct machines_options {

@@ -61,7 +61,7 @@ void names_destroy(struct names *names)
 	g_free(names);
 }
 
-static const char *plain_name(struct names *names, const char *symbol)
+const char *names_demangle(struct names *names, const char *symbol)
 {
 	const char *plain = symbol ? g_hash_table_lookup(names->demangled, symbol) : NULL;
 
@@ -123,7 +123,7 @@ static void name_in_kernel(struct names *names, const struct site *site, struct 
 	struct kernel_hit hit = find_in_kernel(names, site, layout);
 	const char *kernel_name = machine_is_host(frame->machine) ? HOST_KERNEL_NAME : GUEST_KERNEL_NAME;
 
-	frame->symbol = plain_name(names, hit.symbol);
+	frame->symbol = names_demangle(names, hit.symbol);
 	if (hit.module)
 		frame->dso = frame->path = names_format(names, "[%s]", hit.module);
 	else if (hit.in_text)
@@ -139,7 +139,7 @@ static void name_in_kernel(struct names *names, const struct site *site, struct 
 		frame->gap = explain_kernel_gap(names, frame, layout, &hit);
 }
 
-static const struct dso_file *open_dso(struct names *names, uint32_t id)
+const struct dso_file *names_open_dso(struct names *names, uint32_t id)
 {
 	const struct dso *dso = dsos_at(&names->machines->dsos, id);
 
@@ -151,7 +151,7 @@ static const struct dso_file *open_dso(struct names *names, uint32_t id)
 
 static void find_in_binary(struct names *names, const struct site *site, struct frame *frame)
 {
-	struct binary *binary = open_dso(names, site->dso)->binary;
+	struct binary *binary = names_open_dso(names, site->dso)->binary;
 	uint64_t file_off = site->file_off - site_step_back(site);
 
 	if (!binary)
@@ -178,7 +178,7 @@ static void name_in_binary(struct names *names, const struct site *site, struct 
 	const char *symbol = site_is_data(site) ? symtab_find(binary_variables(frame->binary),
 							      frame->binary_address, &start)
 						: NULL;
-	frame->symbol = plain_name(
+	frame->symbol = names_demangle(
 		names, symbol ? symbol : symtab_find(frame->binary->symbols, frame->binary_address, &start));
 	frame->offset = frame->binary_address + site_step_back(site) - start;
 }
@@ -188,7 +188,8 @@ static bool name_from_table(struct names *names, const struct symtab *table, con
 {
 	uint64_t start;
 
-	frame->symbol = plain_name(names, symtab_find(table, site->file_off - site_step_back(site), &start));
+	frame->symbol =
+		names_demangle(names, symtab_find(table, site->file_off - site_step_back(site), &start));
 	if (frame->symbol)
 		frame->offset = site->file_off - start;
 	return frame->symbol;
@@ -201,7 +202,7 @@ static void name_in_file(struct names *names, const struct site *site, struct fr
 	const struct dso_file *file = dso_files_describe(names->files, site->dso);
 
 	if (!name_from_table(names, dso->stored.symbols, site, frame) &&
-	    !name_from_table(names, open_dso(names, site->dso)->jit_symbols, site, frame))
+	    !name_from_table(names, names_open_dso(names, site->dso)->jit_symbols, site, frame))
 		name_in_binary(names, site, frame);
 	if (site->kind == SITE_BEHIND_FILE && !frame->symbol && !frame->binary) {
 		frame->dso = frame->path = names_format(names, "//anon");
@@ -333,7 +334,7 @@ static void name_level(struct names *names, const struct site *site, struct fram
 	if (frame->is_inlined) {
 		const char *function = calls[list->len + 1 - site->level].function;
 		frame->inlined_into = frame->symbol;
-		frame->symbol = function ? plain_name(names, function) : names_format(names, "[inlined]");
+		frame->symbol = function ? names_demangle(names, function) : names_format(names, "[inlined]");
 		frame->gap = NULL;
 	}
 }
@@ -387,7 +388,7 @@ const char *names_function(struct names *names, uint32_t site)
 
 	if (frame->symbol)
 		return frame->symbol;
-	return *frame->dso == '[' ? frame->dso : names_format(names, "[%s]", frame->dso);
+	return g_str_has_prefix(frame->dso, "[") ? frame->dso : names_format(names, "[%s]", frame->dso);
 }
 
 const char *names_source_line(struct names *names, uint32_t site)
@@ -419,7 +420,7 @@ static size_t read_kernel_code(struct names *names, const struct site *site, uin
 	struct kernel_layout *layout = kernel_layouts_get(names->kernels, site->kernel);
 	uint64_t address =
 		site->dso == DSO_TRAMPOLINE ? site->file_off : kernel_layout_unalias(layout, site->address);
-	size_t found = kernel_layout_read(layout, address, buffer, size), known = 0;
+	size_t found = kernel_layout_read(layout, address, buffer, size, &(enum code_origin){ 0 }), known = 0;
 
 	while (known < size &&
 	       (pokes_find(&site->kernel->machine->pokes, address + known, time_ns, &buffer[known]) ||

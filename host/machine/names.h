@@ -59,6 +59,11 @@ size_t names_read_code(struct names *names, uint32_t site, uint64_t time_ns, uin
 
 struct kernel_layouts *names_kernels(const struct names *names);
 
+/* The printable form of a name in a symbol table or in DWARF. NULL stays NULL. */
+const char *names_demangle(struct names *names, const char *symbol);
+/* The file of a dso, opened from where its machine keeps it. */
+const struct dso_file *names_open_dso(struct names *names, uint32_t id);
+
 /* Any other text, in the same pool. */
 const char *names_format(struct names *names, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -27,6 +27,7 @@ enum note_kind {
 	NOTE_BYSTANDER = 15,
 	NOTE_JIT = 16,
 	NOTE_PROGRAMS = 17,
+	NOTE_CODE = 18,
 };
 
 struct note {

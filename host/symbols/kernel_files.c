@@ -101,7 +101,7 @@ struct error *kernel_files_read_module_list(const struct file_source *root, stru
 	return read_in_root(root, "/proc/modules", kallsyms_read_modules, kernel);
 }
 
-static struct error *read_modules(const struct file_source *root, struct kernel_symbols *kernel)
+struct error *kernel_files_read_modules(const struct file_source *root, struct kernel_symbols *kernel)
 {
 	TRY(kernel_files_read_module_list(root, kernel));
 	for (size_t i = 0; i < kernel->modules->len; i++) {
@@ -118,7 +118,7 @@ struct error *kernel_files_read_running(const struct file_source *root, const st
 {
 	g_autofree char *source = g_strconcat(root->label, "/proc/kallsyms", NULL);
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create(source);
-	SCOPED(error_release) struct error *modules_error = read_modules(root, kernel);
+	SCOPED(error_release) struct error *modules_error = kernel_files_read_modules(root, kernel);
 
 	TRY(read_in_root(root, "/proc/kallsyms", kallsyms_read, kernel));
 	kernel_files_identify(root, kernel);

@@ -21,6 +21,9 @@ bool kernel_files_is_running(const struct file_source *root, const char *release
 /* Adds the modules in proc/modules, without their symbols. */
 struct error *kernel_files_read_module_list(const struct file_source *root, struct kernel_symbols *kernel);
 
+/* The same, with their build ids. */
+struct error *kernel_files_read_modules(const struct file_source *root, struct kernel_symbols *kernel);
+
 /* The kernel that runs in @root. Trouble with its modules is only a warning. */
 struct error *kernel_files_read_running(const struct file_source *root, const struct warnings *warnings,
 					struct kernel_symbols **ret);

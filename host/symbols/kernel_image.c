@@ -63,6 +63,7 @@ struct error *kernel_image_use(struct kernel_symbols *kernel, struct binary *ima
 	kernel->variables = TAKE(linked->variables);
 	memcpy(kernel->landmarks, linked->landmarks, sizeof(kernel->landmarks));
 	kernel->text.build_id = *id;
+	kernel->image_start = kernel->text.start;
 	kernel->text.start += slide;
 	kernel->text_address = linked->text_address ? linked->text_address + slide : 0;
 	kernel->stext_address = linked->stext_address ? linked->stext_address + slide : 0;

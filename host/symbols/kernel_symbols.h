@@ -38,6 +38,7 @@ struct kernel_symbols {
 		*variables; /* Of the kernel proper, from the start of the text. NULL if there are none. */
 	GArray *modules; /* struct code_region */
 	struct binary *image; /* Owned; NULL unless they came from an image. */
+	uint64_t image_start; /* The link-time address of the start of the text, in the image. */
 	bool floats; /* The addresses are the image's own, not those of any boot. */
 };
 
@@ -61,6 +62,12 @@ uint64_t kernel_symbols_anchor(const struct kernel_symbols *kernel, const char *
 /* How far @moved lies from @kernel, if they have an anchor in common. */
 bool kernel_symbols_slide(const struct kernel_symbols *moved, const struct kernel_symbols *kernel,
 			  uint64_t *ret);
+
+/* kallsyms lists the code that a kernel generates as if these modules held it. */
+static inline bool module_is_generated(const char *name)
+{
+	return g_str_equal(name, "bpf") || g_str_has_prefix(name, "__builtin__");
+}
 
 /* The name in "[name]", "name" or "/path/name.ko.xz", with '_' for '-'. The caller frees it. */
 char *module_name_from(const char *spelling);

@@ -65,7 +65,7 @@ static const struct symbol *symbol_at(const struct symtab *table, size_t index)
 	return &g_array_index(table->symbols, struct symbol, index);
 }
 
-const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *ret_start)
+static const struct symbol *find_symbol(const struct symtab *table, uint64_t address)
 {
 	size_t after = 0;
 
@@ -78,12 +78,27 @@ const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *
 	}
 	for (size_t back = 1; back <= MIN(after, MAX_NESTING); back++) {
 		const struct symbol *symbol = symbol_at(table, after - back);
-		if (address - symbol->start < symbol->size) {
-			*ret_start = symbol->start;
-			return table->names->str + symbol->name_offset;
-		}
+		if (address - symbol->start < symbol->size)
+			return symbol;
 	}
 	return NULL;
+}
+
+const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *ret_start)
+{
+	const struct symbol *symbol = find_symbol(table, address);
+
+	if (!symbol)
+		return NULL;
+	*ret_start = symbol->start;
+	return table->names->str + symbol->name_offset;
+}
+
+size_t symtab_size_at(const struct symtab *table, uint64_t address)
+{
+	const struct symbol *symbol = find_symbol(table, address);
+
+	return symbol ? symbol->size : 0;
 }
 
 GBytes *symtab_encode(const struct symtab *table, uint64_t origin)

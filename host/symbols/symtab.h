@@ -19,6 +19,8 @@ size_t symtab_count(const struct symtab *table);
 
 /* The name that covers @address, or NULL. Accepts a NULL table. */
 const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *ret_start);
+/* The size of that symbol, or 0. */
+size_t symtab_size_at(const struct symtab *table, uint64_t address);
 
 /* The form that recordings store, with addresses counted from @origin. See docs/format.md. */
 GBytes *symtab_encode(const struct symtab *table, uint64_t origin);
