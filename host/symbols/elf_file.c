@@ -5,6 +5,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 enum {
 	SMALLEST_PAGE = 4096,
@@ -17,10 +18,12 @@ static struct error *create(int fd, void *image, size_t size, struct elf_file **
 	SCOPED(elf_file_release) struct elf_file *file = g_new0(struct elf_file, 1);
 	GElf_Phdr segment;
 	const void *id;
+	struct stat status;
 
 	elf_version(EV_CURRENT);
 	file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
 	file->image = image;
+	file->modified = fd < 0 || fstat(fd, &status) ? 0 : status.st_mtime;
 	file->elf = image ? elf_memory(image, size) : elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
 		return error_new("not an ELF file");

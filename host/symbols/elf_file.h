@@ -6,6 +6,7 @@
 #include "host/base/error.h"
 
 #include <gelf.h>
+#include <time.h>
 
 struct elf_file {
 	Elf *elf;
@@ -13,6 +14,7 @@ struct elf_file {
 	struct build_id build_id;
 	GArray *segments; /* GElf_Phdr, those that are loaded. */
 	void *image; /* The bytes, unless they are mapped from a file. */
+	time_t modified; /* When its file was last written, or 0. */
 };
 
 /* The file may be compressed: see decompress.h. */

@@ -1,5 +1,6 @@
 #include "host/symbols/lines.h"
 
+#include <dwarf.h>
 #include <elfutils/libdw.h>
 
 struct unit_range {
@@ -85,6 +86,13 @@ struct source_line lines_find(const struct lines *lines, uint64_t address)
 	if (line && !dwarf_lineno(line, &found.number))
 		found.path = dwarf_linesrc(line, NULL, NULL);
 	return found;
+}
+
+const char *lines_directory(const struct lines *lines, uint64_t address)
+{
+	Dwarf_Die *unit = unit_at(lines, address);
+
+	return unit ? dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &(Dwarf_Attribute){ 0 })) : NULL;
 }
 
 void lines_find_inlined(struct lines *lines, uint64_t address, GArray *calls)
