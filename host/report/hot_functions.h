@@ -34,7 +34,7 @@ void hot_functions_init(struct hot_functions *functions, const struct pipeline *
 void hot_functions_deinit(struct hot_functions *functions);
 
 void hot_functions_add_samples(struct hot_functions *functions, const struct bucket *bucket);
-/* Leaves out the host's interrupts, which no instruction of the guest has caused. */
+/* Leaves out those that no instruction of the guest has caused, such as the host's interrupts. */
 void hot_functions_add_exits(struct hot_functions *functions, const struct exit_bucket *bucket);
 /* Puts the weightiest first. Nothing may be added after it. */
 void hot_functions_finish(struct hot_functions *functions);

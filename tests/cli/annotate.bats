@@ -247,11 +247,13 @@ build_kernel() {
 	same "$(annotated .symbol '+f\x9b')" '+f\x9b'
 }
 
-@test "exits are counted at their instruction by reason, without the host's interrupts" {
+@test "exits are counted at their instruction by reason, without those that none caused" {
 	build_kernel vmlinux 'cpuid; wrmsr'
 	local busy time=0 exit
 	busy=$(address_of vmlinux busy)
-	for exit in 0:49 0:10 0:10 0:1 2:32 2:1; do
+	x86_formats
+	sed -i 's/{ 12, /{ 52, "PREEMPTION_TIMER" }, &/' events/kvm/kvm_exit/format
+	for exit in 0:49 0:10 0:10 0:1 2:32 2:52; do
 		vmx_exit $((time += 10)) 2 "${exit#*:}" "guest_rip=$(printf 0x%x $((busy + ${exit%:*})))"
 	done | traces
 	same "$(kvmprof annotate busy --guestvmlinux vmlinux --format csv -q | cut -d, -f4-6,13,18 | sed -n 2,3p)" \
