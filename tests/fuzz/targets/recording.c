@@ -81,6 +81,7 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	g_autofree char **argv = g_memdup2(words, (g_strv_length(words) + 1) * sizeof(*words));
 
 	optind = 0;
+	g_random_set_seed(1); /* It shapes the address spaces. */
 	return !command->run(argv);
 }
 
