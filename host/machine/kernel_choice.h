@@ -7,6 +7,7 @@
 struct kernel_choice {
 	const struct kernel *maps; /* The kernel whose map records apply: its own, or the default guest's. */
 	const struct kernel_symbols *text, *modules; /* Either may be NULL. */
+	bool ignores_modules; /* Not even those that were recorded are laid out. */
 	uint64_t slide; /* How far the recorded kernel lay from where @text has it. */
 	const char *release; /* Or NULL. */
 	struct binary_places places; /* Where the machine's files are. */

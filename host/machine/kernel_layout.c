@@ -53,12 +53,24 @@ static void add_region(struct kernel_layout *layout, const struct code_region *r
 		   (struct mapping){ .start = region->start, .end = region->start + region->size });
 }
 
-/* A module that was recorded at @place takes the symbols of its namesake, wherever that was loaded. */
-static void add_recorded_module(struct kernel_layout *layout, struct module module, struct mapping place)
+/* Those whose base is known. Of several with one name, the first. */
+static GHashTable *index_by_name(const struct kernel_symbols *symbols)
 {
-	const struct kernel_symbols *symbols = layout->choice.modules;
-	const struct code_region *namesake =
-		symbols ? kernel_symbols_find_module(symbols, module.name) : NULL;
+	GHashTable *regions = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (size_t i = symbols ? symbols->modules->len : 0; i--;) {
+		struct code_region *region = kernel_symbols_module(symbols, i);
+		if (region->start_is_base)
+			g_hash_table_insert(regions, region->name, region);
+	}
+	return regions;
+}
+
+/* A module that was recorded at @place takes the symbols of its namesake, wherever that was loaded. */
+static void add_recorded_module(struct kernel_layout *layout, GHashTable *by_name, struct module module,
+				struct mapping place)
+{
+	const struct code_region *namesake = g_hash_table_lookup(by_name, module.name);
 
 	if (namesake && !build_id_contradicts(&module.build_id, &namesake->build_id)) {
 		module.symbols = namesake->symbols;
@@ -92,12 +104,13 @@ static void add_recorded_modules(struct kernel_layout *layout)
 {
 	const struct kernel *maps = layout->choice.maps;
 	g_autoptr(GPtrArray) noted = regions_ascending(maps->recorded, true);
+	g_autoptr(GHashTable) by_name = index_by_name(layout->choice.modules);
 
 	for (size_t i = 0; i < noted->len; i++) {
 		const struct code_region *region = noted->pdata[i];
 		struct module module = { .name = g_strdup(region->name), .build_id = region->build_id };
 		add_recorded_module(
-			layout, module,
+			layout, by_name, module,
 			(struct mapping){ .start = region->start, .end = region->start + region->size });
 	}
 	if (maps->recorded) /* Its map records only repeat the note, for perf. */
@@ -110,7 +123,7 @@ static void add_recorded_modules(struct kernel_layout *layout)
 			.path = dso->kind == DSO_FILE ? dso->path : NULL,
 			.build_id = dso_build_id(dso, layout->machines->metadata),
 		};
-		add_recorded_module(layout, module, *map);
+		add_recorded_module(layout, by_name, module, *map);
 	}
 }
 
@@ -149,7 +162,8 @@ static void lay_out(struct kernel_layout *layout)
 		layout->text_start = choice->text->text.start + choice->slide;
 	for (size_t i = 0; i < based->len; i++)
 		add_region(layout, based->pdata[i]);
-	add_recorded_modules(layout);
+	if (!choice->ignores_modules)
+		add_recorded_modules(layout);
 	if (same_boot)
 		add_loose_symbols(layout);
 }
@@ -177,6 +191,11 @@ void kernel_layout_destroy(struct kernel_layout *layout)
 	kernel_symbols_destroy(layout->running);
 	g_free(layout->choice.problem);
 	g_free(layout);
+}
+
+size_t kernel_layout_size(const struct kernel_layout *layout)
+{
+	return layout->modules->len + (layout->choice.modules ? layout->choice.modules->modules->len : 0);
 }
 
 static uint64_t text_address(const struct kernel_layout *layout, uint64_t address)

@@ -20,6 +20,9 @@ struct kernel_hit {
 struct kernel_layout *kernel_layout_create(const struct machines *machines, struct kernel_choice choice);
 void kernel_layout_destroy(struct kernel_layout *layout); /* Accepts NULL. */
 
+/* The modules that it has placed, and those that it chose their symbols from. */
+size_t kernel_layout_size(const struct kernel_layout *layout);
+
 /* Whether @address is in the code of the kernel proper, by its symbols. */
 bool kernel_layout_covers(const struct kernel_layout *layout, uint64_t address);
 /* Stops using the symbols, because @strays of @samples in the kernel's image lie outside them. */

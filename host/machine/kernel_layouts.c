@@ -6,6 +6,11 @@ enum {
 	MIN_EVIDENCE = 10,
 };
 
+/* Each change to a kernel makes a layout of all its modules, so a short file can ask for very many. */
+enum {
+	MAX_TOTAL_SIZE = 4000000
+};
+
 struct kernel_state {
 	struct kernel_layout *layout;
 	GArray *image_sites; /* Those with samples in the area of the kernel's image. */
@@ -16,7 +21,7 @@ struct kernel_layouts {
 	const struct sites *sites;
 	struct kernel_chooser *chooser;
 	struct kernel_state *kernels;
-	size_t count;
+	size_t count, total_size;
 };
 
 static void survey_kernels(struct kernel_layouts *layouts)
@@ -87,14 +92,29 @@ static GArray *image_addresses(const struct kernel_layouts *layouts, const struc
 	return addresses;
 }
 
+static struct kernel_choice choose(struct kernel_layouts *layouts, const struct kernel *kernel,
+				   const GArray *addresses)
+{
+	if (layouts->total_size <= MAX_TOTAL_SIZE)
+		return kernel_choose(layouts->chooser, kernel, addresses);
+	return (struct kernel_choice){
+		.maps = kernel,
+		.ignores_modules = true,
+		.problem = g_strdup_printf(
+			"the recording's kernels together have more than the limit of %d modules",
+			MAX_TOTAL_SIZE),
+	};
+}
+
 struct kernel_layout *kernel_layouts_get(struct kernel_layouts *layouts, const struct kernel *kernel)
 {
 	struct kernel_state *state = &layouts->kernels[kernel->id];
 
 	if (!state->layout) {
 		g_autoptr(GArray) addresses = image_addresses(layouts, state);
-		state->layout = kernel_layout_create(layouts->sites->machines,
-						     kernel_choose(layouts->chooser, kernel, addresses));
+		state->layout =
+			kernel_layout_create(layouts->sites->machines, choose(layouts, kernel, addresses));
+		layouts->total_size += kernel_layout_size(state->layout);
 		if (!kernel_layout_problem(state->layout))
 			check_fit(layouts, state);
 	}

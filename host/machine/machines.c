@@ -27,7 +27,7 @@ static void machine_destroy(void *pointer)
 	struct machine *machine = pointer;
 
 	threads_deinit(&machine->threads);
-	g_array_unref(machine->vcpus);
+	g_hash_table_unref(machine->vcpus);
 	pokes_deinit(&machine->pokes);
 	kept_code_deinit(&machine->kept_code);
 	g_free(machine);
@@ -55,7 +55,7 @@ static struct machine *machine_create(struct machines *machines, int32_t pid)
 	machine->first_sample_ns = UINT64_MAX;
 	threads_init(&machine->threads, machines->strings);
 	machine->threads.keeps_maps = machines->options.keep_maps;
-	machine->vcpus = g_array_new(FALSE, TRUE, sizeof(struct guest_cpu));
+	machine->vcpus = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	kernel_create(machines, &(struct kernel){ .machine = machine, .made_start = UINT64_MAX });
 	g_ptr_array_add(machines->all, machine);
 	g_tree_insert(machines->by_pid, machine, machine);
@@ -120,9 +120,12 @@ struct guest_cpu *machine_vcpu(struct machine *guest, int32_t index)
 {
 	if (index < 0 || index >= MAX_VCPUS)
 		return NULL;
-	if ((guint)index >= guest->vcpus->len)
-		g_array_set_size(guest->vcpus, index + 1);
-	return &g_array_index(guest->vcpus, struct guest_cpu, index);
+	struct guest_cpu *vcpu = g_hash_table_lookup(guest->vcpus, GINT_TO_POINTER(index));
+	if (!vcpu) {
+		vcpu = g_new0(struct guest_cpu, 1);
+		g_hash_table_insert(guest->vcpus, GINT_TO_POINTER(index), vcpu);
+	}
+	return vcpu;
 }
 
 void machines_set_vcpu(struct machines *machines, struct thread *thread, int32_t index)

@@ -50,7 +50,7 @@ struct machine {
 	uint64_t first_sample_ns, last_sample_ns;
 	struct kernel *kernel;
 	struct threads threads;
-	GArray *vcpus; /* struct guest_cpu, by index. */
+	GHashTable *vcpus; /* struct guest_cpu, by index. */
 	bool is_injected; /* Some records were made inside it. */
 	struct pokes pokes;
 	struct kept_code kept_code;

@@ -12,11 +12,17 @@ static void event_destroy(void *pointer)
 	g_free(event);
 }
 
+/* GLib's hashes of 64 bits use only the lower half. */
+static guint id_hash(const void *id)
+{
+	return (guint)(*(const uint64_t *)id * 0x9e3779b97f4a7c15 >> 32);
+}
+
 void event_list_init(struct event_list *list)
 {
 	*list = (struct event_list){
 		.events = g_ptr_array_new_with_free_func(event_destroy),
-		.by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.by_id = g_hash_table_new_full(id_hash, g_int64_equal, g_free, NULL),
 	};
 }
 
@@ -86,8 +92,8 @@ G_ALWAYS_INLINE static inline uint64_t record_id(const struct perf_event_attr *a
 void event_set_origin(struct event *event, uint64_t id, struct origin origin)
 {
 	if (!event->origins)
-		event->origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_hash_table_insert(event->origins, GSIZE_TO_POINTER(id), g_memdup2(&origin, sizeof(origin)));
+		event->origins = g_hash_table_new_full(id_hash, g_int64_equal, g_free, g_free);
+	g_hash_table_insert(event->origins, g_memdup2(&id, sizeof(id)), g_memdup2(&origin, sizeof(origin)));
 }
 
 struct origin event_origin(const struct event *event, uint32_t record_type, const struct cursor *bytes)
@@ -96,7 +102,7 @@ struct origin event_origin(const struct event *event, uint32_t record_type, cons
 
 	if (!id && event->ids->len) /* An only event needs no ids in its records. */
 		id = g_array_index(event->ids, uint64_t, 0);
-	const struct origin *origin = g_hash_table_lookup(event->origins, GSIZE_TO_POINTER(id));
+	const struct origin *origin = g_hash_table_lookup(event->origins, &id);
 	return origin ? *origin : (struct origin){ 0 };
 }
 

@@ -7,6 +7,7 @@
 enum {
 	PROGRESS_RECORDS = 1 << 12,
 	MAX_GUESTS = 100000,
+	MAX_EVENTS = 10000,
 };
 
 struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
@@ -211,6 +212,8 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 	/* kvmprof's own recordings end with their names, so their files are seldom opened. */
 	bool preload = options->preload && !pipeline->recording->format_version;
 
+	if (pipeline->recording->metadata.events.events->len > MAX_EVENTS)
+		return error_new("the recording has more than the limit of %d events", MAX_EVENTS);
 	pipeline->has_stacks = options->stacks;
 	pipeline->has_support = options->samples == ALL_SAMPLES;
 	if (options->ignore_exits)

@@ -8,6 +8,9 @@
 enum {
 	MAX_NESTING = 8, /* How far back to look for a symbol that encloses those after it. */
 	MAX_ENCODED_SIZE = 256 << 20,
+	MAX_RATIO = 1000, /* Real names shrink 3 to 30 times. */
+	RATIO_GRACE = 64 << 10,
+	MAX_DECODED_SYMBOLS = 4000000,
 	COMPRESSION_LEVEL = 1,
 };
 
@@ -129,6 +132,8 @@ struct error *symtab_decode(const void *data, size_t size, struct symtab **ret)
 	if (plain_size > MAX_ENCODED_SIZE)
 		return error_new("a symbol table is damaged, or larger than the limit of %d MiB",
 				 MAX_ENCODED_SIZE >> 20);
+	if (plain_size > RATIO_GRACE + (uint64_t)size * MAX_RATIO)
+		return error_new("a symbol table grows more than the limit of %d times", MAX_RATIO);
 	g_autofree void *plain = g_malloc(plain_size);
 	if (ZSTD_decompress(plain, plain_size, data, size) != plain_size)
 		return error_new("a symbol table does not decompress");
@@ -141,6 +146,9 @@ struct error *symtab_decode(const void *data, size_t size, struct symtab **ret)
 		symtab_append(table, start, end, cursor_string(&cur));
 		if (cur.overrun || wrapped)
 			return error_new("a symbol table is damaged");
+		if (symtab_count(table) > MAX_DECODED_SYMBOLS)
+			return error_new("a symbol table has more than the limit of %d symbols",
+					 MAX_DECODED_SYMBOLS);
 	}
 	*ret = TAKE(table);
 	return NULL;

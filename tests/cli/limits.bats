@@ -90,6 +90,17 @@ one_sample() {
 	done
 }
 
+@test "a bomb in the place of stored symbols costs only those" {
+	yes $'\x01\x01a' | tr '\n' '\0' | head -c 200M > symbols
+	{ one_sample pipe; { little 4 1; zstd -c symbols; } | note 5; } > kvmprof.data
+	same "$(rows mode)" 1,host-kernel
+	contains "$(cat rows.err)" 'a symbol table grows more than the limit of 1000 times'
+	{ head -c 16M symbols; seq -f %.9g 1 7 200000 | gzip -1 | head -c 30000; } > many
+	{ one_sample pipe; { little 4 1; zstd -c many; } | note 5; } > kvmprof.data
+	same "$(rows mode)" 1,host-kernel
+	contains "$(cat rows.err)" 'a symbol table has more than the limit of 4000000 symbols'
+}
+
 @test "a text of symbols may have 4 million lines, and 128 MiB" {
 	printf '%s\n' 'mmap 1 u 10 0x1000 0x1000 0 //anon' 'sample 2 u 10 10 0 0x1000' | forge > kvmprof.data
 	yes '1 t a' | head -n 4000000 > kallsyms
@@ -109,8 +120,27 @@ one_sample() {
 	kvmprof report --guestmodules <(head -n -1 modules) > /dev/null
 }
 
+@test "a kernel that keeps changing loses its later names, not the machine's memory" {
+	awk 'BEGIN {
+		for (i = 0; i < 4000; i++) print "mmap 1 k -1", 4096 * i, 4096, 0, "/m" i ".ko"
+		for (i = 2; i < 20000; i++) print "sample", i, "k 1 1 0 8\nmmap", i, "k -1 0 4096 0 /" i % 2 ".ko"
+	}' | forge > kvmprof.data
+	same "$(MEMORY_MIB=1500 rows mode)" 19998,host-kernel
+	contains "$(cat rows.err)" 'kernels together have more than the limit of 4000000 modules'
+}
+
+@test "a recording may have 10,000 events" {
+	forge pipe < /dev/null > start
+	tail -c +17 start > event
+	{ one_sample pipe; seq 9999 | sed 's/.*/event/' | xargs cat; } > kvmprof.data
+	same "$(rows mode)" 1,host-kernel
+	cat event >> kvmprof.data
+	refused 1 'more than the limit of 10000 events' report
+}
+
+# Each has only the last vCPU that there can be.
 guests() {
-	seq "$1" | awk '{ print "sample", $1, "gk", $1, $1, 0, "0xffffffff81000000" }' | forge > kvmprof.data
+	seq "$1" | awk '{ print "comm 1", $1, $1, "CPU%204095/KVM\nsample 2 gk", $1, $1, 0, "0xffffffff81000000" }' | forge > kvmprof.data
 }
 
 @test "a recording may have 100,000 guests" {

@@ -17,6 +17,8 @@ static void add_kernels(GPtrArray *notes)
 {
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("memory");
 	struct table_numbers *numbers = table_numbers_create(true);
+	static const uint8_t instructions[32] = { 0x55, 0xe8, 0xfa, 0, 0, 0, 0x0f, 0xa2, 0x75, 0xf6, 0xc3 };
+	struct note *code = kept_code_note(VM);
 
 	error_destroy(
 		kallsyms_parse(g_strdup("ffffffff81000000 T _text\nffffffff81000100 T __lock_text_start\n"
@@ -29,6 +31,8 @@ static void add_kernels(GPtrArray *notes)
 	machine_note_kernel(HOST_PID, 0, kernel, numbers, notes);
 	machine_note_kernel(VM, 0, kernel, numbers, notes);
 	machine_note_kernel(VM, 25, kernel, numbers, notes);
+	kept_code_note_add(code, TEXT + 0x100, instructions, sizeof(instructions));
+	g_ptr_array_add(notes, code);
 	table_numbers_destroy(numbers);
 }
 

@@ -42,6 +42,8 @@ static const struct command {
 	{ command_script, "script -F +addr,+data_src,+weight,+brstacksym,+srcline,+misc,+phys_addr" },
 	{ command_info, "info" },
 	{ command_buildid_list, "buildid-list" },
+	{ command_annotate, "annotate" },
+	{ command_annotate, "annotate --format json" },
 };
 
 /* These stand in for the ways to this machine's files and processes. */
