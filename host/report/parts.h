@@ -40,7 +40,8 @@ static inline const char *bucket_event(const struct part *part, const struct buc
 
 static inline bool bucket_is_of(const struct part *part, const struct bucket *bucket, const char *event)
 {
-	return event == ALL_EVENTS || g_str_equal(bucket_event(part, bucket), event);
+	return event == ALL_EVENTS || bucket_event(part, bucket) == event ||
+	       g_str_equal(bucket_event(part, bucket), event);
 }
 
 /* The names of the events that have buckets, in the recordings' order. The array borrows them. */

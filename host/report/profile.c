@@ -45,6 +45,9 @@ struct error *profile_add(void *context, const struct sample_batch *batch)
 void profile_select(struct profile *profile, const struct pipeline *pipeline, struct shaper *shaper,
 		    const struct filter *filter)
 {
+	struct bucket *kept = (struct bucket *)g_array_set_size(profile->buckets, profile->table.count)->data;
+	guint count = 0;
+
 	for (uint32_t id = 0; id < profile->table.count; id++) {
 		const uint64_t *row = intern_row(&profile->table, id);
 		struct bucket bucket = {
@@ -56,8 +59,9 @@ void profile_select(struct profile *profile, const struct pipeline *pipeline, st
 		};
 		if ((!shaper || shaper_apply(shaper, &bucket.sample)) &&
 		    filter_accepts(filter, pipeline, &bucket.sample)) {
-			g_array_append_val(profile->buckets, bucket);
+			kept[count++] = bucket;
 			counts_add(&profile->total, bucket.counts);
 		}
 	}
+	g_array_set_size(profile->buckets, count);
 }

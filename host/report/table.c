@@ -9,6 +9,7 @@ struct builder {
 	GArray *last_bucket; /* By row: the last that was counted in its total, plus one. */
 	size_t buckets_added;
 	const char *first_event;
+	uint64_t values[BATCH_SAMPLES * MAX_KEYS];
 };
 
 static uint64_t weight(const struct table *table, struct counts counts)
@@ -44,21 +45,33 @@ static void keep_rows_above(struct table *table, double percent_limit)
 }
 
 /* @frame is @sample, or one of its callers in its place. */
+static void find_values(const struct builder *builder, const struct attributed *frame,
+			const struct attributed *sample, uint64_t *ret)
+{
+	const struct key_list *keys = builder->request->keys;
+
+	for (size_t k = 0; k < keys->count; k++)
+		ret[k] = (uintptr_t)keys->at[k]->value(builder->pipeline,
+						       keys->at[k]->of_stack ? sample : frame);
+}
+
+static void add_rows(struct builder *builder, const uint64_t *values, size_t count, uint32_t *ret_ids)
+{
+	struct table *table = builder->table;
+
+	intern_add_batch(&table->groups, values, count, ret_ids);
+	g_array_set_size(table->rows, table->groups.count);
+	g_array_set_size(builder->last_bucket, table->groups.count);
+}
+
 static uint32_t row_of(struct builder *builder, const struct attributed *frame,
 		       const struct attributed *sample)
 {
-	const struct key_list *keys = builder->request->keys;
-	struct table *table = builder->table;
-	uint64_t values[MAX_KEYS];
+	uint64_t values[MAX_KEYS] = { 0 };
+	uint32_t id;
 
-	for (size_t k = 0; k < keys->count; k++)
-		values[k] = (uintptr_t)keys->at[k]->value(builder->pipeline,
-							  keys->at[k]->of_stack ? sample : frame);
-	uint32_t id = intern_add(&table->groups, values);
-	if (id == table->rows->len) {
-		g_array_set_size(table->rows, id + 1);
-		g_array_set_size(builder->last_bucket, id + 1);
-	}
+	find_values(builder, frame, sample, values);
+	add_rows(builder, values, 1, &id);
 	return id;
 }
 
@@ -90,9 +103,29 @@ static void add_callers(struct builder *builder, size_t index, const struct buck
 	}
 }
 
-static void add_part(struct builder *builder, const struct part *part)
+static void add_buckets(struct builder *builder, const struct bucket *const *buckets, size_t count)
 {
 	struct table *table = builder->table;
+	uint64_t *values = builder->values;
+	uint32_t ids[BATCH_SAMPLES];
+
+	for (size_t i = 0; i < count; i++)
+		find_values(builder, &buckets[i]->sample, &buckets[i]->sample,
+			    values + i * builder->request->keys->count);
+	add_rows(builder, values, count, ids);
+	for (size_t i = 0; i < count; i++, builder->buckets_added++) {
+		counts_add(&g_array_index(table->rows, struct row, ids[i]).counts, buckets[i]->counts);
+		counts_add(&table->total, buckets[i]->counts);
+		add_to_total(builder, ids[i], builder->buckets_added, buckets[i]->counts);
+		if (builder->request->children)
+			add_callers(builder, builder->buckets_added, buckets[i]);
+	}
+}
+
+static void add_part(struct builder *builder, const struct part *part)
+{
+	const struct bucket *batch[BATCH_SAMPLES];
+	size_t count = 0;
 
 	builder->pipeline = part->pipeline;
 	intern_init(&builder->frames, 4, 1);
@@ -101,15 +134,14 @@ static void add_part(struct builder *builder, const struct part *part)
 			continue;
 		builder->first_event =
 			builder->first_event ? builder->first_event : bucket_event(part, bucket);
-		table->by_period &= bucket_is_of(part, bucket, builder->first_event);
-		uint32_t id = row_of(builder, &bucket->sample, &bucket->sample);
-		counts_add(&g_array_index(table->rows, struct row, id).counts, bucket->counts);
-		counts_add(&table->total, bucket->counts);
-		add_to_total(builder, id, builder->buckets_added, bucket->counts);
-		if (builder->request->children)
-			add_callers(builder, builder->buckets_added, bucket);
-		builder->buckets_added++;
+		builder->table->by_period &= bucket_is_of(part, bucket, builder->first_event);
+		batch[count++] = bucket;
+		if (count == BATCH_SAMPLES) {
+			add_buckets(builder, batch, count);
+			count = 0;
+		}
 	}
+	add_buckets(builder, batch, count);
 	intern_deinit(&builder->frames);
 }
 
