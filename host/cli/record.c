@@ -1,5 +1,5 @@
 #include "host/cli/commands.h"
-#include "host/cli/record_flags.h"
+#include "host/cli/record_periods.h"
 
 static const struct usage record_usage = {
 	.command = "record",
@@ -20,6 +20,7 @@ static const struct usage stat_usage = {
 static int parse_and_run(char **argv, char **own_words, const struct usage *usage)
 {
 	SCOPED(record_flags_deinit) struct record_flags flags;
+	struct period_flags periods = { 0 };
 	const struct flag_group groups[] = {
 		{ "Target", record_process_flags, &flags },
 		{ NULL, record_target_flags, &flags },
@@ -27,6 +28,7 @@ static int parse_and_run(char **argv, char **own_words, const struct usage *usag
 		{ "Sampling", record_sampling_flags, &flags },
 		{ "Also record", record_detail_flags, &flags },
 		{ "Output", record_output_flags, &flags },
+		{ "Without end", period_flag_table, &periods },
 		{ "Symbols", symbol_flag_table, &flags.symbols },
 		{ 0 },
 	};
@@ -37,7 +39,9 @@ static int parse_and_run(char **argv, char **own_words, const struct usage *usag
 	if (status != FLAGS_PARSED)
 		return status;
 	struct error *err = record_flags_settle(&flags);
-	return err ? flags_misuse(usage->command, err) : record_run(&flags);
+	if (err || (err = period_flags_settle(&periods, &flags)))
+		return flags_misuse(usage->command, err);
+	return periods.every_ns ? record_periods(&periods, &flags) : record_run(&flags);
 }
 
 int command_record(char **argv)

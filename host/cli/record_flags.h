@@ -7,10 +7,17 @@
 #include "host/cli/symbol_flags.h"
 #include "host/record/recorder.h"
 
+/* Gives a period's file its name. The caller frees the path. */
+struct publisher {
+	struct error *(*run)(void *context, const struct recorder_result *result, char **ret_path);
+	void *context;
+};
+
 struct record_flags {
 	struct recorder_options options;
 	struct guest_flags guests;
 	struct symbol_flags symbols;
+	struct publisher publisher; /* For a period. */
 	uint64_t ring_pages;
 	enum sampler_mode sampler_mode;
 	bool host, guest, quiet, store_no_names;

@@ -42,12 +42,9 @@ static void append_argument(GString *line, const char *flag, const char *value)
 	g_string_append_printf(line, " %s %s", flag, plain ? value : quoted);
 }
 
-static void print_summary(const struct record_flags *flags, const struct recorder_result *result)
+static void append_counts(GString *line, const struct sampling *sampling,
+			  const struct recorder_result *result)
 {
-	const struct sampling *sampling = &flags->options.sampling;
-	const struct symbol_flags *symbols = &flags->symbols;
-	const char *path = flags->options.path;
-	g_autoptr(GString) line = g_string_new(NULL);
 	uint64_t total = result->host_samples;
 
 	for (size_t i = 0; i < result->guests->len; i++)
@@ -60,16 +57,40 @@ static void print_summary(const struct record_flags *flags, const struct recorde
 	if (sampling->exits)
 		g_string_append_printf(line, "%" PRIu64 " exit%s, ", result->exits,
 				       text_plural(result->exits));
-	g_string_append_printf(line, "%" PRIu64 " lost%s. Next: %skvmprof %sreport", result->lost,
+	g_string_append_printf(line, "%" PRIu64 " lost%s", result->lost,
 			       !result->lost	 ? ""
 			       : sampling->exits ? " (raise -m)"
-						 : " (raise -m or lower -F)",
-			       g_getenv("SUDO_USER") ? "sudo " : "", sampling->exits ? "stat " : "");
+						 : " (raise -m or lower -F)");
+}
+
+static void print_summary(const struct record_flags *flags, const struct recorder_result *result)
+{
+	const struct symbol_flags *symbols = &flags->symbols;
+	const char *path = flags->options.path;
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	append_counts(line, &flags->options.sampling, result);
+	g_string_append_printf(line, ". Next: %skvmprof %sreport", g_getenv("SUDO_USER") ? "sudo " : "",
+			       flags->options.sampling.exits ? "stat " : "");
 	if (!g_str_equal(path, DEFAULT_RECORDING))
 		append_argument(line, "-i", path);
 	if (symbols->symfs)
 		append_argument(line, "--symfs", symbols->symfs);
 	message_print("%s%s", line->str, symbols->guest_code ? " --guest-code" : "");
+}
+
+static struct error *publish(const struct record_flags *flags, const struct recorder_result *result)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+	g_autofree char *path = NULL;
+
+	if (!result->start_ns)
+		return NULL;
+	TRY(flags->publisher.run(flags->publisher.context, result, &path));
+	append_counts(line, &flags->options.sampling, result);
+	if (!flags->quiet)
+		message_print("%s: %s", path, line->str);
+	return NULL;
 }
 
 static struct sampler *create_sampler(const struct record_flags *flags, const struct symbol_flags *symbols)
@@ -109,9 +130,10 @@ int record_run(struct record_flags *flags)
 	SCOPED(guest_kernels_release)
 	struct guest_kernels *kernels = guest_kernels_create(&flags->guests, &symbols->sources, sampler);
 	flags->options.sampling.exit_stacks = sampler && flags->options.sampling.exits && !is_live;
+	/* A domain's disks are read by libguestfs, which no period should start unasked. */
 	if (is_live)
 		symbols->sources.disks = (struct guest_disks){ 0 };
-	else if (!symbols->disks)
+	else if (!symbols->disks && !flags->options.turn)
 		symbols->sources.disks = guest_kernels_disks(kernels);
 	flags->options.progress = flags->quiet ? &warnings_to_nowhere : &notices_to_terminal;
 	flags->options.epilogue = (struct epilogue){ flags->store_no_names ? NULL : store_names, symbols };
@@ -130,7 +152,9 @@ int record_run(struct record_flags *flags)
 	SCOPED(recorder_result_deinit) struct recorder_result result;
 	int failure = message_failure(recorder_run(&flags->options, &result));
 	bool abandoned_thread = result.abandoned_thread || (sampler && !sampler_destroy(sampler));
-	if (!failure && !flags->quiet)
+	if (!failure && flags->options.turn)
+		failure = message_failure(publish(flags, &result));
+	else if (!failure && !flags->quiet)
 		print_summary(flags, &result);
 	int status = result.status ? result.status : failure;
 	if (abandoned_thread)

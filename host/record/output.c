@@ -39,6 +39,15 @@ static bool is_stream(const char *path)
 	       (!lstat(path, &status) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode));
 }
 
+static struct error *check_room(const struct output *output)
+{
+	if (output_room(output) >= LEAST_ROOM)
+		return NULL;
+	return error_new(
+		"the disk of %s is nearly full, and a full disk can pause guests. Give -o a path on another",
+		output->path);
+}
+
 struct error *output_init(struct output *output, const char *path)
 {
 	*output = (struct output){ .fd = -1, .path = path };
@@ -51,11 +60,13 @@ struct error *output_init(struct output *output, const char *path)
 	if (output->fd < 0)
 		return error_from_errno(errno, "cannot write %s", path);
 	output->draft_path = TAKE(draft);
-	if (output_room(output) < LEAST_ROOM)
-		return error_new("the disk of %s is nearly full, and a full disk can pause guests. Give -o a "
-				 "path on another",
-				 path);
-	return NULL;
+	return check_room(output);
+}
+
+struct error *output_init_draft(struct output *output, int fd, const char *path)
+{
+	*output = (struct output){ .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0), .path = path };
+	return output->fd < 0 ? error_from_errno(errno, "cannot write %s", path) : check_room(output);
 }
 
 void output_init_live(struct output *output, int fd)

@@ -15,6 +15,8 @@ struct output {
 };
 
 struct error *output_init(struct output *output, const char *path);
+/* Borrows @fd, a file that the caller will name. @path is for messages. */
+struct error *output_init_draft(struct output *output, int fd, const char *path);
 void output_init_live(struct output *output, int fd);
 /* Removes a draft. */
 void output_deinit(struct output *output);

@@ -5,12 +5,12 @@
 #include "host/record/host_features.h"
 #include "host/record/intake.h"
 #include "host/record/output.h"
+#include "host/record/signals.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <sys/signalfd.h>
 
 #define SECOND_NS 1000000000ULL
+#define TICK_NS (SECOND_NS / 10)
 #define FLUSH_INTERVAL_NS (SECOND_NS / 2)
 /* perf holds records back only until the next round, so rounds wait for the first descriptions, but not for
  * ever. */
@@ -21,7 +21,6 @@
 #define DESCRIBER_PATIENCE_NS (30 * SECOND_NS)
 
 enum {
-	TICK_MS = 100,
 	FLUSH_SIZE = 1 << 20,
 };
 
@@ -37,9 +36,7 @@ struct recorder {
 	const struct recorder_options *options;
 	struct event_list events;
 	struct resolved_target target;
-	sigset_t old_mask;
-	int signal_fd;
-	int signal_to_pass_on; /* Or 0. */
+	struct signals signals;
 	struct child child;
 	struct output output;
 	struct counters *counters;
@@ -47,7 +44,7 @@ struct recorder {
 	struct intake intake;
 	GByteArray *drained;
 	uint64_t trailer_size;
-	uint64_t start_ns, next_flush_ns, next_refresh_ns, next_round_ns;
+	uint64_t start_ns, end_ns, next_flush_ns, next_refresh_ns, next_round_ns;
 	bool rounds_started, warned_of_room;
 };
 
@@ -56,38 +53,25 @@ static uint64_t now_ns(void)
 	return (uint64_t)g_get_monotonic_time() * 1000;
 }
 
-/* With SIGPIPE and SIGXFSZ blocked, a write that fails says so instead of killing the recorder. */
-static struct error *catch_signals(struct recorder *recorder)
+static bool poll_for(struct pollfd *fds, size_t count, uint64_t timeout_ns)
 {
-	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ };
-	struct sigaction hangup;
-	sigset_t set;
+	struct timespec timeout = { (time_t)(timeout_ns / SECOND_NS), (long)(timeout_ns % SECOND_NS) };
 
-	sigemptyset(&set);
-	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
-		sigaddset(&set, caught[i]);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler == SIG_IGN) /* nohup */
-		sigdelset(&set, SIGHUP);
-	signal(SIGCHLD, SIG_DFL);
-	pthread_sigmask(SIG_BLOCK, &set, &recorder->old_mask);
-	recorder->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return recorder->signal_fd < 0 ? error_from_errno(errno, "cannot catch signals") : NULL;
+	return ppoll(fds, count, &timeout, NULL) > 0;
 }
 
-/* Whether one says to stop. A terminal signals the command itself; a kill(1) reaches only us. */
+/* Whether one says to stop. A period hears that from its rota instead. */
 static bool read_signals(struct recorder *recorder)
 {
-	struct signalfd_siginfo info;
-	bool stop = false;
+	return signals_read(&recorder->signals) && !recorder->options->turn;
+}
 
-	while (read(recorder->signal_fd, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo != SIGINT && info.ssi_signo != SIGTERM && info.ssi_signo != SIGHUP)
-			continue;
-		stop = true;
-		if (info.ssi_code != SI_KERNEL)
-			recorder->signal_to_pass_on = (int)info.ssi_signo;
-	}
-	return stop;
+/* Becomes readable when the recording is to stop, and may for other reasons. */
+static struct pollfd stop_watch(const struct recorder *recorder)
+{
+	const struct turn *turn = recorder->options->turn;
+
+	return (struct pollfd){ turn ? turn->stop_fd : recorder->signals.fd, POLLIN, 0 };
 }
 
 static struct error *open_counters(struct recorder *recorder)
@@ -96,7 +80,7 @@ static struct error *open_counters(struct recorder *recorder)
 	struct resolved_target *target = &recorder->target;
 
 	if (options->target.command)
-		TRY(child_init(&recorder->child, options->target.command, &recorder->old_mask,
+		TRY(child_init(&recorder->child, options->target.command, &recorder->signals.old_mask,
 			       g_str_equal(options->path, "-")));
 	if (target->is_command) {
 		g_array_append_val(target->tids, recorder->child.pid);
@@ -138,30 +122,48 @@ static bool needs_kernels_first(const struct recorder_options *options)
 {
 	return options->stacks || options->live_fd;
 }
+
 static void meet_running_vms(struct recorder *recorder)
 {
 	uint64_t since_ns = recorder->start_ns ? recorder->start_ns : now_ns();
-	struct pollfd signals = { recorder->signal_fd, POLLIN, 0 };
+	struct pollfd stop = stop_watch(recorder);
 
 	for (size_t i = 0; i < recorder->target.vms->len; i++)
 		vm_watch_add(recorder->intake.watch, g_array_index(recorder->target.vms, int32_t, i),
 			     since_ns);
 	while (needs_kernels_first(recorder->options) && !describer_is_idle(recorder->describer) &&
-	       now_ns() < since_ns + GUEST_PATIENCE_NS && !poll(&signals, 1, 5))
+	       now_ns() < since_ns + GUEST_PATIENCE_NS && !poll(&stop, 1, 5))
 		continue;
 }
 
-static struct error *start(struct recorder *recorder)
+/* Guests may reboot meanwhile. Returns when the period starts, or 0 if the run ends first. */
+static uint64_t await_turn(struct recorder *recorder, const struct turn *turn)
+{
+	struct pollfd stop = stop_watch(recorder);
+	uint64_t start_ns = MAX(turn->start_ns, now_ns());
+
+	for (uint64_t left_ns = UINT64_MAX; left_ns > SECOND_NS;) {
+		describer_refresh(recorder->describer, now_ns());
+		left_ns = start_ns - MIN(start_ns, now_ns());
+		if (poll_for(&stop, 1, MIN(left_ns, SECOND_NS)))
+			return 0;
+	}
+	return start_ns;
+}
+
+static struct error *prepare(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
 	struct intake *intake = &recorder->intake;
 
 	TRY(event_plan(&options->sampling, options->sources.warnings, &recorder->events));
 	TRY(resolved_target_init(&recorder->target, &options->target));
-	TRY(catch_signals(recorder));
+	TRY(signals_catch(&recorder->signals));
 	TRY(open_counters(recorder));
 	if (options->live_fd)
 		output_init_live(&recorder->output, options->live_fd);
+	else if (options->turn)
+		TRY(output_init_draft(&recorder->output, options->draft_fd, options->path));
 	else
 		TRY(output_init(&recorder->output, options->path));
 	intake->writer = writer_create(recorder->output.fd, recorder->output.pipe, &recorder->events);
@@ -177,11 +179,23 @@ static struct error *start(struct recorder *recorder)
 	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
 	if (needs_kernels_first(options))
 		meet_running_vms(recorder);
-	recorder->start_ns = now_ns();
+	return NULL;
+}
+
+static struct error *start(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+
+	TRY(prepare(recorder));
+	recorder->start_ns = options->turn ? await_turn(recorder, options->turn) : now_ns();
+	if (!recorder->start_ns)
+		return NULL;
 	recorder->next_refresh_ns = recorder->start_ns + SECOND_NS;
 	counters_enable(recorder->counters);
 	if (options->stacks)
 		options->stacks->methods->set_running(options->stacks, true);
+	if (options->turn)
+		turn_announce(options->turn, recorder->start_ns);
 	if (options->target.command)
 		TRY(child_release(&recorder->child, options->target.command[0]));
 	TRY(output_commit(&recorder->output));
@@ -235,18 +249,17 @@ static struct error *collect(struct recorder *recorder)
 
 static enum ending wait_for_work(struct recorder *recorder)
 {
-	struct pollfd fds[] = { { recorder->signal_fd, POLLIN, 0 },
-				{ counters_fd(recorder->counters), POLLIN, 0 } };
-	uint64_t duration_ns = recorder->options->duration_ns, elapsed_ns = now_ns() - recorder->start_ns;
+	struct pollfd fds[] = { stop_watch(recorder), { counters_fd(recorder->counters), POLLIN, 0 } };
+	uint64_t duration_ns = recorder->options->duration_ns;
+	uint64_t end_ns = duration_ns ? recorder->start_ns + duration_ns : UINT64_MAX;
 
 	if (recorder->intake.full)
 		return FILE_IS_FULL;
-	if (duration_ns && elapsed_ns >= duration_ns)
-		return TIME_IS_UP;
-	poll(fds, G_N_ELEMENTS(fds),
-	     duration_ns ? (int)MIN((duration_ns - elapsed_ns) / 1000000 + 1, TICK_MS) : TICK_MS);
-	if (read_signals(recorder))
+	poll_for(fds, G_N_ELEMENTS(fds), MIN(end_ns - MIN(end_ns, now_ns()), TICK_NS));
+	if (read_signals(recorder) || (recorder->options->turn && fds[0].revents))
 		return SIGNALLED;
+	if (now_ns() >= end_ns)
+		return TIME_IS_UP;
 	bool threads_ended = counters_finished(recorder->counters);
 	if (recorder->options->target.command)
 		return child_reap(&recorder->child, false) ? TARGET_ENDED : NOT_ENDED;
@@ -282,7 +295,7 @@ static struct error *await_descriptions(struct recorder *recorder)
 			warnings_add(recorder->options->progress, "waiting for symbols; Ctrl-C skips them");
 			told = true;
 		}
-		poll(&(struct pollfd){ recorder->signal_fd, POLLIN, 0 }, 1, 2);
+		poll(&(struct pollfd){ recorder->signals.fd, POLLIN, 0 }, 1, 2);
 		TRY(collect(recorder));
 	}
 	return collect(recorder);
@@ -299,7 +312,7 @@ static struct error *await_stacks(struct recorder *recorder)
 				     "gave up waiting for guests' programs; their stacks are cut");
 			break;
 		}
-		poll(&(struct pollfd){ recorder->signal_fd, POLLIN, 0 }, 1, 10);
+		poll(&(struct pollfd){ recorder->signals.fd, POLLIN, 0 }, 1, 10);
 		TRY(collect(recorder));
 	}
 	return collect(recorder);
@@ -318,7 +331,7 @@ static struct error *run_epilogue(struct recorder *recorder)
 		return NULL;
 	TRY(flush(recorder));
 	read_signals(recorder);
-	pthread_sigmask(SIG_SETMASK, &recorder->old_mask, &blocked);
+	pthread_sigmask(SIG_SETMASK, &recorder->signals.old_mask, &blocked);
 	epilogue->run(epilogue->context, path, describer_tables(recorder->describer), notes);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	for (size_t i = 0; i < notes->len; i++)
@@ -332,7 +345,7 @@ static struct error *run_epilogue(struct recorder *recorder)
 static void signal_command(const struct recorder *recorder, enum ending ending)
 {
 	if (recorder->child.pid && (ending == TIME_IS_UP || ending == SIGNALLED))
-		kill(recorder->child.pid, ending == TIME_IS_UP ? SIGTERM : recorder->signal_to_pass_on);
+		kill(recorder->child.pid, ending == TIME_IS_UP ? SIGTERM : recorder->signals.to_pass_on);
 }
 
 static struct error *finish(struct recorder *recorder, enum ending ending)
@@ -343,6 +356,7 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 				.event = event_list_at(&recorder->events, 0) };
 
 	counters_disable(recorder->counters);
+	recorder->end_ns = now_ns();
 	if (options->stacks)
 		options->stacks->methods->set_running(options->stacks, false);
 	signal_command(recorder, ending);
@@ -371,7 +385,7 @@ static int await_command(struct recorder *recorder, enum ending ending)
 	struct child *child = &recorder->child;
 
 	while (!child_reap(child, false)) {
-		poll(&(struct pollfd){ recorder->signal_fd, POLLIN, 0 }, 1, -1);
+		poll(&(struct pollfd){ recorder->signals.fd, POLLIN, 0 }, 1, -1);
 		if (read_signals(recorder) && !child_reap(child, false))
 			return 128 + SIGINT;
 	}
@@ -389,6 +403,8 @@ static void summarise(const struct recorder *recorder, struct recorder_result *r
 	GHashTableIter iter;
 	void *pid, *samples;
 
+	result->start_ns = recorder->start_ns;
+	result->end_ns = recorder->end_ns;
 	result->host_samples = recorder->intake.host_samples;
 	result->exits = recorder->intake.exits;
 	result->lost = recorder->intake.lost;
@@ -420,7 +436,7 @@ static bool recorder_deinit(struct recorder *recorder)
 	g_byte_array_unref(recorder->drained);
 	output_deinit(&recorder->output);
 	resolved_target_deinit(&recorder->target);
-	fd_release(&recorder->signal_fd);
+	fd_release(&recorder->signals.fd);
 	if (idle)
 		event_list_deinit(&recorder->events);
 	return idle;
@@ -430,7 +446,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 {
 	struct recorder recorder = {
 		.options = options,
-		.signal_fd = -1,
+		.signals.fd = -1,
 		.output.fd = -1,
 		.intake = { .events = &recorder.events,
 			    .stacks = options->stacks,
@@ -444,7 +460,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 	event_list_init(&recorder.events);
 	struct error *err = start(&recorder);
 	result->status = recorder.child.status;
-	if (!err) {
+	if (!err && recorder.start_ns) {
 		err = record_until_end(&recorder, &ending);
 		err = err ? err : finish(&recorder, ending);
 		g_clear_pointer(&recorder.counters, counters_destroy);

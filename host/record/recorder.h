@@ -3,6 +3,7 @@
 
 #include "host/record/describer.h"
 #include "host/record/event_plan.h"
+#include "host/record/rota.h"
 #include "host/record/stack_source.h"
 #include "host/record/target.h"
 
@@ -15,6 +16,8 @@ struct epilogue {
 struct recorder_options {
 	const char *path;
 	int live_fd; /* Unless it is 0, the file in memory to write to instead. */
+	const struct turn *turn; /* If the recording is a period. Then it is written to @draft_fd. */
+	int draft_fd;
 	struct target target;
 	struct sampling sampling;
 	uint64_t duration_ns, max_size; /* 0 for no limit. */
@@ -36,6 +39,7 @@ struct machine_samples {
 struct recorder_result {
 	int status; /* The command's, also after a failure to run it; else 0. */
 	bool abandoned_thread; /* One still uses the sources: leave with _exit(). */
+	uint64_t start_ns, end_ns; /* Of sampling; 0 for a period that was called off. */
 	uint64_t host_samples, exits, lost, size;
 	GArray *guests; /* struct machine_samples, the busiest first. */
 };

@@ -1,0 +1,179 @@
+#include "host/cli/record_periods.h"
+
+#include "host/base/io.h"
+#include "host/cli/messages.h"
+#include "host/cli/profiles.h"
+#include "host/record/period_dir.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+
+#define SECOND_NS 1000000000LL
+
+struct run {
+	const struct period_flags *periods;
+	struct record_flags *flags;
+	struct period_dir dir;
+	GArray *pid_fds; /* One for each process of -p. */
+	bool follows_pids;
+	struct draft recording; /* In a period's process. */
+};
+
+static struct error *set_format(const struct flag *flag, const char *value, void *field)
+{
+	return flag_choose(value, (const char *[]){ "data", "pprof", NULL }, field);
+}
+
+#define AT(field) offsetof(struct period_flags, field)
+
+const struct flag period_flag_table[] = {
+	{ 0, "every", "SECONDS", flag_set_seconds, AT(every_ns), "write a file this often, into -o DIR" },
+	{ 0, "keep", "N", flag_set_count, AT(keep), "remove all but the newest N of them" },
+	{ 0, "format", "FORMAT", set_format, AT(format), "data, which is a recording, or pprof" },
+	{ 0 },
+};
+
+struct error *period_flags_settle(const struct period_flags *periods, const struct record_flags *flags)
+{
+	const struct recorder_options *options = &flags->options;
+	bool as_pprof = periods->format == PERIODS_AS_PPROF;
+
+	if (!periods->every_ns && as_pprof)
+		return error_new("--format needs --every. One recording is converted by kvmprof report");
+	if (!periods->every_ns)
+		return periods->keep ? error_new("--keep needs --every") : NULL;
+	if (periods->every_ns < SECOND_NS)
+		return error_new("--every must be at least 1s");
+	if (g_str_equal(options->path, DEFAULT_RECORDING) || g_str_equal(options->path, "-"))
+		return error_new("--every needs a directory: give -o DIR");
+	if (options->target.command || options->target.tids->len)
+		return error_new("--every takes every VM, --domain, -p, -a or -C; not -t or a command");
+	if (as_pprof && options->sampling.exits)
+		return error_new("pprof cannot hold exits: leave out --format");
+	return NULL;
+}
+
+/* The caller frees the bytes, with free(). */
+static struct error *convert_to_pprof(const struct run *run, char **ret, size_t *ret_size)
+{
+	const struct symbol_flags *given = &run->flags->symbols;
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", run->recording.fd);
+	SCOPED(analysis_deinit) struct analysis analysis;
+	SCOPED(profiles_deinit) struct profiles profiles = { 0 };
+
+	analysis_init(&analysis);
+	analysis.symbols.guestmount = given->guestmount;
+	analysis.symbols.symfs = given->symfs;
+	analysis.symbols.cache_path = given->cache_path;
+	analysis.symbols.guest_code = given->guest_code;
+	TRY(analysis_add_input(&analysis, path));
+	TRY(analysis_open(&analysis, &(struct pipeline_options){ 0 }));
+	TRY(profiles_init(&profiles, &analysis, &(struct stack_flags){ 0 },
+			  &(struct profiles_request){ .stacks = true }));
+	struct report report = { .parts = { (const struct part *)profiles.parts->data, profiles.parts->len },
+				 .filter = &analysis.filter };
+	FILE *out = open_memstream(ret, ret_size);
+	if (!out)
+		return error_from_errno(errno, "cannot convert a period");
+	format_pprof(&report, out);
+	return fclose(out) ? error_from_errno(errno, "cannot convert a period") : NULL;
+}
+
+/* The recording goes first, which makes room. */
+static struct error *publish_pprof(struct run *run, int64_t start_s, char **ret_path)
+{
+	SCOPED(draft_deinit) struct draft draft = { .fd = -1 };
+	g_autofree char *bytes = NULL;
+	size_t size = 0;
+
+	TRY(convert_to_pprof(run, &bytes, &size));
+	draft_deinit(&run->recording);
+	TRY(draft_init(&draft, &run->dir));
+	if (io_room(draft.fd) < size)
+		return error_new("the disk of %s is nearly full", run->dir.path);
+	TRY(error_wrap(io_write_all(draft.fd, bytes, size), "%s", run->dir.path));
+	return draft_publish(&draft, start_s, ret_path);
+}
+
+/* A report takes a file's time for the moment when sampling stopped. */
+static struct error *publish(void *context, const struct recorder_result *result, char **ret_path)
+{
+	struct run *run = context;
+	int64_t to_unix_ns = (g_get_real_time() - g_get_monotonic_time()) * 1000;
+	int64_t start_s = ((int64_t)result->start_ns + to_unix_ns) / SECOND_NS;
+	int64_t end_ns = (int64_t)result->end_ns + to_unix_ns;
+	struct timespec end = { end_ns / SECOND_NS, end_ns % SECOND_NS };
+
+	futimens(run->recording.fd, (struct timespec[]){ end, end });
+	return run->periods->format == PERIODS_AS_PPROF ? publish_pprof(run, start_s, ret_path)
+							: draft_publish(&run->recording, start_s, ret_path);
+}
+
+static int record_period(void *context, const struct turn *turn)
+{
+	struct run *run = context;
+	struct record_flags *flags = run->flags;
+
+	period_dir_leave_lock(&run->dir);
+	int status = message_failure(draft_init(&run->recording, &run->dir));
+	flags->options.turn = turn;
+	flags->options.draft_fd = run->recording.fd;
+	flags->options.duration_ns = turn->length_ns;
+	flags->options.target.waits_for_vms = true;
+	flags->publisher = (struct publisher){ publish, run };
+	status = status ? status : record_run(flags);
+	draft_deinit(&run->recording);
+	return status;
+}
+
+/* A process that has ended leaves the target, so that the next one with its pid is not taken for it. */
+static bool has_target(void *context)
+{
+	struct run *run = context;
+
+	for (guint i = run->pid_fds->len; i--;) {
+		if (poll(&(struct pollfd){ g_array_index(run->pid_fds, int, i), POLLIN, 0 }, 1, 0) > 0) {
+			g_array_remove_index(run->pid_fds, i);
+			g_array_remove_index(run->flags->options.target.pids, i);
+		}
+	}
+	return !run->follows_pids || run->pid_fds->len;
+}
+
+static struct error *follow_pids(struct run *run)
+{
+	const GArray *pids = run->flags->options.target.pids;
+
+	for (size_t i = 0; i < pids->len; i++) {
+		int fd = pidfd_open(g_array_index(pids, int32_t, i), 0);
+		if (fd < 0)
+			return error_from_errno(errno, "cannot follow process %d",
+						g_array_index(pids, int32_t, i));
+		g_array_append_val(run->pid_fds, fd);
+		run->follows_pids = true;
+	}
+	return NULL;
+}
+
+int record_periods(const struct period_flags *periods, struct record_flags *flags)
+{
+	g_autoptr(GArray) pid_fds = g_array_new(FALSE, FALSE, sizeof(int));
+	struct run run = { periods, flags, { -1, -1 }, pid_fds };
+	struct rota_options rota = {
+		periods->every_ns,   flags->options.duration_ns, record_period, has_target, &run,
+		&warnings_to_stderr,
+	};
+
+	g_array_set_clear_func(pid_fds, (GDestroyNotify)fd_release);
+	struct error *err = follow_pids(&run);
+	if (!err)
+		err = period_dir_init(&run.dir, flags->options.path,
+				      periods->format == PERIODS_AS_PPROF ? ".pb.gz" : ".data",
+				      periods->keep);
+	if (!err)
+		err = rota_run(&rota);
+	period_dir_deinit(&run.dir);
+	return message_failure(err);
+}

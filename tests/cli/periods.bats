@@ -1,0 +1,201 @@
+#!/usr/bin/env bats
+# record --every. What needs KVM is in tests/kvm.
+# shellcheck disable=SC2016 # The inner shells expand their own variables.
+load ../helpers
+
+PREFIX=kvmprof-$(uname -n)
+
+setup_file() {
+	needs_recording
+}
+
+teardown() {
+	end_jobs
+}
+
+# usage: has_files N     At least so many, hidden ones included.
+has_files() {
+	(($(find out -type f 2> /dev/null | wc -l) >= $1))
+}
+
+# usage: periods_of PID     The processes of its periods, the oldest first.
+periods_of() {
+	cat "/proc/$1/task/$1/children"
+}
+
+is_complete() {
+	same "$(kvmprof info -i "$1" --format json | jq .complete)" true
+}
+
+@test "each period is whole by itself, is named by host and UTC time, and starts as the last one stops" {
+	cp "$SUBJECT" program
+	./program 60000 &
+	local before file
+	before=$(date -u +%Y%m%dT%H%M%SZ)
+	TZ=Asia/Tokyo kvmprof record -p $! -g --every 2s --duration 5 -o out 2> log
+	mkdir empty
+	local files=(out/*)
+	same ${#files[@]} 3
+	same "$(printf '%s\n' "out/$PREFIX-$before" "${files[@]}" "out/$PREFIX-$(date -u +%Y%m%dT%H%M%SZ)~" | sort -c 2>&1)" ''
+	for file in "${files[@]}"; do
+		is_complete "$file"
+		same "$(stat -c %a "$file")" 600
+		contains "$(frames -i "$file" --symfs empty)" ";main;work;three_parts "
+		contains "$(cat log)" "$file: $(count machine host -i "$file") samples"
+		kvmprof script -i "$file" -G -F time | sed -n '1p;$p' | tr -d ': '
+	done > edges
+	# Neither a hole nor an overlap, within what a busy machine's scheduler adds.
+	awk 'NR > 1 && NR % 2 && ($1 - last > 0.25 || last - $1 > 0.25) { print; bad = 1 } { last = $1 } END { exit bad || NR != 6 }' edges
+}
+
+@test "periods as pprof have the host's name, the stacks and the time, for Go's pprof" {
+	command -v go > /dev/null || skip "there is no go"
+	subject 60000 &
+	kvmprof record -p $! -g --every 1s --duration 2 --format pprof -o out 2> log
+	local files=(out/"$PREFIX"-*Z.pb.gz) file
+	same "$(find out -type f | wc -l) ${#files[@]}" '2 2'
+	for file in "${files[@]}"; do
+		go tool pprof -raw "$file" > raw.txt
+		contains "$(cat raw.txt)" "host:[$(uname -n)]"
+		contains "$(go tool pprof -traces "$file")" "three_parts work main"
+		contains "$(cat log)" "$file: $(awk '/^ *[0-9]+ +[0-9]+:/ { sum += $1 } END { print sum }' raw.txt) samples"
+		local late=$(($(date -d "$(awk '/^Time:/ { print $2, $3, $4 }' raw.txt)" +%s) - $(date -u +%s -d "$(
+			sed -E 's/.*-([0-9]{8})T(..)(..)(..)Z.*/\1 \2:\3:\4/' <<< "$file")")))
+		holds "$late >= -1 && $late <= 1"
+	done
+}
+
+@test "--keep removes this host's oldest periods and dead drafts, also an earlier run's, and nothing else" {
+	mkdir out
+	local others=("$PREFIX-20200101T000000Z.data.saved" "$PREFIX-20200101T000000Z.pb.gz" "$PREFIX-2-20200101T000000Z.data"
+		"$PREFIX-notes.data" kvmprof-elsewhere-20200101T000000Z.data .kvmprof-elsewhere-1.0123abcd.draft precious)
+	(cd out && touch "${others[@]}" "$PREFIX"-2020010{1,2,3}T000000Z.data ".$PREFIX-1.0123abcd.draft")
+	ln -s precious "out/$PREFIX-20190101T000000Z.data"
+	kvmprof record -a -B --every 1s --duration 3 --keep 2 -o out 2> log
+	local newest
+	mapfile -t newest < <(grep -o "$PREFIX.*Z.data" log | sort | tail -n +2)
+	same "$(ls -A out)" "$(printf '%s\n' "${others[@]}" "${newest[@]}" "$PREFIX-20190101T000000Z.data" | sort)"
+	same ${#newest[@]} 2
+}
+
+@test "a period survives --keep when the clock was set back" {
+	mkdir out
+	touch "out/$PREFIX-29990101T000000Z.data"
+	kvmprof record -a -B --every 1s --duration 0.2 --keep 1 -o out
+	is_complete out/*
+}
+
+@test "a reader never sees a partial file, and a second run is kept out" {
+	kvmprof record -a -B --every 1s -o out &
+	local run=$! file
+	await has_files 1
+	refused 1 "another kvmprof is recording into out" record -a --every 1s -o out
+	until has_files 3; do
+		kill -0 $run
+		for file in $(find out -type f | sort | tail -n 1); do is_complete "$file"; done
+	done
+}
+
+@test "SIGTERM, and SIGINT to the whole group, end the current period cleanly" {
+	subject 60000 &
+	local busy=$! way
+	for way in 'TERM ' 'INT -'; do
+		rm -rf out
+		setsid env --default-signal=INT kvmprof record -p $busy --every 1h -o out 2> log &
+		await sh -c 'for pid in $(cat /proc/$0/task/$0/children); do
+			find -L /proc/$pid/fd -links 0 -size +100k | grep -q . && exit; done; false' $!
+		sleep 0.5
+		kill -s "${way% *}" -- "${way#* }$!"
+		wait $!
+		is_complete out/*
+		mkdir -p empty
+		holds "$(count symbol three_parts -i out/* --symfs empty) > 20"
+		same "$(grep -c 'gave up' log)" 0
+	done
+}
+
+@test "a killed period leaves no trace and the run goes on; a killed run's last period is saved" {
+	kvmprof record -a -B --every 1s -o out 2> log &
+	local run=$! pids
+	await has_files 1
+	read -ra pids <<< "$(periods_of $run)"
+	kill -KILL "${pids[@]}" || true
+	await grep -q "between two periods were not recorded" log
+	contains "$(cat log)" "a period is lost: Killed"
+	read -ra pids <<< "$(periods_of $run)"
+	local before file
+	before=$(find out -type f | wc -l)
+	kill -KILL $run
+	await has_files $((before + 1))
+	await sh -c 'for pid; do ! grep -qs "State:.[^Z]" /proc/$pid/status || exit 1; done' - "${pids[@]}"
+	while read -r file; do is_complete "$file"; done < <(find out -type f)
+	kvmprof record -a -B --every 1s --duration 0.1 -o out
+}
+
+@test "the run ends with the last process of -p" {
+	sleep 60 &
+	local first=$!
+	sleep 60 &
+	local second=$!
+	timeout -s KILL 60 kvmprof record -B -p $first,$second --every 1s -o out &
+	local run=$!
+	await has_files 1
+	kill $first
+	await has_files 4
+	kill $second
+	# A period that was being set up as the first process ended may have failed.
+	wait $run || same $? 1
+}
+
+@test "a full disk keeps its floor, is tried once a period, and recording resumes when there is room" {
+	unshare -m true 2> /dev/null || skip "this user may not mount"
+	mkdir out
+	unshare -m bash -euc 'mount -t tmpfs -o size=40M tmpfs out
+		timeout 60 kvmprof record -a -B --every 1s -o out 2> log &
+		until grep -q "Z.data" log; do kill -0 $!; sleep 0.1; done
+		fallocate -l $(($(stat -f -c "%a * %S" out) - (1 << 20))) out/ballast
+		start=$SECONDS
+		until (($(grep -c "can pause guests" log) >= 2)); do kill -0 $!; sleep 0.1; done
+		sleep 1
+		echo "$(grep -c "can pause guests" log) <= $((SECONDS - start + 2))" > tries
+		stat -f -c "%a * %S" out > free
+		rm out/ballast
+		until grep -q "between two periods" log; do kill -0 $!; sleep 0.1; done
+		kill $!
+		wait $! || echo $? > status'
+	holds "$(cat tries)"
+	holds "$(cat free) > 0"
+	contains "$(sed -n '/between two periods/,$p' log)" "Z.data: "
+	contains "$(tail -n 1 log)" "periods were not written"
+}
+
+@test "a run that cannot record fails at once" {
+	refused 1 'event "cyclops": unknown' record -a -e cyclops --every 1h -o out
+	touch file
+	refused 1 "cannot make the directory file" record -a --every 1h -o file
+	refused 1 "cannot follow process 4194304" record -p 4194304 --every 1h -o out
+	same "$(ls -A out)" ''
+}
+
+@test "wrong combinations are usage errors" {
+	refused 2 "--every needs a directory" record --every 1s
+	refused 2 "--every needs a directory" record --every 1s -o -
+	refused 2 "at least 1s" record --every 0.5 -o out
+	refused 2 "not -t or a command" record --every 1s -o out -- true
+	refused 2 "--keep needs --every" record --keep 3
+	refused 2 "--format needs --every" record --format pprof
+	refused 2 "is not one of data, pprof" record --every 1s -o out --format html
+	refused 2 "pprof cannot hold exits" stat record --every 1s -o out --format pprof
+	[ ! -e out ]
+}
+
+@test "systemd accepts the unit, and kvmprof its flags" {
+	command -v systemd-analyze > /dev/null || skip "there is no systemd-analyze"
+	local unit=$ROOT/scripts/kvmprof-record.service flags
+	sed "s|=/usr/bin/kvmprof |=$(command -v kvmprof) |" "$unit" > kvmprof-record.service
+	run -0 systemd-analyze verify --recursive-errors=no ./kvmprof-record.service
+	same "$output" ''
+	read -ra flags < <(sed -n 's/.*"KVMPROF_FLAGS=\(.*\)"/\1/p' "$unit")
+	kvmprof record -o out "${flags[@]}" -a --duration 0.2
+	gzip -t out/*.pb.gz
+}

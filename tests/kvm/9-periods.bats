@@ -1,0 +1,19 @@
+#!/usr/bin/env bats
+# record --every, with a real guest.
+load lab
+
+# The lab's /out has no nameless files, so the drafts have names there, as on NFS.
+@test "each period has the guest's names, stacks and processes, with only the unit's capabilities" {
+	local pid file capabilities
+	pid=$(guest_pid db)
+	capabilities=$(sed -n 's/^CapabilityBoundingSet=//p' "$ROOT/scripts/kvmprof-record.service" | sed 's/ *CAP_/,+/g')
+	lab "trap 'kill -STOP $pid' EXIT; kill -CONT $pid
+		setpriv --bounding-set=-all${capabilities,,} kvmprof record -g -F 499 --every 4s --duration 8 -o /out/periods"
+	mv "$LAB/periods" .
+	same "$(find periods -type f | wc -l)" 2
+	for file in periods/kvmprof-lab-*Z.data; do
+		names_match_kallsyms db "$LAB/guestmount/$pid/proc/kallsyms" -i "$file"
+		grep -qE '^db;workload;.*;main;kernel_work;.*;vfs_read;.*chacha_permute' <(kvmprof report -i "$file" --format folded)
+		holds "$(count dso,symbol '\[kvm(_amd)?\],[a-z_].*' -i "$file") > 0"
+	done
+}
