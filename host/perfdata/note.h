@@ -28,6 +28,7 @@ enum note_kind {
 	NOTE_JIT = 16,
 	NOTE_PROGRAMS = 17,
 	NOTE_CODE = 18,
+	NOTE_WARNING = 19,
 };
 
 struct note {

@@ -323,6 +323,16 @@ static int compare_note_times(const void *left, const void *right, void *context
 	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
+static void repeat_warnings(const struct reader *reader, const struct warnings *warnings)
+{
+	for (size_t i = 0; i < reader->notes->len; i++) {
+		const struct note *note = reader->notes->pdata[i];
+		struct cursor text = note_payload(note);
+		if (note->kind == NOTE_WARNING)
+			warnings_add(warnings, "%s", cursor_string(&text));
+	}
+}
+
 static struct error *load(struct reader *reader, const char *path)
 {
 	struct recording *recording = &reader->recording;
@@ -333,6 +343,7 @@ static struct error *load(struct reader *reader, const char *path)
 	TRY(header_read(reader->file.fd, recording->size, &recording->metadata, header));
 	TRY(scan_records(reader));
 	TRY(check_ending(reader, &warnings));
+	repeat_warnings(reader, &warnings);
 	if (recording->complete)
 		header_read_trailer(reader->file.fd, header, &recording->metadata, &warnings);
 	if (recording->trace_bytes)

@@ -76,9 +76,6 @@ static struct error *explain_refusal(const struct event *event, const struct cou
 				 "sample it. Leave "
 				 "-e out to use cpu-clock",
 				 event->name);
-	if (code == EMFILE)
-		return error_new("too many threads and CPUs for the limit on open files. Raise ulimit -n, or "
-				 "record with -a");
 	return error_from_errno(code, "cannot record %s", event->name);
 }
 
@@ -160,12 +157,27 @@ static struct error *open_on_cpu(struct counters *counters, struct event_list *e
 	return NULL;
 }
 
-static void allow_many_files(void)
+/* Running out later would silently cost names, since whatever finds them opens files. */
+static struct error *reserve_descriptors(const struct event_list *events, const struct counter_scope *scope,
+					 const GArray *online)
 {
+	size_t threads = MAX(scope->tids->len, 1), on_sampled = 1; /* For the watch on the CPU. */
+	size_t sampled = scope->cpus->len ? MIN(scope->cpus->len, online->len) : online->len;
 	struct rlimit limit;
 
-	if (!getrlimit(RLIMIT_NOFILE, &limit))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	for (uint32_t i = 0; i < events->events->len; i++)
+		on_sampled += event_list_at(events, i)->is_host_wide ? 1 : threads;
+	size_t needed = procfs_count_own_fds() + sampled * on_sampled + (online->len - sampled) * threads +
+			scope->spare_fds;
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return NULL;
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	if (needed <= limit.rlim_max)
+		return NULL;
+	return error_new("this needs %zu open files, and the limit is %zu. Raise ulimit -n%s", needed,
+			 (size_t)limit.rlim_max,
+			 threads > 1 ? ", or record with --domain or -a, which need none for each thread"
+				     : "");
 }
 
 struct error *counters_create(struct event_list *events, const struct counter_scope *scope,
@@ -179,13 +191,13 @@ struct error *counters_create(struct event_list *events, const struct counter_sc
 	counters->rings = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ring)), online->len);
 	g_array_set_clear_func(counters->rings, (GDestroyNotify)ring_deinit);
 	counters->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	allow_many_files();
 	if (!online->len)
 		return error_new("cannot read /sys/devices/system/cpu/online: mount sysfs");
 	for (size_t i = 0; i < scope->cpus->len; i++) {
 		if (!number_list_has(online, g_array_index(scope->cpus, int32_t, i)))
 			return error_new("there is no online CPU %d", g_array_index(scope->cpus, int32_t, i));
 	}
+	TRY(reserve_descriptors(events, scope, online));
 	for (uint32_t i = 0; i < events->events->len; i++) {
 		struct event *event = event_list_at(events, i);
 		event->attr.inherit = scope->follow_children && !event->is_host_wide;

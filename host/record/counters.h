@@ -10,6 +10,7 @@ struct counter_scope {
 	const GArray *cpus; /* int32_t. Empty for all. */
 	bool follow_children, start_at_exec;
 	size_t ring_pages;
+	size_t spare_fds; /* The rest of the recorder needs so many. */
 	struct stack_source *stacks; /* Or NULL. */
 };
 

@@ -396,9 +396,14 @@ bool describer_is_idle(struct describer *describer)
 char *describer_vm_name(struct describer *describer, int32_t pid)
 {
 	LOCK_SCOPE(&describer->lock);
-	const struct watched *watched = g_hash_table_lookup(describer->latest, GINT_TO_POINTER(pid));
+	g_autoptr(GString) names = g_string_new(NULL);
 
-	return watched ? g_strdup(watched->name) : NULL;
+	for (size_t i = 0; i < describer->watched->len; i++) {
+		const struct watched *watched = describer->watched->pdata[i];
+		if (watched->pid == pid && watched->name)
+			g_string_append_printf(names, "%s%s", names->len ? " and " : "", watched->name);
+	}
+	return names->len ? g_strdup(names->str) : NULL;
 }
 
 void describer_write_build_ids(struct describer *describer, struct writer *writer)

@@ -66,7 +66,7 @@ void describer_refresh(struct describer *describer, uint64_t time_ns);
 GByteArray *describer_take(struct describer *describer);
 bool describer_is_idle(struct describer *describer);
 
-/* A copy of the name of the VM @pid, or NULL. */
+/* The names of the VMs that have had @pid, or NULL. The caller frees them. */
 char *describer_vm_name(struct describer *describer, int32_t pid);
 
 /* The numbers of the symbol tables that have been written. */

@@ -4,6 +4,24 @@
 #include "host/perfdata/chain.h"
 #include "host/perfdata/record_encode.h"
 
+enum {
+	RESERVE_SHARE = 16,
+	MOST_RESERVED = 8 << 20,
+};
+
+enum selection {
+	ALL_RECORDS,
+	ONLY_SAMPLES,
+	ALL_BUT_SAMPLES,
+};
+
+/* Samples stop short of the limit, to leave room for what names them. */
+static bool fills_file(const struct intake *intake, size_t size)
+{
+	return writer_size(intake->writer) + size >
+	       intake->size_limit - MIN(intake->size_limit / RESERVE_SHARE, MOST_RESERVED);
+}
+
 /* Software events ignore the flags that exclude the host or the guests. */
 static bool is_excluded(const struct record *sample)
 {
@@ -31,8 +49,9 @@ static void count(struct intake *intake, const struct record *record)
 
 static void keep(struct intake *intake, const struct record *record, const uint8_t *bytes, size_t size)
 {
-	intake->full |= writer_size(intake->writer) + size > intake->size_limit;
-	if (!intake->full) {
+	intake->full |= fills_file(intake, size);
+	if (!intake->full || (record->type != PERF_RECORD_SAMPLE &&
+			      writer_size(intake->writer) + size <= intake->size_limit)) {
 		writer_add_bytes(intake->writer, bytes, size);
 		count(intake, record);
 	}
@@ -60,7 +79,8 @@ static void add_from_kernel(struct intake *intake, const struct record *record, 
 		stacks->methods->note_loss(stacks, record->cpu);
 	if (stacks && intake->tells_of_maps && record->type == PERF_RECORD_MMAP2)
 		stacks->methods->note_map(stacks, record, bytes, size);
-	if (!vm_watch_observe(intake->watch, record) || (is_sample && is_excluded(record)))
+	if ((is_sample && intake->full) || !vm_watch_observe(intake->watch, record) ||
+	    (is_sample && is_excluded(record)))
 		return;
 	if (is_sample && !record->event->is_support && stacks &&
 	    stacks->methods->take(stacks, record, bytes, size))
@@ -81,19 +101,21 @@ static void add_from_stacks(struct intake *intake, const struct record *record, 
 		keep(intake, record, bytes, size);
 }
 
-static void for_each_record(struct intake *intake, const GByteArray *records,
+static void for_each_record(struct intake *intake, const GByteArray *records, enum selection selection,
 			    void (*add)(struct intake *intake, const struct record *record,
 					const uint8_t *bytes, size_t size))
 {
 	struct cursor cur = cursor_make(records->data, records->len, false);
 
-	while (cursor_left(&cur) && !intake->full) {
+	while (cursor_left(&cur)) {
 		const uint8_t *start = cur.data + cur.pos;
 		struct record_header header = record_header_parse(&cur);
 		struct cursor body = cursor_slice(&cur, header.size - RECORD_HEADER_SIZE, 1);
 		struct record record;
 		if (cur.overrun)
 			return;
+		if (selection == (header.type == PERF_RECORD_SAMPLE ? ALL_BUT_SAMPLES : ONLY_SAMPLES))
+			continue;
 		record.type = header.type;
 		record.pid = HOST_PID;
 		if (header.type == RECORD_NOTE ||
@@ -103,9 +125,14 @@ static void for_each_record(struct intake *intake, const GByteArray *records,
 	}
 }
 
+/* The last samples that fit may need maps from a ring that comes after theirs. */
 void intake_add(struct intake *intake, const GByteArray *records)
 {
-	for_each_record(intake, records, add_from_kernel);
+	bool may_fill = fills_file(intake, records->len);
+
+	if (may_fill)
+		for_each_record(intake, records, ALL_BUT_SAMPLES, add_from_kernel);
+	for_each_record(intake, records, may_fill ? ONLY_SAMPLES : ALL_RECORDS, add_from_kernel);
 }
 
 bool intake_add_finished(struct intake *intake)
@@ -114,7 +141,7 @@ bool intake_add_finished(struct intake *intake)
 		return true;
 	g_autoptr(GByteArray) records = g_byte_array_new();
 	uint64_t returned = intake->stacks->methods->collect(intake->stacks, records);
-	for_each_record(intake, records, add_from_stacks);
+	for_each_record(intake, records, ALL_RECORDS, add_from_stacks);
 	return returned >= intake->lent_at_round;
 }
 

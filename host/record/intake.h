@@ -18,7 +18,7 @@ struct intake {
 		lent_at_round; /* Samples given to @stacks: in all, and by the end of the last round. */
 
 	uint64_t size_limit;
-	bool full; /* A record did not fit, and none has been taken since. */
+	bool full; /* No more samples are taken. */
 
 	GHashTable *guest_samples; /* A count for each pid. */
 	uint64_t host_samples, exits, lost;

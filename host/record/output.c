@@ -12,6 +12,34 @@ enum {
 	MOST_UNREAD = 512 << 20,
 };
 
+/* Such links are the shell's, for its pipes. */
+static bool names_descriptor(const char *path)
+{
+	return g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/") ||
+	       g_str_equal(path, "/dev/stdout");
+}
+
+static bool is_trusted(uid_t owner)
+{
+	const char *caller = g_getenv("SUDO_UID");
+
+	return !owner || owner == geteuid() || (caller && owner == g_ascii_strtoull(caller, NULL, 10));
+}
+
+struct error *output_check_directory(const char *directory)
+{
+	for (const char *end = directory; *end;) {
+		end = strchrnul(end + 1, '/');
+		g_autofree char *step = g_strndup(directory, (size_t)(end - directory));
+		struct stat status;
+		if (!lstat(step, &status) && S_ISLNK(status.st_mode) && !is_trusted(status.st_uid))
+			return error_new(
+				"%s is another user's symbolic link: give -o the path that it leads to",
+				step);
+	}
+	return NULL;
+}
+
 static struct error *open_stream(struct output *output)
 {
 	bool standard = g_str_equal(output->path, "-");
@@ -21,21 +49,19 @@ static struct error *open_stream(struct output *output)
 		return error_new("%s is a block device, which may be a guest's disk", output->path);
 	output->pipe = true;
 	output->fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-			      : open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+			      : open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY |
+							   (names_descriptor(output->path) ? 0 : O_NOFOLLOW));
 	if (output->fd < 0)
 		return error_from_errno(errno, "cannot write %s", output->path);
 	return isatty(output->fd) ? error_new("a recording cannot be written to a terminal") : NULL;
 }
 
-/* Links under /dev and /proc are the shell's, for its pipes. Any other link is replaced, never written
- * through. */
+/* Any other link is replaced, never written through. */
 static bool is_stream(const char *path)
 {
-	bool shells = g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/") ||
-		      g_str_equal(path, "/dev/stdout");
 	struct stat status;
 
-	return g_str_equal(path, "-") || shells ||
+	return g_str_equal(path, "-") || names_descriptor(path) ||
 	       (!lstat(path, &status) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode));
 }
 
@@ -50,11 +76,13 @@ static struct error *check_room(const struct output *output)
 
 struct error *output_init(struct output *output, const char *path)
 {
+	g_autofree char *directory = g_path_get_dirname(path);
+
 	*output = (struct output){ .fd = -1, .path = path };
+	TRY(output_check_directory(directory));
 	if (is_stream(path))
 		return open_stream(output);
 
-	g_autofree char *directory = g_path_get_dirname(path);
 	g_autofree char *draft = g_build_filename(directory, ".kvmprof.XXXXXX", NULL);
 	output->fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0600);
 	if (output->fd < 0)

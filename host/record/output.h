@@ -14,6 +14,10 @@ struct output {
 	char *draft_path; /* Until it is committed. */
 };
 
+/* Fails if the way to it is through a symbolic link of someone other than root, this user or sudo's caller.
+ */
+struct error *output_check_directory(const char *directory);
+
 struct error *output_init(struct output *output, const char *path);
 /* Borrows @fd, a file that the caller will name. @path is for messages. */
 struct error *output_init_draft(struct output *output, int fd, const char *path);

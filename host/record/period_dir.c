@@ -1,5 +1,7 @@
 #include "host/record/period_dir.h"
 
+#include "host/record/output.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -66,14 +68,10 @@ static void remove_oldest(const struct period_dir *dir, const char *newest)
 
 static struct error *open_directory(const char *path, int *ret)
 {
-	g_autofree char *plain = g_canonicalize_filename(path, NULL);
-	struct stat status;
-
-	if (g_mkdir_with_parents(plain, 0700) || lstat(plain, &status))
+	TRY(output_check_directory(path));
+	if (g_mkdir_with_parents(path, 0700))
 		return error_from_errno(errno, "cannot make the directory %s", path);
-	if (S_ISLNK(status.st_mode) && status.st_uid && status.st_uid != geteuid())
-		return error_new("%s is another user's symbolic link: give -o the directory itself", path);
-	*ret = open(plain, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (S_ISLNK(status.st_mode) ? 0 : O_NOFOLLOW));
+	*ret = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return *ret < 0 ? error_from_errno(errno, "cannot open %s", path) : NULL;
 }
 
@@ -93,6 +91,8 @@ struct error *period_dir_init(struct period_dir *dir, const char *path, const ch
 
 void period_dir_deinit(struct period_dir *dir)
 {
+	if (dir->lock_fd >= 0)
+		remove_drafts(dir, true);
 	fd_release(&dir->lock_fd);
 	fd_release(&dir->fd);
 	g_free(dir->prefix);

@@ -57,6 +57,12 @@ GArray *procfs_threads(int32_t pid)
 	return list_numbers(path);
 }
 
+size_t procfs_count_own_fds(void)
+{
+	g_autoptr(GArray) fds = list_numbers("/proc/self/fd");
+	return fds->len;
+}
+
 GArray *procfs_online_cpus(void)
 {
 	GArray *cpus = g_array_new(FALSE, FALSE, sizeof(int32_t));

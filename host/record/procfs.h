@@ -14,6 +14,8 @@ GArray *procfs_processes(void);
 GArray *procfs_threads(int32_t pid);
 GArray *procfs_online_cpus(void);
 
+size_t procfs_count_own_fds(void);
+
 /* The thread's name, or NULL. The caller frees it. */
 char *procfs_comm(int32_t tid);
 /* The last number on a line of the thread's status file, such as "Tgid", or -1. */

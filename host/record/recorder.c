@@ -1,7 +1,9 @@
 #include "host/record/recorder.h"
 
+#include "host/base/bytes.h"
 #include "host/record/child.h"
 #include "host/record/counters.h"
+#include "host/record/cpu_watch.h"
 #include "host/record/host_features.h"
 #include "host/record/intake.h"
 #include "host/record/output.h"
@@ -22,6 +24,8 @@
 
 enum {
 	FLUSH_SIZE = 1 << 20,
+	SPARE_FDS = 32,
+	SPARE_FDS_FOR_A_VM = 4,
 };
 
 enum ending {
@@ -40,11 +44,12 @@ struct recorder {
 	struct child child;
 	struct output output;
 	struct counters *counters;
+	struct cpu_watch *cpus;
 	struct describer *describer;
 	struct intake intake;
 	GByteArray *drained;
 	uint64_t trailer_size;
-	uint64_t start_ns, end_ns, next_flush_ns, next_refresh_ns, next_round_ns;
+	uint64_t start_ns, end_ns, next_flush_ns, next_refresh_ns, next_round_ns, cpus_seen_ns;
 	bool rounds_started, warned_of_room;
 };
 
@@ -93,8 +98,12 @@ static struct error *open_counters(struct recorder *recorder)
 		.start_at_exec = target->is_command,
 		.ring_pages = options->ring_pages,
 		.stacks = options->stacks,
+		.spare_fds = SPARE_FDS + SPARE_FDS_FOR_A_VM * target->vms->len,
 	};
-	return counters_create(&recorder->events, &scope, &recorder->counters);
+	TRY(counters_create(&recorder->events, &scope, &recorder->counters));
+	recorder->cpus =
+		cpu_watch_create(options->target.cpus, !target->tids->len || options->sampling.exits);
+	return NULL;
 }
 
 /* The trailer repeats what the file starts with, and room is kept for it. */
@@ -268,12 +277,33 @@ static enum ending wait_for_work(struct recorder *recorder)
 	return threads_ended ? TARGET_ENDED : NOT_ENDED;
 }
 
+/* The recording says it too, to whoever reads it. */
+static void tell_of_unsampled_cpus(struct recorder *recorder)
+{
+	g_autoptr(GArray) cpus = cpu_watch_take_unsampled(recorder->cpus);
+	uint64_t since_ns = MAX(recorder->cpus_seen_ns, recorder->start_ns) - recorder->start_ns;
+
+	recorder->cpus_seen_ns = now_ns();
+	for (size_t i = 0; i < cpus->len; i++) {
+		SCOPED(note_release) struct note *note = note_create(NOTE_WARNING, HOST_PID, now_ns());
+		g_autofree char *text = g_strdup_printf(
+			"CPU %d came online between %.1f and %.1f s into the recording, and its samples from "
+			"then on are missing",
+			g_array_index(cpus, int32_t, i), (double)since_ns / SECOND_NS,
+			(double)(recorder->cpus_seen_ns - recorder->start_ns) / SECOND_NS);
+		warnings_add(recorder->options->sources.warnings, "%s", text);
+		bytes_put_string(note->payload, text);
+		writer_add_note(recorder->intake.writer, note);
+	}
+}
+
 static struct error *record_until_end(struct recorder *recorder, enum ending *ret)
 {
 	while ((*ret = wait_for_work(recorder)) == NOT_ENDED) {
 		TRY(collect(recorder));
 		if (now_ns() >= recorder->next_refresh_ns) {
 			describer_refresh(recorder->describer, now_ns());
+			tell_of_unsampled_cpus(recorder);
 			recorder->next_refresh_ns = now_ns() + SECOND_NS;
 		}
 	}
@@ -360,6 +390,7 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 	if (options->stacks)
 		options->stacks->methods->set_running(options->stacks, false);
 	signal_command(recorder, ending);
+	tell_of_unsampled_cpus(recorder);
 	if (ending == FILE_IS_FULL && options->max_size &&
 	    intake->size_limit + recorder->trailer_size >= options->max_size)
 		warnings_add(options->sources.warnings, "stopped: the file has reached --max-size");
@@ -375,6 +406,7 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 		intake->lost = total.lost;
 		writer_add_record(intake->writer, &total);
 	}
+	g_clear_pointer(&recorder->counters, counters_destroy);
 	TRY(run_epilogue(recorder));
 	describer_write_build_ids(recorder->describer, intake->writer);
 	return error_wrap(writer_finish(intake->writer), "%s", options->path);
@@ -429,6 +461,7 @@ static bool recorder_deinit(struct recorder *recorder)
 
 	idle &= !stacks || stacks->methods->finish(stacks);
 	counters_release(&recorder->counters);
+	cpu_watch_release(&recorder->cpus);
 	child_deinit(&recorder->child);
 	vm_watch_release(&recorder->intake.watch);
 	writer_release(&recorder->intake.writer);

@@ -107,9 +107,8 @@ has_samples() {
 	contains "$(perf report -i - --stdio < stream.data)" three_parts
 }
 
-# On one CPU, since a full file loses the maps that wait in another CPU's ring.
 @test "--max-size stops the recording, and lets the command finish" {
-	run -0 kvmprof record -g -F 10000 --max-size 100K -- taskset -c 0 sh -c 'subject 600; echo finished'
+	run -0 kvmprof record -g -F 10000 --max-size 100K -- sh -c 'subject 600; echo finished'
 	contains "$output" "reached --max-size"
 	contains "$output" finished
 	holds "$(stat -c %s kvmprof.data) <= 102400 && $(count symbol three_parts) > 100"

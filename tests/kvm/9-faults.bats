@@ -1,0 +1,79 @@
+#!/usr/bin/env bats
+# The recorder when things go wrong, with real guests.
+load lab
+
+# usage: has_guest_stacks PID     With the names of its kernel and of its program.
+has_guest_stacks() {
+	names_match_kallsyms db "$LAB/guestmount/$1/proc/kallsyms"
+	grep -qE '^db;workload;.*;main;kernel_work;.*;vfs_read;.*chacha_permute' <(kvmprof report --format folded)
+}
+
+# usage: interrupted PID SCRIPT     Records the guest's stacks, and runs the script three seconds into that.
+interrupted() {
+	while_running "$1" "kvmprof record -g -p $1 2> /out/log & recorder=\$!
+		until [ -e kvmprof.data ]; do kill -0 \$recorder; sleep 0.2; done; sleep 3
+		$2
+		grep -q 'State:.[RS]' /proc/$1/status"
+}
+
+@test "a killed recorder leaves the guest running, and its stacks and names from memory up to the last second" {
+	local pid
+	pid=$(guest_pid db)
+	interrupted "$pid" "cut -d' ' -f1 /proc/uptime > /out/killed; kill -KILL \$recorder"
+	has_guest_stacks "$pid"
+	holds "$(count machine db --time "$(awk '{ print $1 - 1 }' "$LAB/killed"),") > 0"
+}
+
+@test "so does a write that fails" {
+	local pid
+	pid=$(guest_pid db)
+	interrupted "$pid" "prlimit --pid \$recorder --fsize=\$((\$(stat -c %s kvmprof.data) + 100))
+		wait \$recorder || echo \$? > /out/status"
+	same "$(cat "$LAB/status")" 1
+	contains "$(cat "$LAB/log")" "cannot write: File too large"
+	has_guest_stacks "$pid"
+}
+
+@test "an overflowing ring is counted, and the guest's stacks around it are right" {
+	local pid
+	pid=$(guest_pid db)
+	while_running "$pid" "kvmprof record -B -g -m 4 -p $pid -- sh -c 'sleep 1; kill -STOP \$PPID; sleep 1; kill -CONT \$PPID; sleep 1' 2> /out/log"
+	has_guest_stacks "$pid"
+	holds "$(kvmprof info --format json | jq .lost) > 100"
+	contains "$(cat "$LAB/log")" " $(kvmprof info --format json | jq .lost) lost"
+}
+
+@test "a VM that gets the pid of one that has ended is another machine" {
+	recorded 'kvmprof record -a -B 2> /out/log & recorder=$!
+		until [ -e kvmprof.data ]; do sleep 0.1; done
+		for name in first second; do
+			echo 29999 > /proc/sys/kernel/ns_last_pid
+			qemu-system-x86_64 -enable-kvm -m 16 -name $name -nodefaults -display none -no-reboot \
+				-boot reboot-timeout=1000
+		done
+		kill -INT $recorder; wait $recorder'
+	same "$(rows pid,machine --guest | cut -d, -f2-)" 30000,first 30000,second
+	contains "$(cat "$LAB/log")" "first and second $(count machine 'first|second')"
+}
+
+@test "more vCPUs than open files are refused with the remedy, which works" {
+	run -0 recorded 'testprog 1 16 5000 & vm=$!
+		until (($(ls /proc/$vm/task | wc -l) > 16)); do sleep 0.1; done
+		! prlimit --nofile=64 kvmprof record -p $vm
+		prlimit --nofile=64 kvmprof record -a --duration 1; kill $vm'
+	contains "$output" "and the limit is 64. Raise ulimit -n, or record with --domain or -a"
+	same "$(rows vcpu --guest | cut -d, -f2 | sort -n)" {0..15}
+}
+
+@test "a CPU that goes offline costs nothing, and one that comes back is said to be missing" {
+	local switch=/sys/devices/system/cpu/cpu2/online
+	run -0 recorded "trap 'echo 1 > $switch' EXIT
+		kvmprof record -a -B -o gone.data -- sh -c 'echo 0 > $switch; testprog 1 1 300' 2> /out/log
+		cp gone.data /out/; echo 1 > $switch
+		kvmprof record -a -B -- sh -c 'echo 0 > $switch; echo 1 > $switch; taskset -c 2 testprog 1 1 300'"
+	holds "$(count mode 'guest-.*' -i "$LAB/gone.data") > 100"
+	same "$(cat "$LAB/log" rows.err | grep -c CPU)" 0
+	contains "$output" "CPU 2 came online between"
+	same "$(count mode 'guest-.*')" 0
+	contains "$(cat rows.err)" "CPU 2 came online between"
+}
