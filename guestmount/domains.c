@@ -109,3 +109,14 @@ struct error *domain_find(const char *uri, const char *spelling, struct domain *
 	*ret = TAKE(domain);
 	return NULL;
 }
+
+struct error *domains_list(const char *uri, char **ret_uri, GPtrArray **ret)
+{
+	SCOPED(libvirt_deinit) struct libvirt libvirt = { 0 };
+
+	TRY(libvirt_connect(&libvirt, uri, false));
+	if (ret_uri)
+		*ret_uri = VIRT(&libvirt, virConnectGetURI)(libvirt.connection);
+	*ret = libvirt_list_domains(&libvirt);
+	return NULL;
+}

@@ -20,5 +20,8 @@ DEFINE_RELEASE(domain)
 /* @uri may be NULL, for libvirt's default. @spelling is a name, a UUID or an id. */
 struct error *domain_find(const char *uri, const char *spelling, struct domain **ret);
 
+/* The names of all domains. @ret_uri, unless it is NULL, gets the URI that answered. */
+struct error *domains_list(const char *uri, char **ret_uri, GPtrArray **ret);
+
 /* Reads a domain's name, memory and disks from its XML. */
 struct error *domain_parse_xml(const char *xml, struct domain *domain);

@@ -43,7 +43,8 @@ const char *suggest_nearest(const char *typed, const GPtrArray *known)
 		}
 		longer = !longer && length >= 3 && strstr(name, typed) ? name : longer;
 	}
-	return nearest ? nearest : longer;
+	/* A name that was cut short is likelier than two slips. */
+	return nearest && (least < 2 || !longer || !g_str_has_prefix(longer, typed)) ? nearest : longer;
 }
 
 char *suggest_text(const char *typed, const GPtrArray *known)

@@ -1,4 +1,5 @@
 /* The parsers that flags.h declares. */
+#include "host/base/suggest.h"
 #include "host/cli/flags.h"
 #include "host/record/procfs.h"
 
@@ -86,14 +87,17 @@ struct error *flag_set_microseconds(const struct flag *flag, const char *value, 
 struct error *flag_choose(const char *value, const char *const *words, void *field)
 {
 	g_autofree char *known = g_strjoinv(", ", (char **)words);
+	g_autoptr(GPtrArray) others = g_ptr_array_new();
 
 	for (unsigned i = 0; words[i]; i++) {
 		if (g_str_equal(value, words[i])) {
 			*(unsigned *)field = i;
 			return NULL;
 		}
+		g_ptr_array_add(others, (char *)words[i]);
 	}
-	return error_new("\"%s\" is not one of %s", value, known);
+	g_autofree char *suggestion = suggest_text(value, others);
+	return error_new("\"%s\" is not one of %s%s", value, known, suggestion);
 }
 
 struct error *flag_set_percent(const struct flag *flag, const char *value, void *field)

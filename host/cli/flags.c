@@ -1,6 +1,10 @@
 #include "host/cli/flags.h"
 
+#include "host/base/suggest.h"
+#include "host/cli/completion.h"
+#include "host/cli/examples.h"
 #include "host/cli/messages.h"
+#include "host/report/grid.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -10,11 +14,7 @@
 enum {
 	FIRST_LONG_CODE = 256,
 	HELP_COLUMN = 27,
-};
-
-struct bound_flag {
-	const struct flag *flag;
-	void *field;
+	HELP_WIDTH = 80,
 };
 
 static void print_flag(const struct flag *flag)
@@ -28,9 +28,13 @@ static void print_flag(const struct flag *flag)
 		printf("%*s%s\n", HELP_COLUMN - width, "", flag->help);
 }
 
-static void print_help(const struct usage *usage, const struct flag_group *groups)
+static void print_help(const char *command, const struct usage *usage, const struct flag_group *groups)
 {
-	printf("usage: %s\n\n%s\n", usage->synopsis, usage->description);
+	g_auto(GStrv) lines = g_strsplit(usage->description, "\n", -1);
+
+	printf("usage: %s\n\n", usage->synopsis);
+	for (char **line = lines; *line; line++)
+		paragraph_write("", *line, HELP_WIDTH, stdout);
 	for (const struct flag_group *group = groups; group->flags; group++) {
 		if (group->title)
 			printf("\n%s:\n", group->title);
@@ -41,6 +45,7 @@ static void print_help(const struct usage *usage, const struct flag_group *group
 	}
 	if (usage->print_more)
 		usage->print_more();
+	examples_print(command, stdout);
 }
 
 int flags_misuse(const char *command, struct error *err)
@@ -50,25 +55,35 @@ int flags_misuse(const char *command, struct error *err)
 	return EXIT_USAGE;
 }
 
-static void bind_flags(const struct flag_group *groups, GArray *bound, GArray *long_options, GString *letters)
+GArray *flags_bind(const struct flag_group *groups)
 {
+	GArray *bound = g_array_new(FALSE, FALSE, sizeof(struct bound_flag));
+
 	for (const struct flag_group *group = groups; group->flags; group++) {
 		for (const struct flag *flag = group->flags; flag->name; flag++) {
-			int takes = !flag->argument	     ? no_argument
-				    : *flag->argument == '[' ? optional_argument
-							     : required_argument;
-			struct option option = { flag->name, takes, NULL, FIRST_LONG_CODE + (int)bound->len };
 			struct bound_flag binding = { flag, (char *)group->settings + flag->offset };
-			g_array_append_val(long_options, option);
 			g_array_append_val(bound, binding);
-			if (flag->letter)
-				g_string_append_printf(letters, "%c%.*s", flag->letter, takes, "::");
 		}
+	}
+	return bound;
+}
+
+static void describe_to_getopt(const GArray *bound, GArray *long_options, GString *letters)
+{
+	for (size_t i = 0; i < bound->len; i++) {
+		const struct flag *flag = g_array_index(bound, struct bound_flag, i).flag;
+		int takes = !flag->argument	     ? no_argument
+			    : *flag->argument == '[' ? optional_argument
+						     : required_argument;
+		struct option option = { flag->name, takes, NULL, FIRST_LONG_CODE + (int)i };
+		g_array_append_val(long_options, option);
+		if (flag->letter)
+			g_string_append_printf(letters, "%c%.*s", flag->letter, takes, "::");
 	}
 	g_array_append_vals(long_options, &(struct option){ "help", no_argument, NULL, 'h' }, 1);
 }
 
-static const struct bound_flag *find_binding(const GArray *bound, int code)
+const struct bound_flag *flags_find_code(const GArray *bound, int code)
 {
 	for (size_t i = 0; i < bound->len; i++) {
 		const struct bound_flag *binding = &g_array_index(bound, struct bound_flag, i);
@@ -76,6 +91,32 @@ static const struct bound_flag *find_binding(const GArray *bound, int code)
 			return binding;
 	}
 	return NULL;
+}
+
+const struct bound_flag *flags_find_name(const GArray *bound, const char *name)
+{
+	for (size_t i = 0; i < bound->len; i++) {
+		const struct bound_flag *binding = &g_array_index(bound, struct bound_flag, i);
+		if (g_str_equal(name, binding->flag->name))
+			return binding;
+	}
+	return NULL;
+}
+
+static struct error *explain_unknown(const GArray *bound, const char *word)
+{
+	const char *start = word + strspn(word, "-");
+	g_autofree char *name = g_strndup(start, strcspn(start, "="));
+	g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+	if (start - word == 2 && flags_find_name(bound, name))
+		return error_new("--%s takes no value", name);
+	for (size_t i = 0; i < bound->len; i++)
+		g_ptr_array_add(known, (char *)g_array_index(bound, struct bound_flag, i).flag->name);
+	g_ptr_array_add(known, "help");
+	const char *nearest = strlen(name) > 1 ? suggest_nearest(name, known) : NULL;
+	return nearest ? error_new("unknown flag %s; did you mean --%s?", word, nearest)
+		       : error_new("unknown flag %s", word);
 }
 
 /* An abbreviation that works today would break when a flag is added, so none is accepted. */
@@ -96,25 +137,29 @@ static const char *next_flag(char **argv)
 
 int flags_parse(char **argv, const struct usage *usage, const struct flag_group *groups, char ***ret_operands)
 {
-	g_autoptr(GArray) bound = g_array_new(FALSE, FALSE, sizeof(struct bound_flag));
+	g_autoptr(GArray) bound = flags_bind(groups);
 	g_autoptr(GArray) long_options = g_array_new(TRUE, TRUE, sizeof(struct option));
 	g_autoptr(GString) letters = g_string_new(usage->operands == OPERANDS_LAST ? "+:h" : ":h");
 	const char *command = usage->command ? usage->command : argv[0];
 	int argc = (int)g_strv_length(argv), code;
 
-	bind_flags(groups, bound, long_options, letters);
+	if (argc > 2 && g_str_equal(argv[1], COMPLETE_FLAG)) {
+		completion_print(argv + 2, usage, groups);
+		return 0;
+	}
+	describe_to_getopt(bound, long_options, letters);
 	for (const char *word = next_flag(argv);
 	     (code = getopt_long(argc, argv, letters->str, (struct option *)long_options->data, NULL)) != -1;
 	     word = next_flag(argv)) {
-		const struct bound_flag *binding = find_binding(bound, code);
+		const struct bound_flag *binding = flags_find_code(bound, code);
 		if (code == 'h') {
-			print_help(usage, groups);
+			print_help(command, usage, groups);
 			return 0;
 		}
 		if (code == ':')
 			return flags_misuse(command, error_new("%s needs a value", word));
 		if (!binding || !is_spelt_out(word, binding->flag))
-			return flags_misuse(command, error_new("unknown flag %s", word));
+			return flags_misuse(command, explain_unknown(bound, word));
 		const char *value = optarg;
 		if (!value && binding->flag->argument && binding->flag->argument[1] != '=' && argv[optind] &&
 		    *argv[optind] != '-')

@@ -1,4 +1,4 @@
-/* Command lines as tables: parsing and --help read the same rows. */
+/* Command lines as tables: parsing, --help and completion read the same rows. */
 #pragma once
 
 #include "host/base/error.h"
@@ -52,6 +52,17 @@ int flags_parse(char **argv, const struct usage *usage, const struct flag_group 
 
 /* Prints the mistake and where help is, destroys @err and returns the exit status. */
 int flags_misuse(const char *command, struct error *err);
+
+struct bound_flag {
+	const struct flag *flag;
+	void *field;
+};
+
+/* A struct bound_flag for each flag in @groups. */
+GArray *flags_bind(const struct flag_group *groups);
+/* Both may return NULL. A flag's letter is one of its codes. */
+const struct bound_flag *flags_find_code(const GArray *bound, int code);
+const struct bound_flag *flags_find_name(const GArray *bound, const char *name);
 
 flag_parser flag_set_true; /* bool */
 flag_parser flag_ignore;

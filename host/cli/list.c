@@ -16,8 +16,7 @@ struct list_flags {
 
 static struct error *set_format(const struct flag *flag, const char *value, void *field)
 {
-	if (!g_strv_contains((const char *[]){ "text", "csv", "json", NULL }, value))
-		return error_new("unknown format \"%s\"; the formats are text, csv, json", value);
+	TRY(flag_choose(value, (const char *[]){ "text", "csv", "json", NULL }, &(unsigned){ 0 }));
 	return flag_set_text(flag, value, field);
 }
 

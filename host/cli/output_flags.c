@@ -85,6 +85,18 @@ void print_exit_keys(void)
 	print_keys(true);
 }
 
+char *output_key_names(void)
+{
+	const struct key *const tables[] = { exit_keys, all_keys, detail_keys };
+	GString *names = g_string_new(NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+		for (const struct key *key = tables[i]; key->name; key++)
+			g_string_append_printf(names, "%s%s", names->len ? " " : "", key->name);
+	}
+	return g_string_free(names, FALSE);
+}
+
 size_t output_columns(FILE *out)
 {
 	const char *setting = g_getenv("COLUMNS");

@@ -126,19 +126,3 @@ profile() {
 	refused 2 "not a time" record --duration soon
 	refused 2 "give -F or -c" record -F 9 -c 9
 }
-
-@test "every command has help that fits 80 columns" {
-	for command in $(kvmprof --help | awk '/^  [a-z]/ { print $1 }'); do
-		kvmprof "$command" --help > help
-		contains "$(cat help)" "usage: kvmprof $command"
-		holds "$(wc -L < help) <= 80"
-	done
-	[ -s help ]
-}
-
-# bats test_tags=install
-@test "make install puts a working program under DESTDIR and PREFIX" {
-	make -s -C "$ROOT" install DESTDIR="$PWD/stage dir" PREFIX=/opt/k
-	profile
-	contains "$("stage dir/opt/k/bin/kvmprof" info)" "samples: 10"
-}

@@ -25,7 +25,7 @@ taints() {
 @test "a domain is found by its id, and a wrong name lists the right ones" {
 	same "$(lab "kvmprof list --connect qemu:///system --domain \$(virsh -r domid new) --format json" | jq -c '.[] | [.name, .memory_mib, .uuid != null]')" '["new",512,true]'
 	run -1 lab 'kvmprof record --domain nwe'
-	contains "$output" 'has no domain "nwe"; it has'
+	contains "$output" 'has no domain "nwe" (did you mean "new"?); it has'
 	contains "$output" new
 	run -1 lab 'kvmprof record --connect "qemu:///system?socket=/run/work/none" --domain new'
 	contains "$output" "cannot connect to libvirt"
