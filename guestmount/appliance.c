@@ -58,11 +58,16 @@ static struct error *mount_system(struct appliance *appliance)
 	return NULL;
 }
 
+struct error *appliance_load_library(void **ret)
+{
+	return library_load("libguestfs.so.0", "libguestfs0", ret);
+}
+
 struct error *appliance_create(const GPtrArray *disks, struct appliance **ret)
 {
 	SCOPED(appliance_release) struct appliance *appliance = g_new0(struct appliance, 1);
 
-	TRY(library_load("libguestfs.so.0", "libguestfs0", &appliance->library));
+	TRY(appliance_load_library(&appliance->library));
 	appliance->handle = LIBRARY_CALL(appliance->library, guestfs_create)();
 	if (!appliance->handle)
 		return error_from_errno(errno, "cannot start libguestfs");

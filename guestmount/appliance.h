@@ -5,6 +5,9 @@
 
 struct appliance;
 
+/* appliance_create() does this by itself. */
+struct error *appliance_load_library(void **ret);
+
 struct error *appliance_create(const GPtrArray *disks, struct appliance **ret);
 void appliance_destroy(struct appliance *appliance);
 DEFINE_RELEASE(appliance)

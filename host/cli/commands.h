@@ -16,3 +16,4 @@ int command_buildid_list(char **argv);
 int command_buildid_cache(char **argv);
 int command_list(char **argv);
 int command_guestmount(char **argv);
+int command_doctor(char **argv);

@@ -5,6 +5,7 @@
 static const struct example {
 	const char *command, *purpose, *line;
 } examples[] = {
+	{ "", "See what this host allows", "sudo kvmprof doctor" },
 	{ "", "Record every VM for ten seconds", "sudo kvmprof record --duration 10" },
 	{ "", "Show where their time went", "sudo kvmprof report" },
 
@@ -53,6 +54,8 @@ static const struct example {
 	{ "buildid-cache", "What a recording needs and the cache lacks",
 	  "kvmprof buildid-cache --missing kvmprof.data" },
 
+	{ "doctor", "What you can record as yourself", "kvmprof doctor" },
+	{ "doctor", "What root can, for a script", "sudo kvmprof doctor --format json" },
 	{ 0 },
 };
 

@@ -17,6 +17,7 @@ static const struct command commands[] = {
 	{ "guestmount", "save the running guests' kernel symbols, for perf kvm", command_guestmount },
 	{ "buildid-list", "print the build ids of a recording's files and kernels", command_buildid_list },
 	{ "buildid-cache", "keep copies of programs by their build ids", command_buildid_cache },
+	{ "doctor", "check what this host and this user can record", command_doctor },
 	{ 0 },
 };
 

@@ -55,6 +55,7 @@ completions() {
 @test "a mistyped command, flag, key, format or choice gets a suggestion" {
 	refused 2 'unknown command "recrod" (did you mean "record"?)' recrod
 	refused 2 'did you mean "report"?' stat reprot
+	refused 2 'did you mean "doctor"?' help docter
 	refused 2 'unknown flag --duraton=3; did you mean --duration?' record --duraton=3
 	refused 2 'did you mean --percent-limit?' report --percent 3
 	refused 2 'did you mean --last?' stat report --lats 3
