@@ -1,4 +1,5 @@
 PREFIX ?= /usr/local
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 BUILD ?= build
 CFLAGS ?= -O2 -g -flto=auto
 VERSION := 0.1.0
@@ -16,7 +17,7 @@ LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -pthread
 SOURCES := $(wildcard host/*/*.c guest/*/*.c guestmount/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/pprof.pb-c.o
 
-.PHONY: all install uninstall clean
+.PHONY: all install uninstall deb clean
 all: $(BUILD)/kvmprof
 
 $(BUILD)/kvmprof: $(OBJECTS)
@@ -47,13 +48,23 @@ $(SAMPLER): guest/stacks/bpf/sampler.bpf.c Makefile
 	@mkdir -p $(@D)
 	clang $(BPF_FLAGS) $(WARNINGS) -fdebug-compilation-dir=. -MMD -MP -c -o $@ $<
 
+SHARE = $(DESTDIR)$(PREFIX)/share
+
 install: $(BUILD)/kvmprof
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/kvmprof"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/kvmprof" README.md LICENSE
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/kvmprof/docs" docs/*.md
+	install -D -m 644 scripts/completion.bash "$(SHARE)/bash-completion/completions/kvmprof"
+	install -D -m 644 -t "$(SHARE)/doc/kvmprof" README.md LICENSE
+	install -D -m 644 -t "$(SHARE)/doc/kvmprof/docs" $(wildcard docs/*.md docs/*.png)
+	scripts/man-pages $< "$(SHARE)/man/man1" "$(PREFIX)/share/doc/kvmprof"
 
 uninstall:
-	rm -rf "$(DESTDIR)$(PREFIX)/bin/kvmprof" "$(DESTDIR)$(PREFIX)/share/doc/kvmprof"
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/kvmprof" "$(SHARE)/doc/kvmprof" "$(SHARE)/bash-completion/completions/kvmprof"
+	rm -f "$(SHARE)"/man/man1/kvmprof.1 "$(SHARE)"/man/man1/kvmprof-*.1
+
+deb: $(BUILD)/kvmprof
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/kvmprof PREFIX=/usr UNITDIR=/lib/systemd/system
+	scripts/pack-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

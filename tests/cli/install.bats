@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# `make install` and `make deb`, from one unoptimised build of a fresh clone, which is gone before the tests start.
+# The package is unpacked, never installed.
+# bats file_tags=install
+load ../helpers
+load ../commands
+
+setup_file() {
+	git -C "$ROOT" rev-parse HEAD &> /dev/null || skip "this is no git checkout"
+	cd "$BATS_FILE_TMPDIR" || return
+	export INSTALLED="$PWD/stage dir/opt/k" UNPACKED=$PWD/unpacked DEB=$PWD/kvmprof.deb
+	git clone -q "$ROOT" clone
+	local make=(env -u BUILD -u WERROR make -s -C clone -j"$(nproc)" CFLAGS=-O0)
+	(umask 077 && "${make[@]}" deb)
+	"${make[@]}" install DESTDIR="$PWD/stage dir" PREFIX=/opt/k
+	cp -a "stage dir" removed
+	"${make[@]}" uninstall DESTDIR="$PWD/removed" PREFIX=/opt/k
+	git -C clone status --porcelain > changes
+	mv clone/build/kvmprof_*.deb "$DEB"
+	rm -rf clone
+	dpkg-deb -x "$DEB" "$UNPACKED"
+}
+
+# usage: records_and_reports PROGRAM
+records_and_reports() {
+	needs_recording
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	"$1" record -g -- sh -c 'i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done'
+	holds "$("$1" report --format csv --sort comm | awk -F, '$4 == "sh" { print $1 }') > 20"
+	"$1" report --format html -o page.html
+	grep -q '<script' page.html
+}
+
+# usage: packages_in FIELD...
+packages_in() {
+	for field; do dpkg-deb -f "$DEB" "$field"; done | sed 's/ ([^)]*)//g; s/, /\n/g'
+}
+
+# usage: packages_of FILE     Those that hold the libraries that it lists.
+packages_of() {
+	sed "s|^|*/$(gcc -dumpmachine)/|" "$1" | xargs dpkg -S | cut -d: -f1 | sort -u
+}
+
+@test "the program that make install puts under DESTDIR and PREFIX records and reports" {
+	records_and_reports "$INSTALLED/bin/kvmprof"
+}
+
+@test "the package's program records and reports" {
+	records_and_reports "$UNPACKED/usr/bin/kvmprof"
+}
+
+@test "building changes nothing in the clone, and uninstall leaves no file" {
+	same "$(cat "$BATS_FILE_TMPDIR/changes")" ''
+	same "$(find "$BATS_FILE_TMPDIR/removed" ! -type d)" ''
+}
+
+@test "the package depends on each library that is linked, and names each that is loaded later" {
+	local program=$UNPACKED/usr/bin/kvmprof
+	readelf -d "$program" | sed -n 's/.*(NEEDED).*\[\(lib.*\)\]/\1/p' > linked
+	strings "$program" | grep -xE 'lib[a-z-]+\.so\.[0-9]+' | grep -vxFf linked > loaded
+	holds "$(wc -l < linked) > 5 && $(wc -l < loaded) > 3"
+	same "$(packages_in Depends | sort)" "$(packages_of linked)"
+	same "$(packages_in Recommends Suggests | grep ^lib | sort)" "$(packages_of loaded)"
+	same "kvmprof $(dpkg-deb -f "$DEB" Version)" "$("$program" --version)"
+}
+
+@test "lintian finds no error in the package" {
+	lintian --fail-on error "$DEB"
+}
+
+@test "each command has a manual page, with all of its help's words and no roff warning" {
+	PATH=$INSTALLED/bin:$PATH
+	all_commands > commands
+	same "$(find "$UNPACKED/usr/share/man" -type f | wc -l)" "$(wc -l < commands)"
+	while read -ra command; do
+		MANWIDTH=200 MANPATH=$UNPACKED/usr/share/man man --warnings "$(tr ' ' - <<< "kvmprof${command[*]:+ ${command[*]}}")" > page 2> warnings
+		same "$(cat warnings)" ''
+		kvmprof "${command[@]}" --help | sed -E 's/^usage: //; /^[A-Z].*:$/d; s/ \[=/[=/' | tr -s ' ' '\n' | grep . > words
+		same "$(grep -vxFf <(tr -s ' ' '\n' < page) words)" ''
+	done < commands
+	contains "$(man -l "$INSTALLED/share/man/man1/kvmprof-report.1")" "-i, --input FILE"
+	contains "$(lexgrog "$INSTALLED/share/man/man1/kvmprof-report.1")" "kvmprof-report - show where the time went"
+}
+
+@test "bash-completion finds the installed completion, and every doc is installed" {
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	XDG_DATA_DIRS=$UNPACKED/usr/share bash -c '. /usr/share/bash-completion/bash_completion
+		__load_completion kvmprof; complete -p kvmprof' | grep -w _kvmprof
+	same "$(ls "$UNPACKED/usr/share/doc/kvmprof/docs")" "$(git -C "$ROOT" ls-tree --name-only HEAD:docs)"
+}
