@@ -49,17 +49,20 @@ $(SAMPLER): guest/stacks/bpf/sampler.bpf.c Makefile
 	clang $(BPF_FLAGS) $(WARNINGS) -fdebug-compilation-dir=. -MMD -MP -c -o $@ $<
 
 SHARE = $(DESTDIR)$(PREFIX)/share
+UNIT := kvmprof-record.service
 
 install: $(BUILD)/kvmprof
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/kvmprof"
 	install -D -m 644 scripts/completion.bash "$(SHARE)/bash-completion/completions/kvmprof"
 	install -D -m 644 -t "$(SHARE)/doc/kvmprof" README.md LICENSE
 	install -D -m 644 -t "$(SHARE)/doc/kvmprof/docs" $(wildcard docs/*.md docs/*.png)
+	sed 's,/usr/\(bin\|share/doc\)/kvmprof,$(PREFIX)/\1/kvmprof,' scripts/$(UNIT) | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$(UNIT)"
 	scripts/man-pages $< "$(SHARE)/man/man1" "$(PREFIX)/share/doc/kvmprof"
 
 uninstall:
 	rm -rf "$(DESTDIR)$(PREFIX)/bin/kvmprof" "$(SHARE)/doc/kvmprof" "$(SHARE)/bash-completion/completions/kvmprof"
-	rm -f "$(SHARE)"/man/man1/kvmprof.1 "$(SHARE)"/man/man1/kvmprof-*.1
+	rm -f "$(SHARE)"/man/man1/kvmprof.1 "$(SHARE)"/man/man1/kvmprof-*.1 "$(DESTDIR)$(UNITDIR)/$(UNIT)"
 
 deb: $(BUILD)/kvmprof
 	rm -rf $(BUILD)/deb

@@ -13,6 +13,8 @@ static const struct example {
 	{ "record", "One libvirt domain, with stacks, until Ctrl-C", "sudo kvmprof record -g --domain web" },
 	{ "record", "A KVM selftest, with its exits",
 	  "sudo kvmprof record --exits -- ./dirty_log_perf_test" },
+	{ "record", "A pprof file each minute, of which the last day's are kept",
+	  "sudo kvmprof record --every 60s -o profiles --keep 1440 --format pprof" },
 
 	{ "report", "All that one VM costs, on both sides", "kvmprof report --vm web --sort mode,symbol" },
 	{ "report", "Guests' code as a call tree, from second 2 to second 5",

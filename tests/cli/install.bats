@@ -88,3 +88,10 @@ packages_of() {
 		__load_completion kvmprof; complete -p kvmprof' | grep -w _kvmprof
 	same "$(ls "$UNPACKED/usr/share/doc/kvmprof/docs")" "$(git -C "$ROOT" ls-tree --name-only HEAD:docs)"
 }
+
+@test "the unit starts the program where it was installed, and the package does not enable it" {
+	grep '^ExecStart=/opt/k/bin/kvmprof ' "$INSTALLED/lib/systemd/system/kvmprof-record.service"
+	grep '^ExecStart=/usr/bin/kvmprof ' "$UNPACKED/lib/systemd/system/kvmprof-record.service"
+	same "$(systemctl --root "$UNPACKED" is-enabled kvmprof-record)" disabled
+	same "$(dpkg-deb --ctrl-tarfile "$DEB" | tar t | sort)" ./ ./control ./md5sums
+}
