@@ -1,11 +1,12 @@
 #include "guestmount/directory.h"
 
+#include "host/base/io.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 enum {
@@ -40,18 +41,13 @@ static struct error *open_error(const struct file_source *source, const char *pa
 	return error_from_errno(errno, "cannot open %s%s", source->label, path);
 }
 
-/* Opening a device can have effects, so the type is checked on a handle that opens nothing. */
 static struct error *directory_open(const struct file_source *source, const char *path, int *ret)
 {
 	SCOPED(fd_release) int handle = open_inside(source, path, O_PATH);
-	struct stat status;
 
-	if (handle < 0 || fstat(handle, &status))
-		return open_error(source, path);
-	if (!S_ISREG(status.st_mode))
+	*ret = handle < 0 ? -1 : io_open_regular(handle);
+	if (*ret < 0 && errno == ENODEV)
 		return error_new("%s%s is not a regular file", source->label, path);
-	g_autofree char *checked = g_strdup_printf("/proc/self/fd/%d", handle);
-	*ret = open(checked, O_RDONLY | O_CLOEXEC);
 	return *ret < 0 ? open_error(source, path) : NULL;
 }
 

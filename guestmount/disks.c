@@ -2,12 +2,15 @@
 
 #include "guestmount/appliance.h"
 #include "host/base/io.h"
+#include "host/base/output_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#define ABSENT ".absent"
 
 enum {
 	MAX_LISTING_SIZE = 64 << 20
@@ -71,15 +74,15 @@ static struct error *start_appliance(struct disks *disks)
 	return disks->failure ? error_new("%s", error_message(disks->failure)) : NULL;
 }
 
-static struct error *fill_entry(struct disks *disks, const char *entry, const char *absent, const char *path,
-				fetcher *fetch)
+static struct error *fill_entry(struct disks *disks, const char *name, const char *path, fetcher *fetch)
 {
-	g_autofree char *draft = g_strconcat(entry, ".XXXXXX", NULL);
+	SCOPED(fd_release) int cache_fd = -1;
 
+	TRY(output_path_make(disks->cache, &cache_fd));
 	TRY(start_appliance(disks));
-	SCOPED(fd_release)
-	int fd = g_mkdir_with_parents(disks->cache, 0700) ? -1
-							  : g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
+	g_autofree char *entry = io_fd_path(cache_fd, name), *absent = g_strconcat(entry, ABSENT, NULL),
+			*draft = g_strconcat(entry, ".XXXXXX", NULL);
+	SCOPED(fd_release) int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return error_from_errno(errno, "cannot write the cache in %s", disks->cache);
 	struct error *err = fetch(disks->appliance, path, fd);
@@ -95,13 +98,14 @@ static struct error *open_entry(const struct file_source *source, const char *ki
 {
 	struct disks *disks = (struct disks *)source;
 	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
-	g_autofree char *entry = g_strdup_printf("%s/%s.%s", disks->cache, hash, kind),
-			*absent = g_strconcat(entry, ".absent", NULL);
+	g_autofree char *name = g_strconcat(hash, ".", kind, NULL),
+			*entry = g_build_filename(disks->cache, name, NULL),
+			*absent = g_strconcat(entry, ABSENT, NULL);
 
 	if (g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") || !access(absent, F_OK))
 		return error_from_errno(ENOENT, "cannot open %s%s", source->label, path);
 	if (access(entry, F_OK))
-		TRY(fill_entry(disks, entry, absent, path, fetch));
+		TRY(fill_entry(disks, name, path, fetch));
 	*ret = open(entry, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
 	return *ret < 0 ? error_from_errno(errno, "cannot open %s", entry) : NULL;
 }

@@ -1,6 +1,7 @@
 #include "guestmount/snapshot.h"
 
 #include "host/base/io.h"
+#include "host/base/output_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,12 +74,16 @@ static int enter_new_directory(int parent_fd, const char *name)
 	return openat(parent_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
+/* No link in it is followed, whoever owns it: the directory may be a guest's own files, mounted. */
 static struct error *write_file(const char *directory, const char *path, GBytes *content)
 {
-	g_auto(GStrv) names = g_strsplit(path + 1, "/", -1);
-	SCOPED(fd_release) int parent = enter_new_directory(AT_FDCWD, directory);
+	g_autofree char *tree = g_path_get_dirname(directory), *own_name = g_path_get_basename(directory);
+	g_autofree char *inside = g_strconcat(own_name, path, NULL);
+	g_auto(GStrv) names = g_strsplit(inside, "/", -1);
+	SCOPED(fd_release) int parent = -1;
 	char **name = names;
 
+	TRY(output_path_enter(tree, &parent));
 	for (; parent >= 0 && name[1]; name++) {
 		SCOPED(fd_release) int above = parent;
 		parent = enter_new_directory(above, *name);

@@ -1,10 +1,10 @@
 #include "guest/testprog/code.h"
 
+#include "host/base/io.h"
 #include "host/record/procfs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 enum {
 	REREAD_INTERVAL_US = 250000,
@@ -87,9 +87,8 @@ static const struct code_map *find_map(const struct hypervisor *hypervisor, uint
 
 static struct elf_file *open_elf(const char *path)
 {
-	struct stat status;
-	SCOPED(fd_release)
-	int fd = !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	SCOPED(fd_release) int handle = open(path, O_PATH | O_CLOEXEC);
+	SCOPED(fd_release) int fd = io_open_regular(handle);
 	struct elf_file *file;
 
 	return fd < 0 || error_discard(elf_file_create(fd, &file)) ? NULL : file;

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 enum {
@@ -51,6 +53,31 @@ struct error *io_write_all(int fd, const void *data, size_t size)
 		done += (size_t)written;
 	}
 	return NULL;
+}
+
+char *io_fd_path(int fd, const char *name)
+{
+	return g_strdup_printf("/proc/self/fd/%d%s%s", fd, name ? "/" : "", name ? name : "");
+}
+
+int io_open_regular(int handle)
+{
+	g_autofree char *path = io_fd_path(handle, NULL);
+	struct stat status;
+
+	if (fstat(handle, &status))
+		return -1;
+	errno = ENODEV;
+	return S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+uint64_t io_allow_many_files(void)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	return limit.rlim_max;
 }
 
 uint64_t io_room(int fd)

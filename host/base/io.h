@@ -11,6 +11,16 @@ struct error *io_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 struct error *io_read_all(int fd, size_t limit, GBytes **ret);
 struct error *io_write_all(int fd, const void *data, size_t size);
 
+/* A path to @name in the directory @fd, or to @fd itself if @name is NULL. The caller frees it. */
+char *io_fd_path(int fd, const char *name);
+/*
+ * Opens for reading what @handle, from O_PATH, stands for. Returns -1 and sets errno, to ENODEV unless it is
+ * a regular file: opening a FIFO can hang, and opening a device can have effects.
+ */
+int io_open_regular(int handle);
+/* Raises the limit on open files as far as it goes, and returns it. */
+uint64_t io_allow_many_files(void);
+
 /*
  * How much more may be written to the file system of @fd. A full host disk pauses thin-provisioned guests, so
  * a twentieth of it, and at most 512 MiB, is always left free.

@@ -1,6 +1,7 @@
 #include "host/cli/analysis.h"
 
 #include "guest/testprog/recognise.h"
+#include "host/base/output_path.h"
 #include "host/base/text.h"
 #include "host/cli/messages.h"
 #include "host/cli/output_flags.h"
@@ -9,6 +10,7 @@
 #include "host/report/overview.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -245,7 +247,9 @@ struct error *analysis_open_output(struct analysis *analysis, FILE **ret)
 		return NULL;
 	if (is_an_input(analysis, analysis->output))
 		return error_new("%s is the recording itself, and -o would overwrite it", analysis->output);
-	*ret = fopen(analysis->output, "we");
+	int fd;
+	TRY(output_path_open(analysis->output, O_CREAT | O_TRUNC, &fd));
+	*ret = fdopen(fd, "w");
 	return *ret ? NULL : error_from_errno(errno, "cannot write %s", analysis->output);
 }
 

@@ -1,10 +1,10 @@
 #include "guestmount/snapshot.h"
+#include "host/base/output_path.h"
 #include "host/base/text.h"
 #include "host/cli/commands.h"
 #include "host/cli/guest_flags.h"
 #include "host/cli/messages.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 static const struct usage usage = {
@@ -32,14 +32,14 @@ static struct error *save_guest(const struct guest_flags *flags, int32_t pid, co
 static struct error *run(const struct guest_flags *flags, const char *tree)
 {
 	g_autoptr(GArray) pids = NULL;
+	SCOPED(fd_release) int tree_fd = -1;
 	size_t saved = 0;
 
 	TRY(guest_flags_find_vms(flags, &pids));
 	if (!pids->len)
 		return error_new("no running VM was found%s",
 				 geteuid() ? "; other users' VMs need root" : "");
-	if (g_mkdir_with_parents(tree, 0700))
-		return error_from_errno(errno, "cannot make %s", tree);
+	TRY(output_path_make(tree, &tree_fd));
 	for (size_t i = 0; i < pids->len; i++)
 		saved += !warnings_take(&warnings_to_stderr,
 					save_guest(flags, g_array_index(pids, int32_t, i), tree));

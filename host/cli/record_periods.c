@@ -59,7 +59,7 @@ struct error *period_flags_settle(const struct period_flags *periods, const stru
 static struct error *convert_to_pprof(const struct run *run, char **ret, size_t *ret_size)
 {
 	const struct symbol_flags *given = &run->flags->symbols;
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", run->recording.fd);
+	g_autofree char *path = io_fd_path(run->recording.fd, NULL);
 	SCOPED(analysis_deinit) struct analysis analysis;
 	SCOPED(profiles_deinit) struct profiles profiles = { 0 };
 

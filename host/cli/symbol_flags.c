@@ -2,6 +2,7 @@
 
 #include "guestmount/directory.h"
 #include "guestmount/disks.h"
+#include "host/base/io.h"
 #include "host/cli/messages.h"
 #include "host/cli/process_roots.h"
 
@@ -52,9 +53,11 @@ struct error *symbol_flags_open(struct symbol_flags *flags)
 
 	TRY(directory_source_create(flags->symfs ? flags->symfs : "/", &flags->host_root));
 	error_destroy(directory_source_create(cache_path, &flags->cache));
-	if (flags->guestmount)
+	if (flags->guestmount) {
+		io_allow_many_files(); /* Each guest's directory is held open. */
 		TRY(error_wrap(directory_source_create(flags->guestmount, &flags->guest_tree),
 			       "--guestmount"));
+	}
 	TRY(kernel_files_read_paths(&flags->host, &flags->host_kernel));
 	TRY(kernel_files_read_paths(&flags->guest, &flags->guest_kernel));
 	flags->process_roots = process_roots_create();

@@ -23,6 +23,7 @@ struct kernel_chooser {
 	const struct machines *machines;
 	const struct symbol_sources *sources;
 	GHashTable *found; /* By machine. */
+	GHashTable *tables; /* The pool of guests' symbols. */
 	const struct machine *default_user; /* The first guest that took the default guest's symbols. */
 	bool warned_of_sharing;
 	size_t sampled_guests;
@@ -50,6 +51,7 @@ struct kernel_chooser *kernel_chooser_create(const struct machines *machines,
 	chooser->machines = machines;
 	chooser->sources = sources;
 	chooser->found = g_hash_table_new_full(NULL, NULL, NULL, found_destroy);
+	chooser->tables = symtab_pool_create();
 	for (size_t i = 0; i < machines->all->len; i++)
 		chooser->sampled_guests +=
 			((struct machine *)machines->all->pdata[i])->first_sample_ns != UINT64_MAX;
@@ -59,6 +61,7 @@ struct kernel_chooser *kernel_chooser_create(const struct machines *machines,
 void kernel_chooser_destroy(struct kernel_chooser *chooser)
 {
 	g_hash_table_unref(chooser->found);
+	g_hash_table_unref(chooser->tables);
 	g_free(chooser);
 }
 
@@ -173,13 +176,16 @@ static void choose_for_host(struct kernel_chooser *chooser, const struct kernel 
 					choice->release ? choice->release : "release unknown");
 }
 
-static void search_guest_root(const struct symbol_sources *sources, struct found *found,
+static void search_guest_root(struct kernel_chooser *chooser, struct found *found,
 			      const struct kernel_choice *choice)
 {
+	const struct symbol_sources *sources = chooser->sources;
 	struct build_id wanted = kernel_build_id(choice->maps);
 
 	found->searched = true;
 	found->error = kernel_files_read_running(found->root, sources->warnings, &found->running);
+	if (found->running)
+		kernel_symbols_pool_tables(found->running, chooser->tables);
 	found->image = kernel_files_find_build(&choice->places,
 					       found->running ? found->running->release : choice->release,
 					       &wanted, sources->details);
@@ -297,7 +303,7 @@ static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel
 	struct found *found = found_for(chooser, kernel->machine);
 
 	if (found->root && !found->searched)
-		search_guest_root(chooser->sources, found, choice);
+		search_guest_root(chooser, found, choice);
 	/* A guest whose own files are broken is another kernel than the default guest, for all we know. */
 	bool broken = found->error && (!found->root || error_code(found->error) != ENOENT);
 	bool has_its_image = is_image_of(by_flags, found->running ? found->running : kernel->recorded);

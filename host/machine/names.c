@@ -186,7 +186,7 @@ static void name_in_binary(struct names *names, const struct site *site, struct 
 static bool name_from_table(struct names *names, const struct symtab *table, const struct site *site,
 			    struct frame *frame)
 {
-	uint64_t start;
+	uint64_t start = 0;
 
 	frame->symbol =
 		names_demangle(names, symtab_find(table, site->file_off - site_step_back(site), &start));

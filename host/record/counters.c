@@ -1,12 +1,12 @@
 #include "host/record/counters.h"
 
+#include "host/base/io.h"
 #include "host/record/procfs.h"
 #include "host/record/ring.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 struct counters {
@@ -163,21 +163,17 @@ static struct error *reserve_descriptors(const struct event_list *events, const 
 {
 	size_t threads = MAX(scope->tids->len, 1), on_sampled = 1; /* For the watch on the CPU. */
 	size_t sampled = scope->cpus->len ? MIN(scope->cpus->len, online->len) : online->len;
-	struct rlimit limit;
+	uint64_t limit = io_allow_many_files();
 
 	for (uint32_t i = 0; i < events->events->len; i++)
 		on_sampled += event_list_at(events, i)->is_host_wide ? 1 : threads;
 	size_t needed = procfs_count_own_fds() + sampled * on_sampled + (online->len - sampled) * threads +
 			scope->spare_fds;
-	if (getrlimit(RLIMIT_NOFILE, &limit))
+	if (needed <= limit)
 		return NULL;
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-	if (needed <= limit.rlim_max)
-		return NULL;
-	return error_new("this needs %zu open files, and the limit is %zu. Raise ulimit -n%s", needed,
-			 (size_t)limit.rlim_max,
-			 threads > 1 ? ", or record with --domain or -a, which need none for each thread"
-				     : "");
+	return error_new(
+		"this needs %zu open files, and the limit is %zu. Raise ulimit -n%s", needed, (size_t)limit,
+		threads > 1 ? ", or record with --domain or -a, which need none for each thread" : "");
 }
 
 struct error *counters_create(struct event_list *events, const struct counter_scope *scope,

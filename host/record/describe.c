@@ -1,5 +1,6 @@
 #include "host/record/describe.h"
 
+#include "host/base/io.h"
 #include "host/perfdata/record_encode.h"
 #include "host/record/procfs.h"
 
@@ -45,13 +46,13 @@ static struct build_id read_build_id(const struct map_record *map)
 	g_autofree char *by_name = g_strdup_printf("/proc/%d/root%s", map->pid, map->path);
 	SCOPED(elf_file_release) struct elf_file *file = NULL;
 	struct stat status;
-	const char *path = !stat(exact, &status)				    ? exact
-			   : !stat(by_name, &status) && status.st_ino == map->inode ? by_name
-										    : NULL;
-	SCOPED(fd_release)
-	int fd = path && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	SCOPED(fd_release) int handle = open(exact, O_PATH | O_CLOEXEC);
 	char magic[SELFMAG];
 
+	if (handle < 0 && ((handle = open(by_name, O_PATH | O_CLOEXEC)) < 0 || fstat(handle, &status) ||
+			   status.st_ino != map->inode))
+		return (struct build_id){ 0 };
+	SCOPED(fd_release) int fd = io_open_regular(handle);
 	/* Guest RAM can be a mapped file too, and nothing but its first bytes may be touched. */
 	if (fd < 0 || pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0 ||
 	    error_discard(elf_file_create(fd, &file)))

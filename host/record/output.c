@@ -1,6 +1,7 @@
 #include "host/record/output.h"
 
 #include "host/base/io.h"
+#include "host/base/output_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,39 +20,12 @@ static bool names_descriptor(const char *path)
 	       g_str_equal(path, "/dev/stdout");
 }
 
-static bool is_trusted(uid_t owner)
-{
-	const char *caller = g_getenv("SUDO_UID");
-
-	return !owner || owner == geteuid() || (caller && owner == g_ascii_strtoull(caller, NULL, 10));
-}
-
-struct error *output_check_directory(const char *directory)
-{
-	for (const char *end = directory; *end;) {
-		end = strchrnul(end + 1, '/');
-		g_autofree char *step = g_strndup(directory, (size_t)(end - directory));
-		struct stat status;
-		if (!lstat(step, &status) && S_ISLNK(status.st_mode) && !is_trusted(status.st_uid))
-			return error_new(
-				"%s is another user's symbolic link: give -o the path that it leads to",
-				step);
-	}
-	return NULL;
-}
-
 static struct error *open_stream(struct output *output)
 {
-	bool standard = g_str_equal(output->path, "-");
-	struct stat status;
-
-	if (!stat(output->path, &status) && S_ISBLK(status.st_mode))
-		return error_new("%s is a block device, which may be a guest's disk", output->path);
 	output->pipe = true;
-	output->fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-			      : open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY |
-							   (names_descriptor(output->path) ? 0 : O_NOFOLLOW));
-	if (output->fd < 0)
+	if (!g_str_equal(output->path, "-"))
+		TRY(output_path_open(output->path, 0, &output->fd));
+	else if ((output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)
 		return error_from_errno(errno, "cannot write %s", output->path);
 	return isatty(output->fd) ? error_new("a recording cannot be written to a terminal") : NULL;
 }
@@ -79,15 +53,17 @@ struct error *output_init(struct output *output, const char *path)
 	g_autofree char *directory = g_path_get_dirname(path);
 
 	*output = (struct output){ .fd = -1, .path = path };
-	TRY(output_check_directory(directory));
 	if (is_stream(path))
 		return open_stream(output);
 
-	g_autofree char *draft = g_build_filename(directory, ".kvmprof.XXXXXX", NULL);
+	SCOPED(fd_release) int directory_fd = -1;
+	TRY(output_path_enter(directory, &directory_fd));
+	g_autofree char *draft = io_fd_path(directory_fd, ".kvmprof.XXXXXX");
 	output->fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0600);
 	if (output->fd < 0)
 		return error_from_errno(errno, "cannot write %s", path);
 	output->draft_path = TAKE(draft);
+	output->directory_fd = fd_take(&directory_fd);
 	return check_room(output);
 }
 
@@ -104,23 +80,26 @@ void output_init_live(struct output *output, int fd)
 
 void output_deinit(struct output *output)
 {
-	if (output->draft_path)
+	if (output->draft_path) {
 		unlink(output->draft_path);
+		close(output->directory_fd);
+	}
 	g_free(output->draft_path);
 	fd_release(&output->fd);
 }
 
 struct error *output_commit(struct output *output)
 {
-	g_autofree char *old_path = g_strconcat(output->path, ".old", NULL);
-
 	if (!output->draft_path)
 		return NULL;
-	if (rename(output->path, old_path) && errno != ENOENT)
-		return error_from_errno(errno, "cannot keep %s as %s", output->path, old_path);
-	if (rename(output->draft_path, output->path))
+	g_autofree char *name = g_path_get_basename(output->path),
+			*old_name = g_strconcat(name, ".old", NULL);
+	if (renameat(output->directory_fd, name, output->directory_fd, old_name) && errno != ENOENT)
+		return error_from_errno(errno, "cannot keep %s as %s.old", output->path, output->path);
+	if (renameat(AT_FDCWD, output->draft_path, output->directory_fd, name))
 		return error_from_errno(errno, "cannot write %s", output->path);
 	g_clear_pointer(&output->draft_path, g_free);
+	close(output->directory_fd);
 	return NULL;
 }
 

@@ -12,11 +12,8 @@ struct output {
 	bool is_live; /* A file in memory, whose reader frees what it has read. */
 	const char *path; /* Borrowed. */
 	char *draft_path; /* Until it is committed. */
+	int directory_fd; /* While there is a draft. */
 };
-
-/* Fails if the way to it is through a symbolic link of someone other than root, this user or sudo's caller.
- */
-struct error *output_check_directory(const char *directory);
 
 struct error *output_init(struct output *output, const char *path);
 /* Borrows @fd, a file that the caller will name. @path is for messages. */

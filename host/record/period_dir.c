@@ -1,6 +1,7 @@
 #include "host/record/period_dir.h"
 
-#include "host/record/output.h"
+#include "host/base/io.h"
+#include "host/base/output_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,7 +27,7 @@ static GPtrArray *list_own(const struct period_dir *dir, const char *before, con
 {
 	g_autofree char *whole = g_strdup_printf("^\\Q%s\\E%s\\Q%s\\E\\z", before, pattern, after);
 	g_autoptr(GRegex) regex = g_regex_new(whole, G_REGEX_RAW, 0, NULL);
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", dir->fd);
+	g_autofree char *path = io_fd_path(dir->fd, NULL);
 	g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 	struct stat status;
@@ -66,21 +67,12 @@ static void remove_oldest(const struct period_dir *dir, const char *newest)
 	}
 }
 
-static struct error *open_directory(const char *path, int *ret)
-{
-	TRY(output_check_directory(path));
-	if (g_mkdir_with_parents(path, 0700))
-		return error_from_errno(errno, "cannot make the directory %s", path);
-	*ret = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return *ret < 0 ? error_from_errno(errno, "cannot open %s", path) : NULL;
-}
-
 struct error *period_dir_init(struct period_dir *dir, const char *path, const char *ending, uint64_t keep)
 {
 	*dir = (struct period_dir){ -1,	 -1, path, ending, g_strdup_printf("kvmprof-%s-", g_get_host_name()),
 				    keep };
 	g_strcanon(dir->prefix, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
-	TRY(open_directory(path, &dir->fd));
+	TRY(output_path_make(path, &dir->fd));
 	dir->lock_fd = openat(dir->fd, ".", O_RDONLY | O_CLOEXEC);
 	if (flock(dir->lock_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return error_new("another kvmprof is recording into %s", path);
@@ -127,7 +119,7 @@ void draft_deinit(struct draft *draft)
 /* Returns an errno, or 0. Network file systems have no rename that refuses to replace. */
 static int give_name(const struct draft *draft, const char *name)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", draft->fd);
+	g_autofree char *path = io_fd_path(draft->fd, NULL);
 	int dir_fd = draft->dir->fd;
 
 	if (!draft->name)

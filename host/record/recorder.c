@@ -1,6 +1,7 @@
 #include "host/record/recorder.h"
 
 #include "host/base/bytes.h"
+#include "host/base/io.h"
 #include "host/record/child.h"
 #include "host/record/counters.h"
 #include "host/record/cpu_watch.h"
@@ -354,7 +355,7 @@ static struct error *run_epilogue(struct recorder *recorder)
 	const struct epilogue *epilogue = &recorder->options->epilogue;
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
 	g_autoptr(GByteArray) records = g_byte_array_new();
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", recorder->output.fd);
+	g_autofree char *path = io_fd_path(recorder->output.fd, NULL);
 	sigset_t blocked;
 
 	if (!epilogue->run || recorder->output.pipe)

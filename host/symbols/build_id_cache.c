@@ -1,6 +1,7 @@
 #include "host/symbols/build_id_cache.h"
 
 #include "host/base/io.h"
+#include "host/base/output_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,25 +14,21 @@ static char *link_path(const char *directory, const char *id)
 	return g_strdup_printf("%s/.build-id/%.2s/%s", directory, id, id + 2);
 }
 
-static struct error *make_directory(const char *path)
-{
-	return g_mkdir_with_parents(path, 0700) ? error_from_errno(errno, "cannot make %s", path) : NULL;
-}
-
 /* A copy and not a hard link, which a build that writes in place would change. */
 static struct error *store(const char *home, const char *kind, const struct elf_file *file)
 {
-	g_autofree char *path = g_build_filename(home, kind, NULL);
-	SCOPED(fd_release) int fd = open(home, O_PATH | O_CLOEXEC);
-	g_autoptr(GError) failure = NULL;
+	SCOPED(fd_release) int fd = -1;
+	g_autoptr(GError) refusal = NULL;
 	size_t size = 0;
 	const char *bytes = elf_rawfile(file->elf, &size);
 
+	TRY(output_path_make(home, &fd));
+	g_autofree char *path = io_fd_path(fd, kind);
 	if (size > io_room(fd))
 		return error_new("the disk of %s is nearly full", home);
 	if (!g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
-				      &failure))
-		return error_new("%s", failure->message);
+				      &refusal))
+		return error_new("%s: %s", home, refusal->message);
 	return NULL;
 }
 
@@ -68,6 +65,18 @@ static void cache_entry_clear(struct cache_entry *entry)
 	g_free(entry->path);
 }
 
+/* An old cache has the file itself in the place of its directory. */
+static struct error *clear_home(const char *home, const char *id)
+{
+	g_autofree char *parent = g_path_get_dirname(home);
+	SCOPED(fd_release) int fd = -1;
+
+	TRY(output_path_make(parent, &fd));
+	if (g_file_test(home, G_FILE_TEST_IS_REGULAR))
+		unlinkat(fd, id, 0);
+	return NULL;
+}
+
 struct error *build_id_cache_add(const char *directory, const char *path, const struct binary *binary)
 {
 	struct build_id_text id = build_id_format(&binary->file->build_id);
@@ -79,17 +88,17 @@ struct error *build_id_cache_add(const char *directory, const char *path, const 
 	g_autofree char *home = g_build_filename(directory, is_known ? earlier.path : path, id.hex, NULL);
 	g_autofree char *link = link_path(directory, id.hex), *links = g_path_get_dirname(link);
 	g_autofree char *target = g_build_filename(UP_FROM_LINK, path, id.hex, NULL);
+	SCOPED(fd_release) int links_fd = -1;
 
-	/* An old cache has the file itself in that place. */
-	if (g_file_test(home, G_FILE_TEST_IS_REGULAR))
-		unlink(home);
-	TRY(make_directory(home));
-	TRY(make_directory(links));
+	TRY(clear_home(home, id.hex));
+	TRY(output_path_make(links, &links_fd));
 	TRY(store(home, is_debug_only(binary->file) ? "debug" : "elf", binary->file));
 	if (binary->debug && !is_debug_only(binary->file) &&
 	    build_id_matches(&binary->debug->build_id, &binary->file->build_id))
 		TRY(store(home, "debug", binary->debug));
-	return is_known || !symlink(target, link) ? NULL : error_from_errno(errno, "cannot make %s", link);
+	return is_known || !symlinkat(target, links_fd, id.hex + 2)
+		       ? NULL
+		       : error_from_errno(errno, "cannot make %s", link);
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -119,13 +128,18 @@ GArray *build_id_cache_list(const char *directory)
 struct error *build_id_cache_remove(const char *directory, const struct cache_entry *entry)
 {
 	static const char *const kinds[] = { "elf", "debug", "kallsyms", "vdso", "probes" };
-	g_autofree char *home = g_build_filename(directory, entry->path, entry->id, NULL);
-	g_autofree char *link = link_path(directory, entry->id);
-	SCOPED(fd_release) int fd = open(home, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	g_autofree char *parent = g_build_filename(directory, entry->path, NULL);
+	g_autofree char *link = link_path(directory, entry->id), *links = g_path_get_dirname(link);
+	SCOPED(fd_release) int parent_fd = -1, links_fd = -1;
 
+	TRY(output_path_make(parent, &parent_fd));
+	TRY(output_path_enter(links, &links_fd));
+	g_autofree char *home = io_fd_path(parent_fd, entry->id);
+	SCOPED(fd_release) int fd = open(home, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	for (size_t i = 0; fd >= 0 && i < G_N_ELEMENTS(kinds); i++)
 		unlinkat(fd, kinds[i], 0);
 	if (remove(home) && errno != ENOENT)
-		return error_from_errno(errno, "cannot remove %s", home);
-	return unlink(link) ? error_from_errno(errno, "cannot remove %s", link) : NULL;
+		return error_from_errno(errno, "cannot remove %s/%s", parent, entry->id);
+	return unlinkat(links_fd, entry->id + 2, 0) ? error_from_errno(errno, "cannot remove %s", link)
+						    : NULL;
 }

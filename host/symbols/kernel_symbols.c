@@ -54,6 +54,14 @@ struct code_region *kernel_symbols_find_module(const struct kernel_symbols *kern
 	return NULL;
 }
 
+void kernel_symbols_pool_tables(struct kernel_symbols *kernel, GHashTable *pool)
+{
+	symtab_pool_exchange(pool, &kernel->text.symbols);
+	symtab_pool_exchange(pool, &kernel->variables);
+	for (size_t i = 0; i < kernel->modules->len; i++)
+		symtab_pool_exchange(pool, &kernel_symbols_module(kernel, i)->symbols);
+}
+
 uint64_t kernel_symbols_anchor(const struct kernel_symbols *kernel, const char *name)
 {
 	if (!g_strcmp0(name, "_text"))

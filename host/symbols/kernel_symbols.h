@@ -56,6 +56,9 @@ struct code_region *kernel_symbols_add_module(struct kernel_symbols *kernel, con
 /* The module @name whose base is known, or NULL. */
 struct code_region *kernel_symbols_find_module(const struct kernel_symbols *kernel, const char *name);
 
+/* Holds each of its tables once, among all kernels that use @pool. */
+void kernel_symbols_pool_tables(struct kernel_symbols *kernel, GHashTable *pool);
+
 /* The address of the anchor "_text" or "_stext", or 0. */
 uint64_t kernel_symbols_anchor(const struct kernel_symbols *kernel, const char *name);
 

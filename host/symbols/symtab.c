@@ -68,6 +68,40 @@ static const struct symbol *symbol_at(const struct symtab *table, size_t index)
 	return &g_array_index(table->symbols, struct symbol, index);
 }
 
+static guint table_hash(const void *pointer)
+{
+	const struct symtab *table = pointer;
+
+	return table->symbols->len * 31 + (guint)table->names->len;
+}
+
+static gboolean tables_equal(const void *left, const void *right)
+{
+	const struct symtab *a = left, *b = right;
+
+	return symtab_count(a) == symtab_count(b) && a->names->len == b->names->len &&
+	       !memcmp(symbol_at(a, 0), symbol_at(b, 0), symtab_count(a) * sizeof(struct symbol)) &&
+	       !memcmp(a->names->str, b->names->str, a->names->len);
+}
+
+GHashTable *symtab_pool_create(void)
+{
+	return g_hash_table_new_full(table_hash, tables_equal, (GDestroyNotify)symtab_destroy, NULL);
+}
+
+void symtab_pool_exchange(GHashTable *pool, struct symtab **table)
+{
+	if (!symtab_count(*table))
+		return;
+	struct symtab *equal = g_hash_table_lookup(pool, *table);
+	if (equal) {
+		symtab_destroy(*table);
+		*table = symtab_share(equal);
+	} else {
+		g_hash_table_add(pool, symtab_share(*table));
+	}
+}
+
 static const struct symbol *find_symbol(const struct symtab *table, uint64_t address)
 {
 	size_t after = 0;

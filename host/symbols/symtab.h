@@ -12,6 +12,11 @@ struct symtab *symtab_share(struct symtab *table);
 void symtab_destroy(struct symtab *table); /* Gives up one share. Accepts NULL. */
 DEFINE_RELEASE(symtab)
 
+/* A set of distinct tables. */
+GHashTable *symtab_pool_create(void);
+/* Exchanges a share of *@table, which may be NULL, for one of its equal in @pool. */
+void symtab_pool_exchange(GHashTable *pool, struct symtab **table);
+
 /* Copies @name. Starts must not decrease; a symbol may lie inside the one before it. */
 void symtab_append(struct symtab *table, uint64_t start, uint64_t end, const char *name);
 

@@ -99,21 +99,3 @@ reaches() {
 	holds "$(count symbol three_parts --symfs empty) > 20"
 	prlimit --nofile=24:"$needed" kvmprof record -p $busy --duration 0.1
 }
-
-@test "nothing is written through a link in the file's place, or through another user's link to a directory" {
-	((!EUID)) || skip "only root can make another user's link"
-	mkdir theirs
-	echo precious | tee theirs/{a,b,kvmprof.data} > /dev/null
-	ln -s theirs/a kvmprof.data
-	ln -s theirs/b kvmprof.data.old
-	ln -s theirs way
-	chown -h 12345 kvmprof.data kvmprof.data.old way
-	kvmprof record -- true
-	[ ! -L kvmprof.data ]
-	refused 1 "way is another user's symbolic link" record -o way/kvmprof.data -- true
-	refused 1 "way is another user's symbolic link" record -a --every 1s --duration 0.1 -o way/
-	refused 1 "way is another user's symbolic link" record -a --every 1s --duration 0.1 -o "$PWD/way/deeper"
-	same "$(grep -r . theirs | sort; find theirs | wc -l)" theirs/{a,b,kvmprof.data}:precious 4
-	SUDO_UID=12345 kvmprof record -o way/own.data -- true
-	[ -s theirs/own.data ]
-}

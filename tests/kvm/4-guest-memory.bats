@@ -37,6 +37,17 @@ names_come_from_memory() {
 	contains "$output" wp512_process_buffer
 }
 
+@test "guestmount writes through no link in its tree, nor through another user's link to it" {
+	local db
+	db=$(guest_pid db)
+	run -0 lab "rm -rf planted; mkdir -p planted/victim planted/tree; cd planted
+		ln -s victim way; chown -h 12345 way; ln -s ../victim tree/$db
+		kvmprof guestmount way || true; kvmprof guestmount tree; echo \"[\$(ls -A victim)]\""
+	contains "$output" "way is another user's symbolic link"
+	contains "$output" "cannot write tree/$db/"
+	contains "$output" "[]"
+}
+
 @test "a guest with no Linux in it is listed with the reason" {
 	run -0 lab 'testprog 1 2 5000 & sleep 1; kvmprof list --format json; kill $!'
 	same "$(jq -c '.[-1] | [.vcpus, .symbols, .kernel]' <<< "$output")" '[2,"none",null]'
