@@ -1,8 +1,12 @@
 #!/usr/bin/env bats
-# Root writes in directories where others can put symbolic links.
+# Paths that others control: those in a recording, and links in the directories where root writes.
 load ../helpers
 
 REFUSAL="is another user's symbolic link"
+
+teardown() {
+	end_jobs
+}
 
 # usage: their_link TARGET NAME
 their_link() {
@@ -75,4 +79,36 @@ victim_is_untouched() {
 	XDG_CACHE_HOME=$PWD/way run -0 kvmprof report --guest-disk disk.img
 	contains "$output" "way $REFUSAL"
 	victim_is_untouched
+}
+
+# The writer gets past its open() when anyone opens the FIFO, even without blocking.
+@test "a FIFO that a recording names as a program, a module or a JIT's map is not opened" {
+	mkdir -p root/tmp
+	mkfifo root/fifo.ko
+	ln root/fifo.ko root/tmp/perf-10.map
+	{ touch opened; } > root/fifo.ko &
+	forge > kvmprof.data <<- 'END'
+		mmap 1 k -1 0xffffffffc0000000 0x1000 0 /fifo.ko
+		mmap 1 u 10 0x1000 0x1000 0 /fifo.ko
+		mmap 1 u 10 0x2000 0x1000 0 //anon
+		sample 2 u 10 10 0 0x1010
+		sample 3 u 10 10 0 0x2010
+		sample 4 k 10 10 0 0xffffffffc0000010
+	END
+	same "$(count machine host --symfs root)" 3
+	contains "$(cat rows.err)" "root/fifo.ko is not a regular file"
+	kvmprof script --symfs root -F +srcline > /dev/null
+	sleep 0.2
+	[ ! -e opened ]
+	cat root/fifo.ko
+	await test -e opened
+}
+
+@test "a path in a recording does not climb out of --symfs" {
+	mkdir root
+	cp "$SUBJECT" outside
+	{ map_line 1 10 outside "$BASE" '' | sed "s|$PWD|/..|"; echo "sample 2 u 10 10 0 $(at three_parts 4)"; } | forge > kvmprof.data
+	same "$(count symbol three_parts --symfs root)" 0
+	cp outside root/
+	same "$(count symbol three_parts --symfs root)" 1
 }
