@@ -86,17 +86,28 @@ static inline uint8_t cursor_u8(struct cursor *cur)
 	return data ? *data : 0;
 }
 
-#define CURSOR_DEFINE_READER(bits)                                           \
-	static inline uint##bits##_t cursor_u##bits(struct cursor *cur)      \
-	{                                                                    \
-		uint##bits##_t value;                                        \
-		if (__builtin_expect(cursor_left(cur) < sizeof(value), 0)) { \
-			cur->overrun = true;                                 \
-			return 0;                                            \
-		}                                                            \
-		memcpy(&value, cur->data + cur->pos, sizeof(value));         \
-		cur->pos += sizeof(value);                                   \
-		return cur->swap ? __builtin_bswap##bits(value) : value;     \
+/* cursor_uN() reads the next number. cursor_peek_uN() reads the one @offset bytes ahead, or yields @absent.
+ */
+#define CURSOR_DEFINE_READER(bits)                                                                  \
+	static inline uint##bits##_t cursor_u##bits(struct cursor *cur)                             \
+	{                                                                                           \
+		uint##bits##_t value;                                                               \
+		if (__builtin_expect(cursor_left(cur) < sizeof(value), 0)) {                        \
+			cur->overrun = true;                                                        \
+			return 0;                                                                   \
+		}                                                                                   \
+		memcpy(&value, cur->data + cur->pos, sizeof(value));                                \
+		cur->pos += sizeof(value);                                                          \
+		return cur->swap ? __builtin_bswap##bits(value) : value;                            \
+	}                                                                                           \
+	static inline uint##bits##_t cursor_peek_u##bits(const struct cursor *cur, uint32_t offset, \
+							 uint##bits##_t absent)                     \
+	{                                                                                           \
+		uint##bits##_t value;                                                               \
+		if (offset + sizeof(value) > cursor_left(cur))                                      \
+			return absent;                                                              \
+		memcpy(&value, cur->data + cur->pos + offset, sizeof(value));                       \
+		return cur->swap ? __builtin_bswap##bits(value) : value;                            \
 	}
 CURSOR_DEFINE_READER(16)
 CURSOR_DEFINE_READER(32)

@@ -102,7 +102,7 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 	if (trace.layout->kind == TRACE_STACK)
 		return;
 	schedule_run(&exits->schedule, runner, record->cpu, now_ns);
-	vcpu_time_step(&vcpu->time, &exits->context.traces, schedule_take(&exits->schedule, runner, now_ns),
+	vcpu_time_step(&vcpu->time, &exits->context.traces, schedule_settle(&exits->schedule, runner, now_ns),
 		       trace);
 	add_to_timeline(&exits->bins, vcpu, now_ns);
 	if (trace.layout->kind == TRACE_EXIT)
@@ -132,7 +132,7 @@ static void end_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
 
 	if (vcpu) {
 		vcpu_time_add(&vcpu->time, &exits->context.traces,
-			      schedule_take(&exits->schedule, runner, now_ns));
+			      schedule_settle(&exits->schedule, runner, now_ns));
 		add_to_timeline(&exits->bins, vcpu, now_ns);
 		pairing_end(&vcpu->pairing, &exits->context);
 		vcpu->has_ended = true;
@@ -214,7 +214,7 @@ void exits_settle(struct exits *exits, bool for_good)
 			continue;
 		struct runner *runner = schedule_runner(&exits->schedule, vcpu->time.thread->tid);
 		vcpu_time_add(&vcpu->time, &exits->context.traces,
-			      schedule_take(&exits->schedule, runner, exits->end_ns));
+			      schedule_settle(&exits->schedule, runner, exits->end_ns));
 		add_to_timeline(&exits->bins, vcpu, exits->end_ns);
 		if (for_good)
 			pairing_end(&vcpu->pairing, &exits->context);

@@ -107,8 +107,8 @@ static void charge_wait(const struct schedule *schedule, struct runner *runner, 
 
 /* Charges the time up to now to @state. One that contradicts what was last seen means that records were lost.
  */
-static void charge(const struct schedule *schedule, struct runner *runner, enum run_state state,
-		   uint64_t now_ns)
+static inline void charge(const struct schedule *schedule, struct runner *runner, enum run_state state,
+			  uint64_t now_ns)
 {
 	uint64_t ns = now_ns - MIN(runner->since_ns, now_ns);
 
@@ -240,12 +240,11 @@ void schedule_migrate(struct schedule *schedule, int32_t tid, uint32_t cpu, uint
 	move(schedule, runner, RUN_WAITING, cpu);
 }
 
-struct spent schedule_take(struct schedule *schedule, struct runner *runner, uint64_t now_ns)
+struct spent *schedule_settle(struct schedule *schedule, struct runner *runner, uint64_t now_ns)
 {
-	charge(schedule, runner, runner->state, now_ns);
+	if (runner->since_ns < now_ns)
+		charge(schedule, runner, runner->state, now_ns);
 	if (runner->state == RUN_WAITING)
 		settle_wait(runner);
-	struct spent spent = runner->spent;
-	runner->spent = (struct spent){ 0 };
-	return spent;
+	return &runner->spent;
 }

@@ -64,8 +64,8 @@ void schedule_migrate(struct schedule *schedule, int32_t tid, uint32_t cpu, uint
 /* It was seen to run there. */
 void schedule_run(struct schedule *schedule, struct runner *runner, uint32_t cpu, uint64_t now_ns);
 
-/* The time since the last call, up to @now_ns. */
-struct spent schedule_take(struct schedule *schedule, struct runner *runner, uint64_t now_ns);
+/* Its time up to @now_ns. Whoever takes some of it clears that. */
+struct spent *schedule_settle(struct schedule *schedule, struct runner *runner, uint64_t now_ns);
 
 /* Adds to the element of @rivals that is for @thread. */
 void rivals_add(GArray *rivals, const struct thread *thread, uint64_t ns);

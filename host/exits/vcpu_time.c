@@ -24,15 +24,19 @@ static enum vcpu_state running_state(const struct vcpu_time *time, const struct 
 	return time->phase == PHASE_KVM ? STATE_KVM : STATE_HYPERVISOR;
 }
 
-void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent spent)
+void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent *spent)
 {
 	bool idle = time->in_halt || time->phase == PHASE_UNSEEN || time->phase == PHASE_SIGNALLED;
 
-	time->ns[running_state(time, traces)] += spent.running_ns;
-	time->ns[idle ? STATE_HALTED : running_state(time, traces)] += spent.asleep_ns;
-	time->ns[STATE_WAITING] += spent.waiting_ns;
-	time->ns[STATE_THROTTLED] += spent.throttled_ns;
-	time->ns[STATE_UNKNOWN] += spent.unknown_ns;
+	time->ns[running_state(time, traces)] += spent->running_ns;
+	spent->running_ns = 0;
+	if (!(spent->asleep_ns | spent->waiting_ns | spent->throttled_ns | spent->unknown_ns))
+		return;
+	time->ns[idle ? STATE_HALTED : running_state(time, traces)] += spent->asleep_ns;
+	time->ns[STATE_WAITING] += spent->waiting_ns;
+	time->ns[STATE_THROTTLED] += spent->throttled_ns;
+	time->ns[STATE_UNKNOWN] += spent->unknown_ns;
+	*spent = (struct spent){ 0 };
 }
 
 /* KVM tells of a halt when it has ended, and how long it was. What the thread ran of that, it polled. */
@@ -51,7 +55,7 @@ static void end_halt(struct vcpu_time *time, const struct traces *traces, struct
 	time->in_halt = false;
 }
 
-void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct spent spent,
+void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct spent *spent,
 		    struct trace trace)
 {
 	enum trace_kind kind = trace.layout->kind;
@@ -61,7 +65,7 @@ void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct 
 	if (time->phase == PHASE_UNSEEN && traces->has_switches)
 		time->phase = kind == TRACE_EXIT ? PHASE_GUEST : calls_kvm ? PHASE_SIGNALLED : PHASE_KVM;
 	if (kind == TRACE_HALT_END)
-		end_halt(time, traces, &spent, trace);
+		end_halt(time, traces, spent, trace);
 	vcpu_time_add(time, traces, spent);
 	if (kind == TRACE_TO_HYPERVISOR)
 		time->phase = (int32_t)trace_get(trace, FIELD_ERROR) < 0 ? PHASE_SIGNALLED : PHASE_HYPERVISOR;

@@ -38,11 +38,11 @@ struct vcpu_time {
 	bool in_halt; /* Its last exit was one, and KVM has not told of its end. */
 };
 
-/* Adds the time up to one of KVM's events, and moves on to what follows that. */
-void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct spent spent,
+/* Takes the time up to one of KVM's events, and moves on to what follows that. */
+void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct spent *spent,
 		    struct trace trace);
-/* Adds time that no event ends. */
-void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent spent);
+/* Takes time that no event ends. */
+void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent *spent);
 
 uint64_t vcpu_time_total(const struct vcpu_time *time);
 

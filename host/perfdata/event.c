@@ -32,6 +32,32 @@ void event_list_deinit(struct event_list *list)
 	g_hash_table_unref(list->by_id);
 }
 
+static uint32_t place_field(struct sample_layout *layout, bool is_there)
+{
+	if (!is_there)
+		return INT32_MAX;
+	layout->size += sizeof(uint64_t);
+	return layout->size - sizeof(uint64_t);
+}
+
+void event_lay_out(struct event *event)
+{
+	struct sample_layout *layout = &event->layout;
+	uint64_t fields = event->attr.sample_type;
+
+	layout->size = 0;
+	uint32_t identifier = place_field(layout, fields & PERF_SAMPLE_IDENTIFIER);
+	layout->ip = place_field(layout, fields & PERF_SAMPLE_IP);
+	layout->pid = place_field(layout, fields & PERF_SAMPLE_TID);
+	layout->time = place_field(layout, fields & PERF_SAMPLE_TIME);
+	layout->address = place_field(layout, fields & PERF_SAMPLE_ADDR);
+	uint32_t id = place_field(layout, fields & PERF_SAMPLE_ID);
+	place_field(layout, fields & PERF_SAMPLE_STREAM_ID);
+	layout->cpu = place_field(layout, fields & PERF_SAMPLE_CPU);
+	layout->period = place_field(layout, fields & PERF_SAMPLE_PERIOD);
+	layout->id = MIN(identifier, id);
+}
+
 struct event *event_list_add(struct event_list *list, const struct perf_event_attr *attr)
 {
 	struct event *event = g_new(struct event, 1);
@@ -42,6 +68,7 @@ struct event *event_list_add(struct event_list *list, const struct perf_event_at
 		.index = list->events->len,
 		.ids = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
 	};
+	event_lay_out(event);
 	g_ptr_array_add(list->events, event);
 	return event;
 }
@@ -66,27 +93,23 @@ void event_rename(struct event *event, const char *name)
 	event->name = text_printable(name);
 }
 
-/* All events of a recording keep the id in one place, so the first one's layout serves. 0 is no id. */
-/* A call would pass the cursor by way of the stack, and that stalls. */
-G_ALWAYS_INLINE static inline uint64_t record_id(const struct perf_event_attr *attr, uint32_t record_type,
-						 struct cursor body)
+static uint64_t trailer_id(const struct perf_event_attr *attr, const struct cursor *bytes)
 {
-	uint64_t fields = attr->sample_type;
-	bool fixed_place = fields & PERF_SAMPLE_IDENTIFIER;
+	struct cursor body = cursor_rest(bytes);
+	uint64_t fields = attr->sample_type, after = fields & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
 
-	if (!fixed_place && !(fields & PERF_SAMPLE_ID))
+	if (!attr->sample_id_all || !(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
 		return 0;
-	if (record_type == PERF_RECORD_SAMPLE) {
-		uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
-		cursor_take_array(&body, fixed_place ? 0 : count_fields(fields & before), 8);
-	} else if (attr->sample_id_all) {
-		uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
-		size_t from_end = 8 * (1 + (fixed_place ? 0 : count_fields(fields & after)));
-		cursor_take(&body, cursor_left(&body) - from_end);
-	} else {
-		return 0;
-	}
+	cursor_take(&body, cursor_left(&body) -
+				   8 * (1 + (fields & PERF_SAMPLE_IDENTIFIER ? 0 : count_fields(after))));
 	return body.overrun ? 0 : cursor_u64(&body);
+}
+
+/* All events of a recording keep the id in one place, so the first one's layout serves. 0 is no id. */
+static inline uint64_t record_id(const struct event *event, uint32_t record_type, const struct cursor *bytes)
+{
+	return record_type == PERF_RECORD_SAMPLE ? cursor_peek_u64(bytes, event->layout.id, 0)
+						 : trailer_id(&event->attr, bytes);
 }
 
 void event_set_origin(struct event *event, uint64_t id, struct origin origin)
@@ -98,7 +121,7 @@ void event_set_origin(struct event *event, uint64_t id, struct origin origin)
 
 struct origin event_origin(const struct event *event, uint32_t record_type, const struct cursor *bytes)
 {
-	uint64_t id = record_id(&event->attr, record_type, cursor_rest(bytes));
+	uint64_t id = record_id(event, record_type, bytes);
 
 	if (!id && event->ids->len) /* An only event needs no ids in its records. */
 		id = g_array_index(event->ids, uint64_t, 0);
@@ -106,30 +129,27 @@ struct origin event_origin(const struct event *event, uint32_t record_type, cons
 	return origin ? *origin : (struct origin){ 0 };
 }
 
-static struct event *find_recent(struct event_list *list, uint64_t id)
+G_GNUC_NO_INLINE static struct event *match_anew(struct event_list *list, uint32_t record_type, uint64_t id)
 {
-	struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
+	struct event *first = event_list_at(list, 0), *event = event_list_find(list, id);
 
-	if (recent->id != id || !recent->event)
-		*recent = (struct recent_id){ id, event_list_find(list, id) };
-	return recent->event;
-}
-
-struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes)
-{
-	struct event *first = event_list_at(list, 0);
-	uint64_t id = list->events->len > 1 ? record_id(&first->attr, record_type, cursor_rest(bytes)) : 0;
-	struct event *event = id ? find_recent(list, id) : NULL;
-
-	if (!id || (!event && record_type != PERF_RECORD_SAMPLE))
-		return first;
-	if (event)
-		return event;
+	list->recent[id % G_N_ELEMENTS(list->recent)] = (struct recent_id){ event ? id : 0, event };
+	if (event || record_type != PERF_RECORD_SAMPLE)
+		return event ? event : first;
 	if (!list->unknown) {
 		list->unknown = event_list_add(list, &first->attr);
 		event_rename(list->unknown, "[unknown]");
 	}
 	return list->unknown;
+}
+
+struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes)
+{
+	struct event *first = event_list_at(list, 0);
+	uint64_t id = list->events->len > 1 ? record_id(first, record_type, bytes) : 0;
+	const struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
+
+	return !id ? first : recent->id == id ? recent->event : match_anew(list, record_type, id);
 }
 
 /* Compilers fill bit fields from the other end of each byte on a machine of the other byte order. */

@@ -12,8 +12,16 @@ struct origin {
 	int32_t vcpu;
 };
 
+/* Where a sample's first fields are, which have fixed sizes. One that it lacks lies past the end of any
+ * record. */
+struct sample_layout {
+	uint32_t id, ip, pid, time, address, cpu, period;
+	uint32_t size;
+};
+
 struct event {
 	struct perf_event_attr attr; /* In our byte order and of our size, whatever the file's were. */
+	struct sample_layout layout;
 	char *name;
 	uint32_t index;
 	GArray *ids; /* uint64_t: one for each CPU or thread that it was opened on. */
@@ -62,6 +70,8 @@ void event_set_origin(struct event *event, uint64_t id, struct origin origin);
 /* For an event that has origins. */
 struct origin event_origin(const struct event *event, uint32_t record_type, const struct cursor *bytes);
 
+/* Must follow any change to its sample type. */
+void event_lay_out(struct event *event);
 void event_rename(struct event *event, const char *name);
 
 /* Reads attributes of any size or byte order: all that remains in @cur. */

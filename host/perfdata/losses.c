@@ -12,15 +12,13 @@ void losses_deinit(struct losses *losses)
 	g_array_unref(losses->latest_ns);
 }
 
-void losses_add(struct losses *losses, const struct record *record)
+void losses_add(struct losses *losses, uint32_t cpu, uint64_t time_ns, bool is_loss)
 {
-	uint64_t *latest_ns = cpu_element(losses->latest_ns, sizeof(uint64_t), record->cpu);
+	uint64_t *latest_ns = cpu_element(losses->latest_ns, sizeof(uint64_t), cpu);
 
-	if (record->type == PERF_RECORD_LOST)
-		g_array_append_vals(
-			losses->all,
-			&(struct loss){ record->cpu, MIN(*latest_ns, record->time_ns), record->time_ns }, 1);
-	*latest_ns = record->time_ns;
+	if (is_loss)
+		g_array_append_vals(losses->all, &(struct loss){ cpu, MIN(*latest_ns, time_ns), time_ns }, 1);
+	*latest_ns = time_ns;
 }
 
 void losses_add_untold(struct losses *losses)

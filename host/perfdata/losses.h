@@ -16,8 +16,8 @@ struct losses {
 void losses_init(struct losses *losses);
 void losses_deinit(struct losses *losses);
 
-/* Takes each record in file order. */
-void losses_add(struct losses *losses, const struct record *record);
+/* Takes each record in file order. @is_loss: it tells of one. */
+void losses_add(struct losses *losses, uint32_t cpu, uint64_t time_ns, bool is_loss);
 /* For a loss that no record tells of: it followed some CPU's last record. Such a loss has no end. */
 void losses_add_untold(struct losses *losses);
 

@@ -59,13 +59,6 @@ static struct error *open_input(const char *path, int *ret_fd, uint64_t *ret_siz
 	return NULL;
 }
 
-static bool hints_at_vm(struct record_header header, uint64_t time_ns)
-{
-	if (header.type == PERF_RECORD_COMM)
-		return time_ns && !(header.misc & PERF_RECORD_MISC_COMM_EXEC);
-	return cpumode_is_guest(header.misc & PERF_RECORD_MISC_CPUMODE_MASK);
-}
-
 static void add_possible_vm(struct reader *reader, int32_t pid)
 {
 	if (pid != reader->last_possible_vm)
@@ -73,13 +66,41 @@ static void add_possible_vm(struct reader *reader, int32_t pid)
 	reader->last_possible_vm = pid;
 }
 
-/* These are in their CPU's order. Guests' samples with stacks are written later. */
-static bool bounds_losses(const struct event *event, uint32_t type)
+/* Returns its time. Tracepoints' samples are in their CPU's order; guests' with stacks are written later. */
+static uint64_t scan_sample(struct reader *reader, struct event *event, const struct stream_item *item)
 {
-	if (event->origins)
-		return false;
-	return type == PERF_RECORD_SAMPLE ? event->attr.type == PERF_TYPE_TRACEPOINT
-					  : type == PERF_RECORD_LOST || type == PERF_RECORD_SWITCH_CPU_WIDE;
+	struct recording *recording = &reader->recording;
+	struct record sample;
+
+	record_peek_sample(event, &item->body, &sample);
+	if (cpumode_is_guest(item->header.misc & PERF_RECORD_MISC_CPUMODE_MASK))
+		add_possible_vm(reader, sample.pid);
+	event->samples++;
+	recording->first_sample_ns = MIN(recording->first_sample_ns, sample.time_ns);
+	recording->last_sample_ns = MAX(recording->last_sample_ns, sample.time_ns);
+	if (event->attr.type == PERF_TYPE_TRACEPOINT && sample.time_ns && !event->origins)
+		losses_add(&recording->losses, sample.cpu, sample.time_ns, false);
+	return sample.time_ns;
+}
+
+static uint64_t scan_side_band(struct reader *reader, const struct event *event,
+			       const struct stream_item *item)
+{
+	uint32_t type = item->header.type;
+	struct record record;
+
+	if (!record_parse(event, item->header, &item->body, &record))
+		return record.time_ns;
+	if (type == PERF_RECORD_COMM && record.time_ns && !(record.misc & PERF_RECORD_MISC_COMM_EXEC))
+		add_possible_vm(reader, record.comm.pid);
+	else if (type != PERF_RECORD_COMM && cpumode_is_guest(record_cpumode(&record)))
+		add_possible_vm(reader, type == PERF_RECORD_MMAP ? record.map.pid : record.pid);
+	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
+		*(type == PERF_RECORD_LOST ? &reader->lost_records : &reader->lost_samples) += record.lost;
+	if ((type == PERF_RECORD_LOST || type == PERF_RECORD_SWITCH_CPU_WIDE) && record.time_ns &&
+	    !event->origins)
+		losses_add(&reader->recording.losses, record.cpu, record.time_ns, type == PERF_RECORD_LOST);
+	return record.time_ns;
 }
 
 static struct error *scan_kernel_record(struct reader *reader, const struct stream *stream,
@@ -87,29 +108,14 @@ static struct error *scan_kernel_record(struct reader *reader, const struct stre
 {
 	struct recording *recording = &reader->recording;
 	uint32_t type = item->header.type;
-	struct record record;
 
 	if (!recording->metadata.events.events->len)
 		return error_new("damaged: a record comes before any event is described");
 	struct event *event = event_list_match(&recording->metadata.events, type, &item->body);
-	uint64_t time_ns = record_time(event, type, &item->body);
 	recording->record_counts[type]++;
-	if (hints_at_vm(item->header, time_ns) && record_parse(event, item->header, &item->body, &record))
-		add_possible_vm(reader, type == PERF_RECORD_COMM   ? record.comm.pid
-					: type == PERF_RECORD_MMAP ? record.map.pid
-								   : record.pid);
-	if (type == PERF_RECORD_SAMPLE) {
-		event->samples++;
-		recording->first_sample_ns = MIN(recording->first_sample_ns, time_ns);
-		recording->last_sample_ns = MAX(recording->last_sample_ns, time_ns);
-	} else if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES) {
-		if (record_parse(event, item->header, &item->body, &record))
-			*(type == PERF_RECORD_LOST ? &reader->lost_records : &reader->lost_samples) +=
-				record.lost;
-	}
-	if (time_ns && bounds_losses(event, type) && record_parse(event, item->header, &item->body, &record))
-		losses_add(&recording->losses, &record);
-	order_add(reader->order, stream, item, time_ns);
+	order_add(reader->order, stream, item,
+		  type == PERF_RECORD_SAMPLE ? scan_sample(reader, event, item)
+					     : scan_side_band(reader, event, item));
 	return NULL;
 }
 

@@ -31,23 +31,7 @@ static struct cursor split_trailer(const struct event *event, struct cursor *bod
 	return trailer;
 }
 
-uint64_t record_time(const struct event *event, uint32_t type, const struct cursor *bytes)
-{
-	struct cursor body = cursor_rest(bytes);
-	uint64_t fields = event->attr.sample_type;
-
-	if (type == PERF_RECORD_SAMPLE) {
-		skip_words(&body, fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID));
-	} else {
-		fields = record_trailer_fields(event);
-		body = split_trailer(event, &body);
-		skip_words(&body, fields & PERF_SAMPLE_TID);
-	}
-	return fields & PERF_SAMPLE_TIME && !body.overrun ? cursor_u64(&body) : 0;
-}
-
-/* The run of fields that samples and trailers share. */
-static inline void parse_context(struct cursor *cur, uint64_t fields, struct record *record)
+static void parse_trailer(struct cursor *cur, uint64_t fields, struct record *record)
 {
 	if (fields & PERF_SAMPLE_TID) {
 		record->pid = (int32_t)cursor_u32(cur);
@@ -55,8 +39,6 @@ static inline void parse_context(struct cursor *cur, uint64_t fields, struct rec
 	}
 	if (fields & PERF_SAMPLE_TIME)
 		record->time_ns = cursor_u64(cur);
-	if (fields & PERF_SAMPLE_ADDR)
-		record->sample.address = cursor_u64(cur);
 	skip_words(cur, fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
 	if (fields & PERF_SAMPLE_CPU) {
 		record->cpu = cursor_u32(cur);
@@ -64,7 +46,7 @@ static inline void parse_context(struct cursor *cur, uint64_t fields, struct rec
 	}
 }
 
-static void skip_counter_values(struct cursor *cur, uint64_t format)
+static inline void skip_counter_values(struct cursor *cur, uint64_t format)
 {
 	uint64_t counters = format & PERF_FORMAT_GROUP ? cursor_u64(cur) : 1;
 
@@ -73,27 +55,30 @@ static void skip_counter_values(struct cursor *cur, uint64_t format)
 			  8 * (1 + count_fields(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST))));
 }
 
-static void parse_sample(struct cursor *cur, struct record *record)
+static inline bool parse_sample(const struct cursor *bytes, struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
 	struct sample_record *sample = &record->sample;
+	const struct sample_layout *layout = &record->event->layout;
 	uint64_t fields = attr->sample_type;
+	struct cursor body = cursor_rest(bytes), *cur = &body;
 
-	skip_words(cur, fields & PERF_SAMPLE_IDENTIFIER);
-	sample->ip = fields & PERF_SAMPLE_IP ? cursor_u64(cur) : 0;
-	sample->address = 0;
-	parse_context(cur, fields, record);
-	if (fields & PERF_SAMPLE_PERIOD)
-		sample->period = cursor_u64(cur);
-	else
-		sample->period = attr->freq ? 1 : attr->sample_period;
+	record_peek_sample(record->event, cur, record);
+	sample->ip = cursor_peek_u64(cur, layout->ip, 0);
+	sample->address = cursor_peek_u64(cur, layout->address, 0);
+	sample->period = cursor_peek_u64(cur, layout->period, attr->freq ? 1 : attr->sample_period);
+	cursor_take(cur, layout->size);
 	if (fields & PERF_SAMPLE_READ)
 		skip_counter_values(cur, attr->read_format);
 	sample->chain_offset = RECORD_HEADER_SIZE + cur->pos;
 	cursor_init_slice(&sample->callchain, cur, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(cur) : 0, 8);
 	cursor_init_slice(&sample->raw, cur, fields & PERF_SAMPLE_RAW ? cursor_u32(cur) : 0, 1);
-	if (fields & EXTRA_FIELDS)
-		sample_extras_parse(cur, attr, &sample->extras);
+	if (cur->overrun || !(fields & EXTRA_FIELDS))
+		return !cur->overrun;
+	struct cursor rest = cursor_rest(bytes); /* The other then stays in registers. */
+	rest.pos = cur->pos;
+	sample_extras_parse(&rest, attr, &sample->extras);
+	return !rest.overrun;
 }
 
 static void parse_file_identity(struct cursor *cur, uint16_t misc, struct map_record *map)
@@ -207,28 +192,28 @@ static void parse_side_band(struct cursor *cur, struct record *record)
 	}
 }
 
+/* Some tools leave the trailer off the records that they make up, so the fields may run into it. */
+G_GNUC_NO_INLINE static bool parse_other(const struct cursor *bytes, struct record *record)
+{
+	struct cursor body = cursor_rest(bytes), fields = body, trailer = split_trailer(record->event, &body);
+
+	record->time_ns = 0;
+	record->pid = record->tid = -1;
+	record->cpu = NO_CPU;
+	if (!trailer.overrun)
+		parse_trailer(&trailer, record_trailer_fields(record->event), record);
+	parse_side_band(&fields, record);
+	return !fields.overrun;
+}
+
 bool record_parse(const struct event *event, struct record_header header, const struct cursor *bytes,
 		  struct record *ret)
 {
-	struct cursor body = cursor_rest(bytes);
-
 	ret->type = header.type;
 	ret->misc = header.misc;
 	ret->event = event;
-	ret->time_ns = 0;
-	ret->pid = ret->tid = -1;
-	ret->cpu = NO_CPU;
 	ret->origin = event->origins ? event_origin(event, header.type, bytes) : (struct origin){ 0 };
-	if (header.type == PERF_RECORD_SAMPLE) {
-		parse_sample(&body, ret);
-		return !body.overrun;
-	}
-	/* Some tools leave the trailer off the records that they make up, so the fields may run into it. */
-	struct cursor fields = body, trailer = split_trailer(event, &body);
-	if (!trailer.overrun)
-		parse_context(&trailer, record_trailer_fields(event), ret);
-	parse_side_band(&fields, ret);
-	return !fields.overrun;
+	return header.type == PERF_RECORD_SAMPLE ? parse_sample(bytes, ret) : parse_other(bytes, ret);
 }
 
 const char *record_type_name(uint32_t type)

@@ -30,15 +30,15 @@ struct field_place tracing_find_field(const struct tracing *tracing, const struc
 /* 0 if the sample is too short for it. */
 static inline uint64_t field_read(struct field_place place, const struct cursor *raw)
 {
-	struct cursor cur = cursor_rest(raw);
-
-	if (!place.size || (size_t)place.offset + place.size > cur.size)
-		return 0;
-	cur.pos = place.offset;
-	return place.size == 4	 ? cursor_u32(&cur)
-	       : place.size == 8 ? cursor_u64(&cur)
-	       : place.size == 2 ? cursor_u16(&cur)
-				 : cursor_u8(&cur);
+	if (place.size == 4)
+		return cursor_peek_u32(raw, place.offset, 0);
+	if (place.size == 8)
+		return cursor_peek_u64(raw, place.offset, 0);
+	if (place.size == 2)
+		return cursor_peek_u16(raw, place.offset, 0);
+	return place.size && (size_t)place.offset + place.size <= cursor_left(raw)
+		       ? raw->data[raw->pos + place.offset]
+		       : 0;
 }
 
 /* What the feature is made of: the texts of files in tracefs. */

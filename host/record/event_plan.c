@@ -231,5 +231,7 @@ struct error *event_plan(const struct sampling *sampling, const struct warnings 
 	if (sampling->exits)
 		TRY(add_exit_events(sampling, events));
 	ask_for_records(&event_list_at(events, 0)->attr, sampling);
+	for (uint32_t i = 0; i < events->events->len; i++)
+		event_lay_out(event_list_at(events, i));
 	return NULL;
 }

@@ -16,6 +16,7 @@ void exit_profile_init(struct exit_profile *profile)
 {
 	intern_init(&profile->keys, 3, 0);
 	intern_init(&profile->bins, 1, 2);
+	profile->waiting = 0;
 	profile->buckets = g_array_new(FALSE, FALSE, sizeof(struct exit_bucket));
 	profile->latest = g_ptr_array_new_with_free_func(queue_destroy);
 	profile->listed = g_array_new(FALSE, FALSE, sizeof(struct exit));
@@ -30,14 +31,28 @@ void exit_profile_deinit(struct exit_profile *profile)
 	g_array_unref(profile->listed);
 }
 
+static void bin_waiting_times(struct exit_profile *profile)
+{
+	uint32_t ids[TIMES_IN_A_BATCH];
+
+	intern_add_batch(&profile->bins, profile->waiting_keys, profile->waiting, ids);
+	for (size_t i = 0; i < profile->waiting; i++) {
+		uint64_t *bin = intern_value(&profile->bins, ids[i]);
+		bin[0]++;
+		bin[1] = MAX(bin[1], profile->waiting_ns[i]);
+	}
+	profile->waiting = 0;
+}
+
 static void add_time(struct exit_profile *profile, uint32_t bucket, uint64_t ns)
 {
 	uint32_t shift = MAX(g_bit_storage(ns), BIN_BITS) - BIN_BITS;
-	uint64_t key = intern_pair(bucket, shift << BIN_BITS | (uint32_t)(ns >> shift));
-	uint64_t *bin = intern_value(&profile->bins, intern_add(&profile->bins, &key));
 
-	bin[0]++;
-	bin[1] = MAX(bin[1], ns);
+	profile->waiting_keys[profile->waiting] =
+		intern_pair(bucket, shift << BIN_BITS | (uint32_t)(ns >> shift));
+	profile->waiting_ns[profile->waiting] = ns;
+	if (++profile->waiting == TIMES_IN_A_BATCH)
+		bin_waiting_times(profile);
 }
 
 static void keep_as_latest(struct exit_profile *profile, const struct exit *exit)
@@ -93,6 +108,7 @@ void exit_profile_select(struct exit_profile *profile, const struct pipeline *pi
 {
 	uint32_t kept = 0;
 
+	bin_waiting_times(profile);
 	for (size_t i = 0; i < profile->buckets->len; i++) {
 		struct exit_bucket *bucket = &g_array_index(profile->buckets, struct exit_bucket, i);
 		bucket->is_shown = filter_accepts(filter, pipeline, &bucket->at);

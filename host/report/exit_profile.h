@@ -4,7 +4,8 @@
 #include "host/report/profile.h"
 
 enum {
-	MAX_LISTED_EXITS = 100000
+	MAX_LISTED_EXITS = 100000,
+	TIMES_IN_A_BATCH = 64,
 };
 
 struct exit_figures {
@@ -26,6 +27,9 @@ struct exit_profile {
 	struct intern keys;
 	GArray *buckets;
 	struct intern bins; /* (bucket, bin), with a count and the longest time in it. */
+	uint64_t waiting_keys[TIMES_IN_A_BATCH],
+		waiting_ns[TIMES_IN_A_BATCH]; /* For the bins, until exit_profile_select(). */
+	size_t waiting;
 	GPtrArray *latest; /* By thread: a GQueue of struct exit, or NULL. */
 	GArray *listed; /* struct exit. After exit_profile_select(), in time order. */
 	uint64_t all, with_stack, unlisted;
