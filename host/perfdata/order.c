@@ -10,13 +10,13 @@ struct run {
 };
 
 struct open_run {
-	struct stream stream;
-	struct record next;
+	struct due_record next;
 	size_t rank;
 };
 
+/* It has cache lines of its own, since one core may write it at each record while another works. */
 struct order {
-	struct event_list *events;
+	_Alignas(128) struct event_list *events;
 	GArray *runs; /* In the second pass, sorted by their first record. */
 	uint64_t last_ns;
 	bool timeless; /* Some records have no time, so only the file's order relates them to the others. */
@@ -27,13 +27,13 @@ struct order {
 
 static void open_run_destroy(struct open_run *run)
 {
-	stream_deinit(&run->stream);
+	stream_deinit(&run->next.stream);
 	g_free(run);
 }
 
 struct order *order_create(struct event_list *events)
 {
-	struct order *order = g_new(struct order, 1);
+	struct order *order = g_aligned_alloc(1, sizeof(*order), _Alignof(struct order));
 
 	*order = (struct order){
 		.events = events,
@@ -49,7 +49,7 @@ void order_destroy(struct order *order)
 		open_run_destroy(order->heap->pdata[i]);
 	g_ptr_array_unref(order->heap);
 	g_array_unref(order->runs);
-	g_free(order);
+	g_aligned_free(order);
 }
 
 void order_add(struct order *order, const struct stream *stream, const struct stream_item *item,
@@ -113,22 +113,35 @@ static void sift_up(struct order *order)
 		heap_swap(order, at, (at - 1) / 2);
 }
 
-static struct error *advance(struct order *order, struct open_run *run, bool *found)
+static struct error *advance(struct order *order, struct due_record *due, bool *found)
 {
-	struct stream_item item;
+	struct stream_item *item = &due->item;
+	struct record record;
 
 	do
-		TRY(stream_next(&run->stream, &item, found));
-	while (*found && item.header.type >= RECORD_FIRST_TOOL_TYPE);
+		TRY(stream_next(&due->stream, item, found));
+	while (*found && item->header.type >= RECORD_FIRST_TOOL_TYPE);
 	if (!*found)
 		return NULL;
-	const struct event *event = event_list_match(order->events, item.header.type, &item.body);
-	if (record_parse(event, item.header, &item.body, &run->next))
+	due->event = event_list_match(order->events, item->header.type, &item->body);
+	if (item->header.type == PERF_RECORD_SAMPLE)
+		record_peek_sample(due->event, &item->body, &record);
+	else
+		record_parse(due->event, item->header, &item->body, &record);
+	due->time_ns = record.time_ns;
+	return NULL;
+}
+
+struct error *due_record_parse(const struct due_record *due, const struct cursor *body, struct record *ret)
+{
+	const struct stream_item *item = &due->item;
+
+	if (record_parse(due->event, item->header, body, ret))
 		return NULL;
-	return stream_locate(&run->stream, item.offset,
+	return stream_locate(&due->stream, item->offset,
 			     error_new("damaged: a %s record of %" PRIu64
 				       " bytes is too short for its fields",
-				       record_type_name(item.header.type), item.header.size));
+				       record_type_name(item->header.type), item->header.size));
 }
 
 static bool next_run_is_due(const struct order *order)
@@ -148,17 +161,17 @@ static struct error *open_next_run(struct order *order)
 	struct open_run *open = g_new(struct open_run, 1);
 	bool found;
 
-	*open = (struct open_run){ .stream = stream_make(run->file, run->start, run->end),
+	*open = (struct open_run){ .next.stream = stream_make(run->file, run->start, run->end),
 				   .rank = run->rank };
 	g_ptr_array_add(order->heap, open);
-	TRY(advance(order, open, &found));
+	TRY(advance(order, &open->next, &found));
 	if (!found)
 		return error_new("the file changed while it was being read");
 	sift_up(order);
 	return NULL;
 }
 
-struct error *order_next(struct order *order, uint64_t until_ns, const struct record **ret)
+struct error *order_next(struct order *order, uint64_t until_ns, const struct due_record **ret)
 {
 	if (!order->sorted) {
 		g_array_remove_range(order->runs, 0, order->opened);
@@ -168,14 +181,14 @@ struct error *order_next(struct order *order, uint64_t until_ns, const struct re
 	}
 	if (order->top_is_given) {
 		bool found;
-		TRY(advance(order, order->heap->pdata[0], &found));
+		TRY(advance(order, &((struct open_run *)order->heap->pdata[0])->next, &found));
 		if (!found)
 			open_run_destroy(g_ptr_array_steal_index_fast(order->heap, 0));
 		sift_down(order);
 	}
 	while (next_run_is_due(order))
 		TRY(open_next_run(order));
-	const struct record *top =
+	const struct due_record *top =
 		order->heap->len ? &((const struct open_run *)order->heap->pdata[0])->next : NULL;
 	order->top_is_given = top && top->time_ns <= until_ns;
 	*ret = order->top_is_given ? top : NULL;
@@ -189,6 +202,6 @@ uint64_t order_first_needed(const struct order *order)
 	for (size_t i = order->opened; i < order->runs->len; i++)
 		first = MIN(first, g_array_index(order->runs, struct run, i).start);
 	for (size_t i = 0; i < order->heap->len; i++)
-		first = MIN(first, ((const struct open_run *)order->heap->pdata[i])->stream.offset);
+		first = MIN(first, ((const struct open_run *)order->heap->pdata[i])->next.stream.offset);
 	return first;
 }

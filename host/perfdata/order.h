@@ -14,6 +14,13 @@
 
 struct order;
 
+struct due_record {
+	struct stream stream;
+	struct stream_item item;
+	const struct event *event;
+	uint64_t time_ns;
+};
+
 struct order *order_create(struct event_list *events);
 void order_destroy(struct order *order);
 
@@ -23,7 +30,9 @@ void order_add(struct order *order, const struct stream *stream, const struct st
 
 /* The second pass. *@ret is valid until the next call, and NULL if none is left up to @until_ns. More may
  * then be added. */
-struct error *order_next(struct order *order, uint64_t until_ns, const struct record **ret);
+struct error *order_next(struct order *order, uint64_t until_ns, const struct due_record **ret);
+/* @body is its own, or a copy. */
+struct error *due_record_parse(const struct due_record *due, const struct cursor *body, struct record *ret);
 
 /* The lowest offset that is still to be read, or UINT64_MAX. */
 uint64_t order_first_needed(const struct order *order);

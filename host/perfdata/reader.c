@@ -4,12 +4,17 @@
 #include "host/perfdata/header.h"
 #include "host/perfdata/note.h"
 #include "host/perfdata/order.h"
+#include "host/perfdata/read_ahead.h"
 #include "host/perfdata/unpack.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+
+enum {
+	LEAST_READ_AHEAD = 4 << 20 /* In bytes of records. */
+};
 
 struct reader {
 	char *name;
@@ -20,6 +25,7 @@ struct reader {
 	struct stream file, unpacked;
 	struct unpacker *unpacker;
 	struct order *order;
+	struct read_ahead *ahead; /* Or NULL. */
 
 	GPtrArray *notes;
 	struct note *partial_note;
@@ -29,7 +35,7 @@ struct reader {
 	uint64_t until_ns;
 
 	size_t notes_given;
-	struct record note_record;
+	struct record note_record, kernel_record;
 	const struct record *held; /* Waits for the notes that come before it. */
 };
 
@@ -440,6 +446,7 @@ struct error *reader_catch_up(struct reader *reader, uint64_t until_ns)
 
 void reader_destroy(struct reader *reader)
 {
+	read_ahead_release(&reader->ahead);
 	order_destroy(reader->order);
 	stream_deinit(&reader->file);
 	stream_deinit(&reader->unpacked);
@@ -459,10 +466,28 @@ const struct recording *reader_recording(const struct reader *reader)
 	return &reader->recording;
 }
 
+void reader_read_ahead(struct reader *reader)
+{
+	if (!reader->ahead && reader->until_ns == UINT64_MAX &&
+	    reader->file.offset + reader->unpacked.offset >= LEAST_READ_AHEAD)
+		reader->ahead = read_ahead_create(reader->order);
+}
+
+static struct error *hold_next(struct reader *reader)
+{
+	const struct due_record *due;
+
+	if (reader->ahead)
+		return read_ahead_next(reader->ahead, &reader->held);
+	TRY(order_next(reader->order, reader->until_ns, &due));
+	reader->held = due ? &reader->kernel_record : NULL;
+	return due ? due_record_parse(due, &due->item.body, &reader->kernel_record) : NULL;
+}
+
 struct error *reader_next(struct reader *reader, const struct record **ret)
 {
 	if (!reader->held) {
-		struct error *err = order_next(reader->order, reader->until_ns, &reader->held);
+		struct error *err = hold_next(reader);
 		if (err)
 			return error_wrap(err, "%s", reader->name);
 	}

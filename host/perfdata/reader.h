@@ -43,6 +43,8 @@ struct error *reader_walk(const char *path, const struct warnings *warnings,
 
 const struct recording *reader_recording(const struct reader *reader);
 
+/* Lets a long recording be read on another core. One that is followed is not. */
+void reader_read_ahead(struct reader *reader);
 /* *@ret is valid until the next call, and NULL at the end. A note lives as long as the reader. */
 struct error *reader_next(struct reader *reader, const struct record **ret);
 

@@ -230,6 +230,9 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 	pipeline->details.wanted = options->details;
 	pipeline->details.bins = (struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
 	pipeline->has_branches = options->branches;
+	/* A profile's preloads keep a core busy. Exits need few files. */
+	if (g_get_num_processors() > (preload && !pipeline->exits ? 2 : 1))
+		reader_read_ahead(pipeline->reader);
 	for (uint64_t done = 0, total = count_records(pipeline->recording);; done++) {
 		const struct record *record = NULL;
 		TRY(reader_next(pipeline->reader, &record));

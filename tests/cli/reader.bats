@@ -83,6 +83,23 @@ expect_script_rows() {
 	refused 1 "run kvmprof record first" report
 }
 
+# Every thousandth sample is nearly as long as a record can be.
+@test "a long recording of ours reads the same on two cores as on one, and damage in it is refused" {
+	(($(nproc) > 1)) || skip "there is only one CPU"
+	awk 'BEGIN { print "vm 0 10 web"; for (i = 0; i < 60000; i++) {
+		printf "sample %d u 10 10 0 %d u", i % 3 * 20000 + int(i / 3) + 1, i + 1
+		for (n = i % 1000 ? i % 7 : 8000; n--;) printf " %d", i + n + 1
+		print ""
+	} print "end" }' > script
+	forge < script > kvmprof.data
+	holds "$(stat -c %s kvmprof.data) > 8000000"
+	kvmprof script -q --ns -F time,ip > two
+	taskset -c 0 kvmprof script -q --ns -F time,ip | cmp - two
+	same "$(grep -c : two)" 60000
+	sed '$ i other 9 16' script | forge > kvmprof.data
+	refused 1 "damaged: a SAMPLE record of 16 bytes is too short" report
+}
+
 @test "a damaged record is an error with its offset" {
 	script | forge > good
 	local data=256
