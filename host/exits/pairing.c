@@ -134,7 +134,7 @@ static void locate_exit(struct pairing *pairing, struct sites *sites, struct thr
 	uint64_t address = trace_get(trace, FIELD_ADDRESS);
 
 	locate(pairing, sites, thread, address);
-	if (fault_is_triple(&pairing->exit.fault) && trace_get(trace, FIELD_ISA) == ISA_SVM &&
+	if (pairing->exit.fault.kind == FAULT_TRIPLE && trace_get(trace, FIELD_ISA) == ISA_SVM &&
 	    pairing->last_address && !site_key_is_in_file(&pairing->site) &&
 	    !address_is_in_image_area(address)) {
 		address = pairing->last_address;
@@ -163,16 +163,15 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 			record->event->index, record->cpu,
 			thread->guest_task ? thread->guest_task->number : 0 },
 		.time_ns = record->time_ns,
-		.fault = x86_exit_fault(trace),
 		.has_stack = has_stack,
 	};
-	pairing->cause =
-		(struct cause){ causes_reason(&context->causes, context->traces.tracing, trace),
-				x86_exit_access(trace),
-				context->traces.has[TRACE_TO_HYPERVISOR] ? HANDLER_KERNEL : HANDLER_UNKNOWN,
-				vcpu_of(thread, trace) };
+	pairing->exit.fault = x86_exit_fault(trace);
+	pairing->cause.reason = causes_reason(&context->causes, context->traces.tracing, trace);
+	pairing->cause.access = x86_exit_access(trace);
+	pairing->cause.handler = context->traces.has[TRACE_TO_HYPERVISOR] ? HANDLER_KERNEL : HANDLER_UNKNOWN;
+	pairing->cause.vcpu = vcpu_of(thread, trace);
 	pairing->exit.is_halt = pairing->cause.reason->is_halt;
-	if (has_stack && fault_is_triple(&pairing->exit.fault)) {
+	if (has_stack && pairing->exit.fault.kind == FAULT_TRIPLE) {
 		pairing->exit.fault.address = pairing->fault_address;
 		pairing->exit.fault.has_address = pairing->fault_address;
 	}
@@ -241,16 +240,13 @@ static void take_detail(struct pairing *pairing, struct pairing_context *context
 	case TRACE_INJECTION:
 		if (fault->kind == FAULT_NONE || fault->kind == FAULT_MEMORY)
 			*fault = (struct fault){ FAULT_INJECTED, (uint8_t)trace_get(trace, FIELD_REASON),
-						 trace_get(trace, FIELD_FLAG),
+						 true, trace_get(trace, FIELD_FLAG),
 						 .error = trace_get(trace, FIELD_ERROR) };
 		break;
 	case TRACE_ARM_FAULT:
-		*fault = (struct fault){ FAULT_MEMORY,
-					 0,
-					 true,
-					 true,
-					 trace_get(trace, FIELD_ERROR),
-					 trace_get(trace, FIELD_ADDRESS) };
+		*fault = (struct fault){ FAULT_MEMORY, .has_error = true, .has_address = true,
+					 .error = trace_get(trace, FIELD_ERROR),
+					 .address = trace_get(trace, FIELD_ADDRESS) };
 		break;
 	case TRACE_NESTED:
 		sites_locate(context->stacks->sites, thread, SPACE_MARK, CONTEXT_NESTED, SITE_EXACT,

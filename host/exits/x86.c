@@ -22,7 +22,8 @@ static struct fault describe_event(struct trace exit, int kind)
 
 	if (!(event >> 31) || (type != 3 && type != 6))
 		return (struct fault){ FAULT_NONE };
-	return (struct fault){ kind, (uint8_t)event, event >> 11 & 1, .error = trace_get(exit, FIELD_ERROR) };
+	return (struct fault){ kind, (uint8_t)event, true, event >> 11 & 1,
+			       .error = trace_get(exit, FIELD_ERROR) };
 }
 
 static struct fault vmx_fault(struct trace exit, uint16_t reason)
@@ -42,15 +43,14 @@ static struct fault svm_fault(struct trace exit, uint64_t reason)
 
 	if (vector < EXCEPTIONS)
 		return (struct fault){
-			FAULT_EXCEPTION,      (uint8_t)vector, VECTORS_WITH_ERROR >> vector & 1,
+			FAULT_EXCEPTION,      (uint8_t)vector, true,   VECTORS_WITH_ERROR >> vector & 1,
 			vector == PAGE_FAULT, error,	       address
 		};
-	struct fault pending =
-		describe_event(exit, reason == SVM_SHUTDOWN ? FAULT_TRIPLE_DELIVERING : FAULT_DELIVERING);
+	struct fault pending = describe_event(exit, reason == SVM_SHUTDOWN ? FAULT_TRIPLE : FAULT_DELIVERING);
 	if (!pending.kind && reason == SVM_SHUTDOWN)
 		return (struct fault){ FAULT_TRIPLE };
 	return !pending.kind && reason == SVM_NESTED_PAGE_FAULT
-		       ? (struct fault){ FAULT_MEMORY, 0, true, true, error, address }
+		       ? (struct fault){ FAULT_MEMORY, 0, false, true, true, error, address }
 		       : pending;
 }
 

@@ -10,19 +10,13 @@ struct fault {
 		FAULT_EXCEPTION, /* The guest's own, which KVM intercepts. */
 		FAULT_DELIVERING, /* The exit came while the guest took it. */
 		FAULT_INJECTED,
-		FAULT_TRIPLE_DELIVERING, /* A triple fault whose exit tells what the guest was taking. */
-		FAULT_TRIPLE,
+		FAULT_TRIPLE, /* Its vector is what the guest was taking, if the exit tells. */
 		FAULT_MEMORY, /* In the host's tables. The address is guest-physical on x86. */
 	} kind;
 	uint8_t vector;
-	bool has_error, has_address;
+	bool has_vector, has_error, has_address;
 	uint64_t error, address;
 };
-
-static inline bool fault_is_triple(const struct fault *fault)
-{
-	return fault->kind == FAULT_TRIPLE || fault->kind == FAULT_TRIPLE_DELIVERING;
-}
 
 struct fault x86_exit_fault(struct trace exit);
 

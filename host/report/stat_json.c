@@ -70,16 +70,16 @@ static json_t *make_vcpus(const struct stat_report *report)
 /* Addresses are texts, since JSON's numbers do not hold 64 bits. */
 static json_t *make_fault(const struct fault *fault)
 {
-	static const char *const kinds[] = {
-		[FAULT_EXCEPTION] = "exception", [FAULT_DELIVERING] = "delivering",
-		[FAULT_INJECTED] = "injected",	 [FAULT_TRIPLE_DELIVERING] = "triple",
-		[FAULT_TRIPLE] = "triple",	 [FAULT_MEMORY] = "memory"
-	};
+	static const char *const kinds[] = { [FAULT_EXCEPTION] = "exception",
+					     [FAULT_DELIVERING] = "delivering",
+					     [FAULT_INJECTED] = "injected",
+					     [FAULT_TRIPLE] = "triple",
+					     [FAULT_MEMORY] = "memory" };
 
 	if (!fault->kind)
 		return json_null();
 	return json_pack("{ss so? so? so?}", "kind", kinds[fault->kind], "vector",
-			 fault->kind < FAULT_TRIPLE ? json_integer(fault->vector) : NULL, "error_code",
+			 fault->has_vector ? json_integer(fault->vector) : NULL, "error_code",
 			 fault->has_error ? json_sprintf("0x%" PRIx64, fault->error) : NULL, "address",
 			 fault->has_address ? json_sprintf("0x%" PRIx64, fault->address) : NULL);
 }

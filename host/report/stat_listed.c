@@ -11,7 +11,6 @@ char *fault_describe(const struct fault *fault)
 		[FAULT_EXCEPTION] = "exception",
 		[FAULT_DELIVERING] = "while taking exception",
 		[FAULT_INJECTED] = "KVM injected exception",
-		[FAULT_TRIPLE_DELIVERING] = "triple fault while taking exception",
 		[FAULT_TRIPLE] = "triple fault",
 		[FAULT_MEMORY] = "fault in the host's page tables",
 	};
@@ -19,15 +18,17 @@ char *fault_describe(const struct fault *fault)
 	if (!fault->kind)
 		return NULL;
 	GString *text = g_string_new(leads[fault->kind]);
-	if (fault->kind < FAULT_TRIPLE)
+	if (fault->kind == FAULT_TRIPLE && fault->has_vector)
+		g_string_append_printf(text, " %s", leads[FAULT_DELIVERING]);
+	if (fault->has_vector)
 		g_string_append_printf(text, " %u", fault->vector);
-	if (fault->kind < FAULT_TRIPLE && x86_vector_name(fault->vector))
+	if (fault->has_vector && x86_vector_name(fault->vector))
 		g_string_append_printf(text, " (%s)", x86_vector_name(fault->vector));
 	if (fault->has_error)
 		g_string_append_printf(text, ", error code 0x%" PRIx64, fault->error);
 	if (fault->has_address)
 		g_string_append_printf(text, ", %s 0x%" PRIx64,
-				       fault_is_triple(fault) ? "last page fault at" : "address",
+				       fault->kind == FAULT_TRIPLE ? "last page fault at" : "address",
 				       fault->address);
 	return g_string_free(text, FALSE);
 }
