@@ -99,8 +99,8 @@ static struct error *read_magic(struct cursor *cur)
 	return NULL;
 }
 
-/* The bits are kept in the recorder's longs, whose size the file does not give. The host name is always set.
- */
+/* The bits are kept in the recorder's longs, whose size the file does not give.
+ * The host name is always set. */
 static void read_feature_bits(struct cursor *cur, uint64_t *words)
 {
 	for (int i = 0; i < FEATURE_COUNT / 64; i++)

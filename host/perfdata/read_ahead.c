@@ -112,8 +112,10 @@ static void prefetch(const struct batch *batch, size_t index)
 	__builtin_prefetch(far);
 	__builtin_prefetch(far + 64);
 	__builtin_prefetch(far + 127);
-	__builtin_prefetch(bytes);
-	__builtin_prefetch(bytes + 64);
+	if (bytes) {
+		__builtin_prefetch(bytes);
+		__builtin_prefetch(bytes + 64);
+	}
 }
 
 struct error *read_ahead_next(struct read_ahead *ahead, const struct record **ret)

@@ -1,5 +1,5 @@
-/* Reads, orders and parses a recording's records on a thread of its own, some thousands ahead of their use.
- */
+/* Reads, orders and parses a recording's records on a thread of its own,
+ * some thousands ahead of their use. */
 #pragma once
 
 #include "host/perfdata/order.h"

@@ -21,8 +21,8 @@ struct recording {
 	uint64_t lost; /* Records or samples that the kernel had no room for. */
 	uint64_t trace_bytes; /* Of hardware trace, which is not decoded. */
 	struct losses losses; /* Only where exits can be timed: with tracepoints. */
-	GHashTable
-		*possible_vms; /* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
+	/* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
+	GHashTable *possible_vms;
 	uint64_t first_sample_ns, last_sample_ns;
 };
 

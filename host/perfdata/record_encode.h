@@ -3,8 +3,8 @@
 
 #include "host/perfdata/record.h"
 
-/* Appends a record of a map, thread, loss, symbol, namespace or cgroup as the kernel would have written it.
- */
+/* Appends a record of a map, thread, loss, symbol,
+ * namespace or cgroup as the kernel would have written it. */
 void record_encode(const struct record *record, GByteArray *out);
 
 #define MADE_SAMPLE_FIELDS                                                                                 \

@@ -22,8 +22,8 @@ static bool take_number(char **text, const char *label, uint32_t *ret)
 	return number <= INT32_MAX;
 }
 
-/* The last word of a C declaration that is not in brackets, as in "__data_loc char[] name" or "u8 insn[15]".
- */
+/* The last word of a C declaration that is not in brackets,
+ * as in "__data_loc char[] name" or "u8 insn[15]". */
 static char *declared_name(const char *declaration)
 {
 	const char *end = declaration + strlen(declaration);
