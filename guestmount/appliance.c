@@ -26,8 +26,8 @@ static struct error *last_error(const struct appliance *appliance, const char *w
 	return error_new("%s: %.*s", what, message ? (int)strcspn(message, "\n") : 0, message);
 }
 
-/* @mounts alternates mount points and devices. Parents have shorter names. Any may be on a disk that we lack.
- */
+/* @mounts alternates mount points and devices. Parents have shorter names.
+ * Any may be on a disk that we lack. */
 static void mount_others(struct appliance *appliance, char **mounts)
 {
 	size_t longest = 0;

@@ -16,8 +16,8 @@ struct disk {
 struct disk *disk_create(const char *path, const char *format);
 void disk_destroy(struct disk *disk);
 
-/* "IMAGE" or "IMAGE,format=FORMAT". Without one, the name's ending tells qcow2, vmdk and the like from raw.
- */
+/* "IMAGE" or "IMAGE,format=FORMAT".
+ * Without one, the name's ending tells qcow2, vmdk and the like from raw. */
 struct error *disk_parse(const char *spelling, struct disk **ret);
 
 /* What is fetched is cached under the disks' paths and @boot, which tells the guest's kernels apart. */

@@ -1,5 +1,5 @@
-/* Whether a return address can belong to a call that led to a given function, by the guest kernel's own code.
- */
+/* Whether a return address can belong to a call that led to a given function,
+ * by the guest kernel's own code. */
 #pragma once
 
 #include "guest/linux/view.h"

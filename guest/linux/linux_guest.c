@@ -15,12 +15,12 @@ struct linux_guest {
 	struct module_layout module_layout;
 	struct program_list programs;
 	GString *modules;
-	struct linux_image
-		*image; /* Until a snapshot has used it: it is large, and a recorder watches many guests. */
+	/* Until a snapshot has used it: it is large, and a recorder watches many guests. */
+	struct linux_image *image;
 };
 
-/* Leaves the layout in which the kernel's table was found. Firmware can leave an earlier boot's trampoline.
- */
+/* Leaves the layout in which the kernel's table was found.
+ * Firmware can leave an earlier boot's trampoline. */
 static struct error *find_space(struct linux_guest *guest)
 {
 	for (guest->first_block = 0; guest->first_block < guest->ram->blocks->len; guest->first_block++) {
@@ -97,8 +97,8 @@ static struct error *read_modules_in(struct linux_guest *guest, size_t variant, 
 			    kallsyms);
 }
 
-/* A kernel in low memory fits every layout of high memory. Its modules, which may lie there, tell them apart.
- */
+/* A kernel in low memory fits every layout of high memory.
+ * Its modules, which may lie there, tell them apart. */
 static struct error *read_modules(struct linux_guest *guest, GString *kallsyms)
 {
 	size_t kernel_size = kallsyms->len;

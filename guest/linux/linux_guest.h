@@ -37,8 +37,8 @@ GArray *linux_guest_programs(struct linux_guest *guest);
 
 /* The address of _stext, which shows where this boot has put the kernel. */
 uint64_t linux_guest_stext(const struct linux_guest *guest);
-/* Reads the kernel or a module for as far as it is executable and resident. Returns how many bytes that is.
- */
+/* Reads the kernel or a module for as far as it is executable and resident.
+ * Returns how many bytes that is. */
 size_t linux_guest_read_code(struct linux_guest *guest, uint64_t gva, uint8_t *buffer, size_t size);
 
 uint64_t linux_guest_bytes_read(const struct linux_guest *guest);

@@ -1,5 +1,5 @@
-/* The files that a Linux guest has mapped: their paths, and their contents as far as its page cache has them.
- */
+/* The files that a Linux guest has mapped:
+ * their paths, and their contents as far as its page cache has them. */
 #pragma once
 
 #include "guest/linux/view.h"

@@ -29,8 +29,8 @@ static uint64_t find_page(struct linux_view *view, uint64_t cache, uint64_t inde
 	return entry & 3 ? 0 : entry;
 }
 
-/* The array of struct page has page tables of its own, so a page's fields cannot be read like other objects.
- */
+/* The array of struct page has page tables of its own,
+ * so a page's fields cannot be read like other objects. */
 static bool read_page_fields(struct linux_view *view, uint64_t page, struct linux_object *ret)
 {
 	const struct linux_insides *insides = view->insides;
@@ -41,8 +41,8 @@ static bool read_page_fields(struct linux_view *view, uint64_t page, struct linu
 	       guest_ram_read(view->ram, gpa, ret->bytes, ret->size);
 }
 
-/* Its fields are checked after the copy, so that a page which was given to another file meanwhile is refused.
- */
+/* Its fields are checked after the copy,
+ * so that a page which was given to another file meanwhile is refused. */
 static bool read_page(struct linux_view *view, uint64_t cache, uint64_t index, uint8_t *buffer, size_t size)
 {
 	const struct linux_insides *insides = view->insides;

@@ -161,8 +161,8 @@ static void adopt_maps(struct ledger *ledger, struct linux_view *view, struct pr
 	state->space->maps = maps;
 }
 
-/* Code comes only with a change in the count of its pages, or with a flush of the TLB for what it replaces.
- */
+/* Code comes only with a change in the count of its pages,
+ * or with a flush of the TLB for what it replaces. */
 static struct known_space *find_space(struct processes *processes, struct linux_view *view,
 				      const struct capture *capture)
 {

@@ -41,7 +41,7 @@ struct processes {
 void processes_init(struct processes *processes, struct ledger *ledger);
 void processes_deinit(struct processes *processes);
 
-/* The number of the captured task. *@ret_space is borrowed, and NULL if it has no maps or has already ended.
- */
+/* The number of the captured task.
+ * *@ret_space is borrowed, and NULL if it has no maps or has already ended. */
 uint32_t processes_observe(struct processes *processes, struct linux_view *view,
 			   const struct capture *capture, struct known_space **ret_space);

@@ -16,8 +16,8 @@ struct observation {
 
 void observation_destroy(struct observation *observation); /* Accepts NULL. */
 
-/* How the kernel stacks that were found without the stack pointer compare with the whole ones found with it.
- */
+/* How the kernel stacks that were found without the stack pointer compare with the whole
+ * ones found with it. */
 struct comparison {
 	uint64_t equal, cut, wrong;
 };

@@ -86,8 +86,8 @@ static inline uint8_t cursor_u8(struct cursor *cur)
 	return data ? *data : 0;
 }
 
-/* cursor_uN() reads the next number. cursor_peek_uN() reads the one @offset bytes ahead, or yields @absent.
- */
+/* cursor_uN() reads the next number.
+ * cursor_peek_uN() reads the one @offset bytes ahead, or yields @absent. */
 #define CURSOR_DEFINE_READER(bits)                                                                  \
 	static inline uint##bits##_t cursor_u##bits(struct cursor *cur)                             \
 	{                                                                                           \

@@ -84,8 +84,8 @@ static struct error *read_live(struct progress *progress, struct kernel_finding 
 	ret->confirmed = change == LINUX_RUNS;
 	if (change == LINUX_RUNS || change == LINUX_STILL)
 		return NULL;
-	/* A hypervisor that is ending takes its memory with it, and the last samples are still that kernel's.
-	 */
+	/* A hypervisor that is ending takes its memory with it,
+	 * and the last samples are still that kernel's. */
 	if (!hypervisor_has_vm(guest->pid, SIZE_MAX))
 		return NULL;
 	ret->gone = change == LINUX_GONE && guest->linux_guest;

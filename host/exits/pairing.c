@@ -107,8 +107,8 @@ void pairing_end(struct pairing *pairing, struct pairing_context *context)
 	end_exit(pairing, context, NULL);
 }
 
-/* A thread's name has the index that its user knows. KVM's id is the APIC's, and one thread may run several.
- */
+/* A thread's name has the index that its user knows.
+ * KVM's id is the APIC's, and one thread may run several. */
 static int32_t vcpu_of(struct thread *thread, struct trace trace)
 {
 	int32_t id = trace_has(trace, FIELD_VCPU) ? (int32_t)trace_get(trace, FIELD_VCPU) : NO_VCPU;
@@ -126,8 +126,8 @@ static void locate(struct pairing *pairing, struct sites *sites, struct thread *
 		     &pairing->site);
 }
 
-/* AMD leaves the guest's state undefined after a triple fault, so that address counts only if it is in code.
- */
+/* AMD leaves the guest's state undefined after a triple fault,
+ * so that address counts only if it is in code. */
 static void locate_exit(struct pairing *pairing, struct sites *sites, struct thread *thread,
 			struct trace trace)
 {

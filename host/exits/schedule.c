@@ -105,8 +105,8 @@ static void charge_wait(const struct schedule *schedule, struct runner *runner, 
 	rivals_add(runner->wait, current, ns);
 }
 
-/* Charges the time up to now to @state. One that contradicts what was last seen means that records were lost.
- */
+/* Charges the time up to now to @state.
+ * One that contradicts what was last seen means that records were lost. */
 static inline void charge(const struct schedule *schedule, struct runner *runner, enum run_state state,
 			  uint64_t now_ns)
 {

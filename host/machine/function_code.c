@@ -126,8 +126,8 @@ const char *function_code_name(const struct function_code *code, uint64_t addres
 
 	if (code->layout) {
 		struct kernel_hit hit = kernel_layout_find_data(code->layout, address);
-		/* kallsyms gives no sizes, so data that it does not list seems part of the function before.
-		 */
+		/* kallsyms gives no sizes,
+		 * so data that it does not list seems part of the function before. */
 		symbol = is_code || !hit.symbol_size || !hit.symbol_offset ? hit.symbol : NULL;
 		start = address - hit.symbol_offset;
 	} else if (code->binary) {

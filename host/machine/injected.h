@@ -1,5 +1,5 @@
-/* Guests whose own records perf inject has merged into the host's: which of their threads runs on each vCPU.
- */
+/* Guests whose own records perf inject has merged into the host's:
+ * which of their threads runs on each vCPU. */
 #pragma once
 
 #include "host/machine/machines.h"

@@ -86,8 +86,8 @@ static int compare_region_starts(const void *left, const void *right)
 	return (a->start > b->start) - (a->start < b->start);
 }
 
-/* Since Linux 6.4 a module's size counts data kept elsewhere, so each must be able to trim the one below it.
- */
+/* Since Linux 6.4 a module's size counts data kept elsewhere,
+ * so each must be able to trim the one below it. */
 static GPtrArray *regions_ascending(const struct kernel_symbols *symbols, bool with_base)
 {
 	GPtrArray *regions = g_ptr_array_new();

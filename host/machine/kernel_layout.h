@@ -32,8 +32,8 @@ struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t addr
 
 /* The same for a variable, which only the kernel proper has. */
 struct kernel_hit kernel_layout_find_data(struct kernel_layout *layout, uint64_t address);
-/* The address of the one copy, if @address is where x86-64 kernels before 4.20 put a CPU's entry trampoline.
- */
+/* The address of the one copy,
+ * if @address is where x86-64 kernels before 4.20 put a CPU's entry trampoline. */
 uint64_t kernel_layout_unalias(const struct kernel_layout *layout, uint64_t address);
 
 /* In the order that a kernel's are tried. */

@@ -1,5 +1,5 @@
-/* The layout of each kernel in a recording, made when it is first asked for and checked against the samples.
- */
+/* The layout of each kernel in a recording,
+ * made when it is first asked for and checked against the samples. */
 #pragma once
 
 #include "host/machine/kernel_layout.h"

@@ -1,5 +1,5 @@
-/* The code that a kernel generates as it runs, such as BPF programs: from its own records, or from our notes.
- */
+/* The code that a kernel generates as it runs, such as BPF programs:
+ * from its own records, or from our notes. */
 #pragma once
 
 #include "host/machine/machines.h"

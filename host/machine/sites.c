@@ -41,8 +41,8 @@ static const struct mapping *find_in_guest(struct sites *sites, struct machine *
 	return map->executable || kind == SITE_DATA ? map : NULL;
 }
 
-/* The kernel tells of an exec when it has dropped the old maps, but keeps the old registers until it is done.
- */
+/* The kernel tells of an exec when it has dropped the old maps,
+ * but keeps the old registers until it is done. */
 static const struct mapping *find_in_process(struct process *process, uint64_t address)
 {
 	const struct mapping *map = addr_space_find(&process->space, address);

@@ -6,8 +6,8 @@
 #include "host/symbols/kernel_symbols.h"
 #include "host/symbols/preloads.h"
 
-/* A guest's files when it has no directory, or NULL. @boot tells its kernels apart. Opening must cost little.
- */
+/* A guest's files when it has no directory, or NULL. @boot tells its kernels apart.
+ * Opening must cost little. */
 struct guest_disks {
 	struct file_source *(*open)(void *context, int32_t pid, const char *boot);
 	void *context;
@@ -44,7 +44,7 @@ struct symbol_sources {
 	const struct warnings *warnings, *details; /* Details are for -v. */
 };
 
-/* The root of one guest under --guestmount, by pid or else by @name, which may be NULL. NULL if it has none.
- */
+/* The root of one guest under --guestmount, by pid or else by @name, which may be NULL.
+ * NULL if it has none. */
 struct error *sources_enter_guest(const struct symbol_sources *sources, int32_t pid, const char *name,
 				  struct file_source **ret);

@@ -18,8 +18,8 @@ enum {
 	BATCH_SIZE = 1 << 20,
 };
 
-/* The host or a guest, whose kernel is looked at again and again. While it is busy only its job touches it.
- */
+/* The host or a guest, whose kernel is looked at again and again.
+ * While it is busy only its job touches it. */
 struct watched {
 	struct describer *describer;
 	int32_t pid;

@@ -27,15 +27,15 @@ struct guest_kernel_source {
 	void *context;
 };
 
-/* Hears of each process that may be sampled, soon after it starts. It is called on the describer's threads.
- */
+/* Hears of each process that may be sampled, soon after it starts.
+ * It is called on the describer's threads. */
 struct process_greeter {
 	void (*meet)(void *context, int32_t pid);
 	void *context;
 };
 
-/* All borrowed. Those that a thread still uses when it is abandoned must stay valid until the process ends.
- */
+/* All borrowed.
+ * Those that a thread still uses when it is abandoned must stay valid until the process ends. */
 struct describer_sources {
 	const struct file_source *host_root;
 	const struct kernel_symbols *host_kernel, *default_guest_kernel; /* From flags, or NULL. */

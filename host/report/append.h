@@ -1,5 +1,5 @@
-/* Builds text where every sample adds many pieces, and calls of printf or GLib would take most of the time.
- */
+/* Builds text where every sample adds many pieces,
+ * and calls of printf or GLib would take most of the time. */
 #pragma once
 
 #include <glib.h>

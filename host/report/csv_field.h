@@ -2,6 +2,6 @@
 
 #include <stdio.h>
 
-/* Writes printable @text as RFC 4180 has it. What a spreadsheet would take for a formula gets a ' before it.
- */
+/* Writes printable @text as RFC 4180 has it.
+ * What a spreadsheet would take for a formula gets a ' before it. */
 void csv_write_field(FILE *out, const char *text);

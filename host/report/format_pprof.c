@@ -1,5 +1,5 @@
-/* pprof's format. Messages that follow one another merge into one, so each sample and place is written alone.
- */
+/* pprof's format.
+ * Messages that follow one another merge into one, so each sample and place is written alone. */
 #include "host/perfdata/event_names.h"
 #include "host/report/formats.h"
 #include "host/report/named_stacks.h"

@@ -135,8 +135,8 @@ static const char *srcline_value(const struct pipeline *pipeline, const struct a
 	return names_source_line(pipeline->names, sample->site);
 }
 
-/* Locks call helpers that lie outside their section, so the search starts at the innermost frame inside it.
- */
+/* Locks call helpers that lie outside their section,
+ * so the search starts at the innermost frame inside it. */
 static const char *lock_caller_value(const struct pipeline *pipeline, const struct attributed *sample)
 {
 	bool in_lock = names_frame(pipeline->names, sample->site)->is_lock;

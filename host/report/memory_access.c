@@ -3,8 +3,8 @@
 #include <glib.h>
 #include <linux/perf_event.h>
 
-/* The names of the bits that are set, from the lowest on, and then "hit" or "miss". NULL if there are none.
- */
+/* The names of the bits that are set, from the lowest on, and then "hit" or "miss".
+ * NULL if there are none. */
 static char *join_bits(uint64_t bits, const char *const *names, size_t count, const char *outcome)
 {
 	GString *text = g_string_new(NULL);

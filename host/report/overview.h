@@ -1,5 +1,5 @@
-/* The summaries of a profile: its title, how its time splits between VMs and host, and why some has no name.
- */
+/* The summaries of a profile:
+ * its title, how its time splits between VMs and host, and why some has no name. */
 #pragma once
 
 #include "host/report/table.h"
@@ -21,8 +21,8 @@ struct share {
 	struct counts total, by_mode[MODE_COUNT];
 };
 
-/* An array of struct share: the VMs, the heaviest first, then the host and idleness. Only those with samples.
- */
+/* An array of struct share: the VMs, the heaviest first, then the host and idleness.
+ * Only those with samples. */
 GArray *overview_shares(struct parts parts, const char *event);
 
 struct gap {

@@ -1,5 +1,5 @@
-/* What outputs with a time axis need beside a profile: each sample's time, or the exits in each bin of time.
- */
+/* What outputs with a time axis need beside a profile:
+ * each sample's time, or the exits in each bin of time. */
 #pragma once
 
 #include "host/report/profile.h"

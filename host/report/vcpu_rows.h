@@ -23,8 +23,8 @@ struct vcpu_row {
 	GArray *rivals; /* struct named_rival, the largest first. */
 };
 
-/* An array of struct vcpu_row, by VM and index. Only the conditions of @filter that are about threads count.
- */
+/* An array of struct vcpu_row, by VM and index.
+ * Only the conditions of @filter that are about threads count. */
 GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *filter, bool by_vm);
 
 static inline double vcpu_row_percent(const struct vcpu_row *row, uint64_t ns)

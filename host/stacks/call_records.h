@@ -1,5 +1,5 @@
-/* Stacks from the CPU's last branch records (LBR), which in one mode hold the calls that have not returned.
- */
+/* Stacks from the CPU's last branch records (LBR),
+ * which in one mode hold the calls that have not returned. */
 #pragma once
 
 #include "host/machine/threads.h"

@@ -15,8 +15,8 @@ struct binary *binary_create(struct elf_file *file, const struct binary_places *
 	binary->debug = places_find_debug(places, file, path);
 	binary->symbols = elf_symbols_read(file, binary->debug);
 	binary->stripped = !elf_has_symtab(file) && !(binary->debug && elf_has_symtab(binary->debug));
-	/* Left to itself, libdw would open whatever path the file names. A module's DWARF needs relocating.
-	 */
+	/* Left to itself, libdw would open whatever path the file names.
+	 * A module's DWARF needs relocating. */
 	binary->lines_tried = file->header.e_type == ET_REL ||
 			      (places_find_shared_debug(places, with_dwarf(binary), &binary->shared_debug) &&
 			       !binary->shared_debug);

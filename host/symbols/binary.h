@@ -1,5 +1,5 @@
-/* A program, library, module or kernel image with its debug files, which it owns. DWARF loads on first use.
- */
+/* A program, library, module or kernel image with its debug files, which it owns.
+ * DWARF loads on first use. */
 #pragma once
 
 #include "host/symbols/lines.h"

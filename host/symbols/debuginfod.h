@@ -1,5 +1,5 @@
-/* Files by build id from the servers in $DEBUGINFOD_URLS. Without that variable nothing is loaded or asked.
- */
+/* Files by build id from the servers in $DEBUGINFOD_URLS.
+ * Without that variable nothing is loaded or asked. */
 #pragma once
 
 #include "host/base/build_id.h"

@@ -12,8 +12,8 @@ struct decoder;
 
 struct instruction {
 	size_t size;
-	const char *mnemonic,
-		*operands; /* Valid until the next step. Both are NULL if only the size is known. */
+	/* Valid until the next step. Both are NULL if only the size is known. */
+	const char *mnemonic, *operands;
 	bool has_target; /* It names an address: where it branches to, or data relative to itself. */
 	bool is_branch;
 	uint64_t target;

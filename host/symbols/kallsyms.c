@@ -105,8 +105,8 @@ static uint64_t likely_end(uint64_t address)
 	return address > UINT64_MAX - 2ULL * PAGE ? UINT64_MAX : (address + 2ULL * PAGE - 1) / PAGE * PAGE;
 }
 
-/* Each symbol reaches to the next, and the last to @end. Of several at one address the last wins, as in perf.
- */
+/* Each symbol reaches to the next, and the last to @end.
+ * Of several at one address the last wins, as in perf. */
 static struct symtab *build_table(const struct entry *entries, size_t count, uint64_t origin, uint64_t end,
 				  bool of_data)
 {

@@ -1,5 +1,5 @@
-/* A running kernel's memory, as /proc/kcore or a copy of it lays it out. It supplies bytes, and never names.
- */
+/* A running kernel's memory, as /proc/kcore or a copy of it lays it out.
+ * It supplies bytes, and never names. */
 #pragma once
 
 #include "host/base/file_source.h"

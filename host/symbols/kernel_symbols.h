@@ -34,8 +34,8 @@ struct kernel_symbols {
 	struct code_region text; /* Of size 0 if only modules are known. Init code may lie beyond it. */
 	uint64_t text_address, stext_address; /* The anchors _text and _stext, or 0. */
 	uint64_t landmarks[LANDMARK_COUNT]; /* From the start of the text; 0 for one that is missing. */
-	struct symtab
-		*variables; /* Of the kernel proper, from the start of the text. NULL if there are none. */
+	/* Of the kernel proper, from the start of the text. NULL if there are none. */
+	struct symtab *variables;
 	GArray *modules; /* struct code_region */
 	struct binary *image; /* Owned; NULL unless they came from an image. */
 	uint64_t image_start; /* The link-time address of the start of the text, in the image. */

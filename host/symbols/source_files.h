@@ -20,8 +20,8 @@ struct source_files *source_files_create(const struct file_source *tree);
 void source_files_destroy(struct source_files *files);
 DEFINE_RELEASE(source_files)
 
-/* NULL unless it is an ordinary file in the tree or in @root, which may be NULL. It lives as long as @files.
- */
+/* NULL unless it is an ordinary file in the tree or in @root, which may be NULL.
+ * It lives as long as @files. */
 const struct source_file *source_files_open(struct source_files *files, const struct file_source *root,
 					    const char *path);
 

@@ -41,7 +41,7 @@ size_t sheet_row_count(const struct sheet *sheet);
 /* The first cell of each row that is shown, in order. */
 GPtrArray *sheet_select(const struct sheet *sheet, const struct sheet_view *view);
 
-/* A line of headings and a line for each of @rows. With @view, the column that they are sorted by is marked.
- */
+/* A line of headings and a line for each of @rows.
+ * With @view, the column that they are sorted by is marked. */
 void sheet_write(const struct sheet *sheet, const GPtrArray *rows, const struct sheet_view *view,
 		 size_t width, FILE *out);

@@ -1,5 +1,5 @@
-/* usage: subject MILLISECONDS     A program to be profiled: it splits its CPU time 3:1 between two functions.
- */
+/* usage: subject MILLISECONDS     A program to be profiled:
+ * it splits its CPU time 3:1 between two functions. */
 #include <stdlib.h>
 #include <time.h>
 

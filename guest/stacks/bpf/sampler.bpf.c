@@ -85,8 +85,8 @@ __noinline int copy_linux_stacks(void)
 	__u64 table = guest->top_table_gpa, sp = room->capture.registers[KVM_REG_SP];
 	__u64 top = task->stack_top, irq_top = task->irq_stack_top;
 	if (!(room->capture.flags & CAPTURE_HAS_SP)) {
-		/* Neither the stack pointer nor the mode is known, so take all that either mode would need.
-		 */
+		/* Neither the stack pointer nor the mode is known,
+		 * so take all that either mode would need. */
 		copy_user_stack(guest, task->mm, room->capture.registers[KVM_REG_BP]);
 		if (irq_top)
 			copy_piece(table, irq_top - CAPTURE_PIECE_SIZE, irq_top);

@@ -15,8 +15,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A descriptor that is on its way through a socket stays open, but makes no process look like a hypervisor.
- */
+/* A descriptor that is on its way through a socket stays open,
+ * but makes no process look like a hypervisor. */
 static void hide(int socket, int fd)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))];
