@@ -12,7 +12,7 @@ BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(shell $(CC) -dum
 GENERATED := $(BUILD)/generated
 PAGE_SCRIPTS := $(addprefix host/report/page/,data.js tree.js flame.js timeline.js tables.js main.js)
 INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -DSAMPLER_OBJECT='"$(SAMPLER)"' -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -pthread
+LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
 SOURCES := $(wildcard host/*/*.c guest/*/*.c guestmount/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/pprof.pb-c.o

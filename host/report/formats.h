@@ -27,14 +27,13 @@ struct report {
 
 struct format {
 	const char *name;
-	bool needs_stacks;
 	enum timing {
 		NO_TIMES,
 		TIMES_IN_BINS,
 		TIME_OF_EACH,
 	} timing;
+	bool needs_stacks;
 	bool needs_file; /* It is not for reading on a terminal. */
-
 	bool explains_gaps; /* It says itself why samples are unnamed. */
 	void (*write)(const struct report *report, FILE *out);
 };

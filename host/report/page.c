@@ -13,8 +13,7 @@
 /* The Makefile joins the page's scripts into one file. */
 #define EMBED(name, file)                                                                       \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
-	extern const char name[]                                                                \
-		__attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
+	extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(page_style, "host/report/page/style.css");
 EMBED(page_body, "host/report/page/body.html");

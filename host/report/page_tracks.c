@@ -4,6 +4,8 @@
 #include "host/report/json_values.h"
 #include "host/report/timeline.h"
 
+#include <math.h>
+
 enum {
 	WHOLE = 100, /* A bin's shares are percentages. */
 	MOST_TRACKS = 512,
@@ -100,10 +102,10 @@ static json_t *describe_track(const struct track *track, uint64_t width_ns)
 		double sum = 0;
 		for (int state = 0; state < STATE_COUNT; state++)
 			sum += track->ns[bin][state];
-		for (int state = 0; state < STATE_COUNT; state++)
-			json_array_append_new(shares, json_integer((int)(WHOLE * track->ns[bin][state] /
-										 MAX(sum, (double)width_ns) +
-									 0.5)));
+		for (int state = 0; state < STATE_COUNT; state++) {
+			double share = track->ns[bin][state] / MAX(sum, (double)width_ns);
+			json_array_append_new(shares, json_integer(lround(WHOLE * share)));
+		}
 	}
 	return json_pack("{ss si so}", "vm", track->vm, "vcpu", track->vcpu, "shares", shares);
 }

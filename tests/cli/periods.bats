@@ -172,7 +172,7 @@ is_complete() {
 @test "a run that cannot record fails at once" {
 	refused 1 'event "cyclops": unknown' record -a -e cyclops --every 1h -o out
 	touch file
-	refused 1 "cannot make the directory file" record -a --every 1h -o file
+	refused 1 "cannot write in file: Not a directory" record -a --every 1h -o file
 	refused 1 "cannot follow process 4194304" record -p 4194304 --every 1h -o out
 	same "$(ls -A out)" ''
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What only a terminal gets: a pager, colour and progress.
+# shellcheck disable=SC2016 # The inner shell expands them.
 load ../helpers
 load two-vms
 

@@ -11,13 +11,13 @@ kernel_file() {
 	done > "$file"
 }
 
-# usage: two_vms FILE [WEB_PID [WEB_BASE [COPIES [FORGE_OPTION...]]]]
+# usage: two_vms FILE [WEB_PID [WEB_TEXT [COPIES [FORGE_OPTION...]]]]
 # In its first second web spends 6 samples, or COPIES, in sys_read;copy and 2 in sys_read, and the host 1 for web. In its
 # last second db's two vCPUs spend 4 and 3 in flush, and the host's subject 4.
 two_vms() {
-	local file=$1 web=${2:-10} base=${3:-0xffffffff81000000} copies=${4:-6}
+	local file=$1 web=${2:-10} text=${3:-0xffffffff81000000} copies=${4:-6}
 	shift $(($# < 4 ? $# : 4))
-	kernel_file "gm/$web/proc/kallsyms" "$base" sys_read copy
+	kernel_file "gm/$web/proc/kallsyms" "$text" sys_read copy
 	kernel_file gm/20/proc/kallsyms 0xffffffff81000000 flush
 	kernel_file host.kallsyms 0xffffffff81000000 vcpu_run
 	forge "$@" > "$file" <<- END
@@ -29,9 +29,9 @@ two_vms() {
 		comm 1 60 60 subject
 		$(map_line 1 60 "$SUBJECT" "$BASE")
 		times $copies
-		sample 1000000000 gk $web $((web + 1)) 0 $(printf '0x%x gk 0x%x 0x%x' $((base + 512)) $((base + 512)) $((base + 260)))
+		sample 1000000000 gk $web $((web + 1)) 0 $(printf '0x%x gk 0x%x 0x%x' $((text + 512)) $((text + 512)) $((text + 260)))
 		times 2
-		sample 1500000000 gk $web $((web + 1)) 0 $(printf 0x%x $((base + 256)))
+		sample 1500000000 gk $web $((web + 1)) 0 $(printf 0x%x $((text + 256)))
 		sample 2000000000 k $web $((web + 1)) 0 0xffffffff81000100
 		times 4
 		sample 10000000000 gk 20 21 1 0xffffffff81000100

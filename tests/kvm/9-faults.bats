@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The recorder when things go wrong, with real guests.
+# shellcheck disable=SC2016 # The lab expands them.
 load lab
 
 # usage: has_guest_stacks PID     With the names of its kernel and of its program.
