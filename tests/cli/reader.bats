@@ -198,3 +198,13 @@ expect_script_rows() {
 	contains "$(kvmprof stat report)" 'waited 35.0% of its time behind kvmprof (pid 256)'
 	contains "$(kvmprof stat report --format folded)" ';main;user_work;spin_long;[exit: interrupt] '
 }
+
+# Forged: the notes of tests/fuzz/write-notes.c as version 1 wrote them, a warning, and a sample for each name.
+@test "a recording of format version 1 with the notes that those two lack opens whole" {
+	cp "$ROOT/tests/data/version-1-notes.data" kvmprof.data
+	same "$(rows machine,dso,symbol)" '1,db,[unknown],0xffffffff81000101' '1,host,[kernel.kallsyms],read' \
+		1,host,perf-100.map,stored 1,host,stored,stored '1,web,[guest.kernel.kallsyms],lock' '1,web,[net],send' 1,web,bpf_prog,bpf_prog 1,web,server,serve
+	contains "$(cat rows.err)" 'CPU 1 came online'
+	contains "$(cat rows.err)" 'db: it is encrypted'
+	contains "$(kvmprof annotate lock --machine web)" 'callq <read>'
+}

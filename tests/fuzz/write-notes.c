@@ -43,10 +43,9 @@ static void add_files(GPtrArray *notes)
 	symtab_append(symbols, 0, 0x2000, "stored");
 	g_ptr_array_add(notes, machine_note_file(&(struct dso){ .path = "/stored" },
 						 &(struct stored_file){ symbols }));
-	g_ptr_array_add(notes, machine_note_file(&(struct dso){ .kind = DSO_JIT,
-								.path = "/tmp/perf-100.map",
-								.generation = VM },
-						 &(struct stored_file){ symbols }));
+	g_ptr_array_add(
+		notes, machine_note_file(&(struct dso){ .kind = DSO_JIT, .path = "//anon", .generation = VM },
+					 &(struct stored_file){ symbols }));
 }
 
 static void add_task(GPtrArray *notes)

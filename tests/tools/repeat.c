@@ -26,10 +26,9 @@ struct file_header {
 	uint64_t features[4];
 };
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its first argument. */
-#define FOR_EACH_RECORD(record, file)                                                           \
-	for (struct perf_event_header *record = (void *)((char *)(file) + (file)->data.offset); \
-	     (char *)(record) < (char *)(file) + (file)->data.offset + (file)->data.size;       \
+#define FOR_EACH_RECORD(record, file)                                                              \
+	for (struct perf_event_header * (record) = (void *)((char *)(file) + (file)->data.offset); \
+	     (char *)(record) < (char *)(file) + (file)->data.offset + (file)->data.size;          \
 	     (record) = (void *)((char *)(record) + (record)->size))
 
 static uint64_t *time_of(const struct file_header *file, struct perf_event_header *record)
