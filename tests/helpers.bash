@@ -7,9 +7,13 @@ BASE=0x555500000000
 unset COLUMNS SUDO_USER XDG_CACHE_HOME DEBUGINFOD_URLS
 export LC_ALL=C
 
-setup() {
+enter_own_directory() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export HOME=$BATS_TEST_TMPDIR
+}
+
+setup() {
+	enter_own_directory
 }
 
 # usage: same ACTUAL EXPECTED_LINE...

@@ -2,7 +2,8 @@
 # Two Linux guests at once. They and the host have three different kernels.
 load lab
 
-setup_file() {
+setup() {
+	enter_own_directory
 	WEB=$(guest_pid web db) DB=$(guest_pid db)
 	export WEB DB TRUTH=$LAB/guestmount
 }

@@ -3,6 +3,7 @@
 load lab
 
 teardown() {
+	retry_after_crash
 	[ -z "${DISPOSABLE:-}" ] || lab "kill -KILL $DISPOSABLE"
 }
 

@@ -2,7 +2,8 @@
 # Domains of a real libvirtd, which run from a real disk image, through each source of symbols.
 load lab
 
-setup_file() {
+setup() {
+	enter_own_directory
 	NEW=$(guest_pid new old) OLD=$(guest_pid old)
 	export NEW OLD TRUTH=$LAB/guestmount
 	export LIBGUESTFS_PATH=$ROOT/build/lab/appliance LIBGUESTFS_BACKEND_SETTINGS=force_tcg

@@ -55,7 +55,8 @@ workload_has_its_pid() {
 }
 
 teardown() {
-	[ -z "${BUSY:-}" ] || lab "guest $BUSY run ''" > /dev/null
+	retry_after_crash
+	[ ! -s "$LAB/${BUSY:-}.pid" ] || lab "guest $BUSY run ''" > /dev/null
 }
 
 # usage: set_work NAME SCRIPT     Leaves the pid that the script has in the guest in $INNER.

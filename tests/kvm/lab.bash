@@ -5,6 +5,21 @@ lab() {
 	"$ROOT/tests/lab/lab" run "$LAB" "$1"
 }
 
+# A failed test gets a second try only if the emulator has crashed a guest, which is then booted anew.
+retry_after_crash() {
+	local crashed
+	[ -z "${BATS_TEST_COMPLETED:-}" ] || return 0
+	# shellcheck disable=SC2016 # The lab expands it.
+	crashed=$(lab 'for log in /run/*.log; do guest "$(basename "$log" .log)" discard-if-crashed; done')
+	[ -n "$crashed" ] || return 0
+	echo "# the emulator crashed the guest $crashed" >&3
+	export BATS_TEST_RETRIES=1
+}
+
+teardown() {
+	retry_after_crash
+}
+
 # usage: boot_command NAME
 boot_command() {
 	local node='-object memory-backend-ram,size=2G,id'
