@@ -5,6 +5,10 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
+enum {
+	SEVERAL_TICKS_US = 30000
+};
+
 struct cpu_watch {
 	const GArray *wanted;
 	GHashTable *witnesses; /* By CPU: a descriptor, or -1 where there is nothing to look for. */
@@ -26,14 +30,23 @@ static void close_witness(void *fd)
 	fd_release(&(int){ GPOINTER_TO_INT(fd) });
 }
 
-static bool has_stopped(int fd)
+static bool stands_still(int fd, unsigned long for_us)
 {
 	struct {
 		uint64_t value, enabled_ns;
 	} first, second;
 
-	return fd >= 0 && read(fd, &first, sizeof(first)) > 0 && read(fd, &second, sizeof(second)) > 0 &&
-	       first.enabled_ns == second.enabled_ns;
+	if (read(fd, &first, sizeof(first)) <= 0)
+		return false;
+	if (for_us)
+		g_usleep(for_us);
+	return read(fd, &second, sizeof(second)) > 0 && first.enabled_ns == second.enabled_ns;
+}
+
+/* Without a stable TSC, a running CPU's clock too can stand still until its next tick. */
+static bool has_stopped(int fd)
+{
+	return fd >= 0 && stands_still(fd, 0) && stands_still(fd, SEVERAL_TICKS_US);
 }
 
 static GArray *wanted_online(const struct cpu_watch *watch)
