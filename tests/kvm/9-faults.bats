@@ -47,18 +47,21 @@ interrupted() {
 @test "a VM that gets the pid of one that has ended is another machine" {
 	recorded 'kvmprof record -a -B 2> /out/log & recorder=$!
 		until [ -e kvmprof.data ]; do sleep 0.1; done
-		for name in first second; do
-			echo 29999 > /proc/sys/kernel/ns_last_pid
-			qemu-system-x86_64 -enable-kvm -m 16 -name $name -nodefaults -display none -no-reboot \
-				-boot reboot-timeout=1000
+		vm="qemu-system-x86_64 -enable-kvm -m 16 -nodefaults -display none -no-reboot -boot reboot-timeout=1000 -name"
+		$vm first & pid=$!
+		wait $pid; echo $pid > /out/reused
+		for try in {1..20}; do
+			echo $((pid - 1)) > /proc/sys/kernel/ns_last_pid
+			( ((BASHPID == pid)) && exec $vm second ) && break
 		done
 		kill -INT $recorder; wait $recorder'
-	same "$(rows pid,machine --guest | cut -d, -f2-)" 30000,first 30000,second
+	same "$(rows pid,machine --guest | cut -d, -f2-)" "$(cat "$LAB/reused")",{first,second}
 	contains "$(cat "$LAB/log")" "first and second $(count machine 'first|second')"
+	same "$(grep -c 'came online' "$LAB/log")" 0
 }
 
 @test "more vCPUs than open files are refused with the remedy, which works" {
-	run -0 recorded 'testprog 1 16 5000 & vm=$!
+	run -0 recorded 'testprog 1 16 100000 & vm=$!
 		until (($(ls /proc/$vm/task | wc -l) > 16)); do sleep 0.1; done
 		! prlimit --nofile=64 kvmprof record -p $vm
 		prlimit --nofile=64 kvmprof record -a --duration 1; kill $vm'
@@ -69,7 +72,7 @@ interrupted() {
 @test "a CPU that goes offline costs nothing, and one that comes back is said to be missing" {
 	local switch=/sys/devices/system/cpu/cpu2/online
 	run -0 recorded "trap 'echo 1 > $switch' EXIT
-		kvmprof record -a -B -o gone.data -- sh -c 'echo 0 > $switch; testprog 1 1 300' 2> /out/log
+		kvmprof record -a -B -o gone.data -- sh -c 'echo 0 > $switch; testprog 1 1 1500' 2> /out/log
 		cp gone.data /out/; echo 1 > $switch
 		kvmprof record -a -B -- sh -c 'echo 0 > $switch; echo 1 > $switch; taskset -c 2 testprog 1 1 300'"
 	holds "$(count mode 'guest-.*' -i "$LAB/gone.data") > 100"
