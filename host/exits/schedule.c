@@ -63,25 +63,8 @@ struct runner *schedule_runner(struct schedule *schedule, int32_t tid)
 	return schedule->recent;
 }
 
-void schedule_watch(struct schedule *schedule, struct runner *runner, GArray *rivals, void *owner,
-		    uint64_t now_ns)
-{
-	if (runner->is_new) {
-		runner->spent = (struct spent){ 0 };
-		runner->since_ns = now_ns;
-	}
-	runner->wait = g_array_new(FALSE, FALSE, sizeof(struct rival));
-	runner->rivals = rivals;
-	runner->owner = owner;
-	if (runner->spent.waiting_ns)
-		rivals_add(rivals, NULL, runner->spent.waiting_ns);
-	if (runner->state == RUN_WAITING)
-		cpu_at(schedule, runner->cpu)->waiters =
-			g_slist_prepend(cpu_at(schedule, runner->cpu)->waiters, runner);
-}
-
 /* A thread may have several elements: the search is short, so that a host with many threads costs no more. */
-void rivals_add(GArray *rivals, const struct thread *thread, uint64_t ns)
+static void add_rival(GArray *rivals, const struct thread *thread, uint64_t ns)
 {
 	for (size_t i = rivals->len; i-- && rivals->len - i <= RIVALS_SEARCHED;) {
 		struct rival *rival = &g_array_index(rivals, struct rival, i);
@@ -93,6 +76,23 @@ void rivals_add(GArray *rivals, const struct thread *thread, uint64_t ns)
 	g_array_append_vals(rivals, &(struct rival){ thread, ns }, 1);
 }
 
+void schedule_watch(struct schedule *schedule, struct runner *runner, GArray *rivals, void *owner,
+		    uint64_t now_ns)
+{
+	if (runner->is_new) {
+		runner->spent = (struct spent){ 0 };
+		runner->since_ns = now_ns;
+	}
+	runner->wait = g_array_new(FALSE, FALSE, sizeof(struct rival));
+	runner->rivals = rivals;
+	runner->owner = owner;
+	if (runner->spent.waiting_ns)
+		add_rival(rivals, NULL, runner->spent.waiting_ns);
+	if (runner->state == RUN_WAITING)
+		cpu_at(schedule, runner->cpu)->waiters =
+			g_slist_prepend(cpu_at(schedule, runner->cpu)->waiters, runner);
+}
+
 static void charge_wait(const struct schedule *schedule, struct runner *runner, uint64_t ns)
 {
 	const struct thread *current = cpu_at(schedule, runner->cpu)->current;
@@ -102,7 +102,7 @@ static void charge_wait(const struct schedule *schedule, struct runner *runner, 
 		return;
 	}
 	runner->idle_ns += current && !current->tid ? ns : 0;
-	rivals_add(runner->wait, current, ns);
+	add_rival(runner->wait, current, ns);
 }
 
 /* Charges the time up to now to @state.
@@ -134,7 +134,7 @@ static void settle_wait(struct runner *runner)
 		const struct rival *rival = &g_array_index(runner->wait, struct rival, i);
 		*(throttled ? &runner->spent.throttled_ns : &runner->spent.waiting_ns) += rival->ns;
 		if (!throttled)
-			rivals_add(runner->rivals, rival->thread, rival->ns);
+			add_rival(runner->rivals, rival->thread, rival->ns);
 	}
 	if (runner->wait)
 		g_array_set_size(runner->wait, 0);

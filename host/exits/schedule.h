@@ -66,6 +66,3 @@ void schedule_run(struct schedule *schedule, struct runner *runner, uint32_t cpu
 
 /* Its time up to @now_ns. Whoever takes some of it clears that. */
 struct spent *schedule_settle(struct schedule *schedule, struct runner *runner, uint64_t now_ns);
-
-/* Adds to the element of @rivals that is for @thread. */
-void rivals_add(GArray *rivals, const struct thread *thread, uint64_t ns);

@@ -17,6 +17,9 @@ bool fuzz_one(const uint8_t *data, size_t size)
 {
 	const struct event event = { .attr = { .type = PERF_TYPE_TRACEPOINT, .config = 1 } };
 	struct cursor input = cursor_make(data, size, false), raw = cursor_slice(&input, SAMPLE_SIZE, 1);
+
+	if (!raw.data)
+		return false;
 	g_autoptr(GBytes) formats = g_bytes_new(data + input.pos, cursor_left(&input));
 	SCOPED(tracing_release)
 	struct tracing *tracing = tracing_create(&(struct metadata){ .tracing_data = formats });
