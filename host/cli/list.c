@@ -101,10 +101,14 @@ static struct error *run(const struct guest_flags *guest_flags, const struct lis
 	json_auto_t *guests = json_array();
 
 	TRY(guest_flags_find_vms(guest_flags, &pids));
-	for (size_t i = 0; i < pids->len; i++)
-		json_array_append_new(
-			guests, describe_guest(guest_flags, g_array_index(pids, int32_t, i), flags->verbose));
-	if (!pids->len)
+	for (size_t i = 0; i < pids->len; i++) {
+		int32_t pid = g_array_index(pids, int32_t, i);
+		json_auto_t *guest = describe_guest(guest_flags, pid, flags->verbose);
+		/* It may have ended meanwhile, as one does that only tries whether KVM works. */
+		if (hypervisor_has_vm(pid, SIZE_MAX))
+			json_array_append(guests, guest);
+	}
+	if (!json_array_size(guests))
 		message_print("no running VM was found%s", geteuid() ? "; other users' VMs need root" : "");
 	if (g_str_equal(flags->format, "json"))
 		json_write_document(json_incref(guests), stdout);

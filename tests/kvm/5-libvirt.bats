@@ -83,7 +83,7 @@ taints() {
 	recorded "kill -CONT $NEW; kvmprof record --domain new --no-guest-memory --duration 2 2> log & recorder=\$!
 		until grep -q libguestfs log; do sleep 0.5; done
 		kill -STOP $NEW
-		until pgrep -f 'qemu.*libguestfs' > /dev/null; do sleep 0.5; done
+		until pgrep -f org.libguestfs.channel > /dev/null; do sleep 0.5; done
 		sleep 2; kvmprof list --format csv > /out/list; kvmprof record -a -B -o /out/beside.data --duration 2
 		kill -0 \$recorder; wait \$recorder"
 	holds "$(count machine,symbol new,chacha_permute) > 10"
