@@ -1,11 +1,9 @@
 #!/usr/bin/env bats
 # Shapes of recordings that make a careless reader quadratic. Each needs about a second and 100 MB; the caps are far above
 # that, and far below what the square would take.
+# The sanitizers cannot run under a cap on memory.
+# bats file_tags=capped
 load ../helpers
-
-setup_file() {
-	[ -z "${BUILD:-}" ] || skip 'the sanitizers cannot run under a cap on memory'
-}
 
 capped() {
 	(ulimit -t 30 -v 1000000; "$@")
