@@ -1,9 +1,12 @@
 /*
- * usage: exiter count N     Makes 3N writes and N reads of a port, 2N writes and N reads of MMIO, 4N reads of
- * an MSR and N halts, each from a function of its own. The hypervisor works a while on each write of the
- * port. exiter storm N     Writes to another port N times, then fails an assertion. exiter nap N       Waits
- * N times for a timer of 5 ms, halted in KVM. exiter assert | undefined | fault | spin A KVM test program
- * whose guest exits in known ways, or fails at a line that a comment marks.
+ * A KVM test program whose guest exits in known ways, or fails at a line that a comment marks.
+ *
+ *   exiter count N    Makes 3N writes and N reads of a port, 2N writes and N reads of MMIO, 4N reads of an
+ *                     MSR and N halts, each from a function of its own. The hypervisor works a while on each
+ *                     write of the port.
+ *   exiter storm N    Writes to another port N times, then fails an assertion.
+ *   exiter nap N      Waits N times for a timer of 5 ms, halted in KVM.
+ *   exiter assert | undefined | fault | spin
  */
 #include "vm.h"
 
@@ -24,11 +27,11 @@ enum {
 	TSC_ADJUST = 0x3b,
 	APIC_BASE = 0x1b,
 	X2APIC_SPURIOUS = 0x80f,
-	X2APIC_EOI = 0x80b,
 	X2APIC_TIMER = 0x832,
 	X2APIC_TIMER_COUNT = 0x838,
 	X2APIC_TIMER_DIVIDER = 0x83e,
 	TIMER_VECTOR = 32,
+	TIMER_REPEATS = 1 << 17,
 	TABLES = 0x8000,
 };
 
@@ -131,8 +134,11 @@ GUEST_CODE static void guest_spin(long count)
 	__asm__ volatile("1: jmp 1b"); /* spins */
 }
 
+/* It ends the interrupt itself, and the timer repeats, so one that comes just before a halt is no hang. */
 void on_timer(void);
-__asm__("on_timer: iretq");
+__asm__("on_timer: push %rax; push %rcx; push %rdx\n"
+	"mov $0x80b, %ecx; xor %eax, %eax; xor %edx, %edx; wrmsr\n" /* X2APIC_EOI */
+	"pop %rdx; pop %rcx; pop %rax; iretq");
 
 /* An interrupt needs a gate, and a table with the segments that it returns to. */
 GUEST_CODE static void guest_nap(long count)
@@ -150,12 +156,11 @@ GUEST_CODE static void guest_nap(long count)
 	__asm__ volatile("lgdt %0; lidt %0" : : "m"(tables));
 	write_msr(APIC_BASE, 0xfee00d00);
 	write_msr(X2APIC_SPURIOUS, 0x1ff);
-	write_msr(X2APIC_TIMER, TIMER_VECTOR);
+	write_msr(X2APIC_TIMER, TIMER_VECTOR | TIMER_REPEATS);
 	write_msr(X2APIC_TIMER_DIVIDER, 0xb);
 	for (long i = 0; i < count; i++) {
 		write_msr(X2APIC_TIMER_COUNT, 5000000);
 		__asm__ volatile("sti; hlt; cli");
-		write_msr(X2APIC_EOI, 0);
 	}
 	OUT(DONE_PORT);
 }
