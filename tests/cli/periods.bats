@@ -103,7 +103,7 @@ is_complete() {
 		rm -rf out
 		setsid env --default-signal=INT kvmprof record -p $busy --every 1h -o out 2> log &
 		await sh -c 'for pid in $(cat /proc/$0/task/$0/children); do
-			find -L /proc/$pid/fd -links 0 -size +100k | grep -q . && exit; done; false' $!
+			find -L /proc/$pid/fd -maxdepth 1 -type f -links 0 -size +100k | grep -q . && exit; done; false' $!
 		sleep 0.5
 		kill -s "${way% *}" -- "${way#* }$!"
 		wait $!
