@@ -10,7 +10,6 @@ enum {
 	CHUNK_SIZE = 256 << 10, /* libvirt refuses answers of several MiB. */
 	MAX_FILE_SIZE = 64 << 20,
 	ANSWER_SECONDS = 10,
-	TOTAL_SECONDS = 120,
 };
 
 struct agent {
@@ -28,7 +27,7 @@ static struct error *call(struct agent *agent, const char *command, json_t *argu
 
 	agent->answers = false;
 	if (g_get_monotonic_time() > agent->deadline_us)
-		return error_new("its agent took more than %d s", TOTAL_SECONDS);
+		return error_new("its agent took more than %d s", AGENT_TOTAL_SECONDS);
 	g_autofree char *answer = LIBRARY_CALL(agent->library, virDomainQemuAgentCommand)(
 		agent->libvirt.domain, text, ANSWER_SECONDS, 0);
 	agent->answers = answer || VIRT(&agent->libvirt, virGetLastErrorCode)() == VIR_ERR_INTERNAL_ERROR;
@@ -80,8 +79,8 @@ struct error *agent_snapshot(const char *uri, const char *domain, struct file_so
 {
 	static const char *const optional[] = { "/proc/modules", "/proc/version", "/sys/kernel/notes" };
 	SCOPED(agent_deinit)
-	struct agent agent = { .deadline_us =
-				       g_get_monotonic_time() + (gint64)TOTAL_SECONDS * G_USEC_PER_SEC };
+	struct agent agent = { .deadline_us = g_get_monotonic_time() +
+					      (gint64)AGENT_TOTAL_SECONDS * G_USEC_PER_SEC };
 	SCOPED(file_source_release) struct file_source *snapshot = snapshot_create("agent:");
 
 	TRY(libvirt_init(&agent.libvirt, uri, true, domain));

@@ -4,6 +4,10 @@
 
 #include "host/base/file_source.h"
 
+enum {
+	AGENT_TOTAL_SECONDS = 120
+};
+
 /* A snapshot of proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. A hung agent costs bounded
  * time. */
 struct error *agent_snapshot(const char *uri, const char *domain, struct file_source **ret);

@@ -1,4 +1,5 @@
 /* Sets the recorder up from its flags, and says what it recorded. */
+#include "guestmount/agent.h"
 #include "guestmount/directory.h"
 #include "host/base/text.h"
 #include "host/cli/analysis.h"
@@ -137,6 +138,7 @@ int record_run(struct record_flags *flags)
 		symbols->sources.disks = guest_kernels_disks(kernels);
 	flags->options.progress = flags->quiet ? &warnings_to_nowhere : &notices_to_terminal;
 	flags->options.epilogue = (struct epilogue){ flags->store_no_names ? NULL : store_names, symbols };
+	flags->options.slow_source_seconds = flags->guests.agent ? AGENT_TOTAL_SECONDS : 0;
 	/* The symbols of an image are stored at the end, when the samples have shown where it ran. */
 	const struct kernel_symbols *given = symbols->guest_kernel;
 	flags->options.sources = (struct describer_sources){

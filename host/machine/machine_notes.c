@@ -7,6 +7,7 @@
 struct table_numbers {
 	GMutex lock;
 	GHashTable *by_content;
+	uint32_t last;
 	bool with_variables;
 };
 
@@ -102,6 +103,15 @@ struct table_numbers *table_numbers_create(bool with_variables)
 	return numbers;
 }
 
+struct table_numbers *table_numbers_create_after(struct table_numbers *earlier)
+{
+	struct table_numbers *numbers = table_numbers_create(earlier->with_variables);
+	LOCK_SCOPE(&earlier->lock);
+
+	numbers->last = earlier->last;
+	return numbers;
+}
+
 void table_numbers_destroy(struct table_numbers *numbers)
 {
 	g_hash_table_unref(numbers->by_content);
@@ -120,7 +130,7 @@ static uint32_t number_table(const struct code_region *region, struct table_numb
 	uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers->by_content, content));
 
 	if (!number) {
-		number = g_hash_table_size(numbers->by_content) + 1;
+		number = ++numbers->last;
 		struct note *note = note_create(NOTE_SYMBOLS, HOST_PID, 0);
 		bytes_put_u32(note->payload, number);
 		bytes_put(note->payload, g_bytes_get_data(content, NULL), g_bytes_get_size(content));

@@ -18,6 +18,8 @@ struct table_numbers;
 
 /* Kernels' variables are stored only if they are asked for, since few recordings have data addresses. */
 struct table_numbers *table_numbers_create(bool with_variables);
+/* Knows no table, and gives no number that @earlier has given so far. */
+struct table_numbers *table_numbers_create_after(struct table_numbers *earlier);
 void table_numbers_destroy(struct table_numbers *numbers);
 
 /* Appends to @notes those for the tables that are new, and then the kernel's. Thread-safe. */

@@ -414,7 +414,7 @@ void describer_write_build_ids(struct describer *describer, struct writer *write
 		writer_add_feature(writer, FEATURE_BUILD_ID, describer->guest_build_ids);
 }
 
-struct table_numbers *describer_tables(struct describer *describer)
+struct table_numbers *describer_later_tables(struct describer *describer)
 {
-	return describer->tables;
+	return table_numbers_create_after(describer->tables);
 }

@@ -69,8 +69,11 @@ bool describer_is_idle(struct describer *describer);
 /* The names of the VMs that have had @pid, or NULL. The caller frees them. */
 char *describer_vm_name(struct describer *describer, int32_t pid);
 
-/* The numbers of the symbol tables that have been written. */
-struct table_numbers *describer_tables(struct describer *describer);
+/*
+ * Numbers for the symbol tables that follow the last batch taken; the caller destroys them. They share no
+ * table with the describer, whose batch may have come too late for the file, or have been too large.
+ */
+struct table_numbers *describer_later_tables(struct describer *describer);
 
 /* perf tells guests apart only if the table of build ids lists them. */
 void describer_write_build_ids(struct describer *describer, struct writer *writer);

@@ -2,6 +2,7 @@
 
 #include "host/base/bytes.h"
 #include "host/base/io.h"
+#include "host/machine/machine_notes.h"
 #include "host/record/child.h"
 #include "host/record/counters.h"
 #include "host/record/cpu_watch.h"
@@ -315,9 +316,10 @@ static struct error *record_until_end(struct recorder *recorder, enum ending *re
 static struct error *await_descriptions(struct recorder *recorder)
 {
 	uint64_t since_ns = now_ns();
+	uint64_t patience_ns = DESCRIBER_PATIENCE_NS + recorder->options->slow_source_seconds * SECOND_NS;
 
 	for (bool told = false; !describer_is_idle(recorder->describer);) {
-		if (read_signals(recorder) || now_ns() > since_ns + DESCRIBER_PATIENCE_NS) {
+		if (read_signals(recorder) || now_ns() > since_ns + patience_ns) {
 			warnings_add(recorder->options->sources.warnings,
 				     "gave up waiting for a machine's symbols");
 			break;
@@ -363,7 +365,9 @@ static struct error *run_epilogue(struct recorder *recorder)
 	TRY(flush(recorder));
 	read_signals(recorder);
 	pthread_sigmask(SIG_SETMASK, &recorder->signals.old_mask, &blocked);
-	epilogue->run(epilogue->context, path, describer_tables(recorder->describer), notes);
+	struct table_numbers *tables = describer_later_tables(recorder->describer);
+	epilogue->run(epilogue->context, path, tables, notes);
+	table_numbers_destroy(tables);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	for (size_t i = 0; i < notes->len; i++)
 		note_encode(notes->pdata[i], records);

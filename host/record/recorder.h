@@ -25,6 +25,7 @@ struct recorder_options {
 	int compression; /* zstd's level, or 0. */
 	char *const *command_line; /* Our own, to be stored. */
 	struct describer_sources sources;
+	unsigned slow_source_seconds; /* What a source may take beyond the usual wait at the end. */
 	struct stack_source *stacks; /* Optional. */
 	struct epilogue epilogue; /* Optional. It cannot run for a pipe. */
 	const struct warnings *progress;

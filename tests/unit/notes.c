@@ -1,4 +1,5 @@
 #include "host/base/bytes.h"
+#include "host/machine/machine_notes.h"
 #include "host/perfdata/note.h"
 #include "host/perfdata/record.h"
 #include "host/symbols/symtab.h"
@@ -58,6 +59,37 @@ TEST(a_stored_symbol_table_counts_from_its_origin)
 	assert_int_equal(start, 0x1000);
 }
 
+/* The number of the table that a kernel of one function brings along, or 0 if it brings none. */
+static uint32_t table_stored_for(const char *function, struct table_numbers *numbers)
+{
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("");
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
+
+	kernel->text.symbols = symtab_create();
+	symtab_append(kernel->text.symbols, 0, 0x10, function);
+	machine_note_kernel(42, 0, kernel, numbers, notes);
+	const struct note *first = notes->pdata[0];
+	struct cursor cur = note_payload(first);
+	return first->kind == NOTE_SYMBOLS ? cursor_u32(&cur) : 0;
+}
+
+TEST(later_numbers_rely_on_no_table_that_may_be_missing_from_the_file)
+{
+	struct table_numbers *earlier = table_numbers_create(false);
+
+	assert_int_equal(table_stored_for("written", earlier), 1);
+	assert_int_equal(table_stored_for("written", earlier), 0);
+	assert_int_equal(table_stored_for("dropped", earlier), 2);
+	struct table_numbers *later = table_numbers_create_after(earlier);
+	assert_int_equal(table_stored_for("late", earlier), 3);
+	assert_int_equal(table_stored_for("late", later), 3);
+	assert_int_equal(table_stored_for("dropped", later), 4);
+	assert_int_equal(table_stored_for("late", later), 0);
+	table_numbers_destroy(later);
+	table_numbers_destroy(earlier);
+}
+
 RUN_TESTS(cmocka_unit_test(a_note_longer_than_a_record_comes_back_whole),
 	  cmocka_unit_test(a_note_from_a_later_version_asks_for_a_newer_kvmprof),
-	  cmocka_unit_test(a_stored_symbol_table_counts_from_its_origin))
+	  cmocka_unit_test(a_stored_symbol_table_counts_from_its_origin),
+	  cmocka_unit_test(later_numbers_rely_on_no_table_that_may_be_missing_from_the_file))
