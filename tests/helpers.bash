@@ -80,11 +80,12 @@ map_line() {
 
 # usage: host_rows_agree_with_perf FILE [PERF_FLAG...]
 # Thread, file and function of the host's samples. Addresses without a name count together, and so do those in the
-# vdso and in PLT stubs, which perf 6.1 misnames. One sample in 200 may differ, since the two can pick different
-# aliases of one address.
+# vdso and in PLT stubs, which perf 6.1 misnames. The two can pick different aliases of one address, so the C
+# library's functions go by address, and one sample in 200 may differ.
 host_rows_agree_with_perf() {
 	local file=$1
 	shift
+	libc_functions > libc.functions
 	perf report -i "$file" --stdio --no-children -g none -n -t $'\t' --sort comm,dso,sym "$@" 2> perf.err |
 		awk -F' *\t *' '!/^#/ && $5 ~ /^\[[.k]\]/ { print $2 "\t" $3 "\t" $4 "\t" substr($5, 5) }' | sum_rows > perf.rows
 	kvmprof report -i "$file" --host --format json --sort comm,dso,symbol "$@" |
@@ -95,10 +96,24 @@ host_rows_agree_with_perf() {
 		END { for (row in gap) apart += gap[row] < 0 ? -gap[row] : gap[row]; exit apart * 200 > total }' perf.rows our.rows
 }
 
+# "ADDRESS NAME" for every name, with those of its debug file if that is installed.
+libc_functions() {
+	local libc id debug
+	libc=$(gcc -print-file-name=libc.so.6)
+	id=$(build_id_of "$libc")
+	debug=/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug
+	{
+		nm -D "$libc"
+		[ ! -f "$debug" ] || nm "$debug"
+	} | awk '$2 ~ /^[TtWwi]$/ { sub(/@.*/, "", $3); print $1 "\t" $3 }'
+}
+
 sum_rows() {
-	awk -F'\t' '{ sub(/ +$/, "", $4); if ($4 ~ /^(0x[0-9a-f]+|0+|.*@plt|_init)$/ || $3 == "[vdso]") $4 = "?"
-		sum[$2 "\t" $3 "\t" $4] += $1 }
-		END { for (key in sum) print key "\t" sum[key] }' | sort
+	awk -F'\t' 'FILENAME != "-" { address[$2] = $1; next }
+		{ sub(/ +$/, "", $4); if ($4 ~ /^(0x[0-9a-f]+|0+|.*@plt|_init)$/ || $3 == "[vdso]") $4 = "?" }
+		$3 == "libc.so.6" { sub(/@.*/, "", $4); if ($4 in address) $4 = address[$4] }
+		{ sum[$2 "\t" $3 "\t" $4] += $1 }
+		END { for (key in sum) print key "\t" sum[key] }' libc.functions - | sort
 }
 
 # usage: frames [FLAG...]     Each distinct stack, from its outermost frame, with its count.
