@@ -15,11 +15,17 @@ pprof_top() {
 	go tool pprof -top -nodefraction 0 "$@" profile.pb.gz | awk 'on { print $1, $4, $6 } $1 == "flat" { on = 1 }'
 }
 
-# Its daemon's socket needs a short path.
 firefox() {
-	[ -d sessions ] || ln -s "$(mktemp -d)" sessions
 	PROFILER_CLI_SESSION_DIR=$(readlink sessions) PROFILER_CLI_NO_SYMBOLICATE=1 \
 		"$ROOT/build/web/node_modules/.bin/profiler-cli" "$@" 3>&-
+}
+
+# usage: firefox_load FILE
+# Its own "load" gives the daemon only half a second to start. The daemon's socket needs a short path.
+firefox_load() {
+	ln -s "$(mktemp -d)" sessions
+	firefox --daemon "$PWD/$1" --session test 3>&- &
+	await firefox thread list
 }
 
 @test "pprof reads the stacks, their time and their labels" {
@@ -49,7 +55,7 @@ firefox() {
 @test "the Firefox Profiler has a track for each vCPU, with its stacks at their times" {
 	two_vms kvmprof.data
 	named report --format firefox -o profile.json
-	firefox load profile.json
+	firefox_load profile.json
 	same "$(firefox thread list --json | jq -r '.threads[] | "\(.threadHandle) \(.processName): \(.name)"')" \
 		't-0 web: web vCPU 0' 't-1 db: db vCPU 0' 't-2 db: db vCPU 1' 't-3 subject: subject'
 	local listing='.functions[] | "\(.selfSamples) \(.totalSamples) \(.name)"'
@@ -62,7 +68,7 @@ firefox() {
 	hostile hostile.data
 	cp hostile.data again.data
 	named report -i hostile.data -i again.data --format firefox -o profile.json
-	firefox load profile.json
+	firefox_load profile.json
 	same "$(firefox thread list --json | jq -r '.threads[] | "\(.pid) \(.name)"')" "10.0 $EVIL_VM vCPU 0" "10.1 $EVIL_VM vCPU 0"
 	same "$(firefox thread functions --thread t-1 --json | jq -r '.functions[0].name')" "$EVIL_FUNCTION"
 }

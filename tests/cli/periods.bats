@@ -117,7 +117,8 @@ is_complete() {
 @test "a killed period leaves no trace and the run goes on; a killed run's last period is saved" {
 	kvmprof record -a -B --every 1s -o out 2> log &
 	local run=$! pids
-	await has_files 1
+	# A run stops if its first period fails, and that one still lives when its file appears.
+	await has_files 2
 	read -ra pids <<< "$(periods_of $run)"
 	kill -KILL "${pids[@]}" || true
 	await grep -q "between two periods were not recorded" log

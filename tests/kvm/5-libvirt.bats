@@ -80,7 +80,8 @@ taints() {
 }
 
 @test "record finds a domain's disks by itself and stores their names, and the appliance is no VM" {
-	recorded "kill -CONT $NEW; kvmprof record --domain new --no-guest-memory --duration 2 2> log & recorder=\$!
+	recorded "rm -rf ~/.cache/kvmprof/guests; kill -CONT $NEW
+		kvmprof record --domain new --no-guest-memory --duration 2 2> log & recorder=\$!
 		until grep -q libguestfs log; do sleep 0.5; done
 		kill -STOP $NEW
 		until pgrep -f org.libguestfs.channel > /dev/null; do sleep 0.5; done
