@@ -58,8 +58,10 @@ perf_record() {
 	unshare -mpf --kill-child --mount-proc sh -c 'mount -t tmpfs none box; cp "$0" box/inside; touch ready; exec box/inside 60000' "$SUBJECT" 3>&- &
 	await test -e ready
 	sleep 0.2
-	perf_record -g -p "$(pgrep -P $!)" -- sleep 0.4
-	agree kvmprof.data
+	local inside
+	inside=$(pgrep -P $!)
+	perf_record -g -p "$inside" -- sleep 0.4
+	FILES_ROOT=/proc/$inside/root agree kvmprof.data
 	holds "$(count dso,symbol inside,three_parts) > 50"
 	kill -KILL $!
 }

@@ -37,7 +37,7 @@ function disassemble(path,    command, line, word, label, bias, at, last, was_ca
 	if (path in disassembled)
 		return
 	disassembled[path]
-	command = "objdump -dCF --no-show-raw-insn '" (path == "[vdso]" ? vdso : path) "' 2> /dev/null"
+	command = "objdump -dCF --no-show-raw-insn '" (path == "[vdso]" ? vdso : ENVIRON["FILES_ROOT"] path) "' 2> /dev/null"
 	while ((command | getline line) > 0) {
 		if (match(line, /^([0-9a-f]+) <(.*)> \(File Offset: (0x[0-9a-f]+)\):$/, word)) {
 			label = word[2]
