@@ -2,6 +2,7 @@
 
 #include "guestmount/libvirt.h"
 #include "guestmount/snapshot.h"
+#include "host/base/clock.h"
 
 #include <jansson.h>
 #include <libvirt/libvirt-qemu.h>
@@ -15,7 +16,7 @@ enum {
 struct agent {
 	struct libvirt libvirt;
 	void *library;
-	gint64 deadline_us;
+	uint64_t deadline_ns;
 	bool answers; /* The last failure, if any, was the guest's refusal and not its silence. */
 };
 
@@ -26,7 +27,7 @@ static struct error *call(struct agent *agent, const char *command, json_t *argu
 	g_autofree char *text = json_dumps(request, JSON_COMPACT);
 
 	agent->answers = false;
-	if (g_get_monotonic_time() > agent->deadline_us)
+	if (now_ns() > agent->deadline_ns)
 		return error_new("its agent took more than %d s", AGENT_TOTAL_SECONDS);
 	g_autofree char *answer = LIBRARY_CALL(agent->library, virDomainQemuAgentCommand)(
 		agent->libvirt.domain, text, ANSWER_SECONDS, 0);
@@ -62,8 +63,8 @@ static struct error *fetch(struct agent *agent, const char *path, struct file_so
 
 	TRY(call(agent, "guest-file-open", json_pack("{ss ss}", "path", path, "mode", "r"), &handle));
 	struct error *err = read_to_end(agent, handle, content);
-	agent->deadline_us =
-		MAX(agent->deadline_us, g_get_monotonic_time() + G_USEC_PER_SEC); /* Always close. */
+	uint64_t to_close_ns = now_ns() + SECOND_NS;
+	agent->deadline_ns = MAX(agent->deadline_ns, to_close_ns); /* Always close. */
 	error_destroy(call(agent, "guest-file-close", json_pack("{sO}", "handle", handle), &closed));
 	if (!err)
 		snapshot_add(snapshot, path, g_byte_array_free_to_bytes(TAKE(content)));
@@ -79,8 +80,7 @@ struct error *agent_snapshot(const char *uri, const char *domain, struct file_so
 {
 	static const char *const optional[] = { "/proc/modules", "/proc/version", "/sys/kernel/notes" };
 	SCOPED(agent_deinit)
-	struct agent agent = { .deadline_us = g_get_monotonic_time() +
-					      (gint64)AGENT_TOTAL_SECONDS * G_USEC_PER_SEC };
+	struct agent agent = { .deadline_ns = now_ns() + AGENT_TOTAL_SECONDS * SECOND_NS };
 	SCOPED(file_source_release) struct file_source *snapshot = snapshot_create("agent:");
 
 	TRY(libvirt_init(&agent.libvirt, uri, true, domain));

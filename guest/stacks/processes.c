@@ -1,5 +1,6 @@
 #include "guest/stacks/processes.h"
 
+#include "host/base/clock.h"
 #include "host/machine/guest_tasks.h"
 
 #include <inttypes.h>
@@ -180,10 +181,10 @@ static struct known_space *find_space(struct processes *processes, struct linux_
 	if (capture->time_ns < state->read_ns ||
 	    (same_size && (state->flushes == task->mm_flushes || capture->time_ns < state->rest_until_ns)))
 		return state->space;
-	uint64_t start_ns = (uint64_t)g_get_monotonic_time() * 1000;
+	uint64_t start_ns = now_ns();
 	GArray *maps = read_maps(processes, view, task);
 	state->read_ns = start_ns;
-	state->rest_until_ns = start_ns + REST_FACTOR * ((uint64_t)g_get_monotonic_time() * 1000 - start_ns);
+	state->rest_until_ns = start_ns + REST_FACTOR * (now_ns() - start_ns);
 	if (maps) {
 		adopt_maps(processes->ledger, view, state, maps);
 		state->flushes = task->mm_flushes;

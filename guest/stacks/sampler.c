@@ -3,6 +3,7 @@
 #include "guest/stacks/exit_stacks.h"
 #include "guest/stacks/roster.h"
 #include "host/base/bytes.h"
+#include "host/base/clock.h"
 #include "host/exits/traces.h"
 #include "host/machine/sites.h"
 #include "host/perfdata/record_encode.h"
@@ -262,7 +263,7 @@ static uint64_t collect(struct stack_source *source, GByteArray *out)
 	bytes_put(out, sampler->outbox->data, sampler->outbox->len);
 	g_byte_array_set_size(sampler->outbox, 0);
 	sampler->told_ns = sampler->collected_ns;
-	sampler->collected_ns = (uint64_t)g_get_monotonic_time() * 1000;
+	sampler->collected_ns = now_ns();
 	return sampler->handed_back;
 }
 

@@ -1,6 +1,7 @@
 #include "host/cli/live.h"
 
 #include "guest/testprog/recognise.h"
+#include "host/base/clock.h"
 #include "host/cli/messages.h"
 
 #include <errno.h>
@@ -11,7 +12,6 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#define SECOND_NS 1000000000ULL
 #define LAG_NS (SECOND_NS / 2) /* By then every CPU's records of a moment have been written. */
 
 enum {
@@ -31,11 +31,6 @@ const struct flag live_flag_table[] = {
 	{ 'a', "all-cpus", NULL, flag_ignore },
 	{ 0 },
 };
-
-static uint64_t now_ns(void)
-{
-	return (uint64_t)g_get_monotonic_time() * 1000;
-}
 
 static void init_profiles(struct live *live)
 {

@@ -1,6 +1,7 @@
 #include "host/record/recorder.h"
 
 #include "host/base/bytes.h"
+#include "host/base/clock.h"
 #include "host/base/io.h"
 #include "host/machine/machine_notes.h"
 #include "host/record/child.h"
@@ -13,7 +14,6 @@
 
 #include <poll.h>
 
-#define SECOND_NS 1000000000ULL
 #define TICK_NS (SECOND_NS / 10)
 #define FLUSH_INTERVAL_NS (SECOND_NS / 2)
 /* perf holds records back only until the next round, so rounds wait for the first descriptions, but not for
@@ -54,11 +54,6 @@ struct recorder {
 	uint64_t start_ns, end_ns, next_flush_ns, next_refresh_ns, next_round_ns, cpus_seen_ns;
 	bool rounds_started, warned_of_room;
 };
-
-static uint64_t now_ns(void)
-{
-	return (uint64_t)g_get_monotonic_time() * 1000;
-}
 
 static bool poll_for(struct pollfd *fds, size_t count, uint64_t timeout_ns)
 {
@@ -112,8 +107,8 @@ static struct error *open_counters(struct recorder *recorder)
 static void update_size_limit(struct recorder *recorder)
 {
 	const struct writer *writer = recorder->intake.writer;
-	uint64_t room = MIN(output_room(&recorder->output), INT64_MAX);
-	uint64_t limit = writer_size(writer) - writer_pending(writer) + room;
+	uint64_t room = output_room(&recorder->output);
+	uint64_t limit = writer_size(writer) - writer_pending(writer) + MIN(room, INT64_MAX);
 
 	if (recorder->options->max_size)
 		limit = MIN(limit, recorder->options->max_size);
@@ -151,11 +146,11 @@ static void meet_running_vms(struct recorder *recorder)
 static uint64_t await_turn(struct recorder *recorder, const struct turn *turn)
 {
 	struct pollfd stop = stop_watch(recorder);
-	uint64_t start_ns = MAX(turn->start_ns, now_ns());
+	uint64_t start_ns = now_or_later_ns(turn->start_ns);
 
 	for (uint64_t left_ns = UINT64_MAX; left_ns > SECOND_NS;) {
 		describer_refresh(recorder->describer, now_ns());
-		left_ns = start_ns - MIN(start_ns, now_ns());
+		left_ns = time_until_ns(start_ns);
 		if (poll_for(&stop, 1, MIN(left_ns, SECOND_NS)))
 			return 0;
 	}
@@ -263,10 +258,11 @@ static enum ending wait_for_work(struct recorder *recorder)
 	struct pollfd fds[] = { stop_watch(recorder), { counters_fd(recorder->counters), POLLIN, 0 } };
 	uint64_t duration_ns = recorder->options->duration_ns;
 	uint64_t end_ns = duration_ns ? recorder->start_ns + duration_ns : UINT64_MAX;
+	uint64_t left_ns = time_until_ns(end_ns);
 
 	if (recorder->intake.full)
 		return FILE_IS_FULL;
-	poll_for(fds, G_N_ELEMENTS(fds), MIN(end_ns - MIN(end_ns, now_ns()), TICK_NS));
+	poll_for(fds, G_N_ELEMENTS(fds), MIN(left_ns, TICK_NS));
 	if (read_signals(recorder) || (recorder->options->turn && fds[0].revents))
 		return SIGNALLED;
 	if (now_ns() >= end_ns)

@@ -1,5 +1,6 @@
 #include "host/record/rota.h"
 
+#include "host/base/clock.h"
 #include "host/record/signals.h"
 
 #include <errno.h>
@@ -9,7 +10,6 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#define SECOND_NS 1000000000ULL
 #define LEAD_NS (15 * SECOND_NS) /* More than the recorder waits for guests' kernels. */
 #define PATIENCE_NS (300 * SECOND_NS) /* For a period to finish. */
 #define NOTABLE_GAP_NS (SECOND_NS / 10)
@@ -38,11 +38,6 @@ struct rota {
 	uint64_t succeeded, failed;
 };
 
-static uint64_t now_ns(void)
-{
-	return (uint64_t)g_get_monotonic_time() * 1000;
-}
-
 void turn_announce(const struct turn *turn, uint64_t start_ns)
 {
 	TEMP_FAILURE_RETRY(write(turn->news_fd, &start_ns, sizeof(start_ns)));
@@ -60,7 +55,7 @@ static void stop(struct rota *rota)
 static void skip_period(struct rota *rota)
 {
 	rota->preparing = 0;
-	rota->due_ns = MAX(rota->due_ns, now_ns()) + rota->options->every_ns;
+	rota->due_ns = now_or_later_ns(rota->due_ns) + rota->options->every_ns;
 }
 
 static void count_failure(struct rota *rota)
@@ -160,8 +155,8 @@ static void run_periods(struct rota *rota)
 {
 	while (rota->count || rota->left_ns) {
 		struct pollfd fds[] = { { rota->signals.fd, POLLIN, 0 }, { rota->news[0], POLLIN, 0 } };
-		poll(fds, G_N_ELEMENTS(fds),
-		     (int)MIN(time_to_launch_ns(rota) / 1000000 + 1, LONGEST_WAIT_MS));
+		uint64_t wait_ms = time_to_launch_ns(rota) / 1000000 + 1;
+		poll(fds, G_N_ELEMENTS(fds), (int)MIN(wait_ms, LONGEST_WAIT_MS));
 		obey_signals(rota);
 		read_news(rota);
 		reap(rota);

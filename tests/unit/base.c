@@ -1,4 +1,5 @@
 #include "host/base/bytes.h"
+#include "host/base/clock.h"
 #include "host/base/cursor.h"
 #include "host/base/intern.h"
 #include "host/base/text.h"
@@ -70,7 +71,15 @@ TEST(shortening_counts_columns_and_keeps_characters_whole)
 	assert_string_equal(shortened, "日本...");
 }
 
-RUN_TESTS(cmocka_unit_test(huge_count_is_refused_and_consumes_nothing),
+TEST(no_time_is_left_until_a_moment_that_has_just_come)
+{
+	for (int i = 0; i < 100000; i++)
+		assert_int_equal(time_until_ns(now_ns()), 0);
+	assert_in_range(time_until_ns(now_ns() + 3600 * SECOND_NS), 1, 3600 * SECOND_NS);
+}
+
+RUN_TESTS(cmocka_unit_test(no_time_is_left_until_a_moment_that_has_just_come),
+	  cmocka_unit_test(huge_count_is_refused_and_consumes_nothing),
 	  cmocka_unit_test(string_without_an_end_is_an_overrun),
 	  cmocka_unit_test(varints_survive_a_round_trip),
 	  cmocka_unit_test(interned_ids_and_values_outlive_growth),
