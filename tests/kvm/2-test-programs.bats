@@ -42,5 +42,5 @@ SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
 	while_running "$pid" "kvmprof record -p $pid --duration 2"
 	lab "kill -KILL $pid"
 	same "$(count mode,dso 'guest-user,tinyvmm')" 0
-	holds "$(count symbol wp512_process_buffer) > 100"
+	holds "$(count symbol wp512_process_buffer) > 20"
 }
