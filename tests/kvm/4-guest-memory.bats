@@ -50,7 +50,9 @@ names_come_from_memory() {
 }
 
 @test "a guest with no Linux in it is listed with the reason" {
-	run -0 lab 'testprog 1 2 5000 & sleep 1; kvmprof list --format json; kill $!'
+	# shellcheck disable=SC2016 # The lab expands it.
+	run -0 lab 'testprog 1 2 600000 & trap "kill $!" EXIT
+		until (($(ls -l /proc/$!/fd | grep -c kvm-vcpu:) >= 2)); do sleep 0.2; done; kvmprof list --format json'
 	same "$(jq -c '.[-1] | [.vcpus, .symbols, .kernel]' <<< "$output")" '[2,"none",null]'
 	contains "$(jq -r '.[-1].problem' <<< "$output")" "no x86-64 Linux kernel was found"
 }

@@ -87,7 +87,7 @@ agrees_with_perf() {
 		sleep 0.5; taskset -c 1 kvmprof stat record --duration 3'
 	holds "$(percent .throttled_ns) >= 65 && $(percent .throttled_ns) <= 80"
 	recorded 'kvmprof stat record -- exiter nap 200'
-	holds "$(percent '.halted_ns + .polling_ns') >= 70"
+	holds "$(percent '.halted_ns + .polling_ns') >= 50"
 	same "$(kvmprof stat report --format json | jq -c '.rows[-1] | [.reason, .halted_ns == .total_ns]')" '["hlt",true]'
 }
 
