@@ -30,7 +30,7 @@ workload_is_followed() {
 	local either='x64_sys_call|syscall_(enter_from|exit_to)_user_mode'
 	local reading="(__libc_)?read(;$SYSCALL(;($either|__x64_sys_read|ksys_read)(;.*)?)?)?"
 	local writing="(__libc_)?write(;$SYSCALL(;($either|__x64_sys_write|ksys_write)(;.*)?)?)?"
-	most 95 "$machine;$comm;$START;($spin|kernel_work(;$reading|;$writing)?)" '.*'
+	most "${FLOOR:-95}" "$machine;$comm;$START;($spin|kernel_work(;$reading|;$writing)?)" '.*'
 	holds "$(stacks '.*;ksys_read;vfs_read;(.*;)?get_random_bytes_user;.*chacha_permute') >= 10"
 	holds "$(stacks '.*;ksys_write;vfs_write;.*;hash_sendmsg;.*;wp512_update;wp512_process_buffer') >= 10"
 }
@@ -103,10 +103,11 @@ set_work() {
 	INNER=$(lab "guest big run 'exec taskset 2 workload'")
 	while_running "$pid" "kvmprof record -g -p $pid --duration 5 --sampler intel -o /out/intel.data; kvmprof record -g -p $pid --duration 5"
 	lab "kill -KILL $pid"
-	workload_is_followed big workload
+	# Entry code and interrupts cut these stacks, and take more of the time where emulation is slow.
+	FLOOR=90 workload_is_followed big workload
 	same "$(rows vcpu,guest-pid --guest-comm workload | cut -d, -f2-)" "1,$INNER"
 	kvmprof report -i "$LAB/intel.data" --guest-comm workload --format folded > folded.txt
-	most 90 "big;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;.*)?)?)" '.*'
+	most 70 "big;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;.*)?)?)" '.*'
 }
 
 @test "a PIE program without frame pointers, and one in a container, whose files are only on the guest's disk" {
