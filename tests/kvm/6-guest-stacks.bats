@@ -115,8 +115,9 @@ set_work() {
 	pid=$(guest_pid new)
 	# shellcheck disable=SC2016 # The guest expands it.
 	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box /bare/dev; '\
-'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/bare x /box; mount --bind /dev /box/dev; cd /box; mount --move . /; exec chroot . /opt/contained"'
-	run -0 while_running "$pid" "kvmprof record -g --domain new -- sh -c 'sleep 6; kill -STOP $pid'"
+'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/bare x /box; mount --bind /dev /box/dev; echo \<0\>boxed > /dev/kmsg; cd /box; mount --move . /; exec chroot . /opt/contained"'
+	run -0 while_running "$pid" "timeout 200 sh -c 'until grep -q boxed /run/new.log; do sleep 0.5; done'; sleep 2
+		kvmprof record -g --domain new -- sh -c 'sleep 6; kill -STOP $pid'"
 	BUSY=''
 	lab "kill -KILL $pid"
 	contains "$output" 'starting libguestfs'
