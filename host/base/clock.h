@@ -3,8 +3,9 @@
 
 #include <glib.h>
 #include <stdint.h>
+#include <time.h>
 
-#define SECOND_NS 1000000000ULL
+#define SECOND_NS UINT64_C(1000000000)
 
 static inline uint64_t now_ns(void)
 {
@@ -16,6 +17,11 @@ static inline uint64_t now_or_later_ns(uint64_t time_ns)
 	uint64_t now = now_ns();
 
 	return MAX(time_ns, now);
+}
+
+static inline struct timespec timespec_from_ns(uint64_t time_ns)
+{
+	return (struct timespec){ (time_t)(time_ns / SECOND_NS), (long)(time_ns % SECOND_NS) };
 }
 
 /* 0 once the time has come. */

@@ -45,8 +45,7 @@ struct describer {
 	struct describer_sources sources;
 	GThreadPool *quick, *slow; /* A guest whose files hang cannot hold up the names of threads and VMs. */
 	int open_jobs; /* Atomic. */
-	GAsyncQueue *batches;
-	struct table_numbers *tables;
+	struct batches *batches;
 	GArray *pids;
 	GPtrArray *watched;
 	GHashTable *latest; /* The watched, by pid. */
@@ -70,15 +69,6 @@ static void submit(struct describer *describer, GThreadPool *pool, struct job jo
 	g_thread_pool_push(pool, g_memdup2(&job, sizeof(job)), NULL);
 }
 
-static void deliver_note(struct describer *describer, struct note *note)
-{
-	GByteArray *batch = g_byte_array_new();
-
-	note_encode(note, batch);
-	note_destroy(note);
-	g_async_queue_push(describer->batches, batch);
-}
-
 static void add_guest_build_id(struct describer *describer, int32_t pid, const struct kernel_symbols *kernel)
 {
 	LOCK_SCOPE(&describer->lock);
@@ -90,17 +80,13 @@ static void add_guest_build_id(struct describer *describer, int32_t pid, const s
 static void deliver_kernel(struct describer *describer, int32_t pid, uint64_t time_ns,
 			   const struct kernel_symbols *kernel)
 {
-	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
-	GByteArray *maps = g_byte_array_new(), *symbols = g_byte_array_new();
+	GByteArray *maps = g_byte_array_new();
 
 	describe_kernel_maps(describer->event, pid, kernel, maps);
-	g_async_queue_push(describer->batches, maps);
+	batches_add(describer->batches, maps);
 	if (pid != HOST_PID && kernel->text.size)
 		add_guest_build_id(describer, pid, kernel);
-	machine_note_kernel(pid, time_ns, kernel, describer->tables, notes);
-	for (size_t i = 0; i < notes->len; i++)
-		note_encode(notes->pdata[i], symbols);
-	g_async_queue_push(describer->batches, symbols);
+	batches_add_kernel(describer->batches, pid, time_ns, kernel);
 }
 
 static void describe_processes(struct describer *describer, const struct job *job)
@@ -112,14 +98,14 @@ static void describe_processes(struct describer *describer, const struct job *jo
 	for (size_t i = 0; i < pids->len; i++) {
 		describe_process(describer->event, g_array_index(pids, int32_t, i), cache, batch);
 		if (batch->len >= BATCH_SIZE) {
-			g_async_queue_push(describer->batches, batch);
+			batches_add(describer->batches, batch);
 			batch = g_byte_array_new();
 		}
 	}
 	describe_bpf_programs(describer->event, batch);
 	if (describer->event->attr.cgroup)
 		describe_cgroups(describer->event, batch);
-	g_async_queue_push(describer->batches, batch);
+	batches_add(describer->batches, batch);
 }
 
 static void describe_bystanders(struct describer *describer, const struct job *job)
@@ -131,12 +117,12 @@ static void describe_bystanders(struct describer *describer, const struct job *j
 		if (!number_list_has(describer->pids, g_array_index(pids, int32_t, i)))
 			describe_threads(describer->event, g_array_index(pids, int32_t, i), batch);
 	}
-	g_async_queue_push(describer->batches, batch);
+	batches_add(describer->batches, batch);
 	for (size_t i = 0; i < vms->len; i++) {
 		SCOPED(vm_identity_deinit)
 		struct vm_identity identity = hypervisor_identify(g_array_index(vms, int32_t, i));
-		deliver_note(describer, machine_note_bystander(g_array_index(vms, int32_t, i), job->time_ns,
-							       identity.name));
+		batches_add_note(describer->batches, machine_note_bystander(g_array_index(vms, int32_t, i),
+									    job->time_ns, identity.name));
 	}
 }
 
@@ -185,14 +171,8 @@ static void note_problem(struct describer *describer, struct watched *watched, c
 		warnings_add(describer->sources.warnings, "the host's kernel will have no names: %s",
 			     problem);
 	else
-		deliver_note(describer, machine_note_problem(watched->pid, watched->time_ns, problem));
-}
-
-static void deliver_no_kernel(struct describer *describer, const struct watched *watched)
-{
-	SCOPED(kernel_symbols_release) struct kernel_symbols *none = kernel_symbols_create("");
-
-	deliver_kernel(describer, watched->pid, watched->time_ns, none);
+		batches_add_note(describer->batches,
+				 machine_note_problem(watched->pid, watched->time_ns, problem));
 }
 
 /* Takes @programs over. */
@@ -204,7 +184,7 @@ static void deliver_programs(struct describer *describer, struct watched *watche
 	made_code_note_programs(watched->pid, watched->programs, watched->programs_ns, programs, time_ns,
 				notes);
 	for (size_t i = 0; i < notes->len; i++)
-		deliver_note(describer, notes->pdata[i]);
+		batches_add_note(describer->batches, notes->pdata[i]);
 	g_array_unref(watched->programs);
 	watched->programs = programs;
 	watched->programs_ns = time_ns;
@@ -229,7 +209,7 @@ static void describe_kernel(struct describer *describer, const struct job *job)
 	if (err)
 		note_problem(describer, watched, error_message(err));
 	if (found.gone && !found.kernel)
-		deliver_no_kernel(describer, watched);
+		batches_add_kernel(describer->batches, watched->pid, watched->time_ns, NULL);
 	if (found.kernel)
 		deliver_kernel(describer, watched->pid, watched->time_ns, found.kernel);
 	if (found.gone)
@@ -248,7 +228,7 @@ static void describe_vm(struct describer *describer, const struct job *job)
 {
 	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(job->pid);
 
-	deliver_note(describer, machine_note_vm(job->pid, job->time_ns, identity.name));
+	batches_add_note(describer->batches, machine_note_vm(job->pid, job->time_ns, identity.name));
 	g_mutex_lock(&describer->lock);
 	job->watched->name = TAKE(identity.name);
 	g_mutex_unlock(&describer->lock);
@@ -261,7 +241,8 @@ static void describe_vcpu(struct describer *describer, const struct job *job)
 	int32_t index = hypervisor_vcpu_index(job->pid, job->tid);
 
 	if (index >= 0)
-		deliver_note(describer, machine_note_vcpu(job->pid, job->time_ns, job->tid, index));
+		batches_add_note(describer->batches,
+				 machine_note_vcpu(job->pid, job->time_ns, job->tid, index));
 }
 
 static void meet_process(struct describer *describer, const struct job *job)
@@ -291,8 +272,7 @@ struct describer *describer_create(const struct event *event, const struct descr
 		.sources = *sources,
 		.quick = g_thread_pool_new(run_job, describer, 2, FALSE, NULL),
 		.slow = g_thread_pool_new(run_job, describer, KERNEL_THREADS, FALSE, NULL),
-		.batches = g_async_queue_new_full((GDestroyNotify)g_byte_array_unref),
-		.tables = table_numbers_create(event->attr.sample_type & PERF_SAMPLE_ADDR),
+		.batches = batches_create(event->attr.sample_type & PERF_SAMPLE_ADDR),
 		.pids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
 		.watched = g_ptr_array_new_with_free_func(watched_destroy),
 		.latest = g_hash_table_new(NULL, NULL),
@@ -308,8 +288,7 @@ bool describer_destroy(struct describer *describer)
 		return false;
 	g_thread_pool_free(describer->quick, FALSE, TRUE);
 	g_thread_pool_free(describer->slow, FALSE, TRUE);
-	g_async_queue_unref(describer->batches);
-	table_numbers_destroy(describer->tables);
+	batches_destroy(describer->batches);
 	g_array_unref(describer->pids);
 	g_ptr_array_unref(describer->watched);
 	g_hash_table_unref(describer->latest);
@@ -383,11 +362,6 @@ void describer_refresh(struct describer *describer, uint64_t time_ns)
 	}
 }
 
-GByteArray *describer_take(struct describer *describer)
-{
-	return g_async_queue_try_pop(describer->batches);
-}
-
 bool describer_is_idle(struct describer *describer)
 {
 	return !g_atomic_int_get(&describer->open_jobs);
@@ -414,7 +388,7 @@ void describer_write_build_ids(struct describer *describer, struct writer *write
 		writer_add_feature(writer, FEATURE_BUILD_ID, describer->guest_build_ids);
 }
 
-struct table_numbers *describer_later_tables(struct describer *describer)
+struct batches *describer_batches(struct describer *describer)
 {
-	return table_numbers_create_after(describer->tables);
+	return describer->batches;
 }

@@ -6,7 +6,7 @@
 
 #include "host/base/warnings.h"
 #include "host/perfdata/writer.h"
-#include "host/symbols/kernel_symbols.h"
+#include "host/record/batches.h"
 
 struct kernel_finding {
 	struct kernel_symbols *kernel; /* If it is new, or has changed. */
@@ -45,7 +45,6 @@ struct describer_sources {
 };
 
 struct describer;
-struct table_numbers;
 
 struct describer *describer_create(const struct event *event, const struct describer_sources *sources);
 /* Returns false, and frees nothing, if a thread is stuck. */
@@ -62,18 +61,12 @@ void describer_add_vcpu(struct describer *describer, int32_t pid, int32_t tid, u
 /* Looks again for kernels that are missing or have changed. Call it about once a second. */
 void describer_refresh(struct describer *describer, uint64_t time_ns);
 
-/* The next batch of finished records, which the caller frees, or NULL. */
-GByteArray *describer_take(struct describer *describer);
+/* What it has finished. */
+struct batches *describer_batches(struct describer *describer);
 bool describer_is_idle(struct describer *describer);
 
 /* The names of the VMs that have had @pid, or NULL. The caller frees them. */
 char *describer_vm_name(struct describer *describer, int32_t pid);
-
-/*
- * Numbers for the symbol tables that follow the last batch taken; the caller destroys them. They share no
- * table with the describer, whose batch may have come too late for the file, or have been too large.
- */
-struct table_numbers *describer_later_tables(struct describer *describer);
 
 /* perf tells guests apart only if the table of build ids lists them. */
 void describer_write_build_ids(struct describer *describer, struct writer *writer);

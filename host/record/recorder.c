@@ -57,7 +57,7 @@ struct recorder {
 
 static bool poll_for(struct pollfd *fds, size_t count, uint64_t timeout_ns)
 {
-	struct timespec timeout = { (time_t)(timeout_ns / SECOND_NS), (long)(timeout_ns % SECOND_NS) };
+	struct timespec timeout = timespec_from_ns(timeout_ns);
 
 	return ppoll(fds, count, &timeout, NULL) > 0;
 }
@@ -216,17 +216,20 @@ static struct error *start(struct recorder *recorder)
 	return NULL;
 }
 
-static void add_names(struct recorder *recorder, const GByteArray *records)
+static bool add_names(void *context, const GByteArray *records)
 {
+	struct recorder *recorder = context;
 	struct intake *intake = &recorder->intake;
+	bool fit = writer_size(intake->writer) + records->len <= intake->size_limit;
 
-	if (writer_size(intake->writer) + records->len <= intake->size_limit) {
+	if (fit) {
 		writer_add_bytes(intake->writer, records->data, records->len);
 	} else if (!recorder->warned_of_room) {
 		warnings_add(recorder->options->sources.warnings,
-			     "some names did not fit in the file; report will look for them on this host");
+			     "some names did not fit in the file; report may find them on this host");
 		recorder->warned_of_room = true;
 	}
+	return fit;
 }
 
 static struct error *collect(struct recorder *recorder)
@@ -236,8 +239,7 @@ static struct error *collect(struct recorder *recorder)
 
 	recorder->rounds_started |=
 		describer_is_idle(recorder->describer) || now > recorder->start_ns + ROUND_DELAY_NS;
-	for (GByteArray *batch; (batch = describer_take(recorder->describer)); g_byte_array_unref(batch))
-		add_names(recorder, batch);
+	batches_drain(describer_batches(recorder->describer), &(struct batch_sink){ add_names, recorder });
 	g_byte_array_set_size(recorder->drained, 0);
 	counters_drain(recorder->counters, recorder->drained);
 	intake_add(intake, recorder->drained);
@@ -361,7 +363,7 @@ static struct error *run_epilogue(struct recorder *recorder)
 	TRY(flush(recorder));
 	read_signals(recorder);
 	pthread_sigmask(SIG_SETMASK, &recorder->signals.old_mask, &blocked);
-	struct table_numbers *tables = describer_later_tables(recorder->describer);
+	struct table_numbers *tables = batches_later_tables(describer_batches(recorder->describer));
 	epilogue->run(epilogue->context, path, tables, notes);
 	table_numbers_destroy(tables);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
