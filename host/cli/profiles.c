@@ -1,5 +1,6 @@
 #include "host/cli/profiles.h"
 
+#include "host/base/clock.h"
 #include "host/base/suggest.h"
 #include "host/cli/messages.h"
 #include "host/cli/terminal.h"
@@ -25,7 +26,7 @@ static int64_t end_time_of(const char *path)
 
 	return stat(path, &status) || !S_ISREG(status.st_mode)
 		       ? g_get_real_time() * 1000
-		       : MAX(status.st_mtim.tv_sec, 0) * 1000000000 + status.st_mtim.tv_nsec;
+		       : MAX(status.st_mtim.tv_sec, 0) * (int64_t)SECOND_NS + status.st_mtim.tv_nsec;
 }
 
 static uint64_t bin_width_ns(struct analysis *analysis)

@@ -1,5 +1,6 @@
 #include "host/cli/record_periods.h"
 
+#include "host/base/clock.h"
 #include "host/base/io.h"
 #include "host/cli/messages.h"
 #include "host/cli/profiles.h"
@@ -9,8 +10,6 @@
 #include <poll.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
-
-#define SECOND_NS 1000000000LL
 
 struct run {
 	const struct period_flags *periods;
@@ -101,10 +100,9 @@ static struct error *publish_pprof(struct run *run, int64_t start_s, char **ret_
 static struct error *publish(void *context, const struct recorder_result *result, char **ret_path)
 {
 	struct run *run = context;
-	int64_t to_unix_ns = (g_get_real_time() - g_get_monotonic_time()) * 1000;
-	int64_t start_s = ((int64_t)result->start_ns + to_unix_ns) / SECOND_NS;
-	int64_t end_ns = (int64_t)result->end_ns + to_unix_ns;
-	struct timespec end = { end_ns / SECOND_NS, end_ns % SECOND_NS };
+	uint64_t to_unix_ns = (uint64_t)g_get_real_time() * 1000 - now_ns();
+	int64_t start_s = (int64_t)((result->start_ns + to_unix_ns) / SECOND_NS);
+	struct timespec end = timespec_from_ns(result->end_ns + to_unix_ns);
 
 	futimens(run->recording.fd, (struct timespec[]){ end, end });
 	return run->periods->format == PERIODS_AS_PPROF ? publish_pprof(run, start_s, ret_path)

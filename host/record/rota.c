@@ -144,11 +144,11 @@ static void obey_signals(struct rota *rota)
 
 static uint64_t time_to_launch_ns(const struct rota *rota)
 {
-	uint64_t horizon_ns = now_ns() + MIN(LEAD_NS, rota->options->every_ns);
+	uint64_t lead_ns = MIN(LEAD_NS, rota->options->every_ns);
 
 	if (!rota->left_ns || rota->preparing || rota->count == MOST_AT_ONCE)
 		return UINT64_MAX;
-	return rota->due_ns - MIN(rota->due_ns, horizon_ns);
+	return time_until_ns(rota->due_ns - MIN(rota->due_ns, lead_ns));
 }
 
 static void run_periods(struct rota *rota)

@@ -1,5 +1,6 @@
 #include "host/report/script_line.h"
 
+#include "host/base/clock.h"
 #include "host/base/text.h"
 #include "host/perfdata/record_text.h"
 #include "host/report/append.h"
@@ -121,7 +122,6 @@ static void append_heading(const struct heading *heading, uint32_t shown, bool p
 {
 	static const char *const modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = { "",  "K", "U", "H",
 									      "G", "g", "",  "" };
-	const uint64_t second_ns = 1000000000;
 
 	if (shown & SHOW(COMM)) {
 		for (size_t width = padded ? strlen(heading->comm) : 16; width < 16; width++)
@@ -139,9 +139,9 @@ static void append_heading(const struct heading *heading, uint32_t shown, bool p
 	if (shown & SHOW(MISC))
 		g_string_append_printf(out, "%-6s", modes[heading->misc & PERF_RECORD_MISC_CPUMODE_MASK]);
 	if (shown & SHOW(TIME)) {
-		append_number(out, heading->time_ns / second_ns, 5, ' ');
+		append_number(out, heading->time_ns / SECOND_NS, 5, ' ');
 		append_number(g_string_append_c(out, '.'),
-			      heading->time_ns % second_ns / (nanoseconds ? 1 : 1000), nanoseconds ? 9 : 6,
+			      heading->time_ns % SECOND_NS / (nanoseconds ? 1 : 1000), nanoseconds ? 9 : 6,
 			      '0');
 		append_text(out, ": ");
 	}

@@ -1,4 +1,5 @@
 /* The text for single exits: each vCPU's last ones, or the slow ones. */
+#include "host/base/clock.h"
 #include "host/base/text.h"
 #include "host/report/grid.h"
 #include "host/report/stat.h"
@@ -57,7 +58,7 @@ static void write_frame(const struct stat_report *report, uint32_t site, FILE *o
 static void write_exit(const struct stat_report *report, const struct exit *exit, bool with_owner, FILE *out)
 {
 	const struct stacks *stacks = &report->pipeline->stacks;
-	g_autofree char *lead = g_strdup_printf("  %" PRIu64 ".%06" PRIu64 "  ", exit->time_ns / 1000000000,
+	g_autofree char *lead = g_strdup_printf("  %" PRIu64 ".%06" PRIu64 "  ", exit->time_ns / SECOND_NS,
 						exit->time_ns / 1000 % 1000000);
 	g_autofree char *fault = fault_describe(&exit->fault);
 	g_autoptr(GString) text = g_string_new(NULL);
