@@ -77,7 +77,19 @@ set_work() {
 	names_match_kallsyms db "$LAB/guestmount/$pid/proc/kallsyms"
 }
 
-@test "so have a 6.12 guest's, in every output; perf opens the file, and it holds none of the guest's stack" {
+# Where emulation is slow, finding all the guests' kernels outlasts the recorder's wait.
+@test "with no target either, its stacks are whole from when its kernel is found" {
+	local pid
+	pid=$(guest_pid db)
+	set_work db 'exec workload'
+	while_running "$pid" "kvmprof record -g & recorder=\$!
+		until kvmprof info --format json 2> /dev/null | jq '.machines[] | select(.pid == $pid) | .kernel' | grep -q cloud
+		do kill -0 \$recorder; sleep 1; done
+		cut -d' ' -f1 /proc/uptime > /out/found; sleep 6; kill -INT \$recorder; wait \$recorder"
+	workload_is_followed db workload --time "$(cat "$LAB/found"),"
+}
+
+@test "a 6.12 guest's samples have all that too, in every output; perf opens the file, and it holds none of the guest's stack" {
 	local pid
 	pid=$(guest_pid web)
 	set_work web 'exec workload on-the-stack-only'
