@@ -49,7 +49,7 @@ load lab
 }
 
 @test "B3, E7: kcore gives perf's instructions, and the recording keeps the kernel's variables" {
-	run -0 recorded 'kvmprof record -d -e cpu-clock:k -- dd if=/dev/urandom of=/dev/null bs=64k count=100 status=none
+	run -0 recorded 'kvmprof record -d -e cpu-clock:k -- dd if=/dev/urandom of=/dev/null bs=64k count=400 status=none
 		for tool in kvmprof perf; do $tool script -i kvmprof.data -F ip,insn -S chacha_permute > /out/$tool.txt; done
 		grep -w jiffies_64 /proc/kallsyms'
 	holds "$(grep -c insn: "$LAB/kvmprof.txt") > 20"

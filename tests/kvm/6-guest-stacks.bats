@@ -5,17 +5,19 @@ load lab
 START='_start;__libc_start_main(_impl)?;(__libc_start_call_main|\[libc.so.6\]);main'
 SYSCALL='entry_SYSCALL_64(_after_hwframe)?;do_syscall_64'
 INTERRUPT='(asm_[a-z0-9_]+|error_entry)'
+# The share of interrupts and entry code depends on the emulator's speed. The stacks of these functions do not.
+WORK='.*;(spin_long|spin_short|chacha_permute|wp512_process_buffer)'
 
-# usage: stacks PATTERN     The samples in folded.txt whose line, up to its count, matches.
+# usage: stacks PATTERN [FILE]     The samples in folded.txt whose line, up to its count, matches.
 stacks() {
-	{ grep -E "^($1) [0-9]+\$" folded.txt || true; } | awk '{ sum += $NF } END { print sum + 0 }'
+	{ grep -E "^($1) [0-9]+\$" "${2:-folded.txt}" || true; } | awk '{ sum += $NF } END { print sum + 0 }'
 }
 
-# usage: most PERCENT PART WHOLE     Two patterns. Shows the stacks that fall short.
+# usage: most PERCENT PART WHOLE     Of the stacks that match WHOLE, those that match PART. Shows the others.
 most() {
 	local part whole
-	part=$(stacks "$2") whole=$(stacks "$3")
-	grep -E "^($3) " folded.txt | grep -vE "^($2) [0-9]+\$" | sort -t' ' -k2 -nr | head -n 10
+	part=$(stacks "$2" <(grep -E "^($3) [0-9]+\$" folded.txt)) whole=$(stacks "$3")
+	grep -E "^($3) [0-9]+\$" folded.txt | grep -vE "^($2) [0-9]+\$" | sort -t' ' -k2 -nr | head -n 10
 	echo "# $part of $whole" >&3
 	holds "$whole >= 100 && $part * 100 >= $whole * $1"
 }
@@ -30,7 +32,9 @@ workload_is_followed() {
 	local either='x64_sys_call|syscall_(enter_from|exit_to)_user_mode'
 	local reading="(__libc_)?read(;$SYSCALL(;($either|__x64_sys_read|ksys_read)(;.*)?)?)?"
 	local writing="(__libc_)?write(;$SYSCALL(;($either|__x64_sys_write|ksys_write)(;.*)?)?)?"
-	most "${FLOOR:-95}" "$machine;$comm;$START;($spin|kernel_work(;$reading|;$writing)?)" '.*'
+	local whole="$machine;$comm;$START;($spin|kernel_work(;$reading|;$writing)?)"
+	most "${FLOOR:-95}" "$whole" '.*'
+	most 99 "$whole" "$WORK"
 	holds "$(stacks '.*;ksys_read;vfs_read;(.*;)?get_random_bytes_user;.*chacha_permute') >= 10"
 	holds "$(stacks '.*;ksys_write;vfs_write;.*;hash_sendmsg;.*;wp512_update;wp512_process_buffer') >= 10"
 }
@@ -119,7 +123,9 @@ set_work() {
 	FLOOR=90 workload_is_followed big workload
 	same "$(rows vcpu,guest-pid --guest-comm workload | cut -d, -f2-)" "1,$INNER"
 	kvmprof report -i "$LAB/intel.data" --guest-comm workload --format folded > folded.txt
-	most 70 "big;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;.*)?)?)" '.*'
+	local whole="big;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;.*)?)?)"
+	most 70 "$whole" '.*'
+	most 99 "$whole" "$WORK"
 }
 
 @test "a PIE program without frame pointers, and one in a container, whose files are only on the guest's disk" {
@@ -164,6 +170,7 @@ set_work() {
 	kvmprof report --guest-comm varied --format folded | grep -v '_syscall_64\|asm_\|entry_' > folded.txt
 	# The rest is mostly their start, whose CPUID exits are slow under emulation.
 	most 75 "db;varied;$START;spin_briefly(;.*)?" '.*'
+	most 99 "db;varied;$START;spin_briefly" '.*;spin_briefly'
 	same "$(rows guest-comm --guest-pid 0 | cut -d, -f2)" '[idle]'
 }
 
