@@ -232,10 +232,22 @@ static bool add_names(void *context, const GByteArray *records)
 	return fit;
 }
 
+static void tell_of_full_file(const struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+
+	if (options->max_size && recorder->intake.size_limit + recorder->trailer_size >= options->max_size)
+		warnings_add(options->sources.warnings, "stopped: the file has reached --max-size");
+	else
+		warnings_add(options->sources.warnings, "stopped: the disk of %s is nearly full",
+			     options->path);
+}
+
 static struct error *collect(struct recorder *recorder)
 {
 	struct intake *intake = &recorder->intake;
 	uint64_t now = now_ns(), size_before = writer_size(intake->writer);
+	bool was_full = intake->full;
 
 	recorder->rounds_started |=
 		describer_is_idle(recorder->describer) || now > recorder->start_ns + ROUND_DELAY_NS;
@@ -244,6 +256,8 @@ static struct error *collect(struct recorder *recorder)
 	counters_drain(recorder->counters, recorder->drained);
 	intake_add(intake, recorder->drained);
 	bool caught_up = intake_add_finished(intake);
+	if (intake->full && !was_full)
+		tell_of_full_file(recorder);
 	if (recorder->rounds_started && caught_up && writer_size(intake->writer) > size_before &&
 	    now >= recorder->next_round_ns) {
 		intake_end_round(intake);
@@ -394,12 +408,6 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 		options->stacks->methods->set_running(options->stacks, false);
 	signal_command(recorder, ending);
 	tell_of_unsampled_cpus(recorder);
-	if (ending == FILE_IS_FULL && options->max_size &&
-	    intake->size_limit + recorder->trailer_size >= options->max_size)
-		warnings_add(options->sources.warnings, "stopped: the file has reached --max-size");
-	else if (ending == FILE_IS_FULL)
-		warnings_add(options->sources.warnings, "stopped: the disk of %s is nearly full",
-			     options->path);
 	TRY(collect(recorder));
 	TRY(await_descriptions(recorder));
 	TRY(await_stacks(recorder));

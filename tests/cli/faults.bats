@@ -78,6 +78,16 @@ reaches() {
 	holds "$(count symbol 'three_parts|one_part') * 10 > $(count machine host) * 9"
 }
 
+# The recorder wakes when its command has ended or its time is up, with all the samples still in the rings.
+@test "a file that fills only in the last drain says so, once" {
+	run -0 kvmprof record -g -F 10000 --max-size 60K -- sh -c 'kill -STOP $PPID; subject 1000
+		(sleep 0.3; kill -CONT $PPID) &'
+	same "$(grep -c 'reached --max-size' <<< "$output")" 1
+	run -0 kvmprof record -g -F 10000 --max-size 60K --duration 0.5 -- sh -c 'kill -STOP $PPID; subject 1000
+		kill -CONT $PPID; exec sleep 10'
+	same "$(grep -c 'reached --max-size' <<< "$output")" 1
+}
+
 @test "a pid that is used again names each program from its own file" {
 	needs_namespaces
 	cp "$SUBJECT" first
