@@ -4,7 +4,7 @@ void first_pass_init(struct first_pass *pass)
 {
 	*pass = (struct first_pass){
 		.recording = { .first_sample_ns = UINT64_MAX, .possible_vms = g_hash_table_new(NULL, NULL) },
-		.notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy),
+		.notes = note_list_create(),
 	};
 	metadata_init(&pass->recording.metadata);
 	losses_init(&pass->recording.losses);

@@ -48,6 +48,20 @@ void note_encode(const struct note *note, GByteArray *out)
 	} while (done < note->payload->len);
 }
 
+GPtrArray *note_list_create(void)
+{
+	return g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
+}
+
+GByteArray *note_list_encode(const GPtrArray *notes)
+{
+	GByteArray *records = g_byte_array_new();
+
+	for (size_t i = 0; i < notes->len; i++)
+		note_encode(notes->pdata[i], records);
+	return records;
+}
+
 struct error *note_decode(struct cursor body, struct note **partial, struct note **ret)
 {
 	const uint8_t *start = cursor_take(&body, sizeof(magic));

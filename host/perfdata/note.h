@@ -51,6 +51,10 @@ static inline struct cursor note_payload(const struct note *note)
 /* Appends as many records as the payload needs. */
 void note_encode(const struct note *note, GByteArray *out);
 
+/* An array that owns its notes. */
+GPtrArray *note_list_create(void);
+GByteArray *note_list_encode(const GPtrArray *notes);
+
 /*
  * Takes the body of the next RECORD_NOTE. *@partial holds a note between its records, and starts as NULL.
  * *@ret is a note that this record completed, or NULL.

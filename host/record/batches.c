@@ -66,14 +66,12 @@ void batches_add_note(struct batches *batches, struct note *note)
 static GByteArray *encode_kernel(struct batches *batches, int32_t pid, uint64_t time_ns,
 				 const struct kernel_symbols *kernel)
 {
-	SCOPED(kernel_symbols_release) struct kernel_symbols *none = kernel_symbols_create("");
-	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
-	GByteArray *records = g_byte_array_new();
+	SCOPED(kernel_symbols_release)
+	struct kernel_symbols *none = kernel ? NULL : kernel_symbols_create("");
+	g_autoptr(GPtrArray) notes = note_list_create();
 
 	machine_note_kernel(pid, time_ns, kernel ? kernel : none, batches->tables, notes);
-	for (size_t i = 0; i < notes->len; i++)
-		note_encode(notes->pdata[i], records);
-	return records;
+	return note_list_encode(notes);
 }
 
 void batches_add_kernel(struct batches *batches, int32_t pid, uint64_t time_ns,

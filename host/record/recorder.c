@@ -367,8 +367,7 @@ static struct error *await_stacks(struct recorder *recorder)
 static struct error *run_epilogue(struct recorder *recorder)
 {
 	const struct epilogue *epilogue = &recorder->options->epilogue;
-	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
-	g_autoptr(GByteArray) records = g_byte_array_new();
+	g_autoptr(GPtrArray) notes = note_list_create();
 	g_autofree char *path = io_fd_path(recorder->output.fd, NULL);
 	sigset_t blocked;
 
@@ -381,8 +380,7 @@ static struct error *run_epilogue(struct recorder *recorder)
 	epilogue->run(epilogue->context, path, tables, notes);
 	table_numbers_destroy(tables);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-	for (size_t i = 0; i < notes->len; i++)
-		note_encode(notes->pdata[i], records);
+	g_autoptr(GByteArray) records = note_list_encode(notes);
 	update_size_limit(recorder);
 	add_names(recorder, records);
 	return NULL;

@@ -64,10 +64,9 @@ static void add_task(GPtrArray *notes)
 
 int main(void)
 {
-	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
+	g_autoptr(GPtrArray) notes = note_list_create();
 	g_autoptr(GArray) before = g_array_new(FALSE, FALSE, sizeof(struct guest_program)),
 			  now = g_array_copy(before);
-	g_autoptr(GByteArray) out = g_byte_array_new();
 
 	add_kernels(notes);
 	add_files(notes);
@@ -79,7 +78,6 @@ int main(void)
 	g_ptr_array_add(notes, machine_note_bystander(200, 1, "db"));
 	g_ptr_array_add(notes, machine_note_problem(200, 1, "it is encrypted"));
 	g_ptr_array_add(notes, note_create(NOTE_END, HOST_PID, 0));
-	for (size_t i = 0; i < notes->len; i++)
-		note_encode(notes->pdata[i], out);
+	g_autoptr(GByteArray) out = note_list_encode(notes);
 	return fwrite(out->data, out->len, 1, stdout) != 1;
 }

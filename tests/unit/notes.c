@@ -63,7 +63,7 @@ TEST(a_stored_symbol_table_counts_from_its_origin)
 static uint32_t table_stored_for(const char *function, struct table_numbers *numbers)
 {
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("");
-	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func((GDestroyNotify)note_destroy);
+	g_autoptr(GPtrArray) notes = note_list_create();
 
 	kernel->text.symbols = symtab_create();
 	symtab_append(kernel->text.symbols, 0, 0x10, function);
