@@ -7,6 +7,15 @@ BASE=0x555500000000
 unset COLUMNS SUDO_USER XDG_CACHE_HOME DEBUGINFOD_URLS
 export LC_ALL=C
 
+# usage: abort_test LOG     Fails the test even from a pipeline or a command substitution, whose status bats never sees.
+abort_test() {
+	cat "$1" >&2
+	echo "kvmprof failed in ${FUNCNAME[1]}" >&2
+	kill -USR1 $$
+	exit 1
+}
+trap 'exit 1' USR1
+
 enter_own_directory() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export HOME=$BATS_TEST_TMPDIR
@@ -40,7 +49,7 @@ refused() {
 
 # usage: rows KEYS [FLAG...]     "SAMPLES,KEY,..." for each row of a report, sorted by the keys.
 rows() {
-	kvmprof report --format csv --sort "$@" > rows.csv 2> rows.err || { cat rows.err >&2; echo failed; }
+	kvmprof report --format csv --sort "$@" > rows.csv 2> rows.err || abort_test rows.err
 	tail -n +2 rows.csv | cut -d, -f1,4- | sort -t, -k2
 }
 
@@ -88,8 +97,8 @@ host_rows_agree_with_perf() {
 	libc_functions > libc.functions
 	perf report -i "$file" --stdio --no-children -g none -n -t $'\t' --sort comm,dso,sym "$@" 2> perf.err |
 		awk -F' *\t *' '!/^#/ && $5 ~ /^\[[.k]\]/ { print $2 "\t" $3 "\t" $4 "\t" substr($5, 5) }' | sum_rows > perf.rows
-	kvmprof report -i "$file" --host --format json --sort comm,dso,symbol "$@" |
-		jq -r '.rows[] | [.samples, .comm, .dso, .symbol] | @tsv' | sum_rows > our.rows
+	kvmprof report -i "$file" --host --format json --sort comm,dso,symbol "$@" > our.json
+	jq -r '.rows[] | [.samples, .comm, .dso, .symbol] | @tsv' our.json | sum_rows > our.rows
 	[ -s perf.rows ]
 	diff perf.rows our.rows || true
 	awk -F'\t' '{ gap[$1 FS $2 FS $3] += FILENAME == "perf.rows" ? $4 : -$4; total += $4 }
@@ -118,7 +127,8 @@ sum_rows() {
 
 # usage: frames [FLAG...]     Each distinct stack, from its outermost frame, with its count.
 frames() {
-	kvmprof report --format folded "$@" 2> frames.err | cut -d';' -f3- | sort
+	kvmprof report --format folded "$@" > frames.out 2> frames.err || abort_test frames.err
+	cut -d';' -f3- frames.out | sort
 }
 
 # For a file's setup_file.
