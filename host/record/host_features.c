@@ -1,16 +1,23 @@
 #include "host/record/host_features.h"
 
 #include "host/base/bytes.h"
+#include "host/base/clock.h"
 #include "host/perfdata/metadata.h"
+#include "host/record/procfs.h"
 #include "host/record/tracefs.h"
 #include "host/symbols/kernel_files.h"
 
 #include <sys/utsname.h>
 
 #ifdef __x86_64__
-#include "host/record/procfs.h"
 #include <cpuid.h>
 #endif
+
+enum {
+	HEADER_CLOCKID = 23,
+	HEADER_CLOCK_DATA = 29,
+	CLOCK_DATA_VERSION = 1,
+};
 
 /* Leaves @content empty for the next. */
 static void add(struct writer *writer, unsigned feature, GByteArray *content)
@@ -52,6 +59,21 @@ static void add_branch_capacity(struct writer *writer, GByteArray *content)
 	add_text(writer, FEATURE_CPU_CAPABILITIES, content, g_strchomp(capacity));
 }
 
+/* One moment on both the samples' clock and the wall clock gives every sample its time of day. */
+static void add_clock(struct writer *writer, GByteArray *content)
+{
+	struct timespec resolution;
+
+	clock_getres(CLOCK_MONOTONIC, &resolution);
+	bytes_put_u64(content, (uint64_t)resolution.tv_sec * SECOND_NS + (uint64_t)resolution.tv_nsec);
+	add(writer, HEADER_CLOCKID, content);
+	bytes_put_u32(content, CLOCK_DATA_VERSION);
+	bytes_put_u32(content, CLOCK_MONOTONIC);
+	bytes_put_u64(content, (uint64_t)g_get_real_time() * 1000);
+	bytes_put_u64(content, now_ns());
+	add(writer, HEADER_CLOCK_DATA, content);
+}
+
 static void note_support_events(struct writer *writer, const struct event_list *events)
 {
 	SCOPED(note_release) struct note *note = note_create(NOTE_SUPPORT, HOST_PID, 0);
@@ -81,6 +103,7 @@ void host_features_write(struct writer *writer, const struct event_list *events,
 	add(writer, FEATURE_CPU_COUNT, content);
 	add_cpu_id(writer, content);
 	add_branch_capacity(writer, content);
+	add_clock(writer, content);
 	note_support_events(writer, events);
 	metadata_put_command_line(content, command_line);
 	add(writer, FEATURE_COMMAND_LINE, content);
