@@ -15,6 +15,12 @@ enum {
 	RECORD_MAX_SIZE = 0xfff8,
 };
 
+/* Linux 6.19 can unwind a sample's user stack later, when its thread returns to user mode. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* Ends a chain. The cookie of such a record follows. */
+enum {
+	RECORD_CALLCHAIN_DEFERRED = 22
+};
+
 /* Records that a tool writes, not the kernel. */
 enum {
 	RECORD_FIRST_TOOL_TYPE = 64,
@@ -40,11 +46,16 @@ enum {
 	FEATURE_TOOL_VERSION = 5,
 	FEATURE_ARCH = 6,
 	FEATURE_CPU_COUNT = 7,
+	FEATURE_CPU_DESCRIPTION = 8,
 	FEATURE_CPU_ID = 9,
+	FEATURE_TOTAL_MEMORY = 10,
 	FEATURE_COMMAND_LINE = 11,
 	FEATURE_EVENT_NAMES = 12,
+	FEATURE_CLOCKID = 23,
+	FEATURE_DIR_FORMAT = 24,
 	FEATURE_COMPRESSION = 27,
 	FEATURE_CPU_CAPABILITIES = 28,
+	FEATURE_CLOCK_DATA = 29,
 	FEATURE_PMU_CAPABILITIES = 31,
 	FEATURE_COUNT = 256,
 };

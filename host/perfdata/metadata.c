@@ -5,7 +5,8 @@
 #include "host/perfdata/record.h"
 
 enum {
-	BUILD_ID_FIELD_SIZE = 24
+	BUILD_ID_FIELD_SIZE = 24,
+	CLOCK_DATA_VERSION = 1,
 };
 
 void metadata_init(struct metadata *metadata)
@@ -22,6 +23,8 @@ void metadata_deinit(struct metadata *metadata)
 	g_free(metadata->arch);
 	g_free(metadata->tool_version);
 	g_free(metadata->command_line);
+	g_free(metadata->cpu_description);
+	g_free(metadata->cpu_id);
 	event_list_deinit(&metadata->events);
 	g_hash_table_unref(metadata->build_ids);
 	g_bytes_unref(metadata->tracing_data);
@@ -117,10 +120,20 @@ static void read_capabilities(struct metadata *metadata, struct cursor *cur)
 	}
 }
 
+static void read_clock_data(struct metadata *metadata, struct cursor *cur)
+{
+	if (cursor_u32(cur) != CLOCK_DATA_VERSION)
+		return;
+	cursor_u32(cur); /* Which clock the samples have. */
+	uint64_t wall_ns = cursor_u64(cur), sample_ns = cursor_u64(cur);
+	if (!cur->overrun)
+		metadata->clock = (struct clock_reference){ wall_ns, sample_ns };
+}
+
 bool metadata_wants_feature(uint64_t feature)
 {
 	return feature <= FEATURE_EVENT_NAMES || feature == FEATURE_CPU_CAPABILITIES ||
-	       feature == FEATURE_PMU_CAPABILITIES;
+	       feature == FEATURE_CLOCK_DATA || feature == FEATURE_PMU_CAPABILITIES;
 }
 
 bool metadata_read_feature(struct metadata *metadata, uint64_t feature, struct cursor content)
@@ -150,6 +163,19 @@ bool metadata_read_feature(struct metadata *metadata, uint64_t feature, struct c
 		break;
 	case FEATURE_CPU_COUNT:
 		metadata->cpu_count = cursor_u32(&content);
+		metadata->cpus_online = cursor_peek_u32(&content, 0, metadata->cpu_count);
+		break;
+	case FEATURE_CPU_DESCRIPTION:
+		replace(&metadata->cpu_description, read_text(&content));
+		break;
+	case FEATURE_CPU_ID:
+		replace(&metadata->cpu_id, read_text(&content));
+		break;
+	case FEATURE_TOTAL_MEMORY:
+		metadata->memory_kib = cursor_u64(&content);
+		break;
+	case FEATURE_CLOCK_DATA:
+		read_clock_data(metadata, &content);
 		break;
 	case FEATURE_COMMAND_LINE:
 		replace(&metadata->command_line, read_command_line(&content));
@@ -186,6 +212,14 @@ void metadata_put_command_line(GByteArray *out, char *const *arguments)
 	bytes_put_u32(out, g_strv_length((char **)arguments));
 	for (; *arguments; arguments++)
 		metadata_put_text(out, *arguments);
+}
+
+void metadata_put_clock_data(GByteArray *out, uint32_t clock_id, struct clock_reference clock)
+{
+	bytes_put_u32(out, CLOCK_DATA_VERSION);
+	bytes_put_u32(out, clock_id);
+	bytes_put_u64(out, clock.wall_ns);
+	bytes_put_u64(out, clock.sample_ns);
 }
 
 void metadata_put_event_names(GByteArray *out, const struct event_list *events)

@@ -5,10 +5,18 @@
 #include "host/base/error.h"
 #include "host/perfdata/event.h"
 
+/* One moment on two clocks. It turns a sample's time into a time of day. */
+struct clock_reference {
+	uint64_t wall_ns; /* Since 1970, or 0 where the recording does not say. */
+	uint64_t sample_ns;
+};
+
 struct metadata {
 	/* Printable, or NULL where the recording does not say. */
-	char *hostname, *os_release, *arch, *tool_version, *command_line;
-	uint32_t cpu_count;
+	char *hostname, *os_release, *arch, *tool_version, *command_line, *cpu_description, *cpu_id;
+	uint32_t cpu_count, cpus_online;
+	uint64_t memory_kib;
+	struct clock_reference clock;
 	uint32_t branch_capacity; /* How many branches the CPU keeps, or 0. */
 	struct event_list events;
 	GHashTable *build_ids;
@@ -30,5 +38,7 @@ struct build_id metadata_build_id(const struct metadata *metadata, int32_t pid, 
 /* The content of a feature that holds one text, and of the features that hold more. */
 void metadata_put_text(GByteArray *out, const char *text);
 void metadata_put_command_line(GByteArray *out, char *const *arguments);
+/* @clock_id is the samples' clock, such as CLOCK_MONOTONIC. */
+void metadata_put_clock_data(GByteArray *out, uint32_t clock_id, struct clock_reference clock);
 void metadata_put_event_names(GByteArray *out, const struct event_list *events);
 void metadata_put_build_id(GByteArray *out, int32_t pid, const char *path, const struct build_id *id);

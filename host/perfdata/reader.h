@@ -21,12 +21,13 @@ struct recording {
 	uint64_t lost; /* Records or samples that the kernel had no room for. */
 	uint64_t trace_bytes; /* Of hardware trace, which is not decoded. */
 	struct losses losses; /* Only where exits can be timed: with tracepoints. */
+	struct deferred_chains *deferred;
 	/* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
 	GHashTable *possible_vms;
 	uint64_t first_sample_ns, last_sample_ns;
 };
 
-/* Walks the whole recording once. @path may be "-". Errors and warnings name the file. */
+/* Walks the whole recording once. @path may be a directory, or "-". Errors and warnings name the file. */
 struct error *reader_create(const char *path, const struct warnings *warnings, struct reader **ret);
 void reader_destroy(struct reader *reader);
 DEFINE_RELEASE(reader)

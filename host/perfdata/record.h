@@ -16,6 +16,7 @@ struct sample_record {
 	struct cursor callchain, raw;
 	size_t chain_offset; /* Of its count, in the record. */
 	struct sample_extras extras; /* Set only if the event has any: use record_extras(). */
+	struct cursor counters; /* Set only with PERF_SAMPLE_READ. */
 };
 
 /* MMAP and MMAP2. */
@@ -63,6 +64,11 @@ struct cgroup_record {
 	const char *path;
 };
 
+struct deferred_record {
+	uint64_t cookie;
+	struct cursor addresses;
+};
+
 struct record {
 	uint32_t type;
 	uint16_t misc;
@@ -81,6 +87,7 @@ struct record {
 		struct poke_record poke;
 		struct namespaces_record namespaces;
 		struct cgroup_record cgroup;
+		struct deferred_record deferred;
 		struct cursor fields; /* Of every other type. */
 		uint64_t lost; /* LOST and LOST_SAMPLES */
 		const struct note *note; /* RECORD_NOTE */

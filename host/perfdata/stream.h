@@ -5,6 +5,7 @@
 
 struct stream {
 	int fd;
+	const char *part; /* The name of its file in a directory, or NULL. Borrowed. */
 	bool swap;
 	bool unpacked; /* The file holds what was decompressed, so its offsets are not the recording's. */
 	uint64_t offset, end; /* Of the next record, and of the range. */
