@@ -10,7 +10,7 @@
 struct diff_flags {
 	struct key_list keys;
 	const struct format *format;
-	double percent_limit;
+	double percent_limit; /* Negative unless it is given. */
 	bool children;
 	struct stack_flags stacks;
 };
@@ -76,7 +76,8 @@ static struct error *run(struct analysis *analysis, const struct diff_flags *fla
 	SCOPED(profiles_deinit) struct profiles profiles = { 0 };
 	struct report report = { .keys = flags->keys,
 				 .children = flags->children,
-				 .percent_limit = flags->percent_limit };
+				 .percent_limit = flags->percent_limit < 0 ? 0.1 : flags->percent_limit,
+				 .limit_is_default = flags->percent_limit < 0 };
 	bool by_event = false;
 
 	if (!report.keys.count)
@@ -94,7 +95,7 @@ static struct error *run(struct analysis *analysis, const struct diff_flags *fla
 
 int command_diff(char **argv)
 {
-	struct diff_flags flags = { .format = diff_formats, .percent_limit = 0.1 };
+	struct diff_flags flags = { .format = diff_formats, .percent_limit = -1 };
 	SCOPED(analysis_deinit) struct analysis analysis;
 	const struct flag_group groups[] = {
 		{ "Files", analysis_file_flags, &analysis },

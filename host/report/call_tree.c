@@ -14,6 +14,8 @@ struct node {
 	struct counts total, self;
 	struct loop_sums loop;
 	uint32_t first_child, next_sibling; /* Plus one. Only those that are shown. */
+	uint32_t heaviest_child; /* Plus one. */
+	bool is_shown;
 };
 
 struct tree {
@@ -72,19 +74,71 @@ static int compare_nodes(const void *left, const void *right, void *context)
 		      intern_pointer(intern_row(&tree->keys, a)[1]));
 }
 
+static uint32_t parent_of(const struct tree *tree, uint32_t id)
+{
+	return (uint32_t)*intern_row(&tree->keys, id);
+}
+
+/* Returns how many more functions are shown with the node and all above it. A root is no function. */
+static size_t show_node(struct tree *tree, uint32_t id)
+{
+	size_t added = 0;
+
+	for (; id != ROOT && !node_at(tree, id)->is_shown; id = parent_of(tree, id)) {
+		node_at(tree, id)->is_shown = true;
+		added += parent_of(tree, id) != ROOT;
+	}
+	return added;
+}
+
+/* Follows each of the heaviest functions to the end of its heaviest stack: the outer frames alone say little.
+ */
+static void show_heaviest_stacks(struct tree *tree, size_t shown, size_t wanted)
+{
+	g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+	for (uint32_t id = 0; id < tree->nodes->len; id++) {
+		if (parent_of(tree, id) != ROOT)
+			g_array_append_val(functions, id);
+	}
+	g_array_sort_with_data(functions, compare_nodes, tree);
+	for (size_t i = 0; i < functions->len; i++) {
+		uint32_t id = g_array_index(functions, uint32_t, i);
+		node_at(tree, parent_of(tree, id))->heaviest_child = id + 1;
+	}
+	for (size_t i = functions->len; i-- && shown < wanted;) {
+		uint32_t id = g_array_index(functions, uint32_t, i);
+		while (node_at(tree, id)->heaviest_child)
+			id = node_at(tree, id)->heaviest_child - 1;
+		shown += show_node(tree, id);
+	}
+}
+
+static void choose_shown_nodes(struct tree *tree)
+{
+	size_t shown = 0;
+
+	for (uint32_t id = 0; id < tree->nodes->len; id++) {
+		if (table_percent(tree->table, node_at(tree, id)->total) >= tree->report->percent_limit)
+			shown += show_node(tree, id);
+	}
+	size_t wanted = rows_to_show(shown, tree->report->limit_is_default);
+	if (shown < wanted)
+		show_heaviest_stacks(tree, shown, wanted);
+}
+
 /* Each goes to the head of its parent's list, from the lightest on. */
 static void link_shown_nodes(struct tree *tree)
 {
 	g_autoptr(GArray) shown = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
 	for (uint32_t id = 0; id < tree->nodes->len; id++) {
-		if (table_percent(tree->table, node_at(tree, id)->total) >= tree->report->percent_limit)
+		if (node_at(tree, id)->is_shown)
 			g_array_append_val(shown, id);
 	}
 	g_array_sort_with_data(shown, compare_nodes, tree);
 	for (size_t i = 0; i < shown->len; i++) {
-		uint32_t id = g_array_index(shown, uint32_t, i),
-			 parent = (uint32_t)*intern_row(&tree->keys, id);
+		uint32_t id = g_array_index(shown, uint32_t, i), parent = parent_of(tree, id);
 		uint32_t *head = parent == ROOT ? &tree->first_root : &node_at(tree, parent)->first_child;
 		node_at(tree, id)->next_sibling = *head;
 		*head = id + 1;
@@ -142,6 +196,7 @@ void call_tree_write(const struct report *report, const struct table *table, con
 	paths_init(&paths, report, event);
 	for (uint32_t index = 0; index < paths_count(&paths); index++)
 		add_path(&tree, &paths, index);
+	choose_shown_nodes(&tree);
 	link_shown_nodes(&tree);
 	fprintf(out, "  Total     Self  %s\n",
 		report->tree == TREE_CALLEE ? "Function, and below it its callers"

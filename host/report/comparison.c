@@ -20,6 +20,8 @@ static int compare_changes(const void *left, const void *right, void *keys)
 
 	if (a_size != b_size)
 		return a_size > b_size ? -1 : 1;
+	if (a->percent[AFTER] != b->percent[AFTER])
+		return a->percent[AFTER] > b->percent[AFTER] ? -1 : 1;
 	return key_values_compare(keys, a->values, b->values);
 }
 

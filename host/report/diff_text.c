@@ -67,6 +67,7 @@ void diff_text(const struct report *report, FILE *out)
 	while (shown < comparison.changes->len &&
 	       ABS(change_size(comparison_at(&comparison, shown))) >= report->percent_limit)
 		shown++;
+	shown = MIN(rows_to_show(shown, report->limit_is_default), comparison.changes->len);
 	bool has_noise = shown && write_changes(report, &comparison, shown, out);
 	size_t rest = comparison.changes->len - shown;
 	g_autofree char *text =

@@ -109,7 +109,8 @@ void filter_explain_nothing(const struct filter *filter, const struct warnings *
 		const struct condition *condition = condition_at(filter, i);
 		if (!condition->met && condition->example)
 			warnings_add(warnings,
-				     "no sample has that %s; one has \"%s\", and --sort %s lists them all",
+				     "no sample has that %s; one has \"%s\", and a report by %s without this "
+				     "filter lists them all",
 				     condition->key->name, condition->example, condition->key->name);
 	}
 }

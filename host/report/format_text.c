@@ -118,7 +118,7 @@ static void write_event(const struct report *report, const char *event, FILE *ou
 
 	table_init(&table, report->parts,
 		   &(struct table_request){ &keys, event, report->children && !report->tree,
-					    report->percent_limit });
+					    report->percent_limit, report->limit_is_default });
 	if (!table.total.samples)
 		return;
 	fputc('\n', out);

@@ -21,6 +21,7 @@ struct report {
 	bool frames_have_lines; /* In stacks, a function is told apart by its line. */
 	size_t columns; /* The width that text must fit, or 0. */
 	double percent_limit; /* Text adds up the rows below it. */
+	bool limit_is_default;
 	bool colour;
 	bool all_gaps; /* Text lists every reason for unnamed samples. */
 };

@@ -28,14 +28,39 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return key_values_compare(builder->request->keys, a->values, b->values);
 }
 
-static void keep_rows_above(struct table *table, double percent_limit)
+/* The last of the @count heaviest rows. It spares sorting a long tail that is not shown. */
+static struct row last_of_heaviest(struct builder *builder, size_t count)
 {
+	g_autoptr(GArray) heaviest = g_array_new(FALSE, FALSE, sizeof(struct row));
+
+	for (size_t i = 0; i < builder->table->rows->len; i++) {
+		const struct row *row = table_row(builder->table, i);
+		guint place = heaviest->len;
+		while (place &&
+		       compare_rows(row, &g_array_index(heaviest, struct row, place - 1), builder) < 0)
+			place--;
+		if (place < count)
+			g_array_set_size(g_array_insert_vals(heaviest, place, row, 1), MIN(i + 1, count));
+	}
+	return g_array_index(heaviest, struct row, heaviest->len - 1);
+}
+
+static void keep_shown_rows(struct builder *builder)
+{
+	struct table *table = builder->table;
 	struct row *rows = (struct row *)table->rows->data;
-	uint32_t kept = 0;
+	double limit = builder->request->percent_limit;
+	uint32_t above = 0, kept = 0;
 
 	for (uint32_t id = 0; id < table->groups.count; id++) {
 		rows[id].values = (const char *const *)intern_row(&table->groups, id);
-		if (table_percent(table, rows[id].total) >= percent_limit)
+		above += table_percent(table, rows[id].total) >= limit;
+	}
+	size_t shown = MIN(rows_to_show(above, builder->request->limit_is_default), table->groups.count);
+	struct row last = shown > above ? last_of_heaviest(builder, shown) : (struct row){ 0 };
+	for (uint32_t id = 0; id < table->groups.count; id++) {
+		if (shown > above ? compare_rows(&rows[id], &last, builder) <= 0
+				  : table_percent(table, rows[id].total) >= limit)
 			rows[kept++] = rows[id];
 		else
 			counts_add(&table->rest, rows[id].counts);
@@ -157,7 +182,7 @@ void table_init(struct table *table, struct parts parts, const struct table_requ
 	FOR_EACH_PART (part, parts)
 		add_part(&builder, part);
 	table->by_period &= table->total.period > 0;
-	keep_rows_above(table, request->percent_limit);
+	keep_shown_rows(&builder);
 	g_array_sort_with_data(table->rows, compare_rows, &builder);
 }
 

@@ -22,8 +22,21 @@ struct table_request {
 	const struct key_list *keys;
 	const char *event; /* Or ALL_EVENTS. */
 	bool children; /* Callers get rows too. */
-	double percent_limit; /* Rows under it go to the rest. */
+	double percent_limit; /* Rows under it go to the rest, as rows_to_show() allows. */
+	bool limit_is_default;
 };
+
+enum {
+	LEAST_ROWS = 20
+};
+
+/* How many of the heaviest rows text shows, if it has so many. In a flat profile, such as that of a hundred
+ * equal VMs, few rows or none reach the percent limit. A limit that the user gave holds unless it hides all.
+ */
+static inline size_t rows_to_show(size_t rows_above_limit, bool limit_is_default)
+{
+	return limit_is_default || !rows_above_limit ? MAX(rows_above_limit, LEAST_ROWS) : rows_above_limit;
+}
 
 void table_init(struct table *table, struct parts parts, const struct table_request *request);
 void table_deinit(struct table *table);
