@@ -1,5 +1,6 @@
 #include "guestmount/agent.h"
 
+#include "guestmount/domains.h"
 #include "guestmount/libvirt.h"
 #include "guestmount/snapshot.h"
 #include "host/base/clock.h"
@@ -17,7 +18,7 @@ struct agent {
 	struct libvirt libvirt;
 	void *library;
 	uint64_t deadline_ns;
-	bool answers; /* The last failure, if any, was the guest's refusal and not its silence. */
+	bool answers; /* The last failure, if any, came at once, so the next call costs little. */
 };
 
 /* Takes @arguments over. The caller frees *@ret. */
@@ -29,9 +30,10 @@ static struct error *call(struct agent *agent, const char *command, json_t *argu
 	agent->answers = false;
 	if (now_ns() > agent->deadline_ns)
 		return error_new("its agent took more than %d s", AGENT_TOTAL_SECONDS);
+	uint64_t start_ns = now_ns();
 	g_autofree char *answer = LIBRARY_CALL(agent->library, virDomainQemuAgentCommand)(
 		agent->libvirt.domain, text, ANSWER_SECONDS, 0);
-	agent->answers = answer || VIRT(&agent->libvirt, virGetLastErrorCode)() == VIR_ERR_INTERNAL_ERROR;
+	agent->answers = answer || now_ns() - start_ns < ANSWER_SECONDS * SECOND_NS / 2;
 	if (!answer)
 		return libvirt_error(&agent->libvirt, "its agent failed");
 	json_auto_t *parsed = json_loads(answer, 0, NULL);
@@ -76,15 +78,38 @@ static void agent_deinit(struct agent *agent)
 	libvirt_deinit(&agent->libvirt);
 }
 
+/* Looking the domain up first puts a limit on the wait for a libvirt that hangs. */
+static struct error *agent_init(struct agent *agent, const char *uri, const char *spelling)
+{
+	SCOPED(domain_release) struct domain *domain = NULL;
+
+	agent->deadline_ns = now_ns() + AGENT_TOTAL_SECONDS * SECOND_NS;
+	TRY(domain_find(uri, spelling, &domain));
+	TRY(libvirt_init(&agent->libvirt, uri, true, spelling));
+	return library_load("libvirt-qemu.so.0", "libvirt0", &agent->library);
+}
+
+struct error *agent_boot_id(const char *uri, const char *domain, char **ret)
+{
+	static const char path[] = "/proc/sys/kernel/random/boot_id";
+	SCOPED(agent_deinit) struct agent agent = { 0 };
+	SCOPED(file_source_release) struct file_source *snapshot = snapshot_create("agent:");
+	g_autoptr(GBytes) id = NULL;
+
+	TRY(agent_init(&agent, uri, domain));
+	TRY(fetch(&agent, path, snapshot));
+	TRY(file_source_read(snapshot, path, MAX_FILE_SIZE, &id));
+	*ret = g_strdup(g_bytes_get_data(id, NULL));
+	return NULL;
+}
+
 struct error *agent_snapshot(const char *uri, const char *domain, struct file_source **ret)
 {
 	static const char *const optional[] = { "/proc/modules", "/proc/version", "/sys/kernel/notes" };
-	SCOPED(agent_deinit)
-	struct agent agent = { .deadline_ns = now_ns() + AGENT_TOTAL_SECONDS * SECOND_NS };
+	SCOPED(agent_deinit) struct agent agent = { 0 };
 	SCOPED(file_source_release) struct file_source *snapshot = snapshot_create("agent:");
 
-	TRY(libvirt_init(&agent.libvirt, uri, true, domain));
-	TRY(library_load("libvirt-qemu.so.0", "libvirt0", &agent.library));
+	TRY(agent_init(&agent, uri, domain));
 	TRY(fetch(&agent, "/proc/kallsyms", snapshot));
 	for (size_t i = 0; i < G_N_ELEMENTS(optional) && agent.answers; i++)
 		error_destroy(fetch(&agent, optional[i], snapshot));

@@ -11,3 +11,6 @@ enum {
 /* A snapshot of proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. A hung agent costs bounded
  * time. */
 struct error *agent_snapshot(const char *uri, const char *domain, struct file_source **ret);
+
+/* Text that differs for each boot of the guest. The caller frees it. */
+struct error *agent_boot_id(const char *uri, const char *domain, char **ret);

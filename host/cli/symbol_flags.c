@@ -20,6 +20,17 @@ static struct error *add_disk(const struct flag *flag, const char *value, void *
 	return NULL;
 }
 
+static struct error *set_disk_time(const struct flag *flag, const char *value, void *settings)
+{
+	struct symbol_flags *flags = settings;
+
+	flags->has_disk_time = true;
+	flags->disk_time_ns = 0;
+	return g_regex_match_simple("^0+(\\.0*)?(ms|s|m|h)?$", value, G_REGEX_RAW, 0)
+		       ? NULL
+		       : flag_set_seconds(flag, value, &flags->disk_time_ns);
+}
+
 const struct flag symbol_flag_table[] = {
 	{ 0, "guestmount", "DIR", flag_set_text, AT(guestmount), "DIR/PID or DIR/NAME is each guest's root" },
 	{ 0, "guestkallsyms", "FILE", flag_set_text, AT(guest.kallsyms),
@@ -27,6 +38,7 @@ const struct flag symbol_flag_table[] = {
 	{ 0, "guestmodules", "FILE", flag_set_text, AT(guest.modules), "their /proc/modules" },
 	{ 0, "guestvmlinux", "FILE", flag_set_text, AT(guest.vmlinux), "their vmlinux or vmlinuz" },
 	{ 0, "guest-disk", "IMAGE", add_disk, AT(disks), "a disk of theirs, as IMAGE[,format=FORMAT]" },
+	{ 0, "disk-time", "SECONDS", set_disk_time, 0, "for guests' disks in all (60); 0 opens none" },
 	{ 0, "guest-code", NULL, flag_set_true, AT(guest_code), "guests run their hypervisor's own code" },
 	{ 0, "kallsyms", "FILE", flag_set_text, AT(host.kallsyms), "the host's /proc/kallsyms" },
 	{ 'k', "vmlinux", "FILE", flag_set_text, AT(host.vmlinux), "the host's vmlinux" },

@@ -9,6 +9,8 @@ struct symbol_flags {
 	struct kernel_paths host, guest;
 	const char *guestmount, *symfs, *cache_path;
 	GPtrArray *disks; /* struct disk, or NULL. */
+	uint64_t disk_time_ns;
+	bool has_disk_time;
 	bool guest_code, verbose;
 
 	/* Set by symbol_flags_open(). */

@@ -11,6 +11,10 @@
 struct guest_disks {
 	struct file_source *(*open)(void *context, int32_t pid, const char *boot);
 	void *context;
+	/* Says that the hypervisor @pid runs the libvirt domain @uuid. @uri may be NULL, and is borrowed. */
+	void (*add_domain)(void *context, int32_t pid, const char *uri, const char *uuid);
+	/* Ends the appliance and starts no other. Returns false if that was done before. */
+	bool (*give_up)(void *context);
 };
 
 /* The files that a process of the host sees, where it has a mount namespace or root of its own. */
