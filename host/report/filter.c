@@ -1,5 +1,7 @@
 #include "host/report/filter.h"
 
+#include "host/base/text.h"
+
 struct condition {
 	const struct key *key;
 	GHashTable *values;
@@ -14,13 +16,15 @@ static void condition_clear(void *pointer)
 
 void filter_init(struct filter *filter)
 {
-	*filter = (struct filter){ .conditions = g_array_new(FALSE, FALSE, sizeof(struct condition)) };
+	*filter = (struct filter){ .conditions = g_array_new(FALSE, FALSE, sizeof(struct condition)),
+				   .flags = g_ptr_array_new_with_free_func(g_free) };
 	g_array_set_clear_func(filter->conditions, condition_clear);
 }
 
 void filter_deinit(struct filter *filter)
 {
 	g_array_unref(filter->conditions);
+	g_ptr_array_unref(filter->flags);
 }
 
 static struct condition *condition_at(const struct filter *filter, size_t index)
@@ -46,6 +50,25 @@ void filter_allow(struct filter *filter, const struct key *key, const char *valu
 		g_array_append_val(filter->conditions, added);
 	}
 	g_hash_table_add(condition_for(filter, key)->values, g_strdup(value));
+}
+
+void filter_remember_flag(struct filter *filter, const char *name, const char *value)
+{
+	g_autofree char *flag = g_strdup_printf("--%s %s", name, value);
+
+	g_ptr_array_add(filter->flags, text_printable(flag));
+}
+
+char *filter_describe(const struct filter *filter)
+{
+	GString *text = g_string_new(NULL);
+
+	for (size_t i = 0; i < filter->flags->len; i++)
+		g_string_append_printf(text, "%s ", (const char *)filter->flags->pdata[i]);
+	g_string_append(text, filter->hide_host ? "--guest " : filter->hide_guests ? "--host " : "");
+	g_string_append(text, filter->hide_parentless ? "--exclude-other " : "");
+	g_string_append(text, filter->shape.hide_unnamed ? "--hide-unresolved" : "");
+	return g_strchomp(g_string_free(text, FALSE));
 }
 
 bool filter_uses(const struct filter *filter, const struct key *key)

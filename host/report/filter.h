@@ -5,6 +5,7 @@
 
 struct filter {
 	GArray *conditions;
+	GPtrArray *flags; /* Those that made the conditions, printable. */
 	bool hide_host, hide_guests;
 	bool hide_parentless; /* Those that have no value for the key "parent". */
 	struct shape shape; /* Applies first. */
@@ -14,6 +15,10 @@ void filter_init(struct filter *filter);
 void filter_deinit(struct filter *filter);
 
 void filter_allow(struct filter *filter, const struct key *key, const char *value);
+/* Keeps --@name @value as the user gave it, for filter_describe(). */
+void filter_remember_flag(struct filter *filter, const char *name, const char *value);
+/* The flags by which it leaves samples out; empty if there are none. The caller frees it. */
+char *filter_describe(const struct filter *filter);
 bool filter_uses(const struct filter *filter, const struct key *key);
 
 /* Adds the keys that it has conditions on. */
