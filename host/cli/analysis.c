@@ -6,6 +6,7 @@
 #include "host/cli/messages.h"
 #include "host/cli/output_flags.h"
 #include "host/cli/terminal.h"
+#include "host/perfdata/directory.h"
 #include "host/record/procfs.h"
 #include "host/report/overview.h"
 
@@ -224,14 +225,36 @@ size_t analysis_columns(const struct analysis *analysis, FILE *out)
 	return output_columns(analysis->has_pager ? stdout : out);
 }
 
+static bool is_the_file(const char *path, const struct stat *file)
+{
+	struct stat status;
+
+	return !(g_str_equal(path, "-") ? fstat(STDIN_FILENO, &status) : stat(path, &status)) &&
+	       status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+}
+
+static bool recording_has_file(const char *recording, const struct stat *file)
+{
+	g_autofree char *header = directory_header_path(recording),
+			*directory = directory_of_recording(recording);
+	g_autoptr(GPtrArray) parts = NULL;
+	bool found = is_the_file(header, file);
+
+	if (directory)
+		error_destroy(directory_list_parts(directory, &parts));
+	for (size_t i = 0; parts && i < parts->len; i++) {
+		g_autofree char *part = g_build_filename(directory, parts->pdata[i], NULL);
+		found |= is_the_file(part, file);
+	}
+	return found;
+}
+
 static bool is_an_input(const struct analysis *analysis, const char *path)
 {
-	struct stat in, out;
+	struct stat out;
 
 	for (size_t i = 0; i < analysis->inputs->len && !stat(path, &out); i++) {
-		const char *input = input_at(analysis, i)->path;
-		if (!(g_str_equal(input, "-") ? fstat(STDIN_FILENO, &in) : stat(input, &in)) &&
-		    in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+		if (recording_has_file(input_at(analysis, i)->path, &out))
 			return true;
 	}
 	return false;

@@ -147,6 +147,7 @@ static struct error *run(struct analysis *analysis, const struct report_flags *f
 		.tree = flags->tree,
 		.children = flags->children,
 		.frames_have_lines = flags->frames_have_lines,
+		.limit_is_default = flags->percent_limit < 0,
 		.percent_limit = flags->percent_limit >= 0 ? flags->percent_limit
 				 : flags->tree		   ? 0.5
 							   : 0.1,

@@ -185,5 +185,7 @@ struct perf_event_attr event_attr_parse(struct cursor cur)
 	attr.sample_stack_user = cursor_u32(&cur);
 	attr.clockid = (int32_t)cursor_u32(&cur);
 	attr.sample_regs_intr = cursor_u64(&cur);
+	attr.aux_watermark = cursor_u32(&cur);
+	attr.sample_max_stack = cursor_u16(&cur);
 	return attr;
 }

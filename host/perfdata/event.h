@@ -25,8 +25,11 @@ struct event {
 	char *name;
 	uint32_t index;
 	GArray *ids; /* uint64_t: one for each CPU or thread that it was opened on. */
-	uint64_t samples;
+	uint64_t samples, guest_samples;
 	GHashTable *origins; /* By id. NULL for an event of the host. */
+	/* Nonzero for the event of perf record --off-cpu: the time to give its closing totals. See off_cpu.h.
+	 */
+	uint64_t off_cpu_end_ns;
 	bool is_support; /* --exits added it, and it is no profile of its own. */
 	bool is_host_wide; /* For the recorder: it is opened on all CPUs, whatever the target. */
 };

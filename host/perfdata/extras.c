@@ -4,6 +4,7 @@
 
 /* Newer than Debian 12's headers. */
 #define BRANCH_HAS_COUNTERS (1U << 19)
+#define REGISTERS_HAVE_SIMD (1U << 2) /* In the ABI word. */
 
 static uint64_t word_if(struct cursor *cur, uint64_t present)
 {
@@ -20,12 +21,24 @@ static void parse_branches(struct cursor *cur, uint64_t branch_fields, struct sa
 	cursor_take_array(cur, branch_fields & BRANCH_HAS_COUNTERS ? count : 0, 8);
 }
 
+static void skip_simd_registers(struct cursor *cur)
+{
+	uint64_t vectors = cursor_u64(cur), vector_words = cursor_u64(cur);
+	uint64_t predicates = cursor_u64(cur), predicate_words = cursor_u64(cur);
+
+	cursor_take_array(cur, vectors, MIN(vector_words, UINT16_MAX) * 8);
+	cursor_take_array(cur, predicates, MIN(predicate_words, UINT16_MAX) * 8);
+}
+
 static struct sampled_registers parse_registers(struct cursor *cur, uint64_t mask)
 {
 	struct sampled_registers registers = { .abi = cursor_u64(cur) };
 
 	registers.mask = registers.abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : mask;
 	registers.values = cursor_slice(cur, count_fields(registers.mask), 8);
+	if (registers.abi & REGISTERS_HAVE_SIMD)
+		skip_simd_registers(cur);
+	registers.abi &= ~(uint64_t)REGISTERS_HAVE_SIMD;
 	return registers;
 }
 

@@ -1,13 +1,20 @@
 #include "host/perfdata/first_pass.h"
 
+#include "host/perfdata/deferred.h"
+#include "host/perfdata/off_cpu.h"
+
 void first_pass_init(struct first_pass *pass)
 {
 	*pass = (struct first_pass){
-		.recording = { .first_sample_ns = UINT64_MAX, .possible_vms = g_hash_table_new(NULL, NULL) },
+		.recording = { .first_sample_ns = UINT64_MAX,
+			       .possible_vms = g_hash_table_new(NULL, NULL),
+			       .deferred = deferred_chains_create(),
+			       .warnings = g_ptr_array_new_with_free_func(g_free) },
 		.notes = note_list_create(),
 	};
 	metadata_init(&pass->recording.metadata);
 	losses_init(&pass->recording.losses);
+	sampled_groups_init(&pass->groups);
 	pass->order = order_create(&pass->recording.metadata.events);
 }
 
@@ -18,6 +25,9 @@ void first_pass_deinit(struct first_pass *pass)
 	note_release(&pass->partial_note);
 	g_ptr_array_unref(pass->notes);
 	g_hash_table_unref(pass->recording.possible_vms);
+	deferred_chains_destroy(pass->recording.deferred);
+	g_ptr_array_unref(pass->recording.warnings);
+	sampled_groups_deinit(&pass->groups);
 	metadata_deinit(&pass->recording.metadata);
 	losses_deinit(&pass->recording.losses);
 }
@@ -29,6 +39,23 @@ static void add_possible_vm(struct first_pass *pass, int32_t pid)
 	pass->last_possible_vm = pid;
 }
 
+/* Counts a sample for each of the other events that it reads. */
+G_GNUC_NO_INLINE static void scan_members(struct first_pass *pass, const struct event *event,
+					  const struct stream_item *item)
+{
+	struct record sample;
+
+	if (!record_parse(event, item->header, &item->body, &sample))
+		return;
+	const GArray *members =
+		sampled_groups_split(&pass->groups, &pass->recording.metadata.events, &sample);
+	for (size_t i = 0; i < members->len; i++) {
+		struct event *member = g_array_index(members, struct group_member, i).event;
+		member->samples += member != event;
+		member->guest_samples += member != event && cpumode_is_guest(record_cpumode(&sample));
+	}
+}
+
 /* Returns its time. Tracepoints' samples are in their CPU's order; guests' with stacks are written later. */
 static uint64_t scan_sample(struct first_pass *pass, struct event *event, const struct stream_item *item)
 {
@@ -36,14 +63,25 @@ static uint64_t scan_sample(struct first_pass *pass, struct event *event, const 
 	struct record sample;
 
 	record_peek_sample(event, &item->body, &sample);
-	if (cpumode_is_guest(item->header.misc & PERF_RECORD_MISC_CPUMODE_MASK))
+	if (cpumode_is_guest(item->header.misc & PERF_RECORD_MISC_CPUMODE_MASK)) {
 		add_possible_vm(pass, sample.pid);
+		event->guest_samples++;
+	}
 	event->samples++;
+	if (G_UNLIKELY(event_reads_counters(event)))
+		scan_members(pass, event, item);
 	recording->first_sample_ns = MIN(recording->first_sample_ns, sample.time_ns);
-	recording->last_sample_ns = MAX(recording->last_sample_ns, sample.time_ns);
+	if (G_LIKELY(sample.time_ns < OFF_CPU_TOTALS_NS))
+		recording->last_sample_ns = MAX(recording->last_sample_ns, sample.time_ns);
 	if (event->attr.type == PERF_TYPE_TRACEPOINT && sample.time_ns && !event->origins)
 		losses_add(&recording->losses, sample.cpu, sample.time_ns, false);
 	return sample.time_ns;
+}
+
+static void count_unknown(struct first_pass *pass, uint32_t type)
+{
+	pass->unknown_records++;
+	pass->unknown_type = type;
 }
 
 static uint64_t scan_side_band(struct first_pass *pass, const struct event *event,
@@ -54,6 +92,9 @@ static uint64_t scan_side_band(struct first_pass *pass, const struct event *even
 
 	if (!record_parse(event, item->header, &item->body, &record))
 		return record.time_ns;
+	if (!record_type_name(type))
+		count_unknown(pass, type);
+	deferred_chains_observe(pass->recording.deferred, &record);
 	if (type == PERF_RECORD_COMM && record.time_ns && !(record.misc & PERF_RECORD_MISC_COMM_EXEC))
 		add_possible_vm(pass, record.comm.pid);
 	else if (type != PERF_RECORD_COMM && cpumode_is_guest(record_cpumode(&record)))
@@ -210,6 +251,8 @@ static struct error *scan_tool_record(struct first_pass *pass, const struct stre
 	case RECORD_COMPRESSED2:
 		return scan_compressed(pass, stream, item->header.type, item->body);
 	default:
+		if (!record_type_name(item->header.type) && item->header.type < RECORD_FIRST_SIMPLEPERF_TYPE)
+			count_unknown(pass, item->header.type);
 		break;
 	}
 	return whole ? NULL

@@ -6,6 +6,7 @@
 #include "host/perfdata/note.h"
 #include "host/perfdata/order.h"
 #include "host/perfdata/reader.h"
+#include "host/perfdata/sampled_group.h"
 #include "host/perfdata/unpack.h"
 
 struct first_pass {
@@ -18,7 +19,10 @@ struct first_pass {
 	GPtrArray *notes; /* struct note */
 	bool has_end_note;
 	uint64_t lost_records, lost_samples;
+	uint64_t unknown_records; /* Of types that are newer than this program. */
+	uint32_t unknown_type; /* The last one's. */
 
+	struct sampled_groups groups;
 	struct note *partial_note;
 	int32_t last_possible_vm;
 };

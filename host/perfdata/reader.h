@@ -22,6 +22,7 @@ struct recording {
 	uint64_t trace_bytes; /* Of hardware trace, which is not decoded. */
 	struct losses losses; /* Only where exits can be timed: with tracepoints. */
 	struct deferred_chains *deferred;
+	GPtrArray *warnings; /* The reader's about it, printable and without its name. */
 	/* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
 	GHashTable *possible_vms;
 	uint64_t first_sample_ns, last_sample_ns;

@@ -1,5 +1,7 @@
 #include "host/perfdata/record.h"
 
+#include "host/perfdata/off_cpu.h"
+
 #include <sys/mman.h>
 
 #define TRAILER_FIELDS                                                                                   \
@@ -68,8 +70,11 @@ static inline bool parse_sample(const struct cursor *bytes, struct record *recor
 	sample->address = cursor_peek_u64(cur, layout->address, 0);
 	sample->period = cursor_peek_u64(cur, layout->period, attr->freq ? 1 : attr->sample_period);
 	cursor_take(cur, layout->size);
-	if (fields & PERF_SAMPLE_READ)
+	if (G_UNLIKELY(fields & PERF_SAMPLE_READ)) {
+		size_t start = cur->pos;
 		skip_counter_values(cur, attr->read_format);
+		cursor_init(&sample->counters, cur->data + start, cur->pos - start, cur->swap);
+	}
 	sample->chain_offset = RECORD_HEADER_SIZE + cur->pos;
 	cursor_init_slice(&sample->callchain, cur, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(cur) : 0, 8);
 	cursor_init_slice(&sample->raw, cur, fields & PERF_SAMPLE_RAW ? cursor_u32(cur) : 0, 1);
@@ -186,6 +191,10 @@ static void parse_side_band(struct cursor *cur, struct record *record)
 		record->cgroup.id = cursor_u64(cur);
 		record->cgroup.path = cursor_string(cur);
 		break;
+	case RECORD_CALLCHAIN_DEFERRED:
+		record->deferred.cookie = cursor_u64(cur);
+		record->deferred.addresses = cursor_slice(cur, cursor_u64(cur), 8);
+		break;
 	default:
 		record->fields = *cur;
 		break;
@@ -213,23 +222,48 @@ bool record_parse(const struct event *event, struct record_header header, const 
 	ret->misc = header.misc;
 	ret->event = event;
 	ret->origin = event->origins ? event_origin(event, header.type, bytes) : (struct origin){ 0 };
-	return header.type == PERF_RECORD_SAMPLE ? parse_sample(bytes, ret) : parse_other(bytes, ret);
+	if (header.type != PERF_RECORD_SAMPLE)
+		return parse_other(bytes, ret);
+	return parse_sample(bytes, ret) && (G_LIKELY(!event->off_cpu_end_ns) || off_cpu_restate(ret));
 }
 
 const char *record_type_name(uint32_t type)
 {
 	static const char *const kernel_types[] = {
-		NULL,		"MMAP",
-		"LOST",		"COMM",
-		"EXIT",		"THROTTLE",
-		"UNTHROTTLE",	"FORK",
-		"READ",		"SAMPLE",
-		"MMAP2",	"AUX",
-		"ITRACE_START", "LOST_SAMPLES",
-		"SWITCH",	"SWITCH_CPU_WIDE",
-		"NAMESPACES",	"KSYMBOL",
-		"BPF_EVENT",	"CGROUP",
-		"TEXT_POKE",	"AUX_OUTPUT_HW_ID",
+		NULL,
+		"MMAP",
+		"LOST",
+		"COMM",
+		"EXIT",
+		"THROTTLE",
+		"UNTHROTTLE",
+		"FORK",
+		"READ",
+		"SAMPLE",
+		"MMAP2",
+		"AUX",
+		"ITRACE_START",
+		"LOST_SAMPLES",
+		"SWITCH",
+		"SWITCH_CPU_WIDE",
+		"NAMESPACES",
+		"KSYMBOL",
+		"BPF_EVENT",
+		"CGROUP",
+		"TEXT_POKE",
+		"AUX_OUTPUT_HW_ID",
+		"CALLCHAIN_DEFERRED",
 	};
+	static const char *const tool_types[] = {
+		"ATTR",		  "NOTE",	   "TRACING_DATA",     "BUILD_ID",
+		"FINISHED_ROUND", "ID_INDEX",	   "AUXTRACE_INFO",    "AUXTRACE",
+		"AUXTRACE_ERROR", "THREAD_MAP",	   "CPU_MAP",	       "STAT_CONFIG",
+		"STAT",		  "STAT_ROUND",	   "EVENT_UPDATE",     "TIME_CONV",
+		"FEATURE",	  "COMPRESSED",	   "FINISHED_INIT",    "COMPRESSED2",
+		"BPF_METADATA",	  "SCHEDSTAT_CPU", "SCHEDSTAT_DOMAIN",
+	};
+
+	if (type - RECORD_FIRST_TOOL_TYPE < G_N_ELEMENTS(tool_types))
+		return tool_types[type - RECORD_FIRST_TOOL_TYPE];
 	return type < G_N_ELEMENTS(kernel_types) ? kernel_types[type] : NULL;
 }

@@ -133,6 +133,10 @@ static void append_fields(GString *line, const struct record *record)
 		append_bytes(line, " old:", record->poke.old_bytes);
 		append_bytes(line, " new:", record->poke.new_bytes);
 		break;
+	case RECORD_CALLCHAIN_DEFERRED:
+		g_string_append_printf(line, " %d/%d: cookie %" HEX, record->pid, record->tid,
+				       record->deferred.cookie);
+		break;
 	default:
 		append_numbers(line, record);
 		break;

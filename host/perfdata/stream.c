@@ -12,6 +12,7 @@ struct stream stream_make(const struct stream *like, uint64_t offset, uint64_t e
 {
 	return (struct stream){
 		.fd = like->fd,
+		.part = like->part,
 		.swap = like->swap,
 		.unpacked = like->unpacked,
 		.offset = offset,
@@ -26,8 +27,9 @@ void stream_deinit(struct stream *stream)
 
 struct error *stream_locate(const struct stream *stream, uint64_t offset, struct error *err)
 {
-	return error_wrap(err, "at offset %" PRIu64 "%s", offset,
-			  stream->unpacked ? " of the decompressed data" : "");
+	return error_wrap(err, "at offset %" PRIu64 "%s%s%s", offset,
+			  stream->unpacked ? " of the decompressed data" : "", stream->part ? " of " : "",
+			  stream->part ? stream->part : "");
 }
 
 static struct error *refill(struct stream *stream)

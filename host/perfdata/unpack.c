@@ -91,6 +91,7 @@ struct error *unpacker_feed(struct unpacker *unpacker, struct cursor compressed)
 struct error *unpacker_finish(struct unpacker *unpacker, int *ret_fd, uint64_t *ret_size)
 {
 	TRY(flush(unpacker));
+	ZSTD_DCtx_reset(unpacker->zstd, ZSTD_reset_session_only);
 	*ret_fd = unpacker->fd;
 	*ret_size = unpacker->written;
 	return NULL;

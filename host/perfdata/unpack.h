@@ -16,5 +16,5 @@ void unpacker_destroy(struct unpacker *unpacker);
 DEFINE_RELEASE(unpacker)
 
 struct error *unpacker_feed(struct unpacker *unpacker, struct cursor compressed);
-/* The unpacker keeps owning *@ret_fd. */
+/* Ends a zstd stream. What another yields is added to the same file, which the unpacker keeps owning. */
 struct error *unpacker_finish(struct unpacker *unpacker, int *ret_fd, uint64_t *ret_size);

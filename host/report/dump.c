@@ -9,19 +9,6 @@ enum {
 	ROW_BYTES = 16
 };
 
-static const char *tool_type_name(uint32_t type)
-{
-	static const char *const names[] = {
-		"ATTR",	     "NOTE",	      "TRACING_DATA", "BUILD_ID",	"FINISHED_ROUND",
-		"ID_INDEX",  "AUXTRACE_INFO", "AUXTRACE",     "AUXTRACE_ERROR", "THREAD_MAP",
-		"CPU_MAP",   "STAT_CONFIG",   "STAT",	      "STAT_ROUND",	"EVENT_UPDATE",
-		"TIME_CONV", "FEATURE",	      "COMPRESSED",   "FINISHED_INIT",	"COMPRESSED2",
-	};
-
-	return type - RECORD_FIRST_TOOL_TYPE < G_N_ELEMENTS(names) ? names[type - RECORD_FIRST_TOOL_TYPE]
-								   : "UNKNOWN";
-}
-
 static void write_bytes(const struct cursor *body, FILE *out)
 {
 	for (size_t row = 0; row < body->size; row += ROW_BYTES) {
@@ -38,10 +25,15 @@ static void write_bytes(const struct cursor *body, FILE *out)
 	}
 }
 
+static void write_chain(struct cursor chain, FILE *out)
+{
+	while (cursor_left(&chain))
+		fprintf(out, "... chain: %016" PRIx64 "\n", cursor_u64(&chain));
+}
+
 static void write_stacks(const struct record *sample, FILE *out)
 {
-	for (struct cursor chain = sample->sample.callchain; cursor_left(&chain);)
-		fprintf(out, "... chain: %016" PRIx64 "\n", cursor_u64(&chain));
+	write_chain(sample->sample.callchain, out);
 	for (struct cursor branches = record_extras(sample)->branches; branches_count(&branches);) {
 		struct branch branch = branch_parse(&branches);
 		fprintf(out, "... branch: %016" PRIx64 " -> %016" PRIx64 "\n", branch.from, branch.to);
@@ -50,14 +42,17 @@ static void write_stacks(const struct record *sample, FILE *out)
 
 void dump_record(void *out, const struct stream_item *item, const struct record *record)
 {
-	g_autofree char *text = record ? record_text(record)
-				       : g_strconcat("PERF_RECORD_", tool_type_name(item->header.type), NULL);
+	const char *name = record_type_name(item->header.type);
+	g_autofree char *text =
+		record ? record_text(record) : g_strconcat("PERF_RECORD_", name ? name : "UNKNOWN", NULL);
 
 	fprintf(out, "%" PRIu64 " 0x%" PRIx64 " [0x%" PRIx64 "]: %s\n.  type %u, misc 0x%x\n",
 		record ? record->time_ns : 0, item->offset, item->header.size, text, item->header.type,
 		item->header.misc);
 	if (record && record->type == PERF_RECORD_SAMPLE)
 		write_stacks(record, out);
+	if (record && record->type == RECORD_CALLCHAIN_DEFERRED)
+		write_chain(record->deferred.addresses, out);
 	write_bytes(&item->body, out);
 	fputc('\n', out);
 }

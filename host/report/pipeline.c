@@ -3,6 +3,7 @@
 #include "host/machine/apply.h"
 #include "host/machine/kvm_threads.h"
 #include "host/machine/lookout.h"
+#include "host/perfdata/sampled_group.h"
 
 enum {
 	PROGRESS_RECORDS = 1 << 12,
@@ -23,6 +24,7 @@ struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sour
 	pipeline->stand_ins = g_hash_table_new(NULL, NULL);
 	sites_init(&pipeline->sites, pipeline->machines);
 	stacks_init(&pipeline->stacks, &pipeline->sites, pipeline->files, sources->warnings);
+	pipeline->stacks.deferred = pipeline->recording->deferred;
 	details_init(&pipeline->details, &pipeline->sites);
 	pipeline->exits = exits_create(pipeline->recording, &pipeline->stacks);
 	return pipeline;
@@ -64,6 +66,7 @@ struct run {
 	const struct pipeline_options *options;
 	sample_sink *sink;
 	void *context;
+	struct sampled_groups *groups;
 	struct sample_batch batch;
 	struct site_key keys[BATCH_SAMPLES];
 };
@@ -130,7 +133,8 @@ static struct error *push_branches(struct run *run, const struct record *record,
 	return NULL;
 }
 
-static struct error *push_sample(struct run *run, const struct record *record)
+static inline __attribute__((always_inline)) struct error *
+push_sample(struct run *run, const struct record *record, uint32_t event)
 {
 	struct pipeline *pipeline = run->pipeline;
 	const struct pipeline_options *options = run->options;
@@ -147,7 +151,7 @@ static struct error *push_sample(struct run *run, const struct record *record)
 	batch->samples[batch->count] = (struct attributed){
 		.thread = thread->stand_in - 1,
 		.callers = NO_STACK,
-		.event = record->event->index,
+		.event = event,
 		.cpu = record->cpu,
 		.task = thread->guest_task ? thread->guest_task->number : 0,
 	};
@@ -166,6 +170,22 @@ static struct error *push_sample(struct run *run, const struct record *record)
 		batch->last_thread = thread;
 	}
 	return ++batch->count == BATCH_SAMPLES || batch->last ? deliver(run) : NULL;
+}
+
+/* The members share all that the sample says, but for a tracepoint's own fields. */
+G_GNUC_NO_INLINE static struct error *push_members(struct run *run, const struct record *record)
+{
+	const GArray *members =
+		sampled_groups_split(run->groups, &run->pipeline->recording->metadata.events, record);
+	struct record sample = *record;
+
+	for (size_t i = 0; i < members->len; i++) {
+		const struct group_member *member = &g_array_index(members, struct group_member, i);
+		sample.sample.period = member->period;
+		sample.sample.raw.size = member->event == record->event ? record->sample.raw.size : 0;
+		TRY(push_sample(run, &sample, member->event->index));
+	}
+	return NULL;
 }
 
 static struct error *push_other(struct run *run, const struct record *record, const struct warnings *warnings)
@@ -207,11 +227,13 @@ static uint64_t count_records(const struct recording *recording)
 struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
 			   const struct warnings *warnings, sample_sink *sink, void *context)
 {
-	struct run run = { pipeline, options, sink, context };
+	SCOPED(sampled_groups_deinit) struct sampled_groups groups;
+	struct run run = { pipeline, options, sink, context, &groups };
 	SCOPED(lookout_deinit) struct lookout lookout = { 0 };
 	/* kvmprof's own recordings end with their names, so their files are seldom opened. */
 	bool preload = options->preload && !pipeline->recording->format_version;
 
+	sampled_groups_init(&groups);
 	if (pipeline->recording->metadata.events.events->len > MAX_EVENTS)
 		return error_new("the recording has more than the limit of %d events", MAX_EVENTS);
 	pipeline->has_stacks = options->stacks;
@@ -250,7 +272,9 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 			TRY(push_other(&run, record, warnings));
 		else if (options->samples == ALL_SAMPLES ||
 			 (options->samples == PROFILE_SAMPLES && !record->event->is_support))
-			TRY(push_sample(&run, record));
+			TRY(G_UNLIKELY(event_reads_counters(record->event))
+				    ? push_members(&run, record)
+				    : push_sample(&run, record, record->event->index));
 	}
 	if (pipeline->exits)
 		exits_settle(pipeline->exits, !options->goes_on);

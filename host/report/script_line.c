@@ -47,8 +47,8 @@ struct heading {
 
 static bool has_stack(const struct pipeline *pipeline, const struct event *event)
 {
-	return pipeline->has_stacks &&
-	       (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN || pipeline->stacks.branch_history);
+	return pipeline->has_stacks && (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ||
+					event->off_cpu_end_ns || pipeline->stacks.branch_history);
 }
 
 static void event_layout_clear(void *pointer)

@@ -1,11 +1,13 @@
 #include "host/stacks/stacks.h"
 
 #include "host/perfdata/chain.h"
+#include "host/perfdata/deferred.h"
 #include "host/stacks/branch_history.h"
 #include "host/stacks/call_records.h"
 
 enum {
-	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS
+	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS,
+	MAX_DEFERRED_FRAMES = 510, /* What fits in the kernel's page for them. */
 };
 
 void stacks_init(struct stacks *stacks, struct sites *sites, struct dso_files *files,
@@ -55,45 +57,129 @@ static bool read_marker(uint64_t marker, bool inside, enum space *space)
 	}
 }
 
+/* The state of reading one sample's chain into the room for it. */
+struct chain_reader {
+	struct stacks *stacks;
+	const struct record *sample;
+	struct thread *thread;
+	bool in_guest;
+	struct cursor words;
+	bool words_are_joined_on; /* They are a note's, or a deferred record's. */
+	enum space space;
+	size_t count;
+	size_t until_limit; /* How many more addresses the kernel had room for. */
+};
+
+/* The kernel stops at its limit without a sign, so a chain that reaches it is taken to be cut. */
+static size_t address_limit(const struct record *sample, bool in_guest)
+{
+	const struct perf_event_attr *attr = &sample->event->attr;
+
+	if ((in_guest && !sample->origin.machine_pid) || attr->sample_type & PERF_SAMPLE_STACK_USER ||
+	    event_records_calls(sample->event))
+		return SIZE_MAX;
+	return attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
+}
+
+static void add_cut(struct chain_reader *reader)
+{
+	struct stacks *stacks = reader->stacks;
+
+	stacks->addresses[reader->count] = 0;
+	sites_locate(stacks->sites, reader->thread, reader->in_guest ? SPACE_MARK : SPACE_HOST_MARK,
+		     CONTEXT_CUT, SITE_EXACT, &stacks->keys[reader->count++]);
+}
+
+static bool join_note(struct chain_reader *reader)
+{
+	const struct cursor *later = guest_tasks_later_chain(&reader->stacks->sites->machines->guest_tasks,
+							     cursor_u64(&reader->words));
+
+	if (!later || reader->words_are_joined_on)
+		return false;
+	reader->words = *later;
+	reader->words_are_joined_on = true;
+	return true;
+}
+
+static bool join_deferred(struct chain_reader *reader)
+{
+	uint64_t cookie = cursor_u64(&reader->words);
+
+	if (reader->words_are_joined_on ||
+	    !deferred_chains_find(reader->stacks->deferred, reader->sample, cookie, &reader->words))
+		return false;
+	reader->words_are_joined_on = true;
+	reader->until_limit = MAX_DEFERRED_FRAMES;
+	return read_marker(PERF_CONTEXT_USER, reader->sample->origin.machine_pid, &reader->space);
+}
+
+/*
+ * Returns false at the chain's end. A word can also be no marker at all, but what a frame pointer led to in
+ * a program that keeps none: the frames before it stand, and the rest is lost.
+ */
+static bool follow_marker(struct chain_reader *reader, uint64_t marker)
+{
+	bool inside = reader->sample->origin.machine_pid;
+
+	switch (marker) {
+	case CONTEXT_TASK:
+	case CONTEXT_NESTED:
+		return false;
+	case CONTEXT_LATER:
+		if (!join_note(reader))
+			add_cut(reader);
+		return true;
+	case CONTEXT_CUT:
+		add_cut(reader);
+		return true;
+	case CONTEXT_USER_DEFERRED:
+		/* For a guest's sample those frames are the hypervisor's, which did not call the guest's
+		 * code. */
+		if (reader->in_guest && !inside)
+			return false;
+		if (join_deferred(reader))
+			return true;
+		break;
+	default:
+		if (read_marker(marker, inside, &reader->space))
+			return true;
+		break;
+	}
+	add_cut(reader);
+	return false;
+}
+
 /*
  * Stores the frames that called the leaf, innermost first, and returns their number. The first address of
  * each context is where that context was interrupted; the others are return addresses.
  */
 static size_t read_callers(struct stacks *stacks, const struct record *sample, struct thread *thread)
 {
-	bool inside = sample->origin.machine_pid, in_guest = space_is_guest(sample_space(sample));
-	struct cursor chain =
-		!in_guest && event_has_user_frames(sample->event)
-			? user_frames_complete(stacks->user_frames, sample, thread, stacks->stitch_calls)
-			: sample->sample.callchain;
-	enum space space = inside ? SPACE_GUEST_USER : SPACE_HOST_USER;
-	bool first_of_chain = true, first_of_context = true, in_note = false;
-	size_t count = 0;
+	bool in_guest = space_is_guest(sample_space(sample)), first_of_chain = true, first_of_context = true;
+	struct chain_reader reader = {
+		stacks,
+		sample,
+		thread,
+		in_guest,
+		.words = !in_guest && event_has_user_frames(sample->event)
+				 ? user_frames_complete(stacks->user_frames, sample, thread,
+							stacks->stitch_calls)
+				 : sample->sample.callchain,
+		.space = sample->origin.machine_pid ? SPACE_GUEST_USER : SPACE_HOST_USER,
+		.until_limit = address_limit(sample, in_guest),
+	};
 
-	while (cursor_left(&chain) && count < MAX_FRAMES) {
-		uint64_t address = count + 1 < MAX_FRAMES ? cursor_u64(&chain) : CONTEXT_CUT;
+	while (cursor_left(&reader.words)) {
+		if (reader.count + 2 >= MAX_FRAMES) {
+			add_cut(&reader);
+			break;
+		}
+		uint64_t address = cursor_u64(&reader.words);
 		if (address_is_marker(address)) {
-			if (address == CONTEXT_TASK || address == CONTEXT_NESTED)
+			if (!follow_marker(&reader, address))
 				break;
-			const struct cursor *later =
-				address == CONTEXT_LATER && !in_note
-					? guest_tasks_later_chain(&stacks->sites->machines->guest_tasks,
-								  cursor_u64(&chain))
-					: NULL;
-			if (later) {
-				chain = *later;
-				in_note = true;
-				continue;
-			}
-			if (address == CONTEXT_CUT || address == CONTEXT_LATER) {
-				stacks->addresses[count] = 0;
-				sites_locate(stacks->sites, thread, in_guest ? SPACE_MARK : SPACE_HOST_MARK,
-					     CONTEXT_CUT, SITE_EXACT, &stacks->keys[count++]);
-				continue;
-			}
-			if (!read_marker(address, inside, &space))
-				return 0;
-			first_of_context = true;
+			first_of_context |= address != CONTEXT_CUT && address != CONTEXT_LATER;
 			continue;
 		}
 		/* A chain starts with the sample's own address. After a precise event that has skidded a
@@ -101,13 +187,16 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 		bool is_leaf =
 			first_of_chain && (address == sample->sample.ip || sample->event->attr.precise_ip);
 		if (!is_leaf && address) {
-			stacks->addresses[count] = address;
-			sites_locate(stacks->sites, thread, space, address,
-				     first_of_context ? SITE_EXACT : SITE_RETURN, &stacks->keys[count++]);
+			stacks->addresses[reader.count] = address;
+			sites_locate(stacks->sites, thread, reader.space, address,
+				     first_of_context ? SITE_EXACT : SITE_RETURN,
+				     &stacks->keys[reader.count++]);
 		}
 		first_of_chain = first_of_context = false;
+		if (!--reader.until_limit && address_is_marker(cursor_peek_u64(&reader.words, 0, UINT64_MAX)))
+			add_cut(&reader);
 	}
-	return count;
+	return reader.count;
 }
 
 /* Puts the keys from @first to @end, the last one first, on top of @stack. */

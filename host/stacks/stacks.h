@@ -10,6 +10,7 @@ struct stacks {
 	struct sites *sites; /* Borrowed. */
 	struct intern nodes;
 	struct user_frames *user_frames;
+	const struct deferred_chains *deferred; /* Borrowed. */
 	bool stitch_calls, branch_history;
 
 	/* Room for one chain. */

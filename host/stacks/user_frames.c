@@ -158,6 +158,8 @@ struct cursor user_frames_complete(struct user_frames *frames, const struct reco
 			add_link(frames, extras, pc, given);
 		while (cursor_left(&given))
 			chain_add(chain, cursor_u64(&given));
+		if (chain->count == G_N_ELEMENTS(chain->words))
+			chain->words[chain->count - 1] = CONTEXT_CUT;
 	} else if (!(sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER) ||
 		   !unwind_copy(frames, extras)) {
 		return sample->sample.callchain;

@@ -5,6 +5,10 @@
  *   big-endian  pipe  old-magic  attr-size=N  release=R  arch=A  host=NAME
  *   all-fields, or fields=N for more PERF_SAMPLE_ bits than the basic ones
  *   branch-type=N  registers=MASK  capacity=BRANCHES
+ *   type=N  config=N  flags=BITS  max-stack=N  name=NAME    of the event; flags are little-endian
+ *   clock=WALL_NS,SAMPLE_NS    the reference time
+ *   group=MEMBERS   that many more events, which each sample reads: see "with counters"
+ *   threads      the file "data" of perf record --threads; part: only the records, as in its "data.N"
  *   guest=PID    a second event, as perf inject adds one for a guest with two vCPUs
  *
  * Words are parted by blanks, and %XX in a name is a byte. Numbers are decimal, or hexadecimal with 0x.
@@ -16,14 +20,19 @@
  *   sample TIME MODE PID TID CPU IP [CHAIN_ENTRY...]
  *   times  N                     the next sample is written N times
  *   with   FIELD WORD...         the next sample has these 64-bit words for a field of late_fields
+ *   with   counters VALUE...     in a group, it reads these values, the leader's first
+ *   with   raw WORD...           its raw data, if the event has any
+ *   deferred TIME PID TID COOKIE [ADDRESS...]    a user stack that is written apart from its samples
  *   inside VCPU                  what follows was made in the guest; after "-", in the host again
  *   vm     TIME PID NAME         kvmprof's note of a VM's name
+ *   warning TEXT                 its note of a warning
  *   end                          its last note
  *   lost   TIME COUNT
  *   record TIME PID TYPE MISC [BYTES:NUMBER | s:NAME]...     any other record of the kernel's
  *   other  TYPE SIZE             a record of zeros
  *
  * MODE is k, u, gk or gu. A chain entry is an address, or a mode that stands for its context marker.
+ * The entries "later COOKIE" stand for a deferred user stack.
  */
 #include <err.h>
 #include <glib.h>
@@ -44,6 +53,19 @@ enum {
 	RECORD_NOTE = 65,
 	NOTE_END = 2,
 	NOTE_VM = 3,
+	NOTE_WARNING = 19,
+	RECORD_CALLCHAIN_DEFERRED = 22,
+	CONTEXT_USER_DEFERRED = -640,
+};
+
+enum {
+	FEATURE_HOST = 3,
+	FEATURE_RELEASE = 4,
+	FEATURE_ARCH = 6,
+	FEATURE_NAMES = 12,
+	FEATURE_DIRECTORY = 24,
+	FEATURE_CAPABILITIES = 28,
+	FEATURE_CLOCK = 29,
 };
 
 /* What may follow the call chain, in the kernel's order, and the words that it has unless "with" gives
@@ -69,10 +91,11 @@ static const struct {
 };
 
 struct forge {
-	bool big_endian, pipe, old_magic;
-	uint64_t fields, branch_type, registers, guest;
+	bool big_endian, pipe, old_magic, threads;
+	uint64_t fields, branch_type, registers, guest, members;
+	uint64_t type, config, flags, max_stack;
 	size_t attr_size;
-	const char *release, *arch, *host, *capacity;
+	const char *release, *arch, *host, *capacity, *clock, *name;
 	uint64_t repeats, id;
 	GHashTable *given; /* By "with". */
 	GByteArray *out;
@@ -87,6 +110,7 @@ static const struct mode {
 	{ "u", PERF_RECORD_MISC_USER, PERF_CONTEXT_USER },
 	{ "gk", PERF_RECORD_MISC_GUEST_KERNEL, PERF_CONTEXT_GUEST_KERNEL },
 	{ "gu", PERF_RECORD_MISC_GUEST_USER, PERF_CONTEXT_GUEST_USER },
+	{ "later", 0, (uint64_t)CONTEXT_USER_DEFERRED },
 };
 
 static const struct mode *find_mode(const char *name)
@@ -156,14 +180,19 @@ static void put_id_if(const struct forge *forge, uint64_t field)
 		put(forge, forge->id, 8);
 }
 
-static void put_trailer(const struct forge *forge, const char *time, char *pid)
+static void put_thread_trailer(const struct forge *forge, const char *time, char *pid, char *tid)
 {
-	put_ids(forge, (char *[]){ pid, pid }, 2);
+	put_ids(forge, (char *[]){ pid, tid }, 2);
 	put(forge, number(time), 8);
 	put_id_if(forge, PERF_SAMPLE_ID);
 	put_id_if(forge, PERF_SAMPLE_STREAM_ID);
 	put_cpu(forge, 0);
 	put_id_if(forge, PERF_SAMPLE_IDENTIFIER);
+}
+
+static void put_trailer(const struct forge *forge, const char *time, char *pid)
+{
+	put_thread_trailer(forge, time, pid, pid);
 }
 
 static void put_field(const struct forge *forge, const char *name, uint64_t field, const char *otherwise)
@@ -173,6 +202,32 @@ static void put_field(const struct forge *forge, const char *name, uint64_t fiel
 
 	for (char **word = words; forge->fields & field && *word; word++)
 		put(forge, number(*word), 8);
+}
+
+/* A group's size and two times, and then each value with its id. A lone value comes before the times. */
+static void put_counters(const struct forge *forge, uint64_t time)
+{
+	const char *given = g_hash_table_lookup(forge->given, "counters");
+	g_auto(GStrv) values = g_strsplit(given ? given : "", " ", -1);
+
+	if (!forge->members) {
+		PUT_WORDS(forge, given ? number(given) : time * PERIOD, 1, 1, EVENT_ID);
+		return;
+	}
+	PUT_WORDS(forge, g_strv_length(values), 1, 1);
+	for (size_t i = 0; values[i]; i++)
+		PUT_WORDS(forge, number(values[i]), EVENT_ID + i);
+}
+
+/* With its size, it fills a multiple of 8 bytes. */
+static void put_raw(const struct forge *forge)
+{
+	size_t start = forge->out->len;
+
+	put(forge, 0, 4);
+	put_field(forge, "raw", PERF_SAMPLE_RAW, "");
+	put(forge, 0, 4);
+	set(forge, start, forge->out->len - start - 4, 4);
 }
 
 static uint16_t put_sample(const struct forge *forge, char **words)
@@ -186,13 +241,13 @@ static uint16_t put_sample(const struct forge *forge, char **words)
 	put_id_if(forge, PERF_SAMPLE_STREAM_ID);
 	put_cpu(forge, number(words[5]));
 	put(forge, PERIOD, 8);
-	if (forge->fields & PERF_SAMPLE_READ) /* The counter, its two times and its id. */
-		PUT_WORDS(forge, number(words[1]) * PERIOD, 1, 1, EVENT_ID);
+	if (forge->fields & PERF_SAMPLE_READ)
+		put_counters(forge, number(words[1]));
 	put(forge, g_strv_length(words + 7), 8);
 	for (char **entry = words + 7; *entry; entry++)
 		put(forge, find_mode(*entry) ? find_mode(*entry)->marker : number(*entry), 8);
 	if (forge->fields & PERF_SAMPLE_RAW)
-		put_ids(forge, (char *[]){ "4", "0" }, 2);
+		put_raw(forge);
 	for (size_t i = 0; forge->fields != BASIC_FIELDS && i < G_N_ELEMENTS(late_fields); i++)
 		put_field(forge, late_fields[i].name, late_fields[i].field, late_fields[i].words);
 	return find_mode(words[2])->misc;
@@ -225,6 +280,15 @@ static uint16_t put_any_record(const struct forge *forge, char **words)
 	put(forge, 0, -forge->out->len % 8);
 	put_trailer(forge, words[1], words[2]);
 	return number(words[4]);
+}
+
+static uint16_t put_deferred(const struct forge *forge, char **words)
+{
+	PUT_WORDS(forge, number(words[4]), g_strv_length(words + 5));
+	for (char **word = words + 5; *word; word++)
+		put(forge, number(*word), 8);
+	put_thread_trailer(forge, words[1], words[2], words[3]);
+	return PERF_RECORD_MISC_USER;
 }
 
 static uint16_t put_mmap(const struct forge *forge, char **words, uint32_t *type)
@@ -270,6 +334,14 @@ static uint16_t put_body(const struct forge *forge, char **words, uint32_t *type
 	if (g_str_equal(words[0], "vm") && count == 4) {
 		*type = RECORD_NOTE;
 		return put_note(forge, NOTE_VM, words);
+	}
+	if (g_str_equal(words[0], "deferred") && count >= 5) {
+		*type = RECORD_CALLCHAIN_DEFERRED;
+		return put_deferred(forge, words);
+	}
+	if (g_str_equal(words[0], "warning") && count == 2) {
+		*type = RECORD_NOTE;
+		return put_note(forge, NOTE_WARNING, (char *[]){ "warning", "0", "-1", words[1] });
 	}
 	if (g_str_equal(words[0], "end") && count == 1) {
 		*type = RECORD_NOTE;
@@ -345,21 +417,31 @@ static void put_line(struct forge *forge, char *line)
 	g_hash_table_remove_all(forge->given);
 }
 
-static void put_attr(const struct forge *forge)
+/* A group's member counts the software event of its own number. */
+static void put_attr(const struct forge *forge, uint64_t member)
 {
 	size_t start = forge->out->len, sample_id_all = 18;
+	bool has_more = forge->fields != BASIC_FIELDS;
 
-	put(forge, PERF_TYPE_SOFTWARE, 4);
+	put(forge, forge->type, 4);
 	put(forge, forge->attr_size, 4);
-	PUT_WORDS(forge, PERF_COUNT_SW_CPU_CLOCK, PERIOD, forge->fields,
-		  PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID);
-	put(forge, 1ULL << (forge->big_endian ? 63 - sample_id_all : sample_id_all), 8);
-	PUT_WORDS(forge, 0, 0, 0);
-	if (forge->fields != BASIC_FIELDS)
-		PUT_WORDS(forge, forge->branch_type | PERF_SAMPLE_BRANCH_HW_INDEX, forge->registers, 0,
-			  forge->registers);
+	PUT_WORDS(forge, member ? member : forge->config, member ? 0 : PERIOD, forge->fields,
+		  PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID |
+			  (forge->members ? PERF_FORMAT_GROUP : 0));
+	put(forge, 1ULL << (forge->big_endian ? 63 - sample_id_all : sample_id_all) | forge->flags, 8);
+	PUT_WORDS(forge, 0, 0, 0, has_more ? forge->branch_type | PERF_SAMPLE_BRANCH_HW_INDEX : 0,
+		  has_more ? forge->registers : 0, 0, has_more ? forge->registers : 0);
+	put(forge, 0, 4);
+	put(forge, forge->max_stack, 2);
 	put(forge, 0, forge->attr_size);
 	g_byte_array_set_size(forge->out, start + forge->attr_size);
+}
+
+static uint64_t feature_bits(const struct forge *forge)
+{
+	return 1 << FEATURE_HOST | 1 << FEATURE_RELEASE | 1 << FEATURE_ARCH | !!forge->name << FEATURE_NAMES |
+	       forge->threads << FEATURE_DIRECTORY | !!forge->capacity << FEATURE_CAPABILITIES |
+	       !!forge->clock << FEATURE_CLOCK;
 }
 
 static void put_start(const struct forge *forge)
@@ -372,25 +454,21 @@ static void put_start(const struct forge *forge)
 		put(forge, 0x32454c4946524550, 8);
 	if (forge->pipe) {
 		PUT_WORDS(forge, 16, 0);
-		put_attr(forge);
+		put_attr(forge, 0);
 		put(forge, EVENT_ID, 8);
 		finish_record(forge, 16, 64, 0);
 		return;
 	}
-	uint64_t hostname_release_arch = 1 << 3 | 1 << 4 | 1 << 6,
-		 capabilities = forge->capacity ? 1 << 28 : 0;
-	uint64_t attrs_size = entry_size * (forge->guest ? 2 : 1), ids = header_size + attrs_size;
-	PUT_WORDS(forge, header_size, entry_size, header_size, attrs_size, ids + (forge->guest ? 24 : 8), 0,
-		  0, 0, hostname_release_arch | capabilities, 0, 0, 0);
-	put_attr(forge);
-	PUT_WORDS(forge, ids, 8);
-	if (forge->guest) {
-		put_attr(forge);
-		PUT_WORDS(forge, ids + 8, 16);
+	uint64_t events = forge->guest ? 2 : 1 + forge->members, id_count = events + !!forge->guest;
+	uint64_t ids = header_size + entry_size * events;
+	PUT_WORDS(forge, header_size, entry_size, header_size, entry_size * events, ids + 8 * id_count, 0, 0,
+		  0, feature_bits(forge), 0, 0, 0);
+	for (uint64_t i = 0; i < events; i++) {
+		put_attr(forge, forge->guest ? 0 : i);
+		PUT_WORDS(forge, ids + 8 * i, forge->guest && i ? 16 : 8);
 	}
-	put(forge, EVENT_ID, 8);
-	if (forge->guest)
-		PUT_WORDS(forge, FIRST_VCPU_ID, FIRST_VCPU_ID + 1);
+	for (uint64_t i = 0; i < id_count; i++)
+		put(forge, EVENT_ID + i, 8);
 }
 
 /* The ids with their index, CPU and thread, and then the machine and vCPU of each. */
@@ -409,23 +487,50 @@ static void put_text(const struct forge *forge, const char *text)
 	put_name(forge, text);
 }
 
+static void put_feature(const struct forge *forge, int feature)
+{
+	g_auto(GStrv) times = g_strsplit(forge->clock ? forge->clock : "", ",", 2);
+
+	switch (feature) {
+	case FEATURE_NAMES:
+		put(forge, 1, 4);
+		put(forge, forge->attr_size, 4);
+		put_attr(forge, 0);
+		put(forge, 1, 4);
+		put_text(forge, forge->name);
+		put(forge, EVENT_ID, 8);
+		break;
+	case FEATURE_DIRECTORY:
+		put(forge, 1, 8);
+		break;
+	case FEATURE_CAPABILITIES:
+		put(forge, 1, 4);
+		put_text(forge, "branches");
+		put_text(forge, forge->capacity);
+		break;
+	case FEATURE_CLOCK: /* The version, and CLOCK_MONOTONIC. */
+		put_ids(forge, (char *[]){ "1", "1" }, 2);
+		PUT_WORDS(forge, number(times[0]), number(times[1]));
+		break;
+	default:
+		put_text(forge, feature == FEATURE_HOST	     ? forge->host
+				: feature == FEATURE_RELEASE ? forge->release
+							     : forge->arch);
+		break;
+	}
+}
+
 static void put_features(const struct forge *forge, size_t data_start)
 {
-	const char *texts[] = { forge->host, forge->release, forge->arch,
-				forge->capacity ? forge->capacity : "" };
-	size_t index = forge->out->len, count = G_N_ELEMENTS(texts) - !forge->capacity;
+	size_t entry = forge->out->len;
 
-	set(forge, 48, index - data_start, 8);
-	put(forge, 0, 16 * count);
-	for (size_t i = 0; i < count; i++) {
+	set(forge, 48, entry - data_start, 8);
+	put(forge, 0, 16 * (size_t)__builtin_popcountll(feature_bits(forge)));
+	for (uint64_t bits = feature_bits(forge); bits; bits &= bits - 1, entry += 16) {
 		size_t start = forge->out->len;
-		if (i == G_N_ELEMENTS(texts) - 1) {
-			put(forge, 1, 4);
-			put_text(forge, "branches");
-		}
-		put_text(forge, texts[i]);
-		set(forge, index + 16 * i, start, 8);
-		set(forge, index + 16 * i + 8, forge->out->len - start, 8);
+		put_feature(forge, __builtin_ctzll(bits));
+		set(forge, entry, start, 8);
+		set(forge, entry + 8, forge->out->len - start, 8);
 	}
 }
 
@@ -449,12 +554,22 @@ int main(int argc, char **argv)
 		.fields = option(argv, "all-fields", NULL)
 				  ? ALL_FIELDS
 				  : BASIC_FIELDS | number(option(argv, "fields=", "0")) |
-					    (option(argv, "guest=", NULL) ? PERF_SAMPLE_IDENTIFIER : 0),
+					    (option(argv, "guest=", NULL) ? PERF_SAMPLE_IDENTIFIER : 0) |
+					    (option(argv, "group=", NULL) ? PERF_SAMPLE_ID | PERF_SAMPLE_READ
+									  : 0),
 		.branch_type = number(option(argv, "branch-type=", "8")),
 		.registers = number(option(argv, "registers=", "0x107")),
 		.guest = number(option(argv, "guest=", "0")),
 		.host = option(argv, "host=", g_get_host_name()),
 		.capacity = option(argv, "capacity=", NULL),
+		.threads = option(argv, "threads", NULL),
+		.members = number(option(argv, "group=", "0")),
+		.type = number(option(argv, "type=", "1")),
+		.config = number(option(argv, "config=", "0")),
+		.flags = number(option(argv, "flags=", "0")),
+		.max_stack = number(option(argv, "max-stack=", "0")),
+		.name = option(argv, "name=", NULL),
+		.clock = option(argv, "clock=", NULL),
 		.id = EVENT_ID,
 		.given = given,
 		.attr_size = number(option(argv, "attr-size=", "128")),
@@ -463,14 +578,16 @@ int main(int argc, char **argv)
 		.out = out,
 	};
 	g_autofree char *line = NULL;
+	bool is_part = option(argv, "part", NULL);
 
-	put_start(&forge);
+	if (!is_part)
+		put_start(&forge);
 	size_t data_start = out->len;
 	if (forge.guest)
 		put_id_index(&forge);
 	for (size_t room = 0; getline(&line, &room, stdin) > 0;)
 		put_line(&forge, line);
-	if (!forge.pipe)
+	if (!forge.pipe && !is_part)
 		put_features(&forge, data_start);
 	return fwrite(out->data, out->len, 1, stdout) != 1;
 }
