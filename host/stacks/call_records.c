@@ -12,6 +12,7 @@ struct call_stack {
 	GArray *calls; /* The newest first. */
 	size_t recorded; /* How many of them the CPU held. */
 	uint64_t newest_slot;
+	bool is_cut; /* The CPU may have dropped older calls to hold these. */
 };
 
 struct call_records {
@@ -49,9 +50,11 @@ static void stitch(struct call_stack *stack, const struct call_stack *previous)
 	const struct call *before = (const struct call *)previous->calls->data;
 
 	if (at < previous->recorded &&
-	    !memcmp(&before[at], &g_array_index(stack->calls, struct call, capacity - 1), sizeof(*before)))
+	    !memcmp(&before[at], &g_array_index(stack->calls, struct call, capacity - 1), sizeof(*before))) {
 		g_array_append_vals(stack->calls, before + at + 1,
 				    MIN(previous->calls->len - at - 1, MAX_CALLS));
+		stack->is_cut = previous->is_cut;
+	}
 }
 
 void call_records_add_to_chain(struct call_records *records, const struct sample_extras *extras, uint64_t pc,
@@ -65,7 +68,8 @@ void call_records_add_to_chain(struct call_records *records, const struct sample
 		struct branch branch = branch_parse(&branches);
 		g_array_append_vals(stack.calls, &(struct call){ branch.from, branch.to }, 1);
 	}
-	if (previous && capacity && stack.recorded == capacity && stack.newest_slot != NO_BRANCH_SLOT)
+	stack.is_cut = capacity && stack.recorded == capacity;
+	if (previous && stack.is_cut && stack.newest_slot != NO_BRANCH_SLOT)
 		stitch(&stack, previous);
 	const struct call *calls = (const struct call *)stack.calls->data;
 	chain_add(chain, PERF_CONTEXT_USER);
@@ -76,5 +80,7 @@ void call_records_add_to_chain(struct call_records *records, const struct sample
 		chain_add(chain, PERF_CONTEXT_USER);
 		chain_add(chain, calls[i].from);
 	}
+	if (chain_is_full(chain) || stack.is_cut)
+		chain_add(chain, CONTEXT_CUT);
 	g_hash_table_insert(records->latest, (void *)thread, g_memdup2(&stack, sizeof(stack)));
 }

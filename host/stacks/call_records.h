@@ -19,7 +19,8 @@ void call_records_destroy(struct call_records *records);
 
 /*
  * Appends the user's frames, from @pc, which may be 0. A stack that fills the CPU's @capacity goes on as
- * @thread's previous one did, if they overlap; without a @thread it never does.
+ * @thread's previous one did, if they overlap; without a @thread it never does. It ends as cut where older
+ * calls may have been dropped.
  */
 void call_records_add_to_chain(struct call_records *records, const struct sample_extras *extras, uint64_t pc,
 			       const struct thread *thread, uint32_t capacity, struct chain *chain);

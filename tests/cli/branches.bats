@@ -47,11 +47,25 @@ with_calls() {
 		sample 6 u 10 10 $sample
 	END
 	depths() {
-		"$1" script -i kvmprof.data -F ip,sym "${@:2}" | awk -v RS= '{ print NF / 2, $NF }'
+		"$1" script -i kvmprof.data -F ip,sym "${@:2}" | grep -vF '[cut]' | awk -v RS= '{ print NF / 2, $NF }'
 	}
 	same "$(depths kvmprof --stitch-lbr)" '5 main' '5 work' '7 main' '9 main' '5 work'
 	same "$(depths kvmprof --stitch-lbr)" "$(depths perf --stitch-lbr)"
 	same "$(depths kvmprof | uniq)" '5 main' '5 work'
+}
+
+@test "an LBR stack that fills the CPU's records is cut, unless it is stitched to one that did not" {
+	local sample
+	sample="10 10 0 $(at three_parts) u $(at three_parts)"
+	forge "${CALLS[@]}" capacity=4 > kvmprof.data <<- END
+		$(map_line 1 10 "$SUBJECT" "$BASE")
+		$(with_calls 2 work+2 one_part+1 main+0)
+		sample 2 u $sample
+		$(with_calls 0 work+4 work+3 work+2 one_part+1)
+		sample 3 u $sample
+	END
+	same "$(frames)" '[cut];one_part;work;work;work;three_parts 1' 'main;one_part;work;three_parts 1'
+	same "$(frames --stitch-lbr)" 'main;one_part;work;three_parts 1' 'main;one_part;work;work;work;three_parts 1'
 }
 
 @test "E6, E7: -b counts branches by source, target and misprediction, and finds each address's space" {

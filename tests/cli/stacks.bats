@@ -46,6 +46,31 @@ forge_calls() {
 	same "$(kvmprof report --guestkallsyms kallsyms --format folded | cut -d';' -f3- | sort)" '[cut];outer;inner 2' '[nested guest] 1'
 }
 
+@test "a word that is no marker, as frame pointers can lead to, cuts a stack and leaves the frames before it" {
+	forge > kvmprof.data <<- END
+		$(map_line 1 10 "$SUBJECT" "$BASE")
+		sample 2 u 10 10 0 $(at one_part) u $(at one_part) $(at work 9) 0xffffffffffffffff $(at main 9)
+	END
+	same "$(frames)" '[cut];work;one_part 1'
+}
+
+@test "a host's stack is cut where it reaches the kernel's limit, which the event may set" {
+	local callers
+	depth_and_root() {
+		frames | awk -F';' '{ print NF, $1 }'
+	}
+	callers=$(yes "$(at work 9)" | head -n 125 | xargs)
+	cat > script <<- END
+		$(map_line 1 10 "$SUBJECT" "$BASE")
+		sample 2 u 10 10 0 $(at work) u $(at work) $callers
+		sample 3 u 10 10 0 $(at work) u $(at work) $callers $(at main 9)
+	END
+	forge < script > kvmprof.data
+	same "$(depth_and_root)" '128 [cut]' '126 work'
+	forge max-stack=200 < script > kvmprof.data
+	same "$(depth_and_root)" '127 main' '126 work'
+}
+
 @test "D5: a file that is nowhere else comes from debuginfod, by its build id" {
 	local id
 	id=$(build_id_of "$SUBJECT")
