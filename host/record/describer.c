@@ -208,6 +208,8 @@ static void describe_kernel(struct describer *describer, const struct job *job)
 
 	if (err)
 		note_problem(describer, watched, error_message(err));
+	if (found.gone_ns)
+		watched->time_ns = found.gone_ns;
 	if (found.gone && !found.kernel)
 		batches_add_kernel(describer->batches, watched->pid, watched->time_ns, NULL);
 	if (found.kernel)

@@ -11,6 +11,7 @@
 struct kernel_finding {
 	struct kernel_symbols *kernel; /* If it is new, or has changed. */
 	bool gone; /* The last one no longer runs. */
+	uint64_t gone_ns; /* When its samples show that it stopped, or 0. */
 	bool confirmed; /* The last one was seen to be still running. */
 	GArray *programs; /* struct guest_program, or NULL where they are not known. */
 };
