@@ -134,6 +134,11 @@ struct error *linux_image_create(struct kernel_space *space, struct linux_image 
 		return error_new("the symbols in its memory do not fit its page tables");
 
 	image->stext_gva = stext;
+	/* Without CONFIG_KALLSYMS_ALL there is no _end. */
+	image->end_gva = MAX(kallsyms_text_lookup(image->kallsyms->str, "_end"),
+			     kallsyms_text_lookup(image->kallsyms->str, "_einittext"));
+	if (image->end_gva <= stext)
+		image->end_gva = KERNEL_MODULE_AREA;
 	image->notes = section(space, &window, image->kallsyms->str, "notes", MAX_NOTES_SIZE);
 	image->version = find_version(&window);
 	image->jiffies_gva = kallsyms_text_lookup(image->kallsyms->str, "jiffies");

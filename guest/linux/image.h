@@ -8,7 +8,7 @@ struct linux_image {
 	char *version; /* As in /proc/version, or NULL. */
 	GBytes *notes; /* As in /sys/kernel/notes, or NULL. */
 	uint64_t start_gva; /* The lowest mapped address: the slide shows in it. */
-	uint64_t stext_gva;
+	uint64_t stext_gva, end_gva; /* The second is the end of all its code, with that for booting. */
 	uint64_t jiffies_gva, modules_gva; /* 0 if kallsyms lacks variables. */
 	struct btf *types; /* Or NULL. */
 	struct module_layout module_layout;

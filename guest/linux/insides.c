@@ -126,6 +126,7 @@ static struct error *find_memory_layout(const struct survey *survey)
 	if (!top_table)
 		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
 	insides->top_table_gpa = kernel_space_translate(survey->space, top_table).gpa;
+	insides->jiffies_gpa = kernel_space_translate(survey->space, survey->image->jiffies_gva).gpa;
 	insides->levels = kernel_space_levels(survey->space, top_table);
 	insides->direct_start = variable(survey, "page_offset_base", DIRECT_START);
 	insides->direct_end = variable(survey, "vmalloc_base", DIRECT_END);
@@ -228,6 +229,7 @@ struct error *linux_insides_create(struct kernel_space *space, const struct linu
 
 	insides->pid = space->ram->pid;
 	insides->start_gva = image->start_gva;
+	insides->end_gva = image->end_gva;
 	insides->slots = g_array_copy(space->ram->slots);
 	insides->trampoline_gpa = space->trampoline_gpa;
 	insides->table_gpa = space->table_gpa;

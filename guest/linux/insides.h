@@ -30,9 +30,9 @@ struct cpu_area {
 struct linux_insides {
 	int32_t pid;
 	struct build_id build_id;
-	uint64_t start_gva;
+	uint64_t start_gva, end_gva;
 	GArray *slots; /* struct ram_slot */
-	uint64_t trampoline_gpa, table_gpa, top_table_gpa;
+	uint64_t trampoline_gpa, table_gpa, top_table_gpa, jiffies_gpa;
 	uint32_t levels;
 	uint64_t direct_start, direct_end,
 		pages_start; /* The map of all RAM, and the array of struct page. */

@@ -6,11 +6,17 @@
 static const uint8_t saved_order[] = { 15, 14, 13,     12,     X86_BP, X86_BX, 11,    10,
 				       9,  8,  X86_AX, X86_CX, X86_DX, X86_SI, X86_DI };
 
+/* The stacks for entering the kernel and for exceptions, which belong to a CPU and to no task. */
+#define CPU_ENTRY_AREA_START 0xfffffe0000000000ULL
+#define CPU_ENTRY_AREA_END 0xfffffe8000000000ULL
+
 enum {
+	SAVED_ORIG_AX = 120,
 	SAVED_INTERRUPT_FRAME = 128,
 	INTERRUPT_FRAME_SIZE = 40,
 	SAVED_SIZE = SAVED_INTERRUPT_FRAME + INTERRUPT_FRAME_SIZE,
 	KERNEL_CODE_SEGMENT = 0x10,
+	USER32_CODE_SEGMENT = 0x23,
 };
 
 struct walk {
@@ -34,6 +40,7 @@ static bool read_interrupt_frame(struct walk *walk, uint64_t frame, struct regis
 	walk->now = walk->out->user = interrupted;
 	walk->exact = true;
 	walk->out->end_sp = frame + INTERRUPT_FRAME_SIZE;
+	walk->out->user_is_32_bit = (uint16_t)segment == USER32_CODE_SEGMENT;
 	if (!pc && walk->out->end_sp == walk->job->top)
 		walk->out->end = STACK_OUTERMOST;
 	else if ((segment & 3) == 3 && pc && pc >> 63 == 0)
@@ -50,6 +57,7 @@ static bool read_saved_registers(struct walk *walk, uint64_t address)
 		if (stack_read(walk->job->memory, address + 8 * i, &value))
 			registers_set(&saved, saved_order[i], value);
 	}
+	stack_read(walk->job->memory, address + SAVED_ORIG_AX, &walk->out->syscall);
 	return read_interrupt_frame(walk, address + SAVED_INTERRUPT_FRAME, saved);
 }
 
@@ -128,6 +136,7 @@ void kernel_stack_unwind(const struct kernel_stack_job *job, const struct regist
 
 	ret->end = STACK_CUT;
 	ret->has_gap = false;
+	ret->syscall = UINT64_MAX;
 	ret->count = 0;
 	do {
 		uint64_t pc = walk.now.values[REGISTER_PC];
@@ -136,4 +145,23 @@ void kernel_stack_unwind(const struct kernel_stack_job *job, const struct regist
 			return;
 		ret->frames[ret->count++] = (struct kernel_frame){ pc, walk.now.values[X86_SP], walk.exact };
 	} while (job->orc->uses_frame_pointers ? step_by_frame_pointer(&walk) : step_by_orc(&walk));
+}
+
+/* execve and execveat, by their numbers in each ABI. */
+static bool is_in_exec(const struct kernel_stack *stack)
+{
+	return stack->user_is_32_bit ? stack->syscall == 11 || stack->syscall == 358
+				     : stack->syscall == 59 || stack->syscall == 322;
+}
+
+void kernel_stack_confine(struct kernel_stack *stack, uint64_t top, uint64_t size, uint64_t irq_stack_top)
+{
+	uint64_t sp = stack->count ? stack->frames[stack->count - 1].sp : top;
+	bool is_own = top - sp <= size || irq_stack_top - sp <= size ||
+		      (sp >= CPU_ENTRY_AREA_START && sp < CPU_ENTRY_AREA_END);
+
+	while (!is_own && stack->count > 1 && sp - stack->frames[stack->count - 1].sp <= size)
+		stack->count--;
+	if (!is_own || (stack->end == STACK_FROM_USER && is_in_exec(stack)))
+		stack->end = STACK_CUT;
 }

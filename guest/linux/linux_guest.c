@@ -10,7 +10,7 @@ struct linux_guest {
 	struct guest_ram *ram;
 	size_t first_block, variant;
 	struct kernel_space space;
-	uint64_t start_gva, stext_gva, jiffies_gva, jiffies;
+	uint64_t start_gva, end_gva, stext_gva, jiffies_gva, jiffies;
 	uint64_t modules_gva;
 	struct module_layout module_layout;
 	struct program_list programs;
@@ -62,6 +62,7 @@ struct error *linux_guest_create(int32_t pid, struct linux_guest **ret)
 	TRY(find_space(guest));
 	TRY(linux_image_create(&guest->space, &guest->image));
 	guest->start_gva = guest->image->start_gva;
+	guest->end_gva = guest->image->end_gva;
 	guest->stext_gva = guest->image->stext_gva;
 	guest->jiffies_gva = guest->image->jiffies_gva;
 	guest->modules_gva = guest->image->no_modules ? 0 : guest->image->modules_gva;
@@ -146,10 +147,10 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 	if (!kernel_space_refresh(&guest->space) || linux_image_find_start(&guest->space) != guest->start_gva)
 		return LINUX_GONE;
 	/* A reset leaves the old kernel in memory for a while, with its clock stopped or overwritten. */
-	uint64_t jiffies = read_jiffies(guest), ticks = jiffies - guest->jiffies;
-	guest->jiffies = jiffies;
-	if (guest->jiffies_gva && (!ticks || ticks > UINT32_MAX))
+	uint64_t jiffies = read_jiffies(guest);
+	if (guest->jiffies_gva && !jiffies_have_moved(guest->jiffies, jiffies))
 		return LINUX_STILL;
+	guest->jiffies = jiffies;
 	if (!guest->modules_gva)
 		return LINUX_RUNS;
 	/* A list that is damaged for good is read as far as the snapshot read it, or further. */
@@ -163,6 +164,11 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 GArray *linux_guest_programs(struct linux_guest *guest)
 {
 	return program_list_read(&guest->programs, guest->ram);
+}
+
+struct kernel_extent linux_guest_extent(const struct linux_guest *guest)
+{
+	return (struct kernel_extent){ guest->start_gva, guest->end_gva };
 }
 
 uint64_t linux_guest_stext(const struct linux_guest *guest)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "guest/linux/insides.h"
+#include "guest/linux/resets.h"
 #include "host/base/file_source.h"
 #include "host/base/warnings.h"
 
@@ -35,6 +36,7 @@ enum linux_change linux_guest_poll(struct linux_guest *guest);
 /* Its BPF programs as they are now, as program_list_read() gives them. */
 GArray *linux_guest_programs(struct linux_guest *guest);
 
+struct kernel_extent linux_guest_extent(const struct linux_guest *guest);
 /* The address of _stext, which shows where this boot has put the kernel. */
 uint64_t linux_guest_stext(const struct linux_guest *guest);
 /* Reads the kernel or a module for as far as it is executable and resident.

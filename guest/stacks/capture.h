@@ -36,7 +36,7 @@ enum sampler_mode {
 struct sampler_settings {
 	__u32 mode;
 	__u32 is_amd, has_npt;
-	__u32 only_known; /* Leave alone the VMs that have no struct guest_settings. */
+	__u32 only_known; /* Read nothing of the VMs that have no struct guest_settings. */
 	__u32 only_traced; /* And the threads that have no perf event of their own. */
 	__u32 at_exits, is_running;
 };
@@ -44,7 +44,7 @@ struct sampler_settings {
 /* By the hypervisor's pid. */
 struct guest_settings {
 	__u64 generation; /* Tells its boots apart. */
-	__u64 top_table_gpa;
+	__u64 top_table_gpa, jiffies_gpa;
 	__u64 direct_start, direct_end; /* Where the kernel maps all of its RAM. */
 	__u32 levels, stack_size, stack_padding;
 	struct task_offsets offsets;
@@ -66,6 +66,10 @@ enum capture_flag {
 	CAPTURE_FOR_COMPARISON = 16,
 	CAPTURE_AT_EXIT = 32,
 	CAPTURE_BRIEF = 64,
+	CAPTURE_IS_LINUX = 128, /* The VM has a struct guest_settings. */
+	CAPTURE_ENCRYPTED = 256,
+	CAPTURE_NOT_LONG_MODE = 512,
+	CAPTURE_OVER_RATE = 1024, /* It was held for the vCPU's rate of exits, and not for a full ring. */
 };
 
 struct capture_task {
@@ -79,6 +83,7 @@ struct capture_task {
 struct capture {
 	__u64 time_ns, generation;
 	__u64 fault_address; /* CR2 */
+	__u64 jiffies;
 	__u32 pid, tid, cpu, flags;
 	__u64 registers[KVM_REGISTERS];
 	__u8 code[CAPTURE_CODE_SIZE]; /* At the program counter, in a guest that is not known as Linux. */
@@ -98,6 +103,7 @@ struct capture_room {
 	__u64 vm;
 	__u64 piece_size;
 	__u32 levels, next_slot;
+	__u64 failed_reads;
 	struct capture capture;
 	__u8 bytes[CAPTURE_PIECES * CAPTURE_PIECE_SIZE + CAPTURE_PAGE];
 };
@@ -106,6 +112,8 @@ struct capture_room {
 struct exit_budget {
 	__u64 next_ns; /* When it may send a stack again. */
 	__u64 held; /* How many it has held so far. */
+	__u64 over_rate, no_room, unknown; /* The exits whose stacks were not sent, by cause. */
+	__u32 pid, unused;
 	__u32 shelf; /* From 1, or 0. */
 	__u32 latest_is_held;
 };

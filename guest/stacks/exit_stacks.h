@@ -6,6 +6,7 @@
 
 struct exit_stacks {
 	const struct event *event; /* NULL unless exits are recorded. */
+	struct drop_tally *drops; /* Borrowed. */
 	GQueue waiting; /* struct observation */
 	size_t size;
 };

@@ -147,7 +147,7 @@ struct error *probe_attach_to_exits(const struct probe *probe, int fd)
 	return attach(probe, "on_guest_exit", fd);
 }
 
-static uint64_t empty_shelf(const struct probe *probe, uint32_t tid)
+static void empty_shelf(const struct probe *probe, uint32_t tid, struct drop_tally *drops)
 {
 	struct exit_budget budget = { 0 };
 	struct held_capture held;
@@ -158,18 +158,21 @@ static uint64_t empty_shelf(const struct probe *probe, uint32_t tid)
 	     number++) {
 		if (!bpf_map_lookup_elem(map_fd(probe, "held_captures"),
 					 &(uint32_t){ held_place(budget.shelf, number) }, &held) &&
-		    held.capture.flags && held.capture.size <= HELD_BYTES)
+		    held.capture.flags && held.capture.size <= HELD_BYTES) {
+			--*(held.capture.flags & CAPTURE_OVER_RATE ? &budget.over_rate : &budget.no_room);
 			probe->sink(probe->context, &held.capture);
+		}
 	}
 	if (budget.shelf)
 		bpf_map_update_elem(map_fd(probe, "free_shelves"), NULL, &budget.shelf, BPF_ANY);
-	return budget.held;
+	drop_tally_add(drops, (struct drop){ (int32_t)budget.pid, DROP_EXIT_RATE, budget.over_rate });
+	drop_tally_add(drops, (struct drop){ (int32_t)budget.pid, DROP_EXIT_BEHIND, budget.no_room });
+	drop_tally_add(drops, (struct drop){ (int32_t)budget.pid, DROP_EXIT_NO_KERNEL, budget.unknown });
 }
 
-uint64_t probe_take_held(const struct probe *probe, bool all)
+void probe_take_held(const struct probe *probe, bool all, struct drop_tally *drops)
 {
 	g_autoptr(GArray) ended = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	uint64_t held = 0;
 
 	for (uint32_t tid, *last = NULL; !bpf_map_get_next_key(map_fd(probe, "budgets"), last, &tid);
 	     last = &tid) {
@@ -177,8 +180,7 @@ uint64_t probe_take_held(const struct probe *probe, bool all)
 			g_array_append_val(ended, tid);
 	}
 	for (size_t i = 0; i < ended->len; i++)
-		held += empty_shelf(probe, g_array_index(ended, uint32_t, i));
-	return held;
+		empty_shelf(probe, g_array_index(ended, uint32_t, i), drops);
 }
 
 void probe_wait(const struct probe *probe, int timeout_ms)
@@ -193,16 +195,19 @@ void probe_drain(const struct probe *probe)
 	ring_buffer__consume(probe->ring);
 }
 
-void probe_describe_guest(const struct probe *probe, int32_t pid, const struct guest_settings *settings,
-			  const GArray *areas)
+struct error *probe_describe_guest(const struct probe *probe, int32_t pid,
+				   const struct guest_settings *settings, const GArray *areas)
 {
 	for (size_t i = 0; i < areas->len; i++) {
 		const struct cpu_area *area = &g_array_index(areas, struct cpu_area, i);
-		bpf_map_update_elem(map_fd(probe, "cpu_areas"),
-				    &(struct vcpu_key){ (uint32_t)pid, area->apic_id }, &area->offset,
-				    BPF_ANY);
+		if (bpf_map_update_elem(map_fd(probe, "cpu_areas"),
+					&(struct vcpu_key){ (uint32_t)pid, area->apic_id }, &area->offset,
+					BPF_ANY))
+			return error_from_errno(errno, "cannot tell the BPF sampler of its vCPUs");
 	}
-	bpf_map_update_elem(map_fd(probe, "guests"), &pid, settings, BPF_ANY);
+	return bpf_map_update_elem(map_fd(probe, "guests"), &pid, settings, BPF_ANY)
+		       ? error_from_errno(errno, "cannot tell the BPF sampler of its kernel")
+		       : NULL;
 }
 
 void probe_forget_guest(const struct probe *probe, int32_t pid, const GArray *areas)

@@ -3,7 +3,7 @@
 
 #include "guest/linux/insides.h"
 #include "guest/stacks/capture.h"
-#include "host/base/error.h"
+#include "host/record/drop_tally.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,9 +25,9 @@ struct error *probe_attach(const struct probe *probe, int fd);
 struct error *probe_attach_to_exits(const struct probe *probe, int fd);
 void probe_set_running(struct probe *probe, bool running);
 
-/* Hands the sink what is held for the vCPUs that have ended, or for @all. Returns how many they have held in
- * all. */
-uint64_t probe_take_held(const struct probe *probe, bool all);
+/* Hands the sink what is held for the vCPUs that have ended, or for @all, and adds their other exits to
+ * @drops. */
+void probe_take_held(const struct probe *probe, bool all, struct drop_tally *drops);
 
 /* Returns early if a capture should not wait. */
 void probe_wait(const struct probe *probe, int timeout_ms);
@@ -35,6 +35,6 @@ void probe_wait(const struct probe *probe, int timeout_ms);
 void probe_drain(const struct probe *probe);
 
 /* Thread-safe. @areas holds struct cpu_area. */
-void probe_describe_guest(const struct probe *probe, int32_t pid, const struct guest_settings *settings,
-			  const GArray *areas);
+struct error *probe_describe_guest(const struct probe *probe, int32_t pid,
+				   const struct guest_settings *settings, const GArray *areas);
 void probe_forget_guest(const struct probe *probe, int32_t pid, const GArray *areas);

@@ -5,11 +5,13 @@
 #include "guest/stacks/capture.h"
 #include "guest/stacks/guest_file.h"
 #include "host/base/intern.h"
+#include "host/record/drop_tally.h"
 
 /* What all guests of a recording share. */
 struct ledger {
 	uint32_t last_task, last_space;
 	GPtrArray *files; /* struct guest_file, by number less one. */
+	struct drop_tally *drops;
 	GByteArray *out; /* The records that are ready. */
 };
 

@@ -72,6 +72,7 @@ static struct guest_settings settings_for(const struct linux_view *view, uint64_
 	struct guest_settings settings = {
 		.generation = generation,
 		.top_table_gpa = insides->top_table_gpa,
+		.jiffies_gpa = insides->jiffies_gpa,
 		.direct_start = insides->direct_start,
 		.direct_end = insides->direct_end,
 		.levels = insides->levels,
@@ -88,18 +89,16 @@ static struct guest_settings settings_for(const struct linux_view *view, uint64_
 	return settings;
 }
 
-void roster_update(struct roster *roster, int32_t pid, struct linux_insides *insides)
+struct error *roster_update(struct roster *roster, int32_t pid, struct linux_insides *insides)
 {
 	struct linux_view *view = NULL;
-
-	if (insides)
-		error_destroy(linux_view_create(insides, &view));
+	struct error *err = insides ? linux_view_create(insides, &view) : NULL;
 	LOCK_SCOPE(&roster->lock);
 	struct boot *boot = current_boot(roster, pid);
 	if (!view) {
 		if (boot)
 			end_boot(roster, boot);
-		return;
+		return err;
 	}
 	if (!boot) {
 		boot = g_new(struct boot, 1);
@@ -112,7 +111,7 @@ void roster_update(struct roster *roster, int32_t pid, struct linux_insides *ins
 	boot->news = view;
 	g_atomic_int_set(&roster->has_news, true);
 	struct guest_settings settings = settings_for(view, boot->generation);
-	probe_describe_guest(roster->probe, pid, &settings, boot->cpus);
+	return probe_describe_guest(roster->probe, pid, &settings, boot->cpus);
 }
 
 void roster_inform(struct roster *roster, struct tracer *tracer)

@@ -11,7 +11,7 @@ struct roster *roster_create(const struct probe *probe);
 void roster_destroy(struct roster *roster);
 
 /* From any thread. With NULL @insides, the VM's kernel has gone. */
-void roster_update(struct roster *roster, int32_t pid, struct linux_insides *insides);
+struct error *roster_update(struct roster *roster, int32_t pid, struct linux_insides *insides);
 
 /* On the tracer's thread: the first passes on what has changed, the second drops the VMs that have ended. */
 void roster_inform(struct roster *roster, struct tracer *tracer);

@@ -2,15 +2,17 @@
 
 #include "guest/stacks/exit_stacks.h"
 #include "guest/stacks/roster.h"
+#include "guest/stacks/stack_drops.h"
 #include "host/base/bytes.h"
 #include "host/base/clock.h"
 #include "host/exits/traces.h"
+#include "host/machine/guest_mode.h"
 #include "host/machine/sites.h"
 #include "host/perfdata/record_encode.h"
 
 #include <inttypes.h>
 
-#define LONGEST_WAIT_NS 5000000000ULL /* For a capture's sample, which may have been lost or left out. */
+#define SAMPLE_DELAY_NS SECOND_NS /* The kernel writes a sample this soon after its capture. */
 
 enum {
 	TICK_MS = 100,
@@ -38,7 +40,8 @@ struct sampler {
 	struct probe *probe;
 	struct roster *roster;
 	GThread *thread;
-	bool awaits_exit_event;
+	struct stack_drops *drops;
+	bool awaits_exit_event, mode_is_stale;
 
 	/* The thread's. */
 	struct tracer *tracer;
@@ -46,7 +49,6 @@ struct sampler {
 	size_t held_bytes;
 	struct chain chain;
 	struct exit_stacks exit_stacks;
-	uint64_t held_exits;
 
 	GMutex lock;
 	GByteArray *inbox, *outbox;
@@ -83,10 +85,6 @@ static void on_capture(void *context, const struct capture *capture)
 		exit_stacks_add(&sampler->exit_stacks, sampler->tracer, capture);
 		return;
 	}
-	for (struct observation *stale;
-	     (stale = take_oldest(sampler, queue,
-				  capture->time_ns - MIN(capture->time_ns, LONGEST_WAIT_NS)));)
-		observation_destroy(stale);
 	if (sampler->held_bytes > MAX_HELD_BYTES)
 		return;
 	sampler->held_bytes += sizeof(struct observation) + capture->size;
@@ -118,23 +116,62 @@ static struct observation *find_observation(struct sampler *sampler, const struc
 	return found;
 }
 
-/* The host's word on the guest's mode can be stale, and in Linux the address tells it. */
+/* Where the host's mode bit is stale, a Linux guest's address gives the mode. */
+static unsigned cpumode_of(const struct sampler *sampler, const struct record *sample,
+			   const struct observation *seen)
+{
+	if (!sampler->mode_is_stale || !seen || !seen->task ||
+	    seen->capture.flags & (CAPTURE_NESTED | CAPTURE_NOT_LONG_MODE))
+		return record_cpumode(sample);
+	return address_is_high(sample->sample.ip) ? PERF_RECORD_MISC_GUEST_KERNEL
+						  : PERF_RECORD_MISC_GUEST_USER;
+}
+
+static void trace_sample(struct sampler *sampler, const struct record *sample, struct observation *seen,
+			 uint64_t marker)
+{
+	enum drop_cause cause =
+		tracer_trace(sampler->tracer, seen, sample->sample.ip, marker, &sampler->chain);
+
+	if (cause)
+		stack_drops_add(sampler->drops, sample, cause);
+	else if (seen->capture.flags & CAPTURE_NESTED)
+		stack_drops_add_nested(sampler->drops, sample->pid);
+	else
+		stack_drops_add_followed(sampler->drops, sample->pid, seen->test_program);
+}
+
 static void finish_sample(struct sampler *sampler, struct record sample, const uint8_t *start)
 {
+	bool after_loss = queue_of(sampler, sample.cpu)->after_loss;
 	struct observation *seen = find_observation(sampler, &sample);
-	unsigned cpumode = record_cpumode(&sample);
-	if (seen && seen->task && !(seen->capture.flags & CAPTURE_NESTED))
-		cpumode = address_is_high(sample.sample.ip) ? PERF_RECORD_MISC_GUEST_KERNEL
-							    : PERF_RECORD_MISC_GUEST_USER;
+	unsigned cpumode = cpumode_of(sampler, &sample, seen);
+	uint64_t marker =
+		cpumode == PERF_RECORD_MISC_GUEST_USER ? PERF_CONTEXT_GUEST_USER : PERF_CONTEXT_GUEST_KERNEL;
+
 	sample.misc = (sample.misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | cpumode;
 	sampler->chain.count = 0;
-	tracer_trace(sampler->tracer, seen, sample.sample.ip,
-		     cpumode == PERF_RECORD_MISC_GUEST_USER ? PERF_CONTEXT_GUEST_USER
-							    : PERF_CONTEXT_GUEST_KERNEL,
-		     &sampler->chain);
+	if (seen) {
+		trace_sample(sampler, &sample, seen, marker);
+	} else {
+		chain_add_uncaptured(&sampler->chain, marker, sample.sample.ip,
+				     stack_drops_has_nested(sampler->drops, sample.pid));
+		stack_drops_add(sampler->drops, &sample, after_loss ? DROP_BESIDE_LOSS : DROP_BEHIND);
+	}
 	record_encode_with_chain(&sample, start, sampler->chain.words, sampler->chain.count,
 				 tracer_output(sampler->tracer));
 	observation_destroy(seen);
+}
+
+/* The samples of these captures were lost or left out, as all up to @told_ns have come. */
+static void forget_unclaimed(struct sampler *sampler, uint64_t told_ns)
+{
+	for (uint32_t cpu = 0; cpu < sampler->cpus->len; cpu++) {
+		for (struct observation *stale;
+		     (stale = take_oldest(sampler, queue_of(sampler, cpu),
+					  told_ns - MIN(told_ns, SAMPLE_DELAY_NS)));)
+			observation_destroy(stale);
+	}
 }
 
 static uint64_t finish_samples(struct sampler *sampler, const GByteArray *letters)
@@ -182,11 +219,12 @@ static void *work(void *context)
 		probe_drain(sampler->probe);
 		int64_t now_us = g_get_monotonic_time();
 		if (ending || now_us >= next_sweep_us) {
-			sampler->held_exits += probe_take_held(sampler->probe, ending);
+			probe_take_held(sampler->probe, ending, sampler->exit_stacks.drops);
 			roster_sweep(sampler->roster, sampler->tracer, now_us);
 			next_sweep_us = now_us + SWEEP_INTERVAL_US;
 		}
 		uint64_t count = finish_samples(sampler, letters);
+		forget_unclaimed(sampler, told_ns);
 		exit_stacks_write(&sampler->exit_stacks, sampler->tracer, told_ns);
 		bool idle = tracer_advance(sampler->tracer, ending);
 
@@ -255,6 +293,11 @@ static void note_loss(struct stack_source *source, uint32_t cpu)
 	post((struct sampler *)source, (struct letter){ .cpu = cpu }, (const uint8_t *)"");
 }
 
+static bool has_nested_guest(struct stack_source *source, int32_t pid)
+{
+	return stack_drops_has_nested(((struct sampler *)source)->drops, pid);
+}
+
 static uint64_t collect(struct stack_source *source, GByteArray *out)
 {
 	struct sampler *sampler = (struct sampler *)source;
@@ -277,10 +320,10 @@ static bool finish(struct stack_source *source)
 }
 
 struct error *sampler_create(const struct sampler_settings *settings, const struct symbol_sources *sources,
-			     struct sampler **ret)
+			     struct drop_tally *drops, struct sampler **ret)
 {
-	static const struct stack_source_methods methods = { attach,	set_running, take,  note_map,
-							     note_loss, collect,     finish };
+	static const struct stack_source_methods methods = { attach,	set_running,	  take,	   note_map,
+							     note_loss, has_nested_guest, collect, finish };
 	g_autofree struct sampler *sampler = g_new0(struct sampler, 1);
 
 	TRY(probe_create(settings, on_capture, sampler, &sampler->probe));
@@ -289,7 +332,10 @@ struct error *sampler_create(const struct sampler_settings *settings, const stru
 	sampler->mode = settings->mode;
 	sampler->awaits_exit_event = settings->at_exits;
 	sampler->roster = roster_create(sampler->probe);
-	sampler->tracer = tracer_create(sources);
+	sampler->tracer = tracer_create(sources, drops);
+	sampler->drops = stack_drops_create(drops);
+	sampler->exit_stacks.drops = drops;
+	sampler->mode_is_stale = guest_mode_is_stale_here();
 	sampler->cpus = g_array_new(FALSE, TRUE, sizeof(struct cpu_queue));
 	sampler->inbox = g_byte_array_new();
 	sampler->outbox = g_byte_array_new();
@@ -319,11 +365,7 @@ bool sampler_destroy(struct sampler *sampler)
 	for (uint32_t cpu = 0; cpu < sampler->cpus->len; cpu++)
 		g_queue_clear_full(&queue_of(sampler, cpu)->observations,
 				   (GDestroyNotify)observation_destroy);
-	if (sampler->held_exits)
-		warnings_add(sampler->warnings,
-			     "%" PRIu64 " exits came faster than %d a second on a vCPU. Of those, only each "
-			     "vCPU's last %d and the ones that a sample fell in have stacks",
-			     sampler->held_exits, EXIT_STACKS_A_SECOND, HELD_CAPTURES);
+	stack_drops_destroy(sampler->drops);
 	exit_stacks_deinit(&sampler->exit_stacks);
 	tracer_destroy(sampler->tracer);
 	roster_destroy(sampler->roster);
@@ -341,7 +383,7 @@ struct stack_source *sampler_source(struct sampler *sampler)
 	return &sampler->source;
 }
 
-void sampler_update_guest(struct sampler *sampler, int32_t pid, struct linux_insides *insides)
+struct error *sampler_update_guest(struct sampler *sampler, int32_t pid, struct linux_insides *insides)
 {
-	roster_update(sampler->roster, pid, insides);
+	return roster_update(sampler->roster, pid, insides);
 }

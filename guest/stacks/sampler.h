@@ -7,17 +7,18 @@
 #include "guest/linux/insides.h"
 #include "guest/stacks/capture.h"
 #include "host/machine/sources.h"
+#include "host/record/drop_tally.h"
 #include "host/record/stack_source.h"
 
 struct sampler;
 
-/* Borrows @sources. The error says what the host lacks. */
+/* Borrows @sources and @drops. The error says what the host lacks. */
 struct error *sampler_create(const struct sampler_settings *settings, const struct symbol_sources *sources,
-			     struct sampler **ret);
+			     struct drop_tally *drops, struct sampler **ret);
 /* Returns false, and frees nothing, if a thread is still looking for a file. */
 bool sampler_destroy(struct sampler *sampler);
 
 struct stack_source *sampler_source(struct sampler *sampler);
 
 /* From any thread. With NULL @insides, the VM's kernel has gone. */
-void sampler_update_guest(struct sampler *sampler, int32_t pid, struct linux_insides *insides);
+struct error *sampler_update_guest(struct sampler *sampler, int32_t pid, struct linux_insides *insides);

@@ -1,6 +1,7 @@
 #include "guest/stacks/tracer.h"
 
 #include "guest/linux/recovery.h"
+#include "guest/linux/resets.h"
 #include "guest/stacks/user_stacks.h"
 #include "guest/testprog/code.h"
 #include "host/machine/sites.h"
@@ -9,6 +10,7 @@ struct traced_guest {
 	struct linux_view *view;
 	struct calls *calls;
 	struct processes processes;
+	uint64_t reset_ns, reset_jiffies; /* Of the last sign of a reset, unless the kernel has run since. */
 };
 
 struct tracer {
@@ -31,11 +33,12 @@ static void guest_destroy(void *pointer)
 	g_free(guest);
 }
 
-struct tracer *tracer_create(const struct symbol_sources *sources)
+struct tracer *tracer_create(const struct symbol_sources *sources, struct drop_tally *drops)
 {
 	struct tracer *tracer = g_new0(struct tracer, 1);
 
 	tracer->ledger.files = g_ptr_array_new_with_free_func((GDestroyNotify)guest_file_destroy);
+	tracer->ledger.drops = drops;
 	tracer->ledger.out = g_byte_array_new();
 	tracer->unwinder = unwinder_create();
 	tracer->user_stacks = user_stacks_create(&tracer->ledger, tracer->unwinder, sources);
@@ -68,7 +71,7 @@ void tracer_add_guest(struct tracer *tracer, uint64_t generation, struct linux_v
 		calls_destroy(guest->calls);
 		linux_view_destroy(guest->view);
 	} else {
-		guest = g_new(struct traced_guest, 1);
+		guest = g_new0(struct traced_guest, 1);
 		processes_init(&guest->processes, &tracer->ledger);
 		g_hash_table_insert(tracer->guests, GSIZE_TO_POINTER(generation), guest);
 	}
@@ -111,7 +114,8 @@ struct observation *tracer_observe(struct tracer *tracer, const struct capture *
 		     slot++)
 			guest_ram_add_slot(guest->view->ram,
 					   (struct ram_slot){ slot->gpa, slot->hva, slot->size });
-		seen->task = processes_observe(&guest->processes, guest->view, capture, &seen->space);
+		if (capture->flags & CAPTURE_HAS_TASK)
+			seen->task = processes_observe(&guest->processes, guest->view, capture, &seen->space);
 		known_space_share(seen->space);
 	} else {
 		find_test_program(tracer, seen);
@@ -172,6 +176,7 @@ static void find_kernel_stack(const struct traced_guest *guest, const struct obs
 		kernel_stack_unwind(&job.stack, &registers, ret);
 	else
 		kernel_stack_recover(&job, &registers, ret);
+	kernel_stack_confine(ret, capture->task.stack_top, insides->stack_size, capture->task.irq_stack_top);
 }
 
 /* A stack that cannot be finished even with the stack pointer is no measure. */
@@ -236,29 +241,59 @@ static void trace_test_program(struct tracer *tracer, const struct observation *
 	unwind(tracer->unwinder, &job, chain);
 }
 
-void tracer_trace(struct tracer *tracer, struct observation *observation, uint64_t ip, uint64_t marker,
-		  struct chain *chain)
+/* A reset leaves the old kernel's current task in memory, until the recorder finds that the kernel has gone.
+ */
+static bool kernel_runs(struct traced_guest *guest, const struct capture *capture, uint64_t ip)
 {
-	const struct traced_guest *guest =
-		observation ? guest_of(tracer, observation->capture.generation) : NULL;
+	const struct linux_insides *insides = guest->view->insides;
 
-	if (observation && observation->capture.flags & CAPTURE_NESTED) {
-		chain_add(chain, CONTEXT_NESTED);
-	} else if (address_is_marker(ip)) {
-		chain_add(chain, CONTEXT_CUT);
-	} else if (guest) {
-		trace_linux(tracer, guest, observation, ip, chain);
-	} else if (observation && find_test_program(tracer, observation)) {
-		trace_test_program(tracer, observation, ip, marker, chain);
-	} else {
-		chain_add(chain, marker);
-		chain_add(chain, ip);
-		chain_add(chain, CONTEXT_CUT);
+	if (capture->flags & CAPTURE_NESTED || capture->time_ns < guest->reset_ns)
+		return true;
+	if (guest->reset_ns && jiffies_have_moved(guest->reset_jiffies, capture->jiffies))
+		guest->reset_ns = 0;
+	if (!guest->reset_ns &&
+	    (capture->flags & CAPTURE_NOT_LONG_MODE ||
+	     address_shows_reset((struct kernel_extent){ insides->start_gva, insides->end_gva }, ip))) {
+		guest->reset_ns = capture->time_ns;
+		guest->reset_jiffies = capture->jiffies;
 	}
-	if (observation && observation->task) {
+	return !guest->reset_ns;
+}
+
+static enum drop_cause find_obstacle(struct tracer *tracer, struct traced_guest *guest,
+				     struct observation *observation, uint64_t ip)
+{
+	uint32_t flags = observation->capture.flags;
+
+	if (flags & CAPTURE_ENCRYPTED)
+		return DROP_ENCRYPTED;
+	if (!guest)
+		return flags & CAPTURE_NESTED || find_test_program(tracer, observation) ? 0 : DROP_NO_KERNEL;
+	if (!kernel_runs(guest, &observation->capture, ip))
+		return DROP_NO_KERNEL;
+	return flags & (CAPTURE_HAS_TASK | CAPTURE_NESTED) ? 0 : DROP_UNREADABLE_TASK;
+}
+
+enum drop_cause tracer_trace(struct tracer *tracer, struct observation *observation, uint64_t ip,
+			     uint64_t marker, struct chain *chain)
+{
+	struct traced_guest *guest = guest_of(tracer, observation->capture.generation);
+	enum drop_cause obstacle = find_obstacle(tracer, guest, observation, ip);
+	bool is_firmware = guest && marker == PERF_CONTEXT_GUEST_KERNEL && !address_is_high(ip);
+
+	if (observation->capture.flags & CAPTURE_NESTED)
+		chain_add(chain, CONTEXT_NESTED);
+	else if (obstacle || is_firmware || address_is_marker(ip))
+		chain_add_cut_leaf(chain, marker, ip);
+	else if (guest)
+		trace_linux(tracer, guest, observation, ip, chain);
+	else
+		trace_test_program(tracer, observation, ip, marker, chain);
+	if (!obstacle && observation->task) {
 		chain_add(chain, CONTEXT_TASK);
 		chain_add(chain, observation->task);
 	}
+	return obstacle;
 }
 
 bool tracer_advance(struct tracer *tracer, bool recording_has_ended)

@@ -24,8 +24,8 @@ struct comparison {
 
 struct tracer;
 
-/* Borrows @sources. */
-struct tracer *tracer_create(const struct symbol_sources *sources);
+/* Borrows both. */
+struct tracer *tracer_create(const struct symbol_sources *sources, struct drop_tally *drops);
 void tracer_destroy(struct tracer *tracer); /* It must be idle. */
 
 /* Takes @view over. A generation that is already known has only changed its modules. */
@@ -37,9 +37,9 @@ void tracer_add_map(struct tracer *tracer, const struct map_record *map);
 
 struct observation *tracer_observe(struct tracer *tracer, const struct capture *capture);
 
-/* Builds the chain of a sample at @ip. @observation may be NULL. */
-void tracer_trace(struct tracer *tracer, struct observation *observation, uint64_t ip, uint64_t marker,
-		  struct chain *chain);
+/* Builds the chain of a sample at @ip. Returns why it has neither stack nor process, or 0. */
+enum drop_cause tracer_trace(struct tracer *tracer, struct observation *observation, uint64_t ip,
+			     uint64_t marker, struct chain *chain);
 
 /* Does the work that had to wait. Returns whether there is none left. */
 bool tracer_advance(struct tracer *tracer, bool recording_has_ended);

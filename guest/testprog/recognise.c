@@ -27,12 +27,10 @@ static void weigh(const struct sites *sites, const struct site *site, struct evi
  * A static program in a Linux guest and a hypervisor that is not PIE both start at 0x400000, so addresses
  * that fit prove nothing alone. But an operating system takes interrupts, and those run in the upper half.
  */
-static bool is_test_program(const struct evidence *evidence, bool forced)
+static bool is_test_program(const struct evidence *evidence)
 {
-	if (evidence->has_kernel)
-		return false;
-	return forced || (evidence->samples && !evidence->high &&
-			  evidence->in_program * 100 >= evidence->samples * MIN_PERCENT_IN_PROGRAM);
+	return evidence->samples && !evidence->high &&
+	       evidence->in_program * 100 >= evidence->samples * MIN_PERCENT_IN_PROGRAM;
 }
 
 static bool has_kallsyms(const struct symbol_sources *sources, const struct machine *guest)
@@ -56,8 +54,9 @@ void testprog_recognise(const struct sites *sites, const struct symbol_sources *
 	}
 	for (size_t id = 0; id < machines->len; id++) {
 		struct machine *machine = machines->pdata[id];
-		machine->is_test_program = !machine_is_host(machine) &&
-					   is_test_program(&evidence[id], forced) &&
-					   !has_kallsyms(sources, machine);
+		machine->may_be_test_program = !machine_is_host(machine) && !evidence[id].has_kernel &&
+					       !has_kallsyms(sources, machine);
+		machine->is_test_program =
+			machine->may_be_test_program && (forced || is_test_program(&evidence[id]));
 	}
 }

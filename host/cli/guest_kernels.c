@@ -1,6 +1,9 @@
 #include "host/cli/guest_kernels.h"
 
+#include "host/base/clock.h"
 #include "host/cli/messages.h"
+#include "host/machine/guest_mode.h"
+#include "host/machine/sites.h"
 #include "host/symbols/kernel_files.h"
 
 #include <errno.h>
@@ -15,6 +18,8 @@ struct guest_kernels {
 	const struct guest_flags *flags;
 	const struct symbol_sources *sources;
 	struct sampler *sampler; /* Or NULL. */
+	struct resets *resets;
+	bool mode_is_stale;
 	GMutex lock;
 	GHashTable *uuids; /* By pid, under the lock. */
 };
@@ -24,6 +29,7 @@ struct progress {
 	bool has_directory;
 	bool settled; /* It has a source that cannot tell of changes. */
 	unsigned failures;
+	uint64_t polled_ns; /* When the last look at its memory began. */
 };
 
 struct guest_kernels *guest_kernels_create(const struct guest_flags *flags,
@@ -31,7 +37,11 @@ struct guest_kernels *guest_kernels_create(const struct guest_flags *flags,
 {
 	struct guest_kernels *kernels = g_new(struct guest_kernels, 1);
 
-	*kernels = (struct guest_kernels){ flags, sources, sampler,
+	*kernels = (struct guest_kernels){ flags,
+					   sources,
+					   sampler,
+					   resets_create(),
+					   guest_mode_is_stale_here(),
 					   .uuids = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
 	g_mutex_init(&kernels->lock);
 	return kernels;
@@ -40,6 +50,7 @@ struct guest_kernels *guest_kernels_create(const struct guest_flags *flags,
 void guest_kernels_destroy(struct guest_kernels *kernels)
 {
 	g_hash_table_unref(kernels->uuids);
+	resets_destroy(kernels->resets);
 	g_mutex_clear(&kernels->lock);
 	g_free(kernels);
 }
@@ -75,12 +86,16 @@ static void read_directory(const struct symbol_sources *sources, struct live_gue
 		warnings_add(&guest->warnings, "%s", error_message(err));
 }
 
-static struct error *read_live(struct progress *progress, struct kernel_finding *ret)
+static struct error *read_live(struct resets *resets, struct progress *progress, struct kernel_finding *ret)
 {
 	struct live_guest *guest = progress->guest;
 	SCOPED(file_source_release) struct file_source *files = NULL;
-	enum linux_change change = guest->linux_guest ? linux_guest_poll(guest->linux_guest) : LINUX_GONE;
+	uint64_t last_poll_ns = progress->polled_ns;
 
+	progress->polled_ns = now_ns();
+	enum linux_change change = guest->linux_guest ? linux_guest_poll(guest->linux_guest) : LINUX_GONE;
+	if (change == LINUX_RUNS || change == LINUX_MODULES_CHANGED)
+		resets_confirm(resets, guest->pid, linux_guest_extent(guest->linux_guest), last_poll_ns);
 	ret->confirmed = change == LINUX_RUNS;
 	if (change == LINUX_RUNS || change == LINUX_STILL)
 		return NULL;
@@ -89,11 +104,16 @@ static struct error *read_live(struct progress *progress, struct kernel_finding 
 	if (!hypervisor_has_vm(guest->pid, SIZE_MAX))
 		return NULL;
 	ret->gone = change == LINUX_GONE && guest->linux_guest;
+	if (ret->gone)
+		resets_take(resets, guest->pid);
 	if (change == LINUX_GONE)
 		g_clear_pointer(&guest->linux_guest, linux_guest_destroy);
 	if (++progress->failures > EAGER_LOOKS && progress->failures % LAZY_INTERVAL)
 		return NULL;
 	TRY(live_guest_snapshot(guest, &files));
+	if (change == LINUX_GONE && guest->linux_guest)
+		resets_confirm(resets, guest->pid, linux_guest_extent(guest->linux_guest),
+			       progress->polled_ns);
 	progress->failures = 0;
 	progress->settled = !guest->linux_guest;
 	return kernel_files_read_running(files, &guest->warnings, &ret->kernel);
@@ -104,9 +124,10 @@ static void inform_sampler(struct sampler *sampler, struct live_guest *guest, bo
 	SCOPED(linux_insides_release) struct linux_insides *insides = TAKE(guest->insides);
 
 	if (gone)
-		sampler_update_guest(sampler, guest->pid, NULL);
+		error_destroy(sampler_update_guest(sampler, guest->pid, NULL));
 	if (insides)
-		sampler_update_guest(sampler, guest->pid, insides);
+		warnings_take(&guest->warnings, error_wrap(sampler_update_guest(sampler, guest->pid, insides),
+							   "its samples will have no stacks or processes"));
 }
 
 /* Stacks need the guest's memory even where its names come from elsewhere. */
@@ -125,7 +146,7 @@ static struct error *read_kernel(void *context, int32_t pid, const char *name, v
 	bool named = progress->has_directory || (given && given->text.size);
 	if (progress->settled || (named && !kernels->sampler))
 		return NULL;
-	SCOPED(error_release) struct error *err = read_live(progress, &live);
+	SCOPED(error_release) struct error *err = read_live(kernels->resets, progress, &live);
 	if (kernels->sampler)
 		inform_sampler(kernels->sampler, progress->guest, live.gone);
 	if (named)
@@ -140,6 +161,21 @@ static struct error *read_kernel(void *context, int32_t pid, const char *name, v
 struct guest_kernel_source guest_kernels_source(struct guest_kernels *kernels)
 {
 	return (struct guest_kernel_source){ read_kernel, progress_destroy, kernels };
+}
+
+static void add_sample(void *context, const struct record *sample)
+{
+	struct guest_kernels *kernels = context;
+	bool is_firmware = !kernels->mode_is_stale &&
+			   record_cpumode(sample) == PERF_RECORD_MISC_GUEST_KERNEL &&
+			   !address_is_high(sample->sample.ip);
+
+	resets_add_sample(kernels->resets, sample->pid, sample->time_ns, sample->sample.ip, is_firmware);
+}
+
+struct guest_sample_hook guest_kernels_sample_hook(struct guest_kernels *kernels)
+{
+	return (struct guest_sample_hook){ add_sample, kernels };
 }
 
 static struct file_source *open_domain_disks(void *context, int32_t pid, const char *boot)

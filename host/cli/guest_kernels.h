@@ -5,7 +5,7 @@
 #include "guest/stacks/sampler.h"
 #include "host/cli/guest_flags.h"
 #include "host/machine/sources.h"
-#include "host/record/describer.h"
+#include "host/record/intake.h"
 
 struct guest_kernels;
 
@@ -18,3 +18,5 @@ DEFINE_RELEASE(guest_kernels)
 struct guest_kernel_source guest_kernels_source(struct guest_kernels *kernels);
 /* The disks of the libvirt domains that the source has met. */
 struct guest_disks guest_kernels_disks(struct guest_kernels *kernels);
+/* Guests' samples date their reboots. */
+struct guest_sample_hook guest_kernels_sample_hook(struct guest_kernels *kernels);

@@ -13,7 +13,8 @@ static const struct usage stat_usage = {
 	.command = "stat record",
 	.synopsis = "kvmprof stat record [FLAGS] [-- COMMAND...]",
 	.description = "Records guests' exits and the scheduling of their vCPUs.\n"
-		       "It is kvmprof record --exits with no samples, unless -e names an event.",
+		       "It is kvmprof record --exits with no samples unless -e names an event,\n"
+		       "and no stacks unless -g is given.",
 	.operands = OPERANDS_LAST,
 };
 
@@ -35,6 +36,7 @@ static int parse_and_run(char **argv, char **own_words, const struct usage *usag
 
 	record_flags_init(&flags, argv);
 	flags.options.sampling.exits = flags.options.sampling.no_default_event = usage == &stat_usage;
+	flags.stacks_by_default = usage == &record_usage;
 	int status = flags_parse(own_words, usage, groups, &flags.options.target.command);
 	if (status != FLAGS_PARSED)
 		return status;

@@ -1,6 +1,7 @@
 #include "host/cli/record_flags.h"
 
 #include "host/cli/analysis.h"
+#include "host/record/procfs.h"
 
 enum {
 	DEFAULT_RING_PAGES = 128, /* What a user may lock without privilege. */
@@ -65,6 +66,27 @@ static struct error *set_sampler_mode(const struct flag *flag, const char *value
 	return flag_choose(value, (const char *[]){ "full", "intel", "compare", NULL }, field);
 }
 
+/* As in perf, a size with a unit stands for that many bytes of pages. */
+static struct error *set_ring_pages(const struct flag *flag, const char *value, void *field)
+{
+	uint64_t *pages = field, page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+
+	if (!*value || !g_ascii_isalpha(value[strlen(value) - 1]))
+		return flag_set_count(flag, value, pages);
+	TRY(flag_set_size(flag, value, pages));
+	*pages = (*pages + page_size - 1) / page_size;
+	return NULL;
+}
+
+static struct error *set_frequency(const struct flag *flag, const char *value, void *field)
+{
+	if (!g_str_equal(value, "max"))
+		return flag_set_count(flag, value, field);
+	g_autofree char *limit = procfs_read(NULL, "/proc/sys/kernel/perf_event_max_sample_rate");
+	return limit ? flag_set_count(flag, g_strstrip(limit), field)
+		     : error_new("cannot read kernel.perf_event_max_sample_rate");
+}
+
 #define AT(field) offsetof(struct record_flags, field)
 
 const struct flag record_process_flags[] = {
@@ -80,18 +102,22 @@ const struct flag record_target_flags[] = {
 	{ 'C', "cpu", "LIST", flag_add_numbers, AT(options.target.cpus), "these CPUs, as in 0,2-3" },
 	{ 0, "host", NULL, flag_set_true, AT(host), "only the host's code" },
 	{ 0, "guest", NULL, flag_set_true, AT(guest), "only guests' code" },
+	{ 0, "no-host", NULL, flag_set_true, AT(no_host) },
+	{ 0, "no-guest", NULL, flag_set_true, AT(no_guest) },
 	{ 0 },
 };
 
 const struct flag record_sampling_flags[] = {
 	{ 'e', "event", "LIST", flag_add_text, AT(options.sampling.events),
 	  "as in cycles or kvm:kvm_exit (cpu-clock)" },
-	{ 'F', "freq", "HZ", flag_set_count, AT(options.sampling.frequency_hz),
-	  "samples a second on each CPU (999)" },
+	{ 'F', "freq", "HZ", set_frequency, AT(options.sampling.frequency_hz),
+	  "samples a second on each CPU, or max (999)" },
 	{ 'c', "count", "N", flag_set_count, AT(options.sampling.period),
 	  "or one sample for every N events" },
 	{ 'g', "stacks", NULL, flag_set_true, AT(options.sampling.stacks),
-	  "record call stacks, and guests' processes" },
+	  "call stacks and guests' processes, as record takes anyway" },
+	{ 0, "no-stacks", NULL, flag_set_true, AT(no_stacks),
+	  "leave those out; guests' programs then have no names" },
 	{ 0, "call-graph", "HOW", set_call_graph, AT(options.sampling),
 	  "-g, with host programs' by fp, dwarf[,BYTES] or lbr" },
 	{ 0, "exits", NULL, flag_set_true, AT(options.sampling.exits),
@@ -100,8 +126,8 @@ const struct flag record_sampling_flags[] = {
 	  "full; intel hides what Intel hides; compare" },
 
 	{ 0, "duration", "SECONDS", flag_set_seconds, AT(options.duration_ns), "stop after this long" },
-	{ 'm', "mmap-pages", "N", flag_set_count, AT(ring_pages),
-	  "pages in each CPU's buffer (128 or 1024)" },
+	{ 'm', "mmap-pages", "N", set_ring_pages, AT(ring_pages),
+	  "pages in each CPU's buffer (128 or 1024), or as in 16M" },
 	{ 0 },
 };
 
@@ -179,6 +205,14 @@ struct error *record_flags_settle(struct record_flags *flags)
 				 "stuck in one");
 	if (options->sampling.branch_kinds && options->sampling.user_stacks == USER_STACKS_BY_LBR)
 		return error_new("the CPU's branch records serve either -b or --call-graph lbr, not both");
+	if (flags->no_stacks && options->sampling.stacks)
+		return error_new("--no-stacks cannot go with -g or --call-graph");
+	options->sampling.skip_guests = flags->no_guest || (flags->host && !flags->guest);
+	options->sampling.skip_host = flags->no_host || (flags->guest && !flags->host);
+	if (options->sampling.skip_guests && options->sampling.skip_host)
+		return error_new("these flags leave out both the host and the guests");
+	flags->asks_for_stacks = options->sampling.stacks;
+	options->sampling.stacks |= flags->stacks_by_default && !flags->no_stacks;
 	if (!flags->ring_pages)
 		flags->ring_pages =
 			options->sampling.exits || (options->sampling.stack_copy_size && !geteuid())
@@ -187,7 +221,5 @@ struct error *record_flags_settle(struct record_flags *flags)
 	if (flags->ring_pages > MAX_RING_PAGES)
 		return error_new("-m is above the limit of %d pages", MAX_RING_PAGES);
 	options->ring_pages = flags->ring_pages > 1 ? 1UL << g_bit_storage(flags->ring_pages - 1) : 1;
-	options->sampling.skip_guests = flags->host && !flags->guest;
-	options->sampling.skip_host = flags->guest && !flags->host;
 	return NULL;
 }

@@ -19,8 +19,10 @@ struct record_flags {
 	struct symbol_flags symbols;
 	struct publisher publisher; /* For a period. */
 	uint64_t ring_pages;
+	bool stacks_by_default, no_stacks;
+	bool asks_for_stacks; /* By a flag. */
 	enum sampler_mode sampler_mode;
-	bool host, guest, quiet, store_no_names;
+	bool host, guest, no_host, no_guest, quiet, store_no_names;
 };
 
 /* Their settings are a struct record_flags. */

@@ -46,6 +46,7 @@ static void append_argument(GString *line, const char *flag, const char *value)
 static void append_counts(GString *line, const struct sampling *sampling,
 			  const struct recorder_result *result)
 {
+	g_autofree char *dropped = drop_list_summarise(result->drops);
 	uint64_t total = result->host_samples;
 
 	for (size_t i = 0; i < result->guests->len; i++)
@@ -62,6 +63,7 @@ static void append_counts(GString *line, const struct sampling *sampling,
 			       !result->lost	 ? ""
 			       : sampling->exits ? " (raise -m)"
 						 : " (raise -m or lower -F)");
+	g_string_append(line, dropped);
 }
 
 static void print_summary(const struct record_flags *flags, const struct recorder_result *result)
@@ -94,7 +96,8 @@ static struct error *publish(const struct record_flags *flags, const struct reco
 	return NULL;
 }
 
-static struct sampler *create_sampler(const struct record_flags *flags, const struct symbol_flags *symbols)
+/* NULL if none is needed, or with *@ret_err if none can be had. */
+static struct sampler *create_sampler(const struct record_flags *flags, struct error **ret_err)
 {
 	const struct sampling *sampling = &flags->options.sampling;
 	const struct target *target = &flags->options.target;
@@ -109,10 +112,13 @@ static struct sampler *create_sampler(const struct record_flags *flags, const st
 
 	if (!sampling->stacks || sampling->skip_guests || !host_has_kvm())
 		return NULL;
-	struct error *err = flags->guests.no_memory ? error_new("--no-guest-memory was given")
-						    : sampler_create(&settings, &symbols->sources, &sampler);
-	warnings_take(&warnings_to_stderr,
-		      error_wrap(err, "guests' samples will have no stacks or processes"));
+	*ret_err = flags->guests.no_memory ? error_new("--no-guest-memory was given")
+					   : sampler_create(&settings, &flags->symbols.sources,
+							    flags->options.drops, &sampler);
+	/* A recording may have no guest in it. Its closing line tells of the samples that were hit. */
+	if (*ret_err && flags->asks_for_stacks)
+		warnings_add(&warnings_to_stderr, "guests' samples will have no stacks or processes: %s",
+			     error_message(*ret_err));
 	return sampler;
 }
 
@@ -126,10 +132,14 @@ int record_run(struct record_flags *flags)
 	if (err || (err = directory_source_create("/", &root)) ||
 	    (err = guest_flags_find_domains(&flags->guests, flags->options.target.uuids)))
 		return message_failure(err);
-	struct sampler *sampler = create_sampler(flags, symbols);
+	SCOPED(drop_tally_release) struct drop_tally *drops = flags->options.drops = drop_tally_create();
+	SCOPED(error_release) struct error *no_sampler = NULL;
+	struct sampler *sampler = create_sampler(flags, &no_sampler);
+	flags->options.why_no_stacks = no_sampler ? error_message(no_sampler) : NULL;
 	flags->options.stacks = sampler ? sampler_source(sampler) : NULL;
 	SCOPED(guest_kernels_release)
 	struct guest_kernels *kernels = guest_kernels_create(&flags->guests, &symbols->sources, sampler);
+	flags->options.on_guest_sample = guest_kernels_sample_hook(kernels);
 	flags->options.sampling.exit_stacks = sampler && flags->options.sampling.exits && !is_live;
 	/* A domain's disks are read by libguestfs, which no period should start unasked. */
 	if (is_live)

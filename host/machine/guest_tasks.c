@@ -107,7 +107,9 @@ static void apply_task(struct guest_tasks *tasks, int32_t vm, struct cursor *cur
 	task.space = space_for(tasks, cursor_u32(cur));
 	const char *comm = cursor_string(cur);
 	task.comm = text_intern(tasks->strings, task.pid ? comm : IDLE_NAME);
-	if (task.number && !guest_tasks_find(tasks, task.number))
+	/* Only the idle task has pid 0. Any other is of a read that failed. */
+	bool is_real = task.pid || g_str_has_prefix(comm, "swapper");
+	if (is_real && task.number && !guest_tasks_find(tasks, task.number))
 		g_hash_table_insert(tasks->tasks, GUINT_TO_POINTER(task.number),
 				    g_memdup2(&task, sizeof(task)));
 }

@@ -46,6 +46,7 @@ struct machine {
 	const char *label; /* What reports call it. Set by machines_label(). */
 	const char *problem; /* Why the recorder found no kernel symbols, or NULL. */
 	bool is_test_program; /* It runs its hypervisor's code, at the hypervisor's addresses. */
+	bool may_be_test_program; /* --guest-code would make it one. */
 	bool is_recorded; /* It was among the recorder's targets. */
 	uint64_t first_sample_ns, last_sample_ns;
 	struct kernel *kernel;

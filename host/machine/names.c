@@ -1,6 +1,7 @@
 #include "host/machine/names.h"
 
 #include "host/base/text.h"
+#include "host/machine/guest_mode.h"
 #include "host/perfdata/chain.h"
 #include "host/symbols/demangle.h"
 
@@ -20,6 +21,7 @@ struct names {
 	GArray *calls; /* The struct inlined_call at one address, from the innermost. */
 	struct binary *calls_binary;
 	uint64_t calls_address;
+	bool guest_mode_is_stale;
 };
 
 const char *mode_name(enum mode mode)
@@ -48,6 +50,8 @@ struct names *names_create(const struct sites *sites, struct dso_files *files,
 		.blocks = g_ptr_array_new_with_free_func(g_free),
 		.demangled = g_hash_table_new(NULL, NULL),
 		.calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call)),
+		.guest_mode_is_stale = guest_mode_is_stale(sites->machines->metadata->arch,
+							   sites->machines->metadata->os_release),
 	};
 	return names;
 }
@@ -78,6 +82,11 @@ static const char *explain_kernel_gap(struct names *names, const struct frame *f
 {
 	const char *label = frame->machine->label;
 
+	if (!machine_is_host(frame->machine) && !address_is_high(frame->offset) &&
+	    address_is_high(kernel_layout_start(layout)))
+		return names_format(names,
+				    "%s: firmware or boot code, which runs in kernel mode below the kernel",
+				    label);
 	if (kernel_layout_problem(layout))
 		return names_format(names, "%s: %s", label, kernel_layout_problem(layout));
 	if (hit->module)
@@ -217,20 +226,13 @@ static void name_in_file(struct names *names, const struct site *site, struct fr
 		frame->gap = names_format(names, "%s: %s", dso->machine->label, frame->gap);
 }
 
-/* Before Linux 6.7 an x86 host reports the privilege that the guest had at some earlier exit. */
-static bool guest_mode_is_stale(const struct metadata *metadata)
-{
-	return !g_strcmp0(metadata->arch, "x86_64") && metadata->os_release &&
-	       strverscmp(metadata->os_release, "6.7") < 0;
-}
-
 static enum mode guest_mode(struct names *names, const struct site *site)
 {
 	enum mode claimed = site->space == SPACE_GUEST_KERNEL ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
 
-	if (site->kernel->machine->is_test_program)
-		return guest_mode_is_stale(names->machines->metadata) ? MODE_GUEST_KERNEL : claimed;
-	if (address_is_high(site->address))
+	if (!names->guest_mode_is_stale)
+		return claimed;
+	if (site->kernel->machine->is_test_program || address_is_high(site->address))
 		return MODE_GUEST_KERNEL;
 	if (dsos_at(&names->machines->dsos, site->dso)->machine == site->kernel->machine)
 		return MODE_GUEST_USER;
@@ -244,13 +246,37 @@ static enum mode guest_mode(struct names *names, const struct site *site)
 	return site->address >= (kernel_start & ~0xfffffffULL) ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
 }
 
+static bool has_stacks(const struct event_list *events)
+{
+	return events->events->len && event_list_at(events, 0)->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
+static const char *explain_user_gap(struct names *names, const struct site *site, const struct machine *guest)
+{
+	const char *why =
+		!guest->is_recorded ? "Use kvmprof record, which follows a guest's processes"
+		: !has_stacks(&names->machines->metadata->events)
+			? "Only a recording with stacks follows a guest's processes, and this has none"
+			: "Its samples have no process; the recording's warnings say why";
+
+	if (site_is_in_guest_task(site))
+		return names_format(
+			names,
+			"%s: user code in no known map, as of a process that ended before its maps were read",
+			guest->label);
+	return names_format(names, "%s: user code. %s%s", guest->label, why,
+			    guest->may_be_test_program ? ". If this is a test program, give --guest-code"
+						       : "");
+}
+
 static void name_in_guest(struct names *names, const struct site *site, struct frame *frame)
 {
 	const struct machine *guest = frame->machine;
 	const struct machine *file_owner = dsos_at(&names->machines->dsos, site->dso)->machine;
 
 	frame->mode = guest_mode(names, site);
-	if (site->dso && !address_is_high(site->address) && (file_owner == guest || guest->is_test_program))
+	if (site->dso && !address_is_high(site->address) &&
+	    ((file_owner == guest && frame->mode == MODE_GUEST_USER) || guest->is_test_program))
 		name_in_file(names, site, frame);
 	else if (!site->address)
 		frame->gap = names_format(
@@ -261,16 +287,8 @@ static void name_in_guest(struct names *names, const struct site *site, struct f
 			names_format(names, "%s: addresses outside the test program's code", guest->label);
 	else if (frame->mode == MODE_GUEST_KERNEL)
 		name_in_kernel(names, site, frame);
-	else if (g_hash_table_size(names->machines->guest_tasks.tasks))
-		frame->gap = names_format(names,
-					  "%s: user code of processes that ended before their maps were "
-					  "read, or that ran before its kernel was found",
-					  guest->label);
 	else
-		frame->gap = names_format(names,
-					  "%s: user code. Record with -g, which follows a guest's processes, "
-					  "or give --guest-code if this is a test program",
-					  guest->label);
+		frame->gap = explain_user_gap(names, site, guest);
 }
 
 static void name_mark(struct names *names, const struct site *site, struct frame *frame)
@@ -282,8 +300,10 @@ static void name_mark(struct names *names, const struct site *site, struct frame
 		site->space == SPACE_EXIT
 			? intern_pointer(site->address)
 			: names_format(names, site->address == CONTEXT_NESTED ? "[nested guest]"
-					      : site->address == CONTEXT_CUT  ? "[cut]"
-									      : "[loop]");
+					      : site->address == CONTEXT_MAY_BE_NESTED
+						      ? "[guest or nested guest]"
+					      : site->address == CONTEXT_CUT ? "[cut]"
+									     : "[loop]");
 	frame->offset = 0;
 	frame->is_mark = true;
 }

@@ -84,7 +84,9 @@ void sites_locate(struct sites *sites, struct thread *thread, enum space space, 
 	bool is_stray = dso == DSO_UNKNOWN && space == SPACE_HOST_USER && kind == SITE_RETURN;
 	ret->words[0] =
 		(in_own_file && !sites->keep_addresses) || (is_stray && sites->merge_strays) ? 0 : address;
-	ret->words[1] = map && dso ? mapping_file_off(map, address) : 0;
+	ret->words[1] = map && dso ? mapping_file_off(map, address)
+				   : (space == SPACE_GUEST_KERNEL || space == SPACE_GUEST_USER) &&
+					     thread->guest_task && !address_is_high(address);
 	ret->words[2] = intern_pair(dso, kernel << KERNEL_SHIFT | space << SPACE_SHIFT | kind);
 }
 
@@ -212,8 +214,9 @@ struct thread *sites_locate_sample(struct sites *sites, const struct record *sam
 		thread->guest_task = injected_task(sites->machines, sample, thread);
 	if (space_is_guest(space))
 		machine_note_activity(machines_guest_of(sites->machines, thread->process), sample->time_ns);
-	if (space_is_guest(space) && chain_is_nested(&sample->sample.callchain))
-		sites_locate(sites, thread, SPACE_MARK, CONTEXT_NESTED, SITE_EXACT, ret);
+	uint64_t nesting = space_is_guest(space) ? chain_nesting(&sample->sample.callchain) : 0;
+	if (nesting)
+		sites_locate(sites, thread, SPACE_MARK, nesting, SITE_EXACT, ret);
 	else
 		sites_locate(sites, thread, space, sample->sample.ip, SITE_EXACT, ret);
 	return thread;

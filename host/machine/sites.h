@@ -36,7 +36,7 @@ enum {
 
 struct site {
 	uint64_t address; /* 0 in a process's own file, unless addresses are kept. */
-	uint64_t file_off;
+	uint64_t file_off; /* For a guest's address in no file: 1 if its process is known. */
 	uint32_t
 		dso; /* For a guest this may be its hypervisor's file, which counts only in a test program. */
 	struct kernel *kernel; /* The machine's at that moment. */
@@ -96,6 +96,11 @@ static inline unsigned site_step_back(const struct site *site)
 static inline bool site_is_data(const struct site *site)
 {
 	return site->kind >= SITE_DATA;
+}
+
+static inline bool site_is_in_guest_task(const struct site *site)
+{
+	return site->dso == DSO_UNKNOWN && site->file_off;
 }
 
 static inline bool site_is_loop(const struct site *site)

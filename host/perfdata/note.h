@@ -29,6 +29,10 @@ enum note_kind {
 	NOTE_PROGRAMS = 17,
 	NOTE_CODE = 18,
 	NOTE_WARNING = 19,
+	NOTE_DROPS = 20,
+	NOTE_HELPER = 21,
+	NOTE_QUOTA = 22,
+	NOTE_IO_WITHHELD = 23,
 };
 
 struct note {

@@ -1,5 +1,7 @@
 #include "host/record/child.h"
 
+#include "host/record/procfs.h"
+
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -75,4 +77,11 @@ bool child_reap(struct child *child, bool wait)
 		child->pid = 0;
 	}
 	return !child->pid;
+}
+
+bool child_has_descendant(const struct child *child, int32_t pid)
+{
+	while (pid > 1 && pid != child->pid)
+		pid = procfs_status_number(pid, "PPid");
+	return pid == child->pid;
 }

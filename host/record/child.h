@@ -22,3 +22,6 @@ struct error *child_release(struct child *child, const char *name);
 
 /* Whether it has ended. With @wait, it has when this returns. */
 bool child_reap(struct child *child, bool wait);
+
+/* Whether @pid is the command, or has been started by it. */
+bool child_has_descendant(const struct child *child, int32_t pid);

@@ -34,6 +34,8 @@ static void count(struct intake *intake, const struct record *record)
 {
 	void *pid = GINT_TO_POINTER(record->pid);
 
+	if (record->type == PERF_RECORD_SAMPLE)
+		intake->last_sample_ns = MAX(intake->last_sample_ns, record->time_ns);
 	if (record->type == PERF_RECORD_LOST)
 		intake->lost += record->lost;
 	else if (record->type == PERF_RECORD_SAMPLE && record->event->is_support)
@@ -60,13 +62,21 @@ static void keep(struct intake *intake, const struct record *record, const uint8
 /* The kernel gives a guest's sample no chain, and one that nothing else gave one must not pass for whole. */
 static void keep_as_cut(struct intake *intake, const struct record *sample, const uint8_t *bytes)
 {
+	struct stack_source *stacks = intake->stacks;
 	bool in_user = record_cpumode(sample) == PERF_RECORD_MISC_GUEST_USER;
-	uint64_t chain[] = { in_user ? PERF_CONTEXT_GUEST_USER : PERF_CONTEXT_GUEST_KERNEL, sample->sample.ip,
-			     CONTEXT_CUT };
 	g_autoptr(GByteArray) changed = g_byte_array_new();
+	struct chain chain;
 
-	record_encode_with_chain(sample, bytes, chain, G_N_ELEMENTS(chain), changed);
+	chain.count = 0;
+	chain_add_uncaptured(&chain, in_user ? PERF_CONTEXT_GUEST_USER : PERF_CONTEXT_GUEST_KERNEL,
+			     sample->sample.ip,
+			     stacks && stacks->methods->has_nested_guest(stacks, sample->pid));
+	record_encode_with_chain(sample, bytes, chain.words, chain.count, changed);
 	keep(intake, sample, changed->data, changed->len);
+	if (!intake->full)
+		drop_tally_add(intake->drops,
+			       (struct drop){ sample->pid, stacks ? DROP_BEHIND : DROP_NO_SAMPLER, 1,
+					      .detail = (char *)intake->why_no_stacks });
 }
 
 static void add_from_kernel(struct intake *intake, const struct record *record, const uint8_t *bytes,
@@ -77,10 +87,12 @@ static void add_from_kernel(struct intake *intake, const struct record *record, 
 
 	if (stacks && record->type == PERF_RECORD_LOST)
 		stacks->methods->note_loss(stacks, record->cpu);
-	if (stacks && intake->tells_of_maps && record->type == PERF_RECORD_MMAP2)
-		stacks->methods->note_map(stacks, record, bytes, size);
-	if ((is_sample && intake->full) || !vm_watch_observe(intake->watch, record) ||
-	    (is_sample && is_excluded(record)))
+	if ((is_sample && intake->full) || !vm_watch_observe(intake->watch, record))
+		return;
+	test_programs_observe(intake->test_programs, record);
+	if (is_sample && cpumode_is_guest(record_cpumode(record)))
+		intake->on_guest_sample.run(intake->on_guest_sample.context, record);
+	if (is_sample && is_excluded(record))
 		return;
 	if (is_sample && !record->event->is_support && stacks &&
 	    stacks->methods->take(stacks, record, bytes, size))
@@ -90,6 +102,15 @@ static void add_from_kernel(struct intake *intake, const struct record *record, 
 		keep_as_cut(intake, record, bytes);
 	else
 		keep(intake, record, bytes, size);
+}
+
+static void tell_of_map(struct intake *intake, const struct record *record, const uint8_t *bytes, size_t size)
+{
+	if (record->type != PERF_RECORD_MMAP2)
+		return;
+	test_programs_add_map(intake->test_programs, &record->map);
+	if (intake->stacks)
+		intake->stacks->methods->note_map(intake->stacks, record, bytes, size);
 }
 
 /* Stacks are captured at the exits of other VMs too. */
@@ -130,6 +151,8 @@ void intake_add(struct intake *intake, const GByteArray *records)
 {
 	bool may_fill = fills_file(intake, records->len);
 
+	if (intake->tells_of_maps)
+		for_each_record(intake, records, ALL_BUT_SAMPLES, tell_of_map);
 	if (may_fill)
 		for_each_record(intake, records, ALL_BUT_SAMPLES, add_from_kernel);
 	for_each_record(intake, records, may_fill ? ONLY_SAMPLES : ALL_RECORDS, add_from_kernel);

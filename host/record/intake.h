@@ -3,16 +3,28 @@
 #pragma once
 
 #include "host/perfdata/writer.h"
+#include "host/record/drop_tally.h"
 #include "host/record/stack_source.h"
+#include "host/record/test_programs.h"
 #include "host/record/vm_watch.h"
+
+/* Is shown each sample of a guest, on the recorder's thread. It must not wait. */
+struct guest_sample_hook {
+	void (*run)(void *context, const struct record *sample);
+	void *context;
+};
 
 struct intake {
 	/* Borrowed. */
 	struct event_list *events;
 	struct writer *writer;
 	struct vm_watch *watch;
+	struct test_programs *test_programs;
+	struct drop_tally *drops;
 	struct stack_source *stacks; /* Or NULL. */
-	bool tells_of_maps; /* To @stacks. */
+	const char *why_no_stacks; /* If @stacks is NULL though they are wanted. */
+	struct guest_sample_hook on_guest_sample;
+	bool tells_of_maps; /* To @stacks and @test_programs. */
 
 	uint64_t lent,
 		lent_at_round; /* Samples given to @stacks: in all, and by the end of the last round. */
@@ -21,7 +33,7 @@ struct intake {
 	bool full; /* No more samples are taken. */
 
 	GHashTable *guest_samples; /* A count for each pid. */
-	uint64_t host_samples, exits, lost;
+	uint64_t host_samples, exits, lost, last_sample_ns;
 };
 
 /* @records are whole, and in this machine's byte order. */

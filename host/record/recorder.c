@@ -8,7 +8,7 @@
 #include "host/record/counters.h"
 #include "host/record/cpu_watch.h"
 #include "host/record/host_features.h"
-#include "host/record/intake.h"
+#include "host/record/hypervisors.h"
 #include "host/record/output.h"
 #include "host/record/signals.h"
 
@@ -26,6 +26,7 @@
 
 enum {
 	FLUSH_SIZE = 1 << 20,
+	LAST_WORDS_SIZE = 512, /* Kept free for the notes that say what a full file lacks. */
 	SPARE_FDS = 32,
 	SPARE_FDS_FOR_A_VM = 4,
 };
@@ -34,6 +35,7 @@ enum ending {
 	NOT_ENDED,
 	TARGET_ENDED,
 	TIME_IS_UP,
+	TIME_IS_UP_FOR_VM, /* The command runs a VM with an operating system, and so runs on. */
 	SIGNALLED,
 	FILE_IS_FULL,
 };
@@ -177,11 +179,12 @@ static struct error *prepare(struct recorder *recorder)
 			    options->sources.host_root);
 	if (options->compression)
 		writer_compress(intake->writer, options->compression);
-	recorder->trailer_size = writer_size(intake->writer);
+	recorder->trailer_size = writer_size(intake->writer) + LAST_WORDS_SIZE;
 	TRY(flush(recorder));
 
 	recorder->describer = describer_create(event_list_at(&recorder->events, 0), &options->sources);
 	intake->tells_of_maps = recorder->target.is_command;
+	intake->test_programs = test_programs_create(&recorder->events);
 	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
 	if (needs_kernels_first(options))
 		meet_running_vms(recorder);
@@ -216,6 +219,48 @@ static struct error *start(struct recorder *recorder)
 	return NULL;
 }
 
+/* Says it now, and to whoever reads the recording. */
+static void warn_for_good(struct recorder *recorder, const char *text)
+{
+	SCOPED(note_release) struct note *note = note_create(NOTE_WARNING, HOST_PID, now_ns());
+
+	warnings_add(recorder->options->sources.warnings, "%s", text);
+	bytes_put_string(note->payload, text);
+	writer_add_note(recorder->intake.writer, note);
+}
+
+/* The sampler also counts the exits of VMs that are not recorded. */
+static GArray *read_drops(const struct recorder *recorder, bool all)
+{
+	GArray *drops = drop_tally_read(recorder->intake.drops, all);
+
+	for (guint i = drops->len; i--;) {
+		struct drop *drop = &g_array_index(drops, struct drop, i);
+		if (drop->pid == HOST_PID || vm_watch_has(recorder->intake.watch, drop->pid))
+			drop->vm_name = describer_vm_name(recorder->describer, drop->pid);
+		else
+			g_array_remove_index(drops, i);
+	}
+	return drops;
+}
+
+/* While the file has no room they wait for the end, so that each is written once more at most. */
+static void write_drops(struct recorder *recorder, bool at_end)
+{
+	struct intake *intake = &recorder->intake;
+
+	if (recorder->output.is_live || (intake->full && !at_end))
+		return;
+	g_autoptr(GArray) drops = read_drops(recorder, false);
+	for (size_t i = 0; i < drops->len; i++) {
+		SCOPED(note_release)
+		struct note *note = drop_to_note(&g_array_index(drops, struct drop, i), now_ns());
+		if (writer_size(intake->writer) + note->payload->len <
+		    intake->size_limit + LAST_WORDS_SIZE / 2)
+			writer_add_note(intake->writer, note);
+	}
+}
+
 static bool add_names(void *context, const GByteArray *records)
 {
 	struct recorder *recorder = context;
@@ -225,8 +270,8 @@ static bool add_names(void *context, const GByteArray *records)
 	if (fit) {
 		writer_add_bytes(intake->writer, records->data, records->len);
 	} else if (!recorder->warned_of_room) {
-		warnings_add(recorder->options->sources.warnings,
-			     "some names did not fit in the file; report may find them on this host");
+		warn_for_good(recorder,
+			      "some names did not fit in the file; report may find them on this host");
 		recorder->warned_of_room = true;
 	}
 	return fit;
@@ -235,8 +280,13 @@ static bool add_names(void *context, const GByteArray *records)
 static void tell_of_full_file(const struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
+	bool at_max_size = options->max_size &&
+			   recorder->intake.size_limit + recorder->trailer_size >= options->max_size;
+	uint64_t end_ns = MAX(recorder->intake.last_sample_ns, recorder->start_ns);
 
-	if (options->max_size && recorder->intake.size_limit + recorder->trailer_size >= options->max_size)
+	drop_tally_add(options->drops, (struct drop){ HOST_PID, at_max_size ? DROP_MAX_SIZE : DROP_DISK_FULL,
+						      1, end_ns - recorder->start_ns });
+	if (at_max_size)
 		warnings_add(options->sources.warnings, "stopped: the file has reached --max-size");
 	else
 		warnings_add(options->sources.warnings, "stopped: the disk of %s is nearly full",
@@ -291,7 +341,6 @@ static enum ending wait_for_work(struct recorder *recorder)
 	return threads_ended ? TARGET_ENDED : NOT_ENDED;
 }
 
-/* The recording says it too, to whoever reads it. */
 static void tell_of_unsampled_cpus(struct recorder *recorder)
 {
 	g_autoptr(GArray) cpus = cpu_watch_take_unsampled(recorder->cpus);
@@ -299,15 +348,12 @@ static void tell_of_unsampled_cpus(struct recorder *recorder)
 
 	recorder->cpus_seen_ns = now_ns();
 	for (size_t i = 0; i < cpus->len; i++) {
-		SCOPED(note_release) struct note *note = note_create(NOTE_WARNING, HOST_PID, now_ns());
 		g_autofree char *text = g_strdup_printf(
 			"CPU %d came online between %.1f and %.1f s into the recording, and its samples from "
 			"then on are missing",
 			g_array_index(cpus, int32_t, i), (double)since_ns / SECOND_NS,
 			(double)(recorder->cpus_seen_ns - recorder->start_ns) / SECOND_NS);
-		warnings_add(recorder->options->sources.warnings, "%s", text);
-		bytes_put_string(note->payload, text);
-		writer_add_note(recorder->intake.writer, note);
+		warn_for_good(recorder, text);
 	}
 }
 
@@ -318,6 +364,7 @@ static struct error *record_until_end(struct recorder *recorder, enum ending *re
 		if (now_ns() >= recorder->next_refresh_ns) {
 			describer_refresh(recorder->describer, now_ns());
 			tell_of_unsampled_cpus(recorder);
+			write_drops(recorder, false);
 			recorder->next_refresh_ns = now_ns() + SECOND_NS;
 		}
 	}
@@ -332,8 +379,7 @@ static struct error *await_descriptions(struct recorder *recorder)
 
 	for (bool told = false; !describer_is_idle(recorder->describer);) {
 		if (read_signals(recorder) || now_ns() > since_ns + patience_ns) {
-			warnings_add(recorder->options->sources.warnings,
-				     "gave up waiting for a machine's symbols");
+			warn_for_good(recorder, "the recorder gave up waiting for a machine's symbols");
 			break;
 		}
 		if (!told && now_ns() > since_ns + SECOND_NS) {
@@ -353,8 +399,9 @@ static struct error *await_stacks(struct recorder *recorder)
 
 	while (stacks && !stacks->methods->finish(stacks)) {
 		if (read_signals(recorder)) {
-			warnings_add(recorder->options->sources.warnings,
-				     "gave up waiting for guests' programs; their stacks are cut");
+			warn_for_good(
+				recorder,
+				"the recorder gave up waiting for guests' programs; their stacks are cut");
 			break;
 		}
 		poll(&(struct pollfd){ recorder->signals.fd, POLLIN, 0 }, 1, 10);
@@ -386,14 +433,37 @@ static struct error *run_epilogue(struct recorder *recorder)
 	return NULL;
 }
 
-/* A command that outlives a full disk or a failed write is left to run: it may be a VM. */
-static void signal_command(const struct recorder *recorder, enum ending ending)
+/* A guest counts as an operating system unless it is proved to be a test program. */
+static bool command_runs_system(const struct recorder *recorder)
 {
-	if (recorder->child.pid && (ending == TIME_IS_UP || ending == SIGNALLED))
-		kill(recorder->child.pid, ending == TIME_IS_UP ? SIGTERM : recorder->signals.to_pass_on);
+	g_autoptr(GArray) vms = hypervisors_find();
+
+	for (size_t i = 0; i < vms->len; i++) {
+		int32_t pid = g_array_index(vms, int32_t, i);
+		if (child_has_descendant(&recorder->child, pid) &&
+		    !test_programs_has(recorder->intake.test_programs, pid))
+			return true;
+	}
+	return false;
 }
 
-static struct error *finish(struct recorder *recorder, enum ending ending)
+/* A command that outlives a full disk or a failed write is left to run: it may be a VM. */
+static void signal_command(const struct recorder *recorder, enum ending *ending)
+{
+	if (!recorder->child.pid)
+		return;
+	if (*ending == TIME_IS_UP && command_runs_system(recorder)) {
+		warnings_add(recorder->options->sources.warnings,
+			     "sampling has ended. %s runs a VM, so it is left to run, and kvmprof ends when "
+			     "it does",
+			     recorder->options->target.command[0]);
+		*ending = TIME_IS_UP_FOR_VM;
+	}
+	if (*ending == TIME_IS_UP || *ending == SIGNALLED)
+		kill(recorder->child.pid, *ending == TIME_IS_UP ? SIGTERM : recorder->signals.to_pass_on);
+}
+
+static struct error *finish(struct recorder *recorder, enum ending *ending)
 {
 	const struct recorder_options *options = recorder->options;
 	struct intake *intake = &recorder->intake;
@@ -404,9 +474,10 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 	recorder->end_ns = now_ns();
 	if (options->stacks)
 		options->stacks->methods->set_running(options->stacks, false);
-	signal_command(recorder, ending);
 	tell_of_unsampled_cpus(recorder);
-	TRY(collect(recorder));
+	struct error *err = collect(recorder);
+	signal_command(recorder, ending);
+	TRY(err);
 	TRY(await_descriptions(recorder));
 	TRY(await_stacks(recorder));
 	/* The kernel tells of a loss only with the next record that fits, so the last one can go untold. */
@@ -415,6 +486,7 @@ static struct error *finish(struct recorder *recorder, enum ending ending)
 		intake->lost = total.lost;
 		writer_add_record(intake->writer, &total);
 	}
+	write_drops(recorder, true);
 	g_clear_pointer(&recorder->counters, counters_destroy);
 	TRY(run_epilogue(recorder));
 	describer_write_build_ids(recorder->describer, intake->writer);
@@ -448,6 +520,7 @@ static void summarise(const struct recorder *recorder, struct recorder_result *r
 	result->end_ns = recorder->end_ns;
 	result->host_samples = recorder->intake.host_samples;
 	result->exits = recorder->intake.exits;
+	result->drops = read_drops(recorder, true);
 	result->lost = recorder->intake.lost;
 	result->size = writer_size(recorder->intake.writer);
 	g_hash_table_iter_init(&iter, recorder->intake.guest_samples);
@@ -473,6 +546,7 @@ static bool recorder_deinit(struct recorder *recorder)
 	cpu_watch_release(&recorder->cpus);
 	child_deinit(&recorder->child);
 	vm_watch_release(&recorder->intake.watch);
+	test_programs_release(&recorder->intake.test_programs);
 	writer_release(&recorder->intake.writer);
 	g_hash_table_unref(recorder->intake.guest_samples);
 	g_byte_array_unref(recorder->drained);
@@ -491,7 +565,10 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 		.signals.fd = -1,
 		.output.fd = -1,
 		.intake = { .events = &recorder.events,
+			    .drops = options->drops,
 			    .stacks = options->stacks,
+			    .why_no_stacks = options->why_no_stacks,
+			    .on_guest_sample = options->on_guest_sample,
 			    .guest_samples = g_hash_table_new(NULL, NULL) },
 		.drained = g_byte_array_new(),
 	};
@@ -504,7 +581,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 	result->status = recorder.child.status;
 	if (!err && recorder.start_ns) {
 		err = record_until_end(&recorder, &ending);
-		err = err ? err : finish(&recorder, ending);
+		err = err ? err : finish(&recorder, &ending);
 		g_clear_pointer(&recorder.counters, counters_destroy);
 		summarise(&recorder, result);
 		result->status = await_command(&recorder, ending);
@@ -518,4 +595,5 @@ void recorder_result_deinit(struct recorder_result *result)
 	for (size_t i = 0; i < result->guests->len; i++)
 		g_free(g_array_index(result->guests, struct machine_samples, i).name);
 	g_array_unref(result->guests);
+	g_clear_pointer(&result->drops, g_array_unref);
 }

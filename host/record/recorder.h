@@ -3,8 +3,8 @@
 
 #include "host/record/describer.h"
 #include "host/record/event_plan.h"
+#include "host/record/intake.h"
 #include "host/record/rota.h"
-#include "host/record/stack_source.h"
 #include "host/record/target.h"
 
 /* Reads the finished samples at @path, and appends to @notes (struct note) what the recording should keep. */
@@ -27,6 +27,9 @@ struct recorder_options {
 	struct describer_sources sources;
 	unsigned slow_source_seconds; /* What a source may take beyond the usual wait at the end. */
 	struct stack_source *stacks; /* Optional. */
+	const char *why_no_stacks; /* Without @stacks. */
+	struct drop_tally *drops;
+	struct guest_sample_hook on_guest_sample;
 	struct epilogue epilogue; /* Optional. It cannot run for a pipe. */
 	const struct warnings *progress;
 };
@@ -43,6 +46,7 @@ struct recorder_result {
 	uint64_t start_ns, end_ns; /* Of sampling; 0 for a period that was called off. */
 	uint64_t host_samples, exits, lost, size;
 	GArray *guests; /* struct machine_samples, the busiest first. */
+	GArray *drops; /* struct drop; NULL unless sampling started. */
 };
 
 /* Blocks SIGINT, SIGTERM and SIGHUP while it records. @result is filled whatever happens. */

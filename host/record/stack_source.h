@@ -23,6 +23,8 @@ struct stack_source_methods {
 			 size_t size);
 	/* The kernel had no room for some records on this CPU. */
 	void (*note_loss)(struct stack_source *source, uint32_t cpu);
+	/* Whether a vCPU of that hypervisor has been seen to run a guest of its own. */
+	bool (*has_nested_guest)(struct stack_source *source, int32_t pid);
 	/* It follows each drain of the rings. Appends finished samples and notes to @out. Returns how many
 	 * samples it has handed back in all. */
 	uint64_t (*collect)(struct stack_source *source, GByteArray *out);

@@ -18,7 +18,8 @@ static __always_inline struct exit_budget *this_budget(_Bool make)
 
 	if (budget || !make)
 		return budget;
-	bpf_map_update_elem(&budgets, &tid, &(struct exit_budget){ 0 }, BPF_NOEXIST);
+	bpf_map_update_elem(&budgets, &tid, &(struct exit_budget){ .pid = bpf_get_current_pid_tgid() >> 32 },
+			    BPF_NOEXIST);
 	return bpf_map_lookup_elem(&budgets, &tid);
 }
 
@@ -65,6 +66,10 @@ static __always_inline void send_latest(void)
 	if (size > HELD_BYTES ||
 	    bpf_ringbuf_output(&captures, held, sizeof(held->capture) + size, BPF_RB_NO_WAKEUP))
 		return;
+	if (held->capture.flags & CAPTURE_OVER_RATE)
+		budget->over_rate--;
+	else
+		budget->no_room--;
 	held->capture.flags = 0;
 	budget->latest_is_held = 0;
 }

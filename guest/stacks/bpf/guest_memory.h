@@ -24,6 +24,7 @@ enum {
 
 __u64 find_slot(__u64 gpa);
 __u64 gpa_to_hva(__u64 gpa);
+__u64 read_physical(__u64 gpa);
 __u64 gva_to_gpa(__u64 table, __u64 gva);
 __u64 read_word(__u64 table, __u64 gva);
 int copy_page(__u64 table, __u64 gva, __u64 size);
@@ -91,12 +92,14 @@ __noinline __u64 gpa_to_hva(__u64 gpa)
 	return found.hva + (gpa - found.gpa);
 }
 
-static __always_inline __u64 read_physical(__u64 gpa)
+/* A read that fails gives 0, and is counted in the room. */
+__noinline __u64 read_physical(__u64 gpa)
 {
+	struct capture_room *room = this_room();
 	__u64 hva = gpa_to_hva(gpa), word = 0;
 
-	if (hva)
-		bpf_probe_read_user(&word, sizeof(word), POINTER(hva));
+	if (room && (!hva || bpf_probe_read_user(&word, sizeof(word), POINTER(hva))))
+		room->failed_reads++;
 	return word;
 }
 

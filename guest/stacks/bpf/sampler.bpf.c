@@ -40,6 +40,7 @@ __noinline int read_task(__u32 apic_id)
 	struct capture_task *out = &room->capture.task;
 	const __u64 *area = bpf_map_lookup_elem(&cpu_areas, &(struct vcpu_key){ room->capture.pid, apic_id });
 	room->levels = guest->levels;
+	room->failed_reads = 0;
 	if (!area || linux_word(guest, *area + at->cpu_self) != *area)
 		return 0;
 	__u64 task = linux_word(guest, *area + at->cpu_task),
@@ -59,7 +60,8 @@ __noinline int read_task(__u32 apic_id)
 		out->mm_flushes = linux_word(guest, out->mm + at->mm_flushes);
 		out->mm_code_pages = linux_word(guest, out->mm + at->mm_code_pages);
 	}
-	room->capture.generation = guest->generation;
+	if (room->failed_reads)
+		return 0;
 	room->capture.flags |= CAPTURE_HAS_TASK;
 	return 1;
 }
@@ -128,6 +130,7 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 {
 	struct kvm_vcpu *vcpu = POINTER(vcpu_address);
 	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
+	const struct guest_settings *guest = this_guest();
 	struct capture_room *room = this_room();
 	__u64 ids = bpf_get_current_pid_tgid();
 
@@ -146,14 +149,23 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 	bpf_core_read(out->registers, sizeof(out->registers), &vcpu->arch.regs);
 	if (!(flags & CAPTURE_HAS_SP))
 		out->registers[KVM_REG_SP] = out->registers[KVM_REG_IP] = 0;
-	if (BPF_CORE_READ(vcpu, stat.guest_mode)) {
+	if (BPF_CORE_READ(vcpu, arch.guest_state_protected)) {
+		out->flags = CAPTURE_ENCRYPTED;
+		return 0;
+	}
+	if (BPF_CORE_READ(vcpu, stat.guest_mode))
 		out->flags |= CAPTURE_NESTED;
-		read_task(BPF_CORE_READ(vcpu, vcpu_id));
-	} else if (BPF_CORE_READ(vcpu, arch.efer) & LONG_MODE) {
-		if (read_task(BPF_CORE_READ(vcpu, vcpu_id)))
+	else if (!(BPF_CORE_READ(vcpu, arch.efer) & LONG_MODE))
+		out->flags |= CAPTURE_NOT_LONG_MODE;
+	_Bool has_stack = !(out->flags & (CAPTURE_NESTED | CAPTURE_NOT_LONG_MODE));
+	if (guest) {
+		out->flags |= CAPTURE_IS_LINUX;
+		out->generation = guest->generation;
+		out->jiffies = read_physical(guest->jiffies_gpa);
+		if (read_task(BPF_CORE_READ(vcpu, vcpu_id)) && has_stack)
 			copy_linux_stacks();
-		else if (flags & CAPTURE_HAS_SP)
-			copy_bare_stack(room, vcpu, options->has_npt);
+	} else if (has_stack && flags & CAPTURE_HAS_SP && !options->only_known) {
+		copy_bare_stack(room, vcpu, options->has_npt);
 	}
 	return 0;
 }
@@ -173,13 +185,14 @@ static __always_inline _Bool is_urgent(const struct capture *capture)
 	       bpf_ringbuf_query(&captures, BPF_RB_RING_SIZE) / 4;
 }
 
-static __always_inline void send(void)
+/* Returns whether the ring took it. The recorder counts the samples that come with no capture. */
+static __always_inline _Bool send(void)
 {
 	struct capture_room *room = this_room();
 	__u64 size = room ? room->capture.size : 0;
 
-	if (room && size <= sizeof(room->bytes))
-		bpf_ringbuf_output(&captures, &room->capture, sizeof(room->capture) + size,
+	return room && size <= sizeof(room->bytes) &&
+	       !bpf_ringbuf_output(&captures, &room->capture, sizeof(room->capture) + size,
 				   is_urgent(&room->capture) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
@@ -228,8 +241,6 @@ int on_sample(void *context)
 			send_latest();
 		return 1;
 	}
-	if (!may_read(options, vcpu))
-		return 1;
 	__u64 time_ns = sample_time(context);
 	if (options->mode == SAMPLER_COMPARE) {
 		capture((__u64)vcpu, CAPTURE_FOR_COMPARISON, time_ns);
@@ -257,23 +268,31 @@ int on_guest_exit(struct trace_event_raw_kvm_exit *event)
 	struct capture_room *room = this_room();
 	struct kvm_vcpu *vcpu = loaded_vcpu();
 
-	if (!options || !options->is_running || !room || !vcpu || !may_read(options, vcpu) ||
-	    (options->only_traced && !is_traced()))
+	if (!options || !options->is_running || !room || !vcpu || (options->only_traced && !is_traced()))
 		return 1;
 	struct exit_budget *budget = this_budget(1);
 	__u64 now_ns = bpf_ktime_get_ns();
 	if (!budget)
 		return 1;
 	budget->latest_is_held = 0;
+	if (!may_read(options, vcpu)) {
+		budget->unknown++;
+		return 1;
+	}
+	__u32 flags = CAPTURE_AT_EXIT | (budget->next_ns > now_ns ? CAPTURE_OVER_RATE : 0);
 	_Bool sends = spend(budget, now_ns);
+	if (flags & CAPTURE_OVER_RATE)
+		budget->over_rate++;
+	else if (!sends)
+		budget->no_room++;
 	if (!sends && !has_shelf(budget))
 		return 1;
-	capture((__u64)vcpu, register_flags(options) | CAPTURE_AT_EXIT | (sends ? 0 : CAPTURE_BRIEF), now_ns);
+	capture((__u64)vcpu, register_flags(options) | flags | (sends ? 0 : CAPTURE_BRIEF), now_ns);
 	room->capture.registers[KVM_REG_IP] = event->guest_rip;
-	if (sends)
-		send();
-	else
+	if (!sends)
 		hold(budget, room);
+	else if (!send())
+		budget->no_room++;
 	return 1;
 }
 
