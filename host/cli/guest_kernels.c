@@ -105,7 +105,7 @@ static struct error *read_live(struct resets *resets, struct progress *progress,
 		return NULL;
 	ret->gone = change == LINUX_GONE && guest->linux_guest;
 	if (ret->gone)
-		resets_take(resets, guest->pid);
+		ret->gone_ns = resets_take(resets, guest->pid);
 	if (change == LINUX_GONE)
 		g_clear_pointer(&guest->linux_guest, linux_guest_destroy);
 	if (++progress->failures > EAGER_LOOKS && progress->failures % LAZY_INTERVAL)
