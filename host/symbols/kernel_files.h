@@ -7,6 +7,7 @@
 /* Any may be NULL, and the texts may be pipes. */
 struct kernel_paths {
 	const char *kallsyms, *modules, *vmlinux;
+	struct binary_places places; /* Of the image's debug files. */
 };
 
 /* *@ret is NULL if no path is given. */

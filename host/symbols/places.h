@@ -2,12 +2,15 @@
 #pragma once
 
 #include "host/base/file_source.h"
+#include "host/base/warnings.h"
 #include "host/symbols/elf_file.h"
 
-/* Either may be NULL. */
+/* Any pointer may be NULL. */
 struct binary_places {
 	const struct file_source *root;
 	const struct file_source *cache; /* perf's build-id cache, which is only read. */
+	bool may_download; /* The servers in $DEBUGINFOD_URLS may be told these files' build ids. */
+	const struct warnings *warnings; /* Of what is skipped in a file, or missing beside it. */
 };
 
 /*
