@@ -4,6 +4,7 @@
 #include "host/cli/output_flags.h"
 #include "host/cli/profiles.h"
 #include "host/report/comparison.h"
+#include "host/report/diff_mismatches.h"
 
 #define DEFAULT_KEYS "machine,mode,symbol"
 
@@ -55,7 +56,7 @@ static struct error *settle(struct analysis *analysis, const struct diff_flags *
 	return format_check_output(flags->format, analysis);
 }
 
-/* Shares of nothing mean nothing, and shares of different events little. */
+/* Shares of nothing mean nothing. */
 static struct error *check_sides(const struct profiles *profiles, bool *ret_has_several_events)
 {
 	const struct part *parts = (const struct part *)profiles->parts->data;
@@ -65,9 +66,6 @@ static struct error *check_sides(const struct profiles *profiles, bool *ret_has_
 	if (!before->len || !after->len)
 		return error_new("%s has no samples to compare", parts[before->len ? AFTER : BEFORE].title);
 	*ret_has_several_events = before->len > 1 || after->len > 1;
-	if (!*ret_has_several_events && !g_str_equal(before->pdata[0], after->pdata[0]))
-		warnings_add(&warnings_to_stderr, "these are samples of different events: %s and %s",
-			     (const char *)before->pdata[0], (const char *)after->pdata[0]);
 	return NULL;
 }
 
@@ -90,7 +88,11 @@ static struct error *run(struct analysis *analysis, const struct diff_flags *fla
 	TRY(check_sides(&profiles, &by_event));
 	if (by_event && !flags->keys.count)
 		key_list_add(&report.keys, key_find("event"));
-	return profiles_write(&profiles, analysis, flags->format, &report);
+	TRY(profiles_write(&profiles, analysis, flags->format, &report));
+	g_autoptr(GPtrArray) mismatches = flags->format->explains_gaps ? NULL : diff_mismatches(&report);
+	for (size_t i = 0; mismatches && i < mismatches->len; i++)
+		warnings_add(&warnings_to_stderr, "%s", (const char *)mismatches->pdata[i]);
+	return NULL;
 }
 
 int command_diff(char **argv)

@@ -1,13 +1,10 @@
 #include "host/cli/profiles.h"
 
-#include "host/base/clock.h"
 #include "host/base/suggest.h"
 #include "host/cli/messages.h"
 #include "host/cli/terminal.h"
 #include "host/report/overview.h"
 #include "host/report/timeline.h"
-
-#include <sys/stat.h>
 
 static void part_clear(void *pointer)
 {
@@ -19,14 +16,15 @@ static void part_clear(void *pointer)
 	g_free((void *)part->title);
 }
 
-/* Recordings do not say what time of day it was, but a file ends when it was last written. */
-static int64_t end_time_of(const char *path)
+static void set_time_span(struct part *part, struct time_range range)
 {
-	struct stat status;
+	uint64_t first_ns = part->pipeline->recording->first_sample_ns,
+		 last_ns = part->pipeline->recording->last_sample_ns;
+	uint64_t start_ns = time_bound_resolve(range.start, first_ns, last_ns, first_ns),
+		 end_ns = time_bound_resolve(range.stop, first_ns, last_ns, last_ns);
 
-	return stat(path, &status) || !S_ISREG(status.st_mode)
-		       ? g_get_real_time() * 1000
-		       : MAX(status.st_mtim.tv_sec, 0) * (int64_t)SECOND_NS + status.st_mtim.tv_nsec;
+	part->start_ns = CLAMP(start_ns, first_ns, last_ns);
+	part->end_ns = CLAMP(end_ns, part->start_ns, last_ns);
 }
 
 static uint64_t bin_width_ns(struct analysis *analysis)
@@ -60,10 +58,10 @@ static struct error *add_part(struct profiles *profiles, struct analysis *analys
 			? timeline_create(profile, (struct time_bins){ pipeline->recording->first_sample_ns,
 								       options.bin_ns })
 			: NULL;
-	struct part part = { analysis_title(analysis), pipeline, profile, timeline,
-			     end_time_of(analysis->input) };
+	struct part part = { analysis_title(analysis), pipeline, profile, timeline };
 	bool of_each = request->timing == TIME_OF_EACH;
 
+	set_time_span(&part, analysis->time);
 	profile_init(profile, key_list_has(&request->keys, key_find("cpu")), options.details);
 	g_array_append_val(profiles->parts, part);
 	if (request->timing == TIMES_IN_BINS)

@@ -9,6 +9,10 @@ enum side {
 	SIDES,
 };
 
+enum {
+	STANDARD_ERRORS = 3 /* Chance moves about one row in 400 further than this. */
+};
+
 struct change {
 	const char *const *values; /* One for each key. */
 	uint64_t samples[SIDES];

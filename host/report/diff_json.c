@@ -1,4 +1,5 @@
 #include "host/report/comparison.h"
+#include "host/report/diff_mismatches.h"
 #include "host/report/json_values.h"
 
 static json_t *make_side(struct parts side)
@@ -10,6 +11,7 @@ static json_t *make_side(struct parts side)
 void diff_json(const struct report *report, FILE *out)
 {
 	SCOPED(comparison_deinit) struct comparison comparison;
+	g_autoptr(GPtrArray) warnings = diff_warnings(report);
 	json_t *keys = json_array(), *rows = json_array();
 
 	comparison_init(&comparison, report);
@@ -26,7 +28,8 @@ void diff_json(const struct report *report, FILE *out)
 					    json_key_value(report->keys.at[k], change->values[k]));
 		json_array_append_new(rows, row);
 	}
-	json_write_document(json_pack("{so so so so}", "before", make_side(side_of(report, BEFORE)), "after",
-				      make_side(side_of(report, AFTER)), "keys", keys, "rows", rows),
+	json_write_document(json_pack("{so so so so so}", "before", make_side(side_of(report, BEFORE)),
+				      "after", make_side(side_of(report, AFTER)), "keys", keys, "rows", rows,
+				      "warnings", json_texts(warnings)),
 			    out);
 }

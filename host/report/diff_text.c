@@ -1,13 +1,11 @@
 #include "host/base/text.h"
+#include "host/report/caveats.h"
 #include "host/report/comparison.h"
+#include "host/report/diff_mismatches.h"
 #include "host/report/grid.h"
 #include "host/report/overview.h"
 
 #include <inttypes.h>
-
-enum {
-	STANDARD_ERRORS = 3 /* Chance moves about one row in 400 further than this. */
-};
 
 /* Whether two draws of samples from one and the same profile could well differ by as much. */
 static bool is_noise(const struct comparison *comparison, const struct change *change)
@@ -57,11 +55,13 @@ static bool write_changes(const struct report *report, const struct comparison *
 void diff_text(const struct report *report, FILE *out)
 {
 	g_autoptr(GArray) gaps = overview_gaps(report->parts);
+	g_autoptr(GPtrArray) warnings = diff_warnings(report);
 	SCOPED(comparison_deinit) struct comparison comparison;
 	size_t shown = 0;
 
 	part_write_title(report->parts.at + BEFORE, "Before: ", report->columns, out);
 	part_write_title(report->parts.at + AFTER, "After:  ", report->columns, out);
+	caveats_write(warnings, report->columns, out);
 	fputc('\n', out);
 	comparison_init(&comparison, report);
 	while (shown < comparison.changes->len &&

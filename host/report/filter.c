@@ -126,6 +126,20 @@ bool filter_accepts_thread(const struct filter *filter, const struct pipeline *p
 	return true;
 }
 
+bool filter_accepts_vm(const struct filter *filter, const char *name, int32_t pid)
+{
+	const struct condition *conditions[] = { condition_for(filter, key_find("machine")),
+						 condition_for(filter, key_find("vm")) };
+	g_autofree char *by_pid = g_strdup_printf("guest/%d", pid);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
+		if (conditions[i] && !g_hash_table_contains(conditions[i]->values, by_pid) &&
+		    !(name && g_hash_table_contains(conditions[i]->values, name)))
+			return false;
+	}
+	return true;
+}
+
 void filter_explain_nothing(const struct filter *filter, const struct warnings *warnings)
 {
 	for (size_t i = 0; i < filter->conditions->len; i++) {

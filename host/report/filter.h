@@ -31,5 +31,8 @@ bool filter_accepts(const struct filter *filter, const struct pipeline *pipeline
 bool filter_accepts_thread(const struct filter *filter, const struct pipeline *pipeline,
 			   const struct thread *thread);
 
+/* By the conditions on the keys "machine" and "vm". @name may be NULL. */
+bool filter_accepts_vm(const struct filter *filter, const char *name, int32_t pid);
+
 /* Says which keys no sample got past, after all have been tried. */
 void filter_explain_nothing(const struct filter *filter, const struct warnings *warnings);

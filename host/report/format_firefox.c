@@ -155,13 +155,12 @@ static json_t *make_meta(const struct report *report, const GPtrArray *events)
 		json_array_append_new(categories,
 				      json_pack("{ss ss s[s]}", "name", frame_kind_name(kind), "color",
 						colours[kind], "subcategories", "Other"));
-	return json_pack(
-		"{si sf sf sn si si si si si ss sb so s[]}", "version", GECKO_VERSION, "interval",
-		is_timed ? (double)total.period / (double)total.samples / 1e6 : 1.0, "startTime",
-		((double)first->end_time - (double)(recording->last_sample_ns - recording->first_sample_ns)) /
-			1e6,
-		"shutdownTime", "processType", 0, "stackwalk", 1, "debug", 0, "gcpoison", 0, "asyncstack", 0,
-		"product", "kvmprof", "presymbolicated", true, "categories", categories, "markerSchema");
+	return json_pack("{si sf sf sn si si si si si ss sb so s[]}", "version", GECKO_VERSION, "interval",
+			 is_timed ? (double)total.period / (double)total.samples / 1e6 : 1.0, "startTime",
+			 (double)part_time_of_day(first, recording->first_sample_ns) / 1e6, "shutdownTime",
+			 "processType", 0, "stackwalk", 1, "debug", 0, "gcpoison", 0, "asyncstack", 0,
+			 "product", "kvmprof", "presymbolicated", true, "categories", categories,
+			 "markerSchema");
 }
 
 void format_firefox(const struct report *report, FILE *out)

@@ -1,3 +1,4 @@
+#include "host/report/caveats.h"
 #include "host/report/formats.h"
 #include "host/report/json_values.h"
 #include "host/report/overview.h"
@@ -95,5 +96,7 @@ void format_json(const struct report *report, FILE *out)
 	if (report->tree)
 		json_object_set_new(document, "stacks", make_stacks(report));
 	json_object_set_new(document, "unnamed", make_unnamed(report));
+	g_autoptr(GPtrArray) warnings = caveats_list(report->parts, report->filter);
+	json_object_set_new(document, "warnings", json_texts(warnings));
 	json_write_document(document, out);
 }

@@ -1,6 +1,7 @@
 /* pprof's format.
  * Messages that follow one another merge into one, so each sample and place is written alone. */
 #include "host/perfdata/event_names.h"
+#include "host/report/caveats.h"
 #include "host/report/formats.h"
 #include "host/report/named_stacks.h"
 
@@ -91,13 +92,15 @@ static uint64_t file_id(struct encoder *encoder, const char *dso)
 	return file.id;
 }
 
-/* With lines, a frame's name is its function, a blank and "file:number". */
+/* With lines, a frame's name is its function, a blank and "file:number". pprof adds up functions by their
+ * names alone, whatever their files and callers, so a guest's functions have the guest in their names. */
 static void write_place(struct encoder *encoder, uint32_t id)
 {
 	struct named_frame frame = named_stacks_frame(&encoder->stacks, id);
 	const char *colon = frame.line ? strrchr(frame.line, ':') : NULL;
-	g_autofree char *name =
+	g_autofree char *bare =
 		g_strndup(frame.name, strlen(frame.name) - (colon ? strlen(frame.line) + 1 : 0));
+	g_autofree char *name = frame.guest ? g_strdup_printf("%s [%s]", bare, frame.guest) : g_strdup(bare);
 	g_autofree char *source = colon ? g_strndup(frame.line, colon - frame.line) : g_strdup("");
 	Pprof__Function function = PPROF__FUNCTION__INIT;
 	Pprof__Place place = PPROF__PLACE__INIT;
@@ -143,7 +146,7 @@ static void write_sample(struct encoder *encoder, uint32_t id, GArray *places)
 
 static void add_part(struct encoder *encoder, const struct part *part)
 {
-	const struct key *keys[LABELS];
+	const struct key *keys[LABELS], *root = key_find("machine");
 	uint64_t key[LABELS + 1];
 	guint event = 0;
 
@@ -152,7 +155,9 @@ static void add_part(struct encoder *encoder, const struct part *part)
 	FOR_EACH_BUCKET (bucket, part) {
 		for (size_t i = 0; i < LABELS; i++)
 			key[i] = (uintptr_t)keys[i]->value(part->pipeline, &bucket->sample);
-		key[LABELS] = named_stacks_add(&encoder->stacks, part->pipeline, &bucket->sample, NO_NODE);
+		const char *machine = root->value(part->pipeline, &bucket->sample);
+		key[LABELS] = named_stacks_add(&encoder->stacks, part->pipeline, &bucket->sample,
+					       named_stacks_add_label(&encoder->stacks, NO_NODE, machine));
 		uint64_t *values = intern_value(&encoder->samples, intern_add(&encoder->samples, key));
 		g_ptr_array_find_with_equal_func(encoder->events, bucket_event(part, bucket), g_str_equal,
 						 &event);
@@ -161,14 +166,42 @@ static void add_part(struct encoder *encoder, const struct part *part)
 	}
 }
 
-/* Stores know CPU profiles by "cpu" in nanoseconds. */
+/* Stores know CPU profiles by "cpu" in nanoseconds. Pyroscope refuses a type with "-", and parts its own
+ * names of types with ":". */
 static Pprof__Unit unit_of(struct encoder *encoder, const char *event, bool is_first)
 {
 	Pprof__Unit unit = PPROF__UNIT__INIT;
+	g_autofree char *type = g_strcanon(g_strdup(event), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
 
-	unit.what = string_number(encoder, event_is_clock(event) && is_first ? "cpu" : event);
+	unit.what = string_number(encoder, event_is_clock(event) && is_first ? "cpu" : type);
 	unit.unit = string_number(encoder, event_is_clock(event) ? "nanoseconds" : "count");
 	return unit;
+}
+
+/* Recordings that do not all tell the time of day have no start, nor a length in common. */
+static void set_time(Pprof__Profile *profile, struct parts parts)
+{
+	int64_t start = INT64_MAX, end = 0;
+
+	FOR_EACH_PART (part, parts) {
+		start = MIN(start, part_time_of_day(part, part->start_ns));
+		end = MAX(end, part_time_of_day(part, part->end_ns));
+	}
+	profile->start_ns = start;
+	if (parts.count == 1)
+		profile->duration_ns = (int64_t)MIN(parts.at->end_ns - parts.at->start_ns, INT64_MAX);
+	else if (start && end > start)
+		profile->duration_ns = end - start;
+}
+
+static void write_warnings(struct encoder *encoder, const struct report *report)
+{
+	g_autoptr(GPtrArray) warnings = caveats_list(report->parts, report->filter);
+
+	for (size_t i = 0; i < warnings->len; i++) {
+		int64_t text = string_number(encoder, warnings->pdata[i]);
+		WRITE_ONE(encoder, comments, text);
+	}
 }
 
 static void write_heading(struct encoder *encoder, struct parts parts)
@@ -176,7 +209,6 @@ static void write_heading(struct encoder *encoder, struct parts parts)
 	Pprof__Profile profile = PPROF__PROFILE__INIT;
 	Pprof__Unit first = unit_of(encoder, "samples", false);
 	struct counts of_first = { 0 };
-	int64_t end = 0;
 
 	WRITE_ONE(encoder, value_units, &first);
 	for (size_t i = 0; i < encoder->events->len; i++) {
@@ -184,20 +216,13 @@ static void write_heading(struct encoder *encoder, struct parts parts)
 		WRITE_ONE(encoder, value_units, &unit);
 		first = i ? first : unit;
 	}
-	profile.start_ns = INT64_MAX;
 	FOR_EACH_PART (part, parts) {
-		const struct recording *recording = part->pipeline->recording;
-		profile.start_ns = MIN(
-			profile.start_ns,
-			part->end_time - (int64_t)MIN(recording->last_sample_ns - recording->first_sample_ns,
-						      (uint64_t)part->end_time));
-		end = MAX(end, part->end_time);
 		FOR_EACH_BUCKET (bucket, part) {
 			if (bucket_is_of(part, bucket, encoder->events->pdata[0]))
 				counts_add(&of_first, bucket->counts);
 		}
 	}
-	profile.duration_ns = end - profile.start_ns;
+	set_time(&profile, parts);
 	profile.period_unit = &first;
 	profile.period = of_first.samples ? (int64_t)(of_first.period / of_first.samples) : 1;
 	profile.default_value = first.what;
@@ -219,12 +244,13 @@ void format_pprof(const struct report *report, FILE *out)
 		g_ptr_array_add(events, pipeline_event(report->parts.at->pipeline, 0)->name);
 	deflateInit2(&encoder.packer, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, USUAL_MEMORY_LEVEL,
 		     Z_DEFAULT_STRATEGY);
-	named_stacks_init(&encoder.stacks, BY_PLACE | (report->frames_have_lines ? BY_LINE : 0));
+	named_stacks_init(&encoder.stacks, BY_PLACE | BY_GUEST | (report->frames_have_lines ? BY_LINE : 0));
 	intern_init(&encoder.samples, LABELS + 1, 1 + events->len);
 	FOR_EACH_PART (part, report->parts)
 		add_part(&encoder, part);
 	string_number(&encoder, "");
 	write_heading(&encoder, report->parts);
+	write_warnings(&encoder, report);
 	for (uint32_t id = 0; id < encoder.stacks.frames.count; id++)
 		write_place(&encoder, id);
 	for (uint32_t id = 0; id < encoder.samples.count; id++)

@@ -1,5 +1,6 @@
 #include "host/base/text.h"
 #include "host/report/call_tree.h"
+#include "host/report/caveats.h"
 #include "host/report/formats.h"
 #include "host/report/grid.h"
 #include "host/report/overview.h"
@@ -130,26 +131,6 @@ static void write_event(const struct report *report, const char *event, FILE *ou
 		write_rows(report, &table, &keys, out);
 }
 
-/* Only the sampler can tell a nested guest's addresses from its host's. */
-static void write_nesting_doubts(const struct report *report, const struct part *part, FILE *out)
-{
-	const struct machines *machines = part->pipeline->machines;
-
-	for (size_t i = 0; !g_hash_table_size(machines->guest_tasks.tasks) && i < machines->all->len; i++) {
-		const struct machine *guest = machines->all->pdata[i];
-		const struct kernel_symbols *kernel = guest->kernel->recorded;
-		if (machine_is_host(guest) || guest->first_sample_ns == UINT64_MAX || !kernel ||
-		    (!kernel_symbols_find_module(kernel, "kvm_amd") &&
-		     !kernel_symbols_find_module(kernel, "kvm_intel")))
-			continue;
-		g_autofree char *text =
-			g_strdup_printf("%s may run guests of its own, whose samples would pass for its own. "
-					"Record with -g to tell them apart.",
-					guest->label);
-		paragraph_write("", text, report->columns, out);
-	}
-}
-
 static void write_hints(const struct report *report, const struct pipeline *pipeline, FILE *out)
 {
 	if (pipeline->exits)
@@ -168,16 +149,16 @@ void format_text(const struct report *report, FILE *out)
 {
 	g_autoptr(GPtrArray) events = parts_events(report->parts);
 	g_autoptr(GArray) gaps = overview_gaps(report->parts);
+	g_autoptr(GPtrArray) warnings = caveats_list(report->parts, report->filter);
 	uint64_t samples = parts_total(report->parts).samples;
 
 	FOR_EACH_PART (part, report->parts)
 		part_write_title(part, "", report->columns, out);
+	caveats_write(warnings, report->columns, out);
 	for (size_t i = 0; i < events->len; i++)
 		write_event(report, events->pdata[i], out);
 	gaps_write(gaps, samples, "sample", report->all_gaps, report->columns, out);
 	if (!gaps->len && samples)
 		fputs("\nEvery sample has a name.\n", out);
-	FOR_EACH_PART (part, report->parts)
-		write_nesting_doubts(report, part, out);
 	write_hints(report, report->parts.at->pipeline, out);
 }

@@ -35,7 +35,7 @@ struct format {
 	} timing;
 	bool needs_stacks;
 	bool needs_file; /* It is not for reading on a terminal. */
-	bool explains_gaps; /* It says itself why samples are unnamed. */
+	bool explains_gaps; /* It says itself why samples are unnamed, and gives the caveats. */
 	void (*write)(const struct report *report, FILE *out);
 };
 

@@ -1,6 +1,7 @@
 #include "host/report/info.h"
 
 #include "host/base/text.h"
+#include "host/report/caveats.h"
 #include "host/report/json_values.h"
 #include "host/report/listing.h"
 #include "host/report/map_listing.h"
@@ -71,7 +72,7 @@ static json_t *describe_records(const struct recording *recording)
 }
 
 /* Both outputs are made from this, so they cannot disagree. */
-static json_t *describe(const struct pipeline *pipeline)
+static json_t *describe(const struct pipeline *pipeline, const GPtrArray *warnings)
 {
 	const struct recording *recording = pipeline->recording;
 	const struct metadata *metadata = &recording->metadata;
@@ -100,6 +101,7 @@ static json_t *describe(const struct pipeline *pipeline)
 		{ "records", describe_records(recording) },
 		{ "events", describe_events(&metadata->events) },
 		{ "machines", describe_machines(pipeline) },
+		{ "warnings", json_texts(warnings) },
 	};
 	json_t *document = json_object();
 
@@ -109,14 +111,25 @@ static json_t *describe(const struct pipeline *pipeline)
 	return document;
 }
 
+static GPtrArray *list_warnings(const struct pipeline *pipeline)
+{
+	SCOPED(filter_deinit) struct filter none;
+
+	filter_init(&none);
+	return caveats_list((struct parts){ &(struct part){ .pipeline = pipeline }, 1 }, &none);
+}
+
 void info_write_json(const struct pipeline *pipeline, FILE *out)
 {
-	json_write_document(describe(pipeline), out);
+	g_autoptr(GPtrArray) warnings = list_warnings(pipeline);
+
+	json_write_document(describe(pipeline, warnings), out);
 }
 
 void info_write_text(const struct pipeline *pipeline, FILE *out)
 {
-	json_auto_t *document = describe(pipeline);
+	g_autoptr(GPtrArray) warnings = list_warnings(pipeline);
+	json_auto_t *document = describe(pipeline, warnings);
 	json_t *machines = json_object_get(document, "machines"), *value;
 	const char *name;
 
@@ -134,6 +147,9 @@ void info_write_text(const struct pipeline *pipeline, FILE *out)
 			   (const char *[]){ "name", "pid", "samples", "kernel", "symbols_recorded",
 					     "test_program", NULL },
 			   out);
+	if (warnings->len)
+		fputc('\n', out);
+	caveats_write(warnings, 0, out);
 	for (size_t i = 0; pipeline->machines->options.keep_maps && i < json_array_size(machines); i++)
 		map_listing_write_text(json_array_get(machines, i), out);
 }

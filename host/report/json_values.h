@@ -20,6 +20,15 @@ static inline json_t *json_key_value(const struct key *key, const char *value)
 	return g_str_equal(value, NO_VALUE) ? json_null() : json_integer(g_ascii_strtoll(value, NULL, 10));
 }
 
+static inline json_t *json_texts(const GPtrArray *texts)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < texts->len; i++)
+		json_array_append_new(array, json_string(texts->pdata[i]));
+	return array;
+}
+
 /* Writes @document, with a final newline, and frees it. */
 static inline void json_write_document(json_t *document, FILE *out)
 {

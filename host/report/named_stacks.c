@@ -21,7 +21,7 @@ static inline void *memo_at(GArray *memo, uint32_t index, size_t size)
 void named_stacks_init(struct named_stacks *stacks, unsigned naming)
 {
 	*stacks = (struct named_stacks){ naming, .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
-	intern_init(&stacks->frames, 4, 0);
+	intern_init(&stacks->frames, 5, 0);
 	intern_init(&stacks->nodes, 1, 0);
 	stacks->node_of_stack = g_array_new(FALSE, TRUE, sizeof(struct known_stack));
 	stacks->frame_of_site = g_array_new(FALSE, TRUE, sizeof(uint32_t));
@@ -43,8 +43,9 @@ const char *frame_kind_name(uint64_t kind)
 
 static uint32_t add_frame(struct named_stacks *stacks, struct named_frame frame)
 {
-	return intern_add(&stacks->frames, (uint64_t[]){ (uintptr_t)frame.name, (uintptr_t)frame.dso,
-							 (uintptr_t)frame.line, frame.kind });
+	return intern_add(&stacks->frames,
+			  (uint64_t[]){ (uintptr_t)frame.name, (uintptr_t)frame.dso, (uintptr_t)frame.line,
+					frame.kind, (uintptr_t)frame.guest });
 }
 
 static struct named_frame name_site(const struct named_stacks *stacks, uint32_t site)
@@ -55,6 +56,8 @@ static struct named_frame name_site(const struct named_stacks *stacks, uint32_t 
 
 	if (stacks->naming & BY_FILE && !frame->is_mark)
 		named.dso = frame->dso;
+	if (stacks->naming & BY_GUEST && !machine_is_host(frame->machine))
+		named.guest = frame->machine->label;
 	if (stacks->naming & BY_MODE) {
 		named.kind = !frame->is_mark						    ? frame->mode
 			     : sites_at(&stacks->pipeline->sites, site).space == SPACE_EXIT ? KIND_EXIT

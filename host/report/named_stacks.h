@@ -17,6 +17,7 @@ struct named_frame {
 	const char *dso; /* This and the rest are 0 where only names count. */
 	const char *line; /* NULL unless lines count, and it has one. */
 	uint64_t kind;
+	const char *guest; /* The label of the guest whose code it is. NULL for the host's. */
 };
 
 enum naming {
@@ -25,6 +26,7 @@ enum naming {
 	BY_FILE = 2,
 	BY_PLACE = BY_MODE | BY_FILE,
 	BY_LINE = 4,
+	BY_GUEST = 8,
 };
 
 struct named_stacks {
@@ -62,7 +64,7 @@ static inline struct named_frame named_stacks_frame(const struct named_stacks *s
 	const uint64_t *row = intern_row(&stacks->frames, frame);
 
 	return (struct named_frame){ intern_pointer(row[0]), intern_pointer(row[1]), intern_pointer(row[2]),
-				     row[3] };
+				     row[3], intern_pointer(row[4]) };
 }
 
 const char *frame_kind_name(uint64_t kind);

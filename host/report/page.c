@@ -1,10 +1,12 @@
 /* The HTML page, and the data that its script reads. page/data.js describes that. */
 
 #include "host/base/bytes.h"
+#include "host/report/caveats.h"
 #include "host/report/comparison.h"
+#include "host/report/diff_mismatches.h"
 #include "host/report/json_values.h"
 #include "host/report/named_stacks.h"
-#include "host/report/overview.h"
+#include "host/report/page_changes.h"
 #include "host/report/page_tracks.h"
 #include "host/report/timeline.h"
 
@@ -24,7 +26,8 @@ struct page {
 	bool is_diff;
 	const char *one_event; /* Or NULL. */
 	struct named_stacks stacks; /* Under an event, a VM and a process. */
-	struct intern entries; /* A pair of a node and a bin, with its struct counts. */
+	struct intern gaps; /* The reasons why samples have no name. The first is NULL. */
+	struct intern entries; /* A pair of a node and a bin, and a gap; with its struct counts. */
 };
 
 /* In a diff, the bin is the side. */
@@ -37,8 +40,8 @@ static void add_part(struct page *page, const struct part *part)
 			*event = names_format(pipeline->names, "%s",
 					      page->one_event ? page->one_event : bucket_event(part, bucket));
 		sample_owner(pipeline, &bucket->sample, &machine, &process);
-		const char *vm = page_vm_name(part, pipeline_vm(pipeline, &bucket->sample),
-					      page->report->parts.count > 1 && !page->is_diff);
+		const char *vm =
+			page_vm_name(part, &bucket->sample, page->report->parts.count > 1 && !page->is_diff);
 		uint32_t root = named_stacks_add_label(
 			&page->stacks,
 			named_stacks_add_label(&page->stacks,
@@ -47,10 +50,10 @@ static void add_part(struct page *page, const struct part *part)
 		uint32_t bin = page->is_diff ? (uint32_t)(part - page->report->parts.at)
 					     : (uint32_t)details_get(&pipeline->details,
 								     bucket->sample.details, DETAIL_TIME_BIN);
-		uint32_t id = intern_add(
-			&page->entries,
-			&(uint64_t){ intern_pair(
-				named_stacks_add(&page->stacks, pipeline, &bucket->sample, root), bin) });
+		uint32_t node = named_stacks_add(&page->stacks, pipeline, &bucket->sample, root);
+		const char *reason = names_frame(pipeline->names, bucket->sample.site)->gap;
+		uint32_t gap = reason ? intern_add(&page->gaps, &(uint64_t){ (uintptr_t)reason }) : 0;
+		uint32_t id = intern_add(&page->entries, (uint64_t[]){ intern_pair(node, bin), gap });
 		counts_add((struct counts *)intern_value(&page->entries, id), bucket->counts);
 	}
 }
@@ -68,34 +71,43 @@ static json_t *describe_frames(const struct named_stacks *stacks)
 	return json_pack("{so so so}", "names", names, "files", files, "kinds", kinds);
 }
 
+static json_t *describe_recording(const struct part *part)
+{
+	const struct recording *recording = part->pipeline->recording;
+	uint64_t all;
+
+	pipeline_sampled_events(part->pipeline, &all);
+	return json_pack("{ss ss? so so so so so so}", "title", part->title, "host",
+			 recording->metadata.hostname, "samples", json_count(part->profile->total.samples),
+			 "allSamples", json_count(all), "lost", json_count(recording->lost), "ns",
+			 json_count(recording->last_sample_ns - recording->first_sample_ns), "startNs",
+			 json_count(part->start_ns - recording->first_sample_ns), "endNs",
+			 json_count(part->end_ns - recording->first_sample_ns));
+}
+
 static json_t *describe(const struct page *page)
 {
 	const struct report *report = page->report;
-	g_autoptr(GArray) gaps = overview_gaps(report->parts);
-	json_t *recordings = json_array(), *kinds = json_array(), *unnamed = json_array();
+	g_autoptr(GPtrArray) warnings =
+		page->is_diff ? diff_warnings(report) : caveats_list(report->parts, report->filter);
+	g_autofree char *filter = filter_describe(report->filter);
+	json_t *recordings = json_array(), *kinds = json_array(), *gaps = json_pack("[s]", "");
 
-	FOR_EACH_PART (part, report->parts) {
-		const struct recording *recording = part->pipeline->recording;
-		json_array_append_new(recordings, json_pack("{ss ss? so so so}", "title", part->title, "host",
-							    recording->metadata.hostname, "samples",
-							    json_count(part->profile->total.samples), "lost",
-							    json_count(recording->lost), "ns",
-							    json_count(recording->last_sample_ns -
-								       recording->first_sample_ns)));
-	}
+	FOR_EACH_PART (part, report->parts)
+		json_array_append_new(recordings, describe_recording(part));
 	for (uint64_t kind = 0; kind < KIND_COUNT; kind++)
 		json_array_append_new(kinds, json_string(frame_kind_name(kind)));
-	for (size_t i = 0; i < gaps->len; i++) {
-		const struct gap *gap = &g_array_index(gaps, struct gap, i);
-		json_array_append_new(unnamed, json_pack("{so ss}", "samples", json_count(gap->samples),
-							 "reason", gap->reason));
-	}
-	json_t *data = json_pack("{sb so so so so si si si so}", "isDiff", page->is_diff, "recordings",
-				 recordings, "kinds", kinds, "unnamed", unnamed, "frames",
-				 describe_frames(&page->stacks), "nodes", page->stacks.nodes.count, "entries",
-				 page->entries.count, "bins", page->is_diff ? 2 : TIME_BINS, "binNs",
+	for (uint32_t id = 1; id < page->gaps.count; id++)
+		json_array_append_new(gaps, json_string(intern_pointer(*intern_row(&page->gaps, id))));
+	json_t *data = json_pack("{sb so ss so so so so si si si so}", "isDiff", page->is_diff, "recordings",
+				 recordings, "filter", filter, "warnings", json_texts(warnings), "kinds",
+				 kinds, "gaps", gaps, "frames", describe_frames(&page->stacks), "nodes",
+				 page->stacks.nodes.count, "entries", page->entries.count, "bins",
+				 page->is_diff ? 2 : TIME_BINS, "binNs",
 				 json_count(page->is_diff ? 0 : report->parts.at->timeline->bins.width_ns));
-	if (!page->is_diff)
+	if (page->is_diff)
+		json_object_set_new(data, "changes", page_changes(report, page->one_event));
+	else
 		page_add_vcpus(report, data);
 	return data;
 }
@@ -124,6 +136,8 @@ static GByteArray *encode(const struct page *page)
 		put_word(out, *intern_row(entries, id) >> 32);
 	for (uint32_t id = 0; id < entries->count; id++)
 		put_word(out, (uint32_t)*intern_row(entries, id));
+	for (uint32_t id = 0; id < entries->count; id++)
+		put_word(out, intern_row(entries, id)[1]);
 	for (uint32_t id = 0; id < entries->count; id++)
 		put_word(out, intern_value(entries, id)[0]);
 	for (uint32_t id = 0; id < entries->count; id++) {
@@ -173,7 +187,9 @@ static void page_write(const struct report *report, bool is_diff, FILE *out)
 
 	named_stacks_init(&page.stacks,
 			  (is_diff ? BY_MODE : BY_PLACE) | (report->frames_have_lines ? BY_LINE : 0));
-	intern_init(&page.entries, 1, 2);
+	intern_init(&page.gaps, 1, 0);
+	intern_add(&page.gaps, &(uint64_t){ 0 });
+	intern_init(&page.entries, 2, 2);
 	FOR_EACH_PART (part, report->parts)
 		add_part(&page, part);
 	g_autoptr(GByteArray) plain = encode(&page);
@@ -188,6 +204,7 @@ static void page_write(const struct report *report, bool is_diff, FILE *out)
 		"id=\"data\">%s</script>\n<script>%s</script>\n</html>\n",
 		digest, page_style, page_body, data, page_script);
 	intern_deinit(&page.entries);
+	intern_deinit(&page.gaps);
 	named_stacks_deinit(&page.stacks);
 }
 

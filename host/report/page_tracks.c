@@ -23,18 +23,28 @@ struct tracks {
 	bool with_host;
 };
 
-const char *page_vm_name(const struct part *part, const struct machine *vm, bool with_host)
+const char *page_owner(const struct pipeline *pipeline, const struct attributed *sample)
 {
-	const char *name = (vm ? vm : part->pipeline->machines->host)->label;
+	static const char idle[] = "idle";
+	const struct machine *vm = pipeline_vm(pipeline, sample);
+
+	if (vm)
+		return g_str_equal(vm->label, idle) ? "idle (VM)" : vm->label;
+	return pipeline_thread(pipeline, sample)->tid ? pipeline->machines->host->label : idle;
+}
+
+const char *page_vm_name(const struct part *part, const struct attributed *sample, bool with_host)
+{
+	const char *name = page_owner(part->pipeline, sample);
 
 	return with_host ? names_format(part->pipeline->names, "%s: %s", part_host(part), name) : name;
 }
 
 /* NULL beyond the limit. */
-static struct track *track_of(struct tracks *tracks, const struct part *part, const struct machine *vm,
-			      int32_t vcpu)
+static struct track *track_of(struct tracks *tracks, const struct part *part, const struct attributed *sample)
 {
-	const char *name = page_vm_name(part, vm, tracks->with_host);
+	const char *name = page_vm_name(part, sample, tracks->with_host);
+	int32_t vcpu = pipeline_thread(part->pipeline, sample)->vcpu;
 	uint32_t id = intern_add(&tracks->keys, (uint64_t[]){ (uintptr_t)name, (uint32_t)vcpu });
 
 	if (id == tracks->all->len && id < MOST_TRACKS) {
@@ -56,7 +66,7 @@ static void add_measured(struct tracks *tracks, const struct part *part, const s
 		if (!vcpu->binned_ns || !thread_vm(thread) ||
 		    !filter_accepts_thread(filter, part->pipeline, thread))
 			continue;
-		struct track *track = track_of(tracks, part, thread_vm(thread), thread->vcpu);
+		struct track *track = track_of(tracks, part, &(struct attributed){ thread->id, NO_SITE });
 		for (int bin = 0; track && bin < TIME_BINS; bin++) {
 			for (int state = 0; state < STATE_COUNT; state++)
 				track->ns[bin][state] += vcpu->binned_ns[bin][state];
@@ -78,7 +88,7 @@ static void add_sampled(struct tracks *tracks, const struct part *part)
 		clock = clock || !event_is_clock(bucket_event(part, bucket)) ? clock
 									     : bucket_event(part, bucket);
 		struct track *track = vm && thread->vcpu != NO_VCPU && clock == bucket_event(part, bucket)
-					      ? track_of(tracks, part, vm, thread->vcpu)
+					      ? track_of(tracks, part, &bucket->sample)
 					      : NULL;
 		if (track)
 			track->ns[details_get(&pipeline->details, bucket->sample.details, DETAIL_TIME_BIN)]
@@ -119,7 +129,7 @@ static void add_exits(const struct part *part, bool with_host, struct intern *kn
 	for (size_t i = 0; i < part->timeline->exits->len; i++) {
 		const struct binned_exits *exits =
 			&g_array_index(part->timeline->exits, struct binned_exits, i);
-		const char *vm = page_vm_name(part, pipeline_vm(part->pipeline, &exits->at), with_host),
+		const char *vm = page_vm_name(part, &exits->at, with_host),
 			   *why = reason->value(part->pipeline, &exits->at),
 			   *what = detail->value(part->pipeline, &exits->at),
 			   *who = culprit->value(part->pipeline, &exits->at);
@@ -129,9 +139,10 @@ static void add_exits(const struct part *part, bool with_host, struct intern *kn
 			json_array_append_new(rows,
 					      json_pack("{ss ss ss ss sb}", "vm", vm, "reason", why, "detail",
 							what, "culprit", who, "isHalt", exits->is_halt));
-		json_array_append_new(bins, json_pack("[iioooo]", id, exits->bin, json_count(exits->count),
-						      json_count(exits->timed), json_count(exits->total_ns),
-						      json_count(exits->max_ns)));
+		json_array_append_new(bins,
+				      json_pack("[iiooooo]", id, exits->bin, json_count(exits->count),
+						json_count(exits->timed), json_count(exits->total_ns),
+						json_count(exits->max_ns), json_count(exits->waited_ns)));
 	}
 }
 

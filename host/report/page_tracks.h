@@ -8,5 +8,7 @@
 /* Adds "states", "tracks", "exitRows" and "exitBins". */
 void page_add_vcpus(const struct report *report, json_t *data);
 
-/* What the page calls a sample's VM. */
-const char *page_vm_name(const struct part *part, const struct machine *vm, bool with_host);
+/* Whom the page charges a sample to: its VM, "host" or "idle". */
+key_function page_owner;
+/* That, after its host if @with_host. */
+const char *page_vm_name(const struct part *part, const struct attributed *sample, bool with_host);

@@ -36,6 +36,15 @@ uint64_t parts_lost(struct parts parts)
 	return lost;
 }
 
+int64_t part_time_of_day(const struct part *part, uint64_t time_ns)
+{
+	struct clock_reference clock = part->pipeline->recording->metadata.clock;
+	/* With no sample, the recording's start is all that is known. */
+	uint64_t wall_ns = clock.wall_ns + (time_ns ? time_ns - clock.sample_ns : 0);
+
+	return clock.wall_ns && wall_ns <= INT64_MAX ? (int64_t)wall_ns : 0;
+}
+
 const char *part_host(const struct part *part)
 {
 	const char *hostname = part->pipeline->recording->metadata.hostname;

@@ -10,7 +10,8 @@ struct part {
 	const struct pipeline *pipeline;
 	const struct profile *profile;
 	const struct timeline *timeline; /* NULL unless the output needs one. */
-	int64_t end_time; /* When the file was last written, in ns since 1970. */
+	uint64_t start_ns,
+		end_ns; /* The time from its first sample to its last, or what --time leaves of it. */
 };
 
 struct parts {
@@ -48,6 +49,9 @@ static inline bool bucket_is_of(const struct part *part, const struct bucket *bu
 GPtrArray *parts_events(struct parts parts);
 struct counts parts_total(struct parts parts);
 uint64_t parts_lost(struct parts parts);
+
+/* A time on the samples' clock in ns since 1970, or 0 if the recording does not say what time it was. */
+int64_t part_time_of_day(const struct part *part, uint64_t time_ns);
 
 /* The host that it was recorded on, or else its title. */
 const char *part_host(const struct part *part);

@@ -13,7 +13,9 @@ struct binned_exits {
 	struct attributed at; /* Without its callers. */
 	uint32_t bin;
 	bool is_halt;
-	uint64_t count, timed, total_ns, max_ns;
+	uint64_t count, timed;
+	uint64_t total_ns, max_ns; /* Without the waits for a host CPU. */
+	uint64_t waited_ns;
 };
 
 struct timeline {

@@ -12,7 +12,8 @@ teardown() {
 
 # usage: pprof_top [FLAG...]     "FLAT CUMULATIVE FUNCTION"
 pprof_top() {
-	go tool pprof -top -nodefraction 0 "$@" profile.pb.gz | awk 'on { print $1, $4, $6 } $1 == "flat" { on = 1 }'
+	go tool pprof -top -nodefraction 0 "$@" profile.pb.gz > top.txt 2> top.err || abort_test top.err
+	awk 'on { print $1, $4, $6 ($7 ? " " $7 : "") } $1 == "flat" { on = 1 }' top.txt
 }
 
 firefox() {
@@ -31,12 +32,41 @@ firefox_load() {
 @test "pprof reads the stacks, their time and their labels" {
 	two_vms kvmprof.data 10 0xffffffff81000000 6 host=rack1
 	named report --format pprof -o profile.pb.gz
-	same "$(pprof_top -sample_index samples)" '7 7 flush' '6 6 copy' '4 4 one_part' '2 8 sys_read' '1 1 vcpu_run' '0 4 main'
-	same "$(pprof_top -tagfocus vm=web)" '6us 6us copy' '2us 8us sys_read' '1us 1us vcpu_run'
-	same "$(pprof_top -tagfocus machine=db -tagignore vcpu=^0)" '3us 3us flush'
-	same "$(pprof_top -tagfocus mode=host-kernel)" '1us 1us vcpu_run'
+	same "$(pprof_top -sample_index samples)" '7 7 flush [db]' '6 6 copy [web]' '4 4 one_part' '2 8 sys_read [web]' \
+		'1 1 vcpu_run' '0 7 db' '0 5 host' '0 4 main' '0 8 web'
+	same "$(pprof_top -tagfocus vm=web)" '6us 6us copy [web]' '2us 8us sys_read [web]' '1us 1us vcpu_run' '0 1us host' '0 8us web'
+	same "$(pprof_top -tagfocus machine=db -tagignore vcpu=^0)" '3us 3us flush [db]' '0 3us db'
+	same "$(pprof_top -tagfocus mode=host-kernel)" '1us 1us vcpu_run' '0 1us host'
 	contains "$(go tool pprof -tags profile.pb.gz)" 'host: Total 20.0us 20.0us ( 100%): rack1'
 	contains "$(go tool pprof -raw profile.pb.gz)" 'PeriodType: cpu nanoseconds Period: 1000'
+}
+
+@test "pprof never adds up a function of one name in the host and in guests" {
+	local file
+	for file in gm/{10,20}/proc/kallsyms host.kallsyms; do kernel_file "$file" 0xffffffff81000000 schedule; done
+	printf '%s\n' 'vm 1 10 web' 'vm 1 20 db' 'times 27' 'sample 2 gk 10 10 0 0xffffffff81000100' 'times 5' \
+		'sample 2 gk 20 20 0 0xffffffff81000100' 'times 2' 'sample 2 k 10 10 0 0xffffffff81000100' end | forge > kvmprof.data
+	named report --format pprof -o profile.pb.gz
+	same "$(pprof_top -sample_index samples)" '27 27 schedule [web]' '5 5 schedule [db]' '2 2 schedule' '0 5 db' '0 2 host' '0 27 web'
+}
+
+@test "pprof and the Firefox format have the recording's time of day, or none, and never the file's" {
+	two_vms kvmprof.data 10 0xffffffff81000000 6 clock=1700000000000000000,500000000
+	named report --format pprof -o profile.pb.gz
+	contains "$(TZ=UTC go tool pprof -raw profile.pb.gz)" 'Time: 2023-11-14 22:13:20.5 +0000 UTC Duration: 10s'
+	named report --format pprof -o profile.pb.gz --time +2,+5
+	contains "$(TZ=UTC go tool pprof -raw profile.pb.gz)" 'Time: 2023-11-14 22:13:22.5 +0000 UTC Duration: 3s'
+	same "$(named report --format firefox -o - | jq .meta.startTime)" 1700000000500
+	two_vms kvmprof.data
+	named report --format pprof -o profile.pb.gz
+	contains "$(go tool pprof -raw profile.pb.gz)" 'Period: 1000 Duration: 10s'
+	same "$(named report --format firefox -o - | jq .meta.startTime)" 0
+}
+
+@test "pprof's sample types have no dash or colon, which Pyroscope cannot take" {
+	echo 'sample 2 k 10 10 0 0x10' | forge config=2 name=page-faults:k > kvmprof.data
+	kvmprof report --format pprof -o profile.pb.gz
+	contains "$(go tool pprof -raw profile.pb.gz)" 'samples/count page_faults_k/count'
 }
 
 @test "pprof reads source lines, a recording with no samples, and hostile names" {

@@ -41,6 +41,20 @@ function makeSteps(page) {
 			const [from, to] = range.split(',');
 			await page.dragAndDrop('#timeline', '#timeline', {sourcePosition: {x: await timeX(from), y: 30}, targetPosition: {x: await timeX(to), y: 30}});
 		}),
+		row: act(text => page.locator('#functions tbody tr', {has: page.getByText(text, {exact: true})}).first().click()),
+		// A finger goes down on the timeline, slips sideways, and then scrolls the page.
+		scroll: act(async () => {
+			const session = await page.context().newCDPSession(page), box = await page.locator('#timeline').boundingBox();
+			const touch = (type, ...touchPoints) => session.send('Input.dispatchTouchEvent', {type, touchPoints});
+			const x = box.x + await timeX(0.5), y = box.y + 40;
+			await page.$eval('#timeline', canvas => {
+				canvas.cancelled = new Promise(resolve => canvas.addEventListener('pointercancel', resolve));
+			});
+			await touch('touchStart', {x, y});
+			for (const up of [0, 30, 60, 90]) await touch('touchMove', {x: x + 10, y: y - up});
+			await touch('touchEnd');
+			await page.$eval('#timeline', canvas => canvas.cancelled.then(() => null));
+		}),
 		size: act(size => page.setViewportSize({width: Number(size.split('x')[0]), height: Number(size.split('x')[1])})),
 		screenshot: act(path => page.screenshot({path})),
 
@@ -77,7 +91,7 @@ async function main() {
 	});
 	try {
 		const colorScheme = steps[0] === 'dark' ? steps.shift() : 'light', address = pathToFileURL(file).href, problems = [];
-		const page = await browser.newPage({colorScheme, offline: true, viewport: {width: 1280, height: 900}});
+		const page = await browser.newPage({colorScheme, offline: true, hasTouch: true, viewport: {width: 1280, height: 900}});
 		page.on('pageerror', error => problems.push(error));
 		page.on('console', message => message.type() === 'error' && problems.push(message.text()));
 		page.on('dialog', dialog => problems.push(`a dialog: ${dialog.message()}`) && dialog.dismiss());

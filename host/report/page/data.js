@@ -4,9 +4,11 @@
 /**
  * @typedef {object} Facts
  * @property {boolean} isDiff Then there are two bins: before and after.
- * @property {{title: string, host: ?string, samples: number, lost: number, ns: number}[]} recordings
+ * @property {Recording[]} recordings
+ * @property {string} filter The flags that left samples out of the page.
+ * @property {string[]} warnings
  * @property {string[]} kinds
- * @property {{samples: number, reason: string}[]} unnamed
+ * @property {string[]} gaps Why samples have no name. The first stands for those that have one.
  * @property {{names: string[], files: string[], kinds: number[]}} frames
  * @property {number} nodes
  * @property {number} entries
@@ -16,7 +18,31 @@
  * @property {{vm: string, vcpu: number, shares: number[]}[]} [tracks] A percentage for each bin and state.
  * @property {number} [tracksLeftOut]
  * @property {{vm: string, reason: string, detail: string, culprit: string, isHalt: boolean}[]} [exitRows]
- * @property {number[][]} [exitBins] Row, bin, count, how many are timed, their time and the longest.
+ * @property {number[][]} [exitBins] Row, bin, count, how many are timed, their time, the longest, and their waits for a CPU.
+ * @property {Changes} [changes]
+ */
+
+/**
+ * @typedef {object} Recording
+ * @property {string} title
+ * @property {?string} host
+ * @property {number} samples Those in the page.
+ * @property {number} allSamples
+ * @property {number} lost
+ * @property {number} ns
+ * @property {number} startNs With `endNs`, the part of it that is in the page.
+ * @property {number} endNs
+ */
+
+/**
+ * A diff's rows.
+ * @typedef {object} Changes
+ * @property {{name: string, heading: string}[]} keys
+ * @property {boolean} withCallees
+ * @property {number} standardErrors Chance could explain a smaller change.
+ * @property {string[][]} rows A value for each key.
+ * @property {[number, string, string, number, number[], number[]][]} counts Row, event, VM, side, its own samples and
+ *     period, and those with its callees.
  */
 
 /**
@@ -29,6 +55,7 @@
  * @property {Uint8Array} isCode
  * @property {Uint32Array} entryNode
  * @property {Uint32Array} entryBin
+ * @property {Uint32Array} entryGap
  * @property {Uint32Array} entrySamples
  * @property {Float32Array} entryPeriod
  * @typedef {Facts & Columns} Data
@@ -42,7 +69,7 @@
  * @property {number} firstBin
  * @property {number} endBin
  * @property {boolean} inverted
- * @property {?Uint8Array} matches By frame, while there is a search.
+ * @property {?Uint8Array} matches By node, while there is a search.
  */
 
 /** @param {string} base64 @returns {Promise<Data>} */
@@ -65,12 +92,15 @@ async function loadData(base64) {
 	}
 	return {
 		...facts, caller, frame, vm, isCode, entryNode: column(facts.entries), entryBin: column(facts.entries),
-		entrySamples: column(facts.entries), entryPeriod: new Float32Array(buffer, offset, facts.entries),
+		entryGap: column(facts.entries), entrySamples: column(facts.entries), entryPeriod: new Float32Array(buffer, offset, facts.entries),
 	};
 }
 
 /** @param {Data} data @param {number} node */
 const nodeName = (data, node) => data.frames.names[data.frame[node]];
+
+/** @param {Data} data @param {number} frame @param {string} text In lower case. */
+const frameHas = ({frames}, frame, text) => !text || `${frames.names[frame]}\n${frames.files[frame]}`.toLowerCase().includes(text);
 
 /** @template {HTMLElement} T @param {string} id @param {new () => T} type @returns {T} */
 function byId(id, type) {
@@ -100,6 +130,8 @@ const colourOf = name => getComputedStyle(document.documentElement).getPropertyV
 const percent = share => `${(100 * share).toFixed(2)}%`;
 /** @param {number} share */
 const points = share => `${share > 0 ? '+' : ''}${(100 * share).toFixed(2)}`;
+/** @param {Data} data @param {{share: number, before: number}} weight */
+const shareText = (data, {share, before}) => data.isDiff ? `${percent(before)} before, ${percent(share)} after (${points(share - before)})` : percent(share);
 /** @param {number} count */
 const grouped = count => Math.round(count).toLocaleString('en');
 

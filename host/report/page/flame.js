@@ -57,9 +57,7 @@ class Flame {
 		const {files, kinds} = this.data.frames;
 		const kind = this.data.kinds[kinds[box.frame]] ?? 'other';
 		const place = kind === 'other' ? '' : `${files[box.frame] && `${files[box.frame]}, `}${kind.replace('-', ' ')}\n`;
-		return `${this.nameOf(box)}\n${place}` + (this.data.isDiff
-			? `${percent(box.before)} before, ${percent(box.share)} after (${points(box.share - box.before)})`
-			: `${percent(box.share)}, ${grouped(box.samples)} samples`);
+		return `${this.nameOf(box)}\n${place}${shareText(this.data, box)}${this.data.isDiff ? '' : `, ${grouped(box.samples)} sample${box.samples === 1 ? '' : 's'}`}`;
 	}
 
 	layOut() {
@@ -86,7 +84,7 @@ class Flame {
 		const colours = this.data.kinds.map(colourOf), [other, grew, shrank, ink] = ['other', 'grew', 'shrank', 'on-frame'].map(colourOf);
 		this.rows.forEach((row, depth) => {
 			for (const {box, x, width} of row) {
-				const strength = matches && !matches[box.frame] ? 0.3 : 1;
+				const strength = matches && !box.nodes.some(node => matches[node]) ? 0.3 : 1;
 				context.beginPath();
 				context.roundRect(x, depth * ROW, Math.max(width - 1, 0.6), ROW - 1, width > 6 ? 2 : 0);
 				context.globalAlpha = strength;
@@ -103,6 +101,6 @@ class Flame {
 			}
 		});
 		byId('focus', HTMLElement).textContent = !this.tree.root.size ? 'No samples are chosen.'
-			: this.focus.parent ? `${this.nameOf(this.focus)}: ${percent(this.focus.share)}` : 'Click a box to zoom in.';
+			: this.focus.parent ? `${this.nameOf(this.focus)}: ${shareText(this.data, this.focus)}` : 'Click a box to zoom in.';
 	}
 }

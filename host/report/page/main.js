@@ -6,18 +6,38 @@ function showLegend(id, colours) {
 	byId(id, HTMLElement).append(...colours.map(colour => element('li', swatch(colour), colour.replace('-', ' '))));
 }
 
+/** @param {Recording} recording */
+function describeRecording({title, host, samples, allSamples, lost, ns, startNs, endNs}) {
+	return `${title}: ${grouped(samples)}${samples === allSamples ? '' : ` of ${grouped(allSamples)}`} sample${allSamples === 1 ? '' : 's'}`
+		+ ` in ${duration(ns)}${host ? ` on ${host}` : ''}`
+		+ (endNs - startNs < ns ? `; --time keeps ${duration(startNs)} to ${duration(endNs)}` : '')
+		+ (lost ? `; ${grouped(lost)} more were lost` : '');
+}
+
+/** @param {Data} data */
+function showSummary(data) {
+	const lines = data.recordings.map((recording, i) => `${data.isDiff ? ['Before: ', 'After: '][i] : ''}${describeRecording(recording)}`);
+	if (lines.length > 4) {
+		const sum = (/** @type {'samples' | 'allSamples' | 'lost'} */ field) => data.recordings.slice(3).reduce((total, one) => total + one[field], 0);
+		lines.splice(3, Infinity, `and ${lines.length - 3} more recordings: ${grouped(sum('samples'))} of ${grouped(sum('allSamples'))} samples`
+			+ (sum('lost') ? `; ${grouped(sum('lost'))} more were lost` : ''));
+	}
+	if (data.filter) lines.push(`Filtered by ${data.filter}. Shares are of the samples that are left.`);
+	byId('summary', HTMLElement).textContent = lines.join('\n');
+	byId('warnings', HTMLElement).append(...data.warnings.map(text => element('li', `Warning: ${text}.`)));
+	byId('warnings', HTMLElement).hidden = !data.warnings.length;
+}
+
 /** @param {Data} data */
 function showFacts(data) {
-	const lines = data.recordings.map(({title, host, samples, lost, ns}, i) => `${data.isDiff ? ['Before: ', 'After: '][i] : ''}${title}: `
-		+ `${grouped(samples)} sample${samples === 1 ? '' : 's'} in ${duration(ns)}${host ? ` on ${host}` : ''}${lost ? `; ${grouped(lost)} more were lost` : ''}`);
 	const states = data.states ?? [];
-	byId('summary', HTMLElement).textContent = lines.length > 4 ? `${lines.slice(0, 3).join('\n')}\nand ${lines.length - 3} more recordings` : lines.join('\n');
+	showSummary(data);
 	document.title = `${data.recordings.map(({title}) => title).join(', ')} - kvmprof`;
 	showLegend('kinds', data.isDiff ? ['grew', 'shrank'] : data.kinds.filter(kind => kind !== 'other'));
 	showLegend('states', states.filter((_, state) => data.tracks?.some(({shares}) => shares.some((share, i) => share && i % states.length === state))));
 	byId('timeline-section', HTMLElement).hidden = data.isDiff;
 	byId('exits-section', HTMLElement).hidden = !data.exitRows?.length;
-	showUnnamed(data);
+	byId('unnamed-section', HTMLElement).hidden = data.gaps.length < 2;
 }
 
 class App {
@@ -32,10 +52,15 @@ class App {
 		this.tree = new Tree({...data, nodes: 0, entries: 0}, {...this.choice});
 		this.flame = new Flame(data, this.tree);
 		this.timeline = new Timeline(data, this.choice, () => this.update());
-		this.functions = new FunctionTable(data, name => {
-			this.search.value = name;
+		/** It narrows the search to one function, until the search is edited. @type {?PickedRow} */
+		this.picked = null;
+		const pick = (/** @type {PickedRow} */ picked) => {
+			this.picked = picked;
+			this.search.value = picked.name;
 			this.find();
-		});
+		};
+		this.functions = data.changes ? new ChangeTable(data, data.changes, pick) : new FunctionTable(data, pick);
+		this.gaps = makeGapTable();
 		this.exits = makeExitTable();
 		this.search = byId('search', HTMLInputElement);
 		this.vm = byId('vm', HTMLSelectElement);
@@ -48,7 +73,10 @@ class App {
 
 	listen() {
 		for (const control of [this.vm, this.event, this.inverted]) control.addEventListener('change', () => this.update());
-		this.search.addEventListener('input', () => this.find());
+		this.search.addEventListener('input', () => {
+			this.picked = null;
+			this.find();
+		});
 		byId('reset', HTMLElement).addEventListener('click', () => this.reset());
 		byId('theme', HTMLElement).addEventListener('click', () => {
 			document.documentElement.classList.toggle('dark');
@@ -60,6 +88,7 @@ class App {
 
 	reset() {
 		this.search.value = '';
+		this.picked = null;
 		this.flame.focus = this.tree.root;
 		Object.assign(this.choice, {firstBin: 0, endBin: this.data.bins});
 		this.update();
@@ -70,17 +99,21 @@ class App {
 		this.tree = new Tree(this.data, {...this.choice});
 		this.flame.show(this.tree);
 		this.timeline.count();
-		this.functions.sums = this.tree.functions();
+		this.functions.count(this.tree);
 		this.exits.show(chosenExits(this.data, this.choice));
+		const gaps = chosenGaps(this.data, this.choice);
+		this.gaps.show(gaps, !gaps.length ? 'Every chosen sample has a name.' : this.data.isDiff ? 'In both recordings together.' : '');
 		this.find();
 	}
 
 	find() {
-		const text = this.search.value.trim().toLowerCase(), {names, files} = this.data.frames;
-		const matches = text ? Uint8Array.from(names, (name, i) => Number(`${name}\n${files[i]}`.toLowerCase().includes(text))) : null;
+		const {data, picked} = this, text = this.search.value.trim().toLowerCase();
+		const frames = text && !picked ? data.frames.names.map((_, frame) => frameHas(data, frame, text)) : null;
+		const hasNode = picked?.hasNode ?? (frames && ((/** @type {number} */ node) => data.caller[node] >= 0 && frames[data.frame[node]]));
+		const matches = hasNode && new Uint8Array(data.nodes).map((_, node) => Number(hasNode(node)));
 		this.tree.choice.matches = matches;
-		byId('found', HTMLElement).textContent = matches ? `${percent(this.tree.shareOf(matches))} match` : '';
-		this.functions.show(matches);
+		byId('found', HTMLElement).textContent = matches ? `${shareText(data, this.tree.weightOf(matches))} match` : '';
+		this.functions.show(text, picked);
 		this.draw();
 	}
 

@@ -13,7 +13,10 @@ class Timeline {
 		this.samples = new Float64Array(0);
 		/** The bin in which a drag began. @type {?number} */
 		this.anchor = null;
+		let counted = {firstBin: choice.firstBin, endBin: choice.endBin};
 		this.canvas.addEventListener('pointerdown', event => {
+			if (event.button || !event.isPrimary) return;
+			counted = {firstBin: choice.firstBin, endBin: choice.endBin};
 			this.anchor = this.binAt(event);
 			showTip(event, null);
 			this.canvas.setPointerCapture(event.pointerId);
@@ -24,6 +27,13 @@ class Timeline {
 		this.canvas.addEventListener('pointerup', () => {
 			this.anchor = null;
 			changed();
+		});
+		// The browser has taken a touch for scrolling, so nothing was chosen.
+		this.canvas.addEventListener('pointercancel', () => {
+			if (this.anchor === null) return;
+			this.anchor = null;
+			Object.assign(choice, counted);
+			this.draw();
 		});
 	}
 

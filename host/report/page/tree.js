@@ -131,15 +131,14 @@ class Tree {
 		return {self, total};
 	}
 
-	/** The share of the stacks that have any of these frames. @param {Uint8Array} matches */
-	shareOf(matches) {
-		const inside = new Uint8Array(this.data.nodes);
-		let share = 0;
+	/** The shares of the stacks that have any of these nodes. @param {Uint8Array} matches */
+	weightOf(matches) {
+		const inside = new Uint8Array(this.data.nodes), weight = {share: 0, before: 0};
 		for (let node = 0; node < this.data.nodes; node++) {
-			const up = this.data.caller[node];
-			inside[node] = Number(up >= 0 && Boolean(inside[up] || matches[this.data.frame[node]]));
-			share += inside[node] * this.self.share[node];
+			inside[node] = Number(this.data.caller[node] >= 0 && Boolean(matches[node] || inside[this.data.caller[node]]));
+			weight.share += inside[node] * this.self.share[node];
+			weight.before += inside[node] * this.self.before[node];
 		}
-		return share;
+		return weight;
 	}
 }

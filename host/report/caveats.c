@@ -1,0 +1,165 @@
+#include "host/report/caveats.h"
+
+#include "host/base/text.h"
+#include "host/report/grid.h"
+
+static bool has_vm(const struct machines *machines)
+{
+	for (size_t i = 0; i < machines->all->len; i++) {
+		if (((const struct machine *)machines->all->pdata[i])->hypervisor)
+			return true;
+	}
+	return false;
+}
+
+/* Records that perf inject has merged in count too, though they have a host's modes. */
+static bool has_guest_samples(const struct event_list *events)
+{
+	for (uint32_t i = 0; i < events->events->len; i++) {
+		const struct event *event = event_list_at(events, i);
+		if (event->guest_samples || (event->origins && event->samples))
+			return true;
+	}
+	return false;
+}
+
+/* Only an interrupt can find a CPU in a guest. Other events are raised by the host's own code. */
+static bool samples_by_interrupt(const struct perf_event_attr *attr)
+{
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		return attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK;
+	return attr->type != PERF_TYPE_TRACEPOINT && attr->type != PERF_TYPE_BREAKPOINT;
+}
+
+/* Returns whether the event's attributes explain that it has no guest samples. */
+static bool explain_event(const struct event *event, const struct warnings *warnings)
+{
+	const char *reasons[4] = { 0 }, **next = reasons;
+
+	if (event->attr.exclude_guest)
+		*next++ = "it excludes guests (exclude_guest: perf's default, :H or record --host)";
+	if (event->attr.precise_ip)
+		*next++ = "a precise event (:p) does not sample guests";
+	if (event->attr.exclude_kernel)
+		*next++ = "it excludes the kernel (:u, exclude_kernel), where a guest's samples are taken";
+	if (next == reasons)
+		return false;
+	g_autofree char *all = g_strjoinv(", and ", (char **)reasons);
+	warnings_add(
+		warnings,
+		"%s has no guest samples: %s. The time that VMs spent in their guests is missing, or passes "
+		"for the host's. kvmprof record's default event sees guests",
+		event->name, all);
+	return true;
+}
+
+static void explain_missing_guests(const struct pipeline *pipeline, const struct filter *filter,
+				   const struct warnings *warnings)
+{
+	const struct event_list *events = &pipeline->recording->metadata.events;
+	bool has_any = has_guest_samples(events), could_have_any = false, is_explained = false;
+
+	if (filter->hide_guests || (!filter->hide_host && !has_vm(pipeline->machines)))
+		return;
+	for (uint32_t i = 0; i < events->events->len; i++) {
+		const struct event *event = event_list_at(events, i);
+		if (!samples_by_interrupt(&event->attr) || event->guest_samples || event->origins ||
+		    (has_any && !event->samples))
+			continue;
+		could_have_any = true;
+		is_explained |= explain_event(event, warnings);
+	}
+	if (filter->hide_host && !has_any && !is_explained)
+		warnings_add(warnings, "the recording has no guest samples: %s",
+			     could_have_any ? "no vCPU was found running its guest"
+					    : "its events happen only in the host's code");
+}
+
+static bool has_kvm_loaded(const struct pipeline *pipeline, const struct kernel *kernel)
+{
+	const struct kernel_symbols *layout = kernel->recorded;
+
+	return layout && (kernel_symbols_find_module(layout, "kvm_amd") ||
+			  kernel_symbols_find_module(layout, "kvm_intel"));
+}
+
+/* Only the sampler of guests' stacks can tell a nested guest's addresses from those of the guest that runs
+ * it. Where it ran, the recorder has stored whatever doubt remains. */
+static void doubt_nesting(const struct pipeline *pipeline, const struct filter *filter,
+			  const struct warnings *warnings)
+{
+	const struct machines *machines = pipeline->machines;
+	bool is_ours = pipeline->recording->format_version;
+	g_autoptr(GHashTable) doubted = g_hash_table_new(NULL, NULL);
+
+	if (g_hash_table_size(machines->guest_tasks.tasks))
+		return;
+	for (uint32_t id = 0; id < machines->kernels->len; id++) {
+		const struct kernel *kernel = machines_kernel(machines, id);
+		const struct machine *guest = kernel->machine;
+		if (machine_is_host(guest) || guest->first_sample_ns == UINT64_MAX ||
+		    !filter_accepts_vm(filter, guest->label, guest->pid) ||
+		    !has_kvm_loaded(pipeline, kernel) || !g_hash_table_add(doubted, (void *)guest->label))
+			continue;
+		warnings_add(warnings,
+			     "%s may run guests of its own, whose samples would pass for its own. %s",
+			     guest->label,
+			     is_ours && pipeline_has_fields(pipeline, PERF_SAMPLE_CALLCHAIN)
+				     ? "Its stacks, which tell them apart, could not be taken"
+				     : "kvmprof record tells them apart when it takes stacks");
+	}
+}
+
+static void tell(const struct pipeline *pipeline, const struct filter *filter,
+		 const struct warnings *warnings)
+{
+	explain_missing_guests(pipeline, filter, warnings);
+	if (pipeline->names && !filter->hide_guests)
+		doubt_nesting(pipeline, filter, warnings);
+}
+
+struct collector {
+	GPtrArray *texts;
+	const char *title; /* Or NULL. */
+};
+
+static void collect(void *context, const char *message)
+{
+	const struct collector *collector = context;
+	g_autofree char *text =
+		collector->title ? g_strconcat(collector->title, ": ", message, NULL) : g_strdup(message);
+
+	g_ptr_array_add(collector->texts, text_printable(text));
+}
+
+void caveats_warn(const struct pipeline *pipeline, const struct filter *filter, const char *title,
+		  const struct warnings *warnings)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+
+	tell(pipeline, filter, &(struct warnings){ collect, &(struct collector){ texts, title } });
+	for (size_t i = 0; i < texts->len; i++)
+		warnings_add(warnings, "%s", (const char *)texts->pdata[i]);
+}
+
+GPtrArray *caveats_list(struct parts parts, const struct filter *filter)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	FOR_EACH_PART (part, parts) {
+		const GPtrArray *own = part->pipeline->recording->warnings;
+		struct collector collector = { texts, parts.count > 1 ? part->title : NULL };
+		for (size_t i = 0; i < own->len; i++)
+			collect(&collector, own->pdata[i]);
+		tell(part->pipeline, filter, &(struct warnings){ collect, &collector });
+	}
+	return texts;
+}
+
+void caveats_write(const GPtrArray *texts, size_t columns, FILE *out)
+{
+	for (size_t i = 0; i < texts->len; i++) {
+		g_autofree char *sentence = g_strconcat(texts->pdata[i], ".", NULL);
+		paragraph_write("Warning: ", sentence, columns, out);
+	}
+}
