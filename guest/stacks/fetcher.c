@@ -148,7 +148,8 @@ static void search_quickly(void *job, void *context)
 	SCOPED(file_source_release) struct file_source *root = NULL;
 
 	search->error = sources_enter_guest(fetcher->sources, file->vm, identity.name, &root);
-	struct binary_places places = { root, fetcher->sources->host.cache };
+	struct binary_places places = { root, fetcher->sources->host.cache,
+					fetcher->sources->guests_may_download };
 	if (search->view)
 		look_in_memory(search, &places);
 	g_clear_pointer(&search->view, linux_view_destroy);
@@ -175,7 +176,9 @@ static void search_disks(void *job, void *context)
 		recent[0] = other;
 	}
 	if (recent[0].source)
-		look_in(search, &(struct binary_places){ recent[0].source });
+		look_in(search,
+			&(struct binary_places){ recent[0].source,
+						 .may_download = fetcher->sources->guests_may_download });
 	settle(fetcher, search, recent[0].source);
 }
 

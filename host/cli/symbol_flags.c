@@ -39,6 +39,8 @@ const struct flag symbol_flag_table[] = {
 	{ 0, "guestvmlinux", "FILE", flag_set_text, AT(guest.vmlinux), "their vmlinux or vmlinuz" },
 	{ 0, "guest-disk", "IMAGE", add_disk, AT(disks), "a disk of theirs, as IMAGE[,format=FORMAT]" },
 	{ 0, "disk-time", "SECONDS", set_disk_time, 0, "for guests' disks in all (60); 0 opens none" },
+	{ 0, "guest-debuginfod", NULL, flag_set_true, AT(guest_debuginfod),
+	  "ask DEBUGINFOD_URLS for guests' files too" },
 	{ 0, "guest-code", NULL, flag_set_true, AT(guest_code), "guests run their hypervisor's own code" },
 	{ 0, "kallsyms", "FILE", flag_set_text, AT(host.kallsyms), "the host's /proc/kallsyms" },
 	{ 'k', "vmlinux", "FILE", flag_set_text, AT(host.vmlinux), "the host's vmlinux" },
@@ -70,11 +72,16 @@ struct error *symbol_flags_open(struct symbol_flags *flags)
 		TRY(error_wrap(directory_source_create(flags->guestmount, &flags->guest_tree),
 			       "--guestmount"));
 	}
+	flags->host.places =
+		(struct binary_places){ flags->host_root, flags->cache, true, &warnings_to_stderr };
+	flags->guest.places = flags->host.places;
+	flags->guest.places.may_download = flags->guest_debuginfod;
 	TRY(kernel_files_read_paths(&flags->host, &flags->host_kernel));
 	TRY(kernel_files_read_paths(&flags->guest, &flags->guest_kernel));
 	flags->process_roots = process_roots_create();
 	flags->sources = (struct symbol_sources){
-		.host = { flags->host_root, flags->cache },
+		.host = flags->host.places,
+		.guests_may_download = flags->guest_debuginfod,
 		.host_root_is_given = flags->symfs != NULL,
 		.host_kernel = flags->host_kernel,
 		.default_guest_kernel = flags->guest_kernel,

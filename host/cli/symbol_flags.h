@@ -11,7 +11,7 @@ struct symbol_flags {
 	GPtrArray *disks; /* struct disk, or NULL. */
 	uint64_t disk_time_ns;
 	bool has_disk_time;
-	bool guest_code, verbose;
+	bool guest_code, guest_debuginfod, verbose;
 
 	/* Set by symbol_flags_open(). */
 	struct symbol_sources sources;

@@ -28,6 +28,9 @@ struct process_finder {
 	/* Returns false if the process is gone. The root lives as long as the finder. */
 	bool (*find)(void *context, const struct process *process, struct process_files *ret);
 	void *context;
+	/* A descriptor of the file that @pid maps as @path, even if that has been deleted or replaced. Or -1.
+	 */
+	int (*open_mapped)(void *context, int32_t pid, const char *path);
 };
 
 /* From $APP_ABI, $APK_PATH, $NDK_ROOT and $APP_PLATFORM. Any may be NULL. */
@@ -38,6 +41,7 @@ struct android_paths {
 struct symbol_sources {
 	struct binary_places host;
 	bool host_root_is_given; /* By --symfs: the user vouches for its files. */
+	bool guests_may_download; /* By --guest-debuginfod. */
 	const struct kernel_symbols *host_kernel; /* From flags, or NULL. */
 	const struct kernel_symbols *default_guest_kernel; /* From flags, or NULL. */
 	const struct file_source *guestmount; /* Or NULL. */
