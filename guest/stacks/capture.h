@@ -38,7 +38,14 @@ struct sampler_settings {
 	__u32 is_amd, has_npt;
 	__u32 only_known; /* Read nothing of the VMs that have no struct guest_settings. */
 	__u32 only_traced; /* And the threads that have no perf event of their own. */
+	__u32 only_nesting; /* Capture nothing, but list the samples of nested guests. */
 	__u32 at_exits, is_running;
+	__u64 perf_ring_size; /* On each CPU. */
+};
+
+struct nested_sample {
+	__u64 time_ns;
+	__u32 cpu, tid;
 };
 
 /* By the hypervisor's pid. */

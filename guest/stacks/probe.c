@@ -14,6 +14,7 @@
 enum {
 	RING_BYTES_PER_CPU = 4 << 20,
 	MAX_RING_BYTES = 256 << 20,
+	MIN_RING_BYTES = 64 << 10,
 	MOST_VCPUS = 16384,
 	FEWEST_SHELVES = 64,
 };
@@ -30,6 +31,7 @@ extern const char sampler_object[], sampler_object_end[];
 struct probe {
 	struct bpf_object *object;
 	struct ring_buffer *ring;
+	struct nesting *nesting;
 	struct sampler_settings settings;
 	capture_sink *sink;
 	void *context;
@@ -88,11 +90,21 @@ static void set_size(const struct probe *probe, const char *map, size_t size)
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(probe->object, map), (uint32_t)size);
 }
 
+static void set_autoload(const struct probe *probe, const char *program, bool is_needed)
+{
+	bpf_program__set_autoload(bpf_object__find_program_by_name(probe->object, program), is_needed);
+}
+
+/* At least @bytes for each CPU, as a power of two. */
+static size_t ring_size(size_t bytes)
+{
+	return CLAMP(bytes << g_bit_storage(g_get_num_processors()), MIN_RING_BYTES, MAX_RING_BYTES);
+}
+
 struct error *probe_create(const struct sampler_settings *settings, capture_sink *sink, void *context,
 			   struct probe **ret)
 {
 	SCOPED(probe_release) struct probe *probe = g_new(struct probe, 1);
-	size_t ring_size = (size_t)RING_BYTES_PER_CPU << g_bit_storage(g_get_num_processors());
 
 	libbpf_set_print(g_getenv("KVMPROF_BPF_LOG") ? print_log : NULL);
 	*probe = (struct probe){ bpf_object__open_mem(sampler_object,
@@ -102,12 +114,15 @@ struct error *probe_create(const struct sampler_settings *settings, capture_sink
 		return explain_refusal(errno);
 	uint32_t shelves = settings->at_exits ? FEWEST_SHELVES + 2 * g_get_num_processors() : 1;
 	set_size(probe, "rooms", (size_t)libbpf_num_possible_cpus());
-	set_size(probe, "captures", MIN(ring_size, MAX_RING_BYTES));
+	set_size(probe, "captures", ring_size(settings->only_nesting ? 0 : RING_BYTES_PER_CPU));
+	/* An entry takes less than half the room of its sample. */
+	set_size(probe, "nested_samples", ring_size(settings->perf_ring_size / 2));
 	set_size(probe, "budgets", settings->at_exits ? MOST_VCPUS : 1);
 	set_size(probe, "free_shelves", shelves);
 	set_size(probe, "held_captures", (size_t)shelves * HELD_CAPTURES);
-	bpf_program__set_autoload(bpf_object__find_program_by_name(probe->object, "on_guest_exit"),
-				  settings->at_exits);
+	set_autoload(probe, "on_sample", !settings->only_nesting);
+	set_autoload(probe, "on_sample_without_stack", settings->only_nesting);
+	set_autoload(probe, "on_guest_exit", settings->at_exits);
 	if (bpf_object__load(probe->object))
 		return explain_refusal(errno);
 	for (uint32_t shelf = 1; shelf <= shelves; shelf++)
@@ -117,15 +132,22 @@ struct error *probe_create(const struct sampler_settings *settings, capture_sink
 	probe->ring = ring_buffer__new(map_fd(probe, "captures"), on_capture, probe, NULL);
 	if (!probe->ring)
 		return error_from_errno(errno, "cannot map the BPF ring");
+	TRY(nesting_create(map_fd(probe, "nested_samples"), &probe->nesting));
 	*ret = TAKE(probe);
 	return NULL;
 }
 
 void probe_destroy(struct probe *probe)
 {
+	g_clear_pointer(&probe->nesting, nesting_destroy);
 	ring_buffer__free(probe->ring);
 	bpf_object__close(probe->object);
 	g_free(probe);
+}
+
+struct nesting *probe_nesting(const struct probe *probe)
+{
+	return probe->nesting;
 }
 
 static struct error *attach(const struct probe *probe, const char *name, int fd)
@@ -139,7 +161,7 @@ static struct error *attach(const struct probe *probe, const char *name, int fd)
 
 struct error *probe_attach(const struct probe *probe, int fd)
 {
-	return attach(probe, "on_sample", fd);
+	return attach(probe, probe->settings.only_nesting ? "on_sample_without_stack" : "on_sample", fd);
 }
 
 struct error *probe_attach_to_exits(const struct probe *probe, int fd)

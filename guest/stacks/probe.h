@@ -3,6 +3,7 @@
 
 #include "guest/linux/insides.h"
 #include "guest/stacks/capture.h"
+#include "guest/stacks/nesting.h"
 #include "host/record/drop_tally.h"
 
 #include <stdbool.h>
@@ -18,6 +19,8 @@ struct error *probe_create(const struct sampler_settings *settings, capture_sink
 			   struct probe **ret);
 void probe_destroy(struct probe *probe);
 DEFINE_RELEASE(probe)
+
+struct nesting *probe_nesting(const struct probe *probe);
 
 /* It runs for as long as the perf event @fd is open. */
 struct error *probe_attach(const struct probe *probe, int fd);

@@ -26,6 +26,7 @@ enum {
 struct letter {
 	const struct event *event;
 	uint32_t cpu, size;
+	bool is_nested;
 };
 
 struct cpu_queue {
@@ -135,13 +136,11 @@ static void trace_sample(struct sampler *sampler, const struct record *sample, s
 
 	if (cause)
 		stack_drops_add(sampler->drops, sample, cause);
-	else if (seen->capture.flags & CAPTURE_NESTED)
-		stack_drops_add_nested(sampler->drops, sample->pid);
-	else
+	else if (!(seen->capture.flags & CAPTURE_NESTED))
 		stack_drops_add_followed(sampler->drops, sample->pid, seen->test_program);
 }
 
-static void finish_sample(struct sampler *sampler, struct record sample, const uint8_t *start)
+static void finish_sample(struct sampler *sampler, struct record sample, bool is_nested, const uint8_t *start)
 {
 	bool after_loss = queue_of(sampler, sample.cpu)->after_loss;
 	struct observation *seen = find_observation(sampler, &sample);
@@ -154,8 +153,7 @@ static void finish_sample(struct sampler *sampler, struct record sample, const u
 	if (seen) {
 		trace_sample(sampler, &sample, seen, marker);
 	} else {
-		chain_add_uncaptured(&sampler->chain, marker, sample.sample.ip,
-				     stack_drops_has_nested(sampler->drops, sample.pid));
+		chain_add_uncaptured(&sampler->chain, marker, sample.sample.ip, is_nested);
 		stack_drops_add(sampler->drops, &sample, after_loss ? DROP_BESIDE_LOSS : DROP_BEHIND);
 	}
 	record_encode_with_chain(&sample, start, sampler->chain.words, sampler->chain.count,
@@ -191,7 +189,7 @@ static uint64_t finish_samples(struct sampler *sampler, const GByteArray *letter
 		struct record record;
 		record_parse(letter.event, header, &bytes, &record);
 		if (record.type == PERF_RECORD_SAMPLE)
-			finish_sample(sampler, record, bytes.data);
+			finish_sample(sampler, record, letter.is_nested, bytes.data);
 		else
 			tracer_add_map(sampler->tracer, &record.map);
 		count += record.type == PERF_RECORD_SAMPLE;
@@ -241,7 +239,7 @@ static void *work(void *context)
 /* It starts with the first event, when the recorder has blocked the signals that it must not get. */
 static void start(struct sampler *sampler)
 {
-	if (!sampler->thread)
+	if (!sampler->thread && !sampler->source.only_nesting)
 		sampler->thread = g_thread_new("kvmprof", work, sampler);
 }
 
@@ -276,26 +274,30 @@ static bool post(struct sampler *sampler, struct letter letter, const uint8_t *b
 	return true;
 }
 
-static bool take(struct stack_source *source, const struct record *sample, const uint8_t *bytes, size_t size)
+static bool take(struct stack_source *source, const struct record *sample, bool is_nested,
+		 const uint8_t *bytes, size_t size)
 {
-	return cpumode_is_guest(record_cpumode(sample)) &&
-	       post((struct sampler *)source, (struct letter){ sample->event, sample->cpu, (uint32_t)size },
-		    bytes);
+	return !source->only_nesting && cpumode_is_guest(record_cpumode(sample)) &&
+	       post((struct sampler *)source,
+		    (struct letter){ sample->event, sample->cpu, (uint32_t)size, is_nested }, bytes);
 }
 
 static void note_map(struct stack_source *source, const struct record *map, const uint8_t *bytes, size_t size)
 {
-	post((struct sampler *)source, (struct letter){ map->event, map->cpu, (uint32_t)size }, bytes);
+	if (!source->only_nesting)
+		post((struct sampler *)source, (struct letter){ map->event, map->cpu, (uint32_t)size },
+		     bytes);
 }
 
 static void note_loss(struct stack_source *source, uint32_t cpu)
 {
-	post((struct sampler *)source, (struct letter){ .cpu = cpu }, (const uint8_t *)"");
+	if (!source->only_nesting)
+		post((struct sampler *)source, (struct letter){ .cpu = cpu }, (const uint8_t *)"");
 }
 
-static bool has_nested_guest(struct stack_source *source, int32_t pid)
+static bool sample_is_nested(struct stack_source *source, const struct record *sample)
 {
-	return stack_drops_has_nested(((struct sampler *)source)->drops, pid);
+	return nesting_has(probe_nesting(((struct sampler *)source)->probe), sample);
 }
 
 static uint64_t collect(struct stack_source *source, GByteArray *out)
@@ -323,11 +325,11 @@ struct error *sampler_create(const struct sampler_settings *settings, const stru
 			     struct drop_tally *drops, struct sampler **ret)
 {
 	static const struct stack_source_methods methods = { attach,	set_running,	  take,	   note_map,
-							     note_loss, has_nested_guest, collect, finish };
+							     note_loss, sample_is_nested, collect, finish };
 	g_autofree struct sampler *sampler = g_new0(struct sampler, 1);
 
 	TRY(probe_create(settings, on_capture, sampler, &sampler->probe));
-	sampler->source.methods = &methods;
+	sampler->source = (struct stack_source){ &methods, settings->only_nesting };
 	sampler->warnings = sources->warnings;
 	sampler->mode = settings->mode;
 	sampler->awaits_exit_event = settings->at_exits;

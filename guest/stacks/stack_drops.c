@@ -8,25 +8,19 @@ struct vm_state {
 struct stack_drops {
 	struct drop_tally *tally;
 	GHashTable *vms; /* struct vm_state, by pid. */
-	GMutex lock;
-	GHashTable *nesting_pids; /* Under the lock. */
 };
 
 struct stack_drops *stack_drops_create(struct drop_tally *tally)
 {
 	struct stack_drops *drops = g_new(struct stack_drops, 1);
 
-	*drops = (struct stack_drops){ tally, g_hash_table_new_full(NULL, NULL, NULL, g_free),
-				       .nesting_pids = g_hash_table_new(NULL, NULL) };
-	g_mutex_init(&drops->lock);
+	*drops = (struct stack_drops){ tally, g_hash_table_new_full(NULL, NULL, NULL, g_free) };
 	return drops;
 }
 
 void stack_drops_destroy(struct stack_drops *drops)
 {
 	g_hash_table_unref(drops->vms);
-	g_hash_table_unref(drops->nesting_pids);
-	g_mutex_clear(&drops->lock);
 	g_free(drops);
 }
 
@@ -63,18 +57,4 @@ void stack_drops_add_followed(struct stack_drops *drops, int32_t pid, bool is_te
 		drop_tally_move(drops->tally, pid, DROP_NO_KERNEL,
 				is_test_program ? DROP_UNKNOWN_CODE : DROP_BEFORE_KERNEL);
 	*vm = (struct vm_state){ is_test_program };
-}
-
-void stack_drops_add_nested(struct stack_drops *drops, int32_t pid)
-{
-	LOCK_SCOPE(&drops->lock);
-
-	g_hash_table_add(drops->nesting_pids, GINT_TO_POINTER(pid));
-}
-
-bool stack_drops_has_nested(struct stack_drops *drops, int32_t pid)
-{
-	LOCK_SCOPE(&drops->lock);
-
-	return g_hash_table_contains(drops->nesting_pids, GINT_TO_POINTER(pid));
 }

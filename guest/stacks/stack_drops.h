@@ -1,5 +1,4 @@
-/* Counts each guest's samples that get no stack, by cause, and remembers which guests run guests of their
- * own. */
+/* Counts each guest's samples that get no stack, by cause. */
 #pragma once
 
 #include "host/perfdata/record.h"
@@ -12,12 +11,8 @@ struct stack_drops *stack_drops_create(struct drop_tally *tally);
 void stack_drops_destroy(struct stack_drops *drops);
 
 /*
- * These are for the sampler's thread. A sample with DROP_NO_KERNEL is counted under a better cause once a
+ * A sample with DROP_NO_KERNEL is counted under a better cause once a
  * later one is followed, in Linux or in a test program.
  */
 void stack_drops_add(struct stack_drops *drops, const struct record *sample, enum drop_cause cause);
 void stack_drops_add_followed(struct stack_drops *drops, int32_t pid, bool is_test_program);
-void stack_drops_add_nested(struct stack_drops *drops, int32_t pid);
-
-/* From any thread. */
-bool stack_drops_has_nested(struct stack_drops *drops, int32_t pid);

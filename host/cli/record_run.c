@@ -96,27 +96,33 @@ static struct error *publish(const struct record_flags *flags, const struct reco
 	return NULL;
 }
 
-/* NULL if none is needed, or with *@ret_err if none can be had. */
+/* NULL if none is needed or can be had. *@ret_err says why guests' samples get no stacks, if they should. */
 static struct sampler *create_sampler(const struct record_flags *flags, struct error **ret_err)
 {
 	const struct sampling *sampling = &flags->options.sampling;
 	const struct target *target = &flags->options.target;
+	bool only_nesting = !sampling->stacks || flags->guests.no_memory;
 	struct sampler_settings settings = {
-		.mode = flags->sampler_mode,
+		.mode = only_nesting ? SAMPLER_FULL : flags->sampler_mode,
 		.only_known = flags->guests.domains->len,
 		.only_traced = target->pids->len || target->tids->len ||
 			       (target->command && !target->whole_host && !flags->guests.domains->len),
-		.at_exits = sampling->exits && !flags->options.live_fd,
+		.only_nesting = only_nesting,
+		.at_exits = sampling->exits && !flags->options.live_fd && !only_nesting,
+		.perf_ring_size = flags->options.ring_pages * (uint64_t)sysconf(_SC_PAGESIZE),
 	};
 	struct sampler *sampler = NULL;
 
-	if (!sampling->stacks || sampling->skip_guests || !host_has_kvm())
+	if (sampling->skip_guests || (only_nesting && sampling->no_default_event && !sampling->events->len))
 		return NULL;
-	*ret_err = flags->guests.no_memory ? error_new("--no-guest-memory was given")
-					   : sampler_create(&settings, &flags->symbols.sources,
-							    flags->options.drops, &sampler);
+	SCOPED(error_release)
+	struct error *err = host_has_kvm() ? sampler_create(&settings, &flags->symbols.sources,
+							    flags->options.drops, &sampler)
+					   : error_new("KVM was not loaded when the recording began");
+	if (sampling->stacks)
+		*ret_err = only_nesting ? error_new("--no-guest-memory was given") : TAKE(err);
 	/* A recording may have no guest in it. Its closing line tells of the samples that were hit. */
-	if (*ret_err && flags->asks_for_stacks)
+	if (*ret_err && flags->asks_for_stacks && host_has_kvm())
 		warnings_add(&warnings_to_stderr, "guests' samples will have no stacks or processes: %s",
 			     error_message(*ret_err));
 	return sampler;
@@ -137,10 +143,12 @@ int record_run(struct record_flags *flags)
 	struct sampler *sampler = create_sampler(flags, &no_sampler);
 	flags->options.why_no_stacks = no_sampler ? error_message(no_sampler) : NULL;
 	flags->options.stacks = sampler ? sampler_source(sampler) : NULL;
+	bool has_stacks = sampler && !flags->options.stacks->only_nesting;
 	SCOPED(guest_kernels_release)
-	struct guest_kernels *kernels = guest_kernels_create(&flags->guests, &symbols->sources, sampler);
+	struct guest_kernels *kernels =
+		guest_kernels_create(&flags->guests, &symbols->sources, has_stacks ? sampler : NULL);
 	flags->options.on_guest_sample = guest_kernels_sample_hook(kernels);
-	flags->options.sampling.exit_stacks = sampler && flags->options.sampling.exits && !is_live;
+	flags->options.sampling.exit_stacks = has_stacks && flags->options.sampling.exits && !is_live;
 	/* A domain's disks are read by libguestfs, which no period should start unasked. */
 	if (is_live)
 		symbols->sources.disks = (struct guest_disks){ 0 };

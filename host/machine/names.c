@@ -300,10 +300,8 @@ static void name_mark(struct names *names, const struct site *site, struct frame
 		site->space == SPACE_EXIT
 			? intern_pointer(site->address)
 			: names_format(names, site->address == CONTEXT_NESTED ? "[nested guest]"
-					      : site->address == CONTEXT_MAY_BE_NESTED
-						      ? "[guest or nested guest]"
-					      : site->address == CONTEXT_CUT ? "[cut]"
-									     : "[loop]");
+					      : site->address == CONTEXT_CUT  ? "[cut]"
+									      : "[loop]");
 	frame->offset = 0;
 	frame->is_mark = true;
 }

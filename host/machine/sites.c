@@ -214,9 +214,9 @@ struct thread *sites_locate_sample(struct sites *sites, const struct record *sam
 		thread->guest_task = injected_task(sites->machines, sample, thread);
 	if (space_is_guest(space))
 		machine_note_activity(machines_guest_of(sites->machines, thread->process), sample->time_ns);
-	uint64_t nesting = space_is_guest(space) ? chain_nesting(&sample->sample.callchain) : 0;
-	if (nesting)
-		sites_locate(sites, thread, SPACE_MARK, nesting, SITE_EXACT, ret);
+	if (space_is_guest(space) &&
+	    (sample->sample.ip == CONTEXT_NESTED || chain_is_nested(&sample->sample.callchain)))
+		sites_locate(sites, thread, SPACE_MARK, CONTEXT_NESTED, SITE_EXACT, ret);
 	else
 		sites_locate(sites, thread, space, sample->sample.ip, SITE_EXACT, ret);
 	return thread;

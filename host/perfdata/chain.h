@@ -9,8 +9,7 @@
 #define CONTEXT_TASK ((uint64_t)-3840) /* Ends a chain. The number of the guest's task follows. */
 #define CONTEXT_CUT ((uint64_t)-3841) /* Frames are missing here. */
 #define CONTEXT_LATER ((uint64_t)-3842) /* The number of a note's chain follows, which goes on from here. */
-#define CONTEXT_NESTED ((uint64_t)-3843) /* Starts the chain of a sample in a guest's own guest. */
-#define CONTEXT_MAY_BE_NESTED ((uint64_t)-3844) /* Follows CONTEXT_NESTED where that is not known. */
+#define CONTEXT_NESTED ((uint64_t)-3843) /* A nested guest's sample: its chain, or else its address. */
 
 enum {
 	MAX_CHAIN_FRAMES = 1000,
@@ -49,15 +48,13 @@ static inline void chain_add_cut_leaf(struct chain *chain, uint64_t marker, uint
 	chain_add(chain, CONTEXT_CUT);
 }
 
-/* The same for a guest's sample with no capture. If its VM @runs_guests, it may be of one of those. */
-static inline void chain_add_uncaptured(struct chain *chain, uint64_t marker, uint64_t ip, bool runs_guests)
+/* The same for a guest's sample with no capture. */
+static inline void chain_add_uncaptured(struct chain *chain, uint64_t marker, uint64_t ip, bool is_nested)
 {
-	if (runs_guests) {
+	if (is_nested)
 		chain_add(chain, CONTEXT_NESTED);
-		chain_add(chain, CONTEXT_MAY_BE_NESTED);
-	} else {
+	else
 		chain_add_cut_leaf(chain, marker, ip);
-	}
 }
 
 /* The number of the guest task at the end of a sample's chain, or 0. */
@@ -73,13 +70,4 @@ static inline bool chain_is_nested(const struct cursor *words)
 {
 	struct cursor head = cursor_rest(words);
 	return cursor_u64(&head) == CONTEXT_NESTED;
-}
-
-/* CONTEXT_NESTED, CONTEXT_MAY_BE_NESTED, or 0 for a sample of the guest itself. */
-static inline uint64_t chain_nesting(const struct cursor *words)
-{
-	if (!chain_is_nested(words))
-		return 0;
-	return cursor_peek_u64(words, sizeof(uint64_t), 0) == CONTEXT_MAY_BE_NESTED ? CONTEXT_MAY_BE_NESTED
-										    : CONTEXT_NESTED;
 }

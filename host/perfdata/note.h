@@ -33,6 +33,7 @@ enum note_kind {
 	NOTE_HELPER = 21,
 	NOTE_QUOTA = 22,
 	NOTE_IO_WITHHELD = 23,
+	NOTE_MARKS_NESTED = 25,
 };
 
 struct note {

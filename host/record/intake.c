@@ -60,23 +60,33 @@ static void keep(struct intake *intake, const struct record *record, const uint8
 }
 
 /* The kernel gives a guest's sample no chain, and one that nothing else gave one must not pass for whole. */
-static void keep_as_cut(struct intake *intake, const struct record *sample, const uint8_t *bytes)
+static void keep_as_cut(struct intake *intake, const struct record *sample, bool is_nested,
+			const uint8_t *bytes)
 {
-	struct stack_source *stacks = intake->stacks;
 	bool in_user = record_cpumode(sample) == PERF_RECORD_MISC_GUEST_USER;
 	g_autoptr(GByteArray) changed = g_byte_array_new();
 	struct chain chain;
 
 	chain.count = 0;
 	chain_add_uncaptured(&chain, in_user ? PERF_CONTEXT_GUEST_USER : PERF_CONTEXT_GUEST_KERNEL,
-			     sample->sample.ip,
-			     stacks && stacks->methods->has_nested_guest(stacks, sample->pid));
+			     sample->sample.ip, is_nested);
 	record_encode_with_chain(sample, bytes, chain.words, chain.count, changed);
 	keep(intake, sample, changed->data, changed->len);
 	if (!intake->full)
 		drop_tally_add(intake->drops,
-			       (struct drop){ sample->pid, stacks ? DROP_BEHIND : DROP_NO_SAMPLER, 1,
+			       (struct drop){ sample->pid,
+					      intake->why_no_stacks ? DROP_NO_SAMPLER : DROP_BEHIND, 1,
 					      .detail = (char *)intake->why_no_stacks });
+}
+
+/* A sample with no chain has only its address to carry the mark. The address comes first, or after the id. */
+static void keep_as_nested(struct intake *intake, const struct record *sample, const uint8_t *bytes,
+			   size_t size)
+{
+	g_autofree uint64_t *words = g_memdup2(bytes, size);
+
+	words[sample->event->attr.sample_type & PERF_SAMPLE_IDENTIFIER ? 2 : 1] = CONTEXT_NESTED;
+	keep(intake, sample, (const uint8_t *)words, size);
 }
 
 static void add_from_kernel(struct intake *intake, const struct record *record, const uint8_t *bytes,
@@ -84,22 +94,25 @@ static void add_from_kernel(struct intake *intake, const struct record *record, 
 {
 	struct stack_source *stacks = intake->stacks;
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	bool in_guest = is_sample && cpumode_is_guest(record_cpumode(record));
+	bool is_nested = in_guest && stacks && stacks->methods->is_nested(stacks, record);
 
 	if (stacks && record->type == PERF_RECORD_LOST)
 		stacks->methods->note_loss(stacks, record->cpu);
 	if ((is_sample && intake->full) || !vm_watch_observe(intake->watch, record))
 		return;
 	test_programs_observe(intake->test_programs, record);
-	if (is_sample && cpumode_is_guest(record_cpumode(record)))
+	if (in_guest && !is_nested)
 		intake->on_guest_sample.run(intake->on_guest_sample.context, record);
 	if (is_sample && is_excluded(record))
 		return;
 	if (is_sample && !record->event->is_support && stacks &&
-	    stacks->methods->take(stacks, record, bytes, size))
+	    stacks->methods->take(stacks, record, is_nested, bytes, size))
 		intake->lent++;
-	else if (is_sample && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
-		 cpumode_is_guest(record_cpumode(record)))
-		keep_as_cut(intake, record, bytes);
+	else if (in_guest && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		keep_as_cut(intake, record, is_nested, bytes);
+	else if (is_nested)
+		keep_as_nested(intake, record, bytes, size);
 	else
 		keep(intake, record, bytes, size);
 }

@@ -22,7 +22,7 @@ struct intake {
 	struct test_programs *test_programs;
 	struct drop_tally *drops;
 	struct stack_source *stacks; /* Or NULL. */
-	const char *why_no_stacks; /* If @stacks is NULL though they are wanted. */
+	const char *why_no_stacks; /* If @stacks gives none though they are wanted. */
 	struct guest_sample_hook on_guest_sample;
 	bool tells_of_maps; /* To @stacks and @test_programs. */
 

@@ -128,7 +128,7 @@ static struct error *flush(struct recorder *recorder)
 /* Stacks can be followed, and a live view named, only once a guest's kernel is known. */
 static bool needs_kernels_first(const struct recorder_options *options)
 {
-	return options->stacks || options->live_fd;
+	return (options->stacks && !options->stacks->only_nesting) || options->live_fd;
 }
 
 static void meet_running_vms(struct recorder *recorder)
@@ -159,6 +159,13 @@ static uint64_t await_turn(struct recorder *recorder, const struct turn *turn)
 	return start_ns;
 }
 
+static void add_empty_note(struct writer *writer, enum note_kind kind)
+{
+	SCOPED(note_release) struct note *note = note_create(kind, HOST_PID, now_ns());
+
+	writer_add_note(writer, note);
+}
+
 static struct error *prepare(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
@@ -177,6 +184,8 @@ static struct error *prepare(struct recorder *recorder)
 	intake->writer = writer_create(recorder->output.fd, recorder->output.pipe, &recorder->events);
 	host_features_write(intake->writer, &recorder->events, options->command_line,
 			    options->sources.host_root);
+	if (options->stacks)
+		add_empty_note(intake->writer, NOTE_MARKS_NESTED);
 	if (options->compression)
 		writer_compress(intake->writer, options->compression);
 	recorder->trailer_size = writer_size(intake->writer) + LAST_WORDS_SIZE;

@@ -8,6 +8,7 @@
 
 struct stack_source {
 	const struct stack_source_methods *methods;
+	bool only_nesting; /* It tells which samples are of nested guests, and takes none. */
 };
 
 struct stack_source_methods {
@@ -16,15 +17,15 @@ struct stack_source_methods {
 	/* Right after sampling has started, and stopped. */
 	void (*set_running)(struct stack_source *source, bool running);
 	/* Takes a copy of a sample that it will hand back with another chain, or declines it. */
-	bool (*take)(struct stack_source *source, const struct record *sample, const uint8_t *bytes,
-		     size_t size);
+	bool (*take)(struct stack_source *source, const struct record *sample, bool is_nested,
+		     const uint8_t *bytes, size_t size);
 	/* A process that may end before its maps can be read has mapped code. */
 	void (*note_map)(struct stack_source *source, const struct record *map, const uint8_t *bytes,
 			 size_t size);
 	/* The kernel had no room for some records on this CPU. */
 	void (*note_loss)(struct stack_source *source, uint32_t cpu);
-	/* Whether a vCPU of that hypervisor has been seen to run a guest of its own. */
-	bool (*has_nested_guest)(struct stack_source *source, int32_t pid);
+	/* Whether a guest's sample is of a guest of its own. It is asked of each, in order. */
+	bool (*is_nested)(struct stack_source *source, const struct record *sample);
 	/* It follows each drain of the rings. Appends finished samples and notes to @out. Returns how many
 	 * samples it has handed back in all. */
 	uint64_t (*collect)(struct stack_source *source, GByteArray *out);

@@ -3,6 +3,7 @@
 #include "host/machine/guest_tasks.h"
 #include "host/machine/machine_notes.h"
 #include "host/machine/made_code.h"
+#include "host/perfdata/drops.h"
 #include "host/symbols/kallsyms.h"
 
 #include <stdio.h>
@@ -77,6 +78,7 @@ int main(void)
 	g_ptr_array_add(notes, machine_note_vcpu(VM, 1, VM + 1, 0));
 	g_ptr_array_add(notes, machine_note_bystander(200, 1, "db"));
 	g_ptr_array_add(notes, machine_note_problem(200, 1, "it is encrypted"));
+	g_ptr_array_add(notes, drop_to_note(&(struct drop){ VM, DROP_BEFORE_KERNEL, 5, 1000, "web" }, 1));
 	g_ptr_array_add(notes, note_create(NOTE_END, HOST_PID, 0));
 	g_autoptr(GByteArray) out = note_list_encode(notes);
 	return fwrite(out->data, out->len, 1, stdout) != 1;

@@ -44,3 +44,16 @@ SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
 	same "$(count mode,dso 'guest-user,tinyvmm')" 0
 	holds "$(count symbol wp512_process_buffer) > 20"
 }
+
+@test "--duration ends a test program, and leaves a VM with an operating system to run" {
+	# shellcheck disable=SC2016 # The lab expands it.
+	run -0 recorded 'kvmprof record --duration 2 -- testprog 1 1 600000; [ -z "$(pgrep -x testprog)" ]'
+	holds "$(count symbol guest_long) > 100"
+	# shellcheck disable=SC2016 # The lab expands it.
+	run -0 recorded 'kvmprof record --duration 6 -- qemu-system-x86_64 -enable-kvm -nodefaults -display none -pidfile vm.pid \
+			-kernel "$LAB_KERNELS"/boot/vmlinuz-"$(cat "$LAB_KERNELS"/6.1-cloud)" 2> log & recorder=$!
+		until [ -e kvmprof.data ] && grep -q "left to run" log; do kill -0 $recorder; sleep 0.2; done
+		sleep 1; kill "$(cat vm.pid)"; wait $recorder; cat log'
+	contains "$output" 'sampling has ended. qemu-system-x86_64 runs a VM, so it is left to run'
+	holds "$(count mode 'guest-.*') > 10"
+}

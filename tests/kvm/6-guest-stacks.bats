@@ -70,11 +70,11 @@ set_work() {
 }
 
 # bats test_tags=every-host
-@test "a 6.1 guest's samples have the workload's stacks, process and functions, with no symbol flag" {
+@test "a 6.1 guest's samples have the workload's stacks, process and functions, with no flag" {
 	local pid
 	pid=$(guest_pid db)
 	set_work db 'exec workload'
-	while_running "$pid" "kvmprof record -g -p $pid --duration 6"
+	while_running "$pid" "kvmprof record -p $pid --duration 6"
 	workload_is_followed db workload
 	workload_has_its_pid db
 	innermost_match_addr2line db "$ROOT/build/lab/programs/workload"
@@ -123,9 +123,11 @@ set_work() {
 	FLOOR=90 workload_is_followed big workload
 	same "$(rows vcpu,guest-pid --guest-comm workload | cut -d, -f2-)" "1,$INNER"
 	kvmprof report -i "$LAB/intel.data" --guest-comm workload --format folded > folded.txt
-	local whole="big;workload;$START;(kernel_work;.*;vfs_(read|write);.*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;.*)?)?)"
-	most 70 "$whole" '.*'
-	most 99 "$whole" "$WORK"
+	# Without RSP, a stack is whole if the sample is in the kernel. In user code it is right, but may be cut.
+	local name='[A-Za-z0-9_.]+'
+	most 99 "big;workload;$START;kernel_work(;$name)*;vfs_(read|write)(;$name)+" '.*;(chacha_permute|wp512_process_buffer)'
+	most 99 "big;workload;$START;(user_work;|\[cut\];)+spin_(long|short)" '.*;spin_(long|short)'
+	most 70 "big;workload;$START;(kernel_work(;$name)*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;$name)*)?)" '.*'
 }
 
 @test "a PIE program without frame pointers, and one in a container, whose files are only on the guest's disk" {
@@ -174,15 +176,59 @@ set_work() {
 	same "$(rows guest-comm --guest-pid 0 | cut -d, -f2)" '[idle]'
 }
 
-@test "A9: a nested guest's addresses take no names from the guest that runs it" {
-	local pid
+# bats test_tags=every-host
+@test "a nested guest takes no names from the guest that runs it, with stacks or without" {
+	local pid file
 	pid=$(guest_pid web)
 	# shellcheck disable=SC2016 # The guest expands it.
 	set_work web 'for m in $(cat /mods/later); do insmod /mods/$m; done; exec testprog 1 1 100000'
-	while_running "$pid" "sleep 5; kvmprof record -g -p $pid --duration 3; kvmprof record -p $pid --duration 1 -o /out/plain.data"
+	while_running "$pid" "sleep 5; kvmprof record -p $pid --duration 2
+		kvmprof record -p $pid --no-stacks --duration 1 -o /out/plain.data
+		kvmprof record -p $pid --no-guest-memory --duration 1 -o /out/unread.data"
 	holds "$(count guest-comm,symbol 'testprog,\[nested guest\]') >= 100"
-	same "$(count symbol 'guest_long|guest_short')" 0
-	contains "$(kvmprof report -i "$LAB/plain.data")" 'web may run guests of its own'
+	for file in kvmprof.data "$LAB"/{plain,unread}.data; do
+		holds "$(count symbol '\[nested guest\]' -i "$file") >= 100"
+		same "$(count symbol 'guest_long|guest_short' -i "$file")" 0
+		# The outer guest runs next to no user code, and the nested one nothing but low addresses.
+		holds "$(count dso,symbol '.*,0x[0-9a-f]{1,8}' --guest -i "$file") < 10"
+		kvmprof report -i "$file" &> report.txt
+		run ! grep 'guests of its own' report.txt
+	done
+}
+
+@test "a sample in a task switch has no other task's stack" {
+	local pid
+	pid=$(guest_pid db)
+	set_work db 'exec varied switch'
+	while_running "$pid" "kvmprof record -p $pid -F 2500 --duration 5"
+	kvmprof report --guest --format folded > folded.txt
+	holds "$(stacks '.*;__switch_to(_asm)?') >= 20"
+	holds "$(stacks 'db;ping;.*;play_ping;.*') >= 100 && $(stacks 'db;pong;.*;play_pong;.*') >= 100"
+	same "$(stacks 'db;ping;.*;play_pong;.*|db;pong;.*;play_ping;.*')" 0
+}
+
+@test "the stacks that a stopped recorder misses are counted, with that cause" {
+	local pid missed
+	pid=$(guest_pid db)
+	set_work db 'exec workload'
+	run -0 while_running "$pid" "kvmprof record -p $pid -m 16M -F 2500 --sampler intel -- sh -c 'sleep 1; kill -STOP \$PPID; sleep 4; kill -CONT \$PPID; sleep 1'"
+	missed=$(kvmprof info --format json | jq '[.dropped[] | select(.cause == "recorder-behind") | .count] | add')
+	holds "$missed > 100"
+	contains "$output" "$missed samples without stack or process (the recorder fell behind)"
+	contains "$(kvmprof report 2>&1)" "db: $missed samples without stack or process: the recorder fell behind"
+	same "$(count guest-pid '-?' --guest)" "$(kvmprof info --format json | jq '[.dropped[].count] | add')"
+}
+
+@test "the samples before a guest's kernel is found are counted, and no flag is advised for them" {
+	local early
+	run -0 recorded "kvmprof record -F 99 -- sh -c 'pid=\$(guest late 6.1-cloud); kill -CONT \$pid; sleep 4; kill -KILL \$pid'"
+	early=$(kvmprof info --format json | jq '[.dropped[] | select(.cause == "before-kernel") | .count] | add')
+	holds "$early > 10"
+	contains "$output" "the guest's kernel was not found yet"
+	kvmprof report &> report.txt
+	contains "$(cat report.txt)" "late: $early samples without stack or process, over"
+	run ! grep -E -- ' -g|--no-stacks' report.txt
+	holds "$(count guest-comm workload) > 10"
 }
 
 # bats test_tags=every-host

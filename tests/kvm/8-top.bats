@@ -74,7 +74,8 @@ press() {
 				sleep 0.5
 			done | sort -n | awk "{ all[NR] = \$1 } END { print all[int(NR / 2) + 1] }"
 		}
+		usual_kib_until 6 > /dev/null
 		echo "$(usual_kib_until 16) $(usual_kib_until 40)"')
 	echo "# $early KiB, then $late KiB" >&3
-	holds "$early > 1000 && $late < 14000"
+	holds "$early > 1000 && $late < $early * 3 / 2 && $late < 14000"
 }

@@ -13,6 +13,8 @@ enum {
 	SAVED = STACK_WORDS - 21, /* struct pt_regs ends the stack. */
 	SAVED_PC = SAVED + 16,
 	RULES = 4,
+	X86_READ = 0,
+	X86_EXECVE = 59,
 };
 
 static struct kernel_stack unwind_words(const struct orc_tables *orc, const uint64_t *words, uint64_t bp)
@@ -74,6 +76,38 @@ TEST(a_loop_or_a_forged_marker_cuts_the_stack)
 	stack = unwind_words(&orc, words, STACK);
 	assert_int_equal(stack.end, STACK_CUT);
 	assert_int_equal(stack.count, MAX_KERNEL_FRAMES);
+}
+
+static struct kernel_stack confined(uint64_t top, uint64_t syscall)
+{
+	uint64_t words[STACK_WORDS];
+
+	fill_stack(words);
+	words[SAVED + 15] = syscall;
+	struct kernel_stack stack = unwind_words(&(struct orc_tables){ .uses_frame_pointers = true }, words,
+						 STACK + 8UL * (SAVED - 4));
+	kernel_stack_confine(&stack, top, 16384, 0);
+	return stack;
+}
+
+/* __switch_to() runs on the next task's stack before that task is the current one. */
+TEST(a_stack_that_is_not_the_current_task_s_is_cut)
+{
+	struct kernel_stack stack = confined(STACK + 8UL * STACK_WORDS, X86_READ);
+
+	assert_whole(&stack);
+	stack = confined(STACK + (1 << 20), X86_READ);
+	assert_int_equal(stack.end, STACK_CUT);
+	assert_int_equal(stack.count, 1);
+}
+
+/* The saved registers are the old program's, and the maps may be the new one's. */
+TEST(a_stack_in_execve_ends_with_the_kernel)
+{
+	struct kernel_stack stack = confined(STACK + 8UL * STACK_WORDS, X86_EXECVE);
+
+	assert_int_equal(stack.end, STACK_CUT);
+	assert_int_equal(stack.count, 3);
 }
 
 /* The last byte of a rule: for a call, for saved registers and for a thread's first function. */
@@ -171,6 +205,8 @@ TEST(maps_are_read_from_a_list_or_a_tree_unless_they_loop_or_are_another_process
 
 RUN_TESTS(cmocka_unit_test(frame_pointers_lead_to_the_program),
 	  cmocka_unit_test(a_loop_or_a_forged_marker_cuts_the_stack),
+	  cmocka_unit_test(a_stack_that_is_not_the_current_task_s_is_cut),
+	  cmocka_unit_test(a_stack_in_execve_ends_with_the_kernel),
 	  cmocka_unit_test(every_encoding_of_orc_gives_the_same_stack),
 	  cmocka_unit_test(orc_tables_that_cannot_be_read_count_towards_the_limit),
 	  cmocka_unit_test(maps_are_read_from_a_list_or_a_tree_unless_they_loop_or_are_another_process_s))

@@ -93,14 +93,21 @@ __noinline __u64 gpa_to_hva(__u64 gpa)
 }
 
 /* A read that fails gives 0, and is counted in the room. */
+static __always_inline __u64 read_into_room(struct capture_room *room, __u64 gpa)
+{
+	__u64 hva = gpa_to_hva(gpa), word = 0;
+
+	if (!hva || bpf_probe_read_user(&word, sizeof(word), POINTER(hva)))
+		room->failed_reads++;
+	return word;
+}
+
+/* The page walk cannot call it: the verifier allows calls only eight deep. */
 __noinline __u64 read_physical(__u64 gpa)
 {
 	struct capture_room *room = this_room();
-	__u64 hva = gpa_to_hva(gpa), word = 0;
 
-	if (room && (!hva || bpf_probe_read_user(&word, sizeof(word), POINTER(hva))))
-		room->failed_reads++;
-	return word;
+	return room ? read_into_room(room, gpa) : 0;
 }
 
 __noinline __u64 gva_to_gpa(__u64 table, __u64 gva)
@@ -115,7 +122,8 @@ __noinline __u64 gva_to_gpa(__u64 table, __u64 gva)
 	for (int shift = 48; shift >= 12; shift -= 9) {
 		if (shift == 48 && room->levels < 5)
 			continue;
-		__u64 entry = read_physical(frame + (gva >> shift & 511) * 8), within = (1ULL << shift) - 1;
+		__u64 entry = read_into_room(room, frame + (gva >> shift & 511) * 8),
+		      within = (1ULL << shift) - 1;
 		if (!(entry & PRESENT))
 			break;
 		frame = entry & FRAME_MASK;

@@ -45,6 +45,10 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } captures SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} nested_samples SEC(".maps");
+
 /* A digest of each guest address space that was captured lately. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

@@ -11,6 +11,7 @@
 #define FIVE_LEVELS (1ULL << 12) /* In CR4. */
 
 int on_sample(void *context);
+int on_sample_without_stack(void *context);
 int on_guest_exit(struct trace_event_raw_kvm_exit *event);
 int read_task(__u32 apic_id);
 int copy_linux_stacks(void);
@@ -226,8 +227,31 @@ static __always_inline __u32 register_flags(const struct sampler_settings *optio
 	return options->is_amd && options->mode != SAMPLER_BLIND ? CAPTURE_HAS_SP : 0;
 }
 
-/* Both programs return 1, so that the kernel goes on to write the sample itself. It never runs one inside the
- * other. */
+static __always_inline _Bool is_in_guest(struct kvm_vcpu *vcpu)
+{
+	return vcpu && BPF_CORE_READ(vcpu, arch.handling_intr_from_guest);
+}
+
+static __always_inline void list_if_nested(struct kvm_vcpu *vcpu, __u64 time_ns)
+{
+	struct nested_sample sample = { time_ns, bpf_get_smp_processor_id(), bpf_get_current_pid_tgid() };
+
+	if (BPF_CORE_READ(vcpu, stat.guest_mode))
+		bpf_ringbuf_output(&nested_samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
+}
+
+/* The programs return 1, so that the kernel goes on to write the sample itself. It never runs one inside
+ * another. */
+SEC("perf_event")
+int on_sample_without_stack(void *context)
+{
+	struct kvm_vcpu *vcpu = loaded_vcpu();
+
+	if (is_in_guest(vcpu))
+		list_if_nested(vcpu, sample_time(context));
+	return 1;
+}
+
 SEC("perf_event")
 int on_sample(void *context)
 {
@@ -236,12 +260,13 @@ int on_sample(void *context)
 
 	if (!options)
 		return 1;
-	if (!vcpu || !BPF_CORE_READ(vcpu, arch.handling_intr_from_guest)) {
+	if (!is_in_guest(vcpu)) {
 		if (options->at_exits)
 			send_latest();
 		return 1;
 	}
 	__u64 time_ns = sample_time(context);
+	list_if_nested(vcpu, time_ns);
 	if (options->mode == SAMPLER_COMPARE) {
 		capture((__u64)vcpu, CAPTURE_FOR_COMPARISON, time_ns);
 		send();

@@ -1,6 +1,7 @@
 /*
  * usage: varied          Reaches the same kernel functions through many system calls, faults and interrupts.
  *        varied brief    Spins for 100 ms, and ends.
+ *        varied switch   Two processes, ping and pong, hand a byte to and fro.
  *        varied watch    Makes a short system call over and over. Each second it logs the time that it lost.
  */
 #include <arpa/inet.h>
@@ -11,6 +12,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -108,6 +110,29 @@ static void watch_for_pauses(void)
 	}
 }
 
+NOINLINE static void play_ping(int in, int out)
+{
+	for (prctl(PR_SET_NAME, "ping");;)
+		sink += write(out, block, 1) + read(in, block, 1);
+}
+
+NOINLINE static void play_pong(int in, int out)
+{
+	for (prctl(PR_SET_NAME, "pong"); read(in, block, 1) == 1;)
+		sink += write(out, block, 1);
+}
+
+static void switch_tasks(void)
+{
+	int there[2], back[2];
+
+	if (pipe(there) || pipe(back))
+		err(1, "cannot make its pipes");
+	if (fork())
+		play_ping(back[0], there[1]);
+	play_pong(there[0], back[1]);
+}
+
 int main(int argc, char **argv)
 {
 	struct sockaddr_in self = { AF_INET, htons(7000), { htonl(INADDR_LOOPBACK) } };
@@ -116,6 +141,8 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && *argv[1] == 'w')
 		watch_for_pauses();
+	if (argc > 1 && *argv[1] == 's')
+		switch_tasks();
 	if (argc > 1) {
 		spin_briefly();
 		return 0;
