@@ -3,12 +3,16 @@
 #include "host/perfdata/deferred.h"
 #include "host/perfdata/off_cpu.h"
 
+/* perf's own mark on a LOST_SAMPLES record: these samples failed the user's --filter. */
+#define LOST_TO_BPF_FILTER (1 << 15)
+
 void first_pass_init(struct first_pass *pass)
 {
 	*pass = (struct first_pass){
 		.recording = { .first_sample_ns = UINT64_MAX,
 			       .possible_vms = g_hash_table_new(NULL, NULL),
 			       .deferred = deferred_chains_create(),
+			       .drops = drop_list_create(),
 			       .warnings = g_ptr_array_new_with_free_func(g_free) },
 		.notes = note_list_create(),
 	};
@@ -26,6 +30,7 @@ void first_pass_deinit(struct first_pass *pass)
 	g_ptr_array_unref(pass->notes);
 	g_hash_table_unref(pass->recording.possible_vms);
 	deferred_chains_destroy(pass->recording.deferred);
+	g_array_unref(pass->recording.drops);
 	g_ptr_array_unref(pass->recording.warnings);
 	sampled_groups_deinit(&pass->groups);
 	metadata_deinit(&pass->recording.metadata);
@@ -84,6 +89,23 @@ static void count_unknown(struct first_pass *pass, uint32_t type)
 	pass->unknown_type = type;
 }
 
+static bool is_map(uint32_t type)
+{
+	return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2;
+}
+
+static void count_losses(struct first_pass *pass, const struct record *record)
+{
+	if (record->type == PERF_RECORD_LOST)
+		pass->lost_records += record->lost;
+	else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & LOST_TO_BPF_FILTER))
+		pass->lost_samples += record->lost;
+	else if (record->type == PERF_RECORD_THROTTLE)
+		pass->throttles++;
+	else if (is_map(record->type) && record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
+		pass->cut_map_lists++;
+}
+
 static uint64_t scan_side_band(struct first_pass *pass, const struct event *event,
 			       const struct stream_item *item)
 {
@@ -98,9 +120,8 @@ static uint64_t scan_side_band(struct first_pass *pass, const struct event *even
 	if (type == PERF_RECORD_COMM && record.time_ns && !(record.misc & PERF_RECORD_MISC_COMM_EXEC))
 		add_possible_vm(pass, record.comm.pid);
 	else if (type != PERF_RECORD_COMM && cpumode_is_guest(record_cpumode(&record)))
-		add_possible_vm(pass, type == PERF_RECORD_MMAP ? record.map.pid : record.pid);
-	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
-		*(type == PERF_RECORD_LOST ? &pass->lost_records : &pass->lost_samples) += record.lost;
+		add_possible_vm(pass, is_map(type) ? record.map.pid : record.pid);
+	count_losses(pass, &record);
 	if ((type == PERF_RECORD_LOST || type == PERF_RECORD_SWITCH_CPU_WIDE) && record.time_ns &&
 	    !event->origins)
 		losses_add(&pass->recording.losses, record.cpu, record.time_ns, type == PERF_RECORD_LOST);

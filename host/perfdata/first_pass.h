@@ -19,6 +19,8 @@ struct first_pass {
 	GPtrArray *notes; /* struct note */
 	bool has_end_note;
 	uint64_t lost_records, lost_samples;
+	uint64_t throttles; /* How often the kernel paused an event that interrupted too often. */
+	uint64_t cut_map_lists; /* Processes whose maps perf stopped reading at its time limit. */
 	uint64_t unknown_records; /* Of types that are newer than this program. */
 	uint32_t unknown_type; /* The last one's. */
 

@@ -207,6 +207,20 @@ static void warn_of_skipped(const struct first_pass *pass, const struct warnings
 			     pass->unknown_records, text_plural(pass->unknown_records), pass->unknown_type);
 }
 
+static void warn_of_unrecorded(const struct first_pass *pass, const struct warnings *warnings)
+{
+	if (pass->throttles)
+		warnings_add(warnings,
+			     "the kernel throttled sampling %" PRIu64
+			     " time%s, so busy CPUs have too few samples: lower -F, or raise -c",
+			     pass->throttles, text_plural(pass->throttles));
+	if (pass->cut_map_lists)
+		warnings_add(warnings,
+			     "perf gave up reading the maps of %" PRIu64
+			     " process%s, so some code has no file: raise its --proc-map-timeout",
+			     pass->cut_map_lists, pass->cut_map_lists == 1 ? "" : "es");
+}
+
 static int compare_note_times(const void *left, const void *right, void *context)
 {
 	const struct note *a = *(struct note *const *)left, *b = *(struct note *const *)right;
@@ -221,6 +235,11 @@ static void repeat_warnings(const struct reader *reader, const struct warnings *
 		if (note->kind == NOTE_WARNING)
 			warnings_add(warnings, "%s", cursor_string(&text));
 	}
+	const GArray *drops = reader->pass.recording.drops;
+	for (size_t i = 0; i < drops->len; i++) {
+		g_autofree char *sentence = drop_explain(&g_array_index(drops, struct drop, i));
+		warnings_add(warnings, "%s", sentence);
+	}
 }
 
 static struct error *load(struct reader *reader, const char *path)
@@ -233,6 +252,8 @@ static struct error *load(struct reader *reader, const char *path)
 	TRY(header_read(reader->main.file.fd, recording->size, &recording->metadata, header));
 	TRY(scan_main(reader));
 	TRY(check_ending(reader, &warnings));
+	g_array_unref(recording->drops);
+	recording->drops = drop_list_from_notes(reader->pass.notes);
 	repeat_warnings(reader, &warnings);
 	if (recording->complete)
 		header_read_trailer(reader->main.file.fd, header, &recording->metadata, &warnings);
@@ -240,6 +261,7 @@ static struct error *load(struct reader *reader, const char *path)
 		TRY(scan_others(reader, path, &warnings));
 	TRY(check_fields(&recording->metadata.events));
 	warn_of_skipped(&reader->pass, &warnings);
+	warn_of_unrecorded(&reader->pass, &warnings);
 	off_cpu_find_event(&recording->metadata.events, recording->last_sample_ns);
 	recording->pipe = header->pipe;
 	recording->big_endian = header->swap == (G_BYTE_ORDER == G_LITTLE_ENDIAN);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/base/warnings.h"
+#include "host/perfdata/drops.h"
 #include "host/perfdata/losses.h"
 #include "host/perfdata/metadata.h"
 #include "host/perfdata/record.h"
@@ -22,6 +23,7 @@ struct recording {
 	uint64_t trace_bytes; /* Of hardware trace, which is not decoded. */
 	struct losses losses; /* Only where exits can be timed: with tracepoints. */
 	struct deferred_chains *deferred;
+	GArray *drops; /* struct drop: what the recorder left out. Each has a warning too. */
 	GPtrArray *warnings; /* The reader's about it, printable and without its name. */
 	/* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
 	GHashTable *possible_vms;

@@ -165,3 +165,21 @@ forge_directory() {
 	echo 'sample 1 u 1 1 0 0x10' | forge fields=$((1 << 40)) > kvmprof.data
 	refused 1 'fields that are newer than this kvmprof' report
 }
+
+@test "throttling and a list of maps that perf gave up on get a warning" {
+	forge > kvmprof.data <<- END
+		record 1 10 1 $((2 | 1 << 12)) 4:10 4:10 8:4096 8:4096 8:0 s:/last/one
+		sample 2 u 10 10 0 0x10
+		record 3 10 5 0 8:3 8:7 8:7
+		record 4 10 6 0 8:4 8:7 8:7
+		record 5 10 5 0 8:5 8:7 8:7
+	END
+	same "$(rows mode)" 1,host-user
+	contains "$(cat rows.err)" 'the kernel throttled sampling 2 times'
+	contains "$(cat rows.err)" 'perf gave up reading the maps of 1 process,'
+}
+
+@test "samples that failed perf record --filter are not lost ones" {
+	printf '%s\n' 'sample 1 u 1 1 0 0x10' "record 2 1 13 $((1 << 15)) 8:500" 'record 2 1 13 0 8:3' | forge > kvmprof.data
+	same "$(kvmprof info --format json | jq .lost)" 3
+}

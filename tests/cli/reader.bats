@@ -208,3 +208,15 @@ expect_script_rows() {
 	contains "$(cat rows.err)" 'db: it is encrypted'
 	contains "$(kvmprof annotate lock --machine web)" 'callq <read>'
 }
+
+@test "what the recorder left out is told once, with its last count, in each output" {
+	local command
+	printf '%s\n' 'sample 1 gk 10 10 0 0x10' 'drop 2 10 7 40' 'drop 3 10 7 4061' end | forge > kvmprof.data
+	for command in report 'report --format csv' script; do
+		# shellcheck disable=SC2086 # Words.
+		kvmprof $command > out 2> err
+		[ "$command" != report ] || cp out err
+		same "$(grep -c 4061 err)" 1
+		contains "$(cat err)" 'the recorder fell behind'
+	done
+}

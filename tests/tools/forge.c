@@ -26,6 +26,7 @@
  *   inside VCPU                  what follows was made in the guest; after "-", in the host again
  *   vm     TIME PID NAME         kvmprof's note of a VM's name
  *   warning TEXT                 its note of a warning
+ *   drop   TIME PID CAUSE COUNT  its note of what a recorder has left out so far
  *   end                          its last note
  *   lost   TIME COUNT
  *   record TIME PID TYPE MISC [BYTES:NUMBER | s:NAME]...     any other record of the kernel's
@@ -54,6 +55,7 @@ enum {
 	NOTE_END = 2,
 	NOTE_VM = 3,
 	NOTE_WARNING = 19,
+	NOTE_DROPS = 20,
 	RECORD_CALLCHAIN_DEFERRED = 22,
 	CONTEXT_USER_DEFERRED = -640,
 };
@@ -253,18 +255,33 @@ static uint16_t put_sample(const struct forge *forge, char **words)
 	return find_mode(words[2])->misc;
 }
 
-static uint16_t put_note(const struct forge *forge, uint16_t kind, char **words)
+static void put_note_header(const struct forge *forge, uint16_t kind, char **words, size_t payload_size)
 {
-	g_autofree char *name = g_uri_unescape_string(words[3], NULL);
-
 	put_name(forge, "KVMPROF");
 	put(forge, 1, 2);
 	put(forge, kind, 2);
 	put(forge, number(words[2]), 4);
 	put(forge, number(words[1]), 8);
-	put(forge, strlen(name) + 1, 4);
+	put(forge, payload_size, 4);
 	put(forge, 0, 4);
+}
+
+static uint16_t put_note(const struct forge *forge, uint16_t kind, char **words)
+{
+	g_autofree char *name = g_uri_unescape_string(words[3], NULL);
+
+	put_note_header(forge, kind, words, strlen(name) + 1);
 	put_name(forge, words[3]);
+	return 0;
+}
+
+/* The cause, the count, no span and two empty texts. */
+static uint16_t put_drop(const struct forge *forge, char **words)
+{
+	put_note_header(forge, NOTE_DROPS, words, 22);
+	put(forge, number(words[3]), 4);
+	PUT_WORDS(forge, number(words[4]), 0);
+	put(forge, 0, 4);
 	return 0;
 }
 
@@ -342,6 +359,10 @@ static uint16_t put_body(const struct forge *forge, char **words, uint32_t *type
 	if (g_str_equal(words[0], "warning") && count == 2) {
 		*type = RECORD_NOTE;
 		return put_note(forge, NOTE_WARNING, (char *[]){ "warning", "0", "-1", words[1] });
+	}
+	if (g_str_equal(words[0], "drop") && count == 5) {
+		*type = RECORD_NOTE;
+		return put_drop(forge, words);
 	}
 	if (g_str_equal(words[0], "end") && count == 1) {
 		*type = RECORD_NOTE;
