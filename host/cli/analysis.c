@@ -9,6 +9,7 @@
 #include "host/perfdata/directory.h"
 #include "host/record/procfs.h"
 #include "host/report/overview.h"
+#include "host/report/perf_header.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -58,6 +59,7 @@ struct error *flag_add_filter(const struct flag *flag, const char *value, void *
 	g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(int32_t));
 	g_auto(GStrv) values = g_strsplit(value, ",", -1);
 
+	filter_remember_flag(filter, flag->name, value);
 	if (key->numeric)
 		TRY(number_list_parse(value, numbers));
 	for (size_t i = 0; i < numbers->len; i++) {
@@ -76,8 +78,10 @@ static struct error *set_time(const struct flag *flag, const char *value, void *
 }
 
 const struct flag sample_filter_flags[] = {
-	{ 0, "host", NULL, flag_set_true, AT(host), "only the host's code" },
-	{ 0, "guest", NULL, flag_set_true, AT(guest), "only guests' code" },
+	{ 0, "host", NULL, flag_set_true, AT(sides.host), "only the host's code" },
+	{ 0, "guest", NULL, flag_set_true, AT(sides.guest), "only guests' code" },
+	{ 0, "no-host", NULL, flag_set_true, AT(sides.no_host) },
+	{ 0, "no-guest", NULL, flag_set_true, AT(sides.no_guest) },
 	{ 0, "event", "LIST", flag_add_filter, AT(filter), "only these events", "event" },
 	{ 0, "cgroup", "LIST", flag_add_filter, AT(filter), "only these cgroups", "cgroup" },
 	{ 0, "variables", "LIST", flag_add_filter, AT(filter), "only accesses to these variables",
@@ -138,12 +142,15 @@ void analysis_use(struct analysis *analysis, size_t index)
 
 struct error *analysis_choose_input(struct analysis *analysis)
 {
-	if (!analysis->inputs->len && access(DEFAULT_RECORDING, F_OK))
-		return error_new("there is no " DEFAULT_RECORDING
-				 " here: run kvmprof record first, or give -i FILE%s",
-				 access("perf.data", F_OK) ? "" : ", such as -i perf.data");
-	if (!analysis->inputs->len)
-		TRY(analysis_add_input(analysis, DEFAULT_RECORDING));
+	if (sides_hide_host(analysis->sides) && sides_hide_guests(analysis->sides))
+		return error_new("these flags leave out both the host and the guests");
+	if (!analysis->inputs->len) {
+		const char *path;
+		TRY(default_input_find(analysis->sides, &path));
+		if (!g_str_equal(path, DEFAULT_RECORDING))
+			message_print("there is no " DEFAULT_RECORDING " here, so reading %s", path);
+		TRY(analysis_add_input(analysis, path));
+	}
 	analysis_use(analysis, 0);
 	return NULL;
 }
@@ -161,13 +168,29 @@ static struct error *open_recording(struct input *input)
 	return err;
 }
 
+/* perf record --kcore saves the host's kernel symbols in the recording's directory. */
+static void take_saved_kallsyms(struct analysis *analysis)
+{
+	struct kernel_paths *paths = &analysis->symbols.host;
+
+	if (analysis->inputs->len > 1 || paths->kallsyms || paths->vmlinux)
+		return;
+	g_autofree char *kallsyms = directory_kernel_file(analysis->input, "kallsyms"),
+			*modules = directory_kernel_file(analysis->input, "modules");
+	if (kallsyms)
+		paths->kallsyms = g_string_chunk_insert(analysis->strings, kallsyms);
+	if (kallsyms && modules)
+		paths->modules = g_string_chunk_insert(analysis->strings, modules);
+}
+
 struct error *analysis_open(struct analysis *analysis, const struct pipeline_options *options)
 {
 	struct pipeline_options sharing = *options;
 
 	sharing.machines.strings = analysis->strings;
-	TRY(symbol_flags_open(&analysis->symbols));
 	TRY(analysis_choose_input(analysis));
+	take_saved_kallsyms(analysis);
+	TRY(symbol_flags_open(&analysis->symbols));
 	for (size_t i = 0; i < analysis->inputs->len; i++) {
 		struct input *input = input_at(analysis, i);
 		TRY(open_recording(input));
@@ -185,8 +208,8 @@ struct error *analysis_run(struct analysis *analysis, struct pipeline_options op
 
 	if (!analysis->pipeline)
 		TRY(analysis_open(analysis, &options));
-	analysis->filter.hide_guests = analysis->host && !analysis->guest;
-	analysis->filter.hide_host = analysis->guest && !analysis->host;
+	analysis->filter.hide_guests = sides_hide_guests(analysis->sides);
+	analysis->filter.hide_host = sides_hide_host(analysis->sides);
 
 	uint64_t first_ns = analysis->pipeline->recording->first_sample_ns,
 		 last_ns = analysis->pipeline->recording->last_sample_ns;
@@ -286,6 +309,17 @@ struct error *analysis_close_output(struct analysis *analysis, FILE *out)
 	return failed ? error_from_errno(errno, "cannot write %s",
 					 writes_to_stdout(analysis) ? "the output" : analysis->output)
 		      : NULL;
+}
+
+struct error *analysis_write_headers(struct analysis *analysis)
+{
+	FILE *out;
+
+	TRY(analysis_open(analysis, &(struct pipeline_options){ 0 }));
+	TRY(analysis_open_output(analysis, &out));
+	for (size_t i = 0; i < analysis->inputs->len; i++)
+		perf_header_write(input_at(analysis, i)->pipeline->recording, out);
+	return analysis_close_output(analysis, out);
 }
 
 void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps)

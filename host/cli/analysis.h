@@ -2,13 +2,12 @@
  * output. */
 #pragma once
 
+#include "host/cli/default_input.h"
 #include "host/cli/symbol_flags.h"
 #include "host/cli/time_range.h"
 #include "host/report/filter.h"
 
 #include <stdio.h>
-
-#define DEFAULT_RECORDING "kvmprof.data"
 
 /* A recording, and the pipeline over it. */
 struct input {
@@ -26,7 +25,7 @@ struct analysis {
 	struct symbol_flags symbols;
 	struct filter filter;
 	struct time_range time;
-	bool host, guest;
+	struct sides sides;
 	GRegex *parent; /* Or NULL. */
 
 	/* Of the input in use, which at first is the first. */
@@ -59,6 +58,8 @@ char *analysis_title(const struct analysis *analysis);
 /* Stdout, a pager, or the file of -o. It is opened last, so that a failure leaves an earlier one alone. */
 struct error *analysis_open_output(struct analysis *analysis, FILE **ret);
 struct error *analysis_close_output(struct analysis *analysis, FILE *out);
+/* All that --header-only does: it opens the recordings, and writes their headers to the output. */
+struct error *analysis_write_headers(struct analysis *analysis);
 /* Whether the results go to a terminal, if by way of a pager. */
 bool analysis_writes_to_terminal(const struct analysis *analysis);
 size_t analysis_columns(const struct analysis *analysis, FILE *out);

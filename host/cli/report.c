@@ -4,14 +4,30 @@
 #include "host/cli/output_flags.h"
 #include "host/cli/profiles.h"
 #include "host/cli/stack_flags.h"
+#include "host/report/grid.h"
 #include "host/report/overview.h"
+#include "host/report/perf_header.h"
+#include "host/report/perf_table.h"
 
 #define DEFAULT_KEYS "machine,comm,dso,symbol"
 #define BRANCH_KEYS "machine,comm,dso-from,symbol-from,dso-to,symbol-to,mispredict"
 #define MEMORY_KEYS "machine,symbol,data-symbol,data-dso,mem"
+#define MODE_FIELDS "+overhead_sys,overhead_us,overhead_guest_sys,overhead_guest_us"
 #define DEFAULT_PARENT "^(__[a-z0-9]+_)?sys_|^(do|exc)_page_fault"
 
+enum {
+	HELP_WIDTH = 80
+};
+
+/* The flags of perf report that change the text's layout. */
+struct layout_flags {
+	struct perf_fields fields;
+	const char *separator;
+	bool samples, header, header_only;
+};
+
 struct report_flags {
+	struct layout_flags layout;
 	struct key_list keys;
 	const struct format *format;
 	double percent_limit; /* Negative unless it is given. */
@@ -41,6 +57,19 @@ static struct error *set_tree(const struct flag *flag, const char *value, void *
 			     &flags->tree);
 }
 
+/* The flag's detail stands for a list. */
+static struct error *add_fields(const struct flag *flag, const char *value, void *fields)
+{
+	return perf_fields_parse(fields, value ? value : flag->detail);
+}
+
+static struct error *set_separator(const struct flag *flag, const char *value, void *field)
+{
+	if (strpbrk(value, ".%'\n") || strpbrk(value, G_CSET_DIGITS))
+		return error_new("a separator cannot have a digit, a line break or one of . %% '");
+	return flag_set_text(flag, value, field);
+}
+
 #define AT(field) offsetof(struct report_flags, field)
 
 static const struct flag report_flag_table[] = {
@@ -55,7 +84,20 @@ static const struct flag report_flag_table[] = {
 	  "count branches, by source and target (record -b)" },
 	{ 0, "mem-mode", NULL, flag_set_true, AT(memory), "by the data that was accessed (record -d)" },
 	{ 0, "stdio", NULL, flag_ignore },
-	{ 'n', "show-nr-samples", NULL, flag_ignore },
+	{ 0 },
+};
+
+static const struct flag layout_flag_table[] = {
+	{ 'F', "fields", "KEY,...", add_fields, AT(layout.fields),
+	  "a plain table of these; after +, of these too" },
+	{ 't', "field-separator", "TEXT", set_separator, AT(layout.separator),
+	  "a plain table, with this between its columns" },
+	{ 'n', "show-nr-samples", NULL, flag_set_true, AT(layout.samples) },
+	{ 0, "show-total-period", NULL, add_fields, AT(layout.fields), NULL, "+period" },
+	{ 0, "show-cpu-utilization", NULL, add_fields, AT(layout.fields), NULL, MODE_FIELDS },
+	{ 0, "showcpuutilization", NULL, add_fields, AT(layout.fields), NULL, MODE_FIELDS },
+	{ 0, "header", NULL, flag_set_true, AT(layout.header), "first the host and events, as comments" },
+	{ 0, "header-only", NULL, flag_set_true, AT(layout.header_only), "only those" },
 	{ 0 },
 };
 
@@ -67,12 +109,26 @@ static const struct flag parent_flag_table[] = {
 	{ 0 },
 };
 
+static void print_keys_and_figures(void)
+{
+	g_autofree char *names = perf_figure_names();
+
+	print_sample_keys();
+	puts("\nFor --fields also:");
+	paragraph_write("  ", names, HELP_WIDTH, stdout);
+}
+
 static const struct usage usage = {
 	.synopsis = "kvmprof report [-i FILE]... [--sort KEY,...] [--format FORMAT] [FLAGS]",
 	.description = "Shows where the time in a recording went, in the host and in each guest.\n"
 		       "Several recordings are merged.",
-	.print_more = print_sample_keys,
+	.print_more = print_keys_and_figures,
 };
+
+static bool wants_plain_table(const struct layout_flags *layout)
+{
+	return layout->fields.count || layout->separator;
+}
 
 /* Where guests' processes are known, they say more to a reader than the names of vCPU threads. */
 static struct key_list default_keys(const struct analysis *analysis, const struct report_flags *flags)
@@ -83,7 +139,7 @@ static struct key_list default_keys(const struct analysis *analysis, const struc
 
 	for (size_t i = 0; i < analysis->inputs->len; i++) {
 		const struct pipeline *pipeline = g_array_index(analysis->inputs, struct input, i).pipeline;
-		by_task |= flags->format->write == format_text &&
+		by_task |= flags->format->write == format_text && !wants_plain_table(&flags->layout) &&
 			   g_hash_table_size(pipeline->machines->guest_tasks.tasks);
 		by_event |= pipeline_sampled_events(pipeline, &(uint64_t){ 0 }) > 1;
 		by_host |= g_strcmp0(pipeline->recording->metadata.hostname,
@@ -102,24 +158,63 @@ static struct key_list default_keys(const struct analysis *analysis, const struc
 
 static struct key_list shown_keys(const struct analysis *analysis, const struct report_flags *flags)
 {
-	struct key_list keys = flags->keys.count ? flags->keys : default_keys(analysis, flags);
+	const struct perf_fields *fields = &flags->layout.fields;
+	struct key_list keys =
+		flags->keys.count || fields->replace_defaults ? flags->keys : default_keys(analysis, flags);
 
+	perf_fields_add_keys(fields, &keys);
 	if (flags->has_parent)
 		key_list_add(&keys, key_find("parent"));
 	return keys;
 }
 
+/* As in perf, the fields that are added with "+" come after the usual figures and before the keys. */
+static void add_default_figures(struct layout_flags *layout, bool children)
+{
+	struct perf_fields given = layout->fields;
+
+	layout->fields.count = 0;
+	if (children)
+		perf_fields_add(&layout->fields, (struct perf_field){ .figure = FIGURE_CHILDREN });
+	perf_fields_add(&layout->fields, (struct perf_field){ .figure = FIGURE_OVERHEAD });
+	if (layout->samples)
+		perf_fields_add(&layout->fields, (struct perf_field){ .figure = FIGURE_SAMPLES });
+	for (size_t i = 0; i < given.count; i++)
+		perf_fields_add(&layout->fields, given.at[i]);
+}
+
+static struct error *settle_layout(struct report_flags *flags)
+{
+	struct layout_flags *layout = &flags->layout;
+	bool is_plain = wants_plain_table(layout);
+
+	if ((is_plain || layout->header) && flags->format->write != format_text)
+		return error_new("--fields, -t and --header are for text, not for --format %s",
+				 flags->format->name);
+	if (is_plain && flags->tree)
+		return error_new("--fields and -t make a table, so they cannot go with a call tree");
+	if (is_plain && !layout->fields.replace_defaults)
+		add_default_figures(layout, flags->children);
+	flags->children |=
+		perf_fields_have(&layout->fields, (struct perf_field){ .figure = FIGURE_CHILDREN });
+	return NULL;
+}
+
 /* What one flag implies for the others. An error is wrong usage. */
 static struct error *settle(struct analysis *analysis, struct report_flags *flags)
 {
+	struct key_list keys = flags->keys;
+
+	perf_fields_add_keys(&flags->layout.fields, &keys);
 	flags->has_parent = analysis->parent;
 	if (!analysis->parent &&
-	    (analysis->filter.hide_parentless || key_list_has(&flags->keys, key_find("parent"))))
+	    (analysis->filter.hide_parentless || key_list_has(&keys, key_find("parent"))))
 		TRY(flag_set_regex(NULL, DEFAULT_PARENT, &analysis->parent));
-	flags->branches |= key_list_details(&flags->keys) & BRANCH_DETAILS;
+	flags->branches |= key_list_details(&keys) & BRANCH_DETAILS;
 	flags->frames_have_lines |= flags->stacks.branch_history;
 	if (flags->stacks.branch_history && !flags->tree && flags->format->write == format_text)
 		flags->tree = TREE_CALLEE;
+	TRY(settle_layout(flags));
 	if (flags->branches &&
 	    (flags->tree || flags->children || flags->format->needs_stacks || flags->stacks.branch_history))
 		return error_new(
@@ -127,10 +222,45 @@ static struct error *settle(struct analysis *analysis, struct report_flags *flag
 	return format_check_output(flags->format, analysis);
 }
 
+struct text_report {
+	struct report report;
+	const struct layout_flags *layout;
+};
+
+/* @report is that of a struct text_report. */
+static void write_text(const struct report *report, FILE *out)
+{
+	const struct layout_flags *layout = ((const struct text_report *)report)->layout;
+
+	FOR_EACH_PART (part, report->parts) {
+		if (layout->header)
+			perf_header_write(part->pipeline->recording, out);
+	}
+	if (wants_plain_table(layout))
+		perf_table_write(report, &layout->fields, layout->separator, out);
+	else
+		format_text(report, out);
+}
+
+static struct error *write_report(const struct profiles *profiles, struct analysis *analysis,
+				  const struct report_flags *flags, struct report report)
+{
+	struct text_report text = { report, &flags->layout };
+	struct format format = *flags->format;
+
+	if (format.write == format_text) {
+		format.write = write_text;
+		format.explains_gaps = !wants_plain_table(&flags->layout);
+	}
+	return profiles_write(profiles, analysis, &format, &text.report);
+}
+
 static struct error *run(struct analysis *analysis, const struct report_flags *flags)
 {
 	SCOPED(profiles_deinit) struct profiles profiles = { 0 };
 
+	if (flags->layout.header_only)
+		return analysis_write_headers(analysis);
 	TRY(analysis_open(analysis, &(struct pipeline_options){ 0 }));
 	if (flags->memory && !pipeline_has_fields(analysis->pipeline, PERF_SAMPLE_ADDR))
 		return error_new("%s has no data addresses: record with -d", analysis->input);
@@ -152,7 +282,7 @@ static struct error *run(struct analysis *analysis, const struct report_flags *f
 				 : flags->tree		   ? 0.5
 							   : 0.1,
 	};
-	return profiles_write(&profiles, analysis, flags->format, &report);
+	return write_report(&profiles, analysis, flags, report);
 }
 
 int command_report(char **argv)
@@ -162,6 +292,7 @@ int command_report(char **argv)
 	const struct flag_group groups[] = {
 		{ "Files", analysis_file_flags, &analysis },
 		{ "Output", report_flag_table, &flags },
+		{ "Text as in perf report", layout_flag_table, &flags },
 		{ "Stacks", stack_flag_table, &flags.stacks },
 		{ NULL, parent_flag_table, &analysis },
 		{ "Filters", sample_filter_flags, &analysis },

@@ -6,6 +6,7 @@
 #include "host/cli/terminal.h"
 #include "host/report/dump.h"
 #include "host/report/grid.h"
+#include "host/report/perf_header.h"
 
 enum {
 	HELP_WIDTH = 80
@@ -14,7 +15,7 @@ enum {
 struct script_flags {
 	struct script_options shown;
 	struct stack_flags stacks;
-	bool hide_stacks, dump;
+	bool hide_stacks, dump, header, header_only;
 };
 
 static struct error *add_fields(const struct flag *flag, const char *value, void *fields)
@@ -41,6 +42,8 @@ static const struct flag script_flag_table[] = {
 	{ 'G', "hide-call-graph", NULL, flag_set_true, AT(hide_stacks),
 	  "one line for each sample, without its stack" },
 	{ 0, "ns", NULL, flag_set_true, AT(shown.nanoseconds), "times to the nanosecond" },
+	{ 0, "header", NULL, flag_set_true, AT(header), "first the host and events, as comments" },
+	{ 0, "header-only", NULL, flag_set_true, AT(header_only), "only those" },
 	{ 'D', "dump-raw-trace", NULL, flag_set_true, AT(dump),
 	  "every record's bytes instead, in the file's order" },
 	{ 0, "show-task-events", NULL, show_records, AT(shown.records), "also forks, names and exits",
@@ -106,6 +109,8 @@ static struct error *run(struct analysis *analysis, struct script_flags *flags)
 	TRY(script_create(analysis->pipeline, &flags->shown, &options, &script));
 	TRY(analysis_run(analysis, options, script_add, script));
 	TRY(analysis_open_output(analysis, &out));
+	if (flags->header)
+		perf_header_write(analysis->pipeline->recording, out);
 	struct gap_counter counter = gap_counter_make();
 	struct progress_line line = { "printing", analysis->input, g_get_monotonic_time() };
 	/* A pipe may lead to a pager, which has the screen. */
@@ -137,7 +142,9 @@ int command_script(char **argv)
 	analysis_init(&analysis);
 	int status = flags_parse(argv + 1, &usage, groups, NULL);
 	if (status == FLAGS_PARSED)
-		status = message_failure(flags.dump ? dump(&analysis) : run(&analysis, &flags));
+		status = message_failure(flags.header_only ? analysis_write_headers(&analysis)
+					 : flags.dump	   ? dump(&analysis)
+							   : run(&analysis, &flags));
 	stack_flags_deinit(&flags.stacks);
 	return status;
 }

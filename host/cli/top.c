@@ -20,6 +20,14 @@ static const struct flag top_flag_table[] = {
 	{ 0 },
 };
 
+static const struct flag side_flag_table[] = {
+	{ 0, "host", NULL, flag_set_true, offsetof(struct record_flags, host), "only the host's code" },
+	{ 0, "guest", NULL, flag_set_true, offsetof(struct record_flags, guest), "only guests' code" },
+	{ 0, "no-host", NULL, flag_set_true, offsetof(struct record_flags, no_host) },
+	{ 0, "no-guest", NULL, flag_set_true, offsetof(struct record_flags, no_guest) },
+	{ 0 },
+};
+
 static const struct usage usage = {
 	.synopsis = "kvmprof top [-p PID | --domain NAME] [FLAGS]",
 	.description = "Shows where each VM's time goes, live. Enter opens a VM, and ? lists the keys.",
@@ -71,6 +79,7 @@ int command_top(char **argv)
 	struct live *live = &flags.live;
 	const struct flag_group groups[] = {
 		{ "Target", record_process_flags, &live->record },
+		{ NULL, side_flag_table, &live->record },
 		{ "Guests", guest_flag_table, &live->record.guests },
 		{ "Output", live_flag_table, live },
 		{ NULL, top_flag_table, &flags },

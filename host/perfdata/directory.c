@@ -47,3 +47,11 @@ struct error *directory_list_parts(const char *directory, GPtrArray **ret)
 	}
 	return NULL;
 }
+
+char *directory_kernel_file(const char *path, const char *name)
+{
+	g_autofree char *directory = directory_of_recording(path);
+	g_autofree char *file = directory ? g_build_filename(directory, "kcore_dir", name, NULL) : NULL;
+
+	return file && g_file_test(file, G_FILE_TEST_IS_REGULAR) ? TAKE(file) : NULL;
+}

@@ -166,6 +166,14 @@ forge_directory() {
 	refused 1 'fields that are newer than this kvmprof' report
 }
 
+@test "the kernel symbols that --kcore saved in a directory name the host's samples, unless others are given" {
+	mkdir -p kvmprof.data/kcore_dir
+	echo "sample 1 k 10 10 0 $KERNEL" | forge > kvmprof.data/data
+	sed s/inner/saved/ kallsyms > kvmprof.data/kcore_dir/kallsyms
+	same "$(rows symbol)" 1,saved
+	same "$(rows symbol --kallsyms kallsyms)" 1,inner
+}
+
 @test "throttling and a list of maps that perf gave up on get a warning" {
 	forge > kvmprof.data <<- END
 		record 1 10 1 $((2 | 1 << 12)) 4:10 4:10 8:4096 8:4096 8:0 s:/last/one
