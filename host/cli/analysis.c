@@ -8,6 +8,7 @@
 #include "host/cli/terminal.h"
 #include "host/perfdata/directory.h"
 #include "host/record/procfs.h"
+#include "host/report/caveats.h"
 #include "host/report/overview.h"
 #include "host/report/perf_header.h"
 
@@ -330,6 +331,10 @@ void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps)
 		lost += input_at(analysis, i)->pipeline->recording->lost;
 	if (lost)
 		warnings_add(&warnings_to_stderr, "%" PRIu64 " samples were lost while recording", lost);
+	for (size_t i = 0; i < analysis->inputs->len; i++)
+		caveats_warn(input_at(analysis, i)->pipeline, &analysis->filter,
+			     analysis->inputs->len > 1 ? input_at(analysis, i)->path : NULL,
+			     &warnings_to_stderr);
 	if (analysis->quiet)
 		return;
 	size_t shown = analysis->symbols.verbose ? gaps->len : MIN(gaps->len, MOST_GAP_WARNINGS);

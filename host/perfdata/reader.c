@@ -235,11 +235,6 @@ static void repeat_warnings(const struct reader *reader, const struct warnings *
 		if (note->kind == NOTE_WARNING)
 			warnings_add(warnings, "%s", cursor_string(&text));
 	}
-	const GArray *drops = reader->pass.recording.drops;
-	for (size_t i = 0; i < drops->len; i++) {
-		g_autofree char *sentence = drop_explain(&g_array_index(drops, struct drop, i));
-		warnings_add(warnings, "%s", sentence);
-	}
 }
 
 static struct error *load(struct reader *reader, const char *path)

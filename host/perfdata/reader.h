@@ -17,13 +17,14 @@ struct recording {
 	bool pipe, compressed, big_endian;
 	bool has_rounds; /* kvmprof ends its first once it has described what was already running. */
 	bool complete; /* Neither cut short nor left by a killed recorder. */
+	bool marks_nested; /* Its recorder told nested guests' samples from their outer guests'. */
 	unsigned format_version; /* Of kvmprof's notes; 0 for another tool's file. */
 	uint64_t record_counts[RECORD_FIRST_TOOL_TYPE]; /* By type. */
 	uint64_t lost; /* Records or samples that the kernel had no room for. */
 	uint64_t trace_bytes; /* Of hardware trace, which is not decoded. */
 	struct losses losses; /* Only where exits can be timed: with tracepoints. */
 	struct deferred_chains *deferred;
-	GArray *drops; /* struct drop: what the recorder left out. Each has a warning too. */
+	GArray *drops; /* struct drop: what the recorder left out. */
 	GPtrArray *warnings; /* The reader's about it, printable and without its name. */
 	/* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
 	GHashTable *possible_vms;
