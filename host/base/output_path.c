@@ -1,5 +1,8 @@
 #include "host/base/output_path.h"
 
+#include "host/base/caller.h"
+#include "host/base/io.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,10 +17,18 @@ enum {
 	DIRECTORY_FLAGS = O_PATH | O_DIRECTORY,
 };
 
+enum goal {
+	OPEN_LAST,
+	MAKE_DIRECTORIES,
+	MAKE_CALLERS_DIRECTORIES,
+	LOCATE_FILE,
+};
+
 struct walk {
 	const char *path; /* For messages. */
 	int last_flags;
-	bool makes_directories;
+	enum goal goal;
+	char **file_name; /* Where LOCATE_FILE stops at one, @fd stays its directory. */
 	int fd;
 	GString *rest;
 	unsigned links;
@@ -41,9 +52,7 @@ static struct error *move_to(struct walk *walk, int fd)
 
 static bool is_trusted(uid_t owner)
 {
-	const char *caller = g_getenv("SUDO_UID");
-
-	return !owner || owner == geteuid() || (caller && owner == g_ascii_strtoull(caller, NULL, 10));
+	return !owner || owner == geteuid() || caller_is(owner);
 }
 
 /* Only the kernel can follow the links in /proc, such as the one that /dev/stdout leads to. */
@@ -53,12 +62,29 @@ static struct error *follow(struct walk *walk, int link, const char *name, int f
 	struct statfs system;
 
 	if (!fstatfs(link, &system) && system.f_type == PROC_SUPER_MAGIC)
-		return move_to(walk, openat(walk->fd, name, flags, 0666));
+		return move_to(walk, openat(walk->fd, name, flags, 0600));
 	errno = ELOOP;
 	if (++walk->links > MOST_LINKS || readlinkat(link, "", target, sizeof(target) - 1) < 0)
 		return move_to(walk, -1);
 	g_string_prepend(walk->rest, target);
 	return *target == '/' ? move_to(walk, open("/", DIRECTORY_FLAGS | O_CLOEXEC)) : NULL;
+}
+
+/* A user who can write there could swap one of root's directories in, so only an empty one is given away. */
+static struct error *make_directory(struct walk *walk, const char *name)
+{
+	bool is_new = !mkdirat(walk->fd, name, 0700);
+
+	TRY(move_to(walk, is_new || errno == EEXIST
+				  ? openat(walk->fd, name, DIRECTORY_FLAGS | O_CLOEXEC | O_NOFOLLOW)
+				  : -1));
+	if (!is_new || walk->goal != MAKE_CALLERS_DIRECTORIES)
+		return NULL;
+	g_autofree char *path = io_fd_path(walk->fd, NULL);
+	g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
+	if (entries && !g_dir_read_name(entries))
+		caller_give(walk->fd);
+	return NULL;
 }
 
 static struct error *step(struct walk *walk)
@@ -70,10 +96,16 @@ static struct error *step(struct walk *walk)
 	g_string_erase(walk->rest, 0, (gssize)(start + length));
 	int flags = (walk->rest->len ? DIRECTORY_FLAGS : walk->last_flags) | O_CLOEXEC;
 	SCOPED(fd_release) int entry = openat(walk->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	if (entry < 0 && walk->makes_directories && mkdirat(walk->fd, name, 0700) && errno != EEXIST)
-		return move_to(walk, -1);
-	if (entry < 0 || fstat(entry, &status) || !S_ISLNK(status.st_mode))
-		return move_to(walk, openat(walk->fd, name, flags | O_NOFOLLOW, 0666));
+	bool exists = entry >= 0 && !fstat(entry, &status);
+	if (walk->goal == LOCATE_FILE && !walk->rest->len &&
+	    (exists ? S_ISREG(status.st_mode) : errno == ENOENT)) {
+		*walk->file_name = TAKE(name);
+		return NULL;
+	}
+	if (!exists && (walk->goal == MAKE_DIRECTORIES || walk->goal == MAKE_CALLERS_DIRECTORIES))
+		return make_directory(walk, name);
+	if (!exists || !S_ISLNK(status.st_mode))
+		return move_to(walk, openat(walk->fd, name, flags | O_NOFOLLOW, 0600));
 	if (!is_trusted(status.st_uid))
 		return error_new("cannot write to %s: %s is another user's symbolic link. Give the path that "
 				 "it leads to",
@@ -81,10 +113,10 @@ static struct error *step(struct walk *walk)
 	return follow(walk, entry, name, flags);
 }
 
-static struct error *resolve(const char *path, int last_flags, bool makes_directories, int *ret)
+static struct error *resolve(const char *path, int last_flags, enum goal goal, int *ret, char **ret_name)
 {
 	SCOPED(walk_deinit)
-	struct walk walk = { path, last_flags, makes_directories, -1, g_string_new(path) };
+	struct walk walk = { path, last_flags, goal, ret_name, -1, g_string_new(path) };
 
 	errno = ENOENT;
 	TRY(move_to(&walk, *path ? open(*path == '/' ? "/" : ".", DIRECTORY_FLAGS | O_CLOEXEC) : -1));
@@ -96,12 +128,27 @@ static struct error *resolve(const char *path, int last_flags, bool makes_direct
 
 struct error *output_path_enter(const char *path, int *ret)
 {
-	return resolve(path, DIRECTORY_FLAGS, false, ret);
+	return resolve(path, DIRECTORY_FLAGS, OPEN_LAST, ret, NULL);
 }
 
 struct error *output_path_make(const char *path, int *ret)
 {
-	return resolve(path, DIRECTORY_FLAGS, true, ret);
+	return resolve(path, DIRECTORY_FLAGS, MAKE_DIRECTORIES, ret, NULL);
+}
+
+struct error *output_path_make_for_caller(const char *path, int *ret)
+{
+	return resolve(path, DIRECTORY_FLAGS, MAKE_CALLERS_DIRECTORIES, ret, NULL);
+}
+
+struct error *output_path_locate(const char *path, int *ret_dir, char **ret_name)
+{
+	SCOPED(fd_release) int fd = -1;
+
+	*ret_name = NULL;
+	TRY(resolve(path, O_PATH, LOCATE_FILE, &fd, ret_name));
+	*ret_dir = *ret_name ? fd_take(&fd) : -1;
+	return NULL;
 }
 
 struct error *output_path_open(const char *path, int flags, int *ret)
@@ -110,5 +157,5 @@ struct error *output_path_open(const char *path, int flags, int *ret)
 
 	if (!stat(path, &status) && S_ISBLK(status.st_mode))
 		return error_new("%s is a block device, which may be a guest's disk", path);
-	return resolve(path, O_WRONLY | O_NOCTTY | flags, false, ret);
+	return resolve(path, O_WRONLY | O_NOCTTY | flags, OPEN_LAST, ret, NULL);
 }

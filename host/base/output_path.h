@@ -10,5 +10,12 @@
 struct error *output_path_enter(const char *path, int *ret);
 /* The same, after making what is missing with mode 0700. */
 struct error *output_path_make(const char *path, int *ret);
+/* The same for a user's results: what is made belongs to sudo's caller. */
+struct error *output_path_make_for_caller(const char *path, int *ret);
+/*
+ * The directory and the name of the regular file that @path leads to, or would make. The caller frees the
+ * name. For anything else, and for a descriptor's link in /proc, they are -1 and NULL.
+ */
+struct error *output_path_locate(const char *path, int *ret_dir, char **ret_name);
 /* Opens a file for writing, with open()'s @flags added. Refuses a block device. */
 struct error *output_path_open(const char *path, int flags, int *ret);
