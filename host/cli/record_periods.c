@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/pidfd.h>
-#include <sys/stat.h>
 
 struct run {
 	const struct period_flags *periods;
@@ -80,33 +79,36 @@ static struct error *convert_to_pprof(const struct run *run, char **ret, size_t 
 	return fclose(out) ? error_from_errno(errno, "cannot convert a period") : NULL;
 }
 
-/* The recording goes first, which makes room. */
-static struct error *publish_pprof(struct run *run, int64_t start_s, char **ret_path)
+/* The recording goes first, which makes room. Its directory may be gone, so the profile's is looked up anew.
+ */
+static struct error *publish_pprof(struct run *run, uint64_t start_ns, char **ret_path)
 {
-	SCOPED(draft_deinit) struct draft draft = { .fd = -1 };
+	SCOPED(draft_deinit) struct draft draft = { 0 };
 	g_autofree char *bytes = NULL;
 	size_t size = 0;
 
 	TRY(convert_to_pprof(run, &bytes, &size));
 	draft_deinit(&run->recording);
-	TRY(draft_init(&draft, &run->dir));
+	TRY(period_dir_follow(&run->dir));
+	TRY(period_dir_draft(&run->dir, &draft));
 	if (io_room(draft.fd) < size)
 		return error_new("the disk of %s is nearly full", run->dir.path);
 	TRY(error_wrap(io_write_all(draft.fd, bytes, size), "%s", run->dir.path));
-	return draft_publish(&draft, start_s, ret_path);
+	return period_dir_publish(&run->dir, &draft, start_ns, ret_path);
 }
 
-/* A report takes a file's time for the moment when sampling stopped. */
 static struct error *publish(void *context, const struct recorder_result *result, char **ret_path)
 {
 	struct run *run = context;
-	uint64_t to_unix_ns = (uint64_t)g_get_real_time() * 1000 - now_ns();
-	int64_t start_s = (int64_t)((result->start_ns + to_unix_ns) / SECOND_NS);
-	struct timespec end = timespec_from_ns(result->end_ns + to_unix_ns);
 
-	futimens(run->recording.fd, (struct timespec[]){ end, end });
-	return run->periods->format == PERIODS_AS_PPROF ? publish_pprof(run, start_s, ret_path)
-							: draft_publish(&run->recording, start_s, ret_path);
+	return run->periods->format == PERIODS_AS_PPROF
+		       ? publish_pprof(run, result->start_ns, ret_path)
+		       : period_dir_publish(&run->dir, &run->recording, result->start_ns, ret_path);
+}
+
+static struct error *follow_directory(void *context)
+{
+	return period_dir_follow(&((struct run *)context)->dir);
 }
 
 static int record_period(void *context, const struct turn *turn)
@@ -115,7 +117,7 @@ static int record_period(void *context, const struct turn *turn)
 	struct record_flags *flags = run->flags;
 
 	period_dir_leave_lock(&run->dir);
-	int status = message_failure(draft_init(&run->recording, &run->dir));
+	int status = message_failure(period_dir_draft(&run->dir, &run->recording));
 	flags->options.turn = turn;
 	flags->options.draft_fd = run->recording.fd;
 	flags->options.duration_ns = turn->length_ns;
@@ -160,8 +162,14 @@ int record_periods(const struct period_flags *periods, struct record_flags *flag
 	g_autoptr(GArray) pid_fds = g_array_new(FALSE, FALSE, sizeof(int));
 	struct run run = { periods, flags, { -1, -1 }, pid_fds };
 	struct rota_options rota = {
-		periods->every_ns,   flags->options.duration_ns, record_period, has_target, &run,
-		&warnings_to_stderr,
+		.every_ns = periods->every_ns,
+		.duration_ns = flags->options.duration_ns,
+		.max_size = flags->options.max_size,
+		.prepare = follow_directory,
+		.run = record_period,
+		.has_target = has_target,
+		.context = &run,
+		.warnings = &warnings_to_stderr,
 	};
 
 	g_array_set_clear_func(pid_fds, (GDestroyNotify)fd_release);

@@ -13,8 +13,11 @@ struct output {
 	const char *path; /* Borrowed. */
 	char *draft_path; /* Until it is committed. */
 	int directory_fd; /* While there is a draft. */
+	bool is_claimed; /* No other recorder can take its name, as long as @claim_fd is open. */
+	int claim_fd;
 };
 
+/* It fails while another recorder writes to @path, whose file would be lost. */
 struct error *output_init(struct output *output, const char *path);
 /* Borrows @fd, a file that the caller will name. @path is for messages. */
 struct error *output_init_draft(struct output *output, int fd, const char *path);
@@ -24,6 +27,9 @@ void output_deinit(struct output *output);
 
 /* Gives the file its name, and an earlier file of that name the ending ".old". */
 struct error *output_commit(struct output *output);
+
+/* The recording is whole: it goes to sudo's caller, and another recorder may take its name. */
+void output_finish(struct output *output);
 
 /* How much more may be written. */
 uint64_t output_room(const struct output *output);

@@ -4,6 +4,8 @@
  *
  *     prepare | sample          | finish
  *                 prepare, wait | sample          | finish
+ *
+ * When a period's file nears its size limit, the next starts as soon as it is ready, and then that one stops.
  */
 #pragma once
 
@@ -15,16 +17,23 @@
 /* What a period's process is told. It leaves SIGINT, SIGTERM and SIGHUP to the rota. */
 struct turn {
 	uint64_t start_ns, length_ns; /* It starts then, or as soon after that as it is ready. */
-	int stop_fd; /* Becomes readable when the run is to end. */
+	uint64_t max_size; /* Or 0. */
+	int stop_fd; /* Becomes readable when the period is to end. */
+	int start_fd; /* Becomes readable when it is to start before its time. */
 	int news_fd;
 };
 
 /* Tells the rota that sampling has started. */
 void turn_announce(const struct turn *turn, uint64_t start_ns);
+/* To be called after each drain while it samples. @is_full: it takes no more samples. */
+void turn_report_size(const struct turn *turn, uint64_t size, bool is_full);
 
 struct rota_options {
 	uint64_t every_ns;
 	uint64_t duration_ns; /* Of all periods together, or 0. */
+	uint64_t max_size; /* Of a period's file, or 0. */
+	/* Before each period is forked. A failure ends the run. */
+	struct error *(*prepare)(void *context);
 	/* In the period's process. Returns its exit status, and has said why if that is not 0. */
 	int (*run)(void *context, const struct turn *turn);
 	bool (*has_target)(void *context);

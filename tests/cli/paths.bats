@@ -62,6 +62,64 @@ victim_is_untouched() {
 	refused 1 "Too many levels of symbolic links" report -o loop
 }
 
+@test "what -o writes is private whatever the umask or the file before it, and under sudo is the caller's" {
+	((!EUID)) || skip "only root can give a file away"
+	local command
+	umask 0
+	echo 'sample 1 u 10 10 0 16' | forge > kvmprof.data
+	for command in report 'report --format html' 'report --format pprof' script info buildid-list 'diff kvmprof.data kvmprof.data'; do
+		rm -f new old
+		echo earlier > old
+		# shellcheck disable=SC2086 # A command and its flags.
+		kvmprof $command -o old && SUDO_UID=12345 SUDO_GID=54321 kvmprof $command -o new
+		same "$(stat -c '%u:%g %a' old new)" '0:0 600' '12345:54321 600'
+		run -1 grep -x earlier old
+	done
+	SUDO_UID=12345 kvmprof report -o /dev/null
+	same "$(stat -c %u /dev/null)" 0
+}
+
+@test "under sudo a recording is the caller's" {
+	needs_recording
+	((!EUID)) || skip "only root can give a file away"
+	SUDO_UID=12345 SUDO_GID=54321 kvmprof record -- true
+	same "$(stat -c '%u:%g %a' kvmprof.data)" '12345:54321 600'
+}
+
+@test "a report that cannot be written whole leaves the earlier file" {
+	echo 'sample 1 u 10 10 0 16' | forge > kvmprof.data
+	echo earlier > page.html
+	run -1 bash -c 'trap "" XFSZ; ulimit -f 1; kvmprof report --format html -o page.html'
+	contains "$output" 'cannot write page.html: File too large'
+	same "$(cat page.html)" earlier
+}
+
+@test "a second recorder on one name is refused until the first has ended, and no recording is lost" {
+	needs_recording
+	mkfifo go
+	kvmprof record -B -- sh -c 'touch started; read -r _ < go' &
+	local first=$!
+	await test -e started -a -e kvmprof.data
+	refused 1 'another kvmprof is recording to kvmprof.data' record -B -- true
+	refused 1 'another kvmprof is recording to ./kvmprof.data.old' record -B -o ./kvmprof.data.old -- true
+	kvmprof record -B -o other.data -- true
+	echo > go
+	wait $first
+	kvmprof record -B -- true
+	contains "$(kvmprof info -i kvmprof.data.old)" 'touch started'
+}
+
+@test "a day of periods is more files than the usual limit on descriptors, and is merged all the same" {
+	(($(ulimit -Hn) >= 256)) || skip "the hard limit on descriptors is too low"
+	local inputs
+	echo 'sample 1 u 10 10 0 16' | forge > kvmprof.data
+	for _ in $(seq 100); do
+		inputs+=(-i "$(mktemp -p .)")
+		cp kvmprof.data "${inputs[-1]}"
+	done
+	same "$(ulimit -Sn 64; count machine host "${inputs[@]}")" 100
+}
+
 @test "the build-id cache is not written through another user's link, at its top or inside it" {
 	prepare
 	refused 1 "way $REFUSAL" buildid-cache --buildid-dir way --add "$SUBJECT"

@@ -13,9 +13,24 @@ teardown() {
 	end_jobs
 }
 
-# usage: has_files N     At least so many, hidden ones included.
+# All but the periods' order, and hidden ones too.
+files() {
+	find out -type f ! -name ".$PREFIX-order" 2> /dev/null
+}
+
+# usage: has_files N     At least so many.
 has_files() {
-	(($(find out -type f 2> /dev/null | wc -l) >= $1))
+	(($(files | wc -l) >= $1))
+}
+
+# The names of the periods in the log, as they were written.
+logged() {
+	grep -o "$PREFIX.*Z.data" log
+}
+
+# usage: has_logged N     At least so many periods.
+has_logged() {
+	(($(logged | wc -l) >= $1))
 }
 
 # usage: periods_of PID     The processes of its periods, the oldest first.
@@ -53,7 +68,7 @@ is_complete() {
 	subject 60000 &
 	kvmprof record -p $! -g --every 1s --duration 2 --format pprof -o out 2> log
 	local files=(out/"$PREFIX"-*Z.pb.gz) file
-	same "$(find out -type f | wc -l) ${#files[@]}" '2 2'
+	same "$(files | wc -l) ${#files[@]}" '2 2'
 	for file in "${files[@]}"; do
 		go tool pprof -raw "$file" > raw.txt
 		contains "$(cat raw.txt)" "host:[$(uname -n)]"
@@ -73,8 +88,8 @@ is_complete() {
 	ln -s precious "out/$PREFIX-20190101T000000Z.data"
 	kvmprof record -a -B --every 1s --duration 3 --keep 2 -o out 2> log
 	local newest
-	mapfile -t newest < <(grep -o "$PREFIX.*Z.data" log | sort | tail -n +2)
-	same "$(ls -A out)" "$(printf '%s\n' "${others[@]}" "${newest[@]}" "$PREFIX-20190101T000000Z.data" | sort)"
+	mapfile -t newest < <(logged | sort | tail -n +2)
+	same "$(ls -A out)" "$(printf '%s\n' "${others[@]}" "${newest[@]}" ".$PREFIX-order" "$PREFIX-20190101T000000Z.data" | sort)"
 	same ${#newest[@]} 2
 }
 
@@ -85,6 +100,84 @@ is_complete() {
 	is_complete out/*
 }
 
+@test "--keep keeps the newest periods when the clock steps back an hour during the run, and in the next run" {
+	gcc -shared -fPIC -o clock.so -x c - <<- 'END'
+		#include <sys/syscall.h>
+		#include <sys/time.h>
+		#include <time.h>
+		#include <unistd.h>
+		int clock_gettime(clockid_t clock, struct timespec *time)
+		{
+			int status = syscall(SYS_clock_gettime, clock, time);
+			time->tv_sec -= clock == CLOCK_REALTIME && !access("stepped", F_OK) ? 3600 : 0;
+			return status;
+		}
+		int gettimeofday(struct timeval *time, void *zone)
+		{
+			int status = syscall(SYS_gettimeofday, time, zone);
+			time->tv_sec -= access("stepped", F_OK) ? 0 : 3600;
+			return status;
+		}
+	END
+	local with_clock=(env LD_PRELOAD="$PWD/clock.so" ASAN_OPTIONS="${ASAN_OPTIONS:-}:verify_asan_link_order=0")
+	"${with_clock[@]}" kvmprof record -a -B --every 1s --keep 3 -o out 2> log &
+	await has_logged 2
+	touch stepped
+	await has_logged 5
+	kill $!
+	wait $!
+	[[ $(logged | tail -n 1) < $(logged | head -n 1) ]]
+	same "$(ls out)" "$(logged | tail -n 3 | sort)"
+	"${with_clock[@]}" kvmprof record -a -B --every 1s --duration 0.1 --keep 3 -o out 2>> log
+	same "$(ls out)" "$(logged | tail -n 3 | sort)"
+}
+
+@test "--keep removes nothing in a run that writes nothing" {
+	mkdir out
+	touch "out/$PREFIX"-2020010{1,2,3}T000000Z.data
+	refused 1 'event "cyclops": unknown' record -a -e cyclops --every 1s --keep 1 -o out
+	same "$(ls out)" "$PREFIX"-2020010{1,2,3}T000000Z.data
+}
+
+@test "a run goes on when its directory is moved or removed, and ends with an error if none can be made" {
+	timeout -s KILL 100 kvmprof record -a -B --every 1s -o out 2> log &
+	local run=$! status=0
+	await has_logged 1
+	mv out moved
+	mkdir -p out
+	await has_files 2
+	mv out removed
+	rm -r removed
+	await has_files 2
+	same "$(grep -vc 'Z.data: \|between two periods' log)" 0
+	is_complete "$(files | head -n 1)"
+	until touch out && [ -f out ]; do mv out "$(mktemp -d -p .)"; done
+	wait $run || status=$?
+	same $status 1
+	contains "$(tail -n 1 log)" "cannot write in out: Not a directory"
+}
+
+@test "a period that nears --max-size hands over to the next at once" {
+	subject 60000 &
+	local file
+	kvmprof record -p $! -B --no-stacks --duration 0.1 -o small.data
+	local limit=$(($(stat -c %s small.data) + 800000))
+	kvmprof record -p $! -B --no-stacks -F 5000 --every 1h --max-size $limit -o out 2> log &
+	await has_logged 2
+	kill $!
+	wait $!
+	for file in out/*; do
+		is_complete "$file"
+		holds "$(stat -c %s "$file") <= $limit"
+	done
+}
+
+@test "under sudo the periods, and a directory that is made for them, are the caller's" {
+	((!EUID)) || skip "only root can give a file away"
+	SUDO_UID=12345 SUDO_GID=54321 kvmprof record -a -B --every 1s --duration 2 --keep 1 -o out
+	same "$(stat -c '%u:%g %a' out out/*)" '12345:54321 700' '12345:54321 600'
+}
+
 @test "a reader never sees a partial file, and a second run is kept out" {
 	kvmprof record -a -B --every 1s -o out &
 	local run=$! file
@@ -92,7 +185,7 @@ is_complete() {
 	refused 1 "another kvmprof is recording into out" record -a --every 1s -o out
 	until has_files 3; do
 		kill -0 $run
-		for file in $(find out -type f | sort | tail -n 1); do is_complete "$file"; done
+		for file in $(files | sort | tail -n 1); do is_complete "$file"; done
 	done
 }
 
@@ -125,11 +218,11 @@ is_complete() {
 	contains "$(cat log)" "a period is lost: Killed"
 	read -ra pids <<< "$(periods_of $run)"
 	local before file
-	before=$(find out -type f | wc -l)
+	before=$(files | wc -l)
 	kill -KILL $run
 	await has_files $((before + 1))
 	await sh -c 'for pid; do ! grep -qs "State:.[^Z]" /proc/$pid/status || exit 1; done' - "${pids[@]}"
-	while read -r file; do is_complete "$file"; done < <(find out -type f)
+	while read -r file; do is_complete "$file"; done < <(files)
 	kvmprof record -a -B --every 1s --duration 0.1 -o out
 }
 
@@ -196,6 +289,7 @@ is_complete() {
 	sed "s|=/usr/bin/kvmprof |=$(command -v kvmprof) |" "$unit" > kvmprof-record.service
 	run -0 systemd-analyze verify --recursive-errors=no ./kvmprof-record.service
 	same "$output" ''
+	run -1 grep '^Condition.*/dev/' "$unit"
 	read -ra flags < <(sed -n 's/.*"KVMPROF_FLAGS=\(.*\)"/\1/p' "$unit")
 	kvmprof record -o out "${flags[@]}" -a --duration 0.2
 	gzip -t out/*.pb.gz

@@ -10,10 +10,11 @@ load lab
 	lab "trap 'kill -STOP $pid' EXIT; kill -CONT $pid
 		setpriv --bounding-set=-all${capabilities,,} kvmprof record -g -F 499 --every 4s --duration 8 -o /out/periods"
 	mv "$LAB/periods" .
-	same "$(find periods -type f | wc -l)" 2
+	same "$(find periods -type f ! -name '.*-order' | wc -l)" 2
 	for file in periods/kvmprof-lab-*Z.data; do
 		names_match_kallsyms db "$LAB/guestmount/$pid/proc/kallsyms" -i "$file"
-		grep -qE '^db;workload;.*;main;kernel_work;.*;vfs_read;.*chacha_permute' <(kvmprof report -i "$file" --format folded)
+		kvmprof report -i "$file" --format folded > folded.txt
+		grep -qE '^db;workload;.*;main;kernel_work;.*;vfs_read;.*chacha_permute' folded.txt
 		holds "$(count dso,symbol '\[kvm(_amd)?\],[a-z_].*' -i "$file") > 0"
 	done
 }
