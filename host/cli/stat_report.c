@@ -55,9 +55,14 @@ static struct error *check_events(const struct analysis *analysis, enum device d
 						  [DEVICE_MMIO] = TRACE_MMIO,
 						  [DEVICE_MSR] = TRACE_MSR };
 	const struct exits *exits = analysis->pipeline->exits;
+	const char *arch = analysis->pipeline->recording->metadata.arch;
 
 	if (exits && exits->context.traces.has[needed[device]])
 		return NULL;
+	if (!exits && arch && !g_regex_match_simple("^(x86|i.86|amd64|aarch64|arm64)", arch, 0, 0))
+		return error_new(
+			"%s was recorded on %s, and kvmprof can read only the exits of x86 and arm64",
+			analysis->input, arch);
 	return error_new("%s has no %s events. Record with kvmprof stat record, or with --exits",
 			 analysis->input, trace_types[exits ? needed[device] : TRACE_EXIT].name);
 }

@@ -43,6 +43,7 @@ const struct reason *causes_reason(struct causes *causes, struct tracing *tracin
 {
 	static const char *const halts[] = { "HLT", "hlt", "idle-halt", "WFx", "vmgexit_ap_hlt_loop", NULL };
 	static const char *const from_host[] = { "EXTERNAL_INTERRUPT", "interrupt", "nmi", "IRQ", NULL };
+	static const char *const entries[] = { "vmrun", "VMLAUNCH", "VMRESUME", NULL };
 	uint64_t code[] = { trace_get(exit, FIELD_REASON),
 			    trace_get(exit, trace_has(exit, FIELD_ISA) ? FIELD_ISA : FIELD_ARM_KIND) };
 	uint32_t id = intern_add(&causes->reason_codes, code);
@@ -55,7 +56,7 @@ const struct reason *causes_reason(struct causes *causes, struct tracing *tracin
 	const char *name = text_intern(causes->strings, printed ? g_strstrip(printed) : number);
 	g_autofree char *mark = g_strdup_printf("[exit: %s]", name);
 	struct reason reason = { name, text_intern(causes->strings, mark), g_strv_contains(halts, name),
-				 g_strv_contains(from_host, name) };
+				 g_strv_contains(from_host, name), g_strv_contains(entries, name) };
 	g_ptr_array_add(causes->reasons, g_memdup2(&reason, sizeof(reason)));
 	return causes->reasons->pdata[id];
 }

@@ -7,6 +7,36 @@ static void vcpu_destroy(void *pointer)
 	g_free(pointer);
 }
 
+static void add_stretch(const struct time_bins *bins, struct vcpu *vcpu, int state, uint64_t from_ns,
+			uint64_t until_ns)
+{
+	if (!vcpu->binned_ns)
+		vcpu->binned_ns = g_malloc0_n(TIME_BINS, sizeof(*vcpu->binned_ns));
+	for (uint32_t bin = time_bin_of(bins, from_ns); from_ns < until_ns; bin++) {
+		uint64_t to_ns = bin + 1 == TIME_BINS
+					 ? until_ns
+					 : MIN(until_ns, bins->start_ns + (bin + 1) * bins->width_ns);
+		vcpu->binned_ns[bin][state] += (double)(to_ns - from_ns);
+		from_ns = to_ns;
+	}
+}
+
+static void take_wait(void *context, void *owner, enum wait_cause cause, uint64_t start_ns, uint64_t ns)
+{
+	static const enum vcpu_state states[] = { [WAIT_THROTTLED] = STATE_THROTTLED,
+						  [WAIT_BEHIND_TASKS] = STATE_WAITING,
+						  [WAIT_UNKNOWN] = STATE_UNKNOWN };
+	const struct exits *exits = context;
+	struct vcpu *vcpu = owner;
+
+	vcpu->time.ns[states[cause]] += ns;
+	vcpu->time.released_ns += ns;
+	if (!exits->bins.width_ns)
+		return;
+	add_stretch(&exits->bins, vcpu, states[cause], start_ns, start_ns + ns);
+	vcpu->spread_ns[states[cause]] += ns;
+}
+
 struct exits *exits_create(const struct recording *recording, struct stacks *stacks)
 {
 	struct machines *machines = stacks->sites->machines;
@@ -22,11 +52,12 @@ struct exits *exits_create(const struct recording *recording, struct stacks *sta
 	struct exits *exits = g_new(struct exits, 1);
 	*exits = (struct exits){ { stacks, traces },
 				 .vcpus = g_ptr_array_new_with_free_func(vcpu_destroy),
-				 .guest_flag_is_loose = !g_strcmp0(recording->metadata.arch, "aarch64") &&
-							traces.has[TRACE_ENTRY] };
+				 .is_arm64 = !g_strcmp0(recording->metadata.arch, "aarch64") ||
+					     !g_strcmp0(recording->metadata.arch, "arm64") };
+	quotas_init(&exits->quotas, machines->strings, (struct wait_sink){ take_wait, exits });
 	causes_init(&exits->context.causes, machines->strings);
 	blind_spots_init(&exits->context.spots, &recording->losses);
-	schedule_init(&exits->schedule, &machines->host->threads, &exits->context.spots,
+	schedule_init(&exits->schedule, &machines->host->threads, &exits->context.spots, &exits->quotas,
 		      traces.has[TRACE_WAKE]);
 	return exits;
 }
@@ -34,6 +65,7 @@ struct exits *exits_create(const struct recording *recording, struct stacks *sta
 void exits_destroy(struct exits *exits)
 {
 	schedule_deinit(&exits->schedule);
+	quotas_deinit(&exits->quotas);
 	g_ptr_array_unref(exits->vcpus);
 	blind_spots_deinit(&exits->context.spots);
 	causes_deinit(&exits->context.causes);
@@ -62,26 +94,14 @@ static struct vcpu *vcpu_of(struct exits *exits, struct runner *runner, struct t
 	return runner->owner;
 }
 
-static void add_stretch(const struct time_bins *bins, struct vcpu *vcpu, int state, uint64_t from_ns,
-			uint64_t until_ns)
-{
-	for (uint32_t bin = time_bin_of(bins, from_ns); from_ns < until_ns; bin++) {
-		uint64_t to_ns = bin + 1 == TIME_BINS
-					 ? until_ns
-					 : MIN(until_ns, bins->start_ns + (bin + 1) * bins->width_ns);
-		vcpu->binned_ns[bin][state] += (double)(to_ns - from_ns);
-		from_ns = to_ns;
-	}
-}
-
 /* The time that a vCPU has gained ends now. Between two of KVM's events a thread runs, sleeps and then waits
- * for a CPU, which is the order of the states. */
+ * for a CPU, which is the order of the states. A held wait is added when its cause is known. */
 static void add_to_timeline(const struct time_bins *bins, struct vcpu *vcpu, uint64_t now_ns)
 {
 	if (!bins->width_ns)
 		return;
-	if (!vcpu->binned_ns)
-		vcpu->binned_ns = g_malloc0_n(TIME_BINS, sizeof(*vcpu->binned_ns));
+	now_ns -= MIN(vcpu->time.held_ns - vcpu->spread_held_ns, now_ns);
+	vcpu->spread_held_ns = vcpu->time.held_ns;
 	for (int state = STATE_COUNT; state--;) {
 		uint64_t from_ns = now_ns - MIN(vcpu->time.ns[state] - vcpu->spread_ns[state], now_ns);
 		add_stretch(bins, vcpu, state, from_ns, now_ns);
@@ -98,6 +118,8 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 	struct vcpu *vcpu = vcpu_of(exits, runner, thread, now_ns);
 
 	thread->sampled = true;
+	exits->guest_flag_is_loose |= exits->is_arm64 && trace.layout->kind == TRACE_ENTRY;
+	vcpu->pairing.waited_ns = runner->waited_ns;
 	pairing_step(&vcpu->pairing, &exits->context, thread, trace);
 	if (trace.layout->kind == TRACE_STACK)
 		return;
@@ -171,6 +193,12 @@ void exits_observe(struct exits *exits, const struct record *record)
 	case PERF_RECORD_EXIT:
 		end_thread(exits, record->task.tid, now_ns);
 		break;
+	case RECORD_NOTE:
+		if (record->note->kind == NOTE_QUOTA) {
+			schedule_charge_waiters(&exits->schedule, now_ns);
+			quotas_apply(&exits->quotas, record->note);
+		}
+		break;
 	default:
 		break;
 	}
@@ -219,6 +247,8 @@ void exits_settle(struct exits *exits, bool for_good)
 		if (for_good)
 			pairing_end(&vcpu->pairing, &exits->context);
 	}
+	if (for_good)
+		quotas_finish(&exits->quotas);
 }
 
 void exits_forget_times(struct exits *exits)
@@ -227,7 +257,7 @@ void exits_forget_times(struct exits *exits)
 		struct vcpu *vcpu = exits->vcpus->pdata[i];
 		memset(vcpu->time.ns, 0, sizeof(vcpu->time.ns));
 		g_array_set_size(vcpu->time.rivals, 0);
-		if (vcpu->has_ended)
+		if (vcpu->has_ended && vcpu->time.released_ns == vcpu->time.held_ns)
 			g_ptr_array_remove_index(exits->vcpus, i);
 	}
 }

@@ -12,19 +12,21 @@ struct vcpu {
 	bool has_ended;
 	/* With a timeline: its time in each state in each bin, and how much of @time is in those. */
 	double (*binned_ns)[STATE_COUNT];
-	uint64_t spread_ns[STATE_COUNT];
+	uint64_t spread_ns[STATE_COUNT], spread_held_ns;
 };
 
 struct exits {
 	struct pairing_context context;
 	struct schedule schedule;
+	struct quotas quotas;
 	GPtrArray *vcpus; /* In the order that they were met. */
 	uint64_t end_ns;
 	struct time_bins bins;
-	bool guest_flag_is_loose;
+	bool is_arm64;
+	bool guest_flag_is_loose; /* A sample between an exit and its entry can be marked as the guest's. */
 };
 
-/* NULL for a recording with no kvm_exit event. Borrows both. */
+/* NULL for a recording with no kvm_exit event that can be read. Borrows both. */
 struct exits *exits_create(const struct recording *recording, struct stacks *stacks);
 void exits_destroy(struct exits *exits);
 
@@ -40,5 +42,5 @@ struct pairing *exits_open_on(struct exits *exits, int32_t tid);
 /* Brings each vCPU's time up to the end. With @for_good, the exits that are open get no entry. */
 void exits_settle(struct exits *exits, bool for_good);
 
-/* Starts the times anew, and drops the vCPUs that have ended. */
+/* Starts the times anew, and drops the vCPUs that have ended and whose waits are all explained. */
 void exits_forget_times(struct exits *exits);

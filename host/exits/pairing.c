@@ -69,7 +69,7 @@ static uint64_t duration(const struct pairing *pairing, const struct pairing_con
 }
 
 static void deliver(struct pairing *pairing, struct pairing_context *context, struct access access,
-		    uint64_t start_ns, const struct record *end)
+		    struct moment start, const struct record *end)
 {
 	const struct exit_sink *sink = &context->sink;
 	struct cause cause = pairing->cause;
@@ -80,14 +80,17 @@ static void deliver(struct pairing *pairing, struct pairing_context *context, st
 		return;
 	cause.access = access;
 	exit->at.cause = causes_add(&context->causes, &cause);
-	exit->duration_ns = duration(pairing, context, start_ns, end);
+	exit->duration_ns = duration(pairing, context, start.time_ns, end);
+	exit->waited_ns = exit->duration_ns == NO_DURATION
+				  ? 0
+				  : MIN(pairing->waited_ns - start.waited_ns, exit->duration_ns);
 	sink->take(sink->context, exit);
 }
 
 static void end_access(struct pairing *pairing, struct pairing_context *context, const struct record *end)
 {
 	if (pairing->access.device)
-		deliver(pairing, context, pairing->access, pairing->access_ns, end);
+		deliver(pairing, context, pairing->access, pairing->access_start, end);
 	pairing->access.device = DEVICE_NONE;
 }
 
@@ -98,7 +101,7 @@ static void end_exit(struct pairing *pairing, struct pairing_context *context, c
 	place(pairing, context);
 	end_access(pairing, context, entry);
 	if (!context->sink.device)
-		deliver(pairing, context, pairing->cause.access, pairing->exit.time_ns, entry);
+		deliver(pairing, context, pairing->cause.access, pairing->start, entry);
 	pairing->is_open = false;
 }
 
@@ -146,6 +149,27 @@ static void locate_exit(struct pairing *pairing, struct sites *sites, struct thr
 	pairing->last_address = address;
 }
 
+/* The outer guest's symbols and tasks say nothing of such an exit. @mark is one of the chain's markers. */
+static void mark_nested(struct pairing *pairing, struct sites *sites, struct thread *thread, uint64_t mark)
+{
+	thread->guest_task = NULL;
+	sites_locate(sites, thread, SPACE_MARK, mark, SITE_EXACT, &pairing->site);
+	pairing->exit.at.callers = NO_STACK;
+	pairing->exit.at.task = 0;
+	pairing->last_address = 0;
+}
+
+/* Without kvm_nested_vmexit, any exit of a vCPU that has entered a guest of its own may be that guest's. */
+static uint64_t find_nesting(struct pairing *pairing, const struct traces *traces)
+{
+	bool enters_guest = pairing->cause.reason->enters_guest;
+
+	pairing->runs_guests |= enters_guest;
+	if (pairing->exit.has_stack)
+		return pairing->stack_is_nested ? CONTEXT_NESTED : 0;
+	return pairing->runs_guests && !enters_guest && !traces->has[TRACE_NESTED] ? CONTEXT_CUT : 0;
+}
+
 static void begin_exit(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
 		       struct trace trace)
 {
@@ -158,6 +182,7 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 	pairing->is_open = true;
 	pairing->is_placed = pairing->has_read = false;
 	pairing->whole_stack = NO_STACK;
+	pairing->start = (struct moment){ record->time_ns, pairing->waited_ns };
 	pairing->exit = (struct exit){
 		.at = { thread->id, .callers = has_stack ? pairing->stack_callers : NO_STACK,
 			record->event->index, record->cpu,
@@ -177,8 +202,9 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 	}
 	machine_note_activity(machines_guest_of(sites->machines, thread->process), record->time_ns);
 	locate_exit(pairing, sites, thread, trace);
-	if (has_stack && pairing->stack_is_nested)
-		sites_locate(sites, thread, SPACE_MARK, CONTEXT_NESTED, SITE_EXACT, &pairing->site);
+	uint64_t nesting = find_nesting(pairing, &context->traces);
+	if (nesting)
+		mark_nested(pairing, sites, thread, nesting);
 }
 
 static void take_stack(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
@@ -212,12 +238,11 @@ static void take_access(struct pairing *pairing, struct pairing_context *context
 		return;
 	end_access(pairing, context, NULL);
 	if (device == DEVICE_MMIO && flag == MMIO_READ) {
-		deliver(pairing, context, access, pairing->exit.time_ns,
-			pairing->has_read ? NULL : trace.record);
+		deliver(pairing, context, access, pairing->start, pairing->has_read ? NULL : trace.record);
 		pairing->has_read = true;
 	} else {
 		pairing->access = access;
-		pairing->access_ns = trace.record->time_ns;
+		pairing->access_start = (struct moment){ trace.record->time_ns, pairing->waited_ns };
 	}
 }
 
@@ -249,8 +274,7 @@ static void take_detail(struct pairing *pairing, struct pairing_context *context
 					 .address = trace_get(trace, FIELD_ADDRESS) };
 		break;
 	case TRACE_NESTED:
-		sites_locate(context->stacks->sites, thread, SPACE_MARK, CONTEXT_NESTED, SITE_EXACT,
-			     &pairing->site);
+		mark_nested(pairing, context->stacks->sites, thread, CONTEXT_NESTED);
 		break;
 	default:
 		break;

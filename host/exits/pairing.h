@@ -13,6 +13,7 @@ struct exit {
 	struct attributed at;
 	uint32_t mark; /* The site of its reason's frame. Only with stacks. */
 	uint64_t time_ns, duration_ns;
+	uint64_t waited_ns; /* Of its duration: the thread could run, but had no CPU or no quota. */
 	struct fault fault;
 	bool is_halt, has_stack;
 	bool borrows_address; /* The CPU kept none, so it has that of the exit before. */
@@ -35,16 +36,24 @@ struct pairing_context {
 	struct exit_sink sink;
 };
 
+/* When something began on a thread, and how long that thread had waited in all by then. */
+struct moment {
+	uint64_t time_ns, waited_ns;
+};
+
 struct pairing {
+	uint64_t waited_ns; /* In all so far. The caller keeps it up to date. */
+	bool runs_guests;
 	bool is_open, is_placed;
 	struct exit exit;
+	struct moment start;
 	struct cause cause;
 	struct site_key site;
 	uint64_t last_address;
 	uint32_t whole_stack; /* Up to its mark, once a host's sample has needed it. */
 
 	struct access access; /* The latest of the kind that is wanted. */
-	uint64_t access_ns;
+	struct moment access_start;
 	bool has_read;
 
 	/* From the sample of a stack, for the exit that follows it. */

@@ -1,13 +1,12 @@
 #include "host/exits/schedule.h"
 
 /*
- * The kernel has no event for throttling. But it leaves a CPU idle beside a runnable thread only then, or
- * while the CPU wakes up for a thread that was just put on it.
+ * The kernel leaves a CPU idle beside a runnable thread only if that is throttled, or while the CPU wakes up
+ * for a thread that was just put on it. In a recording without quotas this is the only sign of throttling.
  */
 enum {
 	IDLE_AFTER_PREEMPTION_NS = 200000,
 	IDLE_AFTER_WAKING_NS = 10000000,
-	RIVALS_SEARCHED = 64,
 };
 
 struct cpu {
@@ -27,9 +26,12 @@ static void cpu_clear(void *pointer)
 }
 
 void schedule_init(struct schedule *schedule, struct threads *threads, const struct blind_spots *spots,
-		   bool sees_wakes)
+		   struct quotas *quotas, bool sees_wakes)
 {
-	*schedule = (struct schedule){ threads, spots, sees_wakes,
+	*schedule = (struct schedule){ threads,
+				       spots,
+				       quotas,
+				       sees_wakes,
 				       .runners = g_hash_table_new_full(NULL, NULL, NULL, runner_destroy),
 				       .cpus = g_array_new(FALSE, TRUE, sizeof(struct cpu)) };
 	g_array_set_clear_func(schedule->cpus, cpu_clear);
@@ -63,17 +65,18 @@ struct runner *schedule_runner(struct schedule *schedule, int32_t tid)
 	return schedule->recent;
 }
 
-/* A thread may have several elements: the search is short, so that a host with many threads costs no more. */
-static void add_rival(GArray *rivals, const struct thread *thread, uint64_t ns)
+/* Returns false for a thread that has no quota, or none that is known. */
+static bool hold_wait(const struct schedule *schedule, struct runner *runner, uint64_t start_ns,
+		      struct rival rival)
 {
-	for (size_t i = rivals->len; i-- && rivals->len - i <= RIVALS_SEARCHED;) {
-		struct rival *rival = &g_array_index(rivals, struct rival, i);
-		if (rival->thread == thread) {
-			rival->ns += ns;
-			return;
-		}
-	}
-	g_array_append_vals(rivals, &(struct rival){ thread, ns }, 1);
+	struct quota_thread *quota = quotas_find(schedule->quotas, runner->tid);
+
+	if (!quota || !quota->cgroups->len)
+		return false;
+	quotas_hold(schedule->quotas, quota, (struct waiter){ runner->owner, runner->rivals }, runner->cpu,
+		    start_ns, rival);
+	runner->spent.held_ns += rival.ns;
+	return true;
 }
 
 void schedule_watch(struct schedule *schedule, struct runner *runner, GArray *rivals, void *owner,
@@ -86,8 +89,14 @@ void schedule_watch(struct schedule *schedule, struct runner *runner, GArray *ri
 	runner->wait = g_array_new(FALSE, FALSE, sizeof(struct rival));
 	runner->rivals = rivals;
 	runner->owner = owner;
-	if (runner->spent.waiting_ns)
-		add_rival(rivals, NULL, runner->spent.waiting_ns);
+	uint64_t earlier_ns = runner->spent.waiting_ns;
+	if (earlier_ns &&
+	    hold_wait(schedule, runner, now_ns - earlier_ns, (struct rival){ NULL, earlier_ns })) {
+		quota_thread_end_wait(quotas_find(schedule->quotas, runner->tid), false);
+		runner->spent.waiting_ns = 0;
+	} else if (earlier_ns) {
+		rivals_add(rivals, NULL, earlier_ns);
+	}
 	if (runner->state == RUN_WAITING)
 		cpu_at(schedule, runner->cpu)->waiters =
 			g_slist_prepend(cpu_at(schedule, runner->cpu)->waiters, runner);
@@ -97,12 +106,14 @@ static void charge_wait(const struct schedule *schedule, struct runner *runner, 
 {
 	const struct thread *current = cpu_at(schedule, runner->cpu)->current;
 
+	runner->waited_ns += ns;
 	if (!runner->wait) {
 		runner->spent.waiting_ns += ns;
 		return;
 	}
 	runner->idle_ns += current && !current->tid ? ns : 0;
-	add_rival(runner->wait, current, ns);
+	if (!hold_wait(schedule, runner, runner->since_ns, (struct rival){ current, ns }))
+		rivals_add(runner->wait, current, ns);
 }
 
 /* Charges the time up to now to @state.
@@ -125,16 +136,20 @@ static inline void charge(const struct schedule *schedule, struct runner *runner
 	runner->since_ns = now_ns;
 }
 
-static void settle_wait(struct runner *runner)
+static bool cpu_idled(const struct runner *runner)
 {
-	bool throttled =
-		runner->idle_ns > (runner->was_preempted ? IDLE_AFTER_PREEMPTION_NS : IDLE_AFTER_WAKING_NS);
+	return runner->idle_ns > (runner->was_preempted ? IDLE_AFTER_PREEMPTION_NS : IDLE_AFTER_WAKING_NS);
+}
+
+static void settle_wait(const struct schedule *schedule, struct runner *runner)
+{
+	bool throttled = cpu_idled(runner) && !quotas_find(schedule->quotas, runner->tid);
 
 	for (size_t i = 0; runner->wait && i < runner->wait->len; i++) {
 		const struct rival *rival = &g_array_index(runner->wait, struct rival, i);
 		*(throttled ? &runner->spent.throttled_ns : &runner->spent.waiting_ns) += rival->ns;
 		if (!throttled)
-			add_rival(runner->rivals, rival->thread, rival->ns);
+			rivals_add(runner->rivals, rival->thread, rival->ns);
 	}
 	if (runner->wait)
 		g_array_set_size(runner->wait, 0);
@@ -145,7 +160,10 @@ static void move(const struct schedule *schedule, struct runner *runner, enum ru
 	if (runner->wait && runner->state == RUN_WAITING) {
 		struct cpu *old = cpu_at(schedule, runner->cpu);
 		old->waiters = g_slist_remove(old->waiters, runner);
-		settle_wait(runner);
+		settle_wait(schedule, runner);
+		struct quota_thread *quota = quotas_find(schedule->quotas, runner->tid);
+		if (quota)
+			quota_thread_end_wait(quota, cpu_idled(runner));
 	}
 	if (runner->wait && state == RUN_WAITING)
 		cpu_at(schedule, cpu)->waiters = g_slist_prepend(cpu_at(schedule, cpu)->waiters, runner);
@@ -240,11 +258,20 @@ void schedule_migrate(struct schedule *schedule, int32_t tid, uint32_t cpu, uint
 	move(schedule, runner, RUN_WAITING, cpu);
 }
 
+void schedule_charge_waiters(struct schedule *schedule, uint64_t now_ns)
+{
+	for (size_t i = 0; i < schedule->cpus->len; i++) {
+		for (GSList *waiter = g_array_index(schedule->cpus, struct cpu, i).waiters; waiter;
+		     waiter = waiter->next)
+			charge(schedule, waiter->data, RUN_WAITING, now_ns);
+	}
+}
+
 struct spent *schedule_settle(struct schedule *schedule, struct runner *runner, uint64_t now_ns)
 {
 	if (runner->since_ns < now_ns)
 		charge(schedule, runner, runner->state, now_ns);
 	if (runner->state == RUN_WAITING)
-		settle_wait(runner);
+		settle_wait(schedule, runner);
 	return &runner->spent;
 }

@@ -5,15 +5,11 @@
 #pragma once
 
 #include "host/exits/blind_spots.h"
-#include "host/machine/threads.h"
+#include "host/exits/quotas.h"
 
 struct spent {
 	uint64_t running_ns, asleep_ns, waiting_ns, throttled_ns, unknown_ns;
-};
-
-struct rival {
-	const struct thread *thread; /* NULL if it is not known. Its tid is 0 for a CPU that was waking up. */
-	uint64_t ns;
+	uint64_t held_ns; /* Waiting or throttled: struct quotas will say which. */
 };
 
 struct runner {
@@ -28,6 +24,7 @@ struct runner {
 	uint32_t cpu;
 	uint64_t since_ns;
 	struct spent spent; /* Since it was last taken. */
+	uint64_t waited_ns; /* In all, whether behind tasks or throttled. */
 
 	bool was_preempted; /* This and the next two are of the present wait. */
 	uint64_t idle_ns;
@@ -37,8 +34,9 @@ struct runner {
 };
 
 struct schedule {
-	struct threads *threads; /* Borrowed, like the next. */
+	struct threads *threads; /* Borrowed, like the next two. */
 	const struct blind_spots *spots;
+	struct quotas *quotas;
 	bool sees_wakes;
 	uint64_t start_ns;
 	GHashTable *runners; /* By tid. */
@@ -47,7 +45,7 @@ struct schedule {
 };
 
 void schedule_init(struct schedule *schedule, struct threads *threads, const struct blind_spots *spots,
-		   bool sees_wakes);
+		   struct quotas *quotas, bool sees_wakes);
 void schedule_deinit(struct schedule *schedule);
 
 struct runner *schedule_runner(struct schedule *schedule, int32_t tid); /* Made if need be. */
@@ -63,6 +61,9 @@ void schedule_wake(struct schedule *schedule, int32_t tid, uint32_t cpu, uint64_
 void schedule_migrate(struct schedule *schedule, int32_t tid, uint32_t cpu, uint64_t now_ns);
 /* It was seen to run there. */
 void schedule_run(struct schedule *schedule, struct runner *runner, uint32_t cpu, uint64_t now_ns);
+
+/* Brings the waits of all that are watched up to @now_ns. */
+void schedule_charge_waiters(struct schedule *schedule, uint64_t now_ns);
 
 /* Its time up to @now_ns. Whoever takes some of it clears that. */
 struct spent *schedule_settle(struct schedule *schedule, struct runner *runner, uint64_t now_ns);

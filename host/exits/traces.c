@@ -45,6 +45,10 @@ static struct trace_layout find_layout(const struct tracing *tracing, const stru
 		for (char **one = names; *one && !layout.fields[field].size; one++)
 			layout.fields[field] = tracing_find_field(tracing, event, *one);
 	}
+	/* Other architectures have a kvm_exit too, with fields of their own. */
+	if (layout.kind == TRACE_EXIT &&
+	    !(layout.fields[FIELD_REASON].size && layout.fields[FIELD_ADDRESS].size))
+		return (struct trace_layout){ TRACE_NONE };
 	return layout;
 }
 

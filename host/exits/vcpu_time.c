@@ -15,7 +15,7 @@ const struct vcpu_state_name vcpu_state_names[STATE_COUNT] = {
  * poll. */
 static enum vcpu_state running_state(const struct vcpu_time *time, const struct traces *traces)
 {
-	if (time->phase == PHASE_UNSEEN || !traces->has[TRACE_ENTRY])
+	if (time->phase == PHASE_UNSEEN || !traces->has[TRACE_ENTRY] || time->lacks_entries)
 		return STATE_UNKNOWN;
 	if (time->phase == PHASE_GUEST)
 		return STATE_GUEST;
@@ -30,12 +30,14 @@ void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct s
 
 	time->ns[running_state(time, traces)] += spent->running_ns;
 	spent->running_ns = 0;
-	if (!(spent->asleep_ns | spent->waiting_ns | spent->throttled_ns | spent->unknown_ns))
+	if (!(spent->asleep_ns | spent->waiting_ns | spent->throttled_ns | spent->unknown_ns |
+	      spent->held_ns))
 		return;
 	time->ns[idle ? STATE_HALTED : running_state(time, traces)] += spent->asleep_ns;
 	time->ns[STATE_WAITING] += spent->waiting_ns;
 	time->ns[STATE_THROTTLED] += spent->throttled_ns;
 	time->ns[STATE_UNKNOWN] += spent->unknown_ns;
+	time->held_ns += spent->held_ns;
 	*spent = (struct spent){ 0 };
 }
 
@@ -43,7 +45,8 @@ void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct s
 static void end_halt(struct vcpu_time *time, const struct traces *traces, struct spent *spent,
 		     struct trace trace)
 {
-	uint64_t off_cpu_ns = spent->asleep_ns + spent->waiting_ns + spent->throttled_ns + spent->unknown_ns;
+	uint64_t off_cpu_ns = spent->asleep_ns + spent->waiting_ns + spent->throttled_ns + spent->unknown_ns +
+			      spent->held_ns;
 	uint64_t halt_ns = trace_get(trace, FIELD_NS),
 		 ran_ns = MIN(spent->running_ns, halt_ns - MIN(halt_ns, off_cpu_ns));
 
@@ -64,6 +67,9 @@ void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct 
 	/* Where it was before its first event follows from that event, if it is known to have run. */
 	if (time->phase == PHASE_UNSEEN && traces->has_switches)
 		time->phase = kind == TRACE_EXIT ? PHASE_GUEST : calls_kvm ? PHASE_SIGNALLED : PHASE_KVM;
+	if (kind == TRACE_EXIT || kind == TRACE_ENTRY)
+		time->lacks_entries =
+			kind == TRACE_EXIT && time->phase != PHASE_GUEST && time->phase != PHASE_UNSEEN;
 	if (kind == TRACE_HALT_END)
 		end_halt(time, traces, spent, trace);
 	vcpu_time_add(time, traces, spent);

@@ -27,6 +27,7 @@ struct vcpu_time {
 
 	uint64_t ns[STATE_COUNT];
 	GArray *rivals; /* struct rival */
+	uint64_t held_ns, released_ns; /* In all: its waits whose cause was not known at first, and is now. */
 
 	enum vcpu_phase {
 		PHASE_UNSEEN,
@@ -36,6 +37,7 @@ struct vcpu_time {
 		PHASE_SIGNALLED, /* In the hypervisor, which asked for it. A sleep there is a pause. */
 	} phase;
 	bool in_halt; /* Its last exit was one, and KVM has not told of its end. */
+	bool lacks_entries; /* One exit followed another, so it can have been in the guest at any time. */
 };
 
 /* Takes the time up to one of KVM's events, and moves on to what follows that. */

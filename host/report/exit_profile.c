@@ -86,7 +86,7 @@ void exit_profile_add(void *context, const struct exit *exit)
 		g_array_append_vals(profile->buckets, &(struct exit_bucket){ at, exit->mark, exit->is_halt },
 				    1);
 	exit_figures_add(&g_array_index(profile->buckets, struct exit_bucket, id).figures,
-			 (struct exit_figures){ 1, timed, ns, ns });
+			 (struct exit_figures){ 1, timed, ns, ns, exit->waited_ns });
 	if (timed)
 		add_time(profile, id, ns);
 	if (profile->last)

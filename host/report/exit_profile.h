@@ -10,6 +10,7 @@ enum {
 
 struct exit_figures {
 	uint64_t count, timed, total_ns, max_ns;
+	uint64_t waited_ns; /* Of the total: for a host CPU or for quota. */
 };
 
 struct exit_bucket {
@@ -62,5 +63,6 @@ static inline void exit_figures_add(struct exit_figures *sum, struct exit_figure
 	sum->count += more.count;
 	sum->timed += more.timed;
 	sum->total_ns += more.total_ns;
+	sum->waited_ns += more.waited_ns;
 	sum->max_ns = MAX(sum->max_ns, more.max_ns);
 }

@@ -18,6 +18,10 @@ static json_t *make_rows(const struct stat_report *report, const struct exit_tab
 			json_count(row->p50_ns), "p99_ns", json_count(row->p99_ns), "max_ns",
 			json_count(row->figures.max_ns), "halted_ns",
 			json_count(row->figures.total_ns - row->overhead.total_ns));
+		json_object_set_new(object, "waited_ns",
+				    report->pipeline->exits->context.traces.has_switches
+					    ? json_count(row->figures.waited_ns)
+					    : json_null());
 		for (size_t k = 0; k < report->keys.count; k++)
 			json_object_set_new(object, report->keys.at[k]->name,
 					    json_key_value(report->keys.at[k], row->values[k]));

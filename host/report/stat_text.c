@@ -7,6 +7,7 @@
 
 #define LEAST_CULPRIT_PERCENT 1.0
 #define MOST_CULPRITS 10
+#define NOTABLE_WAIT_SHARE 100
 
 struct section {
 	const char *heading; /* Or NULL. */
@@ -119,6 +120,15 @@ static void write_sections(const struct stat_report *report, FILE *out)
 		out);
 }
 
+static bool has_nested_guests(const struct exits *exits)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < exits->vcpus->len; i++)
+		found |= ((const struct vcpu *)exits->vcpus->pdata[i])->pairing.runs_guests;
+	return found;
+}
+
 static void write_remarks(const struct stat_report *report, struct exit_figures shown, FILE *out)
 {
 	const struct traces *traces = &report->pipeline->exits->context.traces;
@@ -133,13 +143,21 @@ static void write_remarks(const struct stat_report *report, struct exit_figures 
 			text, "%" PRIu64 " had no entry after %s%s, and %s counted but not timed. ", untimed,
 			untimed == 1 ? "it" : "them", report->lost ? " or came near a loss" : "",
 			untimed == 1 ? "is" : "are");
+	if (shown.waited_ns && shown.waited_ns >= shown.total_ns / NOTABLE_WAIT_SHARE)
+		g_string_append_printf(
+			text, "Of the %s of all these, %s were waits for a host CPU or for quota. ",
+			text_duration(shown.total_ns).text, text_duration(shown.waited_ns).text);
 	if (report->pipeline->has_stacks && !traces->has[TRACE_STACK])
-		g_string_append(text, "Record with -g --exits for the guests' stacks. ");
+		g_string_append(text,
+				"The recording has no stacks at exits, which need kvmprof's BPF sampler. ");
 	else if (report->pipeline->has_stacks && bare && !profile->last)
 		g_string_append_printf(text,
-				       "%" PRIu64 " of %" PRIu64
-				       " have no stack, as in a storm, and stand under [cut]. ",
+				       "%" PRIu64 " of %" PRIu64 " have no stack, and stand under [cut]. ",
 				       bare, profile->all);
+	if (!traces->has[TRACE_NESTED] && has_nested_guests(report->pipeline->exits))
+		g_string_append(text, "A guest runs guests of its own, and without kvm:kvm_nested_vmexit "
+				      "events their exits look like its own, so all stand under [cut]. "
+				      "kvmprof stat record tells them apart. ");
 	if (text->len) {
 		fputc('\n', out);
 		paragraph_write("", g_strchomp(text->str), report->columns, out);

@@ -1,5 +1,7 @@
 #include "host/report/vcpu_rows.h"
 
+#include "host/base/text.h"
+
 #define LEAST_PERCENT 1.0
 
 enum {
@@ -61,7 +63,8 @@ GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *f
 	for (size_t i = 0; i < pipeline->exits->vcpus->len; i++) {
 		const struct vcpu_time *time = &((const struct vcpu *)pipeline->exits->vcpus->pdata[i])->time;
 		const struct thread *thread = time->thread;
-		struct vcpu_row added = { thread_vm(thread), by_vm ? NO_VCPU : thread->vcpu };
+		struct vcpu_row added = { thread_vm(thread), by_vm ? NO_VCPU : thread->vcpu,
+					  .knows_quotas = true };
 		if (!added.vm || !vcpu_time_total(time) || !filter_accepts_thread(filter, pipeline, thread))
 			continue;
 		uint32_t nameless = !by_vm && thread->vcpu == NO_VCPU ? (uint32_t)thread->tid : 0;
@@ -72,6 +75,10 @@ GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *f
 			g_array_append_val(rows, added);
 		}
 		struct vcpu_row *row = &g_array_index(rows, struct vcpu_row, id);
+		const struct quota_thread *quota = quotas_find(&pipeline->exits->quotas, thread->tid);
+		row->knows_quotas &= quota || !time->ns[STATE_WAITING];
+		if (quota && time->ns[STATE_THROTTLED] && quota->throttler && quota->throttler->path)
+			row->throttler = quota->throttler;
 		row->threads++;
 		row->elapsed_ns += vcpu_time_total(time);
 		for (int state = 0; state < STATE_COUNT; state++)
@@ -96,13 +103,8 @@ static const char *named_rival_text(const struct pipeline *pipeline, const struc
 	return rival->kind == RIVAL_IDLE ? "an idle CPU's wake-up" : "tasks that are not known";
 }
 
-char *vcpu_row_explain_waiting(const struct vcpu_row *row, const struct pipeline *pipeline)
+static void append_rivals(GString *text, const struct vcpu_row *row, const struct pipeline *pipeline)
 {
-	if (vcpu_row_percent(row, row->ns[STATE_WAITING]) < LEAST_PERCENT)
-		return NULL;
-	GString *text = g_string_new(row->vm->label);
-	if (row->vcpu != NO_VCPU)
-		g_string_append_printf(text, "'s vCPU %d", row->vcpu);
 	g_string_append(text, " waited");
 	for (size_t i = 0; i < MIN(row->rivals->len, MOST_RIVALS); i++) {
 		const struct named_rival *rival = &g_array_index(row->rivals, struct named_rival, i);
@@ -111,5 +113,26 @@ char *vcpu_row_explain_waiting(const struct vcpu_row *row, const struct pipeline
 					       vcpu_row_percent(row, rival->ns), i ? "" : "of its time ",
 					       named_rival_text(pipeline, row, rival));
 	}
+	if (!row->knows_quotas)
+		g_string_append(text, ", or for a CPU quota, which this recording cannot tell apart");
+}
+
+char *vcpu_row_explain_waiting(const struct vcpu_row *row, const struct pipeline *pipeline)
+{
+	double throttled = row->throttler ? vcpu_row_percent(row, row->ns[STATE_THROTTLED]) : 0;
+	bool waited = vcpu_row_percent(row, row->ns[STATE_WAITING]) >= LEAST_PERCENT;
+
+	if (throttled < LEAST_PERCENT && !waited)
+		return NULL;
+	GString *text = g_string_new(row->vm->label);
+	if (row->vcpu != NO_VCPU)
+		g_string_append_printf(text, "'s vCPU %d", row->vcpu);
+	if (throttled >= LEAST_PERCENT)
+		g_string_append_printf(
+			text, " was throttled %.1f%% of its time by the cgroup %s, which has %s in each %s%s",
+			throttled, row->throttler->path, text_duration(row->throttler->quota_ns).text,
+			text_duration(row->throttler->period_ns).text, waited ? ", and" : "");
+	if (waited)
+		append_rivals(text, row, pipeline);
 	return g_string_free(g_string_append_c(text, '.'), FALSE);
 }

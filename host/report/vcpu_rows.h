@@ -21,6 +21,8 @@ struct vcpu_row {
 	size_t threads;
 	uint64_t ns[STATE_COUNT], elapsed_ns;
 	GArray *rivals; /* struct named_rival, the largest first. */
+	const struct quota_cgroup *throttler; /* Or NULL. */
+	bool knows_quotas;
 };
 
 /* An array of struct vcpu_row, by VM and index.
@@ -32,5 +34,5 @@ static inline double vcpu_row_percent(const struct vcpu_row *row, uint64_t ns)
 	return row->elapsed_ns ? 100.0 * (double)ns / (double)row->elapsed_ns : 0;
 }
 
-/* A sentence on whom it waited for, or NULL if that was under 1% of its time. The caller frees it. */
+/* What throttled it and whom it waited for, or NULL if each was under 1% of its time. The caller frees it. */
 char *vcpu_row_explain_waiting(const struct vcpu_row *row, const struct pipeline *pipeline);

@@ -3,15 +3,6 @@
 load ../helpers
 load traces
 
-exit_rows() {
-	kvmprof stat report --format csv --sort "$@" | tail -n +2
-}
-
-vcpu_times() {
-	kvmprof stat report --format json | jq -r '.vcpus[0] | to_entries[] |
-		select((.key | endswith("_ns")) and .value > 0) | "\(.key[:-3]) \(.value / 1000)"'
-}
-
 @test "a reason is named by the exit's own instruction set, and one without a name by its number" {
 	traces <<- EOF
 		$(vmx_exit 10 3 10; vmx_exit 20 5 10; vmx_exit 30 1 99)
@@ -125,6 +116,49 @@ devices() {
 	same "$(kvmprof stat report --format json | jq -c '.vcpus[0].behind')" '[{"kind":"task","name":"backup","pid":7,"ns":700000}]'
 }
 
+@test "an exit's wait for a host CPU is told apart from its handling" {
+	traces <<- EOF
+		0 v kvm_entry
+		10 v kvm_exit isa=1 exit_reason=1
+		20 v switch 7 7 preempted
+		900 7 7 0 switch 100 101
+		910 v kvm_entry
+		$(vmx_exit 1000 30 10)
+	EOF
+	same "$(stat_json -c '.rows[] | [.reason, .total_ns, .waited_ns]')" '["EXTERNAL_INTERRUPT",900000,880000]' '["CPUID",30000,0]'
+	contains "$(kvmprof stat report)" 'Of the 930us of all these, 880us were waits for a host CPU'
+}
+
+@test "the time between two exits with no entry is unknown, not KVM's" {
+	printf '%s v kvm_exit isa=1 exit_reason=10\n' 0 1000 2000 3000 | traces
+	same "$(vcpu_times)" 'elapsed 3000' 'unknown 3000'
+	{ echo '0 v kvm_exit isa=1 exit_reason=10'; vmx_exit 1000 0 10; vmx_exit 1500 10 10; } | traces
+	same "$(vcpu_times)" 'elapsed 1510' 'guest 500' 'kvm 10' 'unknown 1000'
+}
+
+@test "an architecture whose exits cannot be read is named" {
+	format kvm/kvm_exit 'sepc:8 scause:8'
+	format kvm/kvm_entry pc:8
+	printf '%s\n' '1 v kvm_exit scause=10' '2 v kvm_entry' | traces riscv64
+	refused 1 'was recorded on riscv64, and kvmprof can read only the exits of x86 and arm64' stat report
+	rm -r events
+	format kvm/kvm_s390_sie_exit icptcode:1
+	echo '1 v kvm_s390_sie_exit icptcode=4' | traces s390x
+	refused 1 'was recorded on s390x' stat report
+}
+
+@test "a nested guest's exits, and those that may be, take no names from the guest that runs it" {
+	printf '%s\n' 'ffffffff81000000 T _text' 'ffffffff81001000 T outer' 'ffffffff81002000 T _etext' > kallsyms
+	local at=guest_rip=0xffffffff81001010
+	{ vmx_exit 10 1 32 $at; vmx_exit 20 1 24 $at; vmx_exit 30 1 10 $at; } > script
+	traces < script
+	same "$(exit_rows reason,symbol --guestkallsyms kallsyms | cut -d, -f7- | sort)" 'CPUID,[cut]' MSR_WRITE,outer VMRESUME,outer
+	contains "$(kvmprof stat report)" 'A guest runs guests of its own'
+	format kvm/kvm_nested_vmexit rip:8
+	{ cat script; echo '30.5 v kvm_nested_vmexit'; vmx_exit 40 1 30 $at; } | sort -n | traces
+	same "$(exit_rows reason,symbol --guestkallsyms kallsyms | cut -d, -f7- | sort)" 'CPUID,[nested guest]' {IO_INSTRUCTION,MSR_WRITE,VMRESUME},outer
+}
+
 @test "--last gives an Intel exception's vector, error code and address" {
 	{
 		vmx_exit 10 1 10
@@ -156,6 +190,8 @@ devices() {
 	EOF
 	same "$(exit_rows vcpu,reason | cut -d, -f2,7-)" 3000,0,DABT_LOW 2000,0,IRQ 50000,0,WFx
 	same "$(rows mode --event cpu-clock)" 1,guest-kernel 2,host-kernel
+	printf '%s\n' '20 v kvm_exit ret=0' '25 v clock 4 0xffff800008010000' '30 v kvm_exit ret=0' | traces aarch64
+	same "$(rows mode --event cpu-clock)" 1,guest-kernel
 }
 
 @test "a host task's name stays text in the report of exits" {

@@ -19,7 +19,7 @@ x86_formats() {
 	format kvm/kvm_exit 'vcpu_id:4 info1:8 isa:4 error_code:4 guest_rip:8 intr_info:4 exit_reason:4 info2:8' \
 		'"reason %s rip 0x%lx", REC->isa == 1 ? __print_symbolic(REC->exit_reason, { 0, "EXCEPTION_NMI" }, '\
 '{ 1, "EXTERNAL_INTERRUPT" }, { 10, "CPUID" }, { 12, "HLT" }, { 30, "IO_INSTRUCTION" }, { 32, "MSR_WRITE" }, '\
-'{ 49, "EPT_MISCONFIG" }) : __print_symbolic(REC->exit_reason, { 10, "read_cr10" }), REC->guest_rip'
+'{ 24, "VMRESUME" }, { 49, "EPT_MISCONFIG" }) : __print_symbolic(REC->exit_reason, { 10, "read_cr10" }), REC->guest_rip'
 	format kvm/kvm_entry vcpu_id:4
 	format kvm/kvm_pio 'port:4 rw:4'
 	format kvm/kvm_mmio 'gpa:8 type:4'
@@ -44,4 +44,21 @@ traces() {
 vmx_exit() {
 	echo "$1 v kvm_exit isa=1 exit_reason=$3 ${*:4}"
 	echo "$(($1 + $2)) v kvm_entry"
+}
+
+# usage: exit_rows KEYS [FLAG...]
+exit_rows() {
+	kvmprof stat report --format csv --sort "$@" > exits.csv 2> exits.err || abort_test exits.err
+	tail -n +2 exits.csv
+}
+
+# usage: stat_json JQ_ARGUMENT...
+stat_json() {
+	kvmprof stat report --format json > stat.json 2> stat.err || abort_test stat.err
+	jq "$@" stat.json
+}
+
+# "PART MICROSECONDS" for each part of the first vCPU's time that is not 0.
+vcpu_times() {
+	stat_json -r '.vcpus[0] | to_entries[] | select((.key | endswith("_ns")) and .value > 0) | "\(.key[:-3]) \(.value / 1000)"'
 }

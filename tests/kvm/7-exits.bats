@@ -3,7 +3,8 @@
 load lab
 
 exit_rows() {
-	kvmprof stat report --format csv --sort "$@" | tail -n +2 | cut -d, -f1,7- | sort -t, -k2
+	kvmprof stat report --format csv --sort "$@" > exits.csv 2> exits.err || abort_test exits.err
+	tail -n +2 exits.csv | cut -d, -f1,7- | sort -t, -k2
 }
 
 # usage: line_marked WORD
@@ -18,6 +19,14 @@ percent() {
 
 last_exit() {
 	kvmprof stat report --last 1 --format json | jq -r ".exits[0] | $1"
+}
+
+# usage: recorded_failure EXITER_ARGUMENTS     kvmprof passes the command's status on, and itself succeeds.
+recorded_failure() {
+	recorded "status=0; kvmprof record --exits -- exiter $1 2> /out/failure.err || status=\$?; echo \$status > /out/status"
+	same "$(cat "$LAB/status")" 1
+	contains "$(cat "$LAB/failure.err")" 'exiter: the guest failed'
+	contains "$(tail -n 1 "$LAB/failure.err")" 'Next: kvmprof stat report'
 }
 
 # usage: agrees_with_perf FILE EVENT JQ_NAME     FILE is in the lab. perf leaves out what has no entry after it.
@@ -91,15 +100,28 @@ agrees_with_perf() {
 	same "$(kvmprof stat report --format json | jq -c '.rows[-1] | [.reason, .halted_ns == .total_ns]')" '["hlt",true]'
 }
 
+# The task has the least weight, so the vCPU runs whenever its quota allows.
+# bats test_tags=every-host
+@test "a vCPU is throttled on a busy CPU too, and the task that runs meanwhile is not blamed" {
+	# shellcheck disable=SC2016 # The lab expands it.
+	recorded 'mkdir /sys/fs/cgroup/light; echo 1 > /sys/fs/cgroup/light/cpu.weight
+		taskset -c 2 sha1sum /dev/zero & busy=$!; taskset -c 2 exiter spin &
+		trap "kill $busy $!; wait; rmdir /sys/fs/cgroup/light" EXIT
+		echo $busy > /sys/fs/cgroup/light/cgroup.procs; echo $! > /sys/fs/cgroup/quarter/cgroup.procs
+		sleep 0.5; taskset -c 1 kvmprof stat record --duration 3'
+	holds "$(percent .throttled_ns) >= 60 && $(percent .throttled_ns) <= 80 && $(percent .waiting_ns) <= 10"
+	contains "$(kvmprof stat report)" 'by the cgroup /quarter, which has 25.0ms in each 100ms'
+}
+
 # bats test_tags=every-host
 @test "a guest that asserts after a storm, faults or runs a bad instruction is located to its line" {
-	run -0 recorded '! kvmprof record -g --exits -- exiter storm 20000'
+	recorded_failure 'storm 20000'
 	same "$(last_exit '.stack[].symbol, .stack[0, 1].srcline')" report_failure check guest_storm "$(line_marked reports)" "$(line_marked asserts)"
 	same "$(exit_rows port --port 511)" 20000,0x511
-	recorded '! kvmprof record -g --exits -- exiter fault'
+	recorded_failure fault
 	same "$(last_exit '.stack[0].srcline, (.fault | .kind, .vector, .error_code, .address)')" "$(line_marked faults)" triple 14 0x2 0x7deadb000
 	contains "$(kvmprof stat report --last 1)" "triple fault while taking exception 14 (#PF), error code 0x2"
-	recorded '! kvmprof record -g --exits -- exiter undefined'
+	recorded_failure undefined
 	same "$(last_exit '.stack[0].srcline')" "$(line_marked undefined)"
 }
 

@@ -10,6 +10,7 @@
  *   comm NAME
  *   switch PID TID [preempted]    to that thread
  *   lost COUNT
+ *   note KIND [BYTES:NUMBER | s:TEXT]...     kvmprof's, about the host
  */
 #include <err.h>
 #include <glib.h>
@@ -23,6 +24,7 @@ enum {
 	CLOCK_ID = 1 << 20,
 	RAW_SIZE = 124,
 	RECORD_ATTR = 64,
+	RECORD_NOTE = 65,
 	RECORD_TRACING_DATA = 66,
 	RECORD_FEATURE = 80,
 	FEATURE_ARCH = 6,
@@ -153,6 +155,27 @@ static void emit_switch(GString *body, struct origin from, char **words)
 	emit_with_origin(PERF_RECORD_SWITCH_CPU_WIDE, 0, body, to);
 }
 
+static void emit_note(GString *body, uint64_t time, char **words)
+{
+	g_autoptr(GString) payload = g_string_new(NULL);
+
+	for (char **word = words + 1; *word; word++) {
+		if (**word == 's')
+			add_text(payload, *word + 2);
+		else if (**word == '4')
+			ADD(payload, uint32_t, number(*word + 2));
+		else
+			ADD(payload, uint64_t, number(*word + 2));
+	}
+	add_text(body, "KVMPROF");
+	ADD(body, uint16_t, 1, number(*words));
+	ADD(body, int32_t, -1);
+	ADD(body, uint64_t, time);
+	ADD(body, uint32_t, payload->len, 0);
+	g_string_append_len(body, payload->str, (gssize)payload->len);
+	emit(RECORD_NOTE, 0, body);
+}
+
 static void emit_line(GString *body, char **words, GHashTable *formats)
 {
 	struct origin origin = { number(words[1]), number(words[2]), number(words[0]), number(words[3]) };
@@ -167,6 +190,8 @@ static void emit_line(GString *body, char **words, GHashTable *formats)
 		ADD(body, uint32_t, origin.pid, origin.tid);
 		add_text(body, name);
 		emit_with_origin(PERF_RECORD_COMM, 0, body, origin);
+	} else if (g_str_equal(words[4], "note")) {
+		emit_note(body, origin.time, words + 5);
 	} else if (g_str_equal(words[4], "lost")) {
 		ADD(body, uint64_t, CLOCK_ID, number(words[5]));
 		emit_with_origin(PERF_RECORD_LOST, 0, body, origin);
