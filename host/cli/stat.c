@@ -2,9 +2,11 @@
 #include "host/cli/dispatch.h"
 
 static const struct command commands[] = {
-	{ "record", "record guests' exits into a file", command_stat_record },
-	{ "report", "show the exits, their causes, and where each vCPU's time went", command_stat_report },
-	{ "live", "show the exits and each vCPU's time anew each second", command_stat_live },
+	{ "record", "record guests' exits into a file", command_stat_record,
+	  WRITES_RECORDING | IGNORES_SIDES },
+	{ "report", "show the exits, their causes, and where each vCPU's time went", command_stat_report,
+	  IGNORES_SIDES },
+	{ "live", "show the exits and each vCPU's time anew each second", command_stat_live, IGNORES_SIDES },
 	{ 0 },
 };
 
