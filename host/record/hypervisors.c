@@ -1,10 +1,12 @@
 #include "host/record/hypervisors.h"
 
+#include "host/base/clock.h"
 #include "host/record/procfs.h"
 
 #include <string.h>
 
 #define KVM_DEBUGFS "/sys/kernel/debug/kvm"
+#define START_PATIENCE_NS (2 * SECOND_NS)
 
 bool host_has_kvm(void)
 {
@@ -97,9 +99,45 @@ void vm_identity_deinit(struct vm_identity *identity)
 	g_free(identity->uuid);
 }
 
-bool vm_identity_is_among(const struct vm_identity *identity, GPtrArray *uuids)
+char *vm_key(const char *uuid, const char *name)
 {
-	return identity->uuid && g_ptr_array_find_with_equal_func(uuids, identity->uuid, g_str_equal, NULL);
+	return uuid && name ? g_strconcat(uuid, " ", name, NULL) : NULL;
+}
+
+bool vm_identity_is_among(const struct vm_identity *identity, GPtrArray *keys)
+{
+	g_autofree char *key = vm_key(identity->uuid, identity->name);
+
+	return key && (g_ptr_array_find_with_equal_func(keys, key, g_str_equal, NULL) ||
+		       g_ptr_array_find_with_equal_func(keys, identity->uuid, g_str_equal, NULL));
+}
+
+static bool has_process(const char *key)
+{
+	g_autoptr(GArray) processes = procfs_processes();
+
+	for (size_t i = 0; i < processes->len; i++) {
+		SCOPED(vm_identity_deinit)
+		struct vm_identity identity = hypervisor_identify(g_array_index(processes, int32_t, i));
+		g_autofree char *own = vm_key(identity.uuid, identity.name);
+		if (!g_strcmp0(own, key))
+			return true;
+	}
+	return false;
+}
+
+/* libvirt calls a domain active a moment before it has started the hypervisor. */
+struct error *hypervisor_expect(const char *key, const char *name)
+{
+	for (uint64_t end_ns = now_ns() + START_PATIENCE_NS; !has_process(key);
+	     g_usleep(G_USEC_PER_SEC / 10)) {
+		if (now_ns() > end_ns)
+			return error_new(
+				"the domain %s runs, but no process on this host is its hypervisor. Run "
+				"kvmprof on the domain's own host, outside any PID namespace",
+				name);
+	}
+	return NULL;
 }
 
 static int32_t find_vcpu_in(const char *vm, int32_t tid)

@@ -1,7 +1,8 @@
 /* Finds the processes that run KVM guests, whichever program they are, and what they call them. */
 #pragma once
 
-#include <glib.h>
+#include "host/base/error.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,7 +24,16 @@ struct vm_identity {
 
 struct vm_identity hypervisor_identify(int32_t pid);
 void vm_identity_deinit(struct vm_identity *identity);
-bool vm_identity_is_among(const struct vm_identity *identity, GPtrArray *uuids);
+
+/*
+ * What tells a domain's process from all others: its -uuid and its name. Clones with one <hwuuid> share the
+ * first. The caller frees it.
+ */
+char *vm_key(const char *uuid, const char *name);
+bool vm_identity_is_among(const struct vm_identity *identity, GPtrArray *keys);
+
+/* Fails unless a process on this host has the @key of the running domain @name. */
+struct error *hypervisor_expect(const char *key, const char *name);
 
 /* The name in the value of QEMU's -name. */
 char *qemu_name_parse(const char *value);
