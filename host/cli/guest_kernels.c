@@ -24,7 +24,14 @@ struct guest_kernels {
 	GHashTable *uuids; /* By pid, under the lock. */
 };
 
+/* Where symbols put a kernel. An image's, which belong to no boot, give 0. */
+struct text_extent {
+	uint64_t stext, end;
+};
+
 struct progress {
+	struct text_extent given; /* By a flag or a directory. */
+	bool given_is_wrong;
 	struct live_guest *guest;
 	bool has_directory;
 	bool settled; /* It has a source that cannot tell of changes. */
@@ -130,6 +137,18 @@ static void inform_sampler(struct sampler *sampler, struct live_guest *guest, bo
 							   "its samples will have no stacks or processes"));
 }
 
+static struct text_extent extent_of(const struct kernel_symbols *kernel)
+{
+	return kernel->floats ? (struct text_extent){ 0 }
+			      : (struct text_extent){ kernel->stext_address,
+						      kernel->text.start + kernel->text.size };
+}
+
+static bool contradicts(struct text_extent given, struct text_extent live)
+{
+	return given.stext && (given.stext != live.stext || given.end != live.end);
+}
+
 /* Stacks need the guest's memory even where its names come from elsewhere. */
 static struct error *read_kernel(void *context, int32_t pid, const char *name, void **state,
 				 struct kernel_finding *ret)
@@ -143,12 +162,23 @@ static struct error *read_kernel(void *context, int32_t pid, const char *name, v
 		read_directory(kernels->sources, progress->guest, &ret->kernel);
 		progress->has_directory = ret->kernel != NULL;
 	}
-	bool named = progress->has_directory || (given && given->text.size);
+	bool named = !progress->given_is_wrong && (progress->has_directory || (given && given->text.size));
 	if (progress->settled || (named && !kernels->sampler))
 		return NULL;
 	SCOPED(error_release) struct error *err = read_live(kernels->resets, progress, &live);
 	if (kernels->sampler)
 		inform_sampler(kernels->sampler, progress->guest, live.gone);
+	if (ret->kernel)
+		progress->given = extent_of(ret->kernel);
+	else if (named && !progress->has_directory)
+		progress->given = extent_of(given);
+	if (named && live.kernel && contradicts(progress->given, extent_of(live.kernel))) {
+		warnings_add(&progress->guest->warnings, "the symbols given for it are of another boot or "
+							 "kernel; those in its memory are used");
+		g_clear_pointer(&ret->kernel, kernel_symbols_destroy);
+		named = false;
+		progress->given_is_wrong = true;
+	}
 	if (named)
 		kernel_symbols_destroy(live.kernel);
 	else

@@ -115,7 +115,7 @@ const struct flag record_sampling_flags[] = {
 	{ 'c', "count", "N", flag_set_count, AT(options.sampling.period),
 	  "or one sample for every N events" },
 	{ 'g', "stacks", NULL, flag_set_true, AT(options.sampling.stacks),
-	  "call stacks and guests' processes, as record takes anyway" },
+	  "call stacks and guests' processes (record's default)" },
 	{ 0, "no-stacks", NULL, flag_set_true, AT(no_stacks),
 	  "leave those out; guests' programs then have no names" },
 	{ 0, "call-graph", "HOW", set_call_graph, AT(options.sampling),
@@ -127,7 +127,7 @@ const struct flag record_sampling_flags[] = {
 
 	{ 0, "duration", "SECONDS", flag_set_seconds, AT(options.duration_ns), "stop after this long" },
 	{ 'm', "mmap-pages", "N", set_ring_pages, AT(ring_pages),
-	  "pages in each CPU's buffer (128 or 1024), or as in 16M" },
+	  "pages in each CPU's buffer (128 or 1024), or 16M" },
 	{ 0 },
 };
 
