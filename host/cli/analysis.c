@@ -1,7 +1,7 @@
 #include "host/cli/analysis.h"
 
 #include "guest/testprog/recognise.h"
-#include "host/base/output_path.h"
+#include "host/base/io.h"
 #include "host/base/text.h"
 #include "host/cli/messages.h"
 #include "host/cli/output_flags.h"
@@ -128,6 +128,7 @@ void analysis_deinit(struct analysis *analysis)
 		reader_release(&input_at(analysis, i)->reader);
 	}
 	g_array_unref(analysis->inputs);
+	output_file_deinit(&analysis->output_file);
 	g_string_chunk_free(analysis->strings);
 	filter_deinit(&analysis->filter);
 
@@ -192,6 +193,8 @@ struct error *analysis_open(struct analysis *analysis, const struct pipeline_opt
 	TRY(analysis_choose_input(analysis));
 	take_saved_kallsyms(analysis);
 	TRY(symbol_flags_open(&analysis->symbols));
+	if (analysis->inputs->len > 1)
+		io_allow_many_files();
 	for (size_t i = 0; i < analysis->inputs->len; i++) {
 		struct input *input = input_at(analysis, i);
 		TRY(open_recording(input));
@@ -294,22 +297,16 @@ struct error *analysis_open_output(struct analysis *analysis, FILE **ret)
 		return NULL;
 	if (is_an_input(analysis, analysis->output))
 		return error_new("%s is the recording itself, and -o would overwrite it", analysis->output);
-	int fd;
-	TRY(output_path_open(analysis->output, O_CREAT | O_TRUNC, &fd));
-	*ret = fdopen(fd, "w");
-	return *ret ? NULL : error_from_errno(errno, "cannot write %s", analysis->output);
+	return output_file_open(&analysis->output_file, analysis->output, ret);
 }
 
 struct error *analysis_close_output(struct analysis *analysis, FILE *out)
 {
 	if (analysis->has_pager)
 		return pager_close(out);
-	bool failed = ferror(out);
-
-	failed |= (out == stdout ? fflush(out) : fclose(out)) != 0;
-	return failed ? error_from_errno(errno, "cannot write %s",
-					 writes_to_stdout(analysis) ? "the output" : analysis->output)
-		      : NULL;
+	if (!writes_to_stdout(analysis))
+		return output_file_commit(&analysis->output_file);
+	return fflush(out) || ferror(out) ? error_from_errno(errno, "cannot write the output") : NULL;
 }
 
 struct error *analysis_write_headers(struct analysis *analysis)

@@ -2,6 +2,7 @@
  * output. */
 #pragma once
 
+#include "host/base/output_file.h"
 #include "host/cli/default_input.h"
 #include "host/cli/symbol_flags.h"
 #include "host/cli/time_range.h"
@@ -20,6 +21,7 @@ struct analysis {
 	GArray *inputs;
 	bool takes_many, quiet;
 	const char *output;
+	struct output_file output_file;
 	bool no_pager, has_pager;
 	GStringChunk *strings; /* Shared by the pipelines. */
 	struct symbol_flags symbols;
