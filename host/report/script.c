@@ -2,6 +2,7 @@
 
 #include "host/base/bytes.h"
 #include "host/base/io.h"
+#include "host/perfdata/withheld.h"
 
 #include <errno.h>
 
@@ -15,7 +16,7 @@ enum {
 struct entry {
 	uint64_t time_ns, period;
 	struct attributed at;
-	uint32_t raw_size;
+	uint32_t raw_size : 31, value_is_withheld : 1;
 };
 
 struct script {
@@ -116,6 +117,7 @@ struct error *script_add(void *context, const struct sample_batch *batch)
 	for (size_t i = 0; i < batch->count; i++) {
 		struct entry entry = { batch->times_ns[i], batch->periods[i], batch->samples[i],
 				       i + 1 == batch->count ? (uint32_t)raw_size : 0 };
+		entry.value_is_withheld = entry.raw_size && batch->last->misc & MISC_VALUE_WITHHELD;
 		bytes_put(script->pending, &entry, sizeof(entry));
 	}
 	if (raw_size)
@@ -140,7 +142,8 @@ static bool read_entry(const struct script *script, GByteArray *raw, GArray *bra
 		return false;
 	if (entry.raw_size > raw->len)
 		g_byte_array_set_size(raw, entry.raw_size);
-	*ret = (struct script_sample){ entry.time_ns, entry.period, entry.at };
+	*ret = (struct script_sample){ entry.time_ns, entry.period, entry.at,
+				       .value_is_withheld = entry.value_is_withheld };
 	cursor_init(&ret->raw, raw->data, entry.raw_size, false);
 	if (!read_exactly(script, raw->data, entry.raw_size))
 		return false;

@@ -3,6 +3,7 @@
 #include "host/base/clock.h"
 #include "host/base/text.h"
 #include "host/perfdata/record_text.h"
+#include "host/perfdata/withheld.h"
 #include "host/report/append.h"
 #include "host/report/memory_access.h"
 #include "host/symbols/decoder.h"
@@ -298,7 +299,9 @@ static void append_trace(const struct script_printer *printer, const struct scri
 		context.kernel = pipeline->machines->host->kernel;
 	g_autofree char *fields = text_printable(tracing_format_fields(
 		printer->tracing, event, sample->raw, &(struct pointer_namer){ name_pointer, &context }));
-	append_text(out, fields);
+	g_autofree char *marked =
+		sample->value_is_withheld ? withheld_mark(fields, MISC_VALUE_WITHHELD) : NULL;
+	append_text(out, marked ? marked : fields);
 }
 
 static void append_word(GString *out, const char *label, char *word)

@@ -27,6 +27,7 @@ struct script_sample {
 	uint64_t time_ns, period;
 	struct attributed at;
 	struct cursor raw;
+	bool value_is_withheld; /* In @raw. */
 	struct script_extras extras;
 	const struct located_branch *branches;
 };
