@@ -3,6 +3,7 @@
 #include "guestmount/domains.h"
 #include "host/base/text.h"
 #include "host/cli/output_flags.h"
+#include "host/report/perf_fields.h"
 #include "host/report/script_fields.h"
 
 #include <string.h>
@@ -52,8 +53,10 @@ static bool accepts(const struct bound_flag *binding, const char *value)
 /* Text that holds all of a flag's choices, among other words. */
 static char *text_with_choices(const struct flag *flag)
 {
-	if (g_str_has_prefix(flag->argument, "KEY"))
-		return output_key_names();
+	if (g_str_has_prefix(flag->argument, "KEY")) {
+		g_autofree char *keys = output_key_names(), *figures = perf_figure_names();
+		return g_strconcat(keys, " ", figures, NULL);
+	}
 	return g_str_equal(flag->name, "fields") ? script_fields_list()
 						 : g_strdup(flag->help ? flag->help : "");
 }

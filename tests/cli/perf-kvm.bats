@@ -64,8 +64,11 @@ table() {
 @test "commands that have no use for perf kvm's flags let them pass, and others are refused" {
 	kvmprof --guest --guestmount=. -i both buildid-list > out
 	contains "$(cat out)" "$(build_id_of "$SUBJECT")"
+	refused 1 'both has no kvm:kvm_exit events' --host --guest -i both stat report
 	refused 1 'both has no kvm:kvm_exit events' stat -i both report
 	refused 2 'leave out both' --no-host --no-guest top
+	kvmprof --guest --guestkallsyms kallsyms stat live --help > out
+	contains "$(head -n 1 out)" 'usage: kvmprof stat live'
 	refused 2 '--sort cannot come first' --sort symbol report
 	refused 2 '--guestmount needs a value' --guestmount
 	refused 2 'usage: kvmprof COMMAND' --guest

@@ -90,7 +90,8 @@ completions() {
 
 @test "Tab completes each command's own keys, formats and choices" {
 	same "$(completions 'report --sort rea')" ''
-	same "$(kvmprof report --help | sed -n '/^Keys:/,/^$/p' | awk '/^  / { print $1 }' | grep -vxFf <(completions 'report -s '))" ''
+	same "$(completions 'report -s ')" "$(kvmprof report --help | sed -n '/^Keys:/,/^$/p' | awk '/^  / { print $1 }' | sort)"
+	same "$(completions 'report --fields sample,overhead_g')" sample,overhead_guest_sys sample,overhead_guest_us
 	same "$(completions 'report --sort vm,guest-')" vm,guest-comm vm,guest-pid
 	same "$(completions 'report --sort=mod')" mode
 	same "$(completions 'stat report -s rea')" reason
@@ -100,6 +101,14 @@ completions() {
 	same "$(completions 'report -g --sor')" --sort
 	same "$(completions 'script -F +sy')" +sym +symoff
 	same "$(completions 'report --comms ')" ''
+}
+
+@test "Tab completes after perf kvm's leading flags" {
+	touch one.data
+	same "$(completions '--guest --guestmount=x rep')" report
+	same "$(completions '--guest -i report stat rep')" report
+	same "$(completions '--host report --sort mod')" mode
+	same "$(completions '--guest -i on')" one.data
 }
 
 @test "Tab completes domains, quoted for the shell" {
