@@ -18,7 +18,7 @@ with_calls() {
 	echo "with branches $# $slot$words"
 }
 
-@test "E5: LBR calls replace the user's part of a chain, and leave the kernel's" {
+@test "LBR calls replace the user's part of a chain, and leave the kernel's" {
 	printf '%s\n' 'ffffffff81000000 T _text' 'ffffffff81000100 T handler' 'ffffffff81000200 T _etext' > kallsyms
 	forge "${CALLS[@]}" > kvmprof.data <<- END
 		$(map_line 1 10 "$SUBJECT" "$BASE")
@@ -30,7 +30,7 @@ with_calls() {
 	same "$(frames --kallsyms kallsyms)" 'main;work 1' 'main;work;three_parts;handler 1'
 }
 
-@test "E5: --stitch-lbr extends a full stack from its own thread's previous one, where they overlap" {
+@test "--stitch-lbr extends a full stack from its own thread's previous one, where they overlap" {
 	local sample
 	sample="0 $(at three_parts) u $(at three_parts)"
 	forge "${CALLS[@]}" capacity=4 > kvmprof.data <<- END
@@ -68,7 +68,7 @@ with_calls() {
 	same "$(frames --stitch-lbr)" 'main;one_part;work;three_parts 1' 'main;one_part;work;work;work;three_parts 1'
 }
 
-@test "E6, E7: -b counts branches by source, target and misprediction, and finds each address's space" {
+@test "-b counts branches by source, target and misprediction, and finds each address's space" {
 	printf '%s\n' 'ffffffff81000000 T _text' 'ffffffff81000100 T entry' 'ffffffff81000200 T _etext' > kallsyms
 	local call
 	call="$(at work 4) $(at one_part)"
@@ -88,7 +88,7 @@ with_calls() {
 	same "$(rows symbol_from,symbol_to,mispredict,cycles)" 1,0x10,0x20,yes,7
 }
 
-@test "E6: real branches are counted and printed as perf does it" {
+@test "real branches are counted and printed as perf does it" {
 	local file fields
 	needs_shared_recordings
 	mkdir empty
@@ -101,7 +101,7 @@ with_calls() {
 	done
 }
 
-@test "E6: --branch-history folds a loop with its iterations and cycles, and repeats no call of the chain" {
+@test "--branch-history folds a loop with its iterations and cycles, and repeats no call of the chain" {
 	local back call
 	back="$(at three_parts 30) $(at three_parts 10) $(flags 0 4) $(at three_parts 20) $(at three_parts 25) $(flags 0 6)"
 	call="$(at work 4) $(at three_parts) $(flags 0 1)"
@@ -128,7 +128,7 @@ with_calls() {
 	contains "$(cat rows.err)" 'record --all-cgroups'
 }
 
-@test "E7, D5: page faults are laid to their variables, zeroed ones too, also when the program has gone" {
+@test "page faults are laid to their variables, zeroed ones too, also when the program has gone" {
 	needs_recording
 	cp "$ROOT/build/tools/toucher" .
 	kvmprof record -e page-faults -c 1 -d -- ./toucher
@@ -140,7 +140,7 @@ with_calls() {
 	contains "$(kvmprof report --mem-mode)" '64 host touch with_value toucher'
 }
 
-@test "E7: an access keeps its physical address, page size, source and weight" {
+@test "an access keeps its physical address, page size, source and weight" {
 	forge all-fields > kvmprof.data <<- END
 		with physical 0x12345678
 		with data-page $((2 << 20))

@@ -24,6 +24,8 @@ expect_script_rows() {
 	while IFS=$'\t' read -r file _ _ _ _ samples _; do
 		echo "$file"
 		same "$(kvmprof info -i "$RECORDINGS/$file" --format json | jq .samples)" "$samples"
+		# Each of its samples reads a second counter, and perf prints a line for that too.
+		[[ $file != *with_add_counter* ]] || samples=$((samples * 2))
 		same "$(count machine '.*' -i "$RECORDINGS/$file")" "$samples"
 		same "$(kvmprof report -i - --format folded < <(cat "$RECORDINGS/$file") | awk '{ n += $NF } END { print n }')" "$samples"
 		same "$(kvmprof script -G -i "$RECORDINGS/$file" | wc -l)" "$samples"
@@ -64,7 +66,7 @@ expect_script_rows() {
 	expect_script_rows
 }
 
-@test "C7: lost samples are shown" {
+@test "lost samples are shown" {
 	{ script; echo "lost 9 25"; } | forge > kvmprof.data
 	contains "$(kvmprof report)" "25 more were lost"
 	same "$(kvmprof info --format json | jq .lost)" 25
@@ -170,7 +172,7 @@ expect_script_rows() {
 	x86_formats
 	format kvm/kvm_entry vcpu_id:4 '"vcpu %u", REC->vcpu_id'
 	for print in '"%s", REC->isa ? "a" : "";' '"%d", 1 / REC->info1' '"%900000000d", 1'; do
-		format kvm/kvm_exit 'isa:4 exit_reason:4 info1:8' "$print"
+		format kvm/kvm_exit 'isa:4 exit_reason:4 guest_rip:8 info1:8' "$print"
 		vmx_exit 1 1 10 | traces
 		same "$(kvmprof stat report --format csv --sort reason | tail -n +2 | cut -d, -f1,7)" 1,0xa
 		same "$(kvmprof script -F trace | sed 's/.FAILED.*//' | tr -d ' ')" '' vcpu0

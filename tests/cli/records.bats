@@ -2,6 +2,7 @@
 # The records that are no samples: recording, counting, showing and dumping them.
 # shellcheck disable=SC2016 # The recorded shells expand their own variables.
 load ../helpers
+load traces
 
 teardown() {
 	end_jobs
@@ -13,18 +14,20 @@ shown() {
 	"$1" script -i kvmprof.data -G "$2" | grep -o 'PERF_RECORD_.*' | sed 's/ *$//' | tr -s ' '
 }
 
-@test "C7: switches, forks and maps are recorded, and shown as perf shows them" {
+@test "switches, forks and maps are recorded, and shown as perf shows them" {
 	local flag
 	needs_recording
 	kvmprof record --switch-events -- sh -c 'sleep 0.01; sleep 0.01'
 	for flag in --show-{switch,task,mmap}-events; do
-		diff <(shown perf "$flag" | sort) <(shown kvmprof "$flag" | sort)
+		shown perf "$flag" | sort > expected
+		[ -s expected ]
+		shown kvmprof "$flag" | sort | diff expected -
 	done
 	holds "$(shown kvmprof --show-switch-events | grep -c OUT) >= 4"
 	same "$(kvmprof info --format json | jq .records.SWITCH)" "$(shown kvmprof --show-switch-events | wc -l)"
 }
 
-@test "C7: the records of a hardware trace are counted and shown, and the trace is skipped with a notice" {
+@test "the records of a hardware trace are counted and shown, and the trace is skipped with a notice" {
 	forge > kvmprof.data <<- 'END'
 		record 1 10 12 0 4:10 4:11
 		record 2 10 11 0 8:0x100 8:0x40 8:1
@@ -41,7 +44,7 @@ shown() {
 	same "$(shown kvmprof --show-aux-events | grep -c 'AUX ')" "$(perf script -D -i kvmprof.data --no-itrace | grep -c 'PERF_RECORD_AUX ')"
 }
 
-@test "C6: namespaces are recorded for running and new processes" {
+@test "namespaces are recorded for running and new processes" {
 	needs_recording
 	kvmprof record --namespaces -- unshare -m sh -c 'readlink /proc/self/ns/mnt > inner'
 	contains "$(shown kvmprof --show-namespace-events)" "$(cat inner)"
@@ -50,7 +53,7 @@ shown() {
 	contains "$(shown kvmprof --show-namespace-events)" "$!/$! $(readlink /proc/$!/ns/{net,uts,ipc,pid,user,mnt,cgroup} | xargs)"
 }
 
-@test "C6: samples are sorted and filtered by their cgroup, which may be older than the recording or not" {
+@test "samples are sorted and filtered by their cgroup, which may be older than the recording or not" {
 	needs_recording
 	local name=kvmprof-test-$$ hierarchy
 	hierarchy=$(findmnt -nf -o TARGET -t cgroup -O perf_event || findmnt -nf -o TARGET -t cgroup2) || skip "no cgroups are mounted"
@@ -60,7 +63,7 @@ shown() {
 		echo $$ > "$group/cgroup.procs"; subject 200; done; rmdir "$0/new"' "$CGROUP"
 	holds "$(count cgroup,symbol "/$name,three_parts") > 50 && $(count symbol three_parts --cgroup "/$name/new") > 50"
 	same "$(count cgroup "/$name")" "$(kvmprof script -F cgroup | grep -cx " /$name")"
-	same "$(count cgroup "/$name")" "$(perf report -i kvmprof.data --stdio -n --sort cgroup | awk -v name="/$name" '$3 == name { print $2 }')"
+	same "$(count cgroup "/$name")" "$(perf report -i kvmprof.data --stdio --no-children -g none -n --sort cgroup | awk -v name="/$name" '$3 == name { print $2 }')"
 }
 
 @test "-z makes a smaller file or stream with the same meaning, for perf too, even when the recorder is killed" {
@@ -77,7 +80,7 @@ shown() {
 	done
 	subject 60000 3>&- &
 	kvmprof record -z -o killed.data -p $! 3>&- &
-	has_names() { (($(count symbol three_parts -i killed.data 2> /dev/null) > 50)); }
+	has_names() { kvmprof info -i killed.data &> /dev/null && (($(count symbol three_parts -i killed.data 2> /dev/null) > 50)); }
 	await has_names
 	kill -KILL $!
 	has_names
@@ -96,12 +99,13 @@ shown() {
 	[ ! -e kvmprof.data ]
 }
 
-@test "C8: -D dumps every record at perf's offsets, and goes as far as it can in a damaged file" {
+@test "-D dumps every record at perf's offsets, and goes as far as it can in a damaged file" {
 	printf '%s\n' 'comm 1 10 10 %1b[2J' 'mmap 2 u 10 0x1000 0x1000 0 /app' 'sample 3 u 10 10 0 0x1010 u 0x1010 0x1020' 'other 68 8' | forge > kvmprof.data
 	places() {
 		"$1" script -D -i kvmprof.data | grep -aoE '0x[0-9a-f]+ \[0x[0-9a-f]+\]: PERF_RECORD_[A-Z_]+' | sort
 	}
 	same "$(places kvmprof)" "$(places perf)"
+	same "$(places kvmprof | wc -l)" 4
 	contains "$(kvmprof script -D)" 'PERF_RECORD_COMM: \x1b[2J:10/10 . type 3, misc 0x0 . 0008: 0a 00 00 00 0a 00 00 00 1b 5b 32 4a'
 	contains "$(kvmprof script -D)" 'chain: 0000000000001020'
 	printf '%s\n' 'comm 1 10 10 first' 'other 83 8' | forge > kvmprof.data
@@ -110,7 +114,7 @@ shown() {
 	contains "$output" damaged
 }
 
-@test "C8: info --maps lists each machine's threads, maps and files, also those of ended processes" {
+@test "info --maps lists each machine's threads, maps and files, also those of ended processes" {
 	forge > kvmprof.data <<- 'END'
 		mmap 0 gk 30 0xffffffffc0000000 0x1000 0 [virtio]
 		comm 1 10 10 app
@@ -132,4 +136,12 @@ shown() {
 	same "$(kvmprof script -F sw:pid -F trace:tid -F +cpu)" '    1 [000] '
 	refused 2 'unknown field "colour"; the fields are' script -F comm,colour
 	refused 2 'before every field' script -F comm,+pid
+}
+
+# The last sample is 176 bytes long. Byte 5 of its header has bit 13 of the misc field.
+@test "a port's value that the recorder withheld is not printed as 0" {
+	format kvm/kvm_pio val:4 '"pio val 0x%x", REC->val'
+	printf '%s\n' '1 v kvm_pio val=0' '2 v kvm_pio val=0' | traces
+	printf '\040' | dd of=kvmprof.data bs=1 seek=$(($(stat -c %s kvmprof.data) - 176 + 5)) conv=notrunc status=none
+	same "$(kvmprof script -F misc,trace | xargs -L1)" 'K pio val 0x0' 'K pio val [withheld]'
 }

@@ -22,13 +22,13 @@ forge_calls() {
 	END
 }
 
-@test "E2: --children adds what a function calls, and counts a recursive one once" {
+@test "--children adds what a function calls, and counts a recursive one once" {
 	forge_calls
 	same "$(kvmprof report --children --format json --sort symbol | jq -r '.rows[] | "\(.symbol) \(.samples) \(.total_samples)"')" \
 		'main 0 10' 'work 1 10' 'three_parts 6 6' 'one_part 3 3'
 }
 
-@test "E2: the caller tree starts at main, and the callee tree at the sampled functions" {
+@test "the caller tree starts at main, and the callee tree at the sampled functions" {
 	forge_calls
 	contains "$(kvmprof report -g caller)" '100.00% main 100.00% work 60.00% 60.00% |-three_parts 30.00% 30.00% |-one_part'
 	contains "$(kvmprof report -g callee)" '60.00% 60.00% |-three_parts 60.00% | work 60.00% | main 30.00% 30.00% |-one_part'
@@ -71,7 +71,7 @@ forge_calls() {
 	same "$(depth_and_root)" '127 main' '126 work'
 }
 
-@test "D5: a file that is nowhere else comes from debuginfod, by its build id" {
+@test "a file that is nowhere else comes from debuginfod, by its build id" {
 	local id
 	id=$(build_id_of "$SUBJECT")
 	mkdir -p "server/buildid/$id"
@@ -86,7 +86,7 @@ forge_calls() {
 	same "$(DEBUGINFOD_URLS=file://$PWD/server count symbol work)" 1
 }
 
-@test "E2: --max-stack, --ignore-callees and --hide-unresolved reshape stacks, in report and script" {
+@test "--max-stack, --ignore-callees and --hide-unresolved reshape stacks, in report and script" {
 	forge_calls
 	same "$(frames --max-stack 2)" 'work;one_part 3' 'work;three_parts 6' 'work;work 1'
 	same "$(frames --ignore-callees '^wo')" 'main;work 10'
@@ -102,14 +102,14 @@ forge_calls() {
 	same "$(frames -U)" 'main;work 1'
 }
 
-@test "E2: --parent gives the innermost function that matches, and -x keeps only samples with one" {
+@test "--parent gives the innermost function that matches, and -x keeps only samples with one" {
 	forge_calls
 	same "$(rows symbol --parent 'main|one_')" 3,one_part,one_part 6,three_parts,main 1,work,main
 	same "$(rows parent --parent one_)" 7,- 3,one_part
 	same "$(rows symbol --parent one_ -x --children | cut -d, -f1-4)" 0,main,one_part,3 3,one_part,one_part,3 0,work,one_part,3
 }
 
-@test "E2: every instruction's inlined functions and lines are those of addr2line, from gcc and from clang" {
+@test "every instruction's inlined functions and lines are those of addr2line, from gcc and from clang" {
 	local compiler
 	for compiler in g++ 'clang++ -gdwarf-4'; do
 		$compiler -O2 -g -no-pie -Wl,--build-id "$ROOT/tests/tools/inlined.cc" -o program
@@ -136,7 +136,7 @@ forge_calls() {
 	same "$(frames)" '[unknown] 1' '[unknown];[unknown] 1' 'work;[unknown] 1'
 }
 
-@test "E3: a DWARF stack is cut where its copy ends, and where a file has gone" {
+@test "a DWARF stack is cut where its copy ends, and where a file has gone" {
 	needs_recording
 	cp "$ROOT/build/tools/inlined" program
 	kvmprof record --call-graph dwarf,8 -o short.data -- ./program 200
@@ -172,7 +172,7 @@ run_arm64() {
 	mapfile -t WORDS < <(qemu-aarch64 arm | od -An -v -tx8 -w8 | sed 's/ /0x/')
 }
 
-@test "E3: an arm64 stack is unwound on this host, also where return addresses are signed" {
+@test "an arm64 stack is unwound on this host, also where return addresses are signed" {
 	local flag
 	for flag in -fomit-frame-pointer -fno-omit-frame-pointer -mbranch-protection=pac-ret; do
 		run_arm64 $flag
@@ -186,7 +186,7 @@ run_arm64() {
 	done
 }
 
-@test "E4: an arm64 leaf's caller comes from the link register, and a function with a frame takes none from it" {
+@test "an arm64 leaf's caller comes from the link register, and a function with a frame takes none from it" {
 	run_arm64 -fno-omit-frame-pointer
 	local frame=$((33 + (WORDS[29] - WORDS[31]) / 8))
 	forge arch=aarch64 fields=0x1000 registers=$((1 << 30)) > kvmprof.data <<- END
