@@ -1,6 +1,7 @@
 #include "host/report/caveats.h"
 
 #include "host/base/text.h"
+#include "host/report/drop_listing.h"
 #include "host/report/grid.h"
 
 static bool has_vm(const struct machines *machines)
@@ -75,44 +76,40 @@ static void explain_missing_guests(const struct pipeline *pipeline, const struct
 					    : "its events happen only in the host's code");
 }
 
-static bool has_kvm_loaded(const struct pipeline *pipeline, const struct kernel *kernel)
+static bool has_module(const struct pipeline *pipeline, const struct kernel *kernel, const char *name)
 {
-	const struct kernel_symbols *layout = kernel->recorded;
-
-	return layout && (kernel_symbols_find_module(layout, "kvm_amd") ||
-			  kernel_symbols_find_module(layout, "kvm_intel"));
+	return kernel->recorded && kernel_symbols_find_module(kernel->recorded, name);
 }
 
-/* Only the sampler of guests' stacks can tell a nested guest's addresses from those of the guest that runs
- * it. Where it ran, the recorder has stored whatever doubt remains. */
+/* Only the BPF sampler can tell a nested guest's addresses from those of the guest that runs it. Older
+ * recordings show that it ran only by having guests' tasks. */
 static void doubt_nesting(const struct pipeline *pipeline, const struct filter *filter,
 			  const struct warnings *warnings)
 {
 	const struct machines *machines = pipeline->machines;
-	bool is_ours = pipeline->recording->format_version;
 	g_autoptr(GHashTable) doubted = g_hash_table_new(NULL, NULL);
 
-	if (g_hash_table_size(machines->guest_tasks.tasks))
+	if (pipeline->recording->marks_nested || g_hash_table_size(machines->guest_tasks.tasks))
 		return;
 	for (uint32_t id = 0; id < machines->kernels->len; id++) {
 		const struct kernel *kernel = machines_kernel(machines, id);
 		const struct machine *guest = kernel->machine;
 		if (machine_is_host(guest) || guest->first_sample_ns == UINT64_MAX ||
 		    !filter_accepts_vm(filter, guest->label, guest->pid) ||
-		    !has_kvm_loaded(pipeline, kernel) || !g_hash_table_add(doubted, (void *)guest->label))
+		    !(has_module(pipeline, kernel, "kvm_amd") || has_module(pipeline, kernel, "kvm_intel")) ||
+		    !g_hash_table_add(doubted, (void *)guest->label))
 			continue;
 		warnings_add(warnings,
-			     "%s may run guests of its own, whose samples would pass for its own. %s",
-			     guest->label,
-			     is_ours && pipeline_has_fields(pipeline, PERF_SAMPLE_CALLCHAIN)
-				     ? "Its stacks, which tell them apart, could not be taken"
-				     : "kvmprof record tells them apart when it takes stacks");
+			     "%s may run guests of its own, whose samples would pass for its own. kvmprof "
+			     "record tells them apart where it can use BPF, as root",
+			     guest->label);
 	}
 }
 
 static void tell(const struct pipeline *pipeline, const struct filter *filter,
 		 const struct warnings *warnings)
 {
+	drops_warn(pipeline->recording, filter, warnings);
 	explain_missing_guests(pipeline, filter, warnings);
 	if (pipeline->names && !filter->hide_guests)
 		doubt_nesting(pipeline, filter, warnings);

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-/* Those that follow from the recording's events and guests; the reader has told the recording's own warnings.
- * The samples that are shown must have been named. @title, unless it is NULL, comes before each. */
+/* Those that follow from the recording's drops, events and guests; the reader has told the recording's own
+ * warnings. The samples that are shown must have been named. @title, unless it is NULL, comes before each. */
 void caveats_warn(const struct pipeline *pipeline, const struct filter *filter, const char *title,
 		  const struct warnings *warnings);
 

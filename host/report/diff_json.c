@@ -1,11 +1,15 @@
 #include "host/report/comparison.h"
 #include "host/report/diff_mismatches.h"
+#include "host/report/drop_listing.h"
 #include "host/report/json_values.h"
 
-static json_t *make_side(struct parts side)
+static json_t *make_side(const struct report *report, enum side which)
 {
-	return json_pack("{so so so}", "samples", json_count(parts_total(side).samples), "period",
-			 json_count(parts_total(side).period), "lost", json_count(parts_lost(side)));
+	struct parts side = side_of(report, which);
+
+	return json_pack("{so so so so}", "samples", json_count(parts_total(side).samples), "period",
+			 json_count(parts_total(side).period), "lost", json_count(parts_lost(side)),
+			 "dropped", drops_describe(side, report->filter));
 }
 
 void diff_json(const struct report *report, FILE *out)
@@ -28,8 +32,8 @@ void diff_json(const struct report *report, FILE *out)
 					    json_key_value(report->keys.at[k], change->values[k]));
 		json_array_append_new(rows, row);
 	}
-	json_write_document(json_pack("{so so so so so}", "before", make_side(side_of(report, BEFORE)),
-				      "after", make_side(side_of(report, AFTER)), "keys", keys, "rows", rows,
-				      "warnings", json_texts(warnings)),
+	json_write_document(json_pack("{so so so so so}", "before", make_side(report, BEFORE), "after",
+				      make_side(report, AFTER), "keys", keys, "rows", rows, "warnings",
+				      json_texts(warnings)),
 			    out);
 }

@@ -1,4 +1,5 @@
 #include "host/report/caveats.h"
+#include "host/report/drop_listing.h"
 #include "host/report/formats.h"
 #include "host/report/json_values.h"
 #include "host/report/overview.h"
@@ -90,6 +91,7 @@ void format_json(const struct report *report, FILE *out)
 	json_object_set_new(document, "samples", json_count(parts_total(report->parts).samples));
 	json_object_set_new(document, "period", json_count(parts_total(report->parts).period));
 	json_object_set_new(document, "lost", json_count(parts_lost(report->parts)));
+	json_object_set_new(document, "dropped", drops_describe(report->parts, report->filter));
 	json_object_set_new(document, "split", make_split(report));
 	json_object_set_new(document, "keys", keys);
 	json_object_set_new(document, "rows", make_rows(report));

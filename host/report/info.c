@@ -2,6 +2,7 @@
 
 #include "host/base/text.h"
 #include "host/report/caveats.h"
+#include "host/report/drop_listing.h"
 #include "host/report/json_values.h"
 #include "host/report/listing.h"
 #include "host/report/map_listing.h"
@@ -71,6 +72,14 @@ static json_t *describe_records(const struct recording *recording)
 	return records;
 }
 
+static json_t *describe_drops(const struct pipeline *pipeline)
+{
+	SCOPED(filter_deinit) struct filter none;
+
+	filter_init(&none);
+	return drops_describe((struct parts){ &(struct part){ .pipeline = pipeline }, 1 }, &none);
+}
+
 /* Both outputs are made from this, so they cannot disagree. */
 static json_t *describe(const struct pipeline *pipeline, const GPtrArray *warnings)
 {
@@ -101,6 +110,7 @@ static json_t *describe(const struct pipeline *pipeline, const GPtrArray *warnin
 		{ "records", describe_records(recording) },
 		{ "events", describe_events(&metadata->events) },
 		{ "machines", describe_machines(pipeline) },
+		{ "dropped", describe_drops(pipeline) },
 		{ "warnings", json_texts(warnings) },
 	};
 	json_t *document = json_object();
@@ -147,6 +157,11 @@ void info_write_text(const struct pipeline *pipeline, FILE *out)
 			   (const char *[]){ "name", "pid", "samples", "kernel", "symbols_recorded",
 					     "test_program", NULL },
 			   out);
+	if (pipeline->recording->drops->len) {
+		fputc('\n', out);
+		listing_write_text("dropped in", json_object_get(document, "dropped"),
+				   (const char *[]){ "machine", "count", "cause", NULL }, out);
+	}
 	if (warnings->len)
 		fputc('\n', out);
 	caveats_write(warnings, 0, out);

@@ -45,8 +45,10 @@ void timeline_add_exit(void *context, const struct exit *exit)
 	if (exit->duration_ns == NO_DURATION)
 		return;
 	exits->timed++;
-	exits->total_ns += exit->duration_ns;
-	exits->max_ns = MAX(exits->max_ns, exit->duration_ns);
+	uint64_t waited_ns = MIN(exit->waited_ns, exit->duration_ns);
+	exits->waited_ns += waited_ns;
+	exits->total_ns += exit->duration_ns - waited_ns;
+	exits->max_ns = MAX(exits->max_ns, exit->duration_ns - waited_ns);
 }
 
 void timeline_select(struct timeline *timeline, const struct pipeline *pipeline, struct shaper *shaper,

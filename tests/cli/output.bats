@@ -115,7 +115,7 @@ profile() {
 
 @test "wrong usage is status 2, and says what is right" {
 	refused 2 'unknown command "recrod"' recrod
-	refused 2 "flags follow the command" --guest report
+	refused 2 "flags follow the command" --children report
 	refused 2 "the keys are machine, host, vm," report --sort function
 	refused 2 "the formats are text, csv" report --format xml
 	refused 2 "unknown flag --guestm" report --guestm x

@@ -5,7 +5,7 @@ load two-vms
 load traces
 
 browse() {
-	"$ROOT/tests/web/browse.js" page.html "$@"
+	"$ROOT/tests/web/browse.js" page.html "$@" 2> browse.err || abort_test browse.err
 }
 
 two_vms_page() {
@@ -49,10 +49,10 @@ two_vms_page() {
 		10000 v kvm_entry
 	END
 	kvmprof report --format html -o page.html
-	same "$(browse 'state=guest/100 vCPU 0,'{0.1,0.3,0.7,0.9} table=exits drag=0.1,0.5 table=exits | cut -d'|' -f1-3,6-)" \
+	same "$(browse 'state=guest/100 vCPU 0,'{0.1,0.3,0.7,0.9} table=exits drag=0.1,0.5 table=exits | cut -d'|' -f1-4,7-)" \
 		guest hypervisor halted waiting \
-		'2 ms|-|1|guest/100|IO_INSTRUCTION|write 0x3f8|0x1000' '-|4 ms|1|guest/100|HLT|-|0x2000' \
-		'2 ms|-|1|guest/100|IO_INSTRUCTION|write 0x3f8|0x1000'
+		'2 ms|-|-|1|guest/100|IO_INSTRUCTION|write 0x3f8|0x1000' '-|2 ms|2 ms|1|guest/100|HLT|-|0x2000' \
+		'2 ms|-|-|1|guest/100|IO_INSTRUCTION|write 0x3f8|0x1000'
 }
 
 @test "the page follows the system's theme and can switch, also when it has no samples" {
@@ -73,6 +73,79 @@ two_vms_page() {
 	two_vms before.data 10 0xffffffff81000000 1
 	two_vms after.data 30 0xffffffff9a000000 186
 	named diff before.data after.data --format html -o page.html
-	same "$(browse colour=copy colour=flush tip=copy sort=Change table=functions | head -n 6)" grew shrank \
-		copy 'guest kernel' '6.67% before, 93.00% after (+86.33)' '-43.17|46.67%|3.50%|-43.17|flush|guest kernel'
+	same "$(browse colour=copy colour=flush tip=copy)" grew shrank \
+		copy 'guest kernel' '6.67% before, 93.00% after (+86.33)'
+}
+
+@test "a filtered page says how many samples it has of all, and by which flags" {
+	two_vms kvmprof.data 10 0xffffffff81000000 6 host=rack1
+	named report --format html -o page.html --guest --vm web --symbols copy,sys_read --time ,+0.25
+	same "$(browse text=summary)" 'kvmprof.data: 6 of 20 samples in 10 s on rack1; --time keeps 0 ns to 250 ms' \
+		'Filtered by --vm web --symbols copy,sys_read --guest. Shares are of the samples that are left.'
+}
+
+@test "the page has idle CPUs apart from the host's work" {
+	printf '%s\n' 'comm 1 60 60 sshd' 'sample 2 k 60 60 0 0xffffffff81000100' 'times 3' 'sample 3 k 0 0 0 0xffffffff81000100' |
+		forge > kvmprof.data
+	kvmprof report --format html -o page.html
+	same "$(browse tip=host tip=idle)" host '25.00%, 1 sample' idle '75.00%, 3 samples'
+}
+
+# usage: twins FILE WEB_SAMPLES DB_SAMPLES HOST_SAMPLES     All three machines run a function called "copy".
+twins() {
+	kernel_file gm/10/proc/kallsyms 0xffffffff81000000 copy copy_page
+	kernel_file gm/20/proc/kallsyms 0xffffffff81000000 copy
+	kernel_file host.kallsyms 0xffffffff81000000 copy
+	printf '%s\n' 'vm 1 10 web' 'vm 1 20 db' 'comm 1 60 60 sshd' \
+		"times $2" 'sample 2 gk 10 10 0 0xffffffff81000100' "times $3" 'sample 2 gk 20 20 0 0xffffffff81000100' \
+		"times $4" 'sample 2 k 60 60 0 0xffffffff81000100' 'times 100' 'sample 2 gk 10 10 0 0xffffffff81000200' end | forge > "$1"
+}
+
+@test "a diff's page has the rows of its text: by machine or --sort, the largest change first, and chance marked" {
+	twins before.data 600 200 100
+	twins after.data 200 590 110
+	named diff before.data after.data --format html -o page.html
+	same "$(browse table=functions vm=web table=functions | cut -d'|' -f1-3,5,7)" \
+		'-40.00|60.00%|20.00%|web|copy' '+39.00|20.00%|59.00%|db|copy' '~+1.00|10.00%|11.00%|host|copy' '~0.00|10.00%|10.00%|web|copy_page' \
+		'-19.05|85.71%|66.67%|web|copy' '+19.05|14.29%|33.33%|web|copy_page'
+	named diff before.data after.data --sort mode --format html -o page.html
+	same "$(browse table=functions | cut -d'|' -f1-3,5 | sort)" '~+1.00|10.00%|11.00%|host-kernel' '~-1.00|90.00%|89.00%|guest-kernel'
+}
+
+@test "a zoom, a search and a clicked row in a diff give the shares before and after" {
+	twins before.data 600 200 100
+	twins after.data 200 590 110
+	named diff before.data after.data --format html -o page.html
+	same "$(browse zoom=db text=focus search=copy text=found row=db text=found)" 'db: 20.00% before, 59.00% after (+39.00)' \
+		'100.00% before, 100.00% after (0.00) match' '20.00% before, 59.00% after (+39.00) match'
+}
+
+@test "a click on a function's row finds that function, and not those whose names contain it" {
+	twins kvmprof.data 600 200 100
+	named report --format html -o page.html --guest
+	same "$(browse row=copy text=found table=functions | cut -d'|' -f1,4)" '88.89% match' '88.89%|copy'
+}
+
+@test "the samples without a name follow the VM and the range of time" {
+	two_vms kvmprof.data
+	kvmprof report --format html -o page.html --guest
+	same "$(browse table=unnamed vm=db table=unnamed drag=0.93,0.99 table=unnamed | cut -d: -f1)" '8|web' '7|db' '7|db' '3|db'
+}
+
+@test "a touch on the timeline that turns into a scroll leaves the range as it was counted" {
+	two_vms_page
+	same "$(browse size=1280x500 drag=0.801,0.971 scroll text=range table=functions | cut -d'|' -f1-4)" \
+		'8 s to 9.73 s. Click to see all again.' '100.00%|100.00%|7|flush'
+}
+
+@test "the exit table has a vCPU's wait for a CPU apart from the exit's cost" {
+	traces <<- END
+		0 v kvm_entry
+		1000 v kvm_exit isa=1 exit_reason=1
+		1500 v switch 7 7 preempted
+		9500 7 7 0 switch 100 101 preempted
+		10000 v kvm_entry
+	END
+	kvmprof report --format html -o page.html
+	same "$(browse table=exits | cut -d'|' -f1-8)" '1 ms|-|8 ms|1|1 ms|1 ms|guest/100|EXTERNAL_INTERRUPT'
 }
