@@ -4,8 +4,8 @@
 #include "host/base/file_source.h"
 
 struct boot_image {
-	char *release, *path;
+	char *release, *path; /* The release is NULL where only the image tells it.  */
 };
 
-/* A struct boot_image for each release, the newest first. */
+/* A struct boot_image for each release, the newest first, and then those of no known release. */
 struct error *boot_images_list(const struct file_source *root, GPtrArray **ret);

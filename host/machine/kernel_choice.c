@@ -1,5 +1,7 @@
 #include "host/machine/kernel_choice.h"
 
+#include "host/machine/boot_images.h"
+#include "host/machine/kernel_match.h"
 #include "host/symbols/kallsyms.h"
 #include "host/symbols/kernel_files.h"
 #include "host/symbols/kernel_fit.h"
@@ -24,8 +26,6 @@ struct kernel_chooser {
 	const struct symbol_sources *sources;
 	GHashTable *found; /* By machine. */
 	GHashTable *tables; /* The pool of guests' symbols. */
-	const struct machine *default_user; /* The first guest that took the default guest's symbols. */
-	bool warned_of_sharing;
 	size_t sampled_guests;
 };
 
@@ -96,35 +96,16 @@ struct binary_places kernel_chooser_places(struct kernel_chooser *chooser, const
 
 	if (machine_is_host(machine))
 		return chooser->sources->host;
-	return (struct binary_places){ found->root ? found->root : found->disks,
-				       chooser->sources->host.cache };
-}
-
-bool kernel_find_slide(const struct kernel *maps, const struct kernel_symbols *symbols, uint64_t *ret)
-{
-	uint64_t there = kernel_symbols_anchor(symbols, maps->anchor);
-
-	*ret = 0;
-	if (maps->recorded && kernel_symbols_slide(maps->recorded, symbols, ret))
-		return true;
-	if (there && maps->anchor_address)
-		*ret = maps->anchor_address - there;
-	return there && maps->anchor_address;
+	return (struct binary_places){ found->root ? found->root : found->disks, chooser->sources->host.cache,
+				       chooser->sources->guests_may_download, chooser->sources->warnings };
 }
 
 /* Takes @symbols unless the recording shows them to be another kernel's. */
 static void offer(struct kernel_choice *choice, const struct kernel_symbols *symbols)
 {
-	struct build_id wanted = kernel_build_id(choice->maps);
-
-	if (build_id_contradicts(&wanted, &symbols->text.build_id)) {
-		choice->problem =
-			g_strdup_printf("%s is from the kernel with build id %s, but %s was recorded. Give "
-					"that kernel's symbols",
-					symbols->source, build_id_format(&symbols->text.build_id).hex,
-					build_id_format(&wanted).hex);
+	choice->problem = kernel_find_contradiction(choice->maps, symbols);
+	if (choice->problem)
 		return;
-	}
 	choice->text = symbols->text.size ? symbols : NULL;
 	choice->modules = symbols;
 	choice->release = choice->release ? choice->release : symbols->release;
@@ -165,11 +146,17 @@ static void choose_for_host(struct kernel_chooser *chooser, const struct kernel 
 			found->running = read_cached_kallsyms(&choice->places, &wanted);
 	}
 	found->searched = true;
-	choice->modules = kernel->recorded ? kernel->recorded : found->running;
-	choice->text = found->image ? found->image : choice->modules;
-	if (!choice->text && found->error)
+	if (kernel->recorded)
+		choice->text = choice->modules = kernel->recorded;
+	else if (found->running)
+		offer(choice, found->running);
+	if (found->image)
+		choice->text = found->image;
+	if (choice->text || choice->problem)
+		return;
+	if (found->error)
 		choice->problem = g_strdup(error_message(found->error));
-	else if (!choice->text)
+	else
 		choice->problem =
 			g_strdup_printf("the recorded kernel (%s) is not known to be the one that runs here. "
 					"Give its --kallsyms or --vmlinux",
@@ -194,18 +181,10 @@ static void search_guest_root(struct kernel_chooser *chooser, struct found *foun
 static void use_default_guest(struct kernel_chooser *chooser, const struct kernel *kernel,
 			      const struct kernel_symbols *symbols, struct kernel_choice *choice)
 {
-	if (!kernel->text_end && !kernel->recorded)
+	choice->is_fallback = !kernel->text_end && !kernel->recorded;
+	if (choice->is_fallback)
 		choice->maps = chooser->machines->default_guest->kernel;
 	offer(choice, symbols);
-	if (!chooser->default_user)
-		chooser->default_user = kernel->machine;
-	if (chooser->default_user != kernel->machine && !chooser->warned_of_sharing) {
-		warnings_add(chooser->sources->warnings,
-			     "%s and %s both fall back to %s, which fits only one boot of one kernel: use "
-			     "--guestmount",
-			     chooser->default_user->label, kernel->machine->label, symbols->source);
-		chooser->warned_of_sharing = true;
-	}
 }
 
 static char *explain_no_source(const struct kernel_chooser *chooser, const struct machine *guest,
@@ -229,20 +208,22 @@ static char *explain_no_source(const struct kernel_chooser *chooser, const struc
 static struct error *search_boot(struct found *found, const GArray *addresses, struct kernel_choice *choice)
 {
 	struct build_id wanted = kernel_build_id(choice->maps);
-	g_autoptr(GPtrArray) releases = NULL;
+	g_autoptr(GPtrArray) installed = NULL;
 
-	TRY(kernel_files_list_boot(choice->places.root, &releases));
-	for (size_t i = 0, tried = 0; i < releases->len && tried < MOST_IMAGES_TRIED; i++) {
-		if (choice->release && !g_str_equal(choice->release, releases->pdata[i]))
+	TRY(boot_images_list(choice->places.root, &installed));
+	for (size_t i = 0, tried = 0; i < installed->len && tried < MOST_IMAGES_TRIED; i++) {
+		const struct boot_image *file = installed->pdata[i];
+		if (choice->release && file->release && !g_str_equal(choice->release, file->release))
 			continue;
-		g_autofree char *path = g_strconcat("/boot/vmlinuz-", releases->pdata[i], NULL);
 		SCOPED(kernel_symbols_release)
-		struct kernel_symbols *image = kernel_files_open_image(&choice->places, path, &wanted);
+		struct kernel_symbols *image = kernel_files_open_image(&choice->places, file->path, &wanted);
 		tried++;
 		if (!image || !((wanted.size && kernel_find_slide(choice->maps, image, &choice->slide)) ||
 				kernel_fit_slide(image, addresses, &choice->slide) == FIT_FOUND))
 			continue;
-		choice->release = image->release = g_strdup(releases->pdata[i]);
+		image->release = g_strdup(file->release ? file->release : choice->release);
+		choice->release = image->release;
+		choice->is_fallback = false;
 		choice->text = image;
 		g_ptr_array_add(found->booted, TAKE(image));
 		return NULL;
@@ -270,7 +251,9 @@ static void place_text(const GArray *addresses, struct kernel_choice *choice)
 	if (choice->modules && choice->modules != choice->text &&
 	    kernel_symbols_slide(choice->modules, choice->text, &choice->slide))
 		return;
-	if (kernel_fit_slide(choice->text, addresses, &choice->slide) != FIT_NONE)
+	enum kernel_fit fit = kernel_fit_slide(choice->text, addresses, &choice->slide);
+	choice->is_fallback &= fit != FIT_FOUND;
+	if (fit != FIT_NONE)
 		return;
 	choice->problem = g_strdup_printf("%s is another build: its instructions do not start where the "
 					  "samples are. Give the image that was booted",
@@ -295,6 +278,16 @@ static bool is_image_of(const struct kernel_symbols *given, const struct kernel_
 	       build_id_matches(&given->text.build_id, &own->text.build_id);
 }
 
+static void fall_back_on_recorded(const struct kernel_chooser *chooser, const struct kernel *kernel,
+				  struct kernel_choice *choice)
+{
+	g_autofree char *problem = TAKE(choice->problem);
+
+	warnings_add(chooser->sources->warnings, "%s: the recorded symbols are used, because %s",
+		     kernel->machine->label, problem);
+	offer(choice, kernel->recorded);
+}
+
 static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel *kernel,
 			     struct kernel_choice *choice)
 {
@@ -315,6 +308,8 @@ static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel
 		offer(choice, kernel->recorded);
 	else if (recorded_default && !broken)
 		use_default_guest(chooser, kernel, recorded_default, choice);
+	if (choice->problem && kernel->recorded)
+		fall_back_on_recorded(chooser, kernel, choice);
 	if (has_its_image && choice->text)
 		choice->text = by_flags;
 	else if (found->image)

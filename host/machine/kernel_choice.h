@@ -8,6 +8,8 @@ struct kernel_choice {
 	const struct kernel *maps; /* The kernel whose map records apply: its own, or the default guest's. */
 	const struct kernel_symbols *text, *modules; /* Either may be NULL. */
 	bool ignores_modules; /* Not even those that were recorded are laid out. */
+	bool is_fallback; /* @text is the default guest's, and nothing that was recorded ties it to this one.
+			   */
 	uint64_t slide; /* How far the recorded kernel lay from where @text has it. */
 	const char *release; /* Or NULL. */
 	struct binary_places places; /* Where the machine's files are. */
@@ -23,9 +25,6 @@ void kernel_chooser_destroy(struct kernel_chooser *chooser);
 /* @addresses are the distinct uint64_t addresses that were sampled in the area of the kernel's image. */
 struct kernel_choice kernel_choose(struct kernel_chooser *chooser, const struct kernel *kernel,
 				   const GArray *addresses);
-
-/* How far the kernel that @maps describes lay from where @symbols have it, if an anchor tells. */
-bool kernel_find_slide(const struct kernel *maps, const struct kernel_symbols *symbols, uint64_t *ret);
 
 /* Where the files of @machine are. */
 struct binary_places kernel_chooser_places(struct kernel_chooser *chooser, const struct machine *machine);

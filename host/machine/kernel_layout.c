@@ -1,9 +1,12 @@
 #include "host/machine/kernel_layout.h"
 
+#include "host/machine/kernel_match.h"
 #include "host/symbols/kcore.h"
 #include "host/symbols/kernel_files.h"
 
-#include <inttypes.h>
+enum {
+	PAGE = 4096
+};
 
 struct module {
 	char *name;
@@ -132,6 +135,19 @@ static struct module *module_at(struct kernel_layout *layout, const struct mappi
 	return map->dso ? &g_array_index(layout->modules, struct module, map->dso - 1) : NULL;
 }
 
+/* Since Linux 6.4 a module's size counts data kept elsewhere, so what lies behind its code may be another's.
+ */
+static struct module *module_with_code_at(struct kernel_layout *layout, uint64_t address)
+{
+	const struct mapping *map = addr_space_find(&layout->space, address);
+	struct module *module = module_at(layout, map);
+	uint64_t end = module ? symtab_end(module->symbols) : 0;
+
+	return end && mapping_file_off(map, address) + module->origin >= (end + PAGE - 1) / PAGE * PAGE
+		       ? NULL
+		       : module;
+}
+
 /* Symbols with no known base hold only at their own addresses, and not where another module was recorded. */
 static void add_loose_symbols(struct kernel_layout *layout)
 {
@@ -139,7 +155,7 @@ static void add_loose_symbols(struct kernel_layout *layout)
 
 	for (size_t i = 0; i < runs->len; i++) {
 		const struct code_region *run = runs->pdata[i];
-		const struct module *there = module_at(layout, addr_space_find(&layout->space, run->start));
+		const struct module *there = module_with_code_at(layout, run->start);
 		if (!there || module_is_generated(run->name) ||
 		    (!there->symbols && g_str_equal(there->name, run->name)))
 			add_region(layout, run);
@@ -198,6 +214,15 @@ size_t kernel_layout_size(const struct kernel_layout *layout)
 	return layout->modules->len + (layout->choice.modules ? layout->choice.modules->modules->len : 0);
 }
 
+bool kernel_layout_has_module(const struct kernel_layout *layout, const char *name)
+{
+	for (size_t i = 0; i < layout->modules->len; i++) {
+		if (g_str_equal(g_array_index(layout->modules, struct module, i).name, name))
+			return true;
+	}
+	return false;
+}
+
 static uint64_t text_address(const struct kernel_layout *layout, uint64_t address)
 {
 	return address - layout->text_start + layout->choice.text->text.origin;
@@ -218,15 +243,17 @@ bool kernel_layout_covers(const struct kernel_layout *layout, uint64_t address)
 				       find_in_text(layout, address, &start));
 }
 
-void kernel_layout_refuse(struct kernel_layout *layout, uint64_t strays, uint64_t samples)
+const struct kernel_choice *kernel_layout_choice(const struct kernel_layout *layout)
+{
+	return &layout->choice;
+}
+
+void kernel_layout_refuse(struct kernel_layout *layout, char *problem)
 {
 	struct kernel_choice *choice = &layout->choice;
 
 	g_free(choice->problem);
-	choice->problem = g_strdup_printf("%s is from another boot or kernel: %" PRIu64 " of %" PRIu64
-					  " kernel samples lie "
-					  "outside its code. Give the kallsyms of the boot that was recorded",
-					  choice->text->source, strays, samples);
+	choice->problem = problem;
 	choice->text = choice->modules = NULL;
 	lay_out(layout);
 }
@@ -273,9 +300,9 @@ struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t addr
 	struct kernel_hit hit = { 0 };
 	uint64_t start = 0, local = 0;
 
-	if (module) {
-		if (!module->symbols && !module->file_tried)
-			load_module_file(layout, module);
+	if (module && !module->symbols && !module->file_tried)
+		load_module_file(layout, module);
+	if (module && module_with_code_at(layout, address)) {
 		local = mapping_file_off(map, address) + module->origin;
 		hit.module = module->name;
 		hit.symbol = symtab_find(module->symbols, local, &start);
@@ -300,9 +327,12 @@ struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t addr
 struct kernel_hit kernel_layout_find_data(struct kernel_layout *layout, uint64_t address)
 {
 	const struct kernel_symbols *text = layout->choice.text;
+	const struct module *module = module_at(layout, addr_space_find(&layout->space, address));
 	struct kernel_hit hit = kernel_layout_find(layout, address);
 	uint64_t start;
 
+	if (module)
+		hit.module = module->name;
 	if (hit.module || hit.symbol || !text || address < layout->text_start)
 		return hit;
 	bool has_symtab = text->image && !text->image->stripped;

@@ -23,10 +23,14 @@ void kernel_layout_destroy(struct kernel_layout *layout); /* Accepts NULL. */
 /* The modules that it has placed, and those that it chose their symbols from. */
 size_t kernel_layout_size(const struct kernel_layout *layout);
 
+/* Whether the kernel had the module loaded. */
+bool kernel_layout_has_module(const struct kernel_layout *layout, const char *name);
+
 /* Whether @address is in the code of the kernel proper, by its symbols. */
 bool kernel_layout_covers(const struct kernel_layout *layout, uint64_t address);
-/* Stops using the symbols, because @strays of @samples in the kernel's image lie outside them. */
-void kernel_layout_refuse(struct kernel_layout *layout, uint64_t strays, uint64_t samples);
+const struct kernel_choice *kernel_layout_choice(const struct kernel_layout *layout);
+/* Stops using the symbols, and takes @problem over. */
+void kernel_layout_refuse(struct kernel_layout *layout, char *problem);
 
 struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t address);
 

@@ -1,10 +1,6 @@
 #include "host/machine/kernel_layouts.h"
 
-/* Symbols are refused when more than one in STRAY_SHARE of at least MIN_EVIDENCE samples miss their code. */
-enum {
-	STRAY_SHARE = 20,
-	MIN_EVIDENCE = 10,
-};
+#include "host/machine/kernel_evidence.h"
 
 /* Each change to a kernel makes a layout of all its modules, so a short file can ask for very many. */
 enum {
@@ -13,15 +9,18 @@ enum {
 
 struct kernel_state {
 	struct kernel_layout *layout;
-	GArray *image_sites; /* Those with samples in the area of the kernel's image. */
+	GArray *sampled; /* struct sampled_address, or NULL. */
+	struct kernel_evidence evidence;
 	bool has_high_site;
 };
 
 struct kernel_layouts {
 	const struct sites *sites;
+	const struct warnings *warnings;
 	struct kernel_chooser *chooser;
 	struct kernel_state *kernels;
 	size_t count, total_size;
+	bool has_settled_sharing;
 };
 
 static void survey_kernels(struct kernel_layouts *layouts)
@@ -30,13 +29,13 @@ static void survey_kernels(struct kernel_layouts *layouts)
 		struct site site = sites_at(layouts->sites, id);
 		struct kernel_state *state = &layouts->kernels[site.kernel->id];
 		state->has_high_site |= !space_is_mark(site.space) && address_is_high(site.address);
-		if (!site.samples || site.space == SPACE_HOST_USER ||
-		    dso_is_kernel_code(dsos_at(&layouts->sites->machines->dsos, site.dso)) ||
-		    !address_is_in_image_area(site.address))
+		if (!site.samples || site.space == SPACE_HOST_USER || space_is_mark(site.space) ||
+		    dso_is_kernel_code(dsos_at(&layouts->sites->machines->dsos, site.dso)))
 			continue;
-		if (!state->image_sites)
-			state->image_sites = g_array_new(FALSE, FALSE, sizeof(id));
-		g_array_append_val(state->image_sites, id);
+		if (!state->sampled)
+			state->sampled = g_array_new(FALSE, FALSE, sizeof(struct sampled_address));
+		struct sampled_address sampled = { site.address, site.samples };
+		g_array_append_val(state->sampled, sampled);
 	}
 }
 
@@ -45,7 +44,8 @@ struct kernel_layouts *kernel_layouts_create(const struct sites *sites, const st
 	size_t count = sites->machines->kernels->len;
 	struct kernel_layouts *layouts = g_new(struct kernel_layouts, 1);
 
-	*layouts = (struct kernel_layouts){ sites, kernel_chooser_create(sites->machines, sources),
+	*layouts = (struct kernel_layouts){ sites, sources->warnings,
+					    kernel_chooser_create(sites->machines, sources),
 					    g_new0(struct kernel_state, count), count };
 	survey_kernels(layouts);
 	return layouts;
@@ -55,38 +55,22 @@ void kernel_layouts_destroy(struct kernel_layouts *layouts)
 {
 	for (size_t i = 0; i < layouts->count; i++) {
 		kernel_layout_destroy(layouts->kernels[i].layout);
-		g_clear_pointer(&layouts->kernels[i].image_sites, g_array_unref);
+		g_clear_pointer(&layouts->kernels[i].sampled, g_array_unref);
 	}
 	kernel_chooser_destroy(layouts->chooser);
 	g_free(layouts->kernels);
 	g_free(layouts);
 }
 
-/* KASLR moves a kernel by many times its size, so another boot's symbols show by missing the samples. */
-static void check_fit(const struct kernel_layouts *layouts, const struct kernel_state *state)
-{
-	uint64_t samples = 0, strays = 0;
-
-	for (size_t i = 0; state->image_sites && i < state->image_sites->len; i++) {
-		struct site site = sites_at(layouts->sites, g_array_index(state->image_sites, uint32_t, i));
-		bool in_module = kernel_layout_find(state->layout, site.address).module;
-		samples += site.samples;
-		strays += in_module || kernel_layout_covers(state->layout, site.address) ? 0 : site.samples;
-	}
-	if (strays >= MIN_EVIDENCE && strays * STRAY_SHARE > samples)
-		kernel_layout_refuse(state->layout, strays, samples);
-}
-
-static GArray *image_addresses(const struct kernel_layouts *layouts, const struct kernel_state *state)
+static GArray *image_addresses(const struct kernel_state *state)
 {
 	GArray *addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	SCOPED(intern_deinit) struct intern seen;
 
 	intern_init(&seen, 1, 0);
-	for (size_t i = 0; state->image_sites && i < state->image_sites->len; i++) {
-		uint64_t address =
-			sites_at(layouts->sites, g_array_index(state->image_sites, uint32_t, i)).address;
-		if (intern_add(&seen, &address) == addresses->len)
+	for (size_t i = 0; state->sampled && i < state->sampled->len; i++) {
+		uint64_t address = g_array_index(state->sampled, struct sampled_address, i).address;
+		if (address_is_in_image_area(address) && intern_add(&seen, &address) == addresses->len)
 			g_array_append_val(addresses, address);
 	}
 	return addresses;
@@ -106,17 +90,65 @@ static struct kernel_choice choose(struct kernel_layouts *layouts, const struct 
 	};
 }
 
+static void lay_out(struct kernel_layouts *layouts, const struct kernel *kernel)
+{
+	struct kernel_state *state = &layouts->kernels[kernel->id];
+	g_autoptr(GArray) addresses = image_addresses(state);
+
+	state->layout = kernel_layout_create(layouts->sites->machines, choose(layouts, kernel, addresses));
+	layouts->total_size += kernel_layout_size(state->layout);
+	if (!kernel_layout_problem(state->layout) && state->sampled)
+		state->evidence = kernel_evidence_weigh(state->layout, state->sampled, addresses,
+							kernel->machine, layouts->warnings);
+}
+
+static bool is_sharing(const struct kernel_state *state)
+{
+	return state->layout && kernel_layout_choice(state->layout)->is_fallback &&
+	       !kernel_layout_problem(state->layout);
+}
+
+static void refuse_shared(const struct kernel_state *state, const struct machine *other)
+{
+	kernel_layout_refuse(
+		state->layout,
+		g_strdup_printf("%s is from one boot of one kernel, and may be %s's: the samples "
+				"do not show it to be this guest's. Give each guest its own, "
+				"under --guestmount",
+				kernel_layout_choice(state->layout)->text->source, other->label));
+}
+
+/* One list of symbols is one guest's. Where it fits another guest's samples, this guest's must prove it. */
+static void settle_sharing(struct kernel_layouts *layouts)
+{
+	const struct machines *machines = layouts->sites->machines;
+	const struct machine *first = NULL, *second = NULL;
+
+	layouts->has_settled_sharing = true;
+	for (uint32_t id = 0; id < layouts->count; id++) {
+		const struct kernel *kernel = machines_kernel(machines, id);
+		const struct kernel_state *state = &layouts->kernels[id];
+		if (!state->layout && state->sampled && !machine_is_host(kernel->machine))
+			lay_out(layouts, kernel);
+		if (is_sharing(state) && state->evidence.fits && kernel->machine != first)
+			*(first ? &second : &first) = kernel->machine;
+	}
+	for (uint32_t id = 0; id < layouts->count; id++) {
+		const struct machine *other =
+			machines_kernel(machines, id)->machine == first ? second : first;
+		if (other && is_sharing(&layouts->kernels[id]) && !layouts->kernels[id].evidence.proves)
+			refuse_shared(&layouts->kernels[id], other);
+	}
+}
+
 struct kernel_layout *kernel_layouts_get(struct kernel_layouts *layouts, const struct kernel *kernel)
 {
 	struct kernel_state *state = &layouts->kernels[kernel->id];
 
 	if (!state->layout) {
-		g_autoptr(GArray) addresses = image_addresses(layouts, state);
-		state->layout =
-			kernel_layout_create(layouts->sites->machines, choose(layouts, kernel, addresses));
-		layouts->total_size += kernel_layout_size(state->layout);
-		if (!kernel_layout_problem(state->layout))
-			check_fit(layouts, state);
+		lay_out(layouts, kernel);
+		if (is_sharing(state) && !layouts->has_settled_sharing)
+			settle_sharing(layouts);
 	}
 	return state->layout;
 }

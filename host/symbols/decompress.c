@@ -23,6 +23,13 @@ enum {
 	SETUP_SECTORS_AT = 0x1f1,
 	BOOT_MAGIC_AT = 0x202,
 	PAYLOAD_AT = 0x248,
+	PE_HEADER_AT = 0x3c,
+	PE_SECTION_COUNT_AT = 6,
+	PE_OPTIONAL_SIZE_AT = 20,
+	PE_HEADER_SIZE = 24,
+	PE_SECTION_SIZE = 40,
+	PE_DATA_SIZE_AT = 16,
+	PE_DATA_OFFSET_AT = 20,
 };
 
 enum outcome {
@@ -136,20 +143,43 @@ static struct cursor boot_payload(struct cursor file)
 	return cursor_slice(&file, cursor_u32(&header), 1);
 }
 
+/* A unified kernel image is a PE file, whose section .linux holds the vmlinuz. Empty for any other PE file.
+ */
+static struct cursor unified_kernel(struct cursor file)
+{
+	struct cursor header = file;
+
+	cursor_take(&header, cursor_peek_u32(&file, PE_HEADER_AT, 0));
+	uint16_t sections = cursor_peek_u16(&header, PE_SECTION_COUNT_AT, 0);
+	cursor_take(&header, PE_HEADER_SIZE + cursor_peek_u16(&header, PE_OPTIONAL_SIZE_AT, 0));
+	while (sections--) {
+		struct cursor section = cursor_slice(&header, PE_SECTION_SIZE, 1);
+		if (header.overrun || memcmp(section.data, ".linux", sizeof(".linux")) != 0)
+			continue;
+		cursor_take(&file, cursor_peek_u32(&section, PE_DATA_OFFSET_AT, 0));
+		return cursor_slice(&file, cursor_peek_u32(&section, PE_DATA_SIZE_AT, 0), 1);
+	}
+	return cursor_make("", 0, false);
+}
+
 struct error *decompress_file(int fd, void **ret, size_t *ret_size)
 {
 	uint8_t start[BOOT_MAGIC_AT + 4] = { 0 };
 	g_autoptr(GBytes) content = NULL;
 	bool readable = pread(fd, start, sizeof(start), 0) > 0;
-	bool boot_image = !memcmp(start + BOOT_MAGIC_AT, "HdrS", 4);
+	bool boot_image = !memcmp(start + BOOT_MAGIC_AT, "HdrS", 4),
+	     is_pe = !boot_image && !memcmp(start, "MZ", 2);
 
 	*ret = NULL;
-	if (!readable || !(boot_image || find_form(cursor_make(start, sizeof(start), false))))
+	if (!readable || !(boot_image || is_pe || find_form(cursor_make(start, sizeof(start), false))))
 		return NULL;
 	TRY(io_read_all(fd, MAX_SIZE, &content));
 	struct cursor packed = cursor_make(g_bytes_get_data(content, NULL), g_bytes_get_size(content),
 					   G_BYTE_ORDER == G_BIG_ENDIAN);
-	packed = boot_image ? boot_payload(packed) : packed;
+	packed = is_pe ? unified_kernel(packed) : packed;
+	if (!packed.size)
+		return NULL;
+	packed = boot_image || is_pe ? boot_payload(packed) : packed;
 	const struct form *form = find_form(packed);
 	if (!form)
 		return error_new(

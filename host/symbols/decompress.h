@@ -1,4 +1,5 @@
-/* Whole files in gzip, xz, zstd or lz4: kernel modules, and the kernel inside an x86 vmlinuz. */
+/* Whole files in gzip, xz, zstd or lz4: kernel modules, and the kernel inside an x86 vmlinuz,
+ * which may itself be inside a unified kernel image. */
 #pragma once
 
 #include "host/base/error.h"

@@ -7,6 +7,8 @@
 enum {
 	PAGE = 4096,
 	MAX_MODULES = 16384,
+	FEWEST_DIGITS = 8, /* Of an address. */
+	MOST_DIGITS = 16,
 };
 
 struct entry {
@@ -15,20 +17,27 @@ struct entry {
 	bool code, data;
 };
 
+static void skip_line(const struct text_lines *lines, struct stray_lines *strays)
+{
+	if (!strays->count++)
+		strays->first = lines->number;
+}
+
 struct error *kallsyms_read_modules(int fd, struct kernel_symbols *kernel)
 {
 	SCOPED(text_lines_deinit) struct text_lines lines;
 
 	TRY(text_lines_init(&lines, fd));
+	kernel->strays = (struct stray_lines){ 0 };
 	while (text_lines_next(&lines)) {
 		guint64 size;
 		uint64_t start;
 		if (lines.word_count < 6 ||
 		    !g_ascii_string_to_unsigned(lines.words[1], 10, 0, UINT32_MAX, &size, NULL) ||
-		    !word_parse_hex(lines.words[5], &start))
-			return error_new("line %zu is not from /proc/modules (NAME SIZE USERS DEPENDENTS "
-					 "STATE ADDRESS)",
-					 lines.number);
+		    !word_parse_hex(lines.words[5], &start)) {
+			skip_line(&lines, &kernel->strays);
+			continue;
+		}
 		if (!start)
 			return error_new(
 				"its addresses are all zero: read /proc/modules as root, with the sysctl "
@@ -40,7 +49,34 @@ struct error *kallsyms_read_modules(int fd, struct kernel_symbols *kernel)
 		module->size = size;
 		module->start_is_base = true;
 	}
+	if (kernel->strays.count && !kernel->modules->len)
+		return error_new("line %zu is not from /proc/modules (NAME SIZE USERS DEPENDENTS STATE "
+				 "ADDRESS), nor is any other",
+				 kernel->strays.first);
 	return text_lines_check_count(&lines);
+}
+
+/* Cuts "[module]" off the end of @name, which may have blanks of its own. Returns it, or NULL. */
+static const char *cut_module(char *name)
+{
+	size_t end = strlen(g_strchomp(name)), start = end;
+
+	if (!end || name[end - 1] != ']')
+		return NULL;
+	while (start && !g_ascii_isspace(name[start - 1]))
+		start--;
+	if (name[start] != '[')
+		return NULL;
+	name[start] = '\0';
+	g_strchomp(name);
+	return name + start + 1;
+}
+
+/* Arm's marks for stretches of code and data, and an assembler's local labels, lie inside functions. */
+static bool is_label(const char *name)
+{
+	return !*name || *name == '$' || (name[0] == '.' && name[1] == 'L') ||
+	       (name[0] == 'L' && name[1] == '0' && g_ascii_iscntrl(name[2]) && name[2]);
 }
 
 static bool parse_entry(const struct text_lines *lines, struct entry *ret)
@@ -48,19 +84,50 @@ static bool parse_entry(const struct text_lines *lines, struct entry *ret)
 	char *const *words = lines->words;
 
 	*ret = (struct entry){ 0 };
-	if (lines->word_count < 3 || lines->word_count > 4 || words[1][1])
+	if (lines->word_count < 3 || words[1][1] ||
+	    !(word_parse_hex(words[0], &ret->address) || g_str_equal(words[0], "(null)")))
 		return false;
-	if (lines->word_count == 4) {
-		ret->module = words[3];
-		if (*words[3] != '[' || !g_str_has_suffix(words[3], "]"))
-			return false;
-	}
-	ret->name = words[2];
+	ret->module = cut_module(words[2]);
+	ret->name = is_label(words[2]) ? NULL : words[2];
 	ret->code = (*words[1] | 0x20) == 't' || (*words[1] | 0x20) == 'w';
 	ret->data = (*words[1] | 0x20) == 'd' || (*words[1] | 0x20) == 'b' || (*words[1] | 0x20) == 'r';
-	if (*ret->name == '$') /* Arm's marks for stretches of code and data. */
-		ret->name = NULL;
-	return word_parse_hex(words[0], &ret->address) || g_str_equal(words[0], "(null)");
+	return true;
+}
+
+/* A stray line may be what is left of a function's, whose code the function before it must not take. */
+static void collect_cuts(const struct text_lines *lines, GArray *cuts)
+{
+	for (size_t i = 0; i < lines->word_count; i++) {
+		for (const char *at = lines->words[i]; *at;) {
+			size_t digits = strspn(at, "0123456789abcdefABCDEF");
+			uint64_t address = 0;
+			if (digits >= FEWEST_DIGITS)
+				address = g_ascii_strtoull(at + digits - MIN(digits, MOST_DIGITS), NULL, 16);
+			if (address)
+				g_array_append_val(cuts, address);
+			at += MAX(digits, 1);
+		}
+	}
+}
+
+static int compare_cuts(const void *left, const void *right)
+{
+	return (*(const uint64_t *)left > *(const uint64_t *)right) -
+	       (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+static uint64_t next_cut(const GArray *cuts, uint64_t address)
+{
+	size_t after = 0;
+
+	for (size_t high = cuts->len; after < high;) {
+		size_t middle = (after + high) / 2;
+		if (g_array_index(cuts, uint64_t, middle) <= address)
+			after = middle + 1;
+		else
+			high = middle;
+	}
+	return after < cuts->len ? g_array_index(cuts, uint64_t, after) : UINT64_MAX;
 }
 
 /* The names lie in one text, so their order is the file's. */
@@ -105,10 +172,10 @@ static uint64_t likely_end(uint64_t address)
 	return address > UINT64_MAX - 2ULL * PAGE ? UINT64_MAX : (address + 2ULL * PAGE - 1) / PAGE * PAGE;
 }
 
-/* Each symbol reaches to the next, and the last to @end.
+/* Each symbol reaches to the next or to a cut, and the last to @end.
  * Of several at one address the last wins, as in perf. */
-static struct symtab *build_table(const struct entry *entries, size_t count, uint64_t origin, uint64_t end,
-				  bool of_data)
+static struct symtab *build_table(const struct entry *entries, size_t count, const GArray *cuts,
+				  uint64_t origin, uint64_t end, bool of_data)
 {
 	struct symtab *table = symtab_create();
 
@@ -120,9 +187,10 @@ static struct symtab *build_table(const struct entry *entries, size_t count, uin
 			    (!name || !is_marker(entries[i].name)))
 				name = entries[i].name;
 		}
+		uint64_t limit = MIN(next_cut(cuts, address), end);
 		if (name && address >= origin)
 			symtab_append(table, address - origin,
-				      (i < count ? MIN(entries[i].address, end) : end) - origin, name);
+				      (i < count ? MIN(entries[i].address, limit) : limit) - origin, name);
 	}
 	return table;
 }
@@ -138,10 +206,10 @@ static void find_landmarks(struct kernel_symbols *kernel, const GArray *list)
 	}
 }
 
-static void build_text(struct kernel_symbols *kernel, const GArray *list)
+static void build_text(struct kernel_symbols *kernel, const GArray *list, const GArray *cuts)
 {
 	const struct entry *entries = (const struct entry *)list->data;
-	uint64_t first = 0, last = 0, etext = 0;
+	uint64_t first = 0, last = 0;
 
 	for (size_t i = 0; i < list->len; i++) {
 		const char *name = entries[i].name;
@@ -156,7 +224,9 @@ static void build_text(struct kernel_symbols *kernel, const GArray *list)
 		else if (g_str_equal(name, "_stext"))
 			kernel->stext_address = entries[i].address;
 		else if (g_str_equal(name, "_etext"))
-			etext = entries[i].address;
+			kernel->etext_address = entries[i].address;
+		else if (g_str_equal(name, "_edata"))
+			kernel->edata_address = entries[i].address;
 	}
 	if (!first)
 		return;
@@ -164,17 +234,34 @@ static void build_text(struct kernel_symbols *kernel, const GArray *list)
 	text->start = kernel->text_address    ? kernel->text_address
 		      : kernel->stext_address ? kernel->stext_address
 					      : first;
-	uint64_t end = etext > text->start ? etext : likely_end(last);
+	uint64_t end = kernel->etext_address > text->start ? kernel->etext_address : likely_end(last);
 	text->size = end - text->start;
-	text->symbols = build_table(entries, list->len, text->start, MAX(end, likely_end(last)), false);
-	kernel->variables = build_table(entries, list->len, text->start,
+	text->symbols = build_table(entries, list->len, cuts, text->start, MAX(end, likely_end(last)), false);
+	kernel->variables = build_table(entries, list->len, cuts, text->start,
 					entries[list->len - 1].address + sizeof(uint64_t), true);
 	find_landmarks(kernel, list);
 }
 
+/*
+ * Where the last function of a run ends, below @limit. Since Linux 6.4 a module's size counts data that is
+ * kept elsewhere, and the next page may be another module's, unless a symbol of this one follows closely.
+ */
+static uint64_t end_of_code(const struct entry *entries, size_t count, bool is_generated, uint64_t limit)
+{
+	size_t last = 0;
+
+	for (size_t i = 0; i < count && entries[i].address < limit; i++)
+		last = entries[i].code ? i : last;
+	uint64_t address = entries[last].address, far = likely_end(address);
+	while (last < count && entries[last].address == address)
+		last++;
+	bool is_followed = last < count && entries[last].address <= far;
+	return MIN(is_generated || is_followed ? far : MIN(address | (PAGE - 1), far - 1) + 1, limit);
+}
+
 /* A run of one module's symbols. @limit is where the next run starts. */
 static void add_module_run(struct kernel_symbols *kernel, const struct entry *entries, size_t count,
-			   uint64_t limit)
+			   const GArray *cuts, uint64_t limit)
 {
 	while (count && !entries->code) {
 		entries++;
@@ -184,20 +271,19 @@ static void add_module_run(struct kernel_symbols *kernel, const struct entry *en
 		return;
 	g_autofree char *name = module_name_from(entries->module);
 	struct code_region *module = kernel_symbols_find_module(kernel, name);
-	uint64_t last = count - 1;
-	while (!entries[last].code)
-		last--;
-	if (!module || module->symbols || entries->address - module->start >= module->size) {
+	bool is_listed = module && !module->symbols && entries->address - module->start < module->size;
+	uint64_t end = end_of_code(entries, count, module_is_generated(name),
+				   is_listed ? MIN(module->start + module->size, limit) : limit);
+	if (!is_listed) {
 		module = kernel_symbols_add_module(kernel, name);
 		module->start = entries->address;
-		module->size = MIN(likely_end(entries[last].address), limit) - module->start;
+		module->size = end - module->start;
 	}
-	module->symbols =
-		build_table(entries, count, module->start, MIN(module->start + module->size, limit), false);
+	module->symbols = build_table(entries, count, cuts, module->start, end, false);
 }
 
 /* Pseudo-modules such as [bpf] lie scattered between the real ones, so modules are taken a run at a time. */
-static void build_modules(struct kernel_symbols *kernel, const GArray *list)
+static void build_modules(struct kernel_symbols *kernel, const GArray *list, const GArray *cuts)
 {
 	const struct entry *entries = (const struct entry *)list->data;
 
@@ -205,7 +291,7 @@ static void build_modules(struct kernel_symbols *kernel, const GArray *list)
 		for (next = first + 1;
 		     next < list->len && g_str_equal(entries[next].module, entries[first].module);)
 			next++;
-		add_module_run(kernel, entries + first, next - first,
+		add_module_run(kernel, entries + first, next - first, cuts,
 			       next < list->len ? entries[next].address : UINT64_MAX);
 	}
 }
@@ -214,21 +300,29 @@ static struct error *read_lines(struct text_lines *lines, struct kernel_symbols 
 {
 	g_autoptr(GArray) proper = g_array_new(FALSE, FALSE, sizeof(struct entry));
 	g_autoptr(GArray) modular = g_array_new(FALSE, FALSE, sizeof(struct entry));
+	g_autoptr(GArray) cuts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	bool any_code = false, any_address = false;
 
-	while (text_lines_next(lines)) {
+	kernel->strays = (struct stray_lines){ 0 };
+	for (lines->last_word = 3; text_lines_next(lines);) {
 		struct entry entry;
-		if (lines->word_count == 2 && strchr("Uwv", *lines->words[0]) && !lines->words[0][1])
+		if (lines->word_count >= 2 && strchr("Uwv", *lines->words[0]) && !lines->words[0][1])
 			continue; /* nm's line for an undefined symbol. */
-		if (!parse_entry(lines, &entry))
-			return error_new("line %zu is not from /proc/kallsyms (ADDRESS TYPE NAME [MODULE])",
-					 lines->number);
+		if (!parse_entry(lines, &entry)) {
+			skip_line(lines, &kernel->strays);
+			collect_cuts(lines, cuts);
+			continue;
+		}
 		any_code |= entry.code;
 		any_address |= entry.code && entry.address;
 		if (entry.name && entry.address)
 			g_array_append_val(entry.module ? modular : proper, entry);
 	}
 	TRY(text_lines_check_count(lines));
+	if (!any_code && kernel->strays.count)
+		return error_new("line %zu is not from /proc/kallsyms (ADDRESS TYPE NAME [MODULE]), and no "
+				 "other lists a function",
+				 kernel->strays.first);
 	if (!any_code)
 		return error_new("it lists no functions");
 	if (!any_address)
@@ -236,8 +330,9 @@ static struct error *read_lines(struct text_lines *lines, struct kernel_symbols 
 				 "kernel.kptr_restrict at 0 or 1");
 	sort_entries(proper);
 	sort_entries(modular);
-	build_text(kernel, proper);
-	build_modules(kernel, modular);
+	g_array_sort(cuts, compare_cuts);
+	build_text(kernel, proper, cuts);
+	build_modules(kernel, modular, cuts);
 	return NULL;
 }
 

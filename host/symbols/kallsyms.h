@@ -1,4 +1,5 @@
-/* The texts of /proc/modules and /proc/kallsyms. Errors name the line. */
+/* The texts of /proc/modules and /proc/kallsyms. A line that is neither is skipped, and counted in the
+ * kernel's strays. */
 #pragma once
 
 #include "host/symbols/kernel_symbols.h"

@@ -15,23 +15,48 @@ enum {
 
 typedef struct error *read_function(int fd, struct kernel_symbols *kernel);
 
-static struct error *read_image(int fd, struct kernel_symbols *kernel)
+static struct error *open_path(const char *path, int *ret)
 {
-	struct elf_file *file;
-
-	TRY(elf_file_create(fd, &file));
-	return kernel_image_use(kernel, binary_create(file, &(struct binary_places){ 0 }, NULL));
+	*ret = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	return *ret < 0 ? error_from_errno(errno, "cannot open %s", path) : NULL;
 }
 
-static struct error *read_path(const char *path, read_function *parse, struct kernel_symbols *kernel)
+static struct error *read_image(const char *path, const struct binary_places *places,
+				struct kernel_symbols *kernel)
 {
+	SCOPED(fd_release) int fd = -1;
+	struct elf_file *file;
+
 	if (!path)
 		return NULL;
-	SCOPED(fd_release)
-	int fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return error_from_errno(errno, "cannot open %s", path);
-	return error_wrap(parse(fd, kernel), "%s", path);
+	TRY(open_path(path, &fd));
+	TRY(error_wrap(elf_file_create(fd, &file), "%s", path));
+	return error_wrap(kernel_image_use(kernel, binary_create(file, places, NULL)), "%s", path);
+}
+
+static void warn_of_strays(const struct warnings *warnings, const char *label, const char *path,
+			   struct stray_lines strays)
+{
+	if (warnings && strays.count == 1)
+		warnings_add(warnings, "%s%s: line %zu is not part of the list, and is skipped", label, path,
+			     strays.first);
+	else if (warnings && strays.count)
+		warnings_add(warnings,
+			     "%s%s: line %zu and %zu more are not part of the list, and are skipped", label,
+			     path, strays.first, strays.count - 1);
+}
+
+static struct error *read_path(const char *path, read_function *parse, const struct warnings *warnings,
+			       struct kernel_symbols *kernel)
+{
+	SCOPED(fd_release) int fd = -1;
+
+	if (!path)
+		return NULL;
+	TRY(open_path(path, &fd));
+	TRY(error_wrap(parse(fd, kernel), "%s", path));
+	warn_of_strays(warnings, "", path, kernel->strays);
+	return NULL;
 }
 
 struct error *kernel_files_read_paths(const struct kernel_paths *paths, struct kernel_symbols **ret)
@@ -44,9 +69,9 @@ struct error *kernel_files_read_paths(const struct kernel_paths *paths, struct k
 	if (!main_path)
 		return NULL;
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create(main_path);
-	TRY(read_path(paths->modules, kallsyms_read_modules, kernel));
-	TRY(read_path(paths->kallsyms, kallsyms_read, kernel));
-	TRY(read_path(paths->vmlinux, read_image, kernel));
+	TRY(read_path(paths->modules, kallsyms_read_modules, paths->places.warnings, kernel));
+	TRY(read_path(paths->kallsyms, kallsyms_read, paths->places.warnings, kernel));
+	TRY(read_image(paths->vmlinux, &paths->places, kernel));
 	*ret = TAKE(kernel);
 	return NULL;
 }
@@ -120,7 +145,10 @@ struct error *kernel_files_read_running(const struct file_source *root, const st
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create(source);
 	SCOPED(error_release) struct error *modules_error = kernel_files_read_modules(root, kernel);
 
+	if (!modules_error)
+		warn_of_strays(warnings, root->label, "/proc/modules", kernel->strays);
 	TRY(read_in_root(root, "/proc/kallsyms", kallsyms_read, kernel));
+	warn_of_strays(warnings, root->label, "/proc/kallsyms", kernel->strays);
 	kernel_files_identify(root, kernel);
 	if (modules_error && error_code(modules_error) != ENOENT)
 		warnings_add(warnings, "%s", error_message(modules_error));
@@ -165,25 +193,6 @@ struct kernel_symbols *kernel_files_find_build(const struct binary_places *place
 		if (found)
 			return found;
 	}
-	return NULL;
-}
-
-static int compare_newest_first(const void *left, const void *right)
-{
-	return strverscmp(*(char *const *)right, *(char *const *)left);
-}
-
-struct error *kernel_files_list_boot(const struct file_source *root, GPtrArray **ret)
-{
-	g_autoptr(GPtrArray) names = NULL;
-
-	TRY(root->methods->list(root, "/boot", &names));
-	*ret = g_ptr_array_new_with_free_func(g_free);
-	for (size_t i = 0; i < names->len; i++) {
-		if (g_str_has_prefix(names->pdata[i], "vmlinuz-"))
-			g_ptr_array_add(*ret, g_strdup((char *)names->pdata[i] + strlen("vmlinuz-")));
-	}
-	g_ptr_array_sort(*ret, compare_newest_first);
 	return NULL;
 }
 

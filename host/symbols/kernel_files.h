@@ -37,8 +37,5 @@ struct kernel_symbols *kernel_files_find_build(const struct binary_places *place
 struct kernel_symbols *kernel_files_open_image(const struct binary_places *places, const char *path,
 					       const struct build_id *id);
 
-/* The releases that have a /boot/vmlinuz-RELEASE, the newest first. */
-struct error *kernel_files_list_boot(const struct file_source *root, GPtrArray **ret);
-
 /* Module name to path, for the modules under lib/modules/@release. */
 GHashTable *kernel_files_index_modules(const struct file_source *root, const char *release);

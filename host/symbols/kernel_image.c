@@ -7,12 +7,15 @@
 static struct error *read_symtab(struct kernel_symbols *linked, const struct binary *image)
 {
 	const struct elf_file *file = image->debug ? image->debug : image->file;
-	uint64_t edges[3], values[LANDMARK_COUNT];
+	uint64_t edges[4], values[LANDMARK_COUNT];
 
-	elf_symbol_values(file, (const char *[]){ "_text", "_stext", "_etext" }, G_N_ELEMENTS(edges), edges);
+	elf_symbol_values(file, (const char *[]){ "_text", "_stext", "_etext", "_edata" },
+			  G_N_ELEMENTS(edges), edges);
 	elf_symbol_values(file, landmark_names, LANDMARK_COUNT, values);
 	linked->text_address = edges[0];
 	linked->stext_address = edges[1];
+	linked->etext_address = edges[2];
+	linked->edata_address = edges[3];
 	uint64_t start = linked->text_address ? linked->text_address : linked->stext_address;
 	if (!start)
 		return error_new("it is not a Linux kernel: it has neither _text nor _stext");
@@ -67,5 +70,7 @@ struct error *kernel_image_use(struct kernel_symbols *kernel, struct binary *ima
 	kernel->text.start += slide;
 	kernel->text_address = linked->text_address ? linked->text_address + slide : 0;
 	kernel->stext_address = linked->stext_address ? linked->stext_address + slide : 0;
+	kernel->etext_address = linked->etext_address ? linked->etext_address + slide : 0;
+	kernel->edata_address = linked->edata_address ? linked->edata_address + slide : 0;
 	return NULL;
 }

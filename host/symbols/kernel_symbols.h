@@ -28,11 +28,17 @@ enum landmark {
 /* The symbol at each. */
 extern const char *const landmark_names[LANDMARK_COUNT];
 
+/* The lines of a list that were skipped, such as a shell's prompt. */
+struct stray_lines {
+	size_t count, first;
+};
+
 struct kernel_symbols {
 	char *source; /* Where they came from, for messages. */
 	char *release; /* Or NULL. */
 	struct code_region text; /* Of size 0 if only modules are known. Init code may lie beyond it. */
 	uint64_t text_address, stext_address; /* The anchors _text and _stext, or 0. */
+	uint64_t etext_address, edata_address; /* _etext and _edata, or 0. Recordings do not store them. */
 	uint64_t landmarks[LANDMARK_COUNT]; /* From the start of the text; 0 for one that is missing. */
 	/* Of the kernel proper, from the start of the text. NULL if there are none. */
 	struct symtab *variables;
@@ -40,6 +46,7 @@ struct kernel_symbols {
 	struct binary *image; /* Owned; NULL unless they came from an image. */
 	uint64_t image_start; /* The link-time address of the start of the text, in the image. */
 	bool floats; /* The addresses are the image's own, not those of any boot. */
+	struct stray_lines strays; /* Of the list that was read last. */
 };
 
 struct kernel_symbols *kernel_symbols_create(const char *source);
@@ -65,6 +72,12 @@ uint64_t kernel_symbols_anchor(const struct kernel_symbols *kernel, const char *
 /* How far @moved lies from @kernel, if they have an anchor in common. */
 bool kernel_symbols_slide(const struct kernel_symbols *moved, const struct kernel_symbols *kernel,
 			  uint64_t *ret);
+
+/* Whether the recorder read them from the running guest, by its memory or its agent. */
+static inline bool kernel_symbols_are_live(const struct kernel_symbols *kernel)
+{
+	return g_str_has_prefix(kernel->source, "memory:") || g_str_has_prefix(kernel->source, "agent:");
+}
 
 /* kallsyms lists the code that a kernel generates as if these modules held it. */
 static inline bool module_is_generated(const char *name)

@@ -138,6 +138,15 @@ size_t symtab_size_at(const struct symtab *table, uint64_t address)
 	return symbol ? symbol->size : 0;
 }
 
+uint64_t symtab_end(const struct symtab *table)
+{
+	uint64_t end = 0;
+
+	for (size_t count = symtab_count(table), back = 1; back <= MIN(count, MAX_NESTING); back++)
+		end = MAX(end, symbol_at(table, count - back)->start + symbol_at(table, count - back)->size);
+	return end;
+}
+
 GBytes *symtab_encode(const struct symtab *table, uint64_t origin)
 {
 	g_autoptr(GByteArray) plain = g_byte_array_new();

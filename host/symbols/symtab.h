@@ -27,6 +27,9 @@ const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *
 /* The size of that symbol, or 0. */
 size_t symtab_size_at(const struct symtab *table, uint64_t address);
 
+/* Where the last symbol ends, or 0. */
+uint64_t symtab_end(const struct symtab *table);
+
 /* The form that recordings store, with addresses counted from @origin. See docs/format.md. */
 GBytes *symtab_encode(const struct symtab *table, uint64_t origin);
 struct error *symtab_decode(const void *data, size_t size, struct symtab **ret);

@@ -9,9 +9,19 @@
 enum {
 	MAX_TEXT_SIZE = 128 << 20,
 	MAX_LINES = 4000000,
+	TEXT_PROOF = 16, /* UTF-16, gzip and xz have a NUL among so many bytes. A later one is only damage. */
 };
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+static size_t count_nuls(const char *bytes, size_t size)
+{
+	size_t count = 0;
+
+	while (count < size && !bytes[count])
+		count++;
+	return count;
+}
 
 struct error *text_lines_init(struct text_lines *lines, int fd)
 {
@@ -24,11 +34,13 @@ struct error *text_lines_init(struct text_lines *lines, int fd)
 	if (g_str_has_prefix(lines->text, ELFMAG))
 		return error_new(
 			"this is an ELF file, not text (a kernel image goes to --vmlinux or --guestvmlinux)");
-	if (strlen(lines->text) < size)
+	if (strlen(lines->text) < MIN(size, TEXT_PROOF))
 		return error_new(
 			"there is a NUL byte at offset %zu, so this is UTF-16, compressed or binary: save it "
 			"as plain text",
 			strlen(lines->text));
+	for (size_t at = strlen(lines->text); at < size; at += strlen(lines->text + at))
+		memset(lines->text + at, '?', count_nuls(lines->text + at, size - at));
 	if (g_str_has_prefix(lines->text, byte_order_mark))
 		lines->next += strlen(byte_order_mark);
 	return NULL;
@@ -52,7 +64,7 @@ bool text_lines_next(struct text_lines *lines)
 	for (lines->word_count = 0; !lines->word_count && *at; lines->number++) {
 		for (char ending = ' '; ending && ending != '\n' && ending != '\r';) {
 			char *word = at;
-			while ((unsigned char)*at > ' ')
+			while ((unsigned char)*at > ' ' || (*at && !g_ascii_isspace(*at)))
 				at++;
 			if (at > word && lines->word_count + 1 == lines->last_word)
 				at += strcspn(at, "\r\n");

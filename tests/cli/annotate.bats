@@ -163,7 +163,7 @@ build_kernel() {
 	local moved=$((TEXT + 0x200000)) busy id
 	busy=$(($(address_of vmlinux busy) + 0x200000)) id=$(build_id_of vmlinux)
 	forge > kvmprof.data <<- END
-		mmap 0 k -1 $(printf '0x%x 0x1000 0x%x' $moved $moved) [kernel.kallsyms]_text $id
+		mmap 0 k -1 $(printf '0x%x ' $moved $(($(address_of vmlinux _etext) - TEXT)) $moved) [kernel.kallsyms]_text $id
 		sample 1 k 1 1 0 $(printf 0x%x $busy)
 		times 3
 		sample 2 gk 30 31 0 $(address_of vmlinux busy)
@@ -189,7 +189,7 @@ build_kernel() {
 	printf '%s\n' '.globl _text' '_text: .fill 0x1000, 1, 0xf4' '.section .driver, "ax"' '.fill 0x1000, 1, 0xfa' > core.s
 	gcc -nostdlib -static -Wl,-Ttext=$TEXT,-e,_text,--section-start=.driver=$module core.s -o root/proc/kcore
 	forge > kvmprof.data <<- END
-		mmap 0 k -1 $TEXT 0x1000 $TEXT [kernel.kallsyms]_text
+		mmap 0 k -1 $TEXT $(($(address_of vmlinux _etext) - TEXT)) $TEXT [kernel.kallsyms]_text
 		mmap 0 k -1 $module 0x1000 0 [driver]
 		sample 1 k 1 1 0 $(address_of vmlinux busy)
 		sample 2 k 1 1 0 $module

@@ -67,7 +67,7 @@ ksymbol() {
 @test "B6: generated code has its name only while it is there, and removing it leaves the kernel's map" {
 	local program=0xffffffffc0001000
 	forge > kvmprof.data <<- END
-		mmap 0 k -1 $TEXT 0x1000 $TEXT [kernel.kallsyms]_text
+		mmap 0 k -1 $TEXT $(($(address_of vmlinux _etext) - TEXT)) $TEXT [kernel.kallsyms]_text
 		sample 1 k 1 1 0 $program
 		$(ksymbol 2 $program 0x20 1 0 bpf_prog_one)
 		record 2 0 18 0 2:1 2:0 4:77 8:0

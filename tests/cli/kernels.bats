@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Naming kernels: the host's and several guests', from kallsyms, vmlinux and module files.
 load ../helpers
+load ../bytes
 
 # usage: kallsyms PREFIX TOP     A kernel at 0xffffffffTOP000000, and a module at 0xffffffffc0TOP0000.
 kallsyms() {
@@ -200,7 +201,7 @@ build_vmlinux() {
 }
 
 @test "kallsyms and modules that went through a terminal or an editor give the same rows" {
-	two_guests
+	printf 'sample 1 gk 30 31 0 %s\n' 0xffffffff81000010 0xffffffff81000210 0xffffffffc0810104 | forge > kvmprof.data
 	kallsyms web 81 > symbols
 	modules 81 > list
 	local clean
@@ -212,10 +213,198 @@ build_vmlinux() {
 	same "$(rows dso,symbol --guestkallsyms <(tac symbols | head -c -1) --guestmodules <(head -c -1 list))" "$clean"
 }
 
+# usage: samples_at PID ADDRESS...
+samples_at() {
+	printf "sample 1 gk $1 $(($1 + 1)) 0 %s\n" "${@:2}"
+}
+
+@test "a prompt above a list and a closing line below it are skipped, with a warning" {
+	samples_at 30 0xffffffff81000010 0xffffffffc0810104 | forge > kvmprof.data
+	guest_root gm/30 web 81
+	sed -i -e '1i [sudo] password for admin: ' -e '$a Connection to 192.0.2.7 closed.' gm/30/proc/{kallsyms,modules}
+	for flags in '--guestmount gm' '--guestkallsyms gm/30/proc/kallsyms --guestmodules gm/30/proc/modules'; do
+		# shellcheck disable=SC2086 # Several flags.
+		same "$(rows dso,symbol $flags)" '1,[guest.kernel.kallsyms],web_start' '1,[virtio_net],web_xmit'
+		contains "$(cat rows.err)" 'gm/30/proc/kallsyms: line 1 and 1 more are not part of the list'
+		contains "$(cat rows.err)" 'gm/30/proc/modules: line 1 and 1 more are not part of the list'
+	done
+}
+
+@test "a function whose line is damaged has no name, and not that of the function before it" {
+	samples_at 30 0xffffffff81000010 0xffffffff81000110 0xffffffff81000210 | forge > kvmprof.data
+	for damage in 's/ web_read//' '/web_read/s/^/[  9.1] eth0: link up/' '/web_read/s/ t /\x00\x00/'; do
+		same "$(rows symbol --guestkallsyms <(kallsyms web 81 | sed "$damage"))" 1,0xffffffff81000110 1,web_start 1,web_write
+	done
+}
+
+@test "a name in kallsyms may have blanks and control bytes, and an assembler's label is no function" {
+	samples_at 30 0xffffffff81000110 0xffffffff81000210 0xffffffffc0810090 0xffffffffc0810104 | forge > kvmprof.data
+	{
+		kallsyms web 81 | sed 's/web_read/<Heap as Alloc>::alloc/; s/web_write/write [clone .cold]/; s/web_xmit/x\x02 mit/'
+		printf 'ffffffffc08100%s\t[virtio_net]\n' $'40 t .L14472\x021' $'80 t L0\x01' '88 t '
+	} > symbols
+	same "$(rows dso,symbol --guestkallsyms symbols)" '1,[guest.kernel.kallsyms],<Heap as Alloc>::alloc' \
+		'1,[guest.kernel.kallsyms],write [clone .cold]' '1,[virtio_net],web_poll' '1,[virtio_net],x\x02 mit'
+}
+
+@test "a module's last function ends with its page, though the module's size counts data that lies elsewhere" {
+	samples_at 30 0xffffffffc0810104 0xffffffffc0811010 0xffffffffc0822000 | forge > kvmprof.data
+	echo 'virtio_net 131072 0 - Live 0xffffffffc0810000' > list
+	for data in c0200000 c0828000; do
+		same "$(rows dso,symbol --guestkallsyms <(kallsyms db 81 | sed "s/c0811000/$data/") --guestmodules list)" \
+			'1,[unknown],0xffffffffc0811010' '1,[unknown],0xffffffffc0822000' '1,[virtio_net],db_xmit'
+	done
+}
+
+# usage: mapped_kernel SIZE [LINE...]     The host and a guest at 0xffffffff9a000000, each with a sample.
+mapped_kernel() {
+	forge > kvmprof.data <<- END
+		mmap 0 k -1 0xffffffff9a000000 $1 0xffffffff9a000000 [kernel.kallsyms]_text
+		mmap 0 gk 30 0xffffffff9a000000 $1 0xffffffff9a000000 [guest.kernel.kallsyms.30]_text
+		$(printf '%s\n' "${@:2}" 'sample 1 k 1 1 0 0xffffffff9a000110')
+		sample 2 gk 30 31 0 0xffffffff9a000110
+	END
+}
+
+@test "kallsyms is refused unless the recorded map ends at its _etext or _edata, or at a module as older perf has it" {
+	{ kallsyms db 81; echo 'ffffffff81200000 D _edata'; } > symbols
+	local size flags=(--kallsyms symbols --guestkallsyms symbols)
+	for size in 0x300 0x200000 0x65ffffff; do
+		mapped_kernel $size
+		same "$(rows symbol "${flags[@]}")" 2,db_read
+	done
+	mapped_kernel 0x6000000 'mmap 0 k -1 0xffffffffa0000000 0x1000 0 [kvm]' 'mmap 0 gk 30 0xffffffffa0000000 0x1000 0 [xfs]'
+	same "$(rows symbol "${flags[@]}")" 2,db_read
+	for size in 0x2f0 0x310 0x200010; do
+		mapped_kernel $size
+		same "$(rows symbol "${flags[@]}")" 2,0xffffffff9a000110
+		contains "$(cat rows.err)" "host: symbols is from another kernel: its code is 0x300 bytes long, and the recorded kernel's map $size."
+		contains "$(cat rows.err)" "guest/30: symbols is from another kernel"
+	done
+}
+
+# usage: large_kallsyms SEED SLIDE     16 MiB of functions of uneven sizes, SLIDE steps of 2 MiB above 0xffffffff81000000.
+large_kallsyms() {
+	awk -v state="$1" -v base=$((0x1000000 + $2 * 0x200000)) 'BEGIN {
+		printf "ffffffff8%07x T _text\n", base
+		for (at = 0; at < 2 ^ 24; at += 16 * (2 + state % 40)) {
+			printf "ffffffff8%07x T function_%d\n", base + at, n++
+			state = state * 16807 % 2147483647
+		}
+		printf "ffffffff8%07x T _etext\n", base + at
+	}'
+}
+
+# usage: busy_guest PID KALLSYMS FUNCTIONS     Two samples in each of so many functions near its middle, one in the prologue.
+busy_guest() {
+	awk -v pid="$1" -v most="$3" 'NR > 20000 && NR % 7 == 0 && n++ < most {
+		for (i = split("5 d", offsets); i; i--)
+			print "sample 1 gk", pid, pid + 1, 0, "0x" substr($1, 1, 15) offsets[i]
+	}' "$2"
+}
+
+@test "kallsyms of a boot 2 MiB away, or of another kernel at the same address, is refused though it covers every sample" {
+	large_kallsyms 1 0 > right
+	large_kallsyms 1 1 > shifted
+	large_kallsyms 2 0 > other
+	busy_guest 30 right 20 | forge > kvmprof.data
+	same "$(count symbol 'function_.*' --guestkallsyms right)" 40
+	same "$(count symbol 'function_.*' --guestkallsyms shifted)" 0
+	contains "$(cat rows.err)" 'shifted is from another boot: the samples fit its functions -2 MiB from there'
+	busy_guest 30 right 1000 | forge > kvmprof.data
+	same "$(count symbol 'function_.*' --guestkallsyms right)" 2000
+	same "$(count symbol 'function_.*' --guestkallsyms other)" 0
+	contains "$(cat rows.err)" 'other is from another kernel'
+}
+
+@test "one kallsyms names several guests only where their samples show it to be theirs" {
+	large_kallsyms 1 0 > symbols
+	{ busy_guest 30 symbols 20; busy_guest 40 symbols 20; samples_at 50 0xffffffff81500009; } | forge > kvmprof.data
+	same "$(count machine,symbol 'guest/[34]0,function_.*' --guestkallsyms symbols)" 80
+	same "$(count machine,symbol 'guest/50,0x.*' --guestkallsyms symbols)" 1
+	contains "$(cat rows.err)" 'guest/50: symbols is from one boot of one kernel, and may be guest/'
+	samples_at 30 0xffffffff81500009 > script
+	samples_at 50 0xffffffff81600009 | cat script - | forge > kvmprof.data
+	same "$(count symbol 'function_.*' --guestkallsyms symbols)" 0
+	samples_at 50 0xffffffff9a600009 | cat script - | forge > kvmprof.data
+	same "$(count machine,symbol 'guest/30,function_.*' --guestkallsyms symbols)" 1
+}
+
+# usage: guest_note KIND < PAYLOAD     A note about guest 30.
+guest_note() {
+	cat > payload
+	local size
+	size=$(stat -c %s payload)
+	little 6 65; little 2 $((40 + size))
+	printf 'KVMPROF\0'; little 2 1; little 2 "$1"; little 4 30; little 8 0; little 4 "$size"; little 4 0
+	cat payload
+}
+
+# usage: stored_kernel SOURCE RELEASE < SCRIPT     Guest 30's kernel is 0x300 bytes at 0xffffffff81000000, all in "stored".
+stored_kernel() {
+	forge pipe
+	printf '\0\x80\x06stored\0' > table
+	{ little 4 1; zstd -c table; } | guest_note 5
+	{
+		printf '%s\0' "$1" "$2"; little 8 0xffffffff81000000; little 8 0
+		printf '\0'; little 8 0xffffffff81000000; little 8 0x300; little 2 0; little 4 1; little 4 0
+	} | guest_note 6
+}
+
+@test "unmarked samples of a nested guest do not cost the outer guest the symbols that were read from it" {
+	{ samples_at 30 0xffffffff81000110; echo times 30; samples_at 30 0xffffffff9a000110; } > script
+	stored_kernel memory:/proc/kallsyms 6.1 < script > kvmprof.data
+	same "$(rows symbol)" 30,0xffffffff9a000110 1,stored
+	contains "$(cat rows.err)" '30 of 31 kernel samples lie outside its kernel, as those of a nested guest do'
+	stored_kernel gm/30/proc/kallsyms 6.1 < script > kvmprof.data
+	same "$(count symbol stored)" 0
+}
+
+@test "a guest's directory from another kernel gives way to the symbols in the recording" {
+	samples_at 30 0xffffffff81000110 | stored_kernel memory:/proc/kallsyms 6.1 > kvmprof.data
+	guest_root gm/30 db 9a
+	same "$(rows symbol --guestmount gm)" 1,db_read
+	echo 'Linux version 6.2 (builder)' > gm/30/proc/version
+	same "$(rows symbol --guestmount gm)" 1,stored
+	contains "$(cat rows.err)" 'is from the kernel 6.2, but 6.1 was recorded'
+	rm gm/30/proc/version
+	sed -i s/000300/000400/ gm/30/proc/kallsyms
+	same "$(rows symbol --guestmount gm)" 1,stored
+	contains "$(cat rows.err)" 'is from another kernel: its code is 0x400 bytes long'
+}
+
+# usage: boot_image VMLINUX VMLINUZ     An x86 vmlinuz, as far as its boot header says where the kernel is.
+boot_image() {
+	gzip < "$1" > payload
+	printf '%s\n' '.org 0x1f1' '.byte 1' '.org 0x202' '.ascii "HdrS"' '.org 0x248' '.long 0, 2f - 1f' '.org 0x400' \
+		'1: .incbin "payload"' '2:' | as -o image.o
+	objcopy -O binary -j .text image.o "$2"
+}
+
+@test "a guest's kernel image is found where OSTree keeps it, and inside a unified kernel image" {
+	build_vmlinux vmlinux
+	boot_image vmlinux vmlinuz
+	echo nop | as -o stub.o
+	ld -m i386pep --subsystem 10 -e 0 stub.o -o stub.efi
+	objcopy --add-section .linux=vmlinuz --change-section-vma .linux=0x142000000 stub.efi unified
+	forge > kvmprof.data <<- END
+		mmap 0 gk 30 0xffffffff9a000000 0x200 0xffffffff9a000000 [guest.kernel.kallsyms.30]_text $(build_id_of vmlinux)
+		sample 1 gk 30 31 0 0xffffffff9a000100
+	END
+	for place in vmlinuz:boot/vmlinuz-6.1 vmlinuz:boot/ostree/fedora-1a2b/vmlinuz-6.1 vmlinuz:usr/lib/modules/6.1/vmlinuz \
+		unified:usr/lib/modules/6.1/vmlinuz-virt.efi unified:boot/efi/EFI/Linux/1a2b-6.1.efi unified:efi/EFI/Linux/arch.efi; do
+		rm -rf gm
+		install -D "${place%:*}" "gm/30/${place#*:}"
+		same "$(rows symbol --guestmount gm)" 1,idle
+	done
+	same "$(rows symbol --guestvmlinux unified)" 1,idle
+	refused 1 'stub.efi: not an ELF file' report --guestvmlinux stub.efi
+}
+
 @test "B2: a file that is not usable kallsyms is named for what it is" {
 	two_guests
 	kallsyms web 81 | sed 's/^[0-9a-f]*/0000000000000000/' > zeros
-	{ echo "root@web:~# cat /proc/kallsyms"; kallsyms web 81; } > prompt
+	printf '%s\n' "root@web:~# cat /proc/kallsyms" "cat: /proc/kallsyms: No such file or directory" > prompt
 	kallsyms web 81 | iconv -t UTF-16 > wide
 	modules 81 > list
 	refused 1 "kernel.kptr_restrict" report --guestkallsyms zeros
