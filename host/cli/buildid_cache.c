@@ -42,7 +42,8 @@ static struct error *open_file(const char *path, struct binary **ret)
 	SCOPED(file_source_release) struct file_source *root = NULL;
 
 	TRY(directory_source_create("/", &root));
-	return binary_open(&(struct binary_places){ root }, path, &(struct build_id){ 0 }, ret);
+	return binary_open(&(struct binary_places){ root, .may_download = true }, path,
+			   &(struct build_id){ 0 }, ret);
 }
 
 /* Those entries that have @id and @path, either of which may be NULL. */

@@ -2,6 +2,7 @@
 
 #include "guestmount/directory.h"
 #include "host/base/text.h"
+#include "host/cli/mapped_files.h"
 #include "host/record/hypervisors.h"
 #include "host/record/procfs.h"
 
@@ -23,6 +24,7 @@ struct process_roots {
 	char *own_view;
 	GHashTable *by_view; /* struct held_root */
 	GHashTable *met; /* struct process_files, by pid. */
+	struct mapped_files *mapped;
 };
 
 static char *read_link(const char *process, const char *name)
@@ -57,6 +59,7 @@ struct process_roots *process_roots_create(void)
 	roots->own_view = view_of("/proc/self");
 	roots->by_view = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, held_root_destroy);
 	roots->met = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	roots->mapped = mapped_files_create();
 	return roots;
 }
 
@@ -64,6 +67,7 @@ void process_roots_destroy(struct process_roots *roots)
 {
 	if (!roots)
 		return;
+	mapped_files_destroy(roots->mapped);
 	g_hash_table_unref(roots->met);
 	g_hash_table_unref(roots->by_view);
 	g_free(roots->own_view);
@@ -129,15 +133,24 @@ static void meet(void *context, int32_t pid)
 	struct process_files files;
 	LOCK_SCOPE(&roots->lock);
 
+	mapped_files_hold_deleted(roots->mapped, pid);
 	if (is_apart && !hypervisor_has_vm(pid, PROBED_FDS) && look_at(roots, pid, 0, &files))
 		g_hash_table_insert(roots->met, GINT_TO_POINTER(pid), g_memdup2(&files, sizeof(files)));
 	else if (view)
 		g_hash_table_remove(roots->met, GINT_TO_POINTER(pid));
 }
 
+static int open_mapped(void *context, int32_t pid, const char *path)
+{
+	struct process_roots *roots = context;
+	LOCK_SCOPE(&roots->lock);
+
+	return mapped_files_open(roots->mapped, pid, path);
+}
+
 struct process_finder process_roots_finder(struct process_roots *roots)
 {
-	return (struct process_finder){ find, roots };
+	return (struct process_finder){ find, roots, open_mapped };
 }
 
 struct process_greeter process_roots_greeter(struct process_roots *roots)

@@ -11,5 +11,6 @@ void process_roots_destroy(struct process_roots *roots); /* Accepts NULL. */
 
 /* Finds those that run now, and those that were met while they ran. */
 struct process_finder process_roots_finder(struct process_roots *roots);
-/* Meeting a process keeps its mounts alive, so that its files can be read after it has ended. */
+/* Meeting a process keeps its mounts and its deleted programs alive, so that they can be read after it has
+ * ended. */
 struct process_greeter process_roots_greeter(struct process_roots *roots);

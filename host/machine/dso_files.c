@@ -87,16 +87,21 @@ static char *open_jit_map(const struct dso_files *files, const struct dso *dso, 
 	struct jit_map map;
 
 	if (dso->stored.symbols) /* By now the map's path may be another process's. */
-		return g_strdup_printf(JIT_GAP, file->path);
+		return *dso->stored.gap ? g_strdup(dso->stored.gap) : g_strdup_printf(JIT_GAP, file->path);
 	SCOPED(error_release)
 	struct error *err = dso_search_jit_map(dso, files->machines, files->sources, &map);
 	if (err)
 		return g_strdup(error_message(err));
 	file->jit_symbols = map.symbols;
 	show_as_jit_map(files, dso, file);
-	return map.first_bad_line ? g_strdup_printf(JIT_GAP ", and its line %zu is not START SIZE NAME",
-						    file->path, map.first_bad_line)
-				  : g_strdup_printf(JIT_GAP, file->path);
+	GString *gap = g_string_new(NULL);
+	g_string_printf(gap, JIT_GAP, file->path);
+	if (map.reuses_addresses)
+		g_string_append(gap,
+				", or lists several functions at one address and not when each was there");
+	if (map.first_bad_line)
+		g_string_append_printf(gap, ", and its line %zu is not START SIZE NAME", map.first_bad_line);
+	return g_string_free(gap, FALSE);
 }
 
 static char *open_binary(const struct dso_files *files, const struct dso *dso,

@@ -78,10 +78,12 @@ static bool find_process(const struct machines *machines, const struct symbol_so
 static bool open_as_seen_by(const struct search *search, const struct process *process, struct binary **ret)
 {
 	struct process_files files;
+	struct binary_places places = search->sources->host;
 
-	return find_process(search->machines, search->sources, process, &files) && files.root &&
-	       !error_discard(open_in(
-		       search, &(struct binary_places){ files.root, search->sources->host.cache }, ret));
+	if (!find_process(search->machines, search->sources, process, &files) || !files.root)
+		return false;
+	places.root = files.root;
+	return !error_discard(open_in(search, &places, ret));
 }
 
 /* The process that mapped it may be gone, while what started it, or another in its namespace, runs on. */
@@ -110,6 +112,51 @@ static bool open_in_container(const struct search *search, struct binary **ret)
 	return false;
 }
 
+static bool open_as_mapped_by(const struct search *search, const struct process *process, struct binary **ret)
+{
+	const struct process_finder *finder = &search->sources->processes;
+	SCOPED(fd_release) int fd = finder->open_mapped(finder->context, process->pid, search->path);
+	SCOPED(elf_file_release) struct elf_file *file = NULL;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || error_discard(elf_file_create(fd, &file)) ||
+	    !(search->id.size ? build_id_matches(&file->build_id, &search->id)
+			      : status.st_ino == search->dso->inode))
+		return false;
+	*ret = binary_create(TAKE(file), &search->sources->host, search->path);
+	return true;
+}
+
+static bool maps_dso(const struct process *process, const struct dso *dso)
+{
+	const struct mapping *map = addr_space_next(&process->space, 0);
+
+	while (map && map->dso != dso->id)
+		map = addr_space_next(&process->space, map->end);
+	return map;
+}
+
+/* A file that a package update has replaced lives on in each process that maps it. */
+static bool open_replaced(const struct search *search, struct binary **ret)
+{
+	const GPtrArray *processes = search->machines->host->threads.all_processes;
+	const struct dso *dso = search->dso;
+
+	if (!dso->mapper || !machine_is_host(dso->machine) || !search->sources->processes.open_mapped ||
+	    search->sources->host_root_is_given || !was_recorded_here(search->machines->metadata))
+		return false;
+	if (open_as_mapped_by(search, dso->mapper, ret))
+		return true;
+	for (size_t i = 0, asked = 0; i < processes->len && asked < MOST_PROCESSES_ASKED; i++) {
+		if (!maps_dso(processes->pdata[i], dso))
+			continue;
+		asked++;
+		if (open_as_mapped_by(search, processes->pdata[i], ret))
+			return true;
+	}
+	return false;
+}
+
 /* Whatever a process's namespace, its vdso is that of its machine's kernel. */
 static struct error *open_vdso(const struct search *search, const struct binary_places *places,
 			       struct binary **ret)
@@ -127,7 +174,8 @@ static struct error *open_vdso(const struct search *search, const struct binary_
 	}
 	struct build_id id =
 		narrow ? metadata_build_id(search->machines->metadata, machine->pid, "[vdso32]") : search->id;
-	if (error_discard(binary_open(&(struct binary_places){ .cache = places->cache }, "[vdso]", &id, ret)))
+	if (error_discard(binary_open(&(struct binary_places){ NULL, places->cache, places->may_download },
+				      "[vdso]", &id, ret)))
 		return error_new(
 			"[vdso] belongs to the recorded kernel. Run the report on a host with that kernel");
 	return NULL;
@@ -144,7 +192,8 @@ static struct error *explain(const struct search *search, struct error *failure)
 
 	if (g_str_has_suffix(path, deleted_ending))
 		return error_new(
-			"%.*s was deleted or replaced while it ran. Restart the program and record again",
+			"%.*s was deleted or replaced while it ran, and cannot be read from a process that "
+			"still has it. Record as root, or add that build with buildid-cache --add",
 			(int)(strlen(path) - strlen(deleted_ending)), path);
 	if (error_code(err) == ESTALE && search->id.size)
 		return error_new("%s has another build id than the recorded %s. %s", search->path,
@@ -171,7 +220,9 @@ struct error *dso_search_binary(const struct dso *dso, const struct machines *ma
 		path = g_strndup(dso->path, strlen(dso->path) - (replaceable ? strlen(deleted_ending) : 0));
 	search.path = path;
 	SCOPED(error_release) struct error *err = open_in(&search, places, ret);
-	return !err || open_in_container(&search, ret) ? NULL : explain(&search, TAKE(err));
+	return !err || open_in_container(&search, ret) || open_replaced(&search, ret)
+		       ? NULL
+		       : explain(&search, TAKE(err));
 }
 
 char *dso_jit_path(const struct dso *dso)

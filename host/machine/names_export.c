@@ -35,7 +35,8 @@ static GArray *collect_hits(struct names *names, const struct sites *sites, bool
 		uint64_t looked_up = site.file_off - site_step_back(&site);
 		in_kernel[site.kernel->id] |= space_is_guest(site.space) && address_is_high(site.address);
 		if (!frame->is_in_dso || dso->kind == DSO_NARROW_VDSO ||
-		    !(frame->binary || (dso->kind == DSO_JIT && frame->symbol)))
+		    !(frame->binary ||
+		      (dso->kind == DSO_JIT && names_open_dso(names, site.dso)->jit_symbols)))
 			continue;
 		struct hit hit = {
 			.dso = site.dso,

@@ -2,80 +2,84 @@
 
 #include "host/symbols/text_lines.h"
 
-/* The names lie in one text, so their order is the file's. */
-struct entry {
-	uint64_t start, end;
+/* The start or the end of one line's code. */
+struct edge {
+	uint64_t address;
 	const char *name;
+	bool is_start;
 };
 
-static int compare_starts(const void *left, const void *right)
+static int compare_edges(const void *left, const void *right)
 {
-	const struct entry *a = left, *b = right;
-	return (a->start > b->start) - (a->start < b->start);
+	const struct edge *a = left, *b = right;
+
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	return a->is_start - b->is_start;
 }
 
-static int compare_latest_first(const void *left, const void *right, void *context)
+/* @open counts the lines that cover an address, by name. */
+static void pass_edge(GHashTable *open, const struct edge *edge)
 {
-	const struct entry *a = left, *b = right;
-	return (a->name < b->name) - (a->name > b->name);
+	int count = GPOINTER_TO_INT(g_hash_table_lookup(open, edge->name)) + (edge->is_start ? 1 : -1);
+
+	if (count)
+		g_hash_table_insert(open, (void *)edge->name, GINT_TO_POINTER(count));
+	else
+		g_hash_table_remove(open, edge->name);
 }
 
-/* The latest of the entries that have begun and reach beyond @address, or NULL. */
-static const struct entry *latest_at(GSequence *begun, uint64_t address)
+static const char *only_name(GHashTable *open)
 {
-	for (; !g_sequence_is_empty(begun); g_sequence_remove(g_sequence_get_begin_iter(begun))) {
-		const struct entry *latest = g_sequence_get(g_sequence_get_begin_iter(begun));
-		if (latest->end > address)
-			return latest;
-	}
-	return NULL;
+	GHashTableIter names;
+	void *name = NULL;
+
+	g_hash_table_iter_init(&names, open);
+	if (g_hash_table_size(open) == 1)
+		g_hash_table_iter_next(&names, &name, NULL);
+	return name;
 }
 
-/* Steps from each address at which the latest entry may change to the next. */
-static struct symtab *overlay(struct entry *entries, size_t count)
+static void name_unshared_code(const struct edge *edges, size_t count, struct jit_map *map)
 {
-	g_autoptr(GSequence) begun = g_sequence_new(NULL);
-	struct symtab *table = symtab_create();
-	const struct entry *shown = NULL;
+	g_autoptr(GHashTable) open = g_hash_table_new(g_str_hash, g_str_equal);
+	const char *shown = NULL;
 	uint64_t since = 0;
 
-	for (size_t next = 0; next < count || shown;) {
-		uint64_t address =
-			MIN(next < count ? entries[next].start : UINT64_MAX, shown ? shown->end : UINT64_MAX);
-		while (next < count && entries[next].start == address)
-			g_sequence_insert_sorted(begun, &entries[next++], compare_latest_first, NULL);
-		const struct entry *latest = latest_at(begun, address);
-		if (latest == shown)
+	map->symbols = symtab_create();
+	for (size_t i = 0; i < count; i++) {
+		pass_edge(open, &edges[i]);
+		const char *name = only_name(open);
+		map->reuses_addresses |= g_hash_table_size(open) > 1;
+		if (!g_strcmp0(name, shown))
 			continue;
 		if (shown)
-			symtab_append(table, since, address, shown->name);
-		shown = latest;
-		since = address;
+			symtab_append(map->symbols, since, edges[i].address, shown);
+		shown = name;
+		since = edges[i].address;
 	}
-	return table;
 }
 
 struct error *jit_map_read(int fd, struct jit_map *ret)
 {
-	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+	g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(struct edge));
 	SCOPED(text_lines_deinit) struct text_lines lines;
 
 	*ret = (struct jit_map){ 0 };
 	TRY(text_lines_init(&lines, fd));
 	for (lines.last_word = 3; text_lines_next(&lines);) {
-		struct entry entry;
-		uint64_t size;
-		if (lines.word_count == 3 && word_parse_hex(lines.words[0], &entry.start) &&
-		    word_parse_hex(lines.words[1], &size) &&
-		    !__builtin_add_overflow(entry.start, size, &entry.end)) {
-			entry.name = g_strchomp(lines.words[2]);
-			g_array_append_val(entries, entry);
+		uint64_t start, size, end;
+		if (lines.word_count == 3 && word_parse_hex(lines.words[0], &start) &&
+		    word_parse_hex(lines.words[1], &size) && !__builtin_add_overflow(start, size, &end)) {
+			const char *name = g_strchomp(lines.words[2]);
+			struct edge both[] = { { start, name, true }, { end, name, false } };
+			g_array_append_vals(edges, both, size ? 2 : 0);
 		} else if (!ret->first_bad_line) {
 			ret->first_bad_line = lines.number;
 		}
 	}
 	TRY(text_lines_check_count(&lines));
-	g_array_sort(entries, compare_starts);
-	ret->symbols = overlay((struct entry *)entries->data, entries->len);
+	g_array_sort(edges, compare_edges);
+	name_unshared_code((struct edge *)edges->data, edges->len, ret);
 	return NULL;
 }

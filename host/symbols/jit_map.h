@@ -3,8 +3,11 @@
 
 #include "host/symbols/symtab.h"
 
+#include <stdbool.h>
+
 struct jit_map {
-	struct symtab *symbols; /* By run-time address. Where lines overlap, the later one holds. */
+	struct symtab *symbols; /* By run-time address. */
+	bool reuses_addresses; /* The file has no times, so an address with two names gets neither. */
 	size_t first_bad_line; /* Such lines are skipped, since a name can hold a line break. 0 if there is
 				  none. */
 };

@@ -39,9 +39,9 @@ static struct elf_file *open_cached(const struct binary_places *places, const st
 	return build_id_matches(&file->build_id, id) ? TAKE(file) : NULL;
 }
 
-static struct elf_file *download(const struct build_id *id, bool debug)
+static struct elf_file *download(const struct binary_places *places, const struct build_id *id, bool debug)
 {
-	SCOPED(fd_release) int fd = debuginfod_open(id, debug);
+	SCOPED(fd_release) int fd = places->may_download ? debuginfod_open(id, debug) : -1;
 	SCOPED(elf_file_release) struct elf_file *file = NULL;
 
 	return fd >= 0 && !error_discard(elf_file_create(fd, &file)) && build_id_matches(&file->build_id, id)
@@ -74,7 +74,7 @@ struct error *places_open(const struct binary_places *places, const char *path, 
 
 	for (size_t i = 0; !file && i < G_N_ELEMENTS(cached_kinds); i++)
 		file = open_cached(places, id, cached_kinds[i]);
-	*ret = file ? file : download(id, false);
+	*ret = file ? file : download(places, id, false);
 	return *ret ? NULL : TAKE(err);
 }
 
@@ -139,7 +139,7 @@ struct elf_file *places_find_debug(const struct binary_places *places, const str
 	debug = debug ? debug : find_by_link(places, file, path);
 	if (debug || elf_has_symtab(file))
 		return debug;
-	debug = download(&file->build_id, true);
+	debug = download(places, &file->build_id, true);
 	return debug ? debug : unpack_own_symbols(file);
 }
 
@@ -160,6 +160,6 @@ bool places_find_shared_debug(const struct binary_places *places, const struct e
 		g_strconcat(installed ? DEBUG_DIRECTORY : "", installed ? installed : path, NULL);
 	if (id.size && error_discard(open_in_root(places->root, whole, &id, ret)))
 		*ret = find_by_id(places, &id);
-	*ret = *ret ? *ret : download(&id, true);
+	*ret = *ret ? *ret : download(places, &id, true);
 	return true;
 }

@@ -12,10 +12,10 @@ sample_of() {
 	{ map_line 1 10 "$1" "$BASE" "${@:2}"; echo "sample 2 u 10 10 0 $((BASE + $(address_of "$1" work)))"; } | forge > kvmprof.data
 }
 
-@test "D3: executable memory of every kind is named from its own process's map, where a later line wins" {
+@test "D3: executable memory of every kind is named from its own process's map" {
 	local path at=0x10000
 	mkdir -p root/tmp
-	printf '%s\n' '10000 7000 old' '11000 10 JS:*with blanks (a, b) x.js:1' '0x12000 0x4000 long' '13000 10 inner' > root/tmp/perf-10.map
+	printf '%s\n' '10000 1000 old' '11000 10 JS:*with blanks (a, b) x.js:1' '0x12000 0x1000 long' '13000 10 inner' '14000 2000 long' '16000 10 old' > root/tmp/perf-10.map
 	echo '10000 100 other' > root/tmp/perf-20.map
 	{
 		for path in //anon '/dev/zero%20(deleted)' /anon_hugepage '[heap]' '[stack]' /SYSV00000000 /memfd:jit //anon; do
@@ -30,6 +30,14 @@ sample_of() {
 		' 13004 inner (/tmp/perf-10.map)' ' 14004 long (/tmp/perf-10.map)' ' 15004 long (/tmp/perf-10.map)' \
 		' 16004 old (/tmp/perf-10.map)' ' 17004 [unknown] (/tmp/perf-10.map)' ' 10004 other (/tmp/perf-20.map)'
 	contains "$(cat errors)" "/tmp/perf-10.map does not list all"
+}
+
+@test "D3: an address that a JIT's map gives to two functions has neither's name" {
+	mkdir -p root/tmp
+	printf '%s\n' '1000 100 first' '1080 100 second' '1200 100 outer' '1240 10 inner' '1400 10 again' '1400 20 again' > root/tmp/perf-10.map
+	{ echo 'mmap 1 u 10 0x1000 0x1000 0 //anon'; printf 'sample 2 u 10 10 0 %s\n' 0x107f 0x1080 0x10ff 0x1100 0x1244 0x1250 0x1404; } | forge > kvmprof.data
+	same "$(rows symbol --symfs root)" 1,0x1080 1,0x10ff 1,0x1244 1,again 1,first 1,outer 1,second
+	contains "$(cat rows.err)" "lists several functions at one address"
 }
 
 @test "D3: a map that went through an editor gives the same rows, and one that cannot be used says why" {
@@ -175,6 +183,66 @@ sample_of() {
 	rm shared/common
 	mkfifo shared/common
 	same "$(frames --inline)" 'shapes::outer 1'
+}
+
+# usage: start_copy     Runs ./program, a copy of the subject, with a copy of the C library.
+start_copy() {
+	cp "$SUBJECT" program
+	cp "$(gcc -print-file-name=libc.so.6)" .
+	LD_LIBRARY_PATH=$PWD ./program 60000 3>&- &
+	await grep -q "$PWD/libc.so.6" "/proc/$!/maps"
+}
+
+# usage: update FILE     Puts another file in its place, as a package manager does.
+update() {
+	cp "$ROOT/build/tools/toucher" new
+	mv new "$1"
+}
+
+@test "D6: a program and a library that an update has replaced are named from the process that still maps them" {
+	needs_recording
+	start_copy
+	local pid=$! name
+	{
+		echo "comm 1 $pid $pid program"
+		map_line 1 $pid program "$BASE"
+		map_line 1 $pid libc.so.6 $((2 * BASE)) | sed 's/libc.so.6/&%20(deleted)/'
+		echo "sample 2 u $pid $pid 0 $(at work)"
+		echo "sample 2 u $pid $pid 0 $((2 * BASE + 0x$(nm -D libc.so.6 | awk '$3 ~ /^abort@/ { print $1 }')))"
+	} | forge > kvmprof.data
+	for name in program libc.so.6; do update $name; done
+	same "$(rows symbol)" 1,abort 1,work
+	kill $pid
+	wait $pid || true
+	same "$(count symbol '0x.*')" 2
+	contains "$(cat rows.err)" "libc.so.6 was deleted or replaced while it ran"
+}
+
+@test "D6: a recording keeps the names of a replaced program, even one that ends before the recording does" {
+	needs_recording
+	start_copy
+	local pid=$!
+	update program
+	kvmprof record -q -a -- sh -c 'until ls -l /proc/$PPID/fd | grep -q "program (deleted)"; do
+		[ $((i += 1)) -lt 100 ] || break; sleep 0.1; done; sleep 0.3; kill $0' $pid
+	holds "$(count dso,symbol 'program.*,(one_part|three_parts)') > 0"
+	same "$(count dso,symbol 'program.*,0x.*')" 0
+}
+
+@test "D5: debuginfod hears of a guest's build ids only with --guest-debuginfod" {
+	local id
+	id=$(build_id_of "$SUBJECT")
+	install -D "$SUBJECT" "server/buildid/$id/executable"
+	{
+		echo inside 0
+		map_line 1 10 "$SUBJECT" "$BASE" | sed "s|$SUBJECT|/opt/tenant|"
+		echo "sample 2 u 10 10 0 $(at work)"
+	} | forge guest=30 > kvmprof.data
+	export DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/asked
+	same "$(count symbol work)" 0
+	[ ! -e "asked/$id" ]
+	same "$(count symbol work --guest-debuginfod)" 1
+	[ -e "asked/$id" ]
 }
 
 @test "D7: Android's libraries are looked for in the app's build and in the NDK" {

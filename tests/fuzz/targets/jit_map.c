@@ -15,13 +15,16 @@ struct line {
 static void check_name(const struct symtab *table, const GArray *lines, uint64_t address)
 {
 	const char *expected = NULL;
+	bool is_reused = false;
 
 	for (size_t i = 0; i < lines->len; i++) {
 		const struct line *line = &g_array_index(lines, struct line, i);
-		if (address >= line->start && address - line->start < line->size)
-			expected = line->name;
+		if (address < line->start || address - line->start >= line->size)
+			continue;
+		is_reused |= expected && !g_str_equal(expected, line->name);
+		expected = line->name;
 	}
-	g_assert_cmpstr(symtab_find(table, address, &(uint64_t){ 0 }), ==, expected);
+	g_assert_cmpstr(symtab_find(table, address, &(uint64_t){ 0 }), ==, is_reused ? NULL : expected);
 }
 
 static void check_names(const struct symtab *table, int fd)
