@@ -12,6 +12,8 @@ struct binary *binary_create(struct elf_file *file, const struct binary_places *
 	struct binary *binary = g_new0(struct binary, 1);
 
 	binary->file = file;
+	binary->places = *places;
+	binary->path = g_strdup(path);
 	binary->debug = places_find_debug(places, file, path);
 	binary->symbols = elf_symbols_read(file, binary->debug);
 	binary->stripped = !elf_has_symtab(file) && !(binary->debug && elf_has_symtab(binary->debug));
@@ -33,6 +35,7 @@ void binary_destroy(struct binary *binary)
 	elf_file_destroy(binary->shared_debug);
 	elf_file_destroy(binary->debug);
 	elf_file_destroy(binary->file);
+	g_free(binary->path);
 	g_free(binary);
 }
 
@@ -56,7 +59,8 @@ const struct symtab *binary_variables(struct binary *binary)
 struct lines *binary_lines(struct binary *binary)
 {
 	if (!binary->lines_tried)
-		binary->lines = lines_create(with_dwarf(binary), binary->shared_debug);
+		binary->lines =
+			lines_create(with_dwarf(binary), binary->shared_debug, &binary->places, binary->path);
 	binary->lines_tried = true;
 	return binary->lines;
 }

@@ -11,13 +11,16 @@ struct binary {
 	struct symtab *symbols;
 	bool stripped; /* Only the exported functions are known. */
 
+	struct binary_places places;
+	char *path;
 	struct symtab *variables;
 	struct elf_file *shared_debug;
 	bool lines_tried;
 	struct lines *lines;
 };
 
-/* Takes @file over. @path is where it was found in the root, or NULL. */
+/* Takes @file over. @path is where it was found in the root, or NULL.
+ * What @places points to must last until binary_lines() and its result are no longer used. */
 struct binary *binary_create(struct elf_file *file, const struct binary_places *places, const char *path);
 void binary_destroy(struct binary *binary); /* Accepts NULL. */
 DEFINE_RELEASE(binary)

@@ -22,6 +22,7 @@ static struct error *create(int fd, void *image, size_t size, struct elf_file **
 
 	elf_version(EV_CURRENT);
 	file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+	file->unpacked = g_ptr_array_new_with_free_func(g_free);
 	file->image = image;
 	file->modified = fd < 0 || fstat(fd, &status) ? 0 : status.st_mtime;
 	file->elf = image ? elf_memory(image, size) : elf_begin(fd, ELF_C_READ_MMAP, NULL);
@@ -72,6 +73,7 @@ void elf_file_destroy(struct elf_file *file)
 		return;
 	elf_end(file->elf);
 	g_array_unref(file->segments);
+	g_ptr_array_unref(file->unpacked);
 	g_free(file->image);
 	g_free(file);
 }

@@ -14,6 +14,7 @@ struct elf_file {
 	struct build_id build_id;
 	GArray *segments; /* GElf_Phdr, those that are loaded. */
 	void *image; /* The bytes, unless they are mapped from a file. */
+	GPtrArray *unpacked; /* The bytes of sections that were compressed: see debug_sections.h. */
 	time_t modified; /* When its file was last written, or 0. */
 };
 

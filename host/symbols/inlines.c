@@ -21,6 +21,7 @@ struct range {
 };
 
 struct inlines {
+	const struct split_unit *split;
 	Dwarf_Files *files;
 	GArray *scopes; /* A caller comes before what it calls. */
 	GArray *ranges; /* By start, and then from the outermost. */
@@ -38,7 +39,8 @@ static uint32_t add_scope(struct inlines *inlines, Dwarf_Die *die, uint32_t call
 	Dwarf_Addr base;
 
 	g_array_append_val(inlines->scopes, scope);
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;) {
+	for (ptrdiff_t at = 0;
+	     (at = split_unit_ranges(inlines->split, die, at, &base, &range.start, &range.end)) > 0;) {
 		if (range.start < range.end)
 			g_array_append_val(inlines->ranges, range);
 	}
@@ -46,11 +48,11 @@ static uint32_t add_scope(struct inlines *inlines, Dwarf_Die *die, uint32_t call
 }
 
 /* A function that the linker dropped is left at 0, where what is inlined into it would overlap real code. */
-static bool was_dropped(Dwarf_Die *function)
+static bool was_dropped(const struct inlines *inlines, Dwarf_Die *function)
 {
 	Dwarf_Addr base, start, end;
 
-	return dwarf_ranges(function, 0, &base, &start, &end) > 0 && start <= 1;
+	return split_unit_ranges(inlines->split, function, 0, &base, &start, &end) > 0 && start <= 1;
 }
 
 static void walk(struct inlines *inlines, Dwarf_Die *parent, uint32_t caller, int depth)
@@ -63,7 +65,7 @@ static void walk(struct inlines *inlines, Dwarf_Die *parent, uint32_t caller, in
 		if (tag == DW_TAG_inlined_subroutine)
 			walk(inlines, &die, add_scope(inlines, &die, caller), depth + 1);
 		else if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration) &&
-			 !was_dropped(&die))
+			 !was_dropped(inlines, &die))
 			walk(inlines, &die, NONE, depth + 1);
 		else if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
 			 tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
@@ -89,13 +91,14 @@ static uint32_t reaching(const struct inlines *inlines, uint32_t index, uint64_t
 	return index;
 }
 
-struct inlines *inlines_create(Dwarf_Die *unit)
+struct inlines *inlines_create(Dwarf_Die *unit, struct split_unit *split)
 {
 	struct inlines *inlines = g_new0(struct inlines, 1);
 
 	inlines->scopes = g_array_new(FALSE, FALSE, sizeof(struct scope));
 	inlines->ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
-	walk(inlines, unit, NONE, 0);
+	inlines->split = split;
+	walk(inlines, split ? split_unit_root(split) : unit, NONE, 0);
 	g_array_sort(inlines->ranges, compare_ranges);
 	for (uint32_t i = 0; i < inlines->ranges->len; i++)
 		range_at(inlines, i)->around = reaching(inlines, i - 1, range_at(inlines, i)->start);

@@ -1,8 +1,7 @@
 /* Which functions are inlined at each address of one compilation unit. It borrows the unit's DWARF. */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <glib.h>
+#include "host/symbols/split_unit.h"
 
 struct source_line {
 	const char *path; /* NULL if it is not known. */
@@ -16,8 +15,9 @@ struct inlined_call {
 
 struct inlines;
 
-/* Walks the unit once. libdw's own search would do so for every address. */
-struct inlines *inlines_create(Dwarf_Die *unit);
+/* Walks the unit once. libdw's own search would do so for every address.
+ * @split is the rest of a unit that is a skeleton, or NULL. */
+struct inlines *inlines_create(Dwarf_Die *unit, struct split_unit *split);
 void inlines_destroy(struct inlines *inlines);
 
 /* Appends a struct inlined_call for each, from the innermost. */

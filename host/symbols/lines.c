@@ -1,5 +1,8 @@
 #include "host/symbols/lines.h"
 
+#include "host/symbols/debug_sections.h"
+#include "host/symbols/split_files.h"
+
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -11,6 +14,7 @@ struct unit_range {
 /* libdw finds a unit by address only through .debug_aranges, which clang does not write. */
 struct lines {
 	Dwarf *dwarf, *shared;
+	struct split_files *split;
 	GArray *ranges;
 	GHashTable *inlines; /* By unit, for those that have been asked. */
 };
@@ -27,9 +31,20 @@ static int compare_with_range(const void *address, const void *element)
 	return (*(const uint64_t *)address >= range->end) - (*(const uint64_t *)address < range->start);
 }
 
-struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared)
+static Dwarf *open_dwarf(const struct elf_file *file, const struct warnings *warnings, const char *path)
 {
-	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	SCOPED(error_release) struct error *err = debug_sections_unpack(file);
+
+	if (err && warnings)
+		warnings_add(warnings, "%s has no source lines: %s", path ? path : "a program",
+			     error_message(err));
+	return err ? NULL : dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared,
+			   const struct binary_places *places, const char *path)
+{
+	Dwarf *dwarf = open_dwarf(file, places->warnings, path);
 	struct unit_range range;
 	Dwarf_Addr base;
 
@@ -38,7 +53,8 @@ struct lines *lines_create(const struct elf_file *file, const struct elf_file *s
 	struct lines *lines = g_new(struct lines, 1);
 	*lines = (struct lines){
 		.dwarf = dwarf,
-		.shared = shared ? dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL) : NULL,
+		.shared = shared ? open_dwarf(shared, places->warnings, path) : NULL,
+		.split = split_files_create(places, path, file),
 		.ranges = g_array_new(FALSE, FALSE, sizeof(struct unit_range)),
 		.inlines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)inlines_destroy),
 	};
@@ -61,6 +77,7 @@ void lines_destroy(struct lines *lines)
 {
 	if (!lines)
 		return;
+	split_files_destroy(lines->split);
 	dwarf_end(lines->dwarf);
 	dwarf_end(lines->shared);
 	g_hash_table_unref(lines->inlines);
@@ -102,6 +119,7 @@ void lines_find_inlined(struct lines *lines, uint64_t address, GArray *calls)
 	if (!unit)
 		return;
 	if (!g_hash_table_contains(lines->inlines, unit->cu))
-		g_hash_table_insert(lines->inlines, unit->cu, inlines_create(unit));
+		g_hash_table_insert(lines->inlines, unit->cu,
+				    inlines_create(unit, split_files_find(lines->split, unit)));
 	inlines_find(g_hash_table_lookup(lines->inlines, unit->cu), address, calls);
 }

@@ -1,13 +1,15 @@
 /* Source lines and inlined functions from an ELF file's DWARF, by link-time address. It borrows the files. */
 #pragma once
 
-#include "host/symbols/elf_file.h"
 #include "host/symbols/inlines.h"
+#include "host/symbols/places.h"
 
 struct lines;
 
-/* NULL if there is no DWARF. @shared is the file that dwz has moved part of it to, or NULL. */
-struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared);
+/* NULL if there is no DWARF. @shared is the file that dwz has moved part of it to, or NULL.
+ * Split DWARF is looked for in @places, where the program is at @path, which may be NULL. */
+struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared,
+			   const struct binary_places *places, const char *path);
 
 /* These four accept NULL. */
 void lines_destroy(struct lines *lines);

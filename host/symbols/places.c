@@ -8,8 +8,6 @@
 #include <errno.h>
 #include <zlib.h>
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
-
 static char *build_id_path(const char *directory, const struct build_id *id, const char *ending)
 {
 	struct build_id_text text = build_id_format(id);

@@ -5,6 +5,8 @@
 #include "host/base/warnings.h"
 #include "host/symbols/elf_file.h"
 
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
 /* Any pointer may be NULL. */
 struct binary_places {
 	const struct file_source *root;
