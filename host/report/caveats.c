@@ -78,7 +78,10 @@ static void explain_missing_guests(const struct pipeline *pipeline, const struct
 
 static bool has_module(const struct pipeline *pipeline, const struct kernel *kernel, const char *name)
 {
-	return kernel->recorded && kernel_symbols_find_module(kernel->recorded, name);
+	const struct kernel_layout *layout = kernel_layouts_peek(names_kernels(pipeline->names), kernel);
+
+	return (kernel->recorded && kernel_symbols_find_module(kernel->recorded, name)) ||
+	       (layout && kernel_layout_has_module(layout, name));
 }
 
 /* Only the BPF sampler can tell a nested guest's addresses from those of the guest that runs it. Older

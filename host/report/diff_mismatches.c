@@ -83,11 +83,15 @@ static const char *exits_trait(const struct setup *setup)
 	return setup->pipeline->exits ? "traced exits, which takes time in the host" : "traced no exits";
 }
 
-/* Some kernels give a clock's samples in guests to an event that excludes them. */
+/* A precise event cannot sample guests. Some kernels give a clock's samples in guests to an event that
+ * excludes them. */
 static const char *guests_trait(const struct setup *setup)
 {
-	return setup->event->attr.exclude_guest && !setup->event->guest_samples ? "leaves out guests"
-										: "includes guests";
+	const struct event *event = setup->event;
+
+	return (event->attr.exclude_guest || event->attr.precise_ip) && !event->guest_samples
+		       ? "leaves out guests"
+		       : "includes guests";
 }
 
 static const char *host_trait(const struct setup *setup)

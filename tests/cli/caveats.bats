@@ -91,6 +91,18 @@ everywhere() {
 	same "$(grep -c ' 5 *before-kernel' info.txt)" 40
 }
 
+@test "a guest with KVM loaded is doubted to nest, unless the recorder marked nested guests or the report leaves it out" {
+	two_vms kvmprof.data 10 0xffffffff81000000 6 pipe
+	printf 'ffffffffc0000000 t svm_vcpu_run\t[kvm_amd]\n' >> gm/10/proc/kallsyms
+	echo 'kvm_amd 4096 0 - Live 0xffffffffc0000000' > gm/10/proc/modules
+	same "$(warnings report --guestmount gm)" \
+		'web may run guests of its own, whose samples would pass for its own. kvmprof record tells them apart where it can use BPF, as root'
+	same "$(warnings report --guestmount gm --vm db)" ''
+	# An empty note of the kind 25.
+	{ little 4 65; little 2 0; little 2 40; printf 'KVMPROF\0'; little 2 1; little 2 25; little 4 -1; little 8 0; little 8 0; } >> kvmprof.data
+	same "$(warnings report --guestmount gm)" ''
+}
+
 @test "diff says in each format that its recordings were not made alike" {
 	local format text='not recorded alike: before.data includes guests, but after.data leaves out guests'
 	busy_vcpu k > before.data
