@@ -5,17 +5,15 @@
 #include "host/cli/messages.h"
 #include "host/cli/profiles.h"
 #include "host/record/period_dir.h"
+#include "host/record/period_pids.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <sys/pidfd.h>
 
 struct run {
 	const struct period_flags *periods;
 	struct record_flags *flags;
 	struct period_dir dir;
-	GArray *pid_fds; /* One for each process of -p. */
-	bool follows_pids;
+	struct period_pids followed;
 	struct draft recording; /* In a period's process. */
 };
 
@@ -128,39 +126,14 @@ static int record_period(void *context, const struct turn *turn)
 	return status;
 }
 
-/* A process that has ended leaves the target, so that the next one with its pid is not taken for it. */
 static bool has_target(void *context)
 {
-	struct run *run = context;
-
-	for (guint i = run->pid_fds->len; i--;) {
-		if (poll(&(struct pollfd){ g_array_index(run->pid_fds, int, i), POLLIN, 0 }, 1, 0) > 0) {
-			g_array_remove_index(run->pid_fds, i);
-			g_array_remove_index(run->flags->options.target.pids, i);
-		}
-	}
-	return !run->follows_pids || run->pid_fds->len;
-}
-
-static struct error *follow_pids(struct run *run)
-{
-	const GArray *pids = run->flags->options.target.pids;
-
-	for (size_t i = 0; i < pids->len; i++) {
-		int fd = pidfd_open(g_array_index(pids, int32_t, i), 0);
-		if (fd < 0)
-			return error_from_errno(errno, "cannot follow process %d",
-						g_array_index(pids, int32_t, i));
-		g_array_append_val(run->pid_fds, fd);
-		run->follows_pids = true;
-	}
-	return NULL;
+	return period_pids_update(&((struct run *)context)->followed);
 }
 
 int record_periods(const struct period_flags *periods, struct record_flags *flags)
 {
-	g_autoptr(GArray) pid_fds = g_array_new(FALSE, FALSE, sizeof(int));
-	struct run run = { periods, flags, { -1, -1 }, pid_fds };
+	struct run run = { periods, flags, { -1, -1 } };
 	struct rota_options rota = {
 		.every_ns = periods->every_ns,
 		.duration_ns = flags->options.duration_ns,
@@ -172,8 +145,7 @@ int record_periods(const struct period_flags *periods, struct record_flags *flag
 		.warnings = &warnings_to_stderr,
 	};
 
-	g_array_set_clear_func(pid_fds, (GDestroyNotify)fd_release);
-	struct error *err = follow_pids(&run);
+	struct error *err = period_pids_init(&run.followed, flags->options.target.pids);
 	if (!err)
 		err = period_dir_init(&run.dir, flags->options.path,
 				      periods->format == PERIODS_AS_PPROF ? ".pb.gz" : ".data",
@@ -181,5 +153,6 @@ int record_periods(const struct period_flags *periods, struct record_flags *flag
 	if (!err)
 		err = rota_run(&rota);
 	period_dir_deinit(&run.dir);
+	period_pids_deinit(&run.followed);
 	return message_failure(err);
 }

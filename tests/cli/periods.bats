@@ -237,8 +237,24 @@ is_complete() {
 	kill $first
 	await has_files 4
 	kill $second
-	# A period that was being set up as the first process ended may have failed.
-	wait $run || same $? 1
+	wait $run
+}
+
+@test "what a process of -p starts during the run is in later periods too, and what it started before is in none" {
+	cp "$SUBJECT" earlier
+	cp "$SUBJECT" later
+	mkfifo go
+	bash -c 'trap "kill \$(jobs -p)" EXIT; nice ./earlier 60000 & read -r _ < go; ./later 60000 & wait' &
+	local parent=$! run
+	await pgrep -P $parent -x earlier
+	kvmprof record -B -p $parent --every 1s -o out 2> log &
+	run=$!
+	await has_logged 1
+	echo > go
+	await has_logged 5
+	kill $run
+	wait $run
+	same "$(rows comm -i "out/$(logged | sed -n 5p)" | cut -d, -f2)" later
 }
 
 @test "a full disk keeps its floor, is tried once a period, and recording resumes when there is room" {
