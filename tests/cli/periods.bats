@@ -279,6 +279,17 @@ is_complete() {
 	contains "$(tail -n 1 log)" "periods were not written"
 }
 
+# bats test_tags=capped
+@test "periods that are merged share one copy of their kernel's symbols" {
+	local inputs
+	kvmprof record -e cpu-clock:k -- dd if=/dev/urandom of=/dev/null bs=1M count=20
+	for _ in $(seq 41); do inputs+=(-i kvmprof.data); done
+	command time -f %M -o one kvmprof report > /dev/null
+	command time -f %M -o all kvmprof report "${inputs[@]}" > /dev/null
+	# Each keeps its compressed notes. A table of its own would take four times as much again.
+	holds "($(cat all) - $(cat one)) * 1024 / 40 < 3 * $(stat -c %s kvmprof.data)"
+}
+
 @test "a run that cannot record fails at once" {
 	refused 1 'event "cyclops": unknown' record -a -e cyclops --every 1h -o out
 	touch file
