@@ -20,7 +20,9 @@ struct error *draft_init(struct draft *draft, int dir_fd, const char *prefix, co
 
 void draft_deinit(struct draft *draft)
 {
-	if (draft->hidden_name && draft->fd >= 0)
+	if (!draft->hidden_name)
+		return;
+	if (draft->fd >= 0)
 		close(fd_take(&draft->fd));
 	if (draft->is_linked)
 		unlinkat(draft->dir_fd, draft->hidden_name, 0);

@@ -127,7 +127,7 @@ char *vcpu_row_explain_waiting(const struct vcpu_row *row, const struct pipeline
 	GString *text = g_string_new(row->vm->label);
 	if (row->vcpu != NO_VCPU)
 		g_string_append_printf(text, "'s vCPU %d", row->vcpu);
-	if (throttled >= LEAST_PERCENT)
+	if (row->throttler && throttled >= LEAST_PERCENT)
 		g_string_append_printf(
 			text, " was throttled %.1f%% of its time by the cgroup %s, which has %s in each %s%s",
 			throttled, row->throttler->path, text_duration(row->throttler->quota_ns).text,
