@@ -114,6 +114,17 @@ struct error *roster_update(struct roster *roster, int32_t pid, struct linux_ins
 	return probe_describe_guest(roster->probe, pid, &settings, boot->cpus);
 }
 
+void roster_settle_drops(struct roster *roster, struct stack_drops *drops)
+{
+	LOCK_SCOPE(&roster->lock);
+
+	for (size_t i = 0; i < roster->boots->len; i++) {
+		const struct boot *boot = roster->boots->pdata[i];
+		if (!boot->gone)
+			stack_drops_add_followed(drops, boot->pid, false);
+	}
+}
+
 void roster_inform(struct roster *roster, struct tracer *tracer)
 {
 	if (!g_atomic_int_get(&roster->has_news))

@@ -223,6 +223,8 @@ static void *work(void *context)
 		}
 		uint64_t count = finish_samples(sampler, letters);
 		forget_unclaimed(sampler, told_ns);
+		if (ending)
+			roster_settle_drops(sampler->roster, sampler->drops);
 		exit_stacks_write(&sampler->exit_stacks, sampler->tracer, told_ns);
 		bool idle = tracer_advance(sampler->tracer, ending);
 

@@ -32,7 +32,6 @@ enum note_kind {
 	NOTE_DROPS = 20,
 	NOTE_HELPER = 21,
 	NOTE_QUOTA = 22,
-	NOTE_IO_WITHHELD = 23,
 	NOTE_MARKS_NESTED = 25,
 };
 

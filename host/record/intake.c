@@ -102,6 +102,8 @@ static void add_from_kernel(struct intake *intake, const struct record *record, 
 	if ((is_sample && intake->full) || !vm_watch_observe(intake->watch, record))
 		return;
 	test_programs_observe(intake->test_programs, record);
+	if (is_sample && record->event->is_support && !record->event->is_host_wide)
+		quota_watch_add(intake->quotas, record->pid, record->tid, record->time_ns);
 	if (in_guest && !is_nested)
 		intake->on_guest_sample.run(intake->on_guest_sample.context, record);
 	if (is_sample && is_excluded(record))

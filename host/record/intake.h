@@ -4,6 +4,7 @@
 
 #include "host/perfdata/writer.h"
 #include "host/record/drop_tally.h"
+#include "host/record/quota_watch.h"
 #include "host/record/stack_source.h"
 #include "host/record/test_programs.h"
 #include "host/record/vm_watch.h"
@@ -21,6 +22,7 @@ struct intake {
 	struct vm_watch *watch;
 	struct test_programs *test_programs;
 	struct drop_tally *drops;
+	struct quota_watch *quotas; /* Or NULL. */
 	struct stack_source *stacks; /* Or NULL. */
 	const char *why_no_stacks; /* If @stacks gives none though they are wanted. */
 	struct guest_sample_hook on_guest_sample;

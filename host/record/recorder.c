@@ -10,6 +10,7 @@
 #include "host/record/host_features.h"
 #include "host/record/hypervisors.h"
 #include "host/record/output.h"
+#include "host/record/quota_watch.h"
 #include "host/record/signals.h"
 
 #include <poll.h>
@@ -136,9 +137,12 @@ static void meet_running_vms(struct recorder *recorder)
 	uint64_t since_ns = recorder->start_ns ? recorder->start_ns : now_ns();
 	struct pollfd stop = stop_watch(recorder);
 
-	for (size_t i = 0; i < recorder->target.vms->len; i++)
-		vm_watch_add(recorder->intake.watch, g_array_index(recorder->target.vms, int32_t, i),
-			     since_ns);
+	for (size_t i = 0; i < recorder->target.vms->len; i++) {
+		int32_t pid = g_array_index(recorder->target.vms, int32_t, i);
+		vm_watch_add(recorder->intake.watch, pid, since_ns);
+		if (vm_watch_has(recorder->intake.watch, pid))
+			quota_watch_add(recorder->intake.quotas, pid, pid, since_ns);
+	}
 	while (needs_kernels_first(recorder->options) && !describer_is_idle(recorder->describer) &&
 	       now_ns() < since_ns + GUEST_PATIENCE_NS && !poll(&stop, 1, 5))
 		continue;
@@ -147,14 +151,14 @@ static void meet_running_vms(struct recorder *recorder)
 /* Guests may reboot meanwhile. Returns when the period starts, or 0 if the run ends first. */
 static uint64_t await_turn(struct recorder *recorder, const struct turn *turn)
 {
-	struct pollfd stop = stop_watch(recorder);
+	struct pollfd fds[] = { stop_watch(recorder), { turn->start_fd, POLLIN, 0 } };
 	uint64_t start_ns = now_or_later_ns(turn->start_ns);
 
 	for (uint64_t left_ns = UINT64_MAX; left_ns > SECOND_NS;) {
 		describer_refresh(recorder->describer, now_ns());
 		left_ns = time_until_ns(start_ns);
-		if (poll_for(&stop, 1, MIN(left_ns, SECOND_NS)))
-			return 0;
+		if (poll_for(fds, G_N_ELEMENTS(fds), MIN(left_ns, SECOND_NS)))
+			return fds[0].revents ? 0 : now_ns();
 	}
 	return start_ns;
 }
@@ -193,6 +197,7 @@ static struct error *prepare(struct recorder *recorder)
 
 	recorder->describer = describer_create(event_list_at(&recorder->events, 0), &options->sources);
 	intake->tells_of_maps = recorder->target.is_command;
+	intake->quotas = options->sampling.exits ? quota_watch_create() : NULL;
 	intake->test_programs = test_programs_create(&recorder->events);
 	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
 	if (needs_kernels_first(options))
@@ -312,6 +317,7 @@ static struct error *collect(struct recorder *recorder)
 		describer_is_idle(recorder->describer) || now > recorder->start_ns + ROUND_DELAY_NS;
 	batches_drain(describer_batches(recorder->describer), &(struct batch_sink){ add_names, recorder });
 	g_byte_array_set_size(recorder->drained, 0);
+	quota_watch_drain(intake->quotas, recorder->drained);
 	counters_drain(recorder->counters, recorder->drained);
 	intake_add(intake, recorder->drained);
 	bool caught_up = intake_add_finished(intake);
@@ -370,6 +376,9 @@ static struct error *record_until_end(struct recorder *recorder, enum ending *re
 {
 	while ((*ret = wait_for_work(recorder)) == NOT_ENDED) {
 		TRY(collect(recorder));
+		if (recorder->options->turn)
+			turn_report_size(recorder->options->turn, writer_size(recorder->intake.writer),
+					 recorder->intake.full);
 		if (now_ns() >= recorder->next_refresh_ns) {
 			describer_refresh(recorder->describer, now_ns());
 			tell_of_unsampled_cpus(recorder);
@@ -487,6 +496,7 @@ static struct error *finish(struct recorder *recorder, enum ending *ending)
 	struct error *err = collect(recorder);
 	signal_command(recorder, ending);
 	TRY(err);
+	quota_watch_finish(intake->quotas);
 	TRY(await_descriptions(recorder));
 	TRY(await_stacks(recorder));
 	/* The kernel tells of a loss only with the next record that fits, so the last one can go untold. */
@@ -555,6 +565,7 @@ static bool recorder_deinit(struct recorder *recorder)
 	cpu_watch_release(&recorder->cpus);
 	child_deinit(&recorder->child);
 	vm_watch_release(&recorder->intake.watch);
+	quota_watch_destroy(recorder->intake.quotas);
 	test_programs_release(&recorder->intake.test_programs);
 	writer_release(&recorder->intake.writer);
 	g_hash_table_unref(recorder->intake.guest_samples);
@@ -593,6 +604,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 		err = err ? err : finish(&recorder, &ending);
 		g_clear_pointer(&recorder.counters, counters_destroy);
 		summarise(&recorder, result);
+		output_finish(&recorder.output);
 		result->status = await_command(&recorder, ending);
 	}
 	result->abandoned_thread = !recorder_deinit(&recorder);

@@ -2,6 +2,7 @@
 
 #include "host/base/intern.h"
 #include "host/stacks/dwarf_expression.h"
+#include "host/symbols/debug_sections.h"
 
 #include <stdlib.h>
 
@@ -88,9 +89,9 @@ static Dwarf_Frame *read_rule(struct unwinder *unwinder, const struct binary *bi
 	}
 	if (!dwarf_cfi_addrframe(tables->eh_frame, address, &rule))
 		return rule;
-	if (!tables->dwarf_tried)
-		tables->dwarf = dwarf_begin_elf((binary->debug ? binary->debug : binary->file)->elf,
-						DWARF_C_READ, NULL);
+	const struct elf_file *file = binary->debug ? binary->debug : binary->file;
+	if (!tables->dwarf_tried && !error_discard(debug_sections_unpack(file)))
+		tables->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	tables->dwarf_tried = true;
 	return dwarf_cfi_addrframe(dwarf_getcfi(tables->dwarf), address, &rule) ? NULL : rule;
 }

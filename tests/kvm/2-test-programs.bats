@@ -50,10 +50,10 @@ SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
 	run -0 recorded 'kvmprof record --duration 2 -- testprog 1 1 600000; [ -z "$(pgrep -x testprog)" ]'
 	holds "$(count symbol guest_long) > 100"
 	# shellcheck disable=SC2016 # The lab expands it.
-	run -0 recorded 'kvmprof record --duration 6 -- qemu-system-x86_64 -enable-kvm -nodefaults -display none -pidfile vm.pid \
-			-kernel "$LAB_KERNELS"/boot/vmlinuz-"$(cat "$LAB_KERNELS"/6.1-cloud)" 2> log & recorder=$!
-		until [ -e kvmprof.data ] && grep -q "left to run" log; do kill -0 $recorder; sleep 0.2; done
-		sleep 1; kill "$(cat vm.pid)"; wait $recorder; cat log'
-	contains "$output" 'sampling has ended. qemu-system-x86_64 runs a VM, so it is left to run'
+	run -0 recorded ': > log; kvmprof record --duration 3 -- tinyvmm "$LAB_KERNELS/boot/vmlinuz-$(cat "$LAB_KERNELS/6.1-cloud")" \
+			"$LAB_BUILD/guest-6.1-cloud.cpio" "pci=off acpi=off noapic" > /dev/null 2> log & recorder=$!
+		until grep -q "left to run" log; do kill -0 $recorder; sleep 0.2; done
+		sleep 1; kill "$(pgrep -P $recorder -x tinyvmm)"; wait $recorder || echo "status $?"; cat log'
+	contains "$output" 'status 143 kvmprof: warning: sampling has ended. tinyvmm runs a VM, so it is left to run'
 	holds "$(count mode 'guest-.*') > 10"
 }
