@@ -116,8 +116,9 @@ const struct flag analysis_filter_flags[] = {
 
 void analysis_init(struct analysis *analysis)
 {
-	*analysis = (struct analysis){ g_array_new(FALSE, FALSE, sizeof(struct input)),
-				       .strings = g_string_chunk_new(1 << 16) };
+	*analysis =
+		(struct analysis){ g_array_new(FALSE, FALSE, sizeof(struct input)),
+				   .strings = g_string_chunk_new(1 << 16), .symtabs = symtab_pool_create() };
 	filter_init(&analysis->filter);
 }
 
@@ -130,6 +131,7 @@ void analysis_deinit(struct analysis *analysis)
 	g_array_unref(analysis->inputs);
 	output_file_deinit(&analysis->output_file);
 	g_string_chunk_free(analysis->strings);
+	g_hash_table_unref(analysis->symtabs);
 	filter_deinit(&analysis->filter);
 
 	g_clear_pointer(&analysis->parent, g_regex_unref);
@@ -190,6 +192,7 @@ struct error *analysis_open(struct analysis *analysis, const struct pipeline_opt
 	struct pipeline_options sharing = *options;
 
 	sharing.machines.strings = analysis->strings;
+	sharing.machines.symtabs = analysis->symtabs;
 	TRY(analysis_choose_input(analysis));
 	take_saved_kallsyms(analysis);
 	TRY(symbol_flags_open(&analysis->symbols));

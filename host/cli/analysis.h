@@ -23,7 +23,8 @@ struct analysis {
 	const char *output;
 	struct output_file output_file;
 	bool no_pager, has_pager;
-	GStringChunk *strings; /* Shared by the pipelines. */
+	GStringChunk *strings; /* Shared by the pipelines, like the next. */
+	GHashTable *symtabs;
 	struct symbol_flags symbols;
 	struct filter filter;
 	struct time_range time;

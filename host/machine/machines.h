@@ -60,6 +60,7 @@ struct machine {
 struct machines_options {
 	GStringChunk *strings; /* A pool to share with other registries, so that equal texts have one address.
 				  Or NULL. */
+	GHashTable *symtabs; /* From symtab_pool_create(), to share with other registries. Or NULL. */
 	bool keep_maps; /* Of processes that have ended. */
 	bool stable_names; /* No name has a pid or an address in it, so that they match between recordings. */
 };
