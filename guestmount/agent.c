@@ -5,6 +5,7 @@
 #include "guestmount/snapshot.h"
 #include "host/base/clock.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <libvirt/libvirt-qemu.h>
 
@@ -29,11 +30,13 @@ static struct error *call(struct agent *agent, const char *command, json_t *argu
 
 	agent->answers = false;
 	if (now_ns() > agent->deadline_ns)
-		return error_new("its agent took more than %d s", AGENT_TOTAL_SECONDS);
+		return error_from_errno(ETIMEDOUT, "its agent took more than %d s", AGENT_TOTAL_SECONDS);
 	uint64_t start_ns = now_ns();
 	g_autofree char *answer = LIBRARY_CALL(agent->library, virDomainQemuAgentCommand)(
 		agent->libvirt.domain, text, ANSWER_SECONDS, 0);
 	agent->answers = answer || now_ns() - start_ns < ANSWER_SECONDS * SECOND_NS / 2;
+	if (!agent->answers)
+		return error_from_errno(ETIMEDOUT, "its agent failed to answer within %d s", ANSWER_SECONDS);
 	if (!answer)
 		return libvirt_error(&agent->libvirt, "its agent failed");
 	json_auto_t *parsed = json_loads(answer, 0, NULL);
@@ -79,37 +82,37 @@ static void agent_deinit(struct agent *agent)
 }
 
 /* Looking the domain up first puts a limit on the wait for a libvirt that hangs. */
-static struct error *agent_init(struct agent *agent, const char *uri, const char *spelling)
+static struct error *agent_init(struct agent *agent, const struct agent_address *address)
 {
 	SCOPED(domain_release) struct domain *domain = NULL;
 
 	agent->deadline_ns = now_ns() + AGENT_TOTAL_SECONDS * SECOND_NS;
-	TRY(domain_find(uri, spelling, &domain));
-	TRY(libvirt_init(&agent->libvirt, uri, true, spelling));
+	TRY(domain_find_running(address->uri, address->name, address->uuid, &domain));
+	TRY(libvirt_init(&agent->libvirt, address->uri, true, domain->uuid));
 	return library_load("libvirt-qemu.so.0", "libvirt0", &agent->library);
 }
 
-struct error *agent_boot_id(const char *uri, const char *domain, char **ret)
+struct error *agent_boot_id(const struct agent_address *address, char **ret)
 {
 	static const char path[] = "/proc/sys/kernel/random/boot_id";
 	SCOPED(agent_deinit) struct agent agent = { 0 };
 	SCOPED(file_source_release) struct file_source *snapshot = snapshot_create("agent:");
 	g_autoptr(GBytes) id = NULL;
 
-	TRY(agent_init(&agent, uri, domain));
+	TRY(agent_init(&agent, address));
 	TRY(fetch(&agent, path, snapshot));
 	TRY(file_source_read(snapshot, path, MAX_FILE_SIZE, &id));
 	*ret = g_strdup(g_bytes_get_data(id, NULL));
 	return NULL;
 }
 
-struct error *agent_snapshot(const char *uri, const char *domain, struct file_source **ret)
+struct error *agent_snapshot(const struct agent_address *address, struct file_source **ret)
 {
 	static const char *const optional[] = { "/proc/modules", "/proc/version", "/sys/kernel/notes" };
 	SCOPED(agent_deinit) struct agent agent = { 0 };
 	SCOPED(file_source_release) struct file_source *snapshot = snapshot_create("agent:");
 
-	TRY(agent_init(&agent, uri, domain));
+	TRY(agent_init(&agent, address));
 	TRY(fetch(&agent, "/proc/kallsyms", snapshot));
 	for (size_t i = 0; i < G_N_ELEMENTS(optional) && agent.answers; i++)
 		error_destroy(fetch(&agent, optional[i], snapshot));

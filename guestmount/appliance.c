@@ -1,121 +1,193 @@
 #include "guestmount/appliance.h"
 
-#include "guestmount/disks.h"
+#include "guestmount/appliance_protocol.h"
+#include "host/base/clock.h"
 #include "host/base/io.h"
 #include "host/base/library.h"
 
 #include <errno.h>
-#include <guestfs.h>
-#include <string.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 
 enum {
-	MAX_FILE_SIZE = 2000 << 20
+	MAX_FILE_SIZE = 2000 << 20,
+	MAX_MESSAGE_SIZE = 1000,
+	TICK_MS = 20,
 };
 
 struct appliance {
-	void *library;
-	guestfs_h *handle;
+	GPid keeper;
+	int socket;
+	uint64_t deadline_ns;
+	int *cancelled;
+	bool has_ended, catches_interrupt;
+	struct sigaction old_interrupt;
 };
-
-#define GUESTFS(function, ...) \
-	LIBRARY_CALL(appliance->library, guestfs_##function)(appliance->handle, ##__VA_ARGS__)
-
-static struct error *last_error(const struct appliance *appliance, const char *what)
-{
-	const char *message = GUESTFS(last_error);
-	return error_new("%s: %.*s", what, message ? (int)strcspn(message, "\n") : 0, message);
-}
-
-/* @mounts alternates mount points and devices. Parents have shorter names.
- * Any may be on a disk that we lack. */
-static void mount_others(struct appliance *appliance, char **mounts)
-{
-	size_t longest = 0;
-
-	for (char **mount = mounts; *mount; mount += 2)
-		longest = MAX(longest, strlen(*mount));
-	for (size_t length = strlen("/") + 1; length <= MIN(longest, PATH_MAX); length++) {
-		for (char **mount = mounts; *mount; mount += 2) {
-			if (strlen(*mount) == length)
-				GUESTFS(mount_ro, mount[1], mount[0]);
-		}
-	}
-}
-
-static struct error *mount_system(struct appliance *appliance)
-{
-	g_auto(GStrv) roots = GUESTFS(inspect_os);
-
-	if (!roots)
-		return last_error(appliance, "cannot inspect its disks");
-	if (!roots[0])
-		return error_new("its disks hold no system that libguestfs can read; they may be encrypted");
-	if (GUESTFS(mount_ro, roots[0], "/"))
-		return last_error(appliance, "cannot mount its root");
-	g_auto(GStrv) mounts = GUESTFS(inspect_get_mountpoints, roots[0]);
-	if (mounts)
-		mount_others(appliance, mounts);
-	return NULL;
-}
 
 struct error *appliance_load_library(void **ret)
 {
 	return library_load("libguestfs.so.0", "libguestfs0", ret);
 }
 
-struct error *appliance_create(const GPtrArray *disks, struct appliance **ret)
+static void do_nothing(int number)
 {
-	SCOPED(appliance_release) struct appliance *appliance = g_new0(struct appliance, 1);
+}
 
-	TRY(appliance_load_library(&appliance->library));
-	appliance->handle = LIBRARY_CALL(appliance->library, guestfs_create)();
-	if (!appliance->handle)
-		return error_from_errno(errno, "cannot start libguestfs");
-	GUESTFS(set_error_handler, NULL, NULL);
-	GUESTFS(set_backend, "direct"); /* libvirt's would relabel the guest's disks. */
-	for (size_t i = 0; i < disks->len; i++) {
-		const struct disk *disk = disks->pdata[i];
-		if (GUESTFS(add_drive_opts, disk->path, GUESTFS_ADD_DRIVE_OPTS_READONLY, 1,
-			    GUESTFS_ADD_DRIVE_OPTS_FORMAT, disk->format, -1))
-			return last_error(appliance, "cannot open its disk");
+/* The handler lasts for one signal. Its absence tells that one came, and a second ends kvmprof as usual. */
+static void catch_interrupt(struct appliance *appliance)
+{
+	struct sigaction once = { .sa_handler = do_nothing, .sa_flags = (int)(SA_RESETHAND | SA_RESTART) };
+	struct sigaction *old = &appliance->old_interrupt;
+
+	appliance->catches_interrupt = !sigaction(SIGINT, NULL, old) &&
+				       (old->sa_handler == SIG_DFL || old->sa_handler == SIG_IGN) &&
+				       !sigaction(SIGINT, &once, NULL);
+}
+
+static sighandler_t interrupt_handler(void)
+{
+	struct sigaction action = { 0 };
+
+	sigaction(SIGINT, NULL, &action);
+	return action.sa_handler;
+}
+
+static bool is_cancelled(struct appliance *appliance)
+{
+	if (appliance->catches_interrupt && interrupt_handler() == SIG_DFL)
+		g_atomic_int_set(appliance->cancelled, true);
+	return g_atomic_int_get(appliance->cancelled);
+}
+
+static struct error *end(struct appliance *appliance)
+{
+	appliance->has_ended = true;
+	shutdown(appliance->socket, SHUT_RDWR);
+	return error_new("libguestfs ended before it had answered (libguestfs-test-tool may show why)");
+}
+
+static struct error *receive(struct appliance *appliance, void *buffer, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		if (appliance->has_ended || is_cancelled(appliance) || now_ns() >= appliance->deadline_ns)
+			return end(appliance);
+		if (poll(&(struct pollfd){ appliance->socket, POLLIN, 0 }, 1, TICK_MS) <= 0)
+			continue;
+		ssize_t count = recv(appliance->socket, (char *)buffer + done, size - done, 0);
+		if (count <= 0)
+			return end(appliance);
+		done += (size_t)count;
 	}
-	if (GUESTFS(launch))
-		return last_error(appliance, "libguestfs did not start (libguestfs-test-tool shows why)");
-	TRY(mount_system(appliance));
+	return NULL;
+}
+
+static struct error *store(const char *path, int fd, const char *data, size_t size)
+{
+	if (lseek(fd, 0, SEEK_CUR) + size > MAX_FILE_SIZE || size > io_room(fd))
+		return error_new("%s is larger than the limit of %d MiB, or than the room for the cache",
+				 path, MAX_FILE_SIZE >> 20);
+	return io_write_all(fd, data, size);
+}
+
+/* The server handles what a guest wrote, so it is not trusted either. */
+static struct error *receive_answer(struct appliance *appliance, const char *path, int fd)
+{
+	g_autofree char *data = g_malloc(MAX_CHUNK_SIZE);
+	SCOPED(error_release) struct error *err = NULL;
+	struct appliance_chunk chunk = { CHUNK_DATA };
+
+	while (chunk.kind == CHUNK_DATA) {
+		TRY(receive(appliance, &chunk, sizeof(chunk)));
+		if (chunk.size > MAX_CHUNK_SIZE)
+			return end(appliance);
+		TRY(receive(appliance, data, chunk.size));
+		if (chunk.kind == CHUNK_DATA && !err)
+			err = store(path, fd, data, chunk.size);
+	}
+	if (chunk.kind == CHUNK_ABSENT || chunk.kind == CHUNK_UNSEEN)
+		return error_from_errno(chunk.kind == CHUNK_ABSENT ? ENOENT : ENODATA, "%s", path);
+	return chunk.kind == CHUNK_END ? TAKE(err)
+				       : error_new("%.*s", (int)MIN(chunk.size, MAX_MESSAGE_SIZE), data);
+}
+
+static struct error *spawn_keeper(struct appliance *appliance, const GArray *layers, int socket)
+{
+	g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+	g_autofree char *limit =
+		g_strdup_printf("%" PRIu64, time_until_ns(appliance->deadline_ns) / 1000000 + 1);
+	g_autofree int *ours = g_new(int, layers->len + 1), *theirs = g_new(int, layers->len + 1);
+	g_autoptr(GError) problem = NULL;
+
+	const char *const first[] = { "/proc/self/exe", "kvmprof", "guestmount", APPLIANCE_FLAG, limit };
+	for (size_t i = 0; i < G_N_ELEMENTS(first); i++)
+		g_strv_builder_add(arguments, first[i]);
+	ours[0] = socket;
+	theirs[0] = APPLIANCE_SOCKET;
+	for (int i = 0; i < (int)layers->len; i++) {
+		const struct disk_layer *layer = &g_array_index(layers, struct disk_layer, i);
+		g_autofree char *top = g_strdup_printf("%c%s", LAYER_TOP, layer->format);
+		g_strv_builder_add(arguments, layer->is_top ? top : layer->format);
+		ours[i + 1] = layer->fd;
+		theirs[i + 1] = FIRST_LAYER_FD + i;
+	}
+	g_auto(GStrv) argv = g_strv_builder_end(arguments);
+	return g_spawn_async_with_pipes_and_fds(NULL, (const char *const *)argv, NULL,
+						G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO |
+							G_SPAWN_STDOUT_TO_DEV_NULL,
+						NULL, NULL, -1, -1, -1, ours, theirs, layers->len + 1,
+						&appliance->keeper, NULL, NULL, NULL, &problem)
+		       ? NULL
+		       : error_new("cannot start libguestfs: %s", problem->message);
+}
+
+struct error *appliance_create(const GArray *layers, uint64_t deadline_ns, int *cancelled,
+			       struct appliance **ret)
+{
+	int sockets[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+		return error_new("cannot start libguestfs: %s", g_strerror(errno));
+	SCOPED(appliance_release) struct appliance *appliance = g_new(struct appliance, 1);
+	*appliance = (struct appliance){ .socket = sockets[0], .deadline_ns = deadline_ns };
+	appliance->cancelled = cancelled;
+	catch_interrupt(appliance);
+	struct error *err = spawn_keeper(appliance, layers, sockets[1]);
+	close(sockets[1]);
+	TRY(err);
+	TRY(receive_answer(appliance, "/", -1));
 	*ret = TAKE(appliance);
 	return NULL;
 }
 
 void appliance_destroy(struct appliance *appliance)
 {
-	if (appliance->handle)
-		GUESTFS(close);
+	shutdown(appliance->socket, SHUT_RDWR);
+	close(appliance->socket);
+	if (appliance->keeper)
+		TEMP_FAILURE_RETRY(waitpid(appliance->keeper, NULL, 0));
+	is_cancelled(appliance);
+	if (appliance->catches_interrupt &&
+	    (interrupt_handler() == do_nothing || interrupt_handler() == SIG_DFL))
+		sigaction(SIGINT, &appliance->old_interrupt, NULL);
 	g_free(appliance);
 }
 
-struct error *appliance_download(struct appliance *appliance, const char *path, int fd)
+bool appliance_has_ended(const struct appliance *appliance)
 {
-	g_autofree char *target = g_strdup_printf("/dev/fd/%d", fd);
-	int is_file = GUESTFS(is_file_opts, path, GUESTFS_IS_FILE_OPTS_FOLLOWSYMLINKS, 1, -1);
-
-	if (is_file <= 0)
-		return is_file ? last_error(appliance, path) : error_from_errno(ENOENT, "%s", path);
-	int64_t size = GUESTFS(filesize, path);
-	if (size > MAX_FILE_SIZE || (size > 0 && (uint64_t)size > io_room(fd)))
-		return error_new("%s is larger than the limit of %d MiB, or than the room for the cache",
-				 path, MAX_FILE_SIZE >> 20);
-	return size < 0 || GUESTFS(download_offset, path, target, 0, size) ? last_error(appliance, path)
-									   : NULL;
+	return appliance->has_ended;
 }
 
-struct error *appliance_list(struct appliance *appliance, const char *path, GString *names)
+struct error *appliance_fetch(struct appliance *appliance, const char *path, bool wants_listing, int fd)
 {
-	int is_directory = GUESTFS(is_dir, path);
-	g_auto(GStrv) entries = is_directory > 0 ? GUESTFS(ls, path) : NULL;
+	struct appliance_request request = { wants_listing };
 
-	if (!entries)
-		return is_directory ? last_error(appliance, path) : error_from_errno(ENOENT, "%s", path);
-	for (char **entry = entries; *entry; entry++)
-		g_string_append_len(names, *entry, (gssize)strlen(*entry) + 1);
-	return NULL;
+	if (g_strlcpy(request.path, path, sizeof(request.path)) >= sizeof(request.path))
+		return error_from_errno(ENOENT, "%s", path);
+	if (send(appliance->socket, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT) !=
+	    sizeof(request))
+		return end(appliance);
+	return receive_answer(appliance, path, fd);
 }

@@ -1,19 +1,30 @@
-/* libguestfs's appliance, with a guest's file systems mounted read-only in it. */
+/* libguestfs's appliance, with a guest's file systems mounted read-only in it. It never runs as root. */
 #pragma once
 
-#include "host/base/error.h"
+#include "guestmount/disk.h"
+
+#include <stdint.h>
 
 struct appliance;
 
-/* appliance_create() does this by itself. */
+/* Only to learn whether libguestfs is installed. */
 struct error *appliance_load_library(void **ret);
 
-struct error *appliance_create(const GPtrArray *disks, struct appliance **ret);
+/*
+ * Starts it on @layers. It ends at @deadline_ns, when *@cancelled is set, or at Ctrl-C, which it catches
+ * while it lives and which sets *@cancelled. Then, or if it breaks, each call fails.
+ */
+struct error *appliance_create(const GArray *layers, uint64_t deadline_ns, int *cancelled,
+			       struct appliance **ret);
+/* Returns when its processes are gone. */
 void appliance_destroy(struct appliance *appliance);
 DEFINE_RELEASE(appliance)
 
-/* Both fail with ENOENT where the guest has no such regular file or directory. Links resolve inside the
- * guest. */
-struct error *appliance_download(struct appliance *appliance, const char *path, int fd);
-/* Appends each name and a NUL. */
-struct error *appliance_list(struct appliance *appliance, const char *path, GString *names);
+bool appliance_has_ended(const struct appliance *appliance);
+
+/*
+ * Writes a regular file to @fd, or else a directory's names, each with a NUL. Links resolve inside the guest.
+ * It fails with ENOENT where the guest has no such thing, and with ENODATA where none was seen but some of
+ * its file systems are not mounted.
+ */
+struct error *appliance_fetch(struct appliance *appliance, const char *path, bool wants_listing, int fd);

@@ -1,135 +1,276 @@
 #include "guestmount/disks.h"
 
 #include "guestmount/appliance.h"
+#include "guestmount/disk_cache.h"
+#include "guestmount/domains.h"
+#include "host/base/clock.h"
 #include "host/base/io.h"
-#include "host/base/output_path.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-
-#define ABSENT ".absent"
 
 enum {
 	MAX_LISTING_SIZE = 64 << 20
 };
 
-struct disks {
-	struct file_source source;
-	GPtrArray *disks;
-	const struct warnings *progress;
-	char *cache;
-	struct appliance *appliance;
-	struct error *failure; /* Of the one attempt to start it. */
+/* One guest's disks, or the given ones. */
+struct disk_set {
+	char *uri, *name, *uuid;
+	/* These are set once, under the lookup lock. */
+	bool looked_up;
+	struct domain *domain;
+	const GPtrArray *list;
+	char *identity; /* Its name in the cache. NULL if there are no disks. */
+	struct error *refusal; /* Why they are not read. */
+	/* These are under the appliance lock. */
+	struct error *failure; /* Of the one attempt to start an appliance. */
 };
 
-typedef struct error *fetcher(struct appliance *appliance, const char *path, int fd);
+struct disks {
+	uint64_t limit_ns;
+	const struct warnings *notices, *warnings;
+	int cancelled;
+	struct disk_set *given;
 
-struct disk *disk_create(const char *path, const char *format)
+	GMutex sets_lock;
+	GPtrArray *sets;
+	GHashTable *by_pid;
+
+	GMutex lookup_lock;
+	struct error *libvirt_hang; /* After it libvirt is not asked again. */
+
+	GMutex appliance_lock;
+	struct appliance *appliance;
+	const struct disk_source *starter; /* Of the appliance, which ends with it. */
+	uint64_t started_ns, spent_ns;
+	bool told_of_end;
+};
+
+struct disk_source {
+	struct file_source source;
+	struct disks *disks;
+	struct disk_set *set;
+	GArray *layers; /* From the first use on, with their version at that time. */
+	char *version;
+};
+
+static void set_destroy(void *pointer)
 {
-	struct disk *disk = g_new(struct disk, 1);
+	struct disk_set *set = pointer;
 
-	*disk = (struct disk){ g_canonicalize_filename(path, NULL), g_strdup(format) };
-	return disk;
+	g_free(set->uri);
+	g_free(set->name);
+	g_free(set->uuid);
+	g_free(set->identity);
+	domain_release(&set->domain);
+	error_destroy(set->refusal);
+	error_destroy(set->failure);
+	g_free(set);
 }
 
-void disk_destroy(struct disk *disk)
+static void set_list(struct disk_set *set, const GPtrArray *list)
 {
-	g_free(disk->path);
-	g_free(disk->format);
-	g_free(disk);
+	GString *identity = g_string_new(set->uuid);
+
+	for (size_t i = 0; i < list->len; i++)
+		g_string_append_printf(identity, "\n%s", ((const struct disk *)list->pdata[i])->path);
+	set->list = list;
+	set->identity = g_string_free(identity, !list->len);
 }
 
-struct error *disk_parse(const char *spelling, struct disk **ret)
+struct disks *disks_create(GPtrArray *given, uint64_t limit_ns, const struct warnings *notices,
+			   const struct warnings *warnings)
 {
-	static const char *const named_formats[] = { "qcow2", "vmdk", "vdi", "vhdx", NULL };
-	const char *stated = g_strrstr(spelling, ",format="), *dot = strrchr(spelling, '.');
-	g_autofree char *path = g_strndup(spelling, stated ? (size_t)(stated - spelling) : strlen(spelling));
-	const char *format = stated					      ? stated + strlen(",format=")
-			     : dot && g_strv_contains(named_formats, dot + 1) ? dot + 1
-									      : NULL;
-	SCOPED(fd_release) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	char magic[4];
+	struct disks *disks = g_new(struct disks, 1);
 
-	if (fd < 0)
-		return error_from_errno(errno, "cannot open %s", path);
-	if (!format && read(fd, magic, sizeof(magic)) == sizeof(magic) &&
-	    !memcmp(magic, "QFI\xfb", sizeof(magic)))
-		return error_new("%s looks like qcow2, but a guest can make a raw disk look so: add "
-				 ",format=qcow2 or ,format=raw",
-				 path);
-	*ret = disk_create(path, format ? format : "raw");
-	return NULL;
-}
-
-static struct error *start_appliance(struct disks *disks)
-{
-	if (!disks->appliance && !disks->failure) {
-		warnings_add(disks->progress, "starting libguestfs to read %s; this can take half a minute",
-			     ((struct disk *)disks->disks->pdata[0])->path);
-		disks->failure = appliance_create(disks->disks, &disks->appliance);
+	*disks = (struct disks){ limit_ns, notices, warnings,
+				 .sets = g_ptr_array_new_with_free_func(set_destroy),
+				 .by_pid = g_hash_table_new(NULL, NULL) };
+	g_mutex_init(&disks->sets_lock);
+	g_mutex_init(&disks->lookup_lock);
+	g_mutex_init(&disks->appliance_lock);
+	if (given) {
+		disks->given = g_new0(struct disk_set, 1);
+		disks->given->looked_up = true;
+		set_list(disks->given, given);
+		g_ptr_array_add(disks->sets, disks->given);
 	}
-	return disks->failure ? error_new("%s", error_message(disks->failure)) : NULL;
+	return disks;
 }
 
-static struct error *fill_entry(struct disks *disks, const char *name, const char *path, fetcher *fetch)
+void disks_destroy(struct disks *disks)
 {
-	SCOPED(fd_release) int cache_fd = -1;
+	if (!disks)
+		return;
+	g_hash_table_unref(disks->by_pid);
+	g_ptr_array_unref(disks->sets);
+	error_destroy(disks->libvirt_hang);
+	g_mutex_clear(&disks->sets_lock);
+	g_mutex_clear(&disks->lookup_lock);
+	g_mutex_clear(&disks->appliance_lock);
+	g_free(disks);
+}
 
-	TRY(output_path_make(disks->cache, &cache_fd));
-	TRY(start_appliance(disks));
-	g_autofree char *entry = io_fd_path(cache_fd, name), *absent = g_strconcat(entry, ABSENT, NULL),
-			*draft = g_strconcat(entry, ".XXXXXX", NULL);
-	SCOPED(fd_release) int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return error_from_errno(errno, "cannot write the cache in %s", disks->cache);
-	struct error *err = fetch(disks->appliance, path, fd);
-	if ((err && error_code(err) != ENOENT) || rename(draft, err ? absent : entry))
-		unlink(draft);
+void disks_add_domain(struct disks *disks, int32_t pid, const char *uri, const char *name, const char *uuid)
+{
+	struct disk_set *set = g_new(struct disk_set, 1);
+	LOCK_SCOPE(&disks->sets_lock);
+
+	*set = (struct disk_set){ g_strdup(uri), g_strdup(name), g_strdup(uuid) };
+	g_ptr_array_add(disks->sets, set);
+	g_hash_table_insert(disks->by_pid, GINT_TO_POINTER(pid), set);
+}
+
+bool disks_give_up(struct disks *disks)
+{
+	return g_atomic_int_compare_and_exchange(&disks->cancelled, false, true);
+}
+
+static struct error *copy_error(const struct error *err)
+{
+	return err ? error_new("%s", error_message(err)) : NULL;
+}
+
+/* A hypervisor with a UUID need not be libvirt's, so only a hang is worth a message. */
+static void ask_libvirt(struct disks *disks, struct disk_set *set)
+{
+	SCOPED(error_release)
+	struct error *err = disks->libvirt_hang
+				    ? NULL
+				    : domain_find_running(set->uri, set->name, set->uuid, &set->domain);
+
+	if (err && error_code(err) == ETIMEDOUT) {
+		disks->libvirt_hang = error_wrap(TAKE(err), "guests' disks are not read");
+		warnings_add(disks->warnings, "%s", error_message(disks->libvirt_hang));
+	}
+	if (!set->domain) {
+		set->refusal = copy_error(disks->libvirt_hang);
+		return;
+	}
+	set_list(set, set->domain->disks);
+	if (set->domain->skipped)
+		warnings_add(disks->warnings, "%s: %s", set->domain->name, set->domain->skipped);
+	if (set->domain->skips_boot_disk)
+		set->refusal = error_new("%s", set->domain->skipped);
+}
+
+static struct error *look_up(struct disks *disks, struct disk_set *set)
+{
+	LOCK_SCOPE(&disks->lookup_lock);
+
+	if (!disks->limit_ns)
+		return error_new("--disk-time 0 keeps its disks closed");
+	if (!set->looked_up)
+		ask_libvirt(disks, set);
+	set->looked_up = true;
+	return copy_error(set->refusal);
+}
+
+static void stop_appliance(struct disks *disks)
+{
+	if (!disks->starter)
+		return;
+	appliance_release(&disks->appliance);
+	disks->appliance = NULL;
+	disks->starter = NULL;
+	disks->spent_ns += now_ns() - disks->started_ns;
+}
+
+/* Fails, and warns once, if no disk may be read any more. */
+static struct error *check_time(struct disks *disks)
+{
+	uint64_t spent_ns = disks->spent_ns + (disks->starter ? now_ns() - disks->started_ns : 0);
+	struct error *err = g_atomic_int_get(&disks->cancelled) ? error_new("reading disks was interrupted")
+			    : spent_ns >= disks->limit_ns
+				    ? error_new("the %g s for guests' disks ran out (raise --disk-time)",
+						(double)disks->limit_ns / SECOND_NS)
+				    : NULL;
+
+	if (err && !disks->told_of_end)
+		warnings_add(disks->warnings, "%s; names that need a disk are missing", error_message(err));
+	disks->told_of_end |= err != NULL;
 	return err;
 }
 
-/* An entry is named by a hash, so no path from a guest is ever used on the host. What is absent is cached
- * too. */
-static struct error *open_entry(const struct file_source *source, const char *kind, const char *path,
-				fetcher *fetch, int *ret)
+static struct error *start_appliance(struct disk_source *source)
 {
-	struct disks *disks = (struct disks *)source;
-	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
-	g_autofree char *name = g_strconcat(hash, ".", kind, NULL),
-			*entry = g_build_filename(disks->cache, name, NULL),
-			*absent = g_strconcat(entry, ABSENT, NULL);
+	struct disks *disks = source->disks;
 
-	if (g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") || !access(absent, F_OK))
-		return error_from_errno(ENOENT, "cannot open %s%s", source->label, path);
-	if (access(entry, F_OK))
-		TRY(fill_entry(disks, name, path, fetch));
-	*ret = open(entry, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-	return *ret < 0 ? error_from_errno(errno, "cannot open %s", entry) : NULL;
+	if (disks->starter && disks->starter->set == source->set)
+		return NULL;
+	stop_appliance(disks);
+	warnings_add(disks->notices, "starting libguestfs to read %s; Ctrl-C skips guests' disks",
+		     ((const struct disk *)source->set->list->pdata[0])->path);
+	disks->starter = source;
+	disks->started_ns = now_ns();
+	uint64_t left_ns = disks->limit_ns - MIN(disks->spent_ns, disks->limit_ns);
+	return appliance_create(source->layers, disks->started_ns + left_ns, &disks->cancelled,
+				&disks->appliance);
 }
 
-static struct error *disks_open(const struct file_source *source, const char *path, int *ret)
+static struct error *fetch(void *context, const struct disk_cache_key *key, int fd)
 {
-	return open_entry(source, "file", path, appliance_download, ret);
+	struct disk_source *source = context;
+	struct disks *disks = source->disks;
+
+	TRY(copy_error(source->set->failure));
+	SCOPED(error_release) struct error *err = check_time(disks);
+	if (!err && !(err = start_appliance(source)))
+		err = appliance_fetch(disks->appliance, key->path, key->is_listing, fd);
+	if (!err || (disks->appliance && !appliance_has_ended(disks->appliance) && !disks->told_of_end))
+		return TAKE(err);
+	stop_appliance(disks);
+	TRY(check_time(disks));
+	source->set->failure = copy_error(err);
+	return copy_error(err);
 }
 
-static struct error *fetch_listing(struct appliance *appliance, const char *path, int fd)
+static struct error *open_layers(struct disk_source *source)
 {
-	g_autoptr(GString) names = g_string_new(NULL);
+	g_autoptr(GArray) layers = disk_layers_create();
 
-	TRY(appliance_list(appliance, path, names));
-	return io_write_all(fd, names->str, names->len);
+	for (size_t i = 0; i < source->set->list->len; i++)
+		TRY(disk_open(source->set->list->pdata[i], layers));
+	/* An appliance that runs shows the disks as they may have been when it started. */
+	const struct disk_source *starter = source->disks->starter;
+	source->version = starter && starter->set == source->set ? g_strdup(starter->version)
+								 : disk_layers_version(layers);
+	source->layers = TAKE(layers);
+	return NULL;
 }
 
-static struct error *disks_list(const struct file_source *source, const char *path, GPtrArray **ret)
+static struct error *open_entry(const struct file_source *base, const char *path, bool is_listing, int *ret)
+{
+	struct disk_source *source = (struct disk_source *)base;
+	struct disk_set *set = source->set;
+
+	if (g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/"))
+		return error_from_errno(ENOENT, "cannot open %s%s", base->label, path);
+	TRY(look_up(source->disks, set));
+	if (!set->identity)
+		return error_from_errno(ENOENT, "cannot open %s%s", base->label, path);
+	LOCK_SCOPE(&source->disks->appliance_lock);
+	if (!source->layers)
+		TRY(open_layers(source));
+	struct disk_cache_key key = { set->identity, source->version, path, is_listing };
+	SCOPED(error_release) struct error *err = disk_cache_open(&key, fetch, source, ret);
+	if (err && (error_code(err) == ENOENT || error_code(err) == ENODATA))
+		return error_from_errno(ENOENT, "cannot open %s%s", base->label, path);
+	return TAKE(err);
+}
+
+static struct error *source_open(const struct file_source *source, const char *path, int *ret)
+{
+	return open_entry(source, path, false, ret);
+}
+
+static struct error *source_list(const struct file_source *source, const char *path, GPtrArray **ret)
 {
 	SCOPED(fd_release) int fd = -1;
 	g_autoptr(GBytes) listing = NULL;
 	size_t size;
 
-	TRY(open_entry(source, "list", path, fetch_listing, &fd));
+	TRY(open_entry(source, path, true, &fd));
 	TRY(io_read_all(fd, MAX_LISTING_SIZE, &listing));
 	const char *names = g_bytes_get_data(listing, &size);
 	*ret = g_ptr_array_new_with_free_func(g_free);
@@ -138,45 +279,70 @@ static struct error *disks_list(const struct file_source *source, const char *pa
 	return NULL;
 }
 
-static void disks_destroy(struct file_source *source)
+static struct error *source_open_copy(const struct file_source *source, const char *path, int *ret)
 {
-	struct disks *disks = (struct disks *)source;
-
-	appliance_release(&disks->appliance);
-	error_destroy(disks->failure);
-	g_ptr_array_unref(disks->disks);
-	g_free(disks->cache);
-	g_free(source->label);
-	g_free(disks);
+	return disk_cache_open_last(((const struct disk_source *)source)->set->identity, path, ret);
 }
 
-static char *cache_directory(const GPtrArray *disks, const char *boot)
+static void source_destroy(struct file_source *base)
 {
-	g_autoptr(GString) identity = g_string_new(boot);
+	struct disk_source *source = (struct disk_source *)base;
 
-	for (size_t i = 0; i < disks->len; i++) {
-		const struct disk *disk = disks->pdata[i];
-		struct statx status = { 0 };
-		statx(AT_FDCWD, disk->path, 0, STATX_INO | STATX_BTIME, &status);
-		g_string_append_printf(identity, "\n%s %s %llu %lld", disk->path, disk->format,
-				       status.stx_ino, status.stx_btime.tv_sec);
+	if (source->layers) {
+		LOCK_SCOPE(&source->disks->appliance_lock);
+		if (source->disks->starter == source)
+			stop_appliance(source->disks);
+		g_array_unref(source->layers);
 	}
-	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity->str, -1);
-	return g_build_filename(g_get_user_cache_dir(), "kvmprof", "guests", hash, NULL);
+	g_free(source->version);
+	g_free(base->label);
+	g_free(source);
+}
+
+static struct disk_set *find_set(struct disks *disks, int32_t pid)
+{
+	LOCK_SCOPE(&disks->sets_lock);
+
+	return disks->given ? disks->given : g_hash_table_lookup(disks->by_pid, GINT_TO_POINTER(pid));
+}
+
+static struct file_source *source_create(struct disks *disks, struct disk_set *set,
+					 const struct file_source_methods *methods)
+{
+	struct disk_source *source = g_new(struct disk_source, 1);
+	const char *name = set == disks->given ? ((const struct disk *)set->list->pdata[0])->path : "disk";
+
+	*source = (struct disk_source){
+		{ methods, g_strconcat(name, ":", NULL), methods->open == source_open }, disks, set
+	};
+	return &source->source;
+}
+
+struct file_source *disks_open(struct disks *disks, int32_t pid)
+{
+	static const struct file_source_methods methods = { .open = source_open,
+							    .list = source_list,
+							    .destroy = source_destroy };
+	struct disk_set *set = find_set(disks, pid);
+
+	return set ? source_create(disks, set, &methods) : NULL;
 }
 
 struct file_source *disks_source_create(GPtrArray *list, const char *boot, const struct warnings *progress)
 {
-	static const struct file_source_methods methods = { .open = disks_open,
-							    .list = disks_list,
-							    .destroy = disks_destroy };
-	struct disks *disks = g_new(struct disks, 1);
+	return disks_open(disks_create(g_ptr_array_ref(list), 60 * SECOND_NS, progress, progress), 0);
+}
 
-	*disks = (struct disks){
-		.source = { &methods, g_strconcat(((struct disk *)list->pdata[0])->path, ":", NULL) },
-		.disks = g_ptr_array_ref(list),
-		.progress = progress,
-		.cache = cache_directory(list, boot),
-	};
-	return &disks->source;
+struct error *disks_open_copies(struct disks *disks, int32_t pid, struct file_source **ret)
+{
+	static const struct file_source_methods methods = { .open = source_open_copy,
+							    .destroy = source_destroy };
+	struct disk_set *set = find_set(disks, pid);
+
+	*ret = NULL;
+	if (!set)
+		return NULL;
+	TRY(look_up(disks, set));
+	*ret = set->identity ? source_create(disks, set, &methods) : NULL;
+	return NULL;
 }

@@ -2,121 +2,145 @@
 
 #include "guestmount/libvirt.h"
 
-#include <string.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
 
-struct parsing {
-	struct domain *domain;
-	bool is_disk; /* The current <disk> is no CD-ROM or floppy. */
-	char *path, *format;
+enum {
+	ANSWER_SECONDS = 10
 };
 
-void domain_destroy(struct domain *domain)
+/* libvirt's calls have no timeout, so they are made on a thread, which shares this with whoever waits. */
+struct query {
+	struct error *(*run)(struct query *query);
+	char *uri, *spelling;
+	GAsyncQueue *done;
+
+	struct error *error;
+	struct domain *domain;
+	GPtrArray *names;
+	char *answering_uri;
+};
+
+static void query_clear(void *pointer)
 {
-	g_free(domain->name);
-	g_clear_pointer(&domain->disks, g_ptr_array_unref);
-	g_free(domain);
+	struct query *query = pointer;
+
+	g_free(query->uri);
+	g_free(query->spelling);
+	g_async_queue_unref(query->done);
+	error_destroy(query->error);
+	domain_release(&query->domain);
+	g_clear_pointer(&query->names, g_ptr_array_unref);
+	g_free(query->answering_uri);
 }
 
-static const char *attribute(const char **names, const char **values, const char *wanted)
+static void query_destroy(struct query *query)
 {
-	for (; *names; names++, values++) {
-		if (g_str_equal(*names, wanted))
-			return *values;
-	}
+	g_atomic_rc_box_release_full(query, query_clear);
+}
+DEFINE_RELEASE(query)
+
+static struct query *query_create(struct error *(*run)(struct query *), const char *uri, const char *spelling)
+{
+	struct query *query = g_atomic_rc_box_new(struct query);
+
+	*query = (struct query){ run, g_strdup(uri), g_strdup(spelling), g_async_queue_new() };
+	return query;
+}
+
+static void *run_query(void *pointer)
+{
+	SCOPED(query_release) struct query *query = pointer;
+
+	query->error = query->run(query);
+	g_async_queue_push(query->done, query);
 	return NULL;
 }
 
-/* Whether the current element is @path, such as "domain/devices/disk". Backing files lie deeper, and do not
- * match. */
-static bool is_at(GMarkupParseContext *context, const char *path)
+static struct error *ask(struct query *query)
 {
-	g_autoptr(GString) current = g_string_new(NULL);
+	sigset_t all, before;
 
-	for (const GSList *level = g_markup_parse_context_get_element_stack(context); level;
-	     level = level->next)
-		g_string_prepend(g_string_prepend(current, current->len ? "/" : ""), level->data);
-	return g_str_equal(current->str, path);
+	/* A thread that is left waiting must not take the signals that the recorder reads. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	GThread *thread = g_thread_new("libvirt", run_query, g_atomic_rc_box_acquire(query));
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!g_async_queue_timeout_pop(query->done, (guint64)ANSWER_SECONDS * G_USEC_PER_SEC)) {
+		g_thread_unref(thread);
+		return error_from_errno(ETIMEDOUT, "libvirt did not answer within %d s", ANSWER_SECONDS);
+	}
+	g_thread_join(thread);
+	return TAKE(query->error);
 }
 
-static void start_element(GMarkupParseContext *context, const char *element, const char **names,
-			  const char **values, void *pointer, GError **error)
+static char *find_volume(void *context, const char *pool_name, const char *name)
 {
-	struct parsing *parsing = pointer;
-	const char *file = attribute(names, values, "file"), *device = attribute(names, values, "device");
+	const struct libvirt *libvirt = context;
+	virStoragePoolPtr pool = VIRT(libvirt, virStoragePoolLookupByName)(libvirt->connection, pool_name);
+	virStorageVolPtr volume = pool ? VIRT(libvirt, virStorageVolLookupByName)(pool, name) : NULL;
+	char *path = volume ? VIRT(libvirt, virStorageVolGetPath)(volume) : NULL;
 
-	if (is_at(context, "domain/devices/disk"))
-		parsing->is_disk = !device || g_str_equal(device, "disk") || g_str_equal(device, "lun");
-	else if (is_at(context, "domain/devices/disk/driver") && !parsing->format)
-		parsing->format = g_strdup(attribute(names, values, "type"));
-	else if (is_at(context, "domain/devices/disk/source") && !parsing->path)
-		parsing->path = g_strdup(file ? file : attribute(names, values, "dev"));
+	if (volume)
+		VIRT(libvirt, virStorageVolFree)(volume);
+	if (pool)
+		VIRT(libvirt, virStoragePoolFree)(pool);
+	return path;
 }
 
-static void end_element(GMarkupParseContext *context, const char *element, void *pointer, GError **error)
+static struct error *read_domain(struct query *query)
 {
-	struct parsing *parsing = pointer;
+	SCOPED(libvirt_deinit) struct libvirt libvirt = { 0 };
 
-	if (!is_at(context, "domain/devices/disk"))
-		return;
-	if (parsing->is_disk && parsing->path) /* libvirt too takes a disk of no stated format as raw. */
-		g_ptr_array_add(parsing->domain->disks,
-				disk_create(parsing->path, parsing->format ? parsing->format : "raw"));
-	g_clear_pointer(&parsing->path, g_free);
-	g_clear_pointer(&parsing->format, g_free);
-}
-
-static void read_text(GMarkupParseContext *context, const char *text, gsize size, void *pointer,
-		      GError **error)
-{
-	struct domain *domain = ((struct parsing *)pointer)->domain;
-	g_autofree char *value = g_strndup(text, size);
-
-	if (is_at(context, "domain/name") && !domain->name)
-		domain->name = TAKE(value);
-	else if (is_at(context, "domain/uuid"))
-		g_strlcpy(domain->uuid, value, sizeof(domain->uuid));
-	else if (is_at(context, "domain/memory")) /* libvirt always writes KiB. */
-		domain->memory_bytes = g_ascii_strtoull(value, NULL, 10) << 10;
-}
-
-struct error *domain_parse_xml(const char *xml, struct domain *domain)
-{
-	static const GMarkupParser parser = { start_element, end_element, read_text };
-	struct parsing parsing = { domain };
-	g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, &parsing, NULL);
-	g_autoptr(GError) problem = NULL;
-
-	domain->disks = g_ptr_array_new_with_free_func((GDestroyNotify)disk_destroy);
-	g_markup_parse_context_parse(context, xml, -1, &problem);
-	g_free(parsing.path);
-	g_free(parsing.format);
-	return problem || !domain->name
-		       ? error_new("cannot read the domain's XML: %s", problem ? problem->message : "no name")
-		       : NULL;
+	TRY(libvirt_init(&libvirt, query->uri, false, query->spelling));
+	g_autofree char *xml = VIRT(&libvirt, virDomainGetXMLDesc)(libvirt.domain, 0);
+	if (!xml)
+		return libvirt_error(&libvirt, "cannot read the domain's XML");
+	query->domain = g_new0(struct domain, 1);
+	query->domain->running = VIRT(&libvirt, virDomainIsActive)(libvirt.domain) == 1;
+	return domain_parse_xml(xml, &(struct volume_finder){ find_volume, &libvirt }, query->domain);
 }
 
 struct error *domain_find(const char *uri, const char *spelling, struct domain **ret)
 {
-	SCOPED(libvirt_deinit) struct libvirt libvirt = { 0 };
-	SCOPED(domain_release) struct domain *domain = g_new0(struct domain, 1);
+	SCOPED(query_release) struct query *query = query_create(read_domain, uri, spelling);
 
-	TRY(libvirt_init(&libvirt, uri, false, spelling));
-	g_autofree char *xml = VIRT(&libvirt, virDomainGetXMLDesc)(libvirt.domain, 0);
-	if (!xml)
-		return libvirt_error(&libvirt, "cannot read the domain's XML");
-	TRY(domain_parse_xml(xml, domain));
-	domain->running = VIRT(&libvirt, virDomainIsActive)(libvirt.domain) == 1;
-	*ret = TAKE(domain);
+	TRY(ask(query));
+	*ret = TAKE(query->domain);
+	return NULL;
+}
+
+struct error *domain_find_running(const char *uri, const char *name, const char *uuid, struct domain **ret)
+{
+	SCOPED(domain_release) struct domain *named = NULL;
+	SCOPED(error_release) struct error *err = name ? domain_find(uri, name, &named) : NULL;
+
+	if (err && error_code(err) == ETIMEDOUT)
+		return TAKE(err);
+	if (!named || g_ascii_strcasecmp(*named->hwuuid ? named->hwuuid : named->uuid, uuid) != 0)
+		return domain_find(uri, uuid, ret);
+	*ret = TAKE(named);
+	return NULL;
+}
+
+static struct error *read_names(struct query *query)
+{
+	SCOPED(libvirt_deinit) struct libvirt libvirt = { 0 };
+
+	TRY(libvirt_connect(&libvirt, query->uri, false));
+	query->answering_uri = VIRT(&libvirt, virConnectGetURI)(libvirt.connection);
+	query->names = libvirt_list_domains(&libvirt);
 	return NULL;
 }
 
 struct error *domains_list(const char *uri, char **ret_uri, GPtrArray **ret)
 {
-	SCOPED(libvirt_deinit) struct libvirt libvirt = { 0 };
+	SCOPED(query_release) struct query *query = query_create(read_names, uri, NULL);
 
-	TRY(libvirt_connect(&libvirt, uri, false));
+	TRY(ask(query));
 	if (ret_uri)
-		*ret_uri = VIRT(&libvirt, virConnectGetURI)(libvirt.connection);
-	*ret = libvirt_list_domains(&libvirt);
+		*ret_uri = TAKE(query->answering_uri);
+	*ret = TAKE(query->names);
 	return NULL;
 }

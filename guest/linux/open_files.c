@@ -132,3 +132,18 @@ GBytes *open_file_read(struct linux_view *view, const struct open_file *file)
 		return NULL;
 	return g_bytes_new_take(TAKE(bytes), file->size);
 }
+
+GArray *open_file_digest(struct linux_view *view, const struct open_file *file)
+{
+	GArray *digests = page_digests_create();
+	uint8_t page[GUEST_PAGE];
+
+	for (uint64_t offset = 0; offset < MIN(file->size, MAX_FILE_SIZE); offset += GUEST_PAGE) {
+		size_t size = MIN(file->size - offset, GUEST_PAGE);
+		if (page_cache_read_page(view, file->inode_gva, offset / GUEST_PAGE, page, size))
+			page_digests_add(digests, offset, page, size);
+	}
+	if (!is_unchanged(view, file))
+		g_array_set_size(digests, 0);
+	return digests;
+}

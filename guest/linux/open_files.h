@@ -2,6 +2,7 @@
  * their paths, and their contents as far as its page cache has them. */
 #pragma once
 
+#include "guest/linux/page_digests.h"
 #include "guest/linux/view.h"
 
 struct open_file {
@@ -23,3 +24,6 @@ struct build_id open_file_build_id(struct linux_view *view, const struct open_fi
 
 /* All of it, or NULL if a page is not cached. Nothing is asked of the guest. */
 GBytes *open_file_read(struct linux_view *view, const struct open_file *file);
+
+/* The pages of it that are cached, by which a copy can be told from another build. See page_digests.h. */
+GArray *open_file_digest(struct linux_view *view, const struct open_file *file);

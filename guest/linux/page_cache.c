@@ -63,6 +63,15 @@ static bool read_page(struct linux_view *view, uint64_t cache, uint64_t index, u
 	       (index == first || find_page(view, cache, first) == page);
 }
 
+bool page_cache_read_page(struct linux_view *view, uint64_t inode_gva, uint64_t index, uint8_t *buffer,
+			  size_t size)
+{
+	const struct process_offsets *at = &view->insides->process;
+
+	return at->cache_head != NO_OFFSET && at->node_slots != NO_OFFSET &&
+	       read_page(view, linux_view_word(view, inode_gva + at->inode_cache), index, buffer, size);
+}
+
 bool page_cache_read(struct linux_view *view, uint64_t inode_gva, uint8_t *buffer, size_t size)
 {
 	const struct process_offsets *at = &view->insides->process;

@@ -1,199 +1,84 @@
 #include "guest/stacks/fetcher.h"
 
+#include "guest/stacks/file_search.h"
 #include "host/record/hypervisors.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
-
-enum {
-	MOST_APPLIANCES = 2
-};
-
-struct search {
-	struct guest_file *file;
+/* It passes from the caller's thread to the quick one and back, and perhaps then to the slow one and back. */
+struct job {
+	struct file_search search;
 	struct linux_view *view; /* Or NULL. */
-	struct build_id boot;
-	struct error *error; /* The most telling so far. */
-};
-
-struct open_disks {
-	int32_t vm;
-	struct file_source *source;
+	bool needs_disks;
 };
 
 struct fetcher {
 	const struct symbol_sources *sources;
 	GThreadPool *quick, *slow;
 	GAsyncQueue *done;
-	size_t open_searches;
-	GHashTable *has_disks; /* The quick thread's: 1 or 2, by pid. */
-	struct open_disks recent[MOST_APPLIANCES]; /* The slow thread's. */
+	size_t jobs_on_threads;
+	GPtrArray *awaiting_disks;
+	GHashTable *waiting_stacks; /* A count, by pid. */
+	struct file_source *disks; /* Those that the slow thread reads. */
+	int32_t disks_vm;
 };
 
-/* With no build id to go by, the size must do. */
-static bool is_same_file(const struct guest_file *file, const struct elf_file *candidate)
+static struct binary_places places_in(const struct fetcher *fetcher, const struct file_source *root)
 {
-	size_t size = 0;
-
-	if (file->build_id.size)
-		return build_id_matches(&file->build_id, &candidate->build_id);
-	return elf_rawfile(candidate->elf, &size) && size == file->identity.size;
+	return (struct binary_places){ root, fetcher->sources->host.cache,
+				       fetcher->sources->guests_may_download };
 }
 
-static bool has_all_names(const struct guest_file *file)
-{
-	return file->binary && (!file->binary->stripped || file->is_vdso);
-}
-
-static void offer(struct search *search, struct binary *binary)
-{
-	struct guest_file *file = search->file;
-
-	if (file->binary && binary->stripped) {
-		binary_destroy(binary);
-		return;
-	}
-	binary_destroy(file->binary);
-	file->binary = binary;
-}
-
-static void look_in(struct search *search, const struct binary_places *places)
-{
-	const struct guest_file *file = search->file;
-
-	for (size_t i = 0; i < file->disk_paths->len && !has_all_names(file); i++) {
-		SCOPED(binary_release) struct binary *binary = NULL;
-		SCOPED(error_release)
-		struct error *err = binary_open(places, file->disk_paths->pdata[i], &file->build_id, &binary);
-		if (!err && is_same_file(file, binary->file)) {
-			offer(search, TAKE(binary));
-			return;
-		}
-		if (!search->error && (!err || error_code(err) == ESTALE))
-			search->error =
-				error_new("the copy of it in %s is another build", places->root->label);
-		else if (!search->error && error_code(err) != ENOENT)
-			search->error = TAKE(err);
-	}
-}
-
-static void look_in_memory(struct search *search, const struct binary_places *places)
-{
-	const struct guest_file *file = search->file;
-	GBytes *vdso = search->view->insides->vdso;
-	GBytes *content = !file->is_vdso ? open_file_read(search->view, &file->identity)
-			  : vdso	 ? g_bytes_ref(vdso)
-					 : NULL;
-	SCOPED(elf_file_release) struct elf_file *copy = NULL;
-
-	if (content && !error_discard(elf_file_from_bytes(content, &copy)) &&
-	    (file->is_vdso || is_same_file(file, copy)))
-		offer(search, binary_create(TAKE(copy), places, NULL));
-}
-
-static char *explain(const struct search *search, bool had_disks)
-{
-	const struct guest_file *file = search->file;
-
-	if (file->is_vdso)
-		return g_strdup("[vdso] names only its entry points, not the code behind them");
-	if (file->binary && file->binary->stripped)
-		return g_strdup_printf("%s is stripped. Install its debug symbols in the guest%s", file->path,
-				       had_disks ? "" : " and give --guest-disk or --guestmount");
-	if (file->binary)
-		return g_strdup_printf("%s has code that no symbol covers", file->path);
-	if (search->error)
-		return g_strdup_printf("%s: %s. Put the file that runs in the guest's --guestmount directory",
-				       file->path, error_message(search->error));
-	return g_strdup_printf(
-		"%s is not wholly in the guest's memory%s", file->path,
-		had_disks ? ", nor on its disks. Put a copy in its --guestmount directory"
-			  : ". Record with --guest-disk, or with a copy of it under --guestmount");
-}
-
-static void settle(struct fetcher *fetcher, struct search *search, bool had_disks)
-{
-	search->file->gap = explain(search, had_disks);
-	g_async_queue_push(fetcher->done, search->file);
-	error_destroy(search->error);
-	g_free(search);
-}
-
-static struct file_source *open_disks(const struct fetcher *fetcher, const struct search *search)
+/* What an earlier run fetched may be stale, but the search checks each copy. */
+static void look_in_copies(const struct fetcher *fetcher, struct job *job)
 {
 	const struct guest_disks *disks = &fetcher->sources->disks;
+	struct file_search *search = &job->search;
+	SCOPED(file_source_release) struct file_source *copies = NULL;
 
-	return disks->open ? disks->open(disks->context, search->file->vm, build_id_format(&search->boot).hex)
-			   : NULL;
-}
-
-static bool has_disks(struct fetcher *fetcher, const struct search *search)
-{
-	void *vm = GINT_TO_POINTER(search->file->vm);
-
-	if (!g_hash_table_contains(fetcher->has_disks, vm)) {
-		SCOPED(file_source_release) struct file_source *disks = open_disks(fetcher, search);
-		g_hash_table_insert(fetcher->has_disks, vm, GINT_TO_POINTER(disks != NULL));
+	if (!disks->open_copies || !file_search_needs_disks(search, disks->are_given))
+		return;
+	struct error *err = disks->open_copies(disks->context, search->file->vm, &copies);
+	if (copies && search->file->build_id.size) {
+		struct error *earlier = TAKE(search->error);
+		file_search_look_in(search, &(struct binary_places){ copies });
+		error_destroy(search->error);
+		search->error = earlier;
 	}
-	return g_hash_table_lookup(fetcher->has_disks, vm);
+	if (err) {
+		error_destroy(search->error);
+		search->error = err;
+	}
+	job->needs_disks = copies && file_search_needs_disks(search, disks->are_given);
 }
 
-static void search_quickly(void *job, void *context)
+static void search_quickly(void *pointer, void *context)
 {
 	struct fetcher *fetcher = context;
-	struct search *search = job;
-	struct guest_file *file = search->file;
-	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(file->vm);
+	struct job *job = pointer;
+	int32_t vm = job->search.file->vm;
+	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(vm);
 	SCOPED(file_source_release) struct file_source *root = NULL;
 
-	search->error = sources_enter_guest(fetcher->sources, file->vm, identity.name, &root);
-	struct binary_places places = { root, fetcher->sources->host.cache,
-					fetcher->sources->guests_may_download };
-	if (search->view)
-		look_in_memory(search, &places);
-	g_clear_pointer(&search->view, linux_view_destroy);
-	look_in(search, &places);
-	if (!has_all_names(file) && !file->is_vdso && has_disks(fetcher, search))
-		g_thread_pool_push(fetcher->slow, search, NULL);
-	else
-		settle(fetcher, search, false);
+	job->search.error = sources_enter_guest(fetcher->sources, vm, identity.name, &root);
+	struct binary_places places = places_in(fetcher, root);
+	if (job->view)
+		file_search_look_in_memory(&job->search, job->view, &places);
+	g_clear_pointer(&job->view, linux_view_destroy);
+	file_search_look_in(&job->search, &places);
+	look_in_copies(fetcher, job);
+	g_async_queue_push(fetcher->done, job);
 }
 
-static void search_disks(void *job, void *context)
+static void search_disks(void *pointer, void *context)
 {
 	struct fetcher *fetcher = context;
-	struct search *search = job;
-	struct open_disks *recent = fetcher->recent;
+	struct job *job = pointer;
+	struct binary_places places = places_in(fetcher, fetcher->disks);
 
-	if (recent[0].vm != search->file->vm) {
-		struct open_disks other = recent[1];
-		recent[1] = recent[0];
-		if (other.vm != search->file->vm) {
-			file_source_destroy(other.source);
-			other = (struct open_disks){ search->file->vm, open_disks(fetcher, search) };
-		}
-		recent[0] = other;
-	}
-	if (recent[0].source)
-		look_in(search,
-			&(struct binary_places){ recent[0].source,
-						 .may_download = fetcher->sources->guests_may_download });
-	settle(fetcher, search, recent[0].source);
-}
-
-static int compare_vms(const void *left, const void *right, void *context)
-{
-	return ((const struct search *)left)->file->vm - ((const struct search *)right)->file->vm;
-}
-
-/* The recorder's threads block the signals that libguestfs ends its appliance with. */
-static void unblock_signals(void)
-{
-	sigset_t none;
-
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	g_clear_pointer(&job->search.error, error_destroy);
+	file_search_look_in(&job->search, &places);
+	job->search.looked_on_disks = true;
+	job->needs_disks = false;
+	g_async_queue_push(fetcher->done, job);
 }
 
 struct fetcher *fetcher_create(const struct symbol_sources *sources)
@@ -203,11 +88,11 @@ struct fetcher *fetcher_create(const struct symbol_sources *sources)
 	*fetcher = (struct fetcher){
 		.sources = sources,
 		.quick = g_thread_pool_new(search_quickly, fetcher, 1, FALSE, NULL),
-		.slow = g_thread_pool_new(search_disks, fetcher, 0, FALSE, NULL),
+		.slow = g_thread_pool_new(search_disks, fetcher, 1, FALSE, NULL),
 		.done = g_async_queue_new(),
-		.has_disks = g_hash_table_new(NULL, NULL),
+		.awaiting_disks = g_ptr_array_new(),
+		.waiting_stacks = g_hash_table_new(NULL, NULL),
 	};
-	g_thread_pool_set_sort_function(fetcher->slow, compare_vms, NULL);
 	return fetcher;
 }
 
@@ -215,46 +100,97 @@ void fetcher_destroy(struct fetcher *fetcher)
 {
 	g_thread_pool_free(fetcher->quick, TRUE, TRUE);
 	g_thread_pool_free(fetcher->slow, TRUE, TRUE);
-	for (size_t i = 0; i < MOST_APPLIANCES; i++)
-		file_source_destroy(fetcher->recent[i].source);
-	g_hash_table_unref(fetcher->has_disks);
+	file_source_destroy(fetcher->disks);
+	g_hash_table_unref(fetcher->waiting_stacks);
+	g_ptr_array_unref(fetcher->awaiting_disks);
 	g_async_queue_unref(fetcher->done);
 	g_free(fetcher);
 }
 
+static void start_job(struct fetcher *fetcher, GThreadPool *pool, struct job *job)
+{
+	fetcher->jobs_on_threads++;
+	g_thread_pool_push(pool, job, NULL);
+}
+
 void fetcher_request(struct fetcher *fetcher, struct guest_file *file, const struct linux_view *view)
 {
-	struct search *search = g_new0(struct search, 1);
+	struct job *job = g_new0(struct job, 1);
 
-	search->file = file;
-	search->boot = view->insides->build_id;
-	if (!error_discard(linux_view_create(view->insides, &search->view)))
-		g_array_prepend_vals(search->view->ram->slots, view->ram->slots->data, view->ram->slots->len);
+	job->search.file = file;
+	if (view && !error_discard(linux_view_create(view->insides, &job->view)))
+		g_array_prepend_vals(job->view->ram->slots, view->ram->slots->data, view->ram->slots->len);
 	file->state = FILE_SOUGHT;
-	fetcher->open_searches++;
-	g_thread_pool_push(fetcher->quick, search, NULL);
+	start_job(fetcher, fetcher->quick, job);
+}
+
+static size_t waiting_stacks(const struct fetcher *fetcher, int32_t vm)
+{
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(fetcher->waiting_stacks, GINT_TO_POINTER(vm)));
+}
+
+void fetcher_count_stack(struct fetcher *fetcher, int32_t vm)
+{
+	g_hash_table_insert(fetcher->waiting_stacks, GINT_TO_POINTER(vm),
+			    GSIZE_TO_POINTER(waiting_stacks(fetcher, vm) + 1));
+}
+
+/* The last comes first: the guest whose appliance runs, then the busiest, each with its most wanted file
+ * last. */
+static int compare_urgency(const void *left, const void *right, void *context)
+{
+	const struct fetcher *fetcher = context;
+	const struct guest_file *a = (*(struct job *const *)left)->search.file,
+				*b = (*(struct job *const *)right)->search.file;
+	size_t a_stacks = waiting_stacks(fetcher, a->vm), b_stacks = waiting_stacks(fetcher, b->vm);
+
+	if (a->vm == b->vm)
+		return (a->waiting->len > b->waiting->len) - (a->waiting->len < b->waiting->len);
+	if (a->vm == fetcher->disks_vm || b->vm == fetcher->disks_vm)
+		return a->vm == fetcher->disks_vm ? 1 : -1;
+	return a_stacks != b_stacks ? (a_stacks > b_stacks ? 1 : -1) : b->vm - a->vm;
+}
+
+static int32_t next_vm(const GPtrArray *jobs)
+{
+	return jobs->len ? ((const struct job *)jobs->pdata[jobs->len - 1])->search.file->vm : 0;
 }
 
 void fetcher_release_disks(struct fetcher *fetcher)
 {
-	if (g_thread_pool_get_max_threads(fetcher->slow))
+	GPtrArray *jobs = fetcher->awaiting_disks;
+
+	if (fetcher->jobs_on_threads)
 		return;
-	pthread_atfork(NULL, NULL, unblock_signals);
-	g_thread_pool_set_max_threads(fetcher->slow, 1, NULL);
+	g_ptr_array_sort_with_data(jobs, compare_urgency, fetcher);
+	int32_t vm = next_vm(jobs);
+	if (vm != fetcher->disks_vm) {
+		file_source_destroy(fetcher->disks);
+		fetcher->disks = vm ? sources_open_disks(fetcher->sources, vm) : NULL;
+		fetcher->disks_vm = vm;
+	}
+	while (vm && next_vm(jobs) == vm)
+		start_job(fetcher, fetcher->slow, g_ptr_array_steal_index(jobs, jobs->len - 1));
 }
 
 struct guest_file *fetcher_take(struct fetcher *fetcher)
 {
-	struct guest_file *file = g_async_queue_try_pop(fetcher->done);
-
-	if (file) {
+	for (struct job *job; (job = g_async_queue_try_pop(fetcher->done));) {
+		struct guest_file *file = job->search.file;
+		fetcher->jobs_on_threads--;
+		if (job->needs_disks) {
+			g_ptr_array_add(fetcher->awaiting_disks, job);
+			continue;
+		}
+		file_search_finish(&job->search);
+		g_free(job);
 		file->state = FILE_SETTLED;
-		fetcher->open_searches--;
+		return file;
 	}
-	return file;
+	return NULL;
 }
 
 bool fetcher_is_idle(const struct fetcher *fetcher)
 {
-	return !fetcher->open_searches;
+	return !fetcher->jobs_on_threads && !fetcher->awaiting_disks->len && !fetcher->disks;
 }

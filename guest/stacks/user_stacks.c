@@ -18,6 +18,12 @@ struct entry {
 	uint64_t address, size;
 };
 
+/* One in the backlog whose file has come. */
+struct ready_stack {
+	uint64_t place;
+	int32_t vm;
+};
+
 struct user_stacks {
 	struct ledger *ledger;
 	struct unwinder *unwinder;
@@ -25,7 +31,8 @@ struct user_stacks {
 	GHashTable *with_news; /* Files that have names to be written. */
 	int backlog_fd;
 	uint64_t backlog_size, waiting, last_number;
-	GArray *ready; /* Places in the backlog. */
+	GArray *ready; /* struct ready_stack */
+	bool reads_disks;
 	uint8_t bytes[CAPTURE_PIECE_SIZE];
 };
 
@@ -45,7 +52,7 @@ struct user_stacks *user_stacks_create(struct ledger *ledger, struct unwinder *u
 					fetcher_create(sources),
 					g_hash_table_new(NULL, NULL),
 					-1,
-					.ready = g_array_new(FALSE, FALSE, sizeof(uint64_t)) };
+					.ready = g_array_new(FALSE, FALSE, sizeof(struct ready_stack)) };
 	warnings_take(sources->warnings,
 		      error_wrap(io_spool_create(&stacks->backlog_fd), "guests' user stacks will be cut"));
 	return stacks;
@@ -90,6 +97,11 @@ static struct guest_file *try_unwinding(struct user_stacks *stacks, const struct
 	return unwind(stacks->unwinder, &job, chain) ? NULL : lookup.needed;
 }
 
+static void count_drop(struct user_stacks *stacks, int32_t vm)
+{
+	drop_tally_add(stacks->ledger->drops, (struct drop){ vm, DROP_BACKLOG, 1 });
+}
+
 static bool add_to_backlog(struct user_stacks *stacks, struct guest_file *needed, struct entry entry,
 			   const struct stack_memory *memory)
 {
@@ -124,6 +136,7 @@ void user_stacks_unwind(struct user_stacks *stacks, struct known_space *space,
 
 	if (!needed)
 		return;
+	fetcher_count_stack(stacks->fetcher, needed->vm);
 	chain_add(chain, PERF_CONTEXT_GUEST_USER);
 	chain_add(chain, registers->values[REGISTER_PC]);
 	if (add_to_backlog(stacks, needed, (struct entry){ ++stacks->last_number, space, *registers },
@@ -132,17 +145,22 @@ void user_stacks_unwind(struct user_stacks *stacks, struct known_space *space,
 		chain_add(chain, stacks->last_number);
 	} else {
 		chain_add(chain, CONTEXT_CUT);
+		count_drop(stacks, needed->vm);
 	}
 }
 
-static void retry(struct user_stacks *stacks, uint64_t place, struct note *chains)
+static void retry(struct user_stacks *stacks, struct ready_stack stack, struct note *chains)
 {
+	uint64_t place = stack.place;
 	struct entry entry;
 	struct chain chain;
 
 	if (error_discard(io_read_at(stacks->backlog_fd, &entry, sizeof(entry), place)) ||
-	    error_discard(io_read_at(stacks->backlog_fd, stacks->bytes, entry.size, place + sizeof(entry))))
+	    error_discard(io_read_at(stacks->backlog_fd, stacks->bytes, entry.size, place + sizeof(entry)))) {
+		count_drop(stacks, stack.vm);
+		stacks->waiting--;
 		return;
+	}
 	struct stack_memory memory = { 1, { { entry.address, entry.size, stacks->bytes } } };
 	chain.count = 0;
 	struct guest_file *needed = try_unwinding(stacks, entry.space, &entry.registers, &memory, &chain);
@@ -157,6 +175,15 @@ static void retry(struct user_stacks *stacks, uint64_t place, struct note *chain
 	stacks->waiting--;
 }
 
+static void make_ready(struct user_stacks *stacks, struct guest_file *file)
+{
+	for (size_t i = 0; i < file->waiting->len; i++) {
+		struct ready_stack stack = { g_array_index(file->waiting, uint64_t, i), file->vm };
+		g_array_append_val(stacks->ready, stack);
+	}
+	g_array_set_size(file->waiting, 0);
+}
+
 static gboolean write_names(void *key, void *value, void *ledger)
 {
 	struct guest_file *file = key;
@@ -169,14 +196,17 @@ void user_stacks_advance(struct user_stacks *stacks, bool recording_has_ended)
 {
 	SCOPED(note_release) struct note *chains = note_create(NOTE_CHAINS, HOST_PID, 0);
 
-	if (recording_has_ended || stacks->backlog_size > PATIENT_SIZE)
-		fetcher_release_disks(stacks->fetcher);
-	for (struct guest_file *file; (file = fetcher_take(stacks->fetcher));
-	     g_array_set_size(file->waiting, 0))
-		g_array_append_vals(stacks->ready, file->waiting->data, file->waiting->len);
+	for (struct guest_file *file; (file = fetcher_take(stacks->fetcher));)
+		make_ready(stacks, file);
 	for (int i = 0; i < RETRIES_AT_ONCE && stacks->ready->len; i++) {
-		retry(stacks, g_array_index(stacks->ready, uint64_t, stacks->ready->len - 1), chains);
+		retry(stacks, g_array_index(stacks->ready, struct ready_stack, stacks->ready->len - 1),
+		      chains);
 		g_array_set_size(stacks->ready, stacks->ready->len - 1);
+	}
+	stacks->reads_disks |= recording_has_ended || stacks->backlog_size > PATIENT_SIZE;
+	if (stacks->reads_disks && !stacks->ready->len) {
+		fetcher_release_disks(stacks->fetcher);
+		stacks->reads_disks = !fetcher_is_idle(stacks->fetcher);
 	}
 	if (chains->payload->len)
 		ledger_write(stacks->ledger, TAKE(chains));

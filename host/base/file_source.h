@@ -9,6 +9,7 @@
 struct file_source {
 	const struct file_source_methods *methods;
 	char *label; /* What stands before a path in a message. */
+	gboolean is_slow; /* Any use may start a VM, so other sources are asked first. */
 };
 
 struct file_source_methods {

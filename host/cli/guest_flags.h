@@ -27,7 +27,9 @@ struct live_guest {
 	char *label;
 	struct warnings warnings; /* They name the guest. */
 	struct linux_guest *linux_guest; /* If its kernel was found in its memory. */
-	struct error *agent_error; /* The agent is asked once. */
+	char *agent_boot; /* The boot id, if its kernel came from its agent. Empty if that gave none. */
+	struct error *agent_error;
+	uint64_t agent_rests_until_ns;
 	bool wants_insides;
 	struct linux_insides *insides; /* Left by a snapshot of its memory, for the caller to take. */
 	bool warned;
@@ -39,3 +41,6 @@ DEFINE_RELEASE(live_guest)
 
 /* Its kernel's files, from its memory or else its agent. The error says what would help. */
 struct error *live_guest_snapshot(struct live_guest *guest, struct file_source **ret);
+
+/* For a kernel that came from the agent: LINUX_RUNS, LINUX_STILL where that is not known, or LINUX_GONE. */
+enum linux_change live_guest_poll_agent(struct live_guest *guest);

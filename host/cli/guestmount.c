@@ -1,3 +1,5 @@
+#include "guestmount/appliance_keeper.h"
+#include "guestmount/appliance_protocol.h"
 #include "guestmount/snapshot.h"
 #include "host/base/output_path.h"
 #include "host/base/text.h"
@@ -53,6 +55,8 @@ int command_guestmount(char **argv)
 	const struct flag_group groups[] = { { "Guests", guest_flag_table, &flags }, { 0 } };
 	char **operands = NULL;
 
+	if (!g_strcmp0(argv[2], APPLIANCE_FLAG))
+		return appliance_keeper_run(argv + 3);
 	int status = flags_parse(argv + 1, &usage, groups, &operands);
 	if (status != FLAGS_PARSED)
 		return status;

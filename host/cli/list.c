@@ -7,6 +7,7 @@
 #include "host/report/listing.h"
 #include "host/symbols/kernel_files.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 struct list_flags {
@@ -50,12 +51,33 @@ static json_t *memory_mib(int32_t pid, const struct domain *domain)
 		       : json_count(guest_ram_size(ram) >> 20);
 }
 
-static json_t *describe_guest(const struct guest_flags *flags, int32_t pid, bool verbose)
+/* A libvirt that hangs is waited for once: *@hang then says so. */
+static struct domain *find_domain(const struct live_guest *guest, struct error **hang)
 {
-	SCOPED(live_guest_release) struct live_guest *guest = live_guest_create(flags, pid);
+	const struct vm_identity *identity = &guest->identity;
+	struct domain *domain = NULL;
+	SCOPED(error_release)
+	struct error *err = identity->uuid && !*hang ? domain_find_running(guest->flags->uri, identity->name,
+									   identity->uuid, &domain)
+						     : NULL;
+
+	if (err && error_code(err) == ETIMEDOUT) {
+		*hang = TAKE(err);
+		warnings_add(&warnings_to_stderr, "guests' disks and agents are not known: %s",
+			     error_message(*hang));
+	}
+	return domain;
+}
+
+static json_t *describe_guest(const struct guest_flags *given, int32_t pid, bool verbose, struct error **hang)
+{
+	struct guest_flags flags = *given;
+	SCOPED(live_guest_release) struct live_guest *guest = live_guest_create(&flags, pid);
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("");
-	SCOPED(domain_release) struct domain *domain = NULL;
+	SCOPED(domain_release) struct domain *domain = find_domain(guest, hang);
 	SCOPED(file_source_release) struct file_source *files = NULL;
+
+	flags.agent &= !*hang;
 	gint64 start_us = g_get_monotonic_time();
 	SCOPED(error_release) struct error *err = live_guest_snapshot(guest, &files);
 
@@ -65,17 +87,24 @@ static json_t *describe_guest(const struct guest_flags *flags, int32_t pid, bool
 			      (double)(g_get_monotonic_time() - start_us) / 1e6);
 	if (files)
 		kernel_files_identify(files, kernel);
-	if (guest->identity.uuid)
-		error_destroy(domain_find(flags->uri, guest->identity.uuid, &domain));
-	const char *symbols = guest->linux_guest	     ? "memory"
-			      : files			     ? "agent"
-			      : domain && domain->disks->len ? "disk"
-							     : "none";
-	return json_pack("{so si so so so ss so so}", "name", printable(guest->label), "pid", pid, "vcpus",
+	const char *symbols = guest->linux_guest					 ? "memory"
+			      : files							 ? "agent"
+			      : domain && domain->disks->len && !domain->skips_boot_disk ? "disk"
+											 : "none";
+	return json_pack("{so si so so so ss so so so}", "name", printable(guest->label), "pid", pid, "vcpus",
 			 json_count(hypervisor_count_vcpus(pid)), "memory_mib", memory_mib(pid, domain),
 			 "kernel", printable(kernel->release), "symbols", symbols, "uuid",
 			 printable(domain ? domain->uuid : NULL), "problem",
-			 printable(err ? error_message(err) : NULL));
+			 printable(err ? error_message(err) : NULL), "skipped_disks",
+			 printable(domain ? domain->skipped : NULL));
+}
+
+static void write_remark(json_t *guest, const char *key)
+{
+	const char *remark = json_string_value(json_object_get(guest, key));
+
+	if (remark)
+		printf("\n%s: %s.\n", json_string_value(json_object_get(guest, "name")), remark);
 }
 
 static void write_text(json_t *guests)
@@ -89,9 +118,8 @@ static void write_text(json_t *guests)
 		"name", guests,
 		(const char *[]){ "name", "pid", "vcpus", "memory_mib", "kernel", "symbols", NULL }, stdout);
 	json_array_foreach (guests, index, guest) {
-		const char *problem = json_string_value(json_object_get(guest, "problem"));
-		if (problem)
-			printf("\n%s: %s.\n", json_string_value(json_object_get(guest, "name")), problem);
+		write_remark(guest, "problem");
+		write_remark(guest, "skipped_disks");
 	}
 }
 
@@ -99,11 +127,12 @@ static struct error *run(const struct guest_flags *guest_flags, const struct lis
 {
 	g_autoptr(GArray) pids = NULL;
 	json_auto_t *guests = json_array();
+	SCOPED(error_release) struct error *hang = NULL;
 
 	TRY(guest_flags_find_vms(guest_flags, &pids));
 	for (size_t i = 0; i < pids->len; i++) {
 		int32_t pid = g_array_index(pids, int32_t, i);
-		json_auto_t *guest = describe_guest(guest_flags, pid, flags->verbose);
+		json_auto_t *guest = describe_guest(guest_flags, pid, flags->verbose, &hang);
 		/* It may have ended meanwhile, as one does that only tries whether KVM works. */
 		if (hypervisor_has_vm(pid, SIZE_MAX))
 			json_array_append(guests, guest);
@@ -115,7 +144,7 @@ static struct error *run(const struct guest_flags *guest_flags, const struct lis
 	else if (g_str_equal(flags->format, "csv"))
 		listing_write_csv(guests,
 				  (const char *[]){ "name", "pid", "vcpus", "memory_mib", "kernel", "symbols",
-						    "uuid", "problem", NULL },
+						    "uuid", "problem", "skipped_disks", NULL },
 				  stdout);
 	else
 		write_text(guests);

@@ -2,10 +2,12 @@
 
 #include "guestmount/directory.h"
 #include "guestmount/disks.h"
+#include "host/base/clock.h"
 #include "host/base/io.h"
 #include "host/cli/messages.h"
 #include "host/cli/process_roots.h"
 
+#define DEFAULT_DISK_TIME_NS (60 * SECOND_NS)
 #define AT(field) offsetof(struct symbol_flags, field)
 
 static struct error *add_disk(const struct flag *flag, const char *value, void *field)
@@ -50,9 +52,24 @@ const struct flag symbol_flag_table[] = {
 	{ 0 },
 };
 
-static struct file_source *open_given_disks(void *disks, int32_t pid, const char *boot)
+static struct file_source *open_disks(void *disks, int32_t pid, const char *boot)
 {
-	return disks_source_create(disks, boot, &notices_to_stderr);
+	return disks_open(disks, pid);
+}
+
+static struct error *open_copies(void *disks, int32_t pid, struct file_source **ret)
+{
+	return disks_open_copies(disks, pid, ret);
+}
+
+static void add_domain(void *disks, int32_t pid, const char *uri, const char *name, const char *uuid)
+{
+	disks_add_domain(disks, pid, uri, name, uuid);
+}
+
+static bool give_up(void *disks)
+{
+	return disks_give_up(disks);
 }
 
 char *build_id_cache_path(const char *given)
@@ -79,6 +96,9 @@ struct error *symbol_flags_open(struct symbol_flags *flags)
 	TRY(kernel_files_read_paths(&flags->host, &flags->host_kernel));
 	TRY(kernel_files_read_paths(&flags->guest, &flags->guest_kernel));
 	flags->process_roots = process_roots_create();
+	flags->disk_reader =
+		disks_create(flags->disks, flags->has_disk_time ? flags->disk_time_ns : DEFAULT_DISK_TIME_NS,
+			     &notices_to_stderr, &warnings_to_stderr);
 	flags->sources = (struct symbol_sources){
 		.host = flags->host.places,
 		.guests_may_download = flags->guest_debuginfod,
@@ -86,7 +106,8 @@ struct error *symbol_flags_open(struct symbol_flags *flags)
 		.host_kernel = flags->host_kernel,
 		.default_guest_kernel = flags->guest_kernel,
 		.guestmount = flags->guest_tree,
-		.disks = { flags->disks ? open_given_disks : NULL, flags->disks },
+		.disks = { open_disks, flags->disk_reader, open_copies, add_domain, give_up,
+			   flags->disks != NULL },
 		.processes = process_roots_finder(flags->process_roots),
 		.android = { g_getenv("APP_ABI"), g_getenv("APK_PATH"), g_getenv("NDK_ROOT"),
 			     g_getenv("APP_PLATFORM") },
@@ -106,5 +127,6 @@ void symbol_flags_deinit(struct symbol_flags *flags)
 	file_source_destroy(flags->cache);
 	file_source_destroy(flags->guest_tree);
 	process_roots_destroy(flags->process_roots);
+	disks_destroy(flags->disk_reader);
 	g_clear_pointer(&flags->disks, g_ptr_array_unref);
 }

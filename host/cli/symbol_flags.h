@@ -18,6 +18,7 @@ struct symbol_flags {
 	struct file_source *host_root, *cache, *guest_tree;
 	struct kernel_symbols *host_kernel, *guest_kernel;
 	struct process_roots *process_roots;
+	struct disks *disk_reader;
 };
 
 extern const struct flag symbol_flag_table[];

@@ -6,15 +6,14 @@
 #include "host/symbols/kernel_symbols.h"
 #include "host/symbols/preloads.h"
 
-/* A guest's files when it has no directory, or NULL. @boot tells its kernels apart.
- * Opening must cost little. */
+/* Guests' files from their disks: see guestmount/disks.h. All of the functions are set, or none. */
 struct guest_disks {
 	struct file_source *(*open)(void *context, int32_t pid, const char *boot);
 	void *context;
-	/* Says that the hypervisor @pid runs the libvirt domain @uuid. @uri may be NULL, and is borrowed. */
-	void (*add_domain)(void *context, int32_t pid, const char *uri, const char *uuid);
-	/* Ends the appliance and starts no other. Returns false if that was done before. */
+	struct error *(*open_copies)(void *context, int32_t pid, struct file_source **ret);
+	void (*add_domain)(void *context, int32_t pid, const char *uri, const char *name, const char *uuid);
 	bool (*give_up)(void *context);
+	bool are_given; /* By --guest-disk, so the user expects something of them. */
 };
 
 /* The files that a process of the host sees, where it has a mount namespace or root of its own. */
@@ -56,3 +55,9 @@ struct symbol_sources {
  * NULL if it has none. */
 struct error *sources_enter_guest(const struct symbol_sources *sources, int32_t pid, const char *name,
 				  struct file_source **ret);
+
+/* NULL if nothing is known of the guest's disks. It costs little: none is read until a file is wanted. */
+static inline struct file_source *sources_open_disks(const struct symbol_sources *sources, int32_t pid)
+{
+	return sources->disks.open ? sources->disks.open(sources->disks.context, pid, "") : NULL;
+}

@@ -1,28 +1,89 @@
 #include "guestmount/domains.h"
 #include "tests/unit/unit.h"
 
-TEST(only_local_disks_are_taken_each_with_its_own_format)
+static char *find_volume(void *context, const char *pool, const char *volume)
 {
-	static const char xml[] =
-		"<domain type='kvm'><name>a&amp;b</name><metadata><name>other</name></metadata><memory "
-		"unit='KiB'>2048</memory><devices>"
-		"<disk type='file' device='disk'><driver type='qcow2'/><source file='/top'/>"
-		"<backingStore type='file'><format type='raw'/><source file='/base'/></backingStore></disk>"
-		"<disk type='file' device='cdrom'><driver type='raw'/><source file='/iso'/></disk>"
-		"<disk type='network' device='disk'><driver type='raw'/><source protocol='rbd' "
-		"name='pool/x'/></disk>"
-		"<disk type='block' device='disk'><source dev='/dev/vg/data'/></disk></devices></domain>";
-	SCOPED(domain_release) struct domain *domain = g_new0(struct domain, 1);
-	g_autoptr(GString) disks = g_string_new(NULL);
-
-	assert_null(domain_parse_xml(xml, domain));
-	for (size_t i = 0; i < domain->disks->len; i++) {
-		const struct disk *disk = domain->disks->pdata[i];
-		g_string_append_printf(disks, "%s %s;", disk->path, disk->format);
-	}
-	assert_string_equal(domain->name, "a&b");
-	assert_int_equal(domain->memory_bytes, 2 << 20);
-	assert_string_equal(disks->str, "/top qcow2;/dev/vg/data raw;");
+	return g_strdup_printf(g_str_equal(pool, "ceph") ? "%s/%s" : "/pools/%s/%s", pool, volume);
 }
 
-RUN_TESTS(cmocka_unit_test(only_local_disks_are_taken_each_with_its_own_format))
+static struct domain *parse(const char *disks)
+{
+	g_autofree char *xml = g_strdup_printf(
+		"<domain type='kvm'><name>a&amp;b</name><metadata><name>other</name></metadata>"
+		"<memory unit='KiB'>2048</memory><devices>%s</devices></domain>",
+		disks);
+	struct domain *domain = g_new0(struct domain, 1);
+
+	assert_null(domain_parse_xml(xml, &(struct volume_finder){ find_volume }, domain));
+	return domain;
+}
+
+static void assert_disks(const struct domain *domain, const char *expected)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (size_t i = 0; i < domain->disks->len; i++) {
+		for (const struct disk *disk = domain->disks->pdata[i]; disk; disk = disk->backing)
+			g_string_append_printf(text, "%s %s%s", disk->path, disk->format,
+					       disk->backing	  ? " on "
+					       : disk->ends_chain ? " alone;"
+								  : ";");
+	}
+	assert_string_equal(text->str, expected);
+}
+
+TEST(local_disks_are_taken_each_with_its_own_format_and_chain)
+{
+	SCOPED(domain_release)
+	struct domain *domain =
+		parse("<disk type='file' device='disk'><driver type='qcow2'/><source file='/top'/>"
+		      "<backingStore type='volume'><format type='qcow2'/><source pool='p' volume='middle'/>"
+		      "<backingStore type='file'><format type='raw'/><source file='/base'/><backingStore/>"
+		      "</backingStore></backingStore><mirror><format type='vdi'/><source "
+		      "file='/copy'/></mirror></disk>"
+		      "<disk type='file' device='cdrom'><driver type='raw'/><source file='/iso'/></disk>"
+		      "<disk type='volume'><driver type='qcow2'/><source pool='p' volume='v'/></disk>"
+		      "<disk type='block' device='disk'><source dev='/dev/vg/data'/></disk>");
+
+	assert_disks(
+		domain,
+		"/top qcow2 on /pools/p/middle qcow2 on /base raw alone;/pools/p/v qcow2;/dev/vg/data raw;");
+	assert_string_equal(domain->name, "a&b");
+	assert_int_equal(domain->memory_bytes, 2 << 20);
+	assert_null(domain->skipped);
+}
+
+TEST(each_disk_that_is_skipped_is_named_with_the_reason)
+{
+	SCOPED(domain_release)
+	struct domain *domain = parse(
+		"<disk type='network'><source protocol='rbd' name='vms/x'/><target dev='vda'/></disk>"
+		"<disk type='file'><source file='/luks'><encryption format='luks'/></source><target "
+		"dev='vdb'/></disk>"
+		"<disk type='file'><driver type='qcow2'/><source file='/top'/><backingStore type='network'>"
+		"<source protocol='nbd'/></backingStore><target dev='vdc'/></disk>"
+		"<disk type='volume'><source pool='ceph' volume='y'/><target dev='vdd'/></disk>"
+		"<disk type='file'><source file='/swap'/><target dev='vde'/></disk>");
+
+	assert_disks(domain, "/swap raw;");
+	assert_string_equal(domain->skipped,
+			    "its disk vda is not read, since it is on the network (rbd vms/x); "
+			    "its disk vdb is not read, since it is encrypted; "
+			    "its disk vdc is not read, since it is on the network (nbd); "
+			    "its disk vdd is not read, since it is a volume with no local path (ceph/y)");
+	assert_true(domain->skips_boot_disk);
+}
+
+TEST(the_boot_order_tells_which_disk_has_the_system)
+{
+	SCOPED(domain_release)
+	struct domain *domain = parse("<disk type='network'><source protocol='rbd' name='vms/data'/></disk>"
+				      "<disk type='file'><source file='/system'/><boot order='2'/></disk>");
+
+	assert_non_null(domain->skipped);
+	assert_false(domain->skips_boot_disk);
+}
+
+RUN_TESTS(cmocka_unit_test(local_disks_are_taken_each_with_its_own_format_and_chain),
+	  cmocka_unit_test(each_disk_that_is_skipped_is_named_with_the_reason),
+	  cmocka_unit_test(the_boot_order_tells_which_disk_has_the_system))
