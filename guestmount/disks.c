@@ -328,11 +328,6 @@ struct file_source *disks_open(struct disks *disks, int32_t pid)
 	return set ? source_create(disks, set, &methods) : NULL;
 }
 
-struct file_source *disks_source_create(GPtrArray *list, const char *boot, const struct warnings *progress)
-{
-	return disks_open(disks_create(g_ptr_array_ref(list), 60 * SECOND_NS, progress, progress), 0);
-}
-
 struct error *disks_open_copies(struct disks *disks, int32_t pid, struct file_source **ret)
 {
 	static const struct file_source_methods methods = { .open = source_open_copy,

@@ -30,7 +30,5 @@ struct file_source *disks_open(struct disks *disks, int32_t pid);
  */
 struct error *disks_open_copies(struct disks *disks, int32_t pid, struct file_source **ret);
 
-struct file_source *disks_source_create(GPtrArray *list, const char *boot, const struct warnings *progress);
-
 /* Ends the appliance that is being waited for, and starts no other. Returns false if that was done before. */
 bool disks_give_up(struct disks *disks);

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "guestmount/disks.h"
 #include "guestmount/domain_xml.h"
 
 /* @uri may be NULL, for libvirt's default. @spelling is a name, a UUID or an id. */

@@ -65,6 +65,7 @@ static const struct wanted_offset {
 	{ PROCESS(system_mounts), "super_block.s_mounts", true },
 	{ PROCESS(inode_number), "inode.i_ino" },
 	{ PROCESS(inode_size), "inode.i_size" },
+	{ PROCESS(inode_mtime), "inode.i_mtime.tv_sec|inode.__i_mtime.tv_sec|inode.i_mtime_sec" },
 	{ PROCESS(inode_entries), "inode.i_dentry" },
 	{ PROCESS(inode_system), "inode.i_sb" },
 	{ PROCESS(inode_cache), "inode.i_mapping" },

@@ -17,7 +17,7 @@ struct process_offsets {
 	uint32_t file_mount, file_entry, file_inode;
 	uint32_t entry_parent, entry_name, entry_name_size, entry_alias;
 	uint32_t mount_inner, mount_root, mount_parent, mount_point, mount_sibling, system_mounts;
-	uint32_t inode_number, inode_size, inode_entries, inode_system, inode_cache;
+	uint32_t inode_number, inode_size, inode_mtime, inode_entries, inode_system, inode_cache;
 	uint32_t cache_head, node_slots, page_cache, page_index;
 	uint32_t page_size, page_valid_bit;
 };

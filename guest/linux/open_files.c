@@ -16,10 +16,12 @@ bool open_file_identify(struct linux_view *view, uint64_t file_gva, struct open_
 	struct linux_object inode;
 
 	ret->inode_gva = linux_view_word(view, file_gva + at->file_inode);
-	if (!linux_view_object(view, ret->inode_gva, MAX(at->inode_number, at->inode_size), &inode))
+	if (!linux_view_object(view, ret->inode_gva,
+			       MAX(MAX(at->inode_number, at->inode_size), at->inode_mtime), &inode))
 		return false;
 	ret->inode = linux_object_word(&inode, at->inode_number);
 	ret->size = linux_object_word(&inode, at->inode_size);
+	ret->mtime_sec = linux_object_word(&inode, at->inode_mtime);
 	return true;
 }
 
@@ -120,7 +122,8 @@ static bool is_unchanged(struct linux_view *view, const struct open_file *file)
 	const struct process_offsets *at = &view->insides->process;
 
 	return linux_view_word(view, file->inode_gva + at->inode_number) == file->inode &&
-	       linux_view_word(view, file->inode_gva + at->inode_size) == file->size;
+	       linux_view_word(view, file->inode_gva + at->inode_size) == file->size &&
+	       linux_view_word(view, file->inode_gva + at->inode_mtime) == file->mtime_sec;
 }
 
 GBytes *open_file_read(struct linux_view *view, const struct open_file *file)

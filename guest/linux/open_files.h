@@ -6,7 +6,7 @@
 #include "guest/linux/view.h"
 
 struct open_file {
-	uint64_t inode_gva, inode, size;
+	uint64_t inode_gva, inode, size, mtime_sec;
 };
 
 bool open_file_identify(struct linux_view *view, uint64_t file_gva, struct open_file *ret);

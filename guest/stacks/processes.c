@@ -78,7 +78,8 @@ void processes_deinit(struct processes *processes)
 	intern_deinit(&processes->tasks);
 }
 
-/* NULL if it cannot be read. An inode's number and place are soon reused, so the build id counts too. */
+/* NULL if it cannot be read. An inode's number and place are soon reused, so the build id counts too, or else
+ * the time of the last write. */
 static struct guest_file *find_file(struct processes *processes, struct linux_view *view,
 				    const struct code_area *area)
 {
@@ -88,8 +89,9 @@ static struct guest_file *find_file(struct processes *processes, struct linux_vi
 	if (area->file_gva && !open_file_identify(view, area->file_gva, &identity))
 		return NULL;
 	struct build_id id = area->file_gva ? open_file_build_id(view, &identity) : (struct build_id){ 0 };
-	g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64 " %" PRIx64 " %s", identity.inode_gva,
-					       identity.inode, identity.size, build_id_format(&id).hex);
+	g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %s",
+					       identity.inode_gva, identity.inode, identity.size,
+					       id.size ? 0 : identity.mtime_sec, build_id_format(&id).hex);
 	struct guest_file *file = g_hash_table_lookup(processes->files, key);
 	if (file || g_hash_table_size(processes->files) == MAX_FILES)
 		return file;

@@ -20,8 +20,6 @@ struct guest_kernels {
 	struct sampler *sampler; /* Or NULL. */
 	struct resets *resets;
 	bool mode_is_stale;
-	GMutex lock;
-	GHashTable *uuids; /* By pid, under the lock. */
 };
 
 /* Where symbols put a kernel. An image's, which belong to no boot, give 0. */
@@ -34,7 +32,7 @@ struct progress {
 	bool given_is_wrong;
 	struct live_guest *guest;
 	bool has_directory;
-	bool settled; /* It has a source that cannot tell of changes. */
+	struct kernel_extent agent_extent; /* Of a kernel that came from the agent. */
 	unsigned failures;
 	uint64_t polled_ns; /* When the last look at its memory began. */
 };
@@ -44,32 +42,27 @@ struct guest_kernels *guest_kernels_create(const struct guest_flags *flags,
 {
 	struct guest_kernels *kernels = g_new(struct guest_kernels, 1);
 
-	*kernels = (struct guest_kernels){ flags,
-					   sources,
-					   sampler,
-					   resets_create(),
-					   guest_mode_is_stale_here(),
-					   .uuids = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
-	g_mutex_init(&kernels->lock);
+	*kernels = (struct guest_kernels){ flags, sources, sampler, resets_create(),
+					   guest_mode_is_stale_here() };
 	return kernels;
 }
 
 void guest_kernels_destroy(struct guest_kernels *kernels)
 {
-	g_hash_table_unref(kernels->uuids);
 	resets_destroy(kernels->resets);
-	g_mutex_clear(&kernels->lock);
 	g_free(kernels);
 }
 
 static struct progress *progress_create(struct guest_kernels *kernels, int32_t pid)
 {
 	struct progress *progress = g_new0(struct progress, 1);
-	LOCK_SCOPE(&kernels->lock);
+	const struct guest_disks *disks = &kernels->sources->disks;
 
 	progress->guest = live_guest_create(kernels->flags, pid);
 	progress->guest->wants_insides = kernels->sampler;
-	g_hash_table_insert(kernels->uuids, GINT_TO_POINTER(pid), g_strdup(progress->guest->identity.uuid));
+	const struct vm_identity *identity = &progress->guest->identity;
+	if (disks->add_domain && identity->uuid)
+		disks->add_domain(disks->context, pid, kernels->flags->uri, identity->name, identity->uuid);
 	return progress;
 }
 
@@ -100,8 +93,12 @@ static struct error *read_live(struct resets *resets, struct progress *progress,
 	uint64_t last_poll_ns = progress->polled_ns;
 
 	progress->polled_ns = now_ns();
-	enum linux_change change = guest->linux_guest ? linux_guest_poll(guest->linux_guest) : LINUX_GONE;
-	if (change == LINUX_RUNS || change == LINUX_MODULES_CHANGED)
+	enum linux_change change = guest->linux_guest  ? linux_guest_poll(guest->linux_guest)
+				   : guest->agent_boot ? live_guest_poll_agent(guest)
+						       : LINUX_GONE;
+	if (change == LINUX_RUNS && guest->agent_boot)
+		resets_confirm(resets, guest->pid, progress->agent_extent, progress->polled_ns);
+	else if (change == LINUX_RUNS || change == LINUX_MODULES_CHANGED)
 		resets_confirm(resets, guest->pid, linux_guest_extent(guest->linux_guest), last_poll_ns);
 	ret->confirmed = change == LINUX_RUNS;
 	if (change == LINUX_RUNS || change == LINUX_STILL)
@@ -110,7 +107,7 @@ static struct error *read_live(struct resets *resets, struct progress *progress,
 	 * and the last samples are still that kernel's. */
 	if (!hypervisor_has_vm(guest->pid, SIZE_MAX))
 		return NULL;
-	ret->gone = change == LINUX_GONE && guest->linux_guest;
+	ret->gone = change == LINUX_GONE && (guest->linux_guest || guest->agent_boot);
 	if (ret->gone)
 		ret->gone_ns = resets_take(resets, guest->pid);
 	if (change == LINUX_GONE)
@@ -122,8 +119,13 @@ static struct error *read_live(struct resets *resets, struct progress *progress,
 		resets_confirm(resets, guest->pid, linux_guest_extent(guest->linux_guest),
 			       progress->polled_ns);
 	progress->failures = 0;
-	progress->settled = !guest->linux_guest;
-	return kernel_files_read_running(files, &guest->warnings, &ret->kernel);
+	TRY(kernel_files_read_running(files, &guest->warnings, &ret->kernel));
+	if (guest->agent_boot) {
+		const struct code_region *text = &ret->kernel->text;
+		progress->agent_extent = (struct kernel_extent){ text->start, text->start + text->size };
+		resets_confirm(resets, guest->pid, progress->agent_extent, progress->polled_ns);
+	}
+	return NULL;
 }
 
 static void inform_sampler(struct sampler *sampler, struct live_guest *guest, bool gone)
@@ -158,12 +160,12 @@ static struct error *read_kernel(void *context, int32_t pid, const char *name, v
 	struct progress *progress = *state = *state ? *state : progress_create(kernels, pid);
 	struct kernel_finding live = { 0 };
 
-	if (!progress->settled && !progress->has_directory && !progress->guest->linux_guest) {
+	if (!progress->guest->agent_boot && !progress->has_directory && !progress->guest->linux_guest) {
 		read_directory(kernels->sources, progress->guest, &ret->kernel);
 		progress->has_directory = ret->kernel != NULL;
 	}
 	bool named = !progress->given_is_wrong && (progress->has_directory || (given && given->text.size));
-	if (progress->settled || (named && !kernels->sampler))
+	if (named && (!kernels->sampler || progress->guest->agent_boot))
 		return NULL;
 	SCOPED(error_release) struct error *err = read_live(kernels->resets, progress, &live);
 	if (kernels->sampler)
@@ -206,21 +208,4 @@ static void add_sample(void *context, const struct record *sample)
 struct guest_sample_hook guest_kernels_sample_hook(struct guest_kernels *kernels)
 {
 	return (struct guest_sample_hook){ add_sample, kernels };
-}
-
-static struct file_source *open_domain_disks(void *context, int32_t pid, const char *boot)
-{
-	struct guest_kernels *kernels = context;
-	SCOPED(domain_release) struct domain *domain = NULL;
-	LOCK_SCOPE(&kernels->lock);
-	const char *uuid = g_hash_table_lookup(kernels->uuids, GINT_TO_POINTER(pid));
-
-	if (!uuid || error_discard(domain_find(kernels->flags->uri, uuid, &domain)) || !domain->disks->len)
-		return NULL;
-	return disks_source_create(domain->disks, boot, &notices_to_stderr);
-}
-
-struct guest_disks guest_kernels_disks(struct guest_kernels *kernels)
-{
-	return (struct guest_disks){ open_domain_disks, kernels };
 }

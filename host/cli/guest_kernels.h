@@ -16,7 +16,5 @@ void guest_kernels_destroy(struct guest_kernels *kernels);
 DEFINE_RELEASE(guest_kernels)
 
 struct guest_kernel_source guest_kernels_source(struct guest_kernels *kernels);
-/* The disks of the libvirt domains that the source has met. */
-struct guest_disks guest_kernels_disks(struct guest_kernels *kernels);
 /* Guests' samples date their reboots. */
 struct guest_sample_hook guest_kernels_sample_hook(struct guest_kernels *kernels);

@@ -150,10 +150,8 @@ int record_run(struct record_flags *flags)
 	flags->options.on_guest_sample = guest_kernels_sample_hook(kernels);
 	flags->options.sampling.exit_stacks = has_stacks && flags->options.sampling.exits && !is_live;
 	/* A domain's disks are read by libguestfs, which no period should start unasked. */
-	if (is_live)
+	if (is_live || (flags->options.turn && !symbols->disks))
 		symbols->sources.disks = (struct guest_disks){ 0 };
-	else if (!symbols->disks && !flags->options.turn)
-		symbols->sources.disks = guest_kernels_disks(kernels);
 	flags->options.progress = flags->quiet ? &warnings_to_nowhere : &notices_to_terminal;
 	flags->options.epilogue = (struct epilogue){ flags->store_no_names ? NULL : store_names, symbols };
 	flags->options.slow_source_seconds = flags->guests.agent ? AGENT_TOTAL_SECONDS : 0;
