@@ -10,7 +10,8 @@ setup() {
 }
 
 taints() {
-	lab "cat /run/libvirt/qemu/$1.xml" | { grep -c "taint flag='custom" || true; }
+	lab "cat /run/libvirt/qemu/$1.xml" > status.xml || abort_test /dev/null
+	grep -c "taint flag='custom" status.xml || true
 }
 
 @test "--domain names a 6.1 and a 6.12 guest with no flag and no taint, and takes no other VM" {
@@ -32,6 +33,21 @@ taints() {
 	contains "$output" "cannot connect to libvirt"
 }
 
+@test "list names a disk that cannot be read, and does not wait for each guest on a libvirt that hangs" {
+	local uuid
+	uuid=$(lab 'virsh -r domuuid new')
+	cat > "$LAB/network.xml" <<- END
+		<node><domain type='test'><name>new</name><uuid>$uuid</uuid><memory>8192</memory><os><type>hvm</type></os>
+		<devices><disk type='network'><source protocol='rbd' name='vms/new'/><target dev='vda'/></disk>
+		<disk type='file'><source file='/swap'/><target dev='vdb'/></disk></devices></domain></node>
+	END
+	run -0 lab 'kvmprof list --no-guest-memory --connect test:///out/network.xml --format json'
+	same "$(jq -r '.[] | select(.name == "new") | .symbols, .skipped_disks' <<< "$output")" none \
+		'its disk vda is not read, since it is on the network (rbd vms/new)'
+	run -0 lab 'rm -f hung; mkfifo hung; kvmprof list --no-guest-memory --connect test:///run/work/hung'
+	same "$(grep -c 'libvirt did not answer' <<< "$output") $(grep -cE '^(new|old) ' <<< "$output")" '1 2'
+}
+
 @test "a hung agent costs one warning, and not the recording" {
 	# The guest is stopped, so its agent is connected and does not answer.
 	run -0 recorded "kvmprof record --domain old --no-guest-memory --guest-agent --duration 1"
@@ -50,25 +66,26 @@ taints() {
 
 # A disk does not say where modules were loaded, so that comes from the guest's list of them.
 @test "the disk alone gives the names, under KASLR, and a second run does not start libguestfs" {
-	local flags=(--guest-disk "$ROOT/build/lab/system.qcow2") before
+	local flags=(--guest-disk "$ROOT/build/lab/system.qcow2" --disk-time 600) before
 	before=$(sha256sum < "$ROOT/build/lab/system.qcow2")
 	for pid in "$NEW" "$OLD"; do
 		while_running "$pid" "perf record -q -N -B -e cpu-clock -F 999 -p $pid -o kvmprof.data sleep 2"
 		holds "$(count symbol chacha_permute "${flags[@]}" --guestmodules "$TRUTH/$pid/proc/modules") > 10"
-		contains "$(cat rows.err)" "starting libguestfs"
+		cat rows.err >> first.err
 		LIBGUESTFS_PATH=/nowhere names_match_kallsyms "guest/$pid" "$TRUTH/$pid/proc/kallsyms" "${flags[@]}" \
 			--guestmodules "$TRUTH/$pid/proc/modules" 2> second.err
 		same "$(grep -c libguestfs second.err)" 0
 	done
+	contains "$(cat first.err)" "starting libguestfs"
 	same "$(sha256sum < "$ROOT/build/lab/system.qcow2")" "$before"
 }
 
 @test "a disk that cannot be read costs its guest's names and nothing else" {
 	while_running "$OLD" "kvmprof record -B -p $OLD --no-guest-memory --duration 2"
 	head -c 8M /dev/urandom > encrypted.raw
-	same "$(count symbol '[^0].*' --guest --guest-disk encrypted.raw)" 0
+	same "$(count symbol '[^0].*' --guest --guest-disk encrypted.raw --disk-time 600)" 0
 	contains "$(cat rows.err)" "they may be encrypted"
-	holds "$(count dso,symbol '\[kvm\],kvm_.*' --guest-disk encrypted.raw --host) > 0"
+	holds "$(count dso,symbol '\[kvm\],kvm_.*' --guest-disk encrypted.raw --host --disk-time 1) > 0"
 }
 
 @test "a vmlinuz names the kernel that it booted, and no other" {
@@ -79,26 +96,43 @@ taints() {
 	contains "$(cat rows.err)" "is another build"
 }
 
-@test "record finds a domain's disks by itself and stores their names, and the appliance is no VM" {
+@test "record finds a domain's disks by itself and stores their names, and the appliance is no VM and not root's" {
 	recorded "rm -rf ~/.cache/kvmprof/guests; kill -CONT $NEW
-		kvmprof record --domain new --no-guest-memory --duration 2 2> log & recorder=\$!
+		kvmprof record --domain new --no-guest-memory --duration 2 --disk-time 600 2> log & recorder=\$!
 		until grep -q libguestfs log; do sleep 0.5; done
 		kill -STOP $NEW
-		until pgrep -f org.libguestfs.channel > /dev/null; do sleep 0.5; done
-		sleep 2; kvmprof list --format csv > /out/list; kvmprof record -a -B -o /out/beside.data --duration 2
-		kill -0 \$recorder; wait \$recorder"
+		until qemu=\$(pgrep -f 'org.libguestfs.channe[l]'); do sleep 0.5; done
+		until ls -l /proc/\$qemu/fd | grep kvm-vm > /dev/null; do sleep 0.5; done
+		cat /proc/\$qemu/status > /out/appliance.status
+		kvmprof list --format csv > /out/list; kvmprof record -a -B -o /out/beside.data --duration 2
+		kill -0 \$recorder; wait \$recorder; test ! -e /proc/\$qemu"
+	same "$(awk '/^(Uid|CapEff|Seccomp):/ { print $2 + 0 }' "$LAB/appliance.status")" 65529 0 2
 	holds "$(count machine,symbol new,chacha_permute) > 10"
 	same "$(grep -c ^guest/ "$LAB/list")" 0
 	same "$(count machine 'guest/.*' -i "$LAB/beside.data")" 0
 }
 
-# It has a second try for the limit that docs/libvirt.md states.
-@test "a reboot is a new kernel at a new place" {
-	export BATS_TEST_RETRIES=1
+@test "Ctrl-C ends record's appliance, and the host's names are stored" {
+	run -0 recorded "rm -rf ~/.cache/kvmprof/guests; kill -CONT $NEW
+		kvmprof record -a --no-guest-memory --duration 2 --disk-time 600 & recorder=\$!
+		until qemu=\$(pgrep -f 'org.libguestfs.channe[l]'); do sleep 0.5; done
+		kill -STOP $NEW; kill -INT \$recorder; wait \$recorder; test ! -e /proc/\$qemu"
+	contains "$output" 'reading disks was interrupted'
+	mkdir empty
+	holds "$(count dso,symbol 'kvmprof,[a-z].*' --host --symfs empty) > 0"
+}
+
+# The recorder is stopped across the reset, so its next look finds that the old kernel's clock has moved.
+@test "a reboot is a new kernel at a new place, whether memory or the agent tells" {
 	cp "$TRUTH/$OLD/proc/kallsyms" first
-	while_running "$OLD" "kvmprof record --domain old & sleep 5; cut -d' ' -f1 /proc/uptime > /out/reset
-		virsh -q reset old; guest old again; cut -d' ' -f1 /proc/uptime > /out/back
-		kill -CONT $OLD; sleep 3; kill -INT \$!; wait \$!"
+	while_running "$OLD" "kvmprof record --domain old --no-guest-memory --guest-agent --disk-time 0 -o /out/agent.data & agent=\$!
+		until kvmprof script -i /out/agent.data 2> /dev/null | grep chacha_permute > /dev/null; do sleep 1; done
+		kvmprof record --domain old & sleep 5; kill -STOP \$!; sleep 1
+		cut -d' ' -f1 /proc/uptime > /out/reset; virsh -q reset old; sleep 1; kill -CONT \$!
+		guest old again; cut -d' ' -f1 /proc/uptime > /out/back
+		kill -CONT $OLD; sleep 5; kill -INT \$! \$agent; wait \$!; wait \$agent"
+	names_match_kallsyms old first --time ",$(cat "$LAB/reset")" -i "$LAB/agent.data"
+	names_match_kallsyms old "$TRUTH/$OLD/proc/kallsyms" --time "$(cat "$LAB/back")," -i "$LAB/agent.data"
 	names_match_kallsyms old first --time ",$(cat "$LAB/reset")"
 	names_match_kallsyms old "$TRUTH/$OLD/proc/kallsyms" --time "$(cat "$LAB/back"),"
 	holds "$(count symbol 'load_module|__do_sys_init_module|do_syscall_64' --guest --time "$(cat "$LAB/reset"),$(cat "$LAB/back")") > 0"
