@@ -40,7 +40,7 @@ struct objects {
 		uint64_t root, parent, point, sibling;
 	} mounts[2];
 	struct inode {
-		uint64_t number, size, entries, system, cache;
+		uint64_t number, size, entries, system, cache, mtime;
 	} inode;
 	uint64_t system_mounts, cache_head;
 	struct node {
@@ -70,7 +70,9 @@ static bool follow_file(struct linux_view *view, uint64_t file_gva)
 		return false;
 	open_file_add_disk_paths(view, &file, paths);
 	g_autoptr(GBytes) content = open_file_read(view, &file);
-	return open_file_build_id(view, &file).size && content && path && paths->len;
+	file.size = MIN(file.size, 8ULL * GUEST_PAGE); /* Each page costs a read. */
+	g_autoptr(GArray) digests = open_file_digest(view, &file);
+	return open_file_build_id(view, &file).size && digests->len && content && path && paths->len;
 }
 
 bool fuzz_one(const uint8_t *data, size_t size)
@@ -133,6 +135,7 @@ static const struct input seed = {
 		0,
 		IN(inode, number),
 		IN(inode, size),
+		IN(inode, mtime),
 		IN(inode, entries),
 		IN(inode, system),
 		IN(inode, cache),
