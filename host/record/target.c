@@ -9,11 +9,14 @@ static void add_once(GArray *numbers, int32_t number)
 		g_array_append_val(numbers, number);
 }
 
-static struct error *add_tasks(struct resolved_target *resolved, const GArray *numbers, bool whole_processes)
+static struct error *add_tasks(struct resolved_target *resolved, const GArray *numbers, bool whole_processes,
+			       bool may_have_ended)
 {
 	for (size_t i = 0; i < numbers->len; i++) {
 		int32_t number = g_array_index(numbers, int32_t, i),
 			pid = procfs_status_number(number, "Tgid");
+		if (pid <= 0 && may_have_ended)
+			continue;
 		if (pid <= 0)
 			return error_new("there is no %s %d", whole_processes ? "process" : "thread", number);
 		g_autoptr(GArray) threads = procfs_threads(pid);
@@ -56,8 +59,10 @@ struct error *resolved_target_init(struct resolved_target *resolved, const struc
 		.is_command = !vms && !tasks && !host,
 		.only_vms = target->uuids->len || (vms && !tasks && !host),
 	};
-	TRY(add_tasks(resolved, target->pids, true));
-	TRY(add_tasks(resolved, target->tids, false));
+	TRY(add_tasks(resolved, target->pids, true, target->waits_for_vms));
+	TRY(add_tasks(resolved, target->tids, false, false));
+	if (tasks && !resolved->tids->len)
+		return error_new("all processes of -p have ended");
 	bool may_wait = target->uuids->len || (target->waits_for_vms && host_has_kvm());
 	return resolved->only_vms && !may_wait && !resolved->vms->len ? explain_no_vm() : NULL;
 }

@@ -11,7 +11,7 @@ struct target {
 	GArray *pids, *tids, *cpus;
 	GPtrArray *uuids; /* Of libvirt domains, in lower case. */
 	bool whole_host;
-	bool waits_for_vms; /* It is no error that none runs yet. */
+	bool waits_for_vms; /* It is no error that none runs yet, or that some of @pids have ended. */
 	char **command; /* Or NULL. Beside another target it only sets the length of the recording. */
 };
 
