@@ -143,6 +143,8 @@ const struct flag record_detail_flags[] = {
 	  "the size of its page" },
 	{ 'W', "weight", NULL, flag_set_true, AT(options.sampling.weight),
 	  "the cost of the access, where the CPU tells" },
+	{ 0, "io-values", NULL, flag_set_true, AT(options.sampling.io_values),
+	  "guests' port and MMIO values, keys and console text too" },
 	{ 0, "switch-events", NULL, flag_set_true, AT(options.sampling.switches), "context switches" },
 	{ 0, "namespaces", NULL, flag_set_true, AT(options.sampling.namespaces),
 	  "each process's namespaces" },

@@ -82,7 +82,8 @@ static void apply_map(struct machines *machines, const struct record *record)
 		dso->mapper = process;
 		addr_space_insert(&process->space, &mapping);
 	} else if (anchor_in(map->path)) {
-		apply_kernel_text(machines, machine, map);
+		if (map->size != 1) /* That is the recorder's placeholder, for perf. */
+			apply_kernel_text(machines, machine, map);
 	} else if (g_str_equal(map->path, TRAMPOLINE_NAME)) {
 		made_code_add(machine->kernel, dso_mapping(dsos_at(&machines->dsos, DSO_TRAMPOLINE), map));
 	} else if (map->path[0] == '/' || map->path[0] == '[') {
@@ -127,7 +128,8 @@ static void apply_to_machine(struct machines *machines, struct machine *machine,
 		threads_exit(&machine->threads, &record->task, record->time_ns);
 		break;
 	case PERF_RECORD_KSYMBOL:
-		made_code_apply_symbol(machines, machine, &record->ksymbol);
+		if (record->ksymbol.size)
+			made_code_apply_symbol(machines, machine, &record->ksymbol);
 		break;
 	case PERF_RECORD_TEXT_POKE:
 		pokes_add(&machine->pokes, &record->poke, record->time_ns);

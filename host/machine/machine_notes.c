@@ -27,6 +27,14 @@ struct note *machine_note_bystander(int32_t pid, uint64_t time_ns, const char *n
 	return note;
 }
 
+struct note *machine_note_helper(int32_t pid, uint64_t time_ns, int32_t hypervisor_pid)
+{
+	struct note *note = note_create(NOTE_HELPER, pid, time_ns);
+
+	bytes_put_u32(note->payload, (uint32_t)hypervisor_pid);
+	return note;
+}
+
 struct note *machine_note_vcpu(int32_t pid, uint64_t time_ns, int32_t tid, int32_t index)
 {
 	struct note *note = note_create(NOTE_VCPU, pid, time_ns);
@@ -223,6 +231,8 @@ static struct error *apply_symbols(struct machines *machines, struct cursor *cur
 	struct symtab *table;
 
 	TRY(symtab_decode(cursor_take(cur, size), size, &table));
+	if (machines->options.symtabs)
+		symtab_pool_exchange(machines->options.symtabs, &table);
 	g_hash_table_insert(machines->symbol_tables, GUINT_TO_POINTER(number), table);
 	return NULL;
 }
@@ -241,6 +251,14 @@ static void apply_vcpu(struct machines *machines, int32_t pid, struct cursor *cu
 		machines_set_vcpu(machines, threads_get(&machines->host->threads, pid, tid, NO_CPU), index);
 }
 
+static void apply_helper(struct threads *threads, int32_t pid, struct cursor *cur)
+{
+	int32_t hypervisor_pid = (int32_t)cursor_u32(cur);
+
+	if (pid > 0 && hypervisor_pid > 0)
+		threads_process(threads, pid)->served = threads_process(threads, hypervisor_pid);
+}
+
 struct error *machine_notes_apply(struct machines *machines, const struct note *note)
 {
 	struct cursor cur = note_payload(note);
@@ -254,6 +272,9 @@ struct error *machine_notes_apply(struct machines *machines, const struct note *
 		break;
 	case NOTE_VCPU:
 		apply_vcpu(machines, note->pid, &cur);
+		break;
+	case NOTE_HELPER:
+		apply_helper(&machines->host->threads, note->pid, &cur);
 		break;
 	case NOTE_PROBLEM:
 		machines_get(machines, note->pid)->problem =

@@ -7,6 +7,7 @@
 /* Whoever receives a note owns it. */
 struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name);
 struct note *machine_note_bystander(int32_t pid, uint64_t time_ns, const char *name);
+struct note *machine_note_helper(int32_t pid, uint64_t time_ns, int32_t hypervisor_pid);
 struct note *machine_note_vcpu(int32_t pid, uint64_t time_ns, int32_t tid, int32_t index);
 
 /* Why the guest's kernel has no symbols. */

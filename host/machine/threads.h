@@ -26,6 +26,7 @@ struct process {
 			    origin's. */
 	struct addr_space space;
 	struct machine *guest; /* The guest that it is the hypervisor of, or NULL. */
+	const struct process *served; /* The hypervisor that it works for, as virtiofsd does, or NULL. */
 };
 
 /* A thread under one name. Once it has been sampled, a rename makes a new one. */
@@ -81,5 +82,9 @@ static inline const struct thread *threads_at(const struct threads *threads, uin
 /* The guest that the thread's time is spent for, or NULL. */
 static inline const struct machine *thread_vm(const struct thread *thread)
 {
-	return thread->served && thread->served->guest ? thread->served->guest : thread->process->guest;
+	const struct process *process = thread->process;
+
+	if (thread->served && thread->served->guest)
+		return thread->served->guest;
+	return process->guest || !process->served ? process->guest : process->served->guest;
 }

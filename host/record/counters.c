@@ -1,6 +1,7 @@
 #include "host/record/counters.h"
 
 #include "host/base/io.h"
+#include "host/record/exclusion.h"
 #include "host/record/procfs.h"
 #include "host/record/ring.h"
 
@@ -11,7 +12,11 @@
 
 struct counters {
 	GArray *fds, *manual_fds; /* The second: those that no exec starts. */
-	GArray *rings;
+	GArray *rings, *cpus; /* The second has each ring's CPU. */
+	struct event_list *events;
+	struct counter_scope scope;
+	GHashTable *late_ids; /* The event of each id that the file's header lacks. */
+	bool is_enabled;
 	int epoll_fd;
 	size_t live_count; /* Of the descriptors whose threads have not ended. */
 };
@@ -28,6 +33,8 @@ void counters_destroy(struct counters *counters)
 		close(fd_at(counters, i));
 	g_array_unref(counters->fds);
 	g_array_unref(counters->manual_fds);
+	g_array_unref(counters->cpus);
+	g_hash_table_unref(counters->late_ids);
 	fd_release(&counters->epoll_fd);
 	g_free(counters);
 }
@@ -99,7 +106,7 @@ static int open_counter(struct event *event, int32_t tid, int32_t cpu, bool sile
 	int fd;
 
 	do {
-		struct perf_event_attr attr = event->attr;
+		struct perf_event_attr attr = exclusion_widen(&event->attr);
 		if (silent) {
 			attr.type = PERF_TYPE_SOFTWARE;
 			attr.config = PERF_COUNT_SW_DUMMY;
@@ -126,7 +133,10 @@ static struct error *attach(struct counters *counters, struct event_list *events
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
 	    epoll_ctl(counters->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { .fd = fd } }))
 		return error_from_errno(errno, "cannot set up %s", event->name);
-	event_list_add_ids(events, event, cursor_make(&id, sizeof(id), false));
+	if (counters->is_enabled)
+		g_hash_table_insert(counters->late_ids, GSIZE_TO_POINTER(id), event);
+	else
+		event_list_add_ids(events, event, cursor_make(&id, sizeof(id), false));
 	return NULL;
 }
 
@@ -139,7 +149,8 @@ static struct error *open_on_cpu(struct counters *counters, struct event_list *e
 	for (size_t t = 0; t < MAX(scope->tids->len, 1); t++) {
 		for (uint32_t e = 0; e < (silent ? 1 : events->events->len); e++) {
 			struct event *event = event_list_at(events, e);
-			if (event->is_host_wide && t)
+			/* A thread's event outlasts its CPU's time offline. */
+			if (event->is_host_wide ? t : counters->is_enabled && scope->tids->len)
 				continue;
 			int fd = open_counter(event,
 					      scope->tids->len && !event->is_host_wide
@@ -186,6 +197,10 @@ struct error *counters_create(struct event_list *events, const struct counter_sc
 	counters->manual_fds = g_array_new(FALSE, FALSE, sizeof(int));
 	counters->rings = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ring)), online->len);
 	g_array_set_clear_func(counters->rings, (GDestroyNotify)ring_deinit);
+	counters->cpus = g_array_ref(online);
+	counters->events = events;
+	counters->scope = *scope;
+	counters->late_ids = g_hash_table_new(NULL, NULL);
 	counters->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (!online->len)
 		return error_new("cannot read /sys/devices/system/cpu/online: mount sysfs");
@@ -211,14 +226,38 @@ struct error *counters_create(struct event_list *events, const struct counter_sc
 	return NULL;
 }
 
-void counters_enable(const struct counters *counters)
+void counters_enable(struct counters *counters)
 {
+	counters->is_enabled = true;
 	for (size_t i = counters->manual_fds->len; i--;)
 		ioctl(g_array_index(counters->manual_fds, int, i), PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void counters_disable(const struct counters *counters)
+struct error *counters_reopen(struct counters *counters, int32_t cpu)
 {
+	size_t ring = 0, first_new = counters->fds->len;
+
+	while (ring < counters->cpus->len && g_array_index(counters->cpus, int32_t, ring) != cpu)
+		ring++;
+	if (ring == counters->cpus->len && counters->scope.tids->len)
+		return error_new(
+			"a command, -p and -t are recorded only on the CPUs that were online at the start");
+	if (!counters->is_enabled)
+		return NULL;
+	if (ring == counters->cpus->len) {
+		g_array_append_val(counters->cpus, cpu);
+		g_array_set_size(counters->rings, counters->cpus->len);
+	}
+	TRY(open_on_cpu(counters, counters->events, &counters->scope, cpu,
+			&g_array_index(counters->rings, struct ring, ring)));
+	for (size_t i = counters->fds->len; i-- > first_new;)
+		ioctl(fd_at(counters, i), PERF_EVENT_IOC_ENABLE, 0);
+	return NULL;
+}
+
+void counters_disable(struct counters *counters)
+{
+	counters->is_enabled = false;
 	for (size_t i = 0; i < counters->fds->len; i++)
 		ioctl(fd_at(counters, i), PERF_EVENT_IOC_DISABLE, 0);
 }
@@ -241,10 +280,42 @@ bool counters_finished(struct counters *counters)
 	return !counters->live_count;
 }
 
+static void replace_late_id(const struct counters *counters, uint8_t *field)
+{
+	uint64_t id;
+
+	memcpy(&id, field, sizeof(id));
+	const struct event *event = g_hash_table_lookup(counters->late_ids, GSIZE_TO_POINTER(id));
+	if (event)
+		memcpy(field, event->ids->data, sizeof(id));
+}
+
+/* An identifier is a sample's first field, and any other record's last. */
+static void replace_late_ids(const struct counters *counters, uint8_t *records, size_t size)
+{
+	bool has_identifiers = event_list_at(counters->events, 0)->attr.sample_type & PERF_SAMPLE_IDENTIFIER;
+	struct perf_event_header header;
+
+	for (size_t at = 0; at < size; at += header.size) {
+		memcpy(&header, records + at, sizeof(header));
+		if (header.type == PERF_RECORD_LOST)
+			replace_late_id(counters, records + at + sizeof(header));
+		if (has_identifiers)
+			replace_late_id(counters, records + at +
+							  (header.type == PERF_RECORD_SAMPLE
+								   ? sizeof(header)
+								   : header.size - sizeof(uint64_t)));
+	}
+}
+
 void counters_drain(const struct counters *counters, GByteArray *out)
 {
+	size_t start = out->len;
+
 	for (size_t i = 0; i < counters->rings->len; i++)
 		ring_drain(&g_array_index(counters->rings, struct ring, i), out);
+	if (g_hash_table_size(counters->late_ids) && out->len > start)
+		replace_late_ids(counters, out->data + start, out->len - start);
 }
 
 uint64_t counters_lost(const struct counters *counters)

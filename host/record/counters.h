@@ -16,15 +16,23 @@ struct counter_scope {
 
 struct counters;
 
-/* Gives @events their ids, and drops from their attributes what this kernel lacks. Errors give the remedy. */
+/* Borrows what @scope points to. Gives @events their ids, and drops from their attributes what this kernel
+ * lacks. Errors give the remedy. */
 struct error *counters_create(struct event_list *events, const struct counter_scope *scope,
 			      struct counters **ret);
 void counters_destroy(struct counters *counters);
 DEFINE_RELEASE(counters)
 
 /* Not those that start at an exec. */
-void counters_enable(const struct counters *counters);
-void counters_disable(const struct counters *counters);
+void counters_enable(struct counters *counters);
+void counters_disable(struct counters *counters);
+
+/*
+ * Opens the CPU-wide events of a CPU that has come online. Their records get ids that the file already has.
+ * It fails for a CPU that threads' events were never opened on, since those would not follow the threads'
+ * children.
+ */
+struct error *counters_reopen(struct counters *counters, int32_t cpu);
 
 /* Becomes readable when a ring is filling up. */
 int counters_fd(const struct counters *counters);

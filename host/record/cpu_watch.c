@@ -11,6 +11,7 @@ enum {
 
 struct cpu_watch {
 	const GArray *wanted;
+	bool has_cpu_wide_events;
 	GHashTable *witnesses; /* By CPU: a descriptor, or -1 where there is nothing to look for. */
 };
 
@@ -64,7 +65,8 @@ struct cpu_watch *cpu_watch_create(const GArray *wanted, bool has_cpu_wide_event
 {
 	struct cpu_watch *watch = g_new(struct cpu_watch, 1);
 
-	*watch = (struct cpu_watch){ wanted, g_hash_table_new_full(NULL, NULL, NULL, close_witness) };
+	*watch = (struct cpu_watch){ wanted, has_cpu_wide_events,
+				     g_hash_table_new_full(NULL, NULL, NULL, close_witness) };
 	g_autoptr(GArray) cpus = wanted_online(watch);
 	for (size_t i = 0; i < cpus->len; i++) {
 		int32_t cpu = g_array_index(cpus, int32_t, i);
@@ -90,7 +92,10 @@ GArray *cpu_watch_take_unsampled(struct cpu_watch *watch)
 		    !has_stopped(GPOINTER_TO_INT(fd)))
 			g_array_remove_index(cpus, i);
 		else
-			g_hash_table_insert(watch->witnesses, cpu, GINT_TO_POINTER(-1));
+			g_hash_table_insert(watch->witnesses, cpu,
+					    GINT_TO_POINTER(watch->has_cpu_wide_events
+								    ? open_witness(GPOINTER_TO_INT(cpu))
+								    : -1));
 	}
 	return cpus;
 }

@@ -16,5 +16,5 @@ struct cpu_watch *cpu_watch_create(const GArray *wanted, bool has_cpu_wide_event
 void cpu_watch_destroy(struct cpu_watch *watch);
 DEFINE_RELEASE(cpu_watch)
 
-/* The CPUs (int32_t) that it has not told of before. The caller frees the array. */
+/* The CPUs (int32_t) that have come online since the last call. The caller frees the array. */
 GArray *cpu_watch_take_unsampled(struct cpu_watch *watch);

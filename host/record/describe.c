@@ -3,18 +3,22 @@
 #include "host/base/io.h"
 #include "host/perfdata/record_encode.h"
 #include "host/record/procfs.h"
+#include "host/symbols/elf_file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-static struct record blank_record(const struct event *event, uint32_t type, uint16_t misc)
+/* @model has the event and the time. */
+static struct record blank_record(const struct record *model, uint32_t type, uint16_t misc)
 {
-	return (struct record){ .type = type, .misc = misc, .event = event };
+	return (struct record){
+		.type = type, .misc = misc, .event = model->event, .time_ns = model->time_ns
+	};
 }
 
-void describe_threads(const struct event *event, int32_t pid, GByteArray *out)
+static void describe_threads(const struct record *model, int32_t pid, GByteArray *out)
 {
 	g_autoptr(GArray) tids = procfs_threads(pid);
 	int32_t parent = procfs_status_number(pid, "PPid");
@@ -24,8 +28,8 @@ void describe_threads(const struct event *event, int32_t pid, GByteArray *out)
 		g_autofree char *name = procfs_comm(tid);
 		if (!name)
 			continue;
-		struct record fork = blank_record(event, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC);
-		struct record comm = blank_record(event, PERF_RECORD_COMM, 0);
+		struct record fork = blank_record(model, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC);
+		struct record comm = blank_record(model, PERF_RECORD_COMM, 0);
 		fork.task = (struct task_record){ pid, creator, tid, creator };
 		comm.comm = (struct comm_record){ pid, tid, name };
 		record_encode(&fork, out);
@@ -74,7 +78,7 @@ static struct build_id cached_build_id(const struct map_record *map, GHashTable 
 	return id;
 }
 
-static void describe_maps(const struct event *event, int32_t pid, bool executable, GHashTable *cache,
+static void describe_maps(const struct record *model, int32_t pid, bool executable, GHashTable *cache,
 			  GByteArray *out)
 {
 	g_autofree char *maps = procfs_read(NULL, "/proc/%d/maps", pid);
@@ -84,7 +88,7 @@ static void describe_maps(const struct event *event, int32_t pid, bool executabl
 		if (map.executable != executable)
 			continue;
 		struct record record =
-			blank_record(event, PERF_RECORD_MMAP2,
+			blank_record(model, PERF_RECORD_MMAP2,
 				     PERF_RECORD_MISC_USER | (executable ? 0 : PERF_RECORD_MISC_MMAP_DATA));
 		record.map = (struct map_record){
 			pid,
@@ -105,10 +109,10 @@ static void describe_maps(const struct event *event, int32_t pid, bool executabl
 	}
 }
 
-static void describe_namespaces(const struct event *event, int32_t pid, GByteArray *out)
+static void describe_namespaces(const struct record *model, int32_t pid, GByteArray *out)
 {
 	struct perf_ns_link_info links[NR_NAMESPACES] = { 0 };
-	struct record record = blank_record(event, PERF_RECORD_NAMESPACES, 0);
+	struct record record = blank_record(model, PERF_RECORD_NAMESPACES, 0);
 
 	for (size_t i = 0; i < NR_NAMESPACES; i++) {
 		g_autofree char *path = g_strdup_printf("/proc/%d/ns/%s", pid, namespace_kinds[i]);
@@ -120,49 +124,15 @@ static void describe_namespaces(const struct event *event, int32_t pid, GByteArr
 	record_encode(&record, out);
 }
 
-void describe_process(const struct event *event, int32_t pid, GHashTable *cache, GByteArray *out)
+void describe_process(const struct event *event, int32_t pid, uint64_t time_ns, GHashTable *cache,
+		      GByteArray *out)
 {
-	describe_threads(event, pid, out);
-	describe_maps(event, pid, true, cache, out);
+	const struct record model = { .event = event, .time_ns = time_ns };
+
+	describe_threads(&model, pid, out);
+	describe_maps(&model, pid, true, cache, out);
 	if (event->attr.mmap_data)
-		describe_maps(event, pid, false, cache, out);
+		describe_maps(&model, pid, false, cache, out);
 	if (event->attr.namespaces)
-		describe_namespaces(event, pid, out);
-}
-
-char *describe_kernel_name(int32_t machine_pid)
-{
-	if (machine_pid > 0)
-		return g_strdup_printf(GUEST_KERNEL_PREFIX ".%d]", machine_pid);
-	return g_strdup(machine_pid == HOST_PID ? HOST_KERNEL_NAME : GUEST_KERNEL_NAME);
-}
-
-void describe_kernel_maps(const struct event *event, int32_t machine_pid, const struct kernel_symbols *kernel,
-			  GByteArray *out)
-{
-	bool host = machine_pid == HOST_PID;
-	struct record record = blank_record(event, PERF_RECORD_MMAP,
-					    host ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_GUEST_KERNEL);
-	const char *anchor = kernel->text_address ? "_text" : "_stext";
-	g_autofree char *kernel_name = describe_kernel_name(machine_pid);
-	g_autofree char *name = g_strconcat(kernel_name, anchor, NULL);
-
-	record.map = (struct map_record){
-		.pid = machine_pid,
-		.start = kernel->text.start,
-		.size = kernel->text.size,
-		.file_off = kernel_symbols_anchor(kernel, anchor),
-		.path = name,
-	};
-	if (kernel->text.size)
-		record_encode(&record, out);
-	for (size_t i = 0; i < kernel->modules->len; i++) {
-		const struct code_region *module = kernel_symbols_module(kernel, i);
-		g_autofree char *bracketed = g_strdup_printf("[%.255s]", module->name);
-		record.map = (struct map_record){
-			.pid = machine_pid, .start = module->start, .size = module->size, .path = bracketed
-		};
-		if (module->start_is_base)
-			record_encode(&record, out);
-	}
+		describe_namespaces(&model, pid, out);
 }

@@ -2,20 +2,13 @@
 #pragma once
 
 #include "host/perfdata/record.h"
-#include "host/symbols/kernel_symbols.h"
 
 /* A cache of files' build ids, for describe_process(). */
 GHashTable *describe_cache_create(void);
 
-/* Its threads, its code and whatever else @event, which is the one that reports those, asks for. */
-void describe_process(const struct event *event, int32_t pid, GHashTable *cache, GByteArray *out);
-
-/* What perf calls the kernel of a machine. The caller frees it. */
-char *describe_kernel_name(int32_t machine_pid);
-
-/* The map records from which perf learns where a machine's kernel and modules are. */
-void describe_kernel_maps(const struct event *event, int32_t machine_pid, const struct kernel_symbols *kernel,
-			  GByteArray *out);
-
-/* Only its threads and their names. */
-void describe_threads(const struct event *event, int32_t pid, GByteArray *out);
+/*
+ * Its threads, its code and whatever else @event, which is the one that reports those, asks for. The records
+ * hold from @time_ns, which is 0 for the start of the recording.
+ */
+void describe_process(const struct event *event, int32_t pid, uint64_t time_ns, GHashTable *cache,
+		      GByteArray *out);

@@ -5,10 +5,6 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
-#include <fts.h>
-#include <mntent.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 enum {
 	MOST_FUNCTIONS = 256, /* The kernel's limit for one program. */
@@ -80,45 +76,4 @@ void describe_bpf_programs(const struct event *event, GByteArray *out)
 		}
 		btf__free(types);
 	}
-}
-
-/* perf events belong to the unified hierarchy, unless an old-style one has claimed them. */
-static char *find_hierarchy(void)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char *found = NULL, room[4096];
-	struct mntent entry;
-
-	while (mounts && getmntent_r(mounts, &entry, room, sizeof(room))) {
-		bool claims = g_str_equal(entry.mnt_type, "cgroup") && hasmntopt(&entry, "perf_event");
-		if (claims || (!found && g_str_equal(entry.mnt_type, "cgroup2"))) {
-			g_free(found);
-			found = g_strdup(entry.mnt_dir);
-		}
-	}
-	if (mounts)
-		endmntent(mounts);
-	return found;
-}
-
-/* A cgroup's id is the inode of its directory. */
-void describe_cgroups(const struct event *event, GByteArray *out)
-{
-	g_autofree char *hierarchy = find_hierarchy();
-	FTS *walk = hierarchy ? fts_open((char *[]){ hierarchy, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV,
-					 NULL)
-			      : NULL;
-
-	if (!walk)
-		return;
-	for (const FTSENT *entry; (entry = fts_read(walk));) {
-		struct record record = { .type = PERF_RECORD_CGROUP, .event = event };
-		if (entry->fts_info != FTS_D)
-			continue;
-		record.cgroup = (struct cgroup_record){ entry->fts_statp->st_ino,
-							entry->fts_level ? entry->fts_path + strlen(hierarchy)
-									 : "/" };
-		record_encode(&record, out);
-	}
-	fts_close(walk);
 }

@@ -1,7 +1,6 @@
-/* Like describe.h, for what belongs to no process: the BPF programs that are loaded, and the cgroups. */
+/* Writes the records for the BPF programs that the host had loaded before the recording started. */
 #pragma once
 
-#include "host/perfdata/event.h"
+#include "host/perfdata/record.h"
 
 void describe_bpf_programs(const struct event *event, GByteArray *out);
-void describe_cgroups(const struct event *event, GByteArray *out);

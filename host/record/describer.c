@@ -5,6 +5,7 @@
 #include "host/record/describe.h"
 #include "host/record/describe_host.h"
 #include "host/record/hypervisors.h"
+#include "host/record/kernel_maps.h"
 #include "host/record/procfs.h"
 #include "host/symbols/kernel_files.h"
 
@@ -44,9 +45,9 @@ struct describer {
 	const struct event *event;
 	struct describer_sources sources;
 	GThreadPool *quick, *slow; /* A guest whose files hang cannot hold up the names of threads and VMs. */
-	int open_jobs; /* Atomic. */
+	int open_jobs, open_descriptions; /* Atomic. */
 	struct batches *batches;
-	GArray *pids;
+	GArray *pids; /* Those to describe at the start, or NULL for all. */
 	GPtrArray *watched;
 	GHashTable *latest; /* The watched, by pid. */
 	GMutex lock;
@@ -72,7 +73,7 @@ static void submit(struct describer *describer, GThreadPool *pool, struct job jo
 static void add_guest_build_id(struct describer *describer, int32_t pid, const struct kernel_symbols *kernel)
 {
 	LOCK_SCOPE(&describer->lock);
-	g_autofree char *name = describe_kernel_name(pid);
+	g_autofree char *name = kernel_maps_name(pid);
 
 	metadata_put_build_id(describer->guest_build_ids, pid, name, &kernel->text.build_id);
 }
@@ -80,10 +81,14 @@ static void add_guest_build_id(struct describer *describer, int32_t pid, const s
 static void deliver_kernel(struct describer *describer, int32_t pid, uint64_t time_ns,
 			   const struct kernel_symbols *kernel)
 {
-	GByteArray *maps = g_byte_array_new();
+	GByteArray *text = g_byte_array_new(), *modules = pid == HOST_PID ? text : g_byte_array_new();
 
-	describe_kernel_maps(describer->event, pid, kernel, maps);
-	batches_add(describer->batches, maps);
+	kernel_maps_put_text(describer->event, pid, kernel, text);
+	kernel_maps_put_modules(describer->event, pid, kernel, modules);
+	if (pid == HOST_PID)
+		batches_add_host_maps(describer->batches, kernel, text);
+	else
+		batches_add_guest_maps(describer->batches, kernel, text, modules);
 	if (pid != HOST_PID && kernel->text.size)
 		add_guest_build_id(describer, pid, kernel);
 	batches_add_kernel(describer->batches, pid, time_ns, kernel);
@@ -91,39 +96,40 @@ static void deliver_kernel(struct describer *describer, int32_t pid, uint64_t ti
 
 static void describe_processes(struct describer *describer, const struct job *job)
 {
-	g_autoptr(GArray) pids = describer->pids->len ? g_array_ref(describer->pids) : procfs_processes();
+	g_autoptr(GArray) pids = describer->pids ? g_array_ref(describer->pids) : procfs_processes();
 	g_autoptr(GHashTable) cache = describe_cache_create();
 	GByteArray *batch = g_byte_array_new();
 
 	for (size_t i = 0; i < pids->len; i++) {
-		describe_process(describer->event, g_array_index(pids, int32_t, i), cache, batch);
+		describe_process(describer->event, g_array_index(pids, int32_t, i), 0, cache, batch);
 		if (batch->len >= BATCH_SIZE) {
 			batches_add(describer->batches, batch);
 			batch = g_byte_array_new();
 		}
 	}
-	describe_bpf_programs(describer->event, batch);
-	if (describer->event->attr.cgroup)
-		describe_cgroups(describer->event, batch);
 	batches_add(describer->batches, batch);
+	batch = g_byte_array_new();
+	describe_bpf_programs(describer->event, batch);
+	batches_add_host_maps(describer->batches, NULL, batch);
 }
 
-static void describe_bystanders(struct describer *describer, const struct job *job)
+static void describe_late_process(struct describer *describer, const struct job *job)
 {
-	g_autoptr(GArray) pids = procfs_processes(), vms = hypervisors_find();
+	g_autoptr(GHashTable) cache = describe_cache_create();
 	GByteArray *batch = g_byte_array_new();
 
-	for (size_t i = 0; describer->pids->len && i < pids->len; i++) {
-		if (!number_list_has(describer->pids, g_array_index(pids, int32_t, i)))
-			describe_threads(describer->event, g_array_index(pids, int32_t, i), batch);
-	}
+	describe_process(describer->event, job->pid, job->time_ns, cache, batch);
 	batches_add(describer->batches, batch);
-	for (size_t i = 0; i < vms->len; i++) {
-		SCOPED(vm_identity_deinit)
-		struct vm_identity identity = hypervisor_identify(g_array_index(vms, int32_t, i));
-		batches_add_note(describer->batches, machine_note_bystander(g_array_index(vms, int32_t, i),
-									    job->time_ns, identity.name));
-	}
+	g_atomic_int_add(&describer->open_descriptions, -1);
+}
+
+static void describe_bystander(struct describer *describer, const struct job *job)
+{
+	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(job->pid);
+
+	if (hypervisor_has_vm(job->pid, SIZE_MAX))
+		batches_add_note(describer->batches,
+				 machine_note_bystander(job->pid, job->time_ns, identity.name));
 }
 
 static void describe_given_kernels(struct describer *describer, const struct job *job)
@@ -268,6 +274,7 @@ static void watched_destroy(void *pointer)
 struct describer *describer_create(const struct event *event, const struct describer_sources *sources)
 {
 	struct describer *describer = g_new(struct describer, 1);
+	GByteArray *placeholder = g_byte_array_new();
 
 	*describer = (struct describer){
 		.event = event,
@@ -275,12 +282,13 @@ struct describer *describer_create(const struct event *event, const struct descr
 		.quick = g_thread_pool_new(run_job, describer, 2, FALSE, NULL),
 		.slow = g_thread_pool_new(run_job, describer, KERNEL_THREADS, FALSE, NULL),
 		.batches = batches_create(event->attr.sample_type & PERF_SAMPLE_ADDR),
-		.pids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
 		.watched = g_ptr_array_new_with_free_func(watched_destroy),
 		.latest = g_hash_table_new(NULL, NULL),
 		.guest_build_ids = g_byte_array_new(),
 	};
 	g_mutex_init(&describer->lock);
+	kernel_maps_put_placeholder(event, placeholder);
+	batches_add(describer->batches, placeholder);
 	return describer;
 }
 
@@ -291,7 +299,7 @@ bool describer_destroy(struct describer *describer)
 	g_thread_pool_free(describer->quick, FALSE, TRUE);
 	g_thread_pool_free(describer->slow, FALSE, TRUE);
 	batches_destroy(describer->batches);
-	g_array_unref(describer->pids);
+	g_clear_pointer(&describer->pids, g_array_unref);
 	g_ptr_array_unref(describer->watched);
 	g_hash_table_unref(describer->latest);
 	g_byte_array_unref(describer->guest_build_ids);
@@ -318,9 +326,9 @@ static struct watched *watch(struct describer *describer, int32_t pid, uint64_t 
 	return watched;
 }
 
-void describer_start(struct describer *describer, const GArray *pids, uint64_t time_ns)
+void describer_start(struct describer *describer, GArray *pids, uint64_t time_ns)
 {
-	g_array_append_vals(describer->pids, pids->data, pids->len);
+	describer->pids = pids ? g_array_ref(pids) : NULL;
 	submit(describer, describer->quick, (struct job){ .run = describe_processes });
 	submit(describer, describer->slow, (struct job){ describe_given_kernels, .time_ns = time_ns });
 	if (!describer->sources.host_kernel)
@@ -329,9 +337,29 @@ void describer_start(struct describer *describer, const GArray *pids, uint64_t t
 				     .time_ns = time_ns });
 }
 
-void describer_add_bystanders(struct describer *describer, uint64_t time_ns)
+void describer_add_description(struct describer *describer, int32_t pid, uint64_t time_ns)
 {
-	submit(describer, describer->quick, (struct job){ describe_bystanders, .time_ns = time_ns });
+	g_atomic_int_inc(&describer->open_descriptions);
+	submit(describer, describer->quick,
+	       (struct job){ describe_late_process, .pid = pid, .time_ns = time_ns });
+}
+
+bool describer_owes_descriptions(struct describer *describer)
+{
+	return g_atomic_int_get(&describer->open_descriptions);
+}
+
+void describer_add_bystander(struct describer *describer, int32_t pid, uint64_t time_ns)
+{
+	if (g_thread_pool_unprocessed(describer->quick) < MAX_QUICK_JOBS)
+		submit(describer, describer->quick,
+		       (struct job){ describe_bystander, .pid = pid, .time_ns = time_ns });
+}
+
+void describer_add_helper(struct describer *describer, int32_t pid, int32_t hypervisor_pid, uint64_t time_ns)
+{
+	batches_add_note(describer->batches, machine_note_helper(pid, time_ns, hypervisor_pid));
+	describer_add_process(describer, pid);
 }
 
 void describer_add_process(struct describer *describer, int32_t pid)
@@ -344,6 +372,7 @@ void describer_add_vm(struct describer *describer, int32_t pid, uint64_t time_ns
 {
 	submit(describer, describer->quick,
 	       (struct job){ describe_vm, watch(describer, pid, time_ns), pid, .time_ns = time_ns });
+	describer_add_process(describer, pid);
 }
 
 void describer_add_vcpu(struct describer *describer, int32_t pid, int32_t tid, uint64_t time_ns)

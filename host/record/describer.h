@@ -51,10 +51,15 @@ struct describer *describer_create(const struct event *event, const struct descr
 /* Returns false, and frees nothing, if a thread is stuck. */
 bool describer_destroy(struct describer *describer);
 
-/* The host's kernel and the default guest's, and the processes @pids, or all if that is empty. */
-void describer_start(struct describer *describer, const GArray *pids, uint64_t time_ns);
-/* The names of all other threads and VMs, which vCPUs may wait for. */
-void describer_add_bystanders(struct describer *describer, uint64_t time_ns);
+/* The host's kernel and the default guest's, and the processes @pids, or all if that is NULL. */
+void describer_start(struct describer *describer, GArray *pids, uint64_t time_ns);
+/* A process that has become a target since the start. */
+void describer_add_description(struct describer *describer, int32_t pid, uint64_t time_ns);
+bool describer_owes_descriptions(struct describer *describer);
+/* A process that a vCPU has waited behind: the name of its VM, if it runs one. */
+void describer_add_bystander(struct describer *describer, int32_t pid, uint64_t time_ns);
+/* A process that serves the VM of another. */
+void describer_add_helper(struct describer *describer, int32_t pid, int32_t hypervisor_pid, uint64_t time_ns);
 void describer_add_process(struct describer *describer, int32_t pid);
 void describer_add_vm(struct describer *describer, int32_t pid, uint64_t time_ns);
 void describer_add_vcpu(struct describer *describer, int32_t pid, int32_t tid, uint64_t time_ns);

@@ -3,11 +3,13 @@
 #include "host/exits/traces.h"
 #include "host/perfdata/event_names.h"
 #include "host/perfdata/record_encode.h"
+#include "host/record/exclusion.h"
 #include "host/record/hypervisors.h"
 #include "host/record/procfs.h"
 #include "host/record/tracefs.h"
 
 #include <inttypes.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 /* cpu-clock needs no PMU and sees guests everywhere. 999 Hz stays out of step with the kernel's ticks. */
@@ -27,6 +29,7 @@ enum {
 	DEFAULT_FREQUENCY_HZ = 999
 };
 
+/* :P is left to settle_modifiers(). */
 static bool apply_modifiers(const char *modifiers, struct perf_event_attr *attr)
 {
 	bool user = strchr(modifiers, 'u'), kernel = strchr(modifiers, 'k');
@@ -38,7 +41,7 @@ static bool apply_modifiers(const char *modifiers, struct perf_event_attr *attr)
 	attr->exclude_guest = host && !guest;
 	for (const char *at = modifiers; *at; at++)
 		attr->precise_ip += *at == 'p' && attr->precise_ip < 3;
-	return !modifiers[strspn(modifiers, "ukGHp")];
+	return !modifiers[strspn(modifiers, "ukGHpP")];
 }
 
 static bool parse_raw(const char *name, struct perf_event_attr *attr)
@@ -80,7 +83,7 @@ static struct error *add_event(const char *spelling, struct event_list *events)
 				 "raw event, or "
 				 "a tracepoint such as kvm:kvm_exit");
 	if (parts[1] && !apply_modifiers(parts[1], &attr))
-		return error_new("the modifiers are u, k, G, H and p");
+		return error_new("the modifiers are u, k, G, H, p and P");
 	event_rename(event_list_add(events, &attr), spelling);
 	return NULL;
 }
@@ -165,6 +168,44 @@ static void complete(struct event *event, const struct sampling *sampling, uint6
 	attr->clockid = CLOCK_MONOTONIC;
 }
 
+static unsigned highest_precision(const struct perf_event_attr *attr)
+{
+	struct perf_event_attr trial = { attr->type,
+					 sizeof(trial),
+					 attr->config,
+					 .sample_period = attr->sample_period,
+					 .disabled = 1,
+					 .exclude_user = attr->exclude_user,
+					 .exclude_kernel = attr->exclude_kernel,
+					 .exclude_hv = attr->exclude_hv,
+					 .freq = attr->freq,
+					 .exclude_guest = attr->exclude_guest };
+
+	for (trial.precise_ip = attr->type == PERF_TYPE_SOFTWARE ? 0 : 3; trial.precise_ip;
+	     trial.precise_ip--) {
+		SCOPED(fd_release)
+		int fd = (int)syscall(SYS_perf_event_open, &trial, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+		if (fd >= 0)
+			break;
+	}
+	return trial.precise_ip;
+}
+
+/* Precise events see no guests, so :P is precise only where those do not matter. */
+static struct error *settle_modifiers(struct event *event, const struct warnings *warnings)
+{
+	struct perf_event_attr *attr = &event->attr;
+	const char *modifiers = attr->type == PERF_TYPE_TRACEPOINT ? NULL : strchr(event->name, ':');
+
+	if (attr->exclude_host && attr->exclude_guest)
+		return error_new("event \"%s\": with these flags it leaves out both the host and the guests",
+				 event->name);
+	if (modifiers && strchr(modifiers, 'P') && (attr->exclude_guest || !host_has_kvm()))
+		attr->precise_ip = highest_precision(attr);
+	exclusion_warn(event, warnings);
+	return NULL;
+}
+
 static struct event *add_dummy(struct event_list *events, const char *name)
 {
 	struct event *event =
@@ -225,9 +266,11 @@ struct error *event_plan(const struct sampling *sampling, const struct warnings 
 					: allowed_frequency(sampling->frequency_hz ? sampling->frequency_hz
 										   : DEFAULT_FREQUENCY_HZ,
 							    warnings);
-	for (uint32_t i = 0; i < events->events->len; i++)
+	for (uint32_t i = 0; i < events->events->len; i++) {
 		complete(event_list_at(events, i), sampling, frequency_hz,
 			 events->events->len > 1 || sampling->exits);
+		TRY(settle_modifiers(event_list_at(events, i), warnings));
+	}
 	if (sampling->exits)
 		TRY(add_exit_events(sampling, events));
 	ask_for_records(&event_list_at(events, 0)->attr, sampling);

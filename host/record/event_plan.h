@@ -20,6 +20,7 @@ struct sampling {
 	uint64_t branch_kinds; /* PERF_SAMPLE_BRANCH_ bits, or 0. */
 	bool data, physical_data, data_page_size, weight;
 	bool switches, namespaces, cgroups;
+	bool io_values; /* Those of guests with an operating system are stored too. */
 	bool exits, exit_stacks, no_default_event;
 	bool skip_host, skip_guests;
 };

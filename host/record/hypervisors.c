@@ -108,8 +108,7 @@ bool vm_identity_is_among(const struct vm_identity *identity, GPtrArray *keys)
 {
 	g_autofree char *key = vm_key(identity->uuid, identity->name);
 
-	return key && (g_ptr_array_find_with_equal_func(keys, key, g_str_equal, NULL) ||
-		       g_ptr_array_find_with_equal_func(keys, identity->uuid, g_str_equal, NULL));
+	return key && g_ptr_array_find_with_equal_func(keys, key, g_str_equal, NULL);
 }
 
 static bool has_process(const char *key)

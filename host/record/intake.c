@@ -1,8 +1,10 @@
 #include "host/record/intake.h"
 
 #include "host/exits/traces.h"
+#include "host/machine/sites.h"
 #include "host/perfdata/chain.h"
 #include "host/perfdata/record_encode.h"
+#include "host/record/exclusion.h"
 
 enum {
 	RESERVE_SHARE = 16,
@@ -22,12 +24,15 @@ static bool fills_file(const struct intake *intake, size_t size)
 	       intake->size_limit - MIN(intake->size_limit / RESERVE_SHARE, MOST_RESERVED);
 }
 
-/* Software events ignore the flags that exclude the host or the guests. */
-static bool is_excluded(const struct record *sample)
+/* Where the mode bit is stale, an operating system's kernel is known by its addresses. */
+static bool is_in_user(const struct intake *intake, const struct record *sample)
 {
-	const struct perf_event_attr *attr = &sample->event->attr;
+	unsigned mode = record_cpumode(sample);
 
-	return cpumode_is_guest(record_cpumode(sample)) ? attr->exclude_guest : attr->exclude_host;
+	if (cpumode_is_guest(mode) && intake->guest_mode_is_stale &&
+	    !test_programs_has(intake->test_programs, sample->pid))
+		return !address_is_high(sample->sample.ip);
+	return mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_GUEST_USER;
 }
 
 static void count(struct intake *intake, const struct record *record)
@@ -106,7 +111,8 @@ static void add_from_kernel(struct intake *intake, const struct record *record, 
 		quota_watch_add(intake->quotas, record->pid, record->tid, record->time_ns);
 	if (in_guest && !is_nested)
 		intake->on_guest_sample.run(intake->on_guest_sample.context, record);
-	if (is_sample && is_excluded(record))
+	if (!target_filter_pass(intake->filter, record, (uint8_t *)bytes, size) ||
+	    (is_sample && exclusion_drops(record, is_in_user(intake, record))))
 		return;
 	if (is_sample && !record->event->is_support && stacks &&
 	    stacks->methods->take(stacks, record, is_nested, bytes, size))
@@ -162,8 +168,9 @@ static void for_each_record(struct intake *intake, const GByteArray *records, en
 }
 
 /* The last samples that fit may need maps from a ring that comes after theirs. */
-void intake_add(struct intake *intake, const GByteArray *records)
+void intake_add(struct intake *intake, GByteArray *records)
 {
+	g_autoptr(GByteArray) descriptions = g_byte_array_new();
 	bool may_fill = fills_file(intake, records->len);
 
 	if (intake->tells_of_maps)
@@ -171,6 +178,8 @@ void intake_add(struct intake *intake, const GByteArray *records)
 	if (may_fill)
 		for_each_record(intake, records, ALL_BUT_SAMPLES, add_from_kernel);
 	for_each_record(intake, records, may_fill ? ONLY_SAMPLES : ALL_RECORDS, add_from_kernel);
+	target_filter_end_drain(intake->filter, descriptions);
+	for_each_record(intake, descriptions, ALL_RECORDS, keep);
 }
 
 bool intake_add_finished(struct intake *intake)

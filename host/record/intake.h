@@ -6,8 +6,7 @@
 #include "host/record/drop_tally.h"
 #include "host/record/quota_watch.h"
 #include "host/record/stack_source.h"
-#include "host/record/test_programs.h"
-#include "host/record/vm_watch.h"
+#include "host/record/target_filter.h"
 
 /* Is shown each sample of a guest, on the recorder's thread. It must not wait. */
 struct guest_sample_hook {
@@ -21,11 +20,13 @@ struct intake {
 	struct writer *writer;
 	struct vm_watch *watch;
 	struct test_programs *test_programs;
+	struct target_filter *filter;
 	struct drop_tally *drops;
 	struct quota_watch *quotas; /* Or NULL. */
 	struct stack_source *stacks; /* Or NULL. */
 	const char *why_no_stacks; /* If @stacks gives none though they are wanted. */
 	struct guest_sample_hook on_guest_sample;
+	bool guest_mode_is_stale;
 	bool tells_of_maps; /* To @stacks and @test_programs. */
 
 	uint64_t lent,
@@ -38,8 +39,8 @@ struct intake {
 	uint64_t host_samples, exits, lost, last_sample_ns;
 };
 
-/* @records are whole, and in this machine's byte order. */
-void intake_add(struct intake *intake, const GByteArray *records);
+/* @records are whole, and in this machine's byte order. What must not be stored is blanked in place. */
+void intake_add(struct intake *intake, GByteArray *records);
 
 /* Takes what the source of stacks has finished. Returns whether it has nothing left of the last round. */
 bool intake_add_finished(struct intake *intake);

@@ -3,6 +3,7 @@
 #include "host/base/bytes.h"
 #include "host/base/clock.h"
 #include "host/base/io.h"
+#include "host/machine/guest_mode.h"
 #include "host/machine/machine_notes.h"
 #include "host/record/child.h"
 #include "host/record/counters.h"
@@ -200,6 +201,10 @@ static struct error *prepare(struct recorder *recorder)
 	intake->quotas = options->sampling.exits ? quota_watch_create() : NULL;
 	intake->test_programs = test_programs_create(&recorder->events);
 	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
+	intake->filter = target_filter_create(&(struct target_filter_parts){
+		&recorder->events, &recorder->target, intake->watch, intake->test_programs,
+		recorder->describer, options->sampling.io_values });
+	intake->guest_mode_is_stale = guest_mode_is_stale_here();
 	if (needs_kernels_first(options))
 		meet_running_vms(recorder);
 	return NULL;
@@ -223,11 +228,9 @@ static struct error *start(struct recorder *recorder)
 		TRY(child_release(&recorder->child, options->target.command[0]));
 	TRY(output_commit(&recorder->output));
 
-	describer_start(recorder->describer, recorder->target.pids, recorder->start_ns);
-	if (options->sampling.exits)
-		describer_add_bystanders(recorder->describer, recorder->start_ns);
 	if (!needs_kernels_first(options))
 		meet_running_vms(recorder);
+	target_filter_start(recorder->intake.filter, recorder->start_ns);
 	if (!options->target.command && !options->duration_ns)
 		warnings_add(options->progress, "recording; Ctrl-C stops");
 	return NULL;
@@ -315,12 +318,13 @@ static struct error *collect(struct recorder *recorder)
 
 	recorder->rounds_started |=
 		describer_is_idle(recorder->describer) || now > recorder->start_ns + ROUND_DELAY_NS;
-	batches_drain(describer_batches(recorder->describer), &(struct batch_sink){ add_names, recorder });
+	batches_drain(describer_batches(recorder->describer),
+		      &(struct batch_sink){ add_names, recorder, .is_opening = !recorder->rounds_started });
 	g_byte_array_set_size(recorder->drained, 0);
 	quota_watch_drain(intake->quotas, recorder->drained);
 	counters_drain(recorder->counters, recorder->drained);
 	intake_add(intake, recorder->drained);
-	bool caught_up = intake_add_finished(intake);
+	bool caught_up = intake_add_finished(intake) && !target_filter_holds_round(intake->filter);
 	if (intake->full && !was_full)
 		tell_of_full_file(recorder);
 	if (recorder->rounds_started && caught_up && writer_size(intake->writer) > size_before &&
@@ -356,18 +360,21 @@ static enum ending wait_for_work(struct recorder *recorder)
 	return threads_ended ? TARGET_ENDED : NOT_ENDED;
 }
 
-static void tell_of_unsampled_cpus(struct recorder *recorder)
+static void follow_new_cpus(struct recorder *recorder)
 {
 	g_autoptr(GArray) cpus = cpu_watch_take_unsampled(recorder->cpus);
 	uint64_t since_ns = MAX(recorder->cpus_seen_ns, recorder->start_ns) - recorder->start_ns;
 
 	recorder->cpus_seen_ns = now_ns();
 	for (size_t i = 0; i < cpus->len; i++) {
+		int32_t cpu = g_array_index(cpus, int32_t, i);
+		SCOPED(error_release) struct error *err = counters_reopen(recorder->counters, cpu);
 		g_autofree char *text = g_strdup_printf(
-			"CPU %d came online between %.1f and %.1f s into the recording, and its samples from "
-			"then on are missing",
-			g_array_index(cpus, int32_t, i), (double)since_ns / SECOND_NS,
-			(double)(recorder->cpus_seen_ns - recorder->start_ns) / SECOND_NS);
+			"CPU %d came online between %.1f and %.1f s into the recording, and its samples %s%s",
+			cpu, (double)since_ns / SECOND_NS,
+			(double)(recorder->cpus_seen_ns - recorder->start_ns) / SECOND_NS,
+			err ? "from then on are missing: " : "of that time are missing",
+			err ? error_message(err) : "");
 		warn_for_good(recorder, text);
 	}
 }
@@ -381,7 +388,7 @@ static struct error *record_until_end(struct recorder *recorder, enum ending *re
 					 recorder->intake.full);
 		if (now_ns() >= recorder->next_refresh_ns) {
 			describer_refresh(recorder->describer, now_ns());
-			tell_of_unsampled_cpus(recorder);
+			follow_new_cpus(recorder);
 			write_drops(recorder, false);
 			recorder->next_refresh_ns = now_ns() + SECOND_NS;
 		}
@@ -407,6 +414,7 @@ static struct error *await_descriptions(struct recorder *recorder)
 		poll(&(struct pollfd){ recorder->signals.fd, POLLIN, 0 }, 1, 2);
 		TRY(collect(recorder));
 	}
+	recorder->rounds_started = true;
 	return collect(recorder);
 }
 
@@ -492,7 +500,7 @@ static struct error *finish(struct recorder *recorder, enum ending *ending)
 	recorder->end_ns = now_ns();
 	if (options->stacks)
 		options->stacks->methods->set_running(options->stacks, false);
-	tell_of_unsampled_cpus(recorder);
+	follow_new_cpus(recorder);
 	struct error *err = collect(recorder);
 	signal_command(recorder, ending);
 	TRY(err);
@@ -554,6 +562,17 @@ static void summarise(const struct recorder *recorder, struct recorder_result *r
 	g_array_sort(result->guests, compare_guests);
 }
 
+/* Periods and live views go on while their domain is shut off. */
+static struct error *check_domains(const struct recorder *recorder)
+{
+	const struct target *target = &recorder->options->target;
+
+	if (!target->uuids->len || target->waits_for_vms || vm_watch_has_had_vm(recorder->intake.watch))
+		return NULL;
+	return error_new("nothing was recorded: no KVM process on this host ran %s",
+			 target->uuids->len > 1 ? "any of those domains" : "that domain");
+}
+
 /* Returns false if a stuck thread still needs the events. */
 static bool recorder_deinit(struct recorder *recorder)
 {
@@ -564,6 +583,7 @@ static bool recorder_deinit(struct recorder *recorder)
 	counters_release(&recorder->counters);
 	cpu_watch_release(&recorder->cpus);
 	child_deinit(&recorder->child);
+	target_filter_release(&recorder->intake.filter);
 	vm_watch_release(&recorder->intake.watch);
 	quota_watch_destroy(recorder->intake.quotas);
 	test_programs_release(&recorder->intake.test_programs);
@@ -606,6 +626,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 		summarise(&recorder, result);
 		output_finish(&recorder.output);
 		result->status = await_command(&recorder, ending);
+		err = err ? err : check_domains(&recorder);
 	}
 	result->abandoned_thread = !recorder_deinit(&recorder);
 	return err;

@@ -9,7 +9,7 @@
 /* As the user gave it. The arrays hold int32_t. With none of these, the target is every VM. */
 struct target {
 	GArray *pids, *tids, *cpus;
-	GPtrArray *uuids; /* Of libvirt domains, in lower case. */
+	GPtrArray *uuids; /* Of libvirt domains, with their names, from vm_key(). */
 	bool whole_host;
 	bool waits_for_vms; /* It is no error that none runs yet, or that some of @pids have ended. */
 	char **command; /* Or NULL. Beside another target it only sets the length of the recording. */

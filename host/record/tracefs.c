@@ -49,6 +49,14 @@ struct error *tracefs_id(const char *name, uint64_t *ret)
 	return NULL;
 }
 
+struct trace_format *tracefs_format(const char *name)
+{
+	g_autofree char *text = read_event_file(name, "format");
+	g_autofree char *system = g_strndup(name, strcspn(name, ":"));
+
+	return text ? trace_format_create(system, cursor_make(text, strlen(text), false)) : NULL;
+}
+
 static void format_clear(void *pointer)
 {
 	struct tracepoint_format *format = pointer;

@@ -3,9 +3,11 @@
 #include "host/machine/kvm_threads.h"
 #include "host/record/hypervisors.h"
 #include "host/record/procfs.h"
+#include "host/record/vm_cgroup.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 #define PROBE_INTERVAL_NS 2000000000ULL
 
@@ -22,6 +24,7 @@ struct seen {
 		UNWANTED, /* A VM that was not asked for, or a helper of one. */
 	} role;
 	uint64_t since_ns, next_probe_ns;
+	uint32_t vms_at_probe;
 	bool is_met;
 };
 
@@ -30,6 +33,8 @@ struct vm_watch {
 	const struct resolved_target *target;
 	GHashTable *processes; /* struct seen, by pid. */
 	GHashTable *vcpu_tids;
+	GHashTable *by_cgroup; /* Hypervisors' pids. */
+	uint32_t vm_count; /* Of all so far. */
 };
 
 struct vm_watch *vm_watch_create(struct describer *describer, const struct resolved_target *target)
@@ -37,7 +42,8 @@ struct vm_watch *vm_watch_create(struct describer *describer, const struct resol
 	struct vm_watch *watch = g_new(struct vm_watch, 1);
 
 	*watch = (struct vm_watch){ describer, target, g_hash_table_new_full(NULL, NULL, NULL, g_free),
-				    g_hash_table_new(NULL, NULL) };
+				    g_hash_table_new(NULL, NULL),
+				    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
 	return watch;
 }
 
@@ -45,6 +51,7 @@ void vm_watch_destroy(struct vm_watch *watch)
 {
 	g_hash_table_unref(watch->processes);
 	g_hash_table_unref(watch->vcpu_tids);
+	g_hash_table_unref(watch->by_cgroup);
 	g_free(watch);
 }
 
@@ -72,12 +79,17 @@ void vm_watch_add(struct vm_watch *watch, int32_t pid, uint64_t time_ns)
 {
 	struct seen *seen = seen_for(watch, pid);
 
-	if (seen->role != ORDINARY || pid <= 0)
+	if (seen->role == HYPERVISOR || seen->role == UNWANTED || pid <= 0)
 		return;
 	*seen = (struct seen){ .role = is_wanted(watch->target, pid) ? HYPERVISOR : UNWANTED,
 			       .since_ns = time_ns };
-	if (seen->role == HYPERVISOR)
-		describer_add_vm(watch->describer, pid, time_ns);
+	if (seen->role != HYPERVISOR)
+		return;
+	char *cgroup = vm_cgroup_of(pid);
+	if (cgroup)
+		g_hash_table_insert(watch->by_cgroup, cgroup, GINT_TO_POINTER(pid));
+	watch->vm_count++;
+	describer_add_vm(watch->describer, pid, time_ns);
 }
 
 bool vm_watch_has(const struct vm_watch *watch, int32_t pid)
@@ -85,6 +97,23 @@ bool vm_watch_has(const struct vm_watch *watch, int32_t pid)
 	const struct seen *seen = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(pid));
 
 	return seen && seen->role == HYPERVISOR;
+}
+
+bool vm_watch_is_target(const struct vm_watch *watch, int32_t pid)
+{
+	const struct seen *seen = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(pid));
+
+	return seen && (seen->role == HYPERVISOR || seen->role == HELPER);
+}
+
+bool vm_watch_has_vcpu(const struct vm_watch *watch, int32_t tid)
+{
+	return g_hash_table_contains(watch->vcpu_tids, GINT_TO_POINTER(tid));
+}
+
+bool vm_watch_has_had_vm(const struct vm_watch *watch)
+{
+	return watch->vm_count;
 }
 
 /* The rings are drained one after another, so a process's birth can be read after its first samples. */
@@ -96,17 +125,60 @@ static void forget_older(struct vm_watch *watch, int32_t pid, uint64_t time_ns)
 		g_hash_table_remove(watch->processes, GINT_TO_POINTER(pid));
 }
 
+static bool is_alive(int32_t pid)
+{
+	return !kill(pid, 0) || errno != ESRCH;
+}
+
+static bool run_same_program(int32_t pid, int32_t other_pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
+	g_autofree char *other_path = g_strdup_printf("/proc/%d/exe", other_pid);
+	struct stat file, other;
+
+	return !stat(path, &file) && !stat(other_path, &other) && file.st_dev == other.st_dev &&
+	       file.st_ino == other.st_ino;
+}
+
+/* The hypervisor whose cgroup @pid is in, or that has forked it as crosvm does for each device. Or 0. */
+static int32_t find_served(const struct vm_watch *watch, int32_t pid)
+{
+	g_autofree char *cgroup = g_hash_table_size(watch->by_cgroup) ? vm_cgroup_of(pid) : NULL;
+	int32_t owner = cgroup ? GPOINTER_TO_INT(g_hash_table_lookup(watch->by_cgroup, cgroup)) : 0;
+
+	if (owner && vm_watch_has(watch, owner) && is_alive(owner))
+		return owner;
+	int32_t parent = watch->vm_count ? procfs_status_number(pid, "PPid") : 0;
+	return vm_watch_has(watch, parent) && run_same_program(pid, parent) ? parent : 0;
+}
+
+/* A note takes effect after the samples of its own time, and the pid that it gives must be the VM's by then.
+ */
+static void probe_for_helper(struct vm_watch *watch, struct seen *seen, const struct record *sample)
+{
+	int32_t served = find_served(watch, sample->pid);
+
+	if (!served)
+		return;
+	*seen = (struct seen){ .role = HELPER, .since_ns = sample->time_ns };
+	describer_add_helper(watch->describer, sample->pid, served,
+			     MAX(sample->time_ns - 1, seen_for(watch, served)->since_ns));
+}
+
 static void probe(struct vm_watch *watch, struct seen *seen, const struct record *sample)
 {
-	g_autofree char *comm = procfs_comm(sample->pid);
+	g_autofree char *comm = watch->target->only_vms ? procfs_comm(sample->pid) : NULL;
 	int32_t served = comm ? comm_served_tid(comm) : -1;
 
 	seen->next_probe_ns = sample->time_ns + PROBE_INTERVAL_NS;
+	seen->vms_at_probe = watch->vm_count;
 	if (served > 0)
 		*seen = (struct seen){ .role = is_wanted(watch->target, served) ? HELPER : UNWANTED,
 				       .since_ns = sample->time_ns };
-	else if (hypervisor_has_vm(sample->pid, PROBED_FDS))
+	else if (watch->target->only_vms && hypervisor_has_vm(sample->pid, PROBED_FDS))
 		vm_watch_add(watch, sample->pid, sample->time_ns);
+	else
+		probe_for_helper(watch, seen, sample);
 }
 
 static void add_vcpu(struct vm_watch *watch, const struct record *sample)
@@ -127,8 +199,8 @@ static bool observe_sample(struct vm_watch *watch, const struct record *sample)
 
 	if (in_guest)
 		vm_watch_add(watch, sample->pid, sample->time_ns);
-	else if (watch->target->only_vms && sample->pid > 0 && seen->role == ORDINARY &&
-		 sample->time_ns >= seen->next_probe_ns)
+	else if (sample->pid > 0 && seen->role == ORDINARY &&
+		 (sample->time_ns >= seen->next_probe_ns || seen->vms_at_probe != watch->vm_count))
 		probe(watch, seen, sample);
 	if (in_guest && seen->role == HYPERVISOR)
 		add_vcpu(watch, sample);
@@ -164,7 +236,7 @@ bool vm_watch_all_ended(const struct vm_watch *watch)
 	while (g_hash_table_iter_next(&processes, &pid, &seen)) {
 		if (((const struct seen *)seen)->role != HYPERVISOR)
 			continue;
-		if (!kill(GPOINTER_TO_INT(pid), 0) || errno != ESRCH)
+		if (is_alive(GPOINTER_TO_INT(pid)))
 			return false;
 		any = true;
 	}

@@ -1,5 +1,5 @@
-/* Notices VMs and their vCPU threads in the kernel's records as they pass, and tells the describer of each
- * once. */
+/* Notices VMs, their vCPU threads and the processes that serve them in the kernel's records as they pass, and
+ * tells the describer of each once. */
 #pragma once
 
 #include "host/perfdata/record.h"
@@ -16,6 +16,10 @@ DEFINE_RELEASE(vm_watch)
 void vm_watch_add(struct vm_watch *watch, int32_t pid, uint64_t time_ns);
 
 bool vm_watch_has(const struct vm_watch *watch, int32_t pid);
+/* Whether it is a recorded VM's hypervisor, or serves one. */
+bool vm_watch_is_target(const struct vm_watch *watch, int32_t pid);
+bool vm_watch_has_vcpu(const struct vm_watch *watch, int32_t tid);
+bool vm_watch_has_had_vm(const struct vm_watch *watch);
 
 /* Takes any record, and returns false for a sample that lies outside the target. */
 bool vm_watch_observe(struct vm_watch *watch, const struct record *record);

@@ -16,7 +16,7 @@ has_samples() {
 }
 
 @test "a command's time is split as it was spent, and perf reads the same from the file" {
-	kvmprof record -g -- subject 800 2> summary
+	kvmprof record -- subject 800 2> summary
 	local three one
 	three=$(count symbol three_parts) one=$(count symbol one_part)
 	holds "$one > 50 && $three > 2 * $one && $three < 5 * $one"
@@ -108,7 +108,7 @@ has_samples() {
 }
 
 @test "--max-size stops the recording, and lets the command finish" {
-	run -0 kvmprof record -g -F 10000 --max-size 100K -- sh -c 'subject 600; echo finished'
+	run -0 kvmprof record -F 10000 --max-size 100K -- sh -c 'subject 600; echo finished'
 	contains "$output" "reached --max-size"
 	contains "$output" finished
 	holds "$(stat -c %s kvmprof.data) <= 102400 && $(count symbol three_parts) > 100"
@@ -124,7 +124,7 @@ has_samples() {
 
 @test "a recording reports the same when its files are gone" {
 	cp "$ROOT/build/tools/subject" program
-	kvmprof record -g -- ./program 300
+	kvmprof record -- ./program 300
 	kvmprof record -B -o bare.data -- ./program 100
 	local folded before
 	folded=$(kvmprof report --format folded) before=$(rows dso,symbol)
@@ -134,4 +134,40 @@ has_samples() {
 	same "$(rows dso,symbol --symfs empty)" "$before"
 	contains "$before" program,three_parts
 	same "$(count symbol three_parts -i bare.data --symfs empty)" 0
+}
+
+@test "plain perf names the host's samples rightly where a guest's kernel and modules have the same addresses" {
+	local text end
+	text=$(awk '$3 == "_text" { print $1 }' /proc/kallsyms) end=$(awk '$3 == "_etext" { print $1 }' /proc/kallsyms)
+	[[ $text == ffff* ]] || skip "the kernel's addresses are hidden from this user"
+	printf '%s T _text\n%x T guest_function\n%s T _etext\n' "$text" $((0x$text + 16)) "$end" > kallsyms
+	for part in {0..15}; do
+		printf 'guest%d %d 0 - Live 0x%x\n' "$part" $((1 << 21)) $((0x$text + (part << 21)))
+	done > modules
+	local record=(kvmprof record --guestkallsyms kallsyms --guestmodules modules)
+	local work=(dd if=/dev/urandom of=/dev/null bs=1M count=100 status=none)
+	"${record[@]}" -- "${work[@]}"
+	"${record[@]}" -o - -- "${work[@]}" > stream.data
+	perf report -i kvmprof.data --stdio --no-children -g none --sort dso,sym > file.txt
+	perf report -i - --stdio --no-children -g none --sort dso,sym < stream.data > stream.txt
+	for report in file.txt stream.txt; do
+		same "$(awk '$3 == "[k]" { print $2 }' $report | sort -u)" '[kernel.kallsyms]'
+		grep -F "[k] $(rows symbol | sort -rn | awk -F, 'NR == 1 { print $2 }')" $report
+	done
+	contains "$(perf script -i kvmprof.data --show-mmap-events)" '[guest15]'
+}
+
+@test "a clock's :u and :k part the modes, :P is accepted, and an event that can have no sample is refused" {
+	kvmprof record -e cpu-clock:u,cpu-clock:k,task-clock:P -- sh -c 'subject 100; dd if=/dev/urandom of=/dev/null bs=1M count=50'
+	same "$(rows event,mode | cut -d, -f2-)" cpu-clock:k,host-kernel cpu-clock:u,host-user task-clock:P,host-{kernel,user}
+	refused 1 "leaves out both the host and the guests" record --guest -e cpu-clock:H -- true
+}
+
+@test "a running domain with no KVM process on this host is refused" {
+	printf "<node>%s</node>" "$(printf "<domain type='%s'><name>%s</name><memory>1024</memory><os><type>hvm</type></os></domain>" \
+		kvm remote qemu emulated)" > node.xml
+	refused 1 "the domain remote runs, but no process on this host is its hypervisor" \
+		record --connect "test://$PWD/node.xml" --domain remote --duration 0.1
+	refused 1 "the domain emulated does not use KVM" record --connect "test://$PWD/node.xml" --domain emulated --duration 0.1
+	[ ! -e kvmprof.data ]
 }

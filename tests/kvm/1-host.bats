@@ -10,13 +10,13 @@ load lab
 	contains "$output" "no VM is running"
 	run -1 lab 'cp $(command -v kvmprof) .; setpriv --reuid 65534 ./kvmprof record -o /dev/null -- true'
 	contains "$output" "Run as root (sudo), or lower the sysctl kernel.perf_event_paranoid"
-	run -1 lab 'kvmprof record -e cycles -- true'
+	run -1 lab 'kvmprof record --no-stacks -e cycles -- true'
 	contains "$output" "no hardware counter"
 }
 
 @test "the recorder stops before the disk is full" {
 	run -0 recorded 'mkdir small; mount -t tmpfs -o size=3M tmpfs small; trap "umount small" EXIT
-		kvmprof record -e "raw_syscalls:*" -o small/file -- dd if=/dev/zero of=/dev/null bs=1 count=30000 2>&1
+		kvmprof record --no-stacks -e "raw_syscalls:*" -o small/file -- dd if=/dev/zero of=/dev/null bs=1 count=30000 2>&1
 		df --output=avail small; cp small/file kvmprof.data'
 	contains "$output" "is nearly full"
 	holds "${lines[-1]} >= 100"
@@ -25,7 +25,7 @@ load lab
 
 # bats test_tags=every-host
 @test "tracepoints are recorded at every hit, and print as in perf" {
-	recorded 'kvmprof record -e kvm:kvm_exit,kvm:kvm_userspace_exit -- testprog 1 1 300'
+	recorded 'kvmprof record --no-stacks -e kvm:kvm_exit,kvm:kvm_userspace_exit -- testprog 1 1 300'
 	kvmprof script --event kvm:kvm_userspace_exit | grep -o 'reason .*' > ours
 	perf script -i kvmprof.data | grep kvm_userspace_exit | grep -o 'reason .*' > perfs
 	diff ours perfs
@@ -41,7 +41,7 @@ load lab
 
 # bats test_tags=every-host
 @test "B8: a tracepoint's kernel pointers print as function and module" {
-	recorded 'modprobe algif_hash; modprobe wp512; kvmprof record -e kmem:kmalloc -- sh -c "testprog 1 1 1; timeout 1 workload; true"'
+	recorded 'modprobe algif_hash; modprobe wp512; kvmprof record --no-stacks -e kmem:kmalloc -- sh -c "testprog 1 1 1; timeout 1 workload; true"'
 	kvmprof script -F trace | grep -o '^call_site=.* ptr=' | sort -u > sites
 	grep -E '^call_site=kvm_[a-z_]+\+0x[0-9a-f]+ \[kvm\] ptr=' sites
 	grep -E '^call_site=load_elf_[a-z]+\+0x[0-9a-f]+ ptr=' sites
@@ -49,7 +49,7 @@ load lab
 }
 
 @test "B3, E7: kcore gives perf's instructions, and the recording keeps the kernel's variables" {
-	run -0 recorded 'kvmprof record -d -e cpu-clock:k -- dd if=/dev/urandom of=/dev/null bs=64k count=400 status=none
+	run -0 recorded 'kvmprof record --no-stacks -d -e cpu-clock:k -- dd if=/dev/urandom of=/dev/null bs=64k count=400 status=none
 		for tool in kvmprof perf; do $tool script -i kvmprof.data -F ip,insn -S chacha_permute > /out/$tool.txt; done
 		grep -w jiffies_64 /proc/kallsyms'
 	holds "$(grep -c insn: "$LAB/kvmprof.txt") > 20"

@@ -11,7 +11,7 @@ has_guest_stacks() {
 
 # usage: interrupted PID SCRIPT     Records the guest's stacks, and runs the script three seconds into that.
 interrupted() {
-	while_running "$1" "kvmprof record -g -p $1 2> /out/log & recorder=\$!
+	while_running "$1" "kvmprof record -p $1 2> /out/log & recorder=\$!
 		until [ -e kvmprof.data ]; do kill -0 \$recorder; sleep 0.2; done; sleep 3
 		$2
 		grep -q 'State:.[RS]' /proc/$1/status"
@@ -38,7 +38,7 @@ interrupted() {
 @test "an overflowing ring is counted, and the guest's stacks around it are right" {
 	local pid
 	pid=$(guest_pid db)
-	while_running "$pid" "kvmprof record -B -g -m 4 -p $pid -- sh -c 'sleep 1; kill -STOP \$PPID; sleep 1; kill -CONT \$PPID; sleep 1' 2> /out/log"
+	while_running "$pid" "kvmprof record -B -m 4 -p $pid -- sh -c 'sleep 1; kill -STOP \$PPID; sleep 1; kill -CONT \$PPID; sleep 1' 2> /out/log"
 	has_guest_stacks "$pid"
 	holds "$(kvmprof info --format json | jq .lost) > 100"
 	contains "$(cat "$LAB/log")" " $(kvmprof info --format json | jq .lost) lost"
@@ -63,21 +63,25 @@ interrupted() {
 @test "more vCPUs than open files are refused with the remedy, which works" {
 	run -0 recorded 'testprog 1 16 100000 & vm=$!
 		until (($(ls /proc/$vm/task | wc -l) > 16)); do sleep 0.1; done
-		! prlimit --nofile=64 kvmprof record -p $vm
+		prlimit --nofile=64 kvmprof record -p $vm --duration 1 || echo "status $?"
 		prlimit --nofile=64 kvmprof record -a --duration 1; kill $vm'
 	contains "$output" "and the limit is 64. Raise ulimit -n, or record with --domain or -a"
+	contains "$output" "status 1"
 	same "$(rows vcpu --guest | cut -d, -f2 | sort -n)" {0..15}
 }
 
-@test "a CPU that goes offline costs nothing, and one that comes back is said to be missing" {
+@test "a CPU that goes offline costs nothing, and one that comes back is sampled again after a gap that is told" {
 	local switch=/sys/devices/system/cpu/cpu2/online
 	run -0 recorded "trap 'echo 1 > $switch' EXIT
 		kvmprof record -a -B -o gone.data -- sh -c 'echo 0 > $switch; testprog 1 1 1500' 2> /out/log
 		cp gone.data /out/; echo 1 > $switch
-		kvmprof record -a -B -- sh -c 'echo 0 > $switch; echo 1 > $switch; taskset -c 2 testprog 1 1 300'"
+		kvmprof record -a -B -e cpu-clock,kvm:kvm_userspace_exit 2> /out/again -- sh -c 'echo 0 > $switch; echo 1 > $switch
+			until grep -q online /out/again; do sleep 0.1; done; taskset -c 2 testprog 1 1 1000'"
 	holds "$(count mode 'guest-.*' -i "$LAB/gone.data") > 100"
 	same "$(cat "$LAB/log" rows.err | grep -c CPU)" 0
-	contains "$output" "CPU 2 came online between"
-	same "$(count mode 'guest-.*')" 0
+	contains "$(cat "$LAB/again")" "its samples of that time are missing"
+	holds "$(count cpu,mode '2,guest-.*' --event cpu-clock) > 100"
+	perf script -i kvmprof.data -F cpu,event > perf.txt
+	grep -q '^.002. *kvm:kvm_userspace_exit' perf.txt
 	contains "$(cat rows.err)" "CPU 2 came online between"
 }

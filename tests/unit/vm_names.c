@@ -1,5 +1,6 @@
 #include "host/machine/kvm_threads.h"
 #include "host/record/hypervisors.h"
+#include "host/record/vm_cgroup.h"
 #include "tests/unit/unit.h"
 
 TEST(qemu_names_are_read_as_qemu_reads_them)
@@ -28,5 +29,25 @@ TEST(only_whole_thread_names_give_a_number)
 	assert_int_equal(comm_served_tid("vhost-user"), -1);
 }
 
-RUN_TESTS(cmocka_unit_test(qemu_names_are_read_as_qemu_reads_them),
+TEST(only_a_cgroup_that_is_made_for_one_vm_is_that_vms)
+{
+	static const char *const cases[][2] = {
+		{ "0::/machine.slice/machine-qemu\\x2d1\\x2dweb.scope/libvirt/emulator\n",
+		  "/machine.slice/machine-qemu\\x2d1\\x2dweb.scope" },
+		{ "5:pids:/\n4:cpu,cpuacct:/machine/qemu-1-web.libvirt-qemu/vcpu0\n",
+		  "/machine/qemu-1-web.libvirt-qemu" },
+		{ "0::/qemu.slice/100.scope\n", "/qemu.slice/100.scope" },
+		{ "0::/user.slice/user-0.slice/session-3.scope\n", NULL },
+		{ "0::/machine.slice/machine-container.scope\n", NULL },
+		{ "0::/qemu.slice\n", NULL },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *cgroup = vm_cgroup_parse(cases[i][0]);
+		assert_int_equal(g_strcmp0(cgroup, cases[i][1]), 0);
+	}
+}
+
+RUN_TESTS(cmocka_unit_test(only_a_cgroup_that_is_made_for_one_vm_is_that_vms),
+	  cmocka_unit_test(qemu_names_are_read_as_qemu_reads_them),
 	  cmocka_unit_test(only_whole_thread_names_give_a_number))

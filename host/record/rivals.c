@@ -1,0 +1,282 @@
+#include "host/record/rivals.h"
+
+#include "host/perfdata/record_encode.h"
+#include "host/record/procfs.h"
+
+enum {
+	COMM_SIZE = 16,
+	MOST_CPUS = 1 << 16,
+};
+
+struct task_id {
+	int32_t pid, tid;
+};
+
+struct step {
+	enum {
+		STEP_SWITCH,
+		STEP_PREEMPTION,
+		STEP_WAKEUP,
+		STEP_MIGRATION,
+		STEP_FORK,
+		STEP_EXEC,
+		STEP_RENAME,
+		STEP_EXIT,
+	} kind;
+	uint32_t cpu;
+	uint64_t time_ns;
+	struct task_id task;
+	union {
+		struct task_id other; /* What runs next, or the parent. */
+		char comm[COMM_SIZE];
+	};
+};
+
+struct name {
+	char comm[COMM_SIZE]; /* Empty if /proc has to tell. */
+	int32_t parent_tid;
+	bool is_written; /* This name is. */
+	bool tid_is_written; /* Some name for the tid is, which must not pass to another program. */
+};
+
+struct vcpu {
+	enum {
+		VCPU_ASLEEP,
+		VCPU_WAITING,
+		VCPU_RUNNING
+	} state;
+	uint32_t cpu;
+};
+
+struct cpu {
+	struct task_id current; /* 0 while it is idle, or not known. */
+	uint32_t waiters;
+};
+
+struct rivals {
+	const struct event *event;
+	struct rival_hooks hooks;
+	GArray *steps, *cpus;
+	GHashTable *names, *vcpus; /* By tid. */
+	GByteArray *out; /* During rivals_end_drain(). */
+};
+
+struct rivals *rivals_create(const struct event *event, const struct rival_hooks *hooks)
+{
+	struct rivals *rivals = g_new(struct rivals, 1);
+
+	*rivals = (struct rivals){
+		.event = event,
+		.hooks = *hooks,
+		.steps = g_array_new(FALSE, FALSE, sizeof(struct step)),
+		.cpus = g_array_new(FALSE, TRUE, sizeof(struct cpu)),
+		.names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.vcpus = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+	};
+	return rivals;
+}
+
+void rivals_destroy(struct rivals *rivals)
+{
+	g_array_unref(rivals->steps);
+	g_array_unref(rivals->cpus);
+	g_hash_table_unref(rivals->names);
+	g_hash_table_unref(rivals->vcpus);
+	g_free(rivals);
+}
+
+static void add_step(struct rivals *rivals, struct step step)
+{
+	if (step.cpu >= MOST_CPUS)
+		return;
+	if (step.cpu >= rivals->cpus->len)
+		g_array_set_size(rivals->cpus, step.cpu + 1);
+	g_array_append_val(rivals->steps, step);
+}
+
+void rivals_add_record(struct rivals *rivals, const struct record *record)
+{
+	const struct task_record *task = &record->task;
+	struct step step = { .cpu = record->cpu, .time_ns = record->time_ns };
+
+	if (record->type == PERF_RECORD_SWITCH_CPU_WIDE && record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
+		step.kind =
+			record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? STEP_PREEMPTION : STEP_SWITCH;
+		step.task = (struct task_id){ record->pid, record->tid };
+		step.other = (struct task_id){ task->pid, task->tid };
+	} else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
+		step.kind = record->type == PERF_RECORD_FORK ? STEP_FORK : STEP_EXIT;
+		step.task = (struct task_id){ task->pid, task->tid };
+		step.other = (struct task_id){ task->parent_pid, task->parent_tid };
+	} else if (record->type == PERF_RECORD_COMM) {
+		step.kind = record->misc & PERF_RECORD_MISC_COMM_EXEC ? STEP_EXEC : STEP_RENAME;
+		step.task = (struct task_id){ record->comm.pid, record->comm.tid };
+		g_strlcpy(step.comm, record->comm.comm, sizeof(step.comm));
+	} else {
+		return;
+	}
+	add_step(rivals, step);
+}
+
+void rivals_add_wakeup(struct rivals *rivals, uint64_t time_ns, int32_t tid, uint32_t cpu)
+{
+	add_step(rivals, (struct step){ STEP_WAKEUP, cpu, time_ns, .task.tid = tid });
+}
+
+void rivals_add_migration(struct rivals *rivals, uint64_t time_ns, int32_t tid, uint32_t cpu)
+{
+	add_step(rivals, (struct step){ STEP_MIGRATION, cpu, time_ns, .task.tid = tid });
+}
+
+static void *entry_for(GHashTable *table, int32_t tid, size_t size)
+{
+	void *entry = g_hash_table_lookup(table, GINT_TO_POINTER(tid));
+
+	if (!entry)
+		g_hash_table_insert(table, GINT_TO_POINTER(tid), entry = g_malloc0(size));
+	return entry;
+}
+
+static struct cpu *cpu_at(const struct rivals *rivals, uint32_t cpu)
+{
+	return &g_array_index(rivals->cpus, struct cpu, cpu);
+}
+
+static void write_comm(struct rivals *rivals, const struct step *step, struct task_id task, const char *comm,
+		       uint16_t misc)
+{
+	struct record record = { PERF_RECORD_COMM, misc,     rivals->event, step->time_ns,
+				 task.pid,	   task.tid, step->cpu };
+
+	record.comm = (struct comm_record){ task.pid, task.tid, comm };
+	record_encode(&record, rivals->out);
+}
+
+/* A child that has ended already had its parent's name. */
+static void name_rival(struct rivals *rivals, const struct step *step, struct task_id task)
+{
+	if (task.tid <= 0 || task.pid <= 0 || rivals->hooks.is_described(rivals->hooks.context, task.pid))
+		return;
+	struct name *name = entry_for(rivals->names, task.tid, sizeof(*name));
+	if (name->is_written)
+		return;
+	g_autofree char *comm = *name->comm ? g_strdup(name->comm) : procfs_comm(task.tid);
+	if (!comm && name->parent_tid)
+		comm = procfs_comm(name->parent_tid);
+	name->is_written = name->tid_is_written = true;
+	if (comm)
+		write_comm(rivals, step, task, comm, 0);
+	rivals->hooks.meet(rivals->hooks.context, task.pid, step->time_ns);
+}
+
+static void set_state(struct rivals *rivals, const struct step *step, struct vcpu *vcpu, int state)
+{
+	if (vcpu->state == VCPU_WAITING)
+		cpu_at(rivals, vcpu->cpu)->waiters--;
+	*vcpu = (struct vcpu){ state, step->cpu };
+	if (state != VCPU_WAITING)
+		return;
+	cpu_at(rivals, step->cpu)->waiters++;
+	name_rival(rivals, step, cpu_at(rivals, step->cpu)->current);
+}
+
+static struct vcpu *find_vcpu(struct rivals *rivals, int32_t tid)
+{
+	if (rivals->hooks.is_vcpu(rivals->hooks.context, tid))
+		return entry_for(rivals->vcpus, tid, sizeof(struct vcpu));
+	return g_hash_table_lookup(rivals->vcpus, GINT_TO_POINTER(tid));
+}
+
+static void take_switch(struct rivals *rivals, const struct step *step)
+{
+	struct vcpu *leaving = find_vcpu(rivals, step->task.tid), *next = find_vcpu(rivals, step->other.tid);
+	struct cpu *cpu = cpu_at(rivals, step->cpu);
+
+	if (cpu->waiters)
+		name_rival(rivals, step, step->task);
+	cpu->current = step->other;
+	if (leaving)
+		set_state(rivals, step, leaving, step->kind == STEP_PREEMPTION ? VCPU_WAITING : VCPU_ASLEEP);
+	if (next)
+		set_state(rivals, step, next, VCPU_RUNNING);
+	if (cpu->waiters)
+		name_rival(rivals, step, step->other);
+}
+
+static void take_move(struct rivals *rivals, const struct step *step)
+{
+	struct vcpu *vcpu = find_vcpu(rivals, step->task.tid);
+
+	if (vcpu && vcpu->state == (step->kind == STEP_WAKEUP ? VCPU_ASLEEP : VCPU_WAITING))
+		set_state(rivals, step, vcpu, VCPU_WAITING);
+}
+
+/* Where a named tid passes to another program, the file says so, but not what the new one is called. */
+static void take_name(struct rivals *rivals, const struct step *step, const char *comm)
+{
+	struct name *name = entry_for(rivals->names, step->task.tid, sizeof(*name));
+
+	if (name->tid_is_written && step->kind != STEP_RENAME && step->task.pid == step->task.tid &&
+	    !rivals->hooks.is_described(rivals->hooks.context, step->task.pid)) {
+		g_autofree char *placeholder = g_strdup_printf(":%d", step->task.tid);
+		write_comm(rivals, step, step->task, placeholder, PERF_RECORD_MISC_COMM_EXEC);
+		name->tid_is_written = false;
+	}
+	g_strlcpy(name->comm, comm, sizeof(name->comm));
+	name->parent_tid = step->kind == STEP_FORK ? step->other.tid : 0;
+	name->is_written = false;
+}
+
+static void take_fork(struct rivals *rivals, const struct step *step)
+{
+	const struct name *parent = g_hash_table_lookup(rivals->names, GINT_TO_POINTER(step->other.tid));
+	struct vcpu *earlier = g_hash_table_lookup(rivals->vcpus, GINT_TO_POINTER(step->task.tid));
+
+	if (earlier)
+		set_state(rivals, step, earlier, VCPU_ASLEEP);
+	g_hash_table_remove(rivals->vcpus, GINT_TO_POINTER(step->task.tid));
+	take_name(rivals, step, parent ? parent->comm : "");
+}
+
+static void take_step(struct rivals *rivals, const struct step *step)
+{
+	const struct name *name;
+
+	switch (step->kind) {
+	case STEP_SWITCH:
+	case STEP_PREEMPTION:
+		take_switch(rivals, step);
+		break;
+	case STEP_WAKEUP:
+	case STEP_MIGRATION:
+		take_move(rivals, step);
+		break;
+	case STEP_FORK:
+		take_fork(rivals, step);
+		break;
+	case STEP_EXEC:
+	case STEP_RENAME:
+		take_name(rivals, step, step->comm);
+		break;
+	case STEP_EXIT:
+		name = g_hash_table_lookup(rivals->names, GINT_TO_POINTER(step->task.tid));
+		if (name && !name->tid_is_written)
+			g_hash_table_remove(rivals->names, GINT_TO_POINTER(step->task.tid));
+		break;
+	}
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+	const struct step *a = left, *b = right;
+	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+void rivals_end_drain(struct rivals *rivals, GByteArray *out)
+{
+	rivals->out = out;
+	g_array_sort(rivals->steps, compare_steps);
+	for (size_t i = 0; i < rivals->steps->len; i++)
+		take_step(rivals, &g_array_index(rivals->steps, struct step, i));
+	g_array_set_size(rivals->steps, 0);
+}
