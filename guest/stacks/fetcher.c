@@ -60,6 +60,7 @@ static void search_quickly(void *pointer, void *context)
 
 	job->search.error = sources_enter_guest(fetcher->sources, vm, identity.name, &root);
 	struct binary_places places = places_in(fetcher, root);
+	job->search.has_directory = root;
 	if (job->view)
 		file_search_look_in_memory(&job->search, job->view, &places);
 	g_clear_pointer(&job->view, linux_view_destroy);

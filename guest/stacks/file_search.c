@@ -89,10 +89,14 @@ static char *explain(const struct file_search *search)
 
 	if (file->is_vdso)
 		return g_strdup("[vdso] names only its entry points, not the code behind them");
+	if (file->binary && file->binary->stripped && search->error)
+		return g_strdup_printf("%s is stripped, and its debug symbols were not found: %s", file->path,
+				       error_message(search->error));
 	if (file->binary && file->binary->stripped)
 		return g_strdup_printf("%s is stripped. Install its debug symbols in the guest%s", file->path,
-				       search->looked_on_disks ? ""
-							       : " and give --guest-disk or --guestmount");
+				       search->looked_on_disks || search->has_directory
+					       ? ""
+					       : " and give --guest-disk or --guestmount");
 	if (file->binary)
 		return g_strdup_printf("%s has code that no symbol covers", file->path);
 	if (search->is_whole)
@@ -104,11 +108,11 @@ static char *explain(const struct file_search *search)
 	if (search->error)
 		return g_strdup_printf("%s: %s. Put the file that runs in the guest's --guestmount directory",
 				       file->path, error_message(search->error));
-	return g_strdup_printf(
-		"%s is not wholly in the guest's memory%s", file->path,
-		search->looked_on_disks
-			? ", nor on its disks. Put a copy in its --guestmount directory"
-			: ". Record with --guest-disk, or with a copy of it under --guestmount");
+	return g_strdup_printf("%s is not wholly in the guest's memory%s. %s", file->path,
+			       search->looked_on_disks ? ", nor on its disks" : "",
+			       search->looked_on_disks || search->has_directory
+				       ? "Put a copy in its --guestmount directory"
+				       : "Record with --guest-disk, or with a copy of it under --guestmount");
 }
 
 void file_search_finish(struct file_search *search)

@@ -10,7 +10,7 @@ struct file_search {
 	struct guest_file *file; /* Borrowed. The search sets its binary and its gap. */
 	GArray *digests; /* Of its cached pages, if it has no build id. Or NULL. */
 	bool is_whole; /* All of it was in the guest's memory, even if it is no ELF file. */
-	bool looked_on_disks;
+	bool has_directory, looked_on_disks;
 	struct error *error; /* The most telling so far. */
 };
 
