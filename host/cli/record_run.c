@@ -152,6 +152,7 @@ int record_run(struct record_flags *flags)
 	/* A domain's disks are read by libguestfs, which no period should start unasked. */
 	if (is_live || (flags->options.turn && !symbols->disks))
 		symbols->sources.disks = (struct guest_disks){ 0 };
+	flags->options.disks = &symbols->sources.disks;
 	flags->options.progress = flags->quiet ? &warnings_to_nowhere : &notices_to_terminal;
 	flags->options.epilogue = (struct epilogue){ flags->store_no_names ? NULL : store_names, symbols };
 	flags->options.slow_source_seconds = flags->guests.agent ? AGENT_TOTAL_SECONDS : 0;

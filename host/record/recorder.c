@@ -418,13 +418,15 @@ static struct error *await_descriptions(struct recorder *recorder)
 	return collect(recorder);
 }
 
-/* Stacks may be waiting for a file from a guest's disk. A signal ends the wait. */
+/* Stacks may be waiting for a file from a guest's disk. A signal closes the disks, and a second ends the
+ * wait. */
 static struct error *await_stacks(struct recorder *recorder)
 {
 	struct stack_source *stacks = recorder->options->stacks;
+	const struct guest_disks *disks = recorder->options->disks;
 
 	while (stacks && !stacks->methods->finish(stacks)) {
-		if (read_signals(recorder)) {
+		if (read_signals(recorder) && !(disks->give_up && disks->give_up(disks->context))) {
 			warn_for_good(
 				recorder,
 				"the recorder gave up waiting for guests' programs; their stacks are cut");

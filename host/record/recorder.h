@@ -1,6 +1,7 @@
 /* Records until the target ends, the time is up, a signal comes or the file may grow no more. */
 #pragma once
 
+#include "host/machine/sources.h"
 #include "host/record/describer.h"
 #include "host/record/event_plan.h"
 #include "host/record/intake.h"
@@ -28,6 +29,7 @@ struct recorder_options {
 	unsigned slow_source_seconds; /* What a source may take beyond the usual wait at the end. */
 	struct stack_source *stacks; /* Optional. */
 	const char *why_no_stacks; /* Without @stacks. */
+	const struct guest_disks *disks; /* Those that @stacks may wait for. */
 	struct drop_tally *drops;
 	struct guest_sample_hook on_guest_sample;
 	struct epilogue epilogue; /* Optional. It cannot run for a pipe. */
