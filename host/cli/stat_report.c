@@ -4,6 +4,7 @@
 #include "host/cli/messages.h"
 #include "host/cli/output_flags.h"
 #include "host/cli/stat_flags.h"
+#include "host/report/drop_listing.h"
 
 enum stat_format {
 	STAT_TEXT,
@@ -95,6 +96,8 @@ static struct error *write_report(struct analysis *analysis, const struct report
 				 key_list_has(&report.keys, key_find("culprit"));
 		g_autoptr(GArray) gaps = exit_profile_gaps(profile, analysis->pipeline);
 		analysis_warn_of_gaps(analysis, g_array_set_size(gaps, has_names ? gaps->len : 0));
+	} else {
+		drops_warn(analysis->pipeline->recording, &analysis->filter, &warnings_to_stderr);
 	}
 	return NULL;
 }

@@ -1,3 +1,4 @@
+#include "host/report/drop_listing.h"
 #include "host/report/json_values.h"
 #include "host/report/overview.h"
 #include "host/report/stat.h"
@@ -134,10 +135,12 @@ void stat_json(const struct stat_report *report, FILE *out)
 		json_array_append_new(unnamed, json_pack("{so ss}", "count", json_count(gap->samples),
 							 "reason", gap->reason));
 	}
-	json_write_document(json_pack("{so so so so so so so so so}", "count", json_count(table.total.count),
-				      "timed", json_count(table.total.timed), "elapsed_ns",
-				      json_count(report->elapsed_ns), "lost", json_count(report->lost),
-				      "vcpus", make_vcpus(report), "keys", keys, "rows",
-				      make_rows(report, &table), "exits", exits, "unnamed", unnamed),
-			    out);
+	json_write_document(
+		json_pack("{so so so so so so so so so so}", "count", json_count(table.total.count), "timed",
+			  json_count(table.total.timed), "elapsed_ns", json_count(report->elapsed_ns), "lost",
+			  json_count(report->lost), "vcpus", make_vcpus(report), "keys", keys, "rows",
+			  make_rows(report, &table), "exits", exits, "unnamed", unnamed, "dropped",
+			  drops_describe((struct parts){ &(struct part){ .pipeline = report->pipeline }, 1 },
+					 report->filter)),
+		out);
 }

@@ -43,6 +43,16 @@ load traces
 	contains "$(vcpu_times)" 'unknown 4981'
 }
 
+@test "a recording that was cut at its size limit says so in every format" {
+	{ vmx_exit 10 2 10; echo '20 v note 20 4:13 8:1 8:2000000000 s: s:'; } | traces
+	local format
+	for format in text csv json folded; do
+		run -0 kvmprof stat report --format $format
+		contains "$output" 'the file reached its size limit'
+	done
+	same "$(stat_json '.dropped | length')" 1
+}
+
 devices() {
 	traces <<- EOF
 		10 v kvm_exit isa=1 exit_reason=30 info1=0x3f80000 guest_rip=0x1000
