@@ -68,7 +68,7 @@ struct kernel_evidence kernel_evidence_weigh(struct kernel_layout *layout, const
 		if (is_contradicted)
 			warnings_add(warnings,
 				     "%s: %" PRIu64 " of %" PRIu64 " kernel samples lie outside its kernel, "
-				     "as those of a nested guest do. The recording does not mark them, so "
+				     "as those of a nested guest do where they are not marked. If so, "
 				     "others may have this guest's names",
 				     machine->label, tally.strays, all);
 	} else if (is_contradicted) {

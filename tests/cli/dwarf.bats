@@ -85,7 +85,7 @@ is_as_expected() {
 		expect_of "${command[@]}"
 		build "${command[@]}" -gsplit-dwarf
 		is_as_expected
-		# GNU dwp knows no DWARF 5, and LLVM 14's does not end on gcc's.
+		# GNU dwp knows no DWARF 5, and LLVM 14's can loop for ever on gcc's.
 		case $compiler in
 		gcc*4) dwp one.dwo two.dwo -o program.dwp ;;
 		clang*) llvm-dwp one.dwo two.dwo -o program.dwp ;;
