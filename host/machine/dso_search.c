@@ -214,6 +214,11 @@ struct error *dso_search_binary(const struct dso *dso, const struct machines *ma
 
 	if (dso_is_vdso(dso))
 		return open_vdso(&search, places, ret);
+	if (!search.id.size && places->root && places->root->is_slow)
+		return error_new(
+			"%s has no build id, so the copy on the guest's disk cannot be checked. Put the "
+			"file that ran in the guest's --guestmount directory",
+			dso->path);
 	/* A file that took a deleted one's place is usable if it is the same build. */
 	bool replaceable = search.id.size && g_str_has_suffix(dso->path, deleted_ending);
 	if (!path)

@@ -68,12 +68,9 @@ void kernel_chooser_destroy(struct kernel_chooser *chooser)
 static void open_guest_files(const struct symbol_sources *sources, const struct machine *guest,
 			     struct found *found)
 {
-	struct build_id id = kernel_build_id(guest->kernel);
-
 	found->error = sources_enter_guest(sources, guest->pid, guest->vm_name, &found->root);
-	if (!found->root && sources->disks.open)
-		found->disks =
-			sources->disks.open(sources->disks.context, guest->pid, build_id_format(&id).hex);
+	if (!found->root)
+		found->disks = sources_open_disks(sources, guest->pid);
 }
 
 static struct found *found_for(struct kernel_chooser *chooser, const struct machine *machine)
@@ -210,6 +207,10 @@ static struct error *search_boot(struct found *found, const GArray *addresses, s
 	struct build_id wanted = kernel_build_id(choice->maps);
 	g_autoptr(GPtrArray) installed = NULL;
 
+	if (choice->places.root->is_slow && addresses->len < FIT_FEWEST_ADDRESSES &&
+	    !(wanted.size && (choice->maps->anchor_address || choice->maps->recorded)))
+		return error_new("%u distinct sampled addresses are too few to place a kernel from its disks",
+				 addresses->len);
 	TRY(boot_images_list(choice->places.root, &installed));
 	for (size_t i = 0, tried = 0; i < installed->len && tried < MOST_IMAGES_TRIED; i++) {
 		const struct boot_image *file = installed->pdata[i];

@@ -10,17 +10,18 @@ enum {
 struct kernel_state {
 	struct kernel_layout *layout;
 	GArray *sampled; /* struct sampled_address, or NULL. */
+	uint64_t samples;
 	struct kernel_evidence evidence;
 	bool has_high_site;
 };
 
 struct kernel_layouts {
 	const struct sites *sites;
-	const struct warnings *warnings;
+	const struct symbol_sources *sources;
 	struct kernel_chooser *chooser;
 	struct kernel_state *kernels;
 	size_t count, total_size;
-	bool has_settled_sharing;
+	bool has_all_guests;
 };
 
 static void survey_kernels(struct kernel_layouts *layouts)
@@ -36,6 +37,7 @@ static void survey_kernels(struct kernel_layouts *layouts)
 			state->sampled = g_array_new(FALSE, FALSE, sizeof(struct sampled_address));
 		struct sampled_address sampled = { site.address, site.samples };
 		g_array_append_val(state->sampled, sampled);
+		state->samples += site.samples;
 	}
 }
 
@@ -44,8 +46,7 @@ struct kernel_layouts *kernel_layouts_create(const struct sites *sites, const st
 	size_t count = sites->machines->kernels->len;
 	struct kernel_layouts *layouts = g_new(struct kernel_layouts, 1);
 
-	*layouts = (struct kernel_layouts){ sites, sources->warnings,
-					    kernel_chooser_create(sites->machines, sources),
+	*layouts = (struct kernel_layouts){ sites, sources, kernel_chooser_create(sites->machines, sources),
 					    g_new0(struct kernel_state, count), count };
 	survey_kernels(layouts);
 	return layouts;
@@ -99,7 +100,7 @@ static void lay_out(struct kernel_layouts *layouts, const struct kernel *kernel)
 	layouts->total_size += kernel_layout_size(state->layout);
 	if (!kernel_layout_problem(state->layout) && state->sampled)
 		state->evidence = kernel_evidence_weigh(state->layout, state->sampled, addresses,
-							kernel->machine, layouts->warnings);
+							kernel->machine, layouts->sources->warnings);
 }
 
 static bool is_sharing(const struct kernel_state *state)
@@ -124,12 +125,9 @@ static void settle_sharing(struct kernel_layouts *layouts)
 	const struct machines *machines = layouts->sites->machines;
 	const struct machine *first = NULL, *second = NULL;
 
-	layouts->has_settled_sharing = true;
 	for (uint32_t id = 0; id < layouts->count; id++) {
 		const struct kernel *kernel = machines_kernel(machines, id);
 		const struct kernel_state *state = &layouts->kernels[id];
-		if (!state->layout && state->sampled && !machine_is_host(kernel->machine))
-			lay_out(layouts, kernel);
 		if (is_sharing(state) && state->evidence.fits && kernel->machine != first)
 			*(first ? &second : &first) = kernel->machine;
 	}
@@ -141,15 +139,43 @@ static void settle_sharing(struct kernel_layouts *layouts)
 	}
 }
 
+static int compare_busiest_first(const void *left, const void *right, void *context)
+{
+	const struct kernel_state *kernels = context;
+	uint64_t a = kernels[(*(struct kernel *const *)left)->id].samples,
+		 b = kernels[(*(struct kernel *const *)right)->id].samples;
+
+	return (a < b) - (a > b);
+}
+
+/* The time for reading disks is limited, so the busiest guests have it first. */
+static void lay_out_guests(struct kernel_layouts *layouts)
+{
+	g_autoptr(GPtrArray) guests = g_ptr_array_new();
+
+	layouts->has_all_guests = true;
+	for (uint32_t id = 0; id < layouts->count; id++) {
+		struct kernel *kernel = machines_kernel(layouts->sites->machines, id);
+		if (!layouts->kernels[id].layout && layouts->kernels[id].sampled &&
+		    !machine_is_host(kernel->machine))
+			g_ptr_array_add(guests, kernel);
+	}
+	g_ptr_array_sort_with_data(guests, compare_busiest_first, layouts->kernels);
+	for (size_t i = 0; i < guests->len; i++)
+		lay_out(layouts, guests->pdata[i]);
+	settle_sharing(layouts);
+}
+
 struct kernel_layout *kernel_layouts_get(struct kernel_layouts *layouts, const struct kernel *kernel)
 {
 	struct kernel_state *state = &layouts->kernels[kernel->id];
 
-	if (!state->layout) {
+	if (!layouts->has_all_guests && layouts->sources->disks.open && !machine_is_host(kernel->machine))
+		lay_out_guests(layouts);
+	if (!state->layout)
 		lay_out(layouts, kernel);
-		if (is_sharing(state) && !layouts->has_settled_sharing)
-			settle_sharing(layouts);
-	}
+	if (!layouts->has_all_guests && is_sharing(state))
+		lay_out_guests(layouts);
 	return state->layout;
 }
 

@@ -6,7 +6,6 @@
 enum {
 	STEP = 2 << 20,
 	STEPS = 512,
-	FEWEST_ADDRESSES = 16,
 	MOST_ADDRESSES = 256,
 	FITTING_PERCENT = 85,
 	LONGEST_FUNCTION = 64 << 10,
@@ -46,7 +45,7 @@ enum kernel_fit kernel_fit_slide(const struct kernel_symbols *kernel, const GArr
 	SCOPED(decoder_release) struct decoder *decoder = NULL;
 	size_t fits = 0;
 
-	if (file->header.e_machine != EM_X86_64 || addresses->len < FEWEST_ADDRESSES ||
+	if (file->header.e_machine != EM_X86_64 || addresses->len < FIT_FEWEST_ADDRESSES ||
 	    !elf_file_bytes_at(file, kernel->text.start).size ||
 	    error_discard(decoder_create(EM_X86_64, &decoder)))
 		return FIT_UNKNOWN;

@@ -6,6 +6,10 @@
 
 #include "host/symbols/kernel_symbols.h"
 
+enum {
+	FIT_FEWEST_ADDRESSES = 16
+};
+
 enum kernel_fit {
 	FIT_UNKNOWN, /* There are too few samples, or the image has no x86-64 code. */
 	FIT_NONE, /* It is another build. */

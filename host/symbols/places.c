@@ -63,16 +63,30 @@ static struct error *open_in_root(const struct file_source *root, const char *pa
 	return NULL;
 }
 
-struct error *places_open(const struct binary_places *places, const char *path, const struct build_id *id,
-			  struct elf_file **ret)
+static bool is_slow(const struct binary_places *places)
+{
+	return places->root && places->root->is_slow;
+}
+
+static struct elf_file *find_copy(const struct binary_places *places, const struct build_id *id)
 {
 	static const char *const cached_kinds[] = { "elf", "vdso", "" /* An old cache links to the file. */ };
 	struct elf_file *file = NULL;
-	SCOPED(error_release) struct error *err = open_in_root(places->root, path, id, &file);
 
 	for (size_t i = 0; !file && i < G_N_ELEMENTS(cached_kinds); i++)
 		file = open_cached(places, id, cached_kinds[i]);
-	*ret = file ? file : download(places, id, false);
+	return file ? file : download(places, id, false);
+}
+
+struct error *places_open(const struct binary_places *places, const char *path, const struct build_id *id,
+			  struct elf_file **ret)
+{
+	*ret = is_slow(places) ? find_copy(places, id) : NULL;
+	if (*ret)
+		return NULL;
+	SCOPED(error_release) struct error *err = open_in_root(places->root, path, id, ret);
+	if (err && !is_slow(places))
+		*ret = find_copy(places, id);
 	return *ret ? NULL : TAKE(err);
 }
 
@@ -129,15 +143,25 @@ static struct elf_file *unpack_own_symbols(const struct elf_file *file)
 	return symbols;
 }
 
-struct elf_file *places_find_debug(const struct binary_places *places, const struct elf_file *file,
-				   const char *path)
+static struct elf_file *find_installed(const struct binary_places *places, const struct elf_file *file,
+				       const char *path)
 {
 	struct elf_file *debug = find_by_id(places, &file->build_id);
 
-	debug = debug ? debug : find_by_link(places, file, path);
+	return debug ? debug : find_by_link(places, file, path);
+}
+
+struct elf_file *places_find_debug(const struct binary_places *places, const struct elf_file *file,
+				   const char *path)
+{
+	struct elf_file *debug = is_slow(places) ? open_cached(places, &file->build_id, "debug")
+						 : find_installed(places, file, path);
+
 	if (debug || elf_has_symtab(file))
 		return debug;
 	debug = download(places, &file->build_id, true);
+	if (!debug && is_slow(places))
+		debug = find_installed(places, file, path);
 	return debug ? debug : unpack_own_symbols(file);
 }
 

@@ -17,7 +17,7 @@ struct binary_places {
 
 /*
  * Opens @path in the root. If @id is known the file must have it, and the cache and debuginfod are tried too;
- * a file with another id fails with ESTALE.
+ * a file with another id fails with ESTALE. A slow root is tried last.
  */
 struct error *places_open(const struct binary_places *places, const char *path, const struct build_id *id,
 			  struct elf_file **ret);
