@@ -92,7 +92,8 @@ static void doubt_nesting(const struct pipeline *pipeline, const struct filter *
 	const struct machines *machines = pipeline->machines;
 	g_autoptr(GHashTable) doubted = g_hash_table_new(NULL, NULL);
 
-	if (pipeline->recording->marks_nested || g_hash_table_size(machines->guest_tasks.tasks))
+	if (!has_guest_samples(&pipeline->recording->metadata.events) || pipeline->recording->marks_nested ||
+	    g_hash_table_size(machines->guest_tasks.tasks))
 		return;
 	for (uint32_t id = 0; id < machines->kernels->len; id++) {
 		const struct kernel *kernel = machines_kernel(machines, id);

@@ -137,7 +137,7 @@ set_work() {
 	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box /bare/dev; '\
 'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/bare x /box; mount --bind /dev /box/dev; echo \<0\>boxed > /dev/kmsg; cd /box; mount --move . /; exec chroot . /opt/contained"'
 	run -0 while_running "$pid" "timeout 200 sh -c 'until grep -q boxed /run/new.log; do sleep 0.5; done'; sleep 2
-		kvmprof record -g --domain new -- sh -c 'sleep 6; kill -STOP $pid'"
+		kvmprof record --domain new --disk-time 600 -- sh -c 'sleep 6; kill -STOP $pid'"
 	BUSY=''
 	lab "kill -KILL $pid"
 	contains "$output" 'starting libguestfs'
