@@ -38,6 +38,24 @@ periods_of() {
 	cat "/proc/$1/task/$1/children"
 }
 
+# usage: kills_periods PID     It succeeds once the run has told of one that it lost.
+kills_periods() {
+	local pids
+	grep -q "a period is lost: Killed" log && return
+	read -ra pids <<< "$(periods_of "$1")"
+	kill -KILL "${pids[@]}" 2> /dev/null
+	false
+}
+
+# usage: is_sampling PID     One of its periods has written more than a header.
+is_sampling() {
+	local pid
+	for pid in $(periods_of "$1"); do
+		find -L "/proc/$pid/fd" -maxdepth 1 -type f -links 0 -size +100k | grep -q . && return
+	done
+	false
+}
+
 is_complete() {
 	same "$(kvmprof info -i "$1" --format json | jq .complete)" true
 }
@@ -195,8 +213,7 @@ is_complete() {
 	for way in 'TERM ' 'INT -'; do
 		rm -rf out
 		setsid env --default-signal=INT kvmprof record -p $busy --every 1h -o out 2> log &
-		await sh -c 'for pid in $(cat /proc/$0/task/$0/children); do
-			find -L /proc/$pid/fd -maxdepth 1 -type f -links 0 -size +100k | grep -q . && exit; done; false' $!
+		await is_sampling $!
 		sleep 0.5
 		kill -s "${way% *}" -- "${way#* }$!"
 		wait $!
@@ -207,22 +224,29 @@ is_complete() {
 	done
 }
 
-@test "a killed period leaves no trace and the run goes on; a killed run's last period is saved" {
+@test "a killed period leaves no trace, and the run goes on" {
 	kvmprof record -a -B --every 1s -o out 2> log &
-	local run=$! pids
+	local run=$! status=0 file
 	# A run stops if its first period fails, and that one still lives when its file appears.
 	await has_files 2
-	read -ra pids <<< "$(periods_of $run)"
-	kill -KILL "${pids[@]}" || true
-	await grep -q "between two periods were not recorded" log
-	contains "$(cat log)" "a period is lost: Killed"
-	read -ra pids <<< "$(periods_of $run)"
-	local before file
-	before=$(files | wc -l)
-	kill -KILL $run
-	await has_files $((before + 1))
-	await sh -c 'for pid; do ! grep -qs "State:.[^Z]" /proc/$pid/status || exit 1; done' - "${pids[@]}"
+	await kills_periods $run
+	await has_logged $(($(logged | wc -l) + 2))
+	kill $run
+	wait $run || status=$?
+	same $status 1
+	contains "$(cat log)" "between two periods were not recorded"
 	while read -r file; do is_complete "$file"; done < <(files)
+}
+
+@test "a killed run's last period is saved, and the next run is not kept out" {
+	kvmprof record -a -B --every 1h -o out &
+	local run=$! period
+	await is_sampling $run
+	read -r period < <(periods_of $run; echo)
+	kill -KILL $run
+	await has_files 1
+	await sh -c '! grep -qs "State:.[^Z]" /proc/$0/status' "$period"
+	is_complete out/*
 	kvmprof record -a -B --every 1s --duration 0.1 -o out
 }
 
