@@ -52,7 +52,7 @@ const struct flag symbol_flag_table[] = {
 	{ 0 },
 };
 
-static struct file_source *open_disks(void *disks, int32_t pid, const char *boot)
+static struct file_source *open_disks(void *disks, int32_t pid)
 {
 	return disks_open(disks, pid);
 }

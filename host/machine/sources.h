@@ -8,7 +8,7 @@
 
 /* Guests' files from their disks: see guestmount/disks.h. All of the functions are set, or none. */
 struct guest_disks {
-	struct file_source *(*open)(void *context, int32_t pid, const char *boot);
+	struct file_source *(*open)(void *context, int32_t pid);
 	void *context;
 	struct error *(*open_copies)(void *context, int32_t pid, struct file_source **ret);
 	void (*add_domain)(void *context, int32_t pid, const char *uri, const char *name, const char *uuid);
@@ -59,5 +59,5 @@ struct error *sources_enter_guest(const struct symbol_sources *sources, int32_t 
 /* NULL if nothing is known of the guest's disks. It costs little: none is read until a file is wanted. */
 static inline struct file_source *sources_open_disks(const struct symbol_sources *sources, int32_t pid)
 {
-	return sources->disks.open ? sources->disks.open(sources->disks.context, pid, "") : NULL;
+	return sources->disks.open ? sources->disks.open(sources->disks.context, pid) : NULL;
 }

@@ -118,6 +118,33 @@ is_gone() {
 	await is_gone
 }
 
+@test "no disk is opened for a file that the build-id cache has" {
+	pack
+	kvmprof buildid-cache --add "$SUBJECT"
+	same "$(named --guest-disk disk.img)" '1 0'
+}
+
+@test "no disk is opened for a file with no build id, since its copy could not be checked" {
+	with_app
+	pack
+	forge guest=30 > kvmprof.data <<- END
+		inside 0
+		$(map_line 1 10 "$SUBJECT" "$BASE" '' | sed "s| u | gu |; s|$(readlink -f "$SUBJECT")|/usr/bin/app|")
+		sample 3 gu 10 10 0 $(at work)
+	END
+	same "$(named --guest-disk disk.img)" '0 0'
+	contains "$(kvmprof report --guest-disk disk.img)" '/usr/bin/app has no build id'
+}
+
+@test "no disk is opened for a kernel with too few samples to place an image" {
+	pack
+	for n in {10..24}; do echo "sample $n gk 30 30 0 0xffffffff8100${n}00"; done > samples
+	forge < samples > kvmprof.data
+	same "$(named --guest-disk disk.img)" '0 0'
+	echo 'sample 25 gk 30 30 0 0xffffffff81002500' | cat samples - | forge > kvmprof.data
+	same "$(named --guest-disk disk.img)" '0 1'
+}
+
 @test "the cache serves a file, or its absence, only until the disk changes" {
 	pack
 	same "$(named --guest-disk disk.img)" '0 1'

@@ -14,10 +14,10 @@ taints() {
 	grep -c "taint flag='custom" status.xml || true
 }
 
-@test "--domain names a 6.1 and a 6.12 guest with no flag and no taint, and takes no other VM" {
+@test "--domain names a 6.1 and a 6.12 guest from memory with no taint, and takes no other VM" {
 	local web
 	web=$(guest_pid web)
-	while_running "$NEW $OLD $web" "kvmprof record --domain new --domain \$(virsh -r domuuid old) --duration 5"
+	while_running "$NEW $OLD $web" "kvmprof record --domain new --domain \$(virsh -r domuuid old) --duration 5 --disk-time 0"
 	names_match_kallsyms new "$TRUTH/$NEW/proc/kallsyms"
 	names_match_kallsyms old "$TRUTH/$OLD/proc/kallsyms"
 	same "$(rows vm | cut -d, -f2)" new old
@@ -127,14 +127,18 @@ taints() {
 	cp "$TRUTH/$OLD/proc/kallsyms" first
 	while_running "$OLD" "kvmprof record --domain old --no-guest-memory --guest-agent --disk-time 0 -o /out/agent.data & agent=\$!
 		until kvmprof script -i /out/agent.data 2> /dev/null | grep chacha_permute > /dev/null; do sleep 1; done
-		kvmprof record --domain old & sleep 5; kill -STOP \$!; sleep 1
-		cut -d' ' -f1 /proc/uptime > /out/reset; virsh -q reset old; sleep 1; kill -CONT \$!
+		kvmprof record --domain old --disk-time 0 &
+		until kvmprof script 2> /dev/null | grep chacha_permute > /dev/null; do sleep 1; done
+		sleep 3; kill -STOP \$!; sleep 1
+		cut -d' ' -f1 /proc/uptime > /out/reset; virsh -q reset old
+		{ sleep 0.2; cut -d' ' -f1 /proc/uptime; sleep 1; cut -d' ' -f1 /proc/uptime; } | paste -sd, > /out/firmware; kill -CONT \$!
 		guest old again; cut -d' ' -f1 /proc/uptime > /out/back
 		kill -CONT $OLD; sleep 5; kill -INT \$! \$agent; wait \$!; wait \$agent"
 	names_match_kallsyms old first --time ",$(cat "$LAB/reset")" -i "$LAB/agent.data"
 	names_match_kallsyms old "$TRUTH/$OLD/proc/kallsyms" --time "$(cat "$LAB/back")," -i "$LAB/agent.data"
 	names_match_kallsyms old first --time ",$(cat "$LAB/reset")"
 	names_match_kallsyms old "$TRUTH/$OLD/proc/kallsyms" --time "$(cat "$LAB/back"),"
+	same "$(count guest-comm workload --time "$(cat "$LAB/firmware")")" 0
 	holds "$(count symbol 'load_module|__do_sys_init_module|do_syscall_64' --guest --time "$(cat "$LAB/reset"),$(cat "$LAB/back")") > 0"
 }
 

@@ -34,7 +34,7 @@ static struct file_source *local_files(bool has_files)
 			 sizeof(struct file_source));
 }
 
-static struct file_source *open_disks(void *context, int32_t pid, const char *boot)
+static struct file_source *open_disks(void *context, int32_t pid)
 {
 	g_string_append_printf(((struct fake_disks *)context)->opened, "%d ", pid);
 	return local_files(true);
