@@ -10,11 +10,11 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE
 SAMPLER := $(BUILD)/obj/sampler.bpf.o
 BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(shell $(CC) -dumpmachine)
 GENERATED := $(BUILD)/generated
-PAGE_SCRIPTS := $(addprefix host/report/page/,data.js tree.js flame.js timeline.js tables.js main.js)
+PAGE_SCRIPTS := $(addprefix host/output/page/,data.js tree.js flame.js timeline.js tables.js main.js)
 INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -DSAMPLER_OBJECT='"$(SAMPLER)"' -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
-SOURCES := $(wildcard host/*/*.c guest/*/*.c guestmount/*.c)
+SOURCES := $(shell find host guest guestmount -name '*.c' -not -name '*.bpf.c')
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/pprof.pb-c.o
 
 .PHONY: all install uninstall deb clean
@@ -27,24 +27,24 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/guest/stacks/probe.o: $(SAMPLER)
-$(BUILD)/obj/guest/stacks/probe.o: override CFLAGS += -fno-lto
-$(BUILD)/obj/host/report/page.o: $(GENERATED)/page.js host/report/page/style.css host/report/page/body.html
-$(BUILD)/obj/host/report/page.o: override CFLAGS += -fno-lto
-$(BUILD)/obj/host/report/format_pprof.o: $(GENERATED)/pprof.pb-c.c
+$(BUILD)/obj/guest/capture/bpf_sampler.o: $(SAMPLER)
+$(BUILD)/obj/guest/capture/bpf_sampler.o: override CFLAGS += -fno-lto
+$(BUILD)/obj/host/output/page/page.o: $(GENERATED)/page.js host/output/page/style.css host/output/page/body.html
+$(BUILD)/obj/host/output/page/page.o: override CFLAGS += -fno-lto
+$(BUILD)/obj/host/output/report/format_pprof.o: $(GENERATED)/pprof.pb-c.c
 
 $(GENERATED)/page.js: $(PAGE_SCRIPTS)
 	@mkdir -p $(@D)
 	cat $^ > $@
 
-$(GENERATED)/pprof.pb-c.c: host/report/pprof.proto
+$(GENERATED)/pprof.pb-c.c: host/output/report/pprof.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
 $(GENERATED)/pprof.pb-c.o: $(GENERATED)/pprof.pb-c.c
 	$(CC) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(SAMPLER): guest/stacks/bpf/sampler.bpf.c Makefile
+$(SAMPLER): guest/arch/x86_64/bpf/sampler.bpf.c Makefile
 	@mkdir -p $(@D)
 	clang $(BPF_FLAGS) $(WARNINGS) -fdebug-compilation-dir=. -MMD -MP -c -o $@ $<
 

@@ -12,27 +12,27 @@ enum {
 };
 
 struct calls {
-	struct linux_view *view;
-	struct intern sites; /* Return address to target, NO_CALL or THROUGH_POINTER. */
+	struct linux_reader *reader;
+	struct intern locations; /* Return address to target, NO_CALL or THROUGH_POINTER. */
 	struct intern links; /* (target or return address, function) to a call_link plus one. */
 	GHashTable *jumps; /* The targets of a function's jumps to others, by its start. */
 	size_t budget;
 };
 
-struct calls *calls_create(struct linux_view *view)
+struct calls *calls_create(struct linux_reader *reader)
 {
 	struct calls *calls = g_new(struct calls, 1);
 
-	*calls = (struct calls){ view, .jumps = g_hash_table_new_full(NULL, NULL, NULL,
-								      (GDestroyNotify)g_array_unref) };
-	intern_init(&calls->sites, 1, 1);
+	*calls = (struct calls){ reader, .jumps = g_hash_table_new_full(NULL, NULL, NULL,
+									(GDestroyNotify)g_array_unref) };
+	intern_init(&calls->locations, 1, 1);
 	intern_init(&calls->links, 2, 1);
 	return calls;
 }
 
 void calls_destroy(struct calls *calls)
 {
-	intern_deinit(&calls->sites);
+	intern_deinit(&calls->locations);
 	intern_deinit(&calls->links);
 	g_hash_table_unref(calls->jumps);
 	g_free(calls);
@@ -61,12 +61,12 @@ static size_t indirect_call_length(const uint8_t *code)
 
 static uint64_t read_call(struct calls *calls, uint64_t return_address)
 {
-	const struct function_index *functions = &calls->view->insides->functions;
+	const struct function_index *functions = &calls->reader->info->functions;
 	uint8_t before[LONGEST_CALL + 1] = { 0 };
 	struct kernel_function function;
 
 	if (!function_index_find(functions, return_address - 1, &function) ||
-	    !linux_view_read(calls->view, return_address - LONGEST_CALL, before, LONGEST_CALL))
+	    !linux_reader_read(calls->reader, return_address - LONGEST_CALL, before, LONGEST_CALL))
 		return NO_CALL;
 	uint64_t target = relative_target(return_address, before + LONGEST_CALL - 4);
 	if (before[LONGEST_CALL - 5] == 0xe8 && function_index_find(functions, target, &function)) {
@@ -100,7 +100,7 @@ static uint64_t jump_at(const struct calls *calls, const struct kernel_function 
 		target = address + 2 + (uint64_t)(int8_t)code[1];
 	else
 		return NO_CALL;
-	if (!function_index_find(&calls->view->insides->functions, target, &to) || to.start == from->start)
+	if (!function_index_find(&calls->reader->info->functions, target, &to) || to.start == from->start)
 		return NO_CALL;
 	if (to.kind == FUNCTION_RELAY && code[0] != 0xeb)
 		return THROUGH_POINTER;
@@ -116,11 +116,11 @@ static const GArray *jumps_of(struct calls *calls, uint64_t start)
 		return targets;
 	targets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_hash_table_insert(calls->jumps, GSIZE_TO_POINTER(start), targets);
-	if (!function_index_find(&calls->view->insides->functions, start, &function))
+	if (!function_index_find(&calls->reader->info->functions, start, &function))
 		return targets;
 	size_t size = function.start == start ? function.end - start : 0;
 	g_autofree uint8_t *code = g_malloc0(size + LONGEST_CALL);
-	linux_view_read(calls->view, start, code, size);
+	linux_reader_read(calls->reader, start, code, size);
 	for (size_t at = 0; at < size; at++) {
 		uint64_t target = jump_at(calls, &function, code + at, start + at);
 		if (target != NO_CALL &&
@@ -156,11 +156,11 @@ static enum call_link link_by_pointer(struct calls *calls, uint64_t return_addre
 {
 	struct kernel_function caller;
 
-	if (!function_index_find(&calls->view->insides->functions, return_address - 1, &caller))
+	if (!function_index_find(&calls->reader->info->functions, return_address - 1, &caller))
 		return LINK_NONE;
 	size_t size = caller.end - caller.start;
 	g_autofree uint8_t *code = g_malloc0(size + LONGEST_CALL);
-	linux_view_read(calls->view, caller.start, code, size);
+	linux_reader_read(calls->reader, caller.start, code, size);
 	for (size_t at = 0; at < size; at++) {
 		if (code[at] == 0xe8 && reach(calls, relative_target(caller.start + at + 5, code + at + 1),
 					      callee, 1) == LINK_FIRM)
@@ -171,9 +171,10 @@ static enum call_link link_by_pointer(struct calls *calls, uint64_t return_addre
 
 enum call_link calls_link(struct calls *calls, uint64_t return_address, const struct kernel_function *callee)
 {
-	if (return_address < KERNEL_IMAGE_AREA || calls->sites.count + calls->links.count > MAX_REMEMBERED)
+	if (return_address < KERNEL_IMAGE_AREA ||
+	    calls->locations.count + calls->links.count > MAX_REMEMBERED)
 		return LINK_NONE;
-	uint64_t *target = intern_value(&calls->sites, intern_add(&calls->sites, &return_address));
+	uint64_t *target = intern_value(&calls->locations, intern_add(&calls->locations, &return_address));
 	*target = *target ? *target : read_call(calls, return_address);
 	if (*target == NO_CALL || *target == callee->start)
 		return *target == NO_CALL ? LINK_NONE : LINK_FIRM;

@@ -2,7 +2,7 @@
  * by the guest kernel's own code. */
 #pragma once
 
-#include "guest/linux/view.h"
+#include "guest/linux/reader.h"
 
 enum call_link {
 	LINK_NONE,
@@ -13,7 +13,7 @@ enum call_link {
 /* Remembers what it has read. It borrows the view. */
 struct calls;
 
-struct calls *calls_create(struct linux_view *view);
+struct calls *calls_create(struct linux_reader *reader);
 void calls_destroy(struct calls *calls);
 DEFINE_RELEASE(calls)
 

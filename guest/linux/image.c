@@ -1,6 +1,6 @@
 #include "guest/linux/image.h"
 
-#include "host/symbols/kallsyms_tables.h"
+#include "host/symbols/kernel/kallsyms_tables.h"
 
 #include <string.h>
 

@@ -115,7 +115,7 @@ static struct error *read_modules(struct linux_guest *guest, GString *kallsyms)
 }
 
 struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warnings *warnings,
-				   struct file_source **ret, struct linux_insides **ret_insides)
+				   struct file_source **ret, struct linux_kernel_info **ret_kernel_info)
 {
 	SCOPED(linux_image_release) struct linux_image *image = TAKE(guest->image);
 
@@ -127,9 +127,10 @@ struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warni
 	if (err)
 		warnings_add(warnings, "modules will lack names: %s", error_message(err));
 	image->modules_gva = guest->modules_gva;
-	if (ret_insides)
-		warnings_take(warnings, error_wrap(linux_insides_create(&guest->space, image, ret_insides),
-						   "its samples will have no stacks or processes"));
+	if (ret_kernel_info)
+		warnings_take(warnings,
+			      error_wrap(linux_kernel_info_create(&guest->space, image, ret_kernel_info),
+					 "its samples will have no stacks or processes"));
 	*ret = snapshot_create(LINUX_GUEST_LABEL);
 	snapshot_add(*ret, "/proc/kallsyms", g_string_free_to_bytes(TAKE(image->kallsyms)));
 	snapshot_add(*ret, "/proc/modules", g_bytes_new(guest->modules->str, guest->modules->len));

@@ -2,7 +2,7 @@
  * show. */
 #pragma once
 
-#include "guest/linux/insides.h"
+#include "guest/linux/kernel_info.h"
 #include "guest/linux/resets.h"
 #include "host/base/file_source.h"
 #include "host/base/warnings.h"
@@ -19,9 +19,9 @@ void linux_guest_destroy(struct linux_guest *guest);
 DEFINE_RELEASE(linux_guest)
 
 /* proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. Trouble with the modules is a warning, as
- * is trouble with the insides, which are made only if @ret_insides is not NULL. */
+ * is trouble with the insides, which are made only if @ret_kernel_info is not NULL. */
 struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warnings *warnings,
-				   struct file_source **ret, struct linux_insides **ret_insides);
+				   struct file_source **ret, struct linux_kernel_info **ret_kernel_info);
 
 enum linux_change {
 	LINUX_RUNS, /* Its clock has moved, and its modules are those of the last snapshot. */

@@ -1,7 +1,7 @@
 #include "guest/linux/modules.h"
 
 #include "host/base/cursor.h"
-#include "host/symbols/kallsyms_tables.h"
+#include "host/symbols/kernel/kallsyms_tables.h"
 
 #include <elf.h>
 #include <inttypes.h>

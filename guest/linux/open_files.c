@@ -10,14 +10,14 @@ enum {
 	MAX_FILE_SIZE = 256 << 20,
 };
 
-bool open_file_identify(struct linux_view *view, uint64_t file_gva, struct open_file *ret)
+bool open_file_identify(struct linux_reader *reader, uint64_t file_gva, struct open_file *ret)
 {
-	const struct process_offsets *at = &view->insides->process;
+	const struct process_offsets *at = &reader->info->process;
 	struct linux_object inode;
 
-	ret->inode_gva = linux_view_word(view, file_gva + at->file_inode);
-	if (!linux_view_object(view, ret->inode_gva,
-			       MAX(MAX(at->inode_number, at->inode_size), at->inode_mtime), &inode))
+	ret->inode_gva = linux_reader_word(reader, file_gva + at->file_inode);
+	if (!linux_reader_object(reader, ret->inode_gva,
+				 MAX(MAX(at->inode_number, at->inode_size), at->inode_mtime), &inode))
 		return false;
 	ret->inode = linux_object_word(&inode, at->inode_number);
 	ret->size = linux_object_word(&inode, at->inode_size);
@@ -25,14 +25,14 @@ bool open_file_identify(struct linux_view *view, uint64_t file_gva, struct open_
 	return true;
 }
 
-static bool prepend_name(struct linux_view *view, const struct linux_object *entry, GString *path)
+static bool prepend_name(struct linux_reader *reader, const struct linux_object *entry, GString *path)
 {
-	const struct process_offsets *at = &view->insides->process;
+	const struct process_offsets *at = &reader->info->process;
 	uint32_t size = (uint32_t)linux_object_word(entry, at->entry_name_size);
 	char name[LONGEST_NAME + 2] = "/";
 
 	if (!size || size > LONGEST_NAME ||
-	    !linux_view_read(view, linux_object_word(entry, at->entry_name), name + 1, size) ||
+	    !linux_reader_read(reader, linux_object_word(entry, at->entry_name), name + 1, size) ||
 	    strlen(name + 1) != size)
 		return false;
 	g_string_prepend(path, name + (name[1] == '/'));
@@ -40,29 +40,29 @@ static bool prepend_name(struct linux_view *view, const struct linux_object *ent
 }
 
 /* Climbs the directory entries and, at the root of each mount, to where that is mounted. @mount may be 0. */
-static char *climb(struct linux_view *view, uint64_t mount, uint64_t entry)
+static char *climb(struct linux_reader *reader, uint64_t mount, uint64_t entry)
 {
-	const struct process_offsets *at = &view->insides->process;
+	const struct process_offsets *at = &reader->info->process;
 	uint32_t last = MAX(at->entry_parent, MAX(at->entry_name, at->entry_name_size));
-	uint64_t root = linux_view_word(view, mount + at->mount_root);
+	uint64_t root = linux_reader_word(reader, mount + at->mount_root);
 	g_autoptr(GString) path = g_string_new(NULL);
 	struct linux_object object;
 
 	for (int step = 0; step < MAX_PATH_STEPS && path->len < PATH_MAX; step++) {
 		if (entry == root) {
-			uint64_t outer = linux_view_word(view, mount + at->mount_parent);
+			uint64_t outer = linux_reader_word(reader, mount + at->mount_parent);
 			if (outer == mount)
 				return path->len ? g_string_free(TAKE(path), FALSE) : NULL;
-			entry = linux_view_word(view, mount + at->mount_point);
+			entry = linux_reader_word(reader, mount + at->mount_point);
 			mount = outer;
-			root = linux_view_word(view, mount + at->mount_root);
+			root = linux_reader_word(reader, mount + at->mount_root);
 			continue;
 		}
-		if (!linux_view_object(view, entry, last, &object))
+		if (!linux_reader_object(reader, entry, last, &object))
 			return NULL;
 		uint64_t parent = linux_object_word(&object, at->entry_parent);
 		/* A file with no directory, such as a memfd, is its own parent. */
-		if ((parent != entry || !path->len) && !prepend_name(view, &object, path))
+		if ((parent != entry || !path->len) && !prepend_name(reader, &object, path))
 			return NULL;
 		if (parent == entry)
 			return g_string_free(TAKE(path), FALSE);
@@ -71,38 +71,38 @@ static char *climb(struct linux_view *view, uint64_t mount, uint64_t entry)
 	return NULL;
 }
 
-char *open_file_path(struct linux_view *view, uint64_t file_gva)
+char *open_file_path(struct linux_reader *reader, uint64_t file_gva)
 {
-	const struct process_offsets *at = &view->insides->process;
+	const struct process_offsets *at = &reader->info->process;
 
-	return climb(view, linux_view_word(view, file_gva + at->file_mount) - at->mount_inner,
-		     linux_view_word(view, file_gva + at->file_entry));
+	return climb(reader, linux_reader_word(reader, file_gva + at->file_mount) - at->mount_inner,
+		     linux_reader_word(reader, file_gva + at->file_entry));
 }
 
-void open_file_add_disk_paths(struct linux_view *view, const struct open_file *file, GPtrArray *paths)
+void open_file_add_disk_paths(struct linux_reader *reader, const struct open_file *file, GPtrArray *paths)
 {
-	const struct process_offsets *at = &view->insides->process;
-	uint64_t entry = linux_view_word(view, file->inode_gva + at->inode_entries) - at->entry_alias;
-	uint64_t system = linux_view_word(view, file->inode_gva + at->inode_system);
+	const struct process_offsets *at = &reader->info->process;
+	uint64_t entry = linux_reader_word(reader, file->inode_gva + at->inode_entries) - at->entry_alias;
+	uint64_t system = linux_reader_word(reader, file->inode_gva + at->inode_system);
 	uint64_t mounts[] = { 0, 0 };
 
 	if (at->system_mounts != NO_OFFSET && at->mount_sibling != NO_OFFSET)
-		mounts[0] = linux_view_word(view, system + at->system_mounts) - at->mount_sibling;
+		mounts[0] = linux_reader_word(reader, system + at->system_mounts) - at->mount_sibling;
 	for (size_t i = 0; i < G_N_ELEMENTS(mounts); i++) {
-		g_autofree char *path = climb(view, mounts[i], entry);
+		g_autofree char *path = climb(reader, mounts[i], entry);
 		if (path && !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
 			g_ptr_array_add(paths, TAKE(path));
 	}
 }
 
-struct build_id open_file_build_id(struct linux_view *view, const struct open_file *file)
+struct build_id open_file_build_id(struct linux_reader *reader, const struct open_file *file)
 {
 	uint8_t page[GUEST_PAGE];
 	struct build_id id = { 0 };
 	Elf64_Ehdr header;
 	Elf64_Phdr segment;
 
-	if (!page_cache_read(view, file->inode_gva, page, sizeof(page)) ||
+	if (!page_cache_read(reader, file->inode_gva, page, sizeof(page)) ||
 	    memcmp(page, ELFMAG, SELFMAG) != 0 || page[EI_CLASS] != ELFCLASS64)
 		return id;
 	memcpy(&header, page, sizeof(header));
@@ -117,36 +117,36 @@ struct build_id open_file_build_id(struct linux_view *view, const struct open_fi
 	return id;
 }
 
-static bool is_unchanged(struct linux_view *view, const struct open_file *file)
+static bool is_unchanged(struct linux_reader *reader, const struct open_file *file)
 {
-	const struct process_offsets *at = &view->insides->process;
+	const struct process_offsets *at = &reader->info->process;
 
-	return linux_view_word(view, file->inode_gva + at->inode_number) == file->inode &&
-	       linux_view_word(view, file->inode_gva + at->inode_size) == file->size &&
-	       linux_view_word(view, file->inode_gva + at->inode_mtime) == file->mtime_sec;
+	return linux_reader_word(reader, file->inode_gva + at->inode_number) == file->inode &&
+	       linux_reader_word(reader, file->inode_gva + at->inode_size) == file->size &&
+	       linux_reader_word(reader, file->inode_gva + at->inode_mtime) == file->mtime_sec;
 }
 
-GBytes *open_file_read(struct linux_view *view, const struct open_file *file)
+GBytes *open_file_read(struct linux_reader *reader, const struct open_file *file)
 {
-	if (!file->size || file->size > MAX_FILE_SIZE || !is_unchanged(view, file))
+	if (!file->size || file->size > MAX_FILE_SIZE || !is_unchanged(reader, file))
 		return NULL;
 	g_autofree uint8_t *bytes = g_malloc(file->size);
-	if (!page_cache_read(view, file->inode_gva, bytes, file->size) || !is_unchanged(view, file))
+	if (!page_cache_read(reader, file->inode_gva, bytes, file->size) || !is_unchanged(reader, file))
 		return NULL;
 	return g_bytes_new_take(TAKE(bytes), file->size);
 }
 
-GArray *open_file_digest(struct linux_view *view, const struct open_file *file)
+GArray *open_file_digest(struct linux_reader *reader, const struct open_file *file)
 {
 	GArray *digests = page_digests_create();
 	uint8_t page[GUEST_PAGE];
 
 	for (uint64_t offset = 0; offset < MIN(file->size, MAX_FILE_SIZE); offset += GUEST_PAGE) {
 		size_t size = MIN(file->size - offset, GUEST_PAGE);
-		if (page_cache_read_page(view, file->inode_gva, offset / GUEST_PAGE, page, size))
+		if (page_cache_read_page(reader, file->inode_gva, offset / GUEST_PAGE, page, size))
 			page_digests_add(digests, offset, page, size);
 	}
-	if (!is_unchanged(view, file))
+	if (!is_unchanged(reader, file))
 		g_array_set_size(digests, 0);
 	return digests;
 }

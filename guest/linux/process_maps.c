@@ -15,27 +15,27 @@ enum {
 };
 
 struct walk {
-	struct linux_view *view;
+	struct linux_reader *reader;
 	uint64_t mm_gva, vdso;
 	uint64_t last_end;
 	size_t reads;
 	GArray *areas;
 };
 
-bool process_maps_are_live(struct linux_view *view, uint64_t mm_gva, uint64_t id)
+bool process_maps_are_live(struct linux_reader *reader, uint64_t mm_gva, uint64_t id)
 {
-	return (uint32_t)linux_view_word(view, mm_gva + view->insides->process.mm_users) &&
-	       linux_view_word(view, mm_gva + view->insides->task.mm_id) == id;
+	return (uint32_t)linux_reader_word(reader, mm_gva + reader->info->process.mm_users) &&
+	       linux_reader_word(reader, mm_gva + reader->info->task.mm_ctx_id) == id;
 }
 
 static bool add_area(struct walk *walk, uint64_t gva)
 {
-	const struct process_offsets *at = &walk->view->insides->process;
+	const struct process_offsets *at = &walk->reader->info->process;
 	uint32_t last = MAX(MAX(MAX(at->area_start, at->area_end), MAX(at->area_mm, at->area_flags)),
 			    MAX(at->area_page, at->area_file));
 	struct linux_object object;
 
-	if (++walk->reads > MAX_READS || !linux_view_object(walk->view, gva, last, &object))
+	if (++walk->reads > MAX_READS || !linux_reader_object(walk->reader, gva, last, &object))
 		return false;
 	struct code_area area = { linux_object_word(&object, at->area_start),
 				  linux_object_word(&object, at->area_end),
@@ -58,7 +58,7 @@ static bool walk_node(struct walk *walk, uint64_t pointer, uint64_t node_last, i
 	size_t count = type == NODE_BRANCH_WITH_GAPS ? SLOTS_WITH_GAPS : SLOTS;
 
 	if (depth == MAX_TREE_DEPTH || !type || type > NODE_BRANCH_WITH_GAPS || ++walk->reads > MAX_READS ||
-	    !linux_view_read(walk->view, pointer & ~0xffULL, words, sizeof(words)))
+	    !linux_reader_read(walk->reader, pointer & ~0xffULL, words, sizeof(words)))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t last = i + 1 < count && (words[1 + i] || !i) ? words[1 + i] : node_last,
@@ -72,15 +72,16 @@ static bool walk_node(struct walk *walk, uint64_t pointer, uint64_t node_last, i
 	return true;
 }
 
-bool process_maps_read(struct linux_view *view, uint64_t mm_gva, GArray *areas)
+bool process_maps_read(struct linux_reader *reader, uint64_t mm_gva, GArray *areas)
 {
-	const struct process_offsets *at = &view->insides->process;
-	struct walk walk = { view, mm_gva, linux_view_word(view, mm_gva + at->mm_vdso), .areas = areas };
+	const struct process_offsets *at = &reader->info->process;
+	struct walk walk = { reader, mm_gva, linux_reader_word(reader, mm_gva + at->mm_vdso),
+			     .areas = areas };
 
 	if (at->mm_tree != NO_OFFSET)
-		return walk_node(&walk, linux_view_word(view, mm_gva + at->mm_tree), UINT64_MAX, 0);
-	for (uint64_t gva = linux_view_word(view, mm_gva + at->mm_list); gva;
-	     gva = linux_view_word(view, gva + at->area_next)) {
+		return walk_node(&walk, linux_reader_word(reader, mm_gva + at->mm_tree), UINT64_MAX, 0);
+	for (uint64_t gva = linux_reader_word(reader, mm_gva + at->mm_list); gva;
+	     gva = linux_reader_word(reader, gva + at->area_next)) {
 		if (!add_area(&walk, gva))
 			return false;
 	}

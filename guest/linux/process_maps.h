@@ -1,7 +1,7 @@
 /* A Linux guest process's executable maps, read while the guest runs and may be changing them. */
 #pragma once
 
-#include "guest/linux/view.h"
+#include "guest/linux/reader.h"
 
 struct code_area {
 	uint64_t start, end, file_off;
@@ -10,7 +10,7 @@ struct code_area {
 };
 
 /* Whether the struct mm_struct at @mm_gva is still in use, and is still the one with this unique @id. */
-bool process_maps_are_live(struct linux_view *view, uint64_t mm_gva, uint64_t id);
+bool process_maps_are_live(struct linux_reader *reader, uint64_t mm_gva, uint64_t id);
 
 /* Appends them to @areas, ascending. Fails if what was read does not hang together. */
-bool process_maps_read(struct linux_view *view, uint64_t mm_gva, GArray *areas);
+bool process_maps_read(struct linux_reader *reader, uint64_t mm_gva, GArray *areas);

@@ -1,7 +1,7 @@
 #include "guest/linux/programs.h"
 
 #include "guest/memory/paging.h"
-#include "host/symbols/kallsyms_tables.h"
+#include "host/symbols/kernel/kallsyms_tables.h"
 
 enum {
 	MAX_PROGRAMS = 4096,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guest/linux/image.h"
-#include "host/machine/made_code.h"
+#include "host/machine/ksymbols.h"
 
 struct program_list {
 	uint64_t head_gva; /* 0 if the kernel has no such list, or does not describe it. */

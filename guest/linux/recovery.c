@@ -87,11 +87,11 @@ static void try_stack(struct search *search, uint64_t top)
 {
 	const struct stack_memory *memory = search->job->stack.memory;
 
-	for (const struct stack_piece *piece = memory->pieces; piece < memory->pieces + memory->count;
-	     piece++) {
-		if (piece->address + piece->size != top)
+	for (const struct stack_segment *segment = memory->segments;
+	     segment < memory->segments + memory->count; segment++) {
+		if (segment->address + segment->size != top)
 			continue;
-		for (uint64_t sp = piece->address; sp < top && search->count < MAX_CANDIDATES; sp += 8)
+		for (uint64_t sp = segment->address; sp < top && search->count < MAX_CANDIDATES; sp += 8)
 			try_place(search, sp);
 	}
 }

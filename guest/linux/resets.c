@@ -1,7 +1,7 @@
 #include "guest/linux/resets.h"
 
 #include "host/base/clock.h"
-#include "host/machine/sites.h"
+#include "host/machine/locations.h"
 
 /* Real mode and the BIOS lie below it. Linux's programs do not. */
 #define FIRMWARE_END (1 << 20)

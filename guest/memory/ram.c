@@ -1,6 +1,6 @@
 #include "guest/memory/ram.h"
 
-#include "host/record/procfs.h"
+#include "host/system/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

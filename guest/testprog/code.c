@@ -1,7 +1,7 @@
 #include "guest/testprog/code.h"
 
 #include "host/base/io.h"
-#include "host/record/procfs.h"
+#include "host/system/procfs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -105,7 +105,7 @@ static struct binary *open_binary(const struct hypervisor *hypervisor, const str
 		file = open_elf(strchr(map->file, '/'));
 	if (!file || (map->build_id.size && !build_id_matches(&map->build_id, &file->build_id)))
 		return NULL;
-	return binary_create(TAKE(file), &(struct binary_places){ 0 }, NULL);
+	return binary_create(TAKE(file), &(struct search_path){ 0 }, NULL);
 }
 
 static const struct binary *binary_of(const struct hypervisor *hypervisor, const struct code_map *map)

@@ -10,17 +10,18 @@ struct evidence {
 	bool has_kernel;
 };
 
-static void weigh(const struct sites *sites, const struct site *site, struct evidence *evidence)
+static void weigh(const struct locations *locations, const struct location *location,
+		  struct evidence *evidence)
 {
-	const struct dso *dso = dsos_at(&sites->machines->dsos, site->dso);
+	const struct dso *dso = dsos_at(&locations->machines->dsos, location->dso);
 
-	evidence->samples += site->samples;
+	evidence->samples += location->samples;
 	if (dso->kind == DSO_FILE && machine_is_host(dso->machine))
-		evidence->in_program += site->samples;
-	if (address_is_high(site->address))
-		evidence->high += site->samples;
-	evidence->has_kernel |=
-		site->kernel->recorded || site->kernel->text_end || address_is_in_image_area(site->address);
+		evidence->in_program += location->samples;
+	if (address_is_high(location->address))
+		evidence->high += location->samples;
+	evidence->has_kernel |= location->kernel->recorded || location->kernel->text_end ||
+				address_is_in_image_area(location->address);
 }
 
 /*
@@ -42,15 +43,15 @@ static bool has_kallsyms(const struct symbol_sources *sources, const struct mach
 	       !error_discard(root->methods->open(root, "/proc/kallsyms", &fd));
 }
 
-void testprog_recognise(const struct sites *sites, const struct symbol_sources *sources, bool forced)
+void testprog_recognise(const struct locations *locations, const struct symbol_sources *sources, bool forced)
 {
-	const GPtrArray *machines = sites->machines->all;
+	const GPtrArray *machines = locations->machines->all;
 	g_autofree struct evidence *evidence = g_new0(struct evidence, machines->len);
 
-	for (uint32_t id = 0; id < sites->table.count; id++) {
-		struct site site = sites_at(sites, id);
-		if (space_is_guest(site.space) && site.space != SPACE_MARK)
-			weigh(sites, &site, &evidence[site.kernel->machine->id]);
+	for (uint32_t id = 0; id < locations->table.count; id++) {
+		struct location location = locations_at(locations, id);
+		if (space_is_guest(location.space) && location.space != SPACE_MARK)
+			weigh(locations, &location, &evidence[location.kernel->machine->id]);
 	}
 	for (size_t id = 0; id < machines->len; id++) {
 		struct machine *machine = machines->pdata[id];

@@ -1,11 +1,11 @@
 /* Tells the guests that run their hypervisor's own code from those with an operating system. */
 #pragma once
 
-#include "host/machine/sites.h"
-#include "host/machine/sources.h"
+#include "host/machine/locations.h"
+#include "host/names/sources.h"
 
 /*
  * Sets is_test_program on each such guest, once all samples are in. With @forced (--guest-code) it is enough
  * that a guest shows no sign of a kernel.
  */
-void testprog_recognise(const struct sites *sites, const struct symbol_sources *sources, bool forced);
+void testprog_recognise(const struct locations *locations, const struct symbol_sources *sources, bool forced);

@@ -1,16 +1,16 @@
 #include "host/cli/analysis.h"
 
 #include "guest/testprog/recognise.h"
+#include "host/analysis/caveats.h"
+#include "host/analysis/overview.h"
 #include "host/base/io.h"
 #include "host/base/text.h"
+#include "host/cli/flags/output_flags.h"
 #include "host/cli/messages.h"
-#include "host/cli/output_flags.h"
 #include "host/cli/terminal.h"
-#include "host/perfdata/directory.h"
-#include "host/record/procfs.h"
-#include "host/report/caveats.h"
-#include "host/report/overview.h"
-#include "host/report/perf_header.h"
+#include "host/output/report/perf_header.h"
+#include "host/perfdata/reading/directory.h"
+#include "host/system/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +18,7 @@
 #include <sys/stat.h>
 
 enum {
-	MOST_GAP_WARNINGS = 20
+	MOST_UNRESOLVED_WARNINGS = 20
 };
 
 #define AT(field) offsetof(struct analysis, field)
@@ -230,7 +230,7 @@ struct error *analysis_run(struct analysis *analysis, struct pipeline_options op
 	struct progress_line line = { "reading", analysis->input, g_get_monotonic_time() };
 	options.progress = progress_on_terminal(&line);
 	TRY(pipeline_run(analysis->pipeline, &options, &warnings_to_stderr, sink, context));
-	testprog_recognise(&analysis->pipeline->sites, sources, analysis->symbols.guest_code);
+	testprog_recognise(&analysis->pipeline->locations, sources, analysis->symbols.guest_code);
 	pipeline_name(analysis->pipeline);
 	return NULL;
 }
@@ -267,14 +267,14 @@ static bool recording_has_file(const char *recording, const struct stat *file)
 {
 	g_autofree char *header = directory_header_path(recording),
 			*directory = directory_of_recording(recording);
-	g_autoptr(GPtrArray) parts = NULL;
+	g_autoptr(GPtrArray) inputs = NULL;
 	bool found = is_the_file(header, file);
 
 	if (directory)
-		error_destroy(directory_list_parts(directory, &parts));
-	for (size_t i = 0; parts && i < parts->len; i++) {
-		g_autofree char *part = g_build_filename(directory, parts->pdata[i], NULL);
-		found |= is_the_file(part, file);
+		error_destroy(directory_list_parts(directory, &inputs));
+	for (size_t i = 0; inputs && i < inputs->len; i++) {
+		g_autofree char *input = g_build_filename(directory, inputs->pdata[i], NULL);
+		found |= is_the_file(input, file);
 	}
 	return found;
 }
@@ -323,7 +323,7 @@ struct error *analysis_write_headers(struct analysis *analysis)
 	return analysis_close_output(analysis, out);
 }
 
-void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps)
+void analysis_warn_of_unresolved(const struct analysis *analysis, const GArray *unresolved)
 {
 	uint64_t lost = 0;
 
@@ -337,14 +337,17 @@ void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps)
 			     &warnings_to_stderr);
 	if (analysis->quiet)
 		return;
-	size_t shown = analysis->symbols.verbose ? gaps->len : MIN(gaps->len, MOST_GAP_WARNINGS);
+	size_t shown =
+		analysis->symbols.verbose ? unresolved->len : MIN(unresolved->len, MOST_UNRESOLVED_WARNINGS);
 
 	for (size_t i = 0; i < shown; i++) {
-		const struct gap *gap = &g_array_index(gaps, struct gap, i);
-		warnings_add(&warnings_to_stderr, "%" PRIu64 " unnamed sample%s: %s", gap->samples,
-			     text_plural(gap->samples), gap->reason);
+		const struct unresolved_count *unresolved_reason =
+			&g_array_index(unresolved, struct unresolved_count, i);
+		warnings_add(&warnings_to_stderr, "%" PRIu64 " unnamed sample%s: %s",
+			     unresolved_reason->samples, text_plural(unresolved_reason->samples),
+			     unresolved_reason->reason);
 	}
-	if (shown < gaps->len)
+	if (shown < unresolved->len)
 		warnings_add(&warnings_to_stderr, "-v lists %zu more reasons for unnamed samples",
-			     gaps->len - shown);
+			     unresolved->len - shown);
 }

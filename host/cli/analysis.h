@@ -2,11 +2,11 @@
  * output. */
 #pragma once
 
+#include "host/analysis/filter.h"
 #include "host/base/output_file.h"
 #include "host/cli/default_input.h"
-#include "host/cli/symbol_flags.h"
-#include "host/cli/time_range.h"
-#include "host/report/filter.h"
+#include "host/cli/flags/symbol_flags.h"
+#include "host/cli/flags/time_range.h"
 
 #include <stdio.h>
 
@@ -68,4 +68,4 @@ bool analysis_writes_to_terminal(const struct analysis *analysis);
 size_t analysis_columns(const struct analysis *analysis, FILE *out);
 
 /* For outputs that have no place to say why samples are unnamed, or that some were lost. */
-void analysis_warn_of_gaps(const struct analysis *analysis, const GArray *gaps);
+void analysis_warn_of_unresolved(const struct analysis *analysis, const GArray *unresolved);

@@ -2,9 +2,9 @@
 
 #include "guestmount/domains.h"
 #include "host/base/text.h"
-#include "host/cli/output_flags.h"
-#include "host/report/perf_fields.h"
-#include "host/report/script_fields.h"
+#include "host/cli/flags/output_flags.h"
+#include "host/output/report/perf_fields.h"
+#include "host/output/script/script_fields.h"
 
 #include <string.h>
 

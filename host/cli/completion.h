@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "host/cli/flags.h"
+#include "host/cli/flags/flags.h"
 
 #define COMPLETE_FLAG "--complete"
 

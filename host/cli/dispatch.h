@@ -1,7 +1,7 @@
 /* A word that chooses among commands: the first of a command line, or the one after "stat". */
 #pragma once
 
-#include "host/cli/leading_flags.h"
+#include "host/cli/flags/leading_flags.h"
 
 struct command {
 	const char *name, *help;

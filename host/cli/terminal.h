@@ -1,7 +1,7 @@
 /* What happens only on a terminal: a pager, colour and a line of progress. */
 #pragma once
 
-#include "host/report/pipeline.h"
+#include "host/analysis/pipeline.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 
 static void vcpu_destroy(void *pointer)
 {
-	g_array_unref(((struct vcpu *)pointer)->time.rivals);
+	g_array_unref(((struct vcpu *)pointer)->time.preemptors);
 	g_free(((struct vcpu *)pointer)->binned_ns);
 	g_free(pointer);
 }
@@ -39,7 +39,7 @@ static void take_wait(void *context, void *owner, enum wait_cause cause, uint64_
 
 struct exits *exits_create(const struct recording *recording, struct stacks *stacks)
 {
-	struct machines *machines = stacks->sites->machines;
+	struct machines *machines = stacks->locations->machines;
 	struct traces traces;
 
 	if (!recording->metadata.tracing_data)
@@ -56,7 +56,7 @@ struct exits *exits_create(const struct recording *recording, struct stacks *sta
 					     !g_strcmp0(recording->metadata.arch, "arm64") };
 	quotas_init(&exits->quotas, machines->strings, (struct wait_sink){ take_wait, exits });
 	causes_init(&exits->context.causes, machines->strings);
-	blind_spots_init(&exits->context.spots, &recording->losses);
+	lost_intervals_init(&exits->context.spots, &recording->losses);
 	schedule_init(&exits->schedule, &machines->host->threads, &exits->context.spots, &exits->quotas,
 		      traces.has[TRACE_WAKE]);
 	return exits;
@@ -67,7 +67,7 @@ void exits_destroy(struct exits *exits)
 	schedule_deinit(&exits->schedule);
 	quotas_deinit(&exits->quotas);
 	g_ptr_array_unref(exits->vcpus);
-	blind_spots_deinit(&exits->context.spots);
+	lost_intervals_deinit(&exits->context.spots);
 	causes_deinit(&exits->context.causes);
 	traces_deinit(&exits->context.traces);
 	g_free(exits);
@@ -80,18 +80,18 @@ void exits_begin(struct exits *exits, const struct exit_sink *sink, uint64_t sta
 	exits->end_ns = MAX(start_ns, end_ns);
 }
 
-static struct vcpu *vcpu_of(struct exits *exits, struct runner *runner, struct thread *thread,
+static struct vcpu *vcpu_of(struct exits *exits, struct sched_task *sched_task, struct thread *thread,
 			    uint64_t now_ns)
 {
-	if (!runner->owner) {
+	if (!sched_task->owner) {
 		struct vcpu *vcpu = g_new0(struct vcpu, 1);
-		vcpu->time.rivals = g_array_new(FALSE, FALSE, sizeof(struct rival));
-		machines_guest_of(exits->context.stacks->sites->machines, thread->process);
-		schedule_watch(&exits->schedule, runner, vcpu->time.rivals, vcpu, now_ns);
+		vcpu->time.preemptors = g_array_new(FALSE, FALSE, sizeof(struct preemptor));
+		machines_guest_of(exits->context.stacks->locations->machines, thread->process);
+		schedule_watch(&exits->schedule, sched_task, vcpu->time.preemptors, vcpu, now_ns);
 		g_ptr_array_add(exits->vcpus, vcpu);
 	}
-	((struct vcpu *)runner->owner)->time.thread = thread;
-	return runner->owner;
+	((struct vcpu *)sched_task->owner)->time.thread = thread;
+	return sched_task->owner;
 }
 
 /* The time that a vCPU has gained ends now. Between two of KVM's events a thread runs, sleeps and then waits
@@ -114,18 +114,18 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 {
 	const struct record *record = trace.record;
 	struct thread *thread = threads_get(exits->schedule.threads, record->pid, record->tid, record->cpu);
-	struct runner *runner = schedule_runner(&exits->schedule, record->tid);
-	struct vcpu *vcpu = vcpu_of(exits, runner, thread, now_ns);
+	struct sched_task *sched_task = schedule_sched_task(&exits->schedule, record->tid);
+	struct vcpu *vcpu = vcpu_of(exits, sched_task, thread, now_ns);
 
 	thread->sampled = true;
 	exits->guest_flag_is_loose |= exits->is_arm64 && trace.layout->kind == TRACE_ENTRY;
-	vcpu->pairing.waited_ns = runner->waited_ns;
+	vcpu->pairing.waited_ns = sched_task->waited_ns;
 	pairing_step(&vcpu->pairing, &exits->context, thread, trace);
 	if (trace.layout->kind == TRACE_STACK)
 		return;
-	schedule_run(&exits->schedule, runner, record->cpu, now_ns);
-	vcpu_time_step(&vcpu->time, &exits->context.traces, schedule_settle(&exits->schedule, runner, now_ns),
-		       trace);
+	schedule_run(&exits->schedule, sched_task, record->cpu, now_ns);
+	vcpu_time_step(&vcpu->time, &exits->context.traces,
+		       schedule_settle(&exits->schedule, sched_task, now_ns), trace);
 	add_to_timeline(&exits->bins, vcpu, now_ns);
 	if (trace.layout->kind == TRACE_EXIT)
 		vcpu->time.in_halt = vcpu->pairing.cause.reason->is_halt;
@@ -149,31 +149,31 @@ static void observe_sample(struct exits *exits, const struct record *record, uin
 
 static void end_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
 {
-	struct runner *runner = schedule_find(&exits->schedule, tid);
-	struct vcpu *vcpu = runner ? runner->owner : NULL;
+	struct sched_task *sched_task = schedule_find(&exits->schedule, tid);
+	struct vcpu *vcpu = sched_task ? sched_task->owner : NULL;
 
 	if (vcpu) {
 		vcpu_time_add(&vcpu->time, &exits->context.traces,
-			      schedule_settle(&exits->schedule, runner, now_ns));
+			      schedule_settle(&exits->schedule, sched_task, now_ns));
 		add_to_timeline(&exits->bins, vcpu, now_ns);
 		pairing_end(&vcpu->pairing, &exits->context);
 		vcpu->has_ended = true;
 	}
-	if (runner)
-		schedule_forget(&exits->schedule, runner);
+	if (sched_task)
+		schedule_forget(&exits->schedule, sched_task);
 }
 
 static void begin_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
 {
 	end_thread(exits, tid, now_ns);
-	schedule_runner(&exits->schedule, tid)->is_new = true;
+	schedule_sched_task(&exits->schedule, tid)->is_new = true;
 }
 
 void exits_observe(struct exits *exits, const struct record *record)
 {
 	uint64_t now_ns = CLAMP(record->time_ns, exits->schedule.start_ns, exits->end_ns);
 
-	blind_spots_advance(&exits->context.spots, record->time_ns);
+	lost_intervals_advance(&exits->context.spots, record->time_ns);
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		observe_sample(exits, record, now_ns);
@@ -206,11 +206,13 @@ void exits_observe(struct exits *exits, const struct record *record)
 
 struct pairing *exits_open_on(struct exits *exits, int32_t tid)
 {
-	const struct runner *runner = schedule_find(&exits->schedule, tid);
-	struct pairing *pairing = runner && runner->owner ? &((struct vcpu *)runner->owner)->pairing : NULL;
+	const struct sched_task *sched_task = schedule_find(&exits->schedule, tid);
+	struct pairing *pairing =
+		sched_task && sched_task->owner ? &((struct vcpu *)sched_task->owner)->pairing : NULL;
 
 	return pairing && pairing->is_open &&
-			       !blind_spots_on_cpu(&exits->context.spots, runner->cpu, pairing->exit.time_ns)
+			       !lost_intervals_on_cpu(&exits->context.spots, sched_task->cpu,
+						      pairing->exit.time_ns)
 		       ? pairing
 		       : NULL;
 }
@@ -225,11 +227,11 @@ static void add_silent_vcpus(struct exits *exits)
 		if (thread->vcpu == NO_VCPU || thread->exited || !thread->process->guest ||
 		    !thread->process->guest->is_recorded)
 			continue;
-		struct runner *runner = schedule_runner(&exits->schedule, thread->tid);
-		if (runner->state == RUN_UNSEEN && exits->context.traces.has_switches &&
+		struct sched_task *sched_task = schedule_sched_task(&exits->schedule, thread->tid);
+		if (sched_task->state == RUN_UNSEEN && exits->context.traces.has_switches &&
 		    exits->context.traces.has_timer)
-			runner->state = RUN_ASLEEP;
-		vcpu_of(exits, runner, thread, exits->end_ns);
+			sched_task->state = RUN_ASLEEP;
+		vcpu_of(exits, sched_task, thread, exits->end_ns);
 	}
 }
 
@@ -240,9 +242,9 @@ void exits_settle(struct exits *exits, bool for_good)
 		struct vcpu *vcpu = exits->vcpus->pdata[i];
 		if (vcpu->has_ended)
 			continue;
-		struct runner *runner = schedule_runner(&exits->schedule, vcpu->time.thread->tid);
+		struct sched_task *sched_task = schedule_sched_task(&exits->schedule, vcpu->time.thread->tid);
 		vcpu_time_add(&vcpu->time, &exits->context.traces,
-			      schedule_settle(&exits->schedule, runner, exits->end_ns));
+			      schedule_settle(&exits->schedule, sched_task, exits->end_ns));
 		add_to_timeline(&exits->bins, vcpu, exits->end_ns);
 		if (for_good)
 			pairing_end(&vcpu->pairing, &exits->context);
@@ -256,7 +258,7 @@ void exits_forget_times(struct exits *exits)
 	for (guint i = exits->vcpus->len; i--;) {
 		struct vcpu *vcpu = exits->vcpus->pdata[i];
 		memset(vcpu->time.ns, 0, sizeof(vcpu->time.ns));
-		g_array_set_size(vcpu->time.rivals, 0);
+		g_array_set_size(vcpu->time.preemptors, 0);
 		if (vcpu->has_ended && vcpu->time.released_ns == vcpu->time.held_ns)
 			g_ptr_array_remove_index(exits->vcpus, i);
 	}

@@ -3,7 +3,7 @@
 
 #include "host/exits/pairing.h"
 #include "host/exits/vcpu_time.h"
-#include "host/perfdata/reader.h"
+#include "host/perfdata/reading/reader.h"
 #include "host/stacks/time_bins.h"
 
 struct vcpu {

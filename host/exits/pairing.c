@@ -12,17 +12,18 @@ enum {
 	SHORTEST_DETOUR_NS = 20000,
 };
 
-static uint32_t mark_site(struct pairing_context *context, const struct pairing *pairing, enum space space,
-			  uint64_t mark)
+static uint32_t mark_location(struct pairing_context *context, const struct pairing *pairing,
+			      enum space space, uint64_t mark)
 {
-	struct sites *sites = context->stacks->sites;
-	struct site_key key;
+	struct locations *locations = context->stacks->locations;
+	struct location_key key;
 	uint32_t id;
 
-	sites_locate(sites,
-		     (struct thread *)threads_at(&sites->machines->host->threads, pairing->exit.at.thread),
-		     space, mark, SITE_EXACT, &key);
-	sites_add(sites, &key, 1, &id);
+	locations_find(
+		locations,
+		(struct thread *)threads_at(&locations->machines->host->threads, pairing->exit.at.thread),
+		space, mark, LOCATION_EXACT, &key);
+	locations_add(locations, &key, 1, &id);
 	return id;
 }
 
@@ -34,13 +35,13 @@ static void place(struct pairing *pairing, struct pairing_context *context)
 	if (pairing->is_placed)
 		return;
 	pairing->is_placed = true;
-	sites_add_samples(context->stacks->sites, &pairing->site, 1, &exit->at.site);
+	locations_add_samples(context->stacks->locations, &pairing->location, 1, &exit->at.location);
 	if (!context->sink.stacks)
 		return;
-	exit->mark = mark_site(context, pairing, SPACE_EXIT, (uintptr_t)pairing->cause.reason->mark);
+	exit->mark = mark_location(context, pairing, SPACE_EXIT, (uintptr_t)pairing->cause.reason->mark);
 	if (!exit->has_stack && context->traces.has[TRACE_STACK])
 		exit->at.callers = stacks_push(context->stacks, NO_STACK,
-					       mark_site(context, pairing, SPACE_MARK, CONTEXT_CUT));
+					       mark_location(context, pairing, SPACE_MARK, CONTEXT_CUT));
 }
 
 uint32_t pairing_stack(struct pairing *pairing, struct pairing_context *context)
@@ -50,7 +51,7 @@ uint32_t pairing_stack(struct pairing *pairing, struct pairing_context *context)
 	place(pairing, context);
 	if (pairing->whole_stack == NO_STACK)
 		pairing->whole_stack = stacks_push(
-			context->stacks, stacks_push(context->stacks, exit->at.callers, exit->at.site),
+			context->stacks, stacks_push(context->stacks, exit->at.callers, exit->at.location),
 			exit->mark);
 	return pairing->whole_stack;
 }
@@ -59,11 +60,11 @@ uint32_t pairing_stack(struct pairing *pairing, struct pairing_context *context)
 static uint64_t duration(const struct pairing *pairing, const struct pairing_context *context,
 			 uint64_t start_ns, const struct record *end)
 {
-	const struct blind_spots *spots = &context->spots;
+	const struct lost_intervals *spots = &context->spots;
 
-	if (!end || end->time_ns < start_ns || blind_spots_on_cpu(spots, pairing->exit.at.cpu, start_ns) ||
-	    blind_spots_on_cpu(spots, end->cpu, start_ns) ||
-	    (end->time_ns - start_ns > SHORTEST_DETOUR_NS && blind_spots_anywhere(spots, start_ns)))
+	if (!end || end->time_ns < start_ns || lost_intervals_on_cpu(spots, pairing->exit.at.cpu, start_ns) ||
+	    lost_intervals_on_cpu(spots, end->cpu, start_ns) ||
+	    (end->time_ns - start_ns > SHORTEST_DETOUR_NS && lost_intervals_anywhere(spots, start_ns)))
 		return NO_DURATION;
 	return end->time_ns - start_ns;
 }
@@ -121,27 +122,28 @@ static int32_t vcpu_of(struct thread *thread, struct trace trace)
 	return thread->vcpu;
 }
 
-static void locate(struct pairing *pairing, struct sites *sites, struct thread *thread, uint64_t address)
+static void locate(struct pairing *pairing, struct locations *locations, struct thread *thread,
+		   uint64_t address)
 {
 	bool in_user = thread->guest_task && !address_is_high(address);
 
-	sites_locate(sites, thread, in_user ? SPACE_GUEST_USER : SPACE_GUEST_KERNEL, address, SITE_EXACT,
-		     &pairing->site);
+	locations_find(locations, thread, in_user ? SPACE_GUEST_USER : SPACE_GUEST_KERNEL, address,
+		       LOCATION_EXACT, &pairing->location);
 }
 
 /* AMD leaves the guest's state undefined after a triple fault,
  * so that address counts only if it is in code. */
-static void locate_exit(struct pairing *pairing, struct sites *sites, struct thread *thread,
+static void locate_exit(struct pairing *pairing, struct locations *locations, struct thread *thread,
 			struct trace trace)
 {
 	uint64_t address = trace_get(trace, FIELD_ADDRESS);
 
-	locate(pairing, sites, thread, address);
+	locate(pairing, locations, thread, address);
 	if (pairing->exit.fault.kind == FAULT_TRIPLE && trace_get(trace, FIELD_ISA) == ISA_SVM &&
-	    pairing->last_address && !site_key_is_in_file(&pairing->site) &&
+	    pairing->last_address && !location_key_is_in_file(&pairing->location) &&
 	    !address_is_in_image_area(address)) {
 		address = pairing->last_address;
-		locate(pairing, sites, thread, address);
+		locate(pairing, locations, thread, address);
 		pairing->exit.borrows_address = true;
 		pairing->exit.has_stack = false;
 		pairing->exit.at.callers = NO_STACK;
@@ -150,10 +152,11 @@ static void locate_exit(struct pairing *pairing, struct sites *sites, struct thr
 }
 
 /* The outer guest's symbols and tasks say nothing of such an exit. @mark is one of the chain's markers. */
-static void mark_nested(struct pairing *pairing, struct sites *sites, struct thread *thread, uint64_t mark)
+static void mark_nested(struct pairing *pairing, struct locations *locations, struct thread *thread,
+			uint64_t mark)
 {
 	thread->guest_task = NULL;
-	sites_locate(sites, thread, SPACE_MARK, mark, SITE_EXACT, &pairing->site);
+	locations_find(locations, thread, SPACE_MARK, mark, LOCATION_EXACT, &pairing->location);
 	pairing->exit.at.callers = NO_STACK;
 	pairing->exit.at.task = 0;
 	pairing->last_address = 0;
@@ -174,7 +177,7 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 		       struct trace trace)
 {
 	const struct record *record = trace.record;
-	struct sites *sites = context->stacks->sites;
+	struct locations *locations = context->stacks->locations;
 	bool has_stack = pairing->stack_is_due && pairing->stack_address == trace_get(trace, FIELD_ADDRESS);
 
 	end_exit(pairing, context, NULL);
@@ -200,11 +203,11 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 		pairing->exit.fault.address = pairing->fault_address;
 		pairing->exit.fault.has_address = pairing->fault_address;
 	}
-	machine_note_activity(machines_guest_of(sites->machines, thread->process), record->time_ns);
-	locate_exit(pairing, sites, thread, trace);
+	machine_note_activity(machines_guest_of(locations->machines, thread->process), record->time_ns);
+	locate_exit(pairing, locations, thread, trace);
 	uint64_t nesting = find_nesting(pairing, &context->traces);
 	if (nesting)
-		mark_nested(pairing, sites, thread, nesting);
+		mark_nested(pairing, locations, thread, nesting);
 }
 
 static void take_stack(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
@@ -213,7 +216,7 @@ static void take_stack(struct pairing *pairing, struct pairing_context *context,
 	const struct cursor *chain = &sample->sample.callchain;
 
 	thread->guest_task = pairing->stack_task =
-		guest_tasks_find(&context->stacks->sites->machines->guest_tasks, chain_task(chain));
+		guest_tasks_find(&context->stacks->locations->machines->guest_tasks, chain_task(chain));
 	pairing->stack_callers = context->sink.stacks
 					 ? stacks_add_callers(context->stacks, sample, thread, NO_STACK)
 					 : NO_STACK;
@@ -274,7 +277,7 @@ static void take_detail(struct pairing *pairing, struct pairing_context *context
 					 .address = trace_get(trace, FIELD_ADDRESS) };
 		break;
 	case TRACE_NESTED:
-		mark_nested(pairing, context->stacks->sites, thread, CONTEXT_NESTED);
+		mark_nested(pairing, context->stacks->locations, thread, CONTEXT_NESTED);
 		break;
 	default:
 		break;
@@ -295,7 +298,7 @@ void pairing_step(struct pairing *pairing, struct pairing_context *context, stru
 		pairing->cause.vcpu = pairing->cause.vcpu == NO_VCPU ? vcpu : pairing->cause.vcpu;
 		end_exit(pairing, context, vcpu == pairing->cause.vcpu ? trace.record : NULL);
 	} else if (pairing->is_open &&
-		   !blind_spots_on_cpu(&context->spots, trace.record->cpu, pairing->exit.time_ns)) {
+		   !lost_intervals_on_cpu(&context->spots, trace.record->cpu, pairing->exit.time_ns)) {
 		take_detail(pairing, context, thread, trace);
 	}
 

@@ -1,7 +1,7 @@
 /* Follows one vCPU thread's exits, from each to the entry after it. */
 #pragma once
 
-#include "host/exits/blind_spots.h"
+#include "host/exits/lost_intervals.h"
 #include "host/exits/x86.h"
 #include "host/stacks/attributed.h"
 #include "host/stacks/stacks.h"
@@ -11,7 +11,7 @@
 /* An exit, or one access to a device during it. */
 struct exit {
 	struct attributed at;
-	uint32_t mark; /* The site of its reason's frame. Only with stacks. */
+	uint32_t mark; /* The location of its reason's frame. Only with stacks. */
 	uint64_t time_ns, duration_ns;
 	uint64_t waited_ns; /* Of its duration: the thread could run, but had no CPU or no quota. */
 	struct fault fault;
@@ -32,7 +32,7 @@ struct pairing_context {
 	struct stacks *stacks; /* Borrowed. */
 	struct traces traces;
 	struct causes causes;
-	struct blind_spots spots;
+	struct lost_intervals spots;
 	struct exit_sink sink;
 };
 
@@ -48,7 +48,7 @@ struct pairing {
 	struct exit exit;
 	struct moment start;
 	struct cause cause;
-	struct site_key site;
+	struct location_key location;
 	uint64_t last_address;
 	uint32_t whole_stack; /* Up to its mark, once a host's sample has needed it. */
 

@@ -25,7 +25,7 @@ static void cgroup_destroy(void *pointer)
 
 static void held_wait_clear(void *pointer)
 {
-	g_array_unref(((struct held_wait *)pointer)->wait.rivals);
+	g_array_unref(((struct held_wait *)pointer)->wait.preemptors);
 }
 
 static void thread_destroy(void *pointer)
@@ -71,7 +71,7 @@ static void release(const struct quotas *quotas, struct held_wait *held, enum wa
 	if (!ns)
 		return;
 	quotas->sink.take(quotas->sink.context, held->waiter.owner, cause, held->wait.start_ns, ns);
-	wait_shorten(&held->wait, ns, cause == WAIT_BEHIND_TASKS ? held->waiter.rivals : NULL);
+	wait_shorten(&held->wait, ns, cause == WAIT_BEHIND_TASKS ? held->waiter.preemptors : NULL);
 }
 
 /* Of an open wait the last @kept_ns stay, since a later reading may count them. */
@@ -101,18 +101,18 @@ static void release_unread(const struct quotas *quotas, struct quota_thread *thr
 }
 
 void quotas_hold(struct quotas *quotas, struct quota_thread *thread, struct waiter waiter, uint32_t cpu,
-		 uint64_t start_ns, struct rival rival)
+		 uint64_t start_ns, struct preemptor preemptor)
 {
 	if (thread->held->len && start_ns > held_at(thread, 0)->wait.start_ns + LONGEST_UNREAD_NS)
 		release_unread(quotas, thread);
 	if (!open_wait(thread)) {
 		struct held_wait held = { { cpu, start_ns,
-					    .rivals = g_array_new(FALSE, FALSE, sizeof(rival)) },
+					    .preemptors = g_array_new(FALSE, FALSE, sizeof(preemptor)) },
 					  waiter,
 					  .is_open = true };
 		g_array_append_val(thread->held, held);
 	}
-	wait_extend(&open_wait(thread)->wait, rival.thread, rival.ns);
+	wait_extend(&open_wait(thread)->wait, preemptor.thread, preemptor.ns);
 }
 
 void quota_thread_end_wait(struct quota_thread *thread, bool cpu_idled)

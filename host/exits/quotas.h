@@ -9,7 +9,7 @@
 #pragma once
 
 #include "host/exits/waits.h"
-#include "host/perfdata/note.h"
+#include "host/perfdata/notes/note.h"
 
 struct quota_cgroup {
 	const char *path; /* Printable. */
@@ -41,7 +41,7 @@ struct wait_sink {
 /* Whom a wait is held for. Both are borrowed. */
 struct waiter {
 	void *owner;
-	GArray *rivals; /* The totals that its rivals are added to. */
+	GArray *preemptors; /* The totals that its preemptors are added to. */
 };
 
 struct quotas {
@@ -61,7 +61,7 @@ struct quota_thread *quotas_find(const struct quotas *quotas, int32_t tid);
 
 /* Adds to the thread's open wait, or opens one. */
 void quotas_hold(struct quotas *quotas, struct quota_thread *thread, struct waiter waiter, uint32_t cpu,
-		 uint64_t start_ns, struct rival rival);
+		 uint64_t start_ns, struct preemptor preemptor);
 /* @cpu_idled: its CPU had nothing else to run, which proves it throttled. */
 void quota_thread_end_wait(struct quota_thread *thread, bool cpu_idled);
 

@@ -32,7 +32,7 @@ const struct trace_type trace_types[TRACE_KINDS] = {
 
 static struct trace_layout find_layout(const struct tracing *tracing, const struct event *event)
 {
-	g_autofree char *name = event->is_support && g_str_equal(event->name, EXIT_STACK_EVENT)
+	g_autofree char *name = event->is_auxiliary && g_str_equal(event->name, EXIT_STACK_EVENT)
 					? g_strdup(event->name)
 					: tracing_event_name(tracing, event);
 	struct trace_layout layout = { TRACE_NONE };

@@ -1,7 +1,7 @@
 /* The tracepoints that tell of exits. Their fields are found by the recording's own formats. */
 #pragma once
 
-#include "host/perfdata/tracing.h"
+#include "host/perfdata/tracing/tracing.h"
 
 enum trace_kind {
 	TRACE_NONE,

@@ -26,7 +26,7 @@ struct vcpu_time {
 	const struct thread *thread;
 
 	uint64_t ns[STATE_COUNT];
-	GArray *rivals; /* struct rival */
+	GArray *preemptors; /* struct preemptor */
 	uint64_t held_ns, released_ns; /* In all: its waits whose cause was not known at first, and is now. */
 
 	enum vcpu_phase {

@@ -1,24 +1,24 @@
 #include "host/exits/waits.h"
 
 enum {
-	RIVALS_SEARCHED = 64 /* So that a host with many threads costs no more. */
+	PREEMPTORS_SEARCHED = 64 /* So that a host with many threads costs no more. */
 };
 
-void rivals_add(GArray *rivals, const struct thread *thread, uint64_t ns)
+void preemptors_add(GArray *preemptors, const struct thread *thread, uint64_t ns)
 {
-	for (size_t i = rivals->len; i-- && rivals->len - i <= RIVALS_SEARCHED;) {
-		struct rival *rival = &g_array_index(rivals, struct rival, i);
-		if (rival->thread == thread) {
-			rival->ns += ns;
+	for (size_t i = preemptors->len; i-- && preemptors->len - i <= PREEMPTORS_SEARCHED;) {
+		struct preemptor *preemptor = &g_array_index(preemptors, struct preemptor, i);
+		if (preemptor->thread == thread) {
+			preemptor->ns += ns;
 			return;
 		}
 	}
-	g_array_append_vals(rivals, &(struct rival){ thread, ns }, 1);
+	g_array_append_vals(preemptors, &(struct preemptor){ thread, ns }, 1);
 }
 
-void wait_extend(struct wait *wait, const struct thread *rival, uint64_t ns)
+void wait_extend(struct wait *wait, const struct thread *preemptor, uint64_t ns)
 {
-	g_array_append_vals(wait->rivals, &(struct rival){ rival, ns }, 1);
+	g_array_append_vals(wait->preemptors, &(struct preemptor){ preemptor, ns }, 1);
 	wait->length_ns += ns;
 }
 
@@ -28,16 +28,16 @@ void wait_shorten(struct wait *wait, uint64_t ns, GArray *totals)
 
 	wait->start_ns += ns;
 	wait->length_ns -= ns;
-	while (ns && used < wait->rivals->len) {
-		struct rival *rival = &g_array_index(wait->rivals, struct rival, used);
-		uint64_t part_ns = MIN(ns, rival->ns);
+	while (ns && used < wait->preemptors->len) {
+		struct preemptor *preemptor = &g_array_index(wait->preemptors, struct preemptor, used);
+		uint64_t part_ns = MIN(ns, preemptor->ns);
 		if (totals)
-			rivals_add(totals, rival->thread, part_ns);
+			preemptors_add(totals, preemptor->thread, part_ns);
 		ns -= part_ns;
-		rival->ns -= part_ns;
-		used += !rival->ns;
+		preemptor->ns -= part_ns;
+		used += !preemptor->ns;
 	}
-	g_array_remove_range(wait->rivals, 0, used);
+	g_array_remove_range(wait->preemptors, 0, used);
 }
 
 static int compare_by_cpu_and_start(const void *left, const void *right)

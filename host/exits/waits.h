@@ -4,7 +4,7 @@
 
 #include "host/machine/threads.h"
 
-struct rival {
+struct preemptor {
 	const struct thread *thread; /* NULL if it is not known. Its tid is 0 for a CPU that was waking up. */
 	uint64_t ns;
 };
@@ -14,14 +14,14 @@ struct rival {
 struct wait {
 	uint32_t cpu;
 	uint64_t start_ns, length_ns, throttled_ns;
-	GArray *rivals; /* struct rival: what its CPU ran, in order. They add up to its length. */
+	GArray *preemptors; /* struct preemptor: what its CPU ran, in order. They add up to its length. */
 };
 
 /* Adds to a list of totals, in which a thread may have several elements. */
-void rivals_add(GArray *rivals, const struct thread *thread, uint64_t ns);
+void preemptors_add(GArray *preemptors, const struct thread *thread, uint64_t ns);
 
-void wait_extend(struct wait *wait, const struct thread *rival, uint64_t ns);
-/* Removes its first @ns, and adds their rivals to @totals unless that is NULL. */
+void wait_extend(struct wait *wait, const struct thread *preemptor, uint64_t ns);
+/* Removes its first @ns, and adds their preemptors to @totals unless that is NULL. */
 void wait_shorten(struct wait *wait, uint64_t ns, GArray *totals);
 
 /*

@@ -2,9 +2,9 @@
 
 #include "host/base/text.h"
 #include "host/machine/injected.h"
+#include "host/machine/ksymbols.h"
 #include "host/machine/kvm_threads.h"
 #include "host/machine/machine_notes.h"
-#include "host/machine/made_code.h"
 
 /* The name of a kernel's map, then its anchor: "[guest.kernel.kallsyms.1234]_text". NULL for a module. */
 static const char *anchor_in(const char *path)
@@ -85,7 +85,7 @@ static void apply_map(struct machines *machines, const struct record *record)
 		if (map->size != 1) /* That is the recorder's placeholder, for perf. */
 			apply_kernel_text(machines, machine, map);
 	} else if (g_str_equal(map->path, TRAMPOLINE_NAME)) {
-		made_code_add(machine->kernel, dso_mapping(dsos_at(&machines->dsos, DSO_TRAMPOLINE), map));
+		ksymbols_add(machine->kernel, dso_mapping(dsos_at(&machines->dsos, DSO_TRAMPOLINE), map));
 	} else if (map->path[0] == '/' || map->path[0] == '[') {
 		apply_module(machines, machine, map);
 	}
@@ -129,10 +129,10 @@ static void apply_to_machine(struct machines *machines, struct machine *machine,
 		break;
 	case PERF_RECORD_KSYMBOL:
 		if (record->ksymbol.size)
-			made_code_apply_symbol(machines, machine, &record->ksymbol);
+			ksymbols_apply_symbol(machines, machine, &record->ksymbol);
 		break;
 	case PERF_RECORD_TEXT_POKE:
-		pokes_add(&machine->pokes, &record->poke, record->time_ns);
+		text_pokes_add(&machine->text_pokes, &record->poke, record->time_ns);
 		break;
 	case PERF_RECORD_NAMESPACES:
 		threads_get(&machine->threads, record->namespaces.pid, record->namespaces.tid, NO_CPU)

@@ -48,7 +48,7 @@ static enum dso_kind kind_of(const struct map_record *map)
 						 "/memfd:", "[heap]",	 "[stack",	   "[anon" };
 
 	if (g_str_equal(map->path, "[vdso]"))
-		return map->start > UINT32_MAX ? DSO_VDSO : DSO_NARROW_VDSO;
+		return map->start > UINT32_MAX ? DSO_VDSO : DSO_VDSO32;
 	for (size_t i = 0; i < G_N_ELEMENTS(anonymous); i++) {
 		if (g_str_has_prefix(map->path, anonymous[i]))
 			return map->executable ? DSO_JIT : DSO_MEMORY;
@@ -100,7 +100,7 @@ struct dso *dsos_add_kernel_code(struct dsos *dsos, const struct machine *machin
 						.path = (char *)symbol->name,
 						.kind = symbol->kind == PERF_RECORD_KSYMBOL_TYPE_BPF
 								? DSO_BPF
-								: DSO_KERNEL_MADE });
+								: DSO_KSYMBOL });
 }
 
 bool dsos_have_bpf_program(const struct dsos *dsos, const struct machine *machine, const char *name)

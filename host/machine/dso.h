@@ -21,7 +21,7 @@ enum {
 struct stored_file {
 	struct symtab *symbols; /* Those that were sampled, by file offset. NULL if the file is not stored. */
 	uint64_t bias; /* From file offset to link-time address. */
-	const char *gap; /* Why its other addresses had no name. */
+	const char *unresolved_reason; /* Why its other addresses had no name. */
 };
 
 enum dso_kind {
@@ -29,9 +29,9 @@ enum dso_kind {
 	DSO_FILE,
 	DSO_JIT, /* Executable memory of one process. Its offsets are run-time addresses. */
 	DSO_VDSO, /* The 64-bit one, which is the same file in every process. */
-	DSO_NARROW_VDSO,
+	DSO_VDSO32,
 	DSO_BPF, /* A program in the kernel. Its path is its name. */
-	DSO_KERNEL_MADE, /* Other code that the kernel has generated, likewise. */
+	DSO_KSYMBOL, /* Other code that the kernel has generated, likewise. */
 };
 
 struct dso {
@@ -49,12 +49,12 @@ struct dso {
 
 static inline bool dso_is_vdso(const struct dso *dso)
 {
-	return dso->kind == DSO_VDSO || dso->kind == DSO_NARROW_VDSO;
+	return dso->kind == DSO_VDSO || dso->kind == DSO_VDSO32;
 }
 
 static inline bool dso_is_kernel_code(const struct dso *dso)
 {
-	return dso->kind == DSO_BPF || dso->kind == DSO_KERNEL_MADE;
+	return dso->kind == DSO_BPF || dso->kind == DSO_KSYMBOL;
 }
 
 struct dsos {

@@ -12,7 +12,7 @@ struct function {
 
 struct guest_file {
 	uint32_t number;
-	const char *path, *gap;
+	const char *path, *unresolved_reason;
 	struct build_id build_id;
 	uint64_t bias;
 	GArray *functions;
@@ -155,13 +155,13 @@ static void apply_file(struct guest_tasks *tasks, struct cursor *cur)
 	file->build_id = build_id_make(cursor_take(cur, size), size);
 }
 
-struct note *guest_note_names(int32_t vm, uint32_t file, uint64_t bias, const char *gap)
+struct note *guest_note_names(int32_t vm, uint32_t file, uint64_t bias, const char *unresolved_reason)
 {
 	struct note *note = note_create(NOTE_TASK_NAMES, vm, 0);
 
 	bytes_put_u32(note->payload, file);
 	bytes_put_u64(note->payload, bias);
-	bytes_put_string(note->payload, gap);
+	bytes_put_string(note->payload, unresolved_reason);
 	return note;
 }
 
@@ -177,7 +177,7 @@ static void apply_names(struct guest_tasks *tasks, struct cursor *cur)
 	struct guest_file *file = file_for(tasks, cursor_u32(cur));
 
 	file->bias = cursor_u64(cur);
-	file->gap = text_intern(tasks->strings, cursor_string(cur));
+	file->unresolved_reason = text_intern(tasks->strings, cursor_string(cur));
 	while (cursor_left(cur) && !cur->overrun) {
 		struct function function = { .start = cursor_varint(cur) };
 		function.size = cursor_varint(cur);
@@ -263,7 +263,7 @@ static int compare_functions(const void *left, const void *right)
 
 static void store_functions(struct guest_file *file, struct dso *dso)
 {
-	dso->stored = (struct stored_file){ symtab_create(), file->bias, file->gap };
+	dso->stored = (struct stored_file){ symtab_create(), file->bias, file->unresolved_reason };
 	g_array_sort(file->functions, compare_functions);
 	const struct function *all = (const struct function *)file->functions->data;
 	for (size_t i = 0; i < file->functions->len; i++) {
@@ -292,7 +292,7 @@ struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *
 					     .path = map->file->path };
 		struct dso *dso = dsos_add(dsos, guest, &record);
 		struct mapping mapping = dso_mapping(dso, &record);
-		if (dso->kind != DSO_JIT && map->file->gap && !dso->stored.symbols)
+		if (dso->kind != DSO_JIT && map->file->unresolved_reason && !dso->stored.symbols)
 			store_functions(map->file, dso);
 		addr_space_insert(&space->maps, &mapping);
 	}

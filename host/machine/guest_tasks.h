@@ -7,7 +7,7 @@
 #include "host/machine/addr_space.h"
 #include "host/machine/dso.h"
 #include "host/machine/threads.h"
-#include "host/perfdata/note.h"
+#include "host/perfdata/notes/note.h"
 
 struct guest_task {
 	uint32_t number;
@@ -49,7 +49,7 @@ struct note *guest_note_task(int32_t vm, uint32_t number, int32_t pid, int32_t t
 struct note *guest_note_map(int32_t vm, uint32_t space, const struct mapping *map);
 struct note *guest_note_file(int32_t vm, uint32_t number, const char *path, const struct build_id *id);
 /* Functions are then appended with guest_note_put_function(). A later note adds to an earlier one. */
-struct note *guest_note_names(int32_t vm, uint32_t file, uint64_t bias, const char *gap);
+struct note *guest_note_names(int32_t vm, uint32_t file, uint64_t bias, const char *unresolved_reason);
 void guest_note_put_function(struct note *names, uint64_t file_off, uint64_t size, const char *name);
 /* Appends to a NOTE_CHAINS. */
 void guest_note_put_chain(struct note *chains, uint64_t number, const uint64_t *words, size_t count);

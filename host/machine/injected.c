@@ -23,12 +23,12 @@ struct thread *injected_host_thread(struct machines *machines, const struct reco
 
 	if (!vcpu || vcpu->host_tid)
 		return threads_get(threads, pid, vcpu ? vcpu->host_tid : pid, NO_CPU);
-	if (!vcpu->stand_in) {
+	if (!vcpu->merged_thread) {
 		g_autofree char *comm = g_strdup_printf("[guest/%d]", pid);
-		vcpu->stand_in = threads_add_nameless(threads, threads_process(threads, pid), comm);
-		vcpu->stand_in->vcpu = sample->origin.vcpu;
+		vcpu->merged_thread = threads_add_nameless(threads, threads_process(threads, pid), comm);
+		vcpu->merged_thread->vcpu = sample->origin.vcpu;
 	}
-	return vcpu->stand_in;
+	return vcpu->merged_thread;
 }
 
 const struct guest_task *injected_task(struct machines *machines, const struct record *sample,

@@ -2,7 +2,7 @@
 
 #include "host/base/bytes.h"
 #include "host/base/text.h"
-#include "host/machine/made_code.h"
+#include "host/machine/ksymbols.h"
 
 struct table_numbers {
 	GMutex lock;
@@ -19,11 +19,11 @@ struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name)
 	return note;
 }
 
-struct note *machine_note_bystander(int32_t pid, uint64_t time_ns, const char *name)
+struct note *machine_note_unrecorded_vm(int32_t pid, uint64_t time_ns, const char *name)
 {
 	struct note *note = machine_note_vm(pid, time_ns, name);
 
-	note->kind = NOTE_BYSTANDER;
+	note->kind = NOTE_UNRECORDED_VM;
 	return note;
 }
 
@@ -72,7 +72,7 @@ struct note *machine_note_file(const struct dso *dso, const struct stored_file *
 	put_build_id(note->payload, &dso->build_id);
 	bytes_put(note->payload, (uint32_t[]){ dso->major, dso->minor }, 8);
 	bytes_put(note->payload, (uint64_t[]){ dso->inode, dso->generation, stored->bias }, 24);
-	bytes_put_string(note->payload, stored->gap);
+	bytes_put_string(note->payload, stored->unresolved_reason);
 	bytes_put(note->payload, g_bytes_get_data(table, NULL), g_bytes_get_size(table));
 	return note;
 }
@@ -91,7 +91,7 @@ static struct error *apply_file(struct machines *machines, bool is_jit, struct c
 	identity.generation = cursor_u64(cur);
 	identity.pid = (int32_t)identity.generation;
 	stored.bias = cursor_u64(cur);
-	stored.gap = text_intern(machines->strings, cursor_string(cur));
+	stored.unresolved_reason = text_intern(machines->strings, cursor_string(cur));
 	size_t size = cursor_left(cur);
 	TRY(symtab_decode(cursor_take(cur, size), size, &stored.symbols));
 	struct dso *dso = dsos_add(&machines->dsos, machines->host, &identity);
@@ -195,7 +195,7 @@ void machine_note_kernel(int32_t pid, uint64_t time_ns, const struct kernel_symb
 		number_table(&(struct code_region){ .symbols = numbers->with_variables ? kernel->variables
 										       : NULL },
 			     numbers, notes));
-	bytes_put(note->payload, kernel->landmarks, sizeof(kernel->landmarks));
+	bytes_put(note->payload, kernel->well_known, sizeof(kernel->well_known));
 	g_ptr_array_add(notes, note);
 }
 
@@ -214,8 +214,8 @@ static void apply_kernel(struct machines *machines, struct machine *machine, str
 		read_region(machines, cur, kernel_symbols_add_module(symbols, cursor_string(cur)));
 	if (cursor_left(cur))
 		symbols->variables = read_table(machines, cur);
-	for (int mark = 0; mark < LANDMARK_COUNT && cursor_left(cur); mark++)
-		symbols->landmarks[mark] = cursor_u64(cur);
+	for (int mark = 0; mark < WELL_KNOWN_SYMBOLS && cursor_left(cur); mark++)
+		symbols->well_known[mark] = cursor_u64(cur);
 	if (cur->overrun)
 		return;
 	/* A first note also covers the samples before it. */
@@ -266,7 +266,7 @@ struct error *machine_notes_apply(struct machines *machines, const struct note *
 
 	switch (note->kind) {
 	case NOTE_VM:
-	case NOTE_BYSTANDER:
+	case NOTE_UNRECORDED_VM:
 		machines_get(machines, note->pid)->is_recorded |= note->kind == NOTE_VM;
 		apply_vm(machines, machines_get(machines, note->pid), cursor_string(&cur));
 		break;
@@ -284,11 +284,11 @@ struct error *machine_notes_apply(struct machines *machines, const struct note *
 	case NOTE_JIT:
 		return apply_file(machines, note->kind == NOTE_JIT, &cur);
 	case NOTE_PROGRAMS:
-		made_code_apply_note(machines, machines_get(machines, note->pid), &cur);
+		ksymbols_apply_note(machines, machines_get(machines, note->pid), &cur);
 		break;
 	case NOTE_CODE:
 		machine = machines_get(machines, note->pid);
-		kept_code_load(&machine->kept_code, machine->kernel->recorded, &cur);
+		saved_text_load(&machine->saved_text, machine->kernel->recorded, &cur);
 		break;
 	case NOTE_SYMBOLS:
 		return apply_symbols(machines, &cur);

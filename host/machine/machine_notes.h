@@ -2,11 +2,11 @@
 #pragma once
 
 #include "host/machine/machines.h"
-#include "host/perfdata/note.h"
+#include "host/perfdata/notes/note.h"
 
 /* Whoever receives a note owns it. */
 struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name);
-struct note *machine_note_bystander(int32_t pid, uint64_t time_ns, const char *name);
+struct note *machine_note_unrecorded_vm(int32_t pid, uint64_t time_ns, const char *name);
 struct note *machine_note_helper(int32_t pid, uint64_t time_ns, int32_t hypervisor_pid);
 struct note *machine_note_vcpu(int32_t pid, uint64_t time_ns, int32_t tid, int32_t index);
 

@@ -18,7 +18,7 @@ static int compare_machines(const void *left, const void *right)
 static void kernel_destroy(void *pointer)
 {
 	addr_space_clear(&((struct kernel *)pointer)->modules);
-	addr_space_clear(&((struct kernel *)pointer)->made_code);
+	addr_space_clear(&((struct kernel *)pointer)->ksymbols);
 	g_free(pointer);
 }
 
@@ -28,8 +28,8 @@ static void machine_destroy(void *pointer)
 
 	threads_deinit(&machine->threads);
 	g_hash_table_unref(machine->vcpus);
-	pokes_deinit(&machine->pokes);
-	kept_code_deinit(&machine->kept_code);
+	text_pokes_deinit(&machine->text_pokes);
+	saved_text_deinit(&machine->saved_text);
 	g_free(machine);
 }
 
@@ -40,7 +40,7 @@ static struct kernel *kernel_create(struct machines *machines, const struct kern
 	kernel->id = machines->kernels->len;
 	kernel->sampled = false;
 	kernel->modules = addr_space_copy(&model->modules);
-	kernel->made_code = addr_space_copy(&model->made_code);
+	kernel->ksymbols = addr_space_copy(&model->ksymbols);
 	g_ptr_array_add(machines->kernels, kernel);
 	kernel->machine->kernel = kernel;
 	return kernel;

@@ -6,11 +6,11 @@
 
 #include "host/machine/dso.h"
 #include "host/machine/guest_tasks.h"
-#include "host/machine/kept_code.h"
-#include "host/machine/pokes.h"
+#include "host/machine/saved_text.h"
+#include "host/machine/text_pokes.h"
 #include "host/machine/threads.h"
 #include "host/perfdata/metadata.h"
-#include "host/symbols/kernel_symbols.h"
+#include "host/symbols/kernel/kernel_symbols.h"
 
 /* A machine's kernel for as long as its addresses keep their meaning. A reboot or a module swap starts
  * another. */
@@ -24,7 +24,7 @@ struct kernel {
 	uint64_t anchor_address;
 	struct build_id build_id;
 	struct addr_space modules;
-	struct addr_space made_code; /* What it has generated, and aliases of its entry code. */
+	struct addr_space ksymbols; /* What it has generated, and aliases of its entry code. */
 	uint64_t made_start, made_last; /* All of that has lain between these. */
 	/* From a note, or NULL. */
 	const struct kernel_symbols *recorded;
@@ -32,7 +32,7 @@ struct kernel {
 
 struct guest_cpu {
 	int32_t host_tid; /* 0 until it is known. */
-	struct thread *stand_in; /* For the host's thread until then, or NULL. */
+	struct thread *merged_thread; /* For the host's thread until then, or NULL. */
 	bool has_current;
 	int32_t current_pid, current_tid; /* The guest's own thread, by the records made inside it. */
 };
@@ -53,8 +53,8 @@ struct machine {
 	struct threads threads;
 	GHashTable *vcpus; /* struct guest_cpu, by index. */
 	bool is_injected; /* Some records were made inside it. */
-	struct pokes pokes;
-	struct kept_code kept_code;
+	struct text_pokes text_pokes;
+	struct saved_text saved_text;
 };
 
 struct machines_options {

@@ -78,7 +78,7 @@ static struct thread *thread_create(struct threads *threads, int32_t key, const 
 	struct thread *thread = g_memdup2(model, sizeof(*model));
 
 	thread->id = threads->all->len;
-	thread->stand_in = 0;
+	thread->merged_thread = 0;
 	thread->sampled = thread->exited = false;
 	thread->process->live_threads++;
 	if (!thread->named) {

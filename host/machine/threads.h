@@ -32,7 +32,7 @@ struct process {
 /* A thread under one name. Once it has been sampled, a rename makes a new one. */
 struct thread {
 	uint32_t id;
-	uint32_t stand_in; /* For whoever merges threads: the id of one like it, plus one. */
+	uint32_t merged_thread; /* For whoever merges threads: the id of one like it, plus one. */
 	int32_t tid;
 	int32_t vcpu;
 	bool named, sampled, exited;

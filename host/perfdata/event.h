@@ -30,7 +30,7 @@ struct event {
 	/* Nonzero for the event of perf record --off-cpu: the time to give its closing totals. See off_cpu.h.
 	 */
 	uint64_t off_cpu_end_ns;
-	bool is_support; /* --exits added it, and it is no profile of its own. */
+	bool is_auxiliary; /* --exits added it, and it is no profile of its own. */
 	bool is_host_wide; /* For the recorder: it is opened on all CPUs, whatever the target. */
 };
 

@@ -1,6 +1,6 @@
 #include "host/perfdata/record.h"
 
-#include "host/perfdata/off_cpu.h"
+#include "host/perfdata/reading/off_cpu.h"
 
 #include <sys/mman.h>
 

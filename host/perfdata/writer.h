@@ -5,7 +5,7 @@
 #pragma once
 
 #include "host/perfdata/event.h"
-#include "host/perfdata/note.h"
+#include "host/perfdata/notes/note.h"
 #include "host/perfdata/record.h"
 
 struct writer;

@@ -1,6 +1,6 @@
 #include "host/record/child.h"
 
-#include "host/record/procfs.h"
+#include "host/system/procfs.h"
 
 #include <errno.h>
 #include <sys/socket.h>

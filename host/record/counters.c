@@ -2,8 +2,8 @@
 
 #include "host/base/io.h"
 #include "host/record/exclusion.h"
-#include "host/record/procfs.h"
 #include "host/record/ring.h"
+#include "host/system/procfs.h"
 
 #include <errno.h>
 #include <sys/epoll.h>

@@ -1,6 +1,6 @@
 #include "host/record/cpu_watch.h"
 
-#include "host/record/procfs.h"
+#include "host/system/procfs.h"
 
 #include <linux/perf_event.h>
 #include <sys/syscall.h>

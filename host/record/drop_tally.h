@@ -1,7 +1,7 @@
 /* Counts what is left out of a recording while it is made. Any thread may add to it. */
 #pragma once
 
-#include "host/perfdata/drops.h"
+#include "host/perfdata/notes/drops.h"
 
 struct drop_tally;
 

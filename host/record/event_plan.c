@@ -4,9 +4,9 @@
 #include "host/perfdata/event_names.h"
 #include "host/perfdata/record_encode.h"
 #include "host/record/exclusion.h"
-#include "host/record/hypervisors.h"
-#include "host/record/procfs.h"
-#include "host/record/tracefs.h"
+#include "host/system/hypervisors.h"
+#include "host/system/procfs.h"
+#include "host/system/tracefs.h"
 
 #include <inttypes.h>
 #include <sys/syscall.h>
@@ -237,7 +237,7 @@ static struct error *add_exit_events(const struct sampling *sampling, struct eve
 	struct event *stacks = sampling->exit_stacks ? add_dummy(events, EXIT_STACK_EVENT) : NULL;
 	for (uint32_t i = first; i < events->events->len; i++) {
 		complete(event_list_at(events, i), &(struct sampling){ .period = 1 }, 0, true);
-		event_list_at(events, i)->is_support = true;
+		event_list_at(events, i)->is_auxiliary = true;
 		event_list_at(events, i)->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 	}
 	if (stacks)

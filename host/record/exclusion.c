@@ -1,7 +1,7 @@
 #include "host/record/exclusion.h"
 
 #include "host/base/scoped.h"
-#include "host/record/hypervisors.h"
+#include "host/system/hypervisors.h"
 
 #include <sys/syscall.h>
 

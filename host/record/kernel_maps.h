@@ -9,7 +9,7 @@
 #pragma once
 
 #include "host/perfdata/record.h"
-#include "host/symbols/kernel_symbols.h"
+#include "host/symbols/kernel/kernel_symbols.h"
 
 /* What perf calls the kernel of a machine. The caller frees it. */
 char *kernel_maps_name(int32_t machine_pid);

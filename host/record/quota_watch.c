@@ -3,10 +3,10 @@
 #include "host/base/bytes.h"
 #include "host/base/clock.h"
 #include "host/exits/quota_note.h"
-#include "host/perfdata/note.h"
+#include "host/perfdata/notes/note.h"
 #include "host/perfdata/record.h"
-#include "host/record/cpu_cgroups.h"
-#include "host/record/procfs.h"
+#include "host/system/cpu_cgroups.h"
+#include "host/system/procfs.h"
 
 #define COUNTER_INTERVAL_NS (SECOND_NS / 10)
 #define SCAN_INTERVAL_NS SECOND_NS

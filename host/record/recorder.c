@@ -1,18 +1,18 @@
 #include "host/record/recorder.h"
 
+#include "host/arch/guest_mode.h"
 #include "host/base/bytes.h"
 #include "host/base/clock.h"
 #include "host/base/io.h"
-#include "host/machine/guest_mode.h"
 #include "host/machine/machine_notes.h"
 #include "host/record/child.h"
 #include "host/record/counters.h"
 #include "host/record/cpu_watch.h"
-#include "host/record/host_features.h"
-#include "host/record/hypervisors.h"
 #include "host/record/output.h"
 #include "host/record/quota_watch.h"
 #include "host/record/signals.h"
+#include "host/record/synthesis/host_features.h"
+#include "host/system/hypervisors.h"
 
 #include <poll.h>
 
@@ -24,7 +24,7 @@
 /* An exit's stack is written up to this long after it, unless it was held. */
 #define EXIT_STACK_DELAY_NS SECOND_NS
 #define GUEST_PATIENCE_NS (10 * SECOND_NS)
-#define DESCRIBER_PATIENCE_NS (30 * SECOND_NS)
+#define SYNTHESIZER_PATIENCE_NS (30 * SECOND_NS)
 
 enum {
 	FLUSH_SIZE = 1 << 20,
@@ -51,8 +51,8 @@ struct recorder {
 	struct output output;
 	struct counters *counters;
 	struct cpu_watch *cpus;
-	struct describer *describer;
-	struct intake intake;
+	struct synthesizer *synthesizer;
+	struct record_filter filter;
 	GByteArray *drained;
 	uint64_t trailer_size;
 	uint64_t start_ns, end_ns, next_flush_ns, next_refresh_ns, next_round_ns, cpus_seen_ns;
@@ -66,18 +66,18 @@ static bool poll_for(struct pollfd *fds, size_t count, uint64_t timeout_ns)
 	return ppoll(fds, count, &timeout, NULL) > 0;
 }
 
-/* Whether one says to stop. A period hears that from its rota instead. */
+/* Whether one says to stop. A period hears that from its rotation instead. */
 static bool read_signals(struct recorder *recorder)
 {
-	return signals_read(&recorder->signals) && !recorder->options->turn;
+	return signals_read(&recorder->signals) && !recorder->options->period;
 }
 
 /* Becomes readable when the recording is to stop, and may for other reasons. */
 static struct pollfd stop_watch(const struct recorder *recorder)
 {
-	const struct turn *turn = recorder->options->turn;
+	const struct period *period = recorder->options->period;
 
-	return (struct pollfd){ turn ? turn->stop_fd : recorder->signals.fd, POLLIN, 0 };
+	return (struct pollfd){ period ? period->stop_fd : recorder->signals.fd, POLLIN, 0 };
 }
 
 static struct error *open_counters(struct recorder *recorder)
@@ -110,18 +110,18 @@ static struct error *open_counters(struct recorder *recorder)
 /* The trailer repeats what the file starts with, and room is kept for it. */
 static void update_size_limit(struct recorder *recorder)
 {
-	const struct writer *writer = recorder->intake.writer;
+	const struct writer *writer = recorder->filter.writer;
 	uint64_t room = output_room(&recorder->output);
 	uint64_t limit = writer_size(writer) - writer_pending(writer) + MIN(room, INT64_MAX);
 
 	if (recorder->options->max_size)
 		limit = MIN(limit, recorder->options->max_size);
-	recorder->intake.size_limit = limit - MIN(limit, recorder->trailer_size);
+	recorder->filter.size_limit = limit - MIN(limit, recorder->trailer_size);
 }
 
 static struct error *flush(struct recorder *recorder)
 {
-	TRY(error_wrap(writer_flush(recorder->intake.writer), "%s", recorder->options->path));
+	TRY(error_wrap(writer_flush(recorder->filter.writer), "%s", recorder->options->path));
 	recorder->next_flush_ns = now_ns() + (recorder->output.is_live ? 0 : FLUSH_INTERVAL_NS);
 	update_size_limit(recorder);
 	return NULL;
@@ -133,30 +133,30 @@ static bool needs_kernels_first(const struct recorder_options *options)
 	return (options->stacks && !options->stacks->only_nesting) || options->live_fd;
 }
 
-static void meet_running_vms(struct recorder *recorder)
+static void add_running_vms(struct recorder *recorder)
 {
 	uint64_t since_ns = recorder->start_ns ? recorder->start_ns : now_ns();
 	struct pollfd stop = stop_watch(recorder);
 
 	for (size_t i = 0; i < recorder->target.vms->len; i++) {
 		int32_t pid = g_array_index(recorder->target.vms, int32_t, i);
-		vm_watch_add(recorder->intake.watch, pid, since_ns);
-		if (vm_watch_has(recorder->intake.watch, pid))
-			quota_watch_add(recorder->intake.quotas, pid, pid, since_ns);
+		vm_watch_add(recorder->filter.watch, pid, since_ns);
+		if (vm_watch_has(recorder->filter.watch, pid))
+			quota_watch_add(recorder->filter.quotas, pid, pid, since_ns);
 	}
-	while (needs_kernels_first(recorder->options) && !describer_is_idle(recorder->describer) &&
+	while (needs_kernels_first(recorder->options) && !synthesizer_is_idle(recorder->synthesizer) &&
 	       now_ns() < since_ns + GUEST_PATIENCE_NS && !poll(&stop, 1, 5))
 		continue;
 }
 
 /* Guests may reboot meanwhile. Returns when the period starts, or 0 if the run ends first. */
-static uint64_t await_turn(struct recorder *recorder, const struct turn *turn)
+static uint64_t await_period(struct recorder *recorder, const struct period *period)
 {
-	struct pollfd fds[] = { stop_watch(recorder), { turn->start_fd, POLLIN, 0 } };
-	uint64_t start_ns = now_or_later_ns(turn->start_ns);
+	struct pollfd fds[] = { stop_watch(recorder), { period->start_fd, POLLIN, 0 } };
+	uint64_t start_ns = now_or_later_ns(period->start_ns);
 
 	for (uint64_t left_ns = UINT64_MAX; left_ns > SECOND_NS;) {
-		describer_refresh(recorder->describer, now_ns());
+		synthesizer_refresh(recorder->synthesizer, now_ns());
 		left_ns = time_until_ns(start_ns);
 		if (poll_for(fds, G_N_ELEMENTS(fds), MIN(left_ns, SECOND_NS)))
 			return fds[0].revents ? 0 : now_ns();
@@ -174,7 +174,7 @@ static void add_empty_note(struct writer *writer, enum note_kind kind)
 static struct error *prepare(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
-	struct intake *intake = &recorder->intake;
+	struct record_filter *filter = &recorder->filter;
 
 	TRY(event_plan(&options->sampling, options->sources.warnings, &recorder->events));
 	TRY(resolved_target_init(&recorder->target, &options->target));
@@ -182,31 +182,31 @@ static struct error *prepare(struct recorder *recorder)
 	TRY(open_counters(recorder));
 	if (options->live_fd)
 		output_init_live(&recorder->output, options->live_fd);
-	else if (options->turn)
+	else if (options->period)
 		TRY(output_init_draft(&recorder->output, options->draft_fd, options->path));
 	else
 		TRY(output_init(&recorder->output, options->path));
-	intake->writer = writer_create(recorder->output.fd, recorder->output.pipe, &recorder->events);
-	host_features_write(intake->writer, &recorder->events, options->command_line,
+	filter->writer = writer_create(recorder->output.fd, recorder->output.pipe, &recorder->events);
+	host_features_write(filter->writer, &recorder->events, options->command_line,
 			    options->sources.host_root);
 	if (options->stacks)
-		add_empty_note(intake->writer, NOTE_MARKS_NESTED);
+		add_empty_note(filter->writer, NOTE_MARKS_NESTED);
 	if (options->compression)
-		writer_compress(intake->writer, options->compression);
-	recorder->trailer_size = writer_size(intake->writer) + LAST_WORDS_SIZE;
+		writer_compress(filter->writer, options->compression);
+	recorder->trailer_size = writer_size(filter->writer) + LAST_WORDS_SIZE;
 	TRY(flush(recorder));
 
-	recorder->describer = describer_create(event_list_at(&recorder->events, 0), &options->sources);
-	intake->tells_of_maps = recorder->target.is_command;
-	intake->quotas = options->sampling.exits ? quota_watch_create() : NULL;
-	intake->test_programs = test_programs_create(&recorder->events);
-	intake->watch = vm_watch_create(recorder->describer, &recorder->target);
-	intake->filter = target_filter_create(&(struct target_filter_parts){
-		&recorder->events, &recorder->target, intake->watch, intake->test_programs,
-		recorder->describer, options->sampling.io_values });
-	intake->guest_mode_is_stale = guest_mode_is_stale_here();
+	recorder->synthesizer = synthesizer_create(event_list_at(&recorder->events, 0), &options->sources);
+	filter->tells_of_maps = recorder->target.is_command;
+	filter->quotas = options->sampling.exits ? quota_watch_create() : NULL;
+	filter->test_programs = test_programs_create(&recorder->events);
+	filter->watch = vm_watch_create(recorder->synthesizer, &recorder->target);
+	filter->targets = target_filter_create(&(struct target_filter_parts){
+		&recorder->events, &recorder->target, filter->watch, filter->test_programs,
+		recorder->synthesizer, options->sampling.io_values });
+	filter->guest_mode_is_stale = guest_mode_is_stale_here();
 	if (needs_kernels_first(options))
-		meet_running_vms(recorder);
+		add_running_vms(recorder);
 	return NULL;
 }
 
@@ -215,22 +215,22 @@ static struct error *start(struct recorder *recorder)
 	const struct recorder_options *options = recorder->options;
 
 	TRY(prepare(recorder));
-	recorder->start_ns = options->turn ? await_turn(recorder, options->turn) : now_ns();
+	recorder->start_ns = options->period ? await_period(recorder, options->period) : now_ns();
 	if (!recorder->start_ns)
 		return NULL;
 	recorder->next_refresh_ns = recorder->start_ns + SECOND_NS;
 	counters_enable(recorder->counters);
 	if (options->stacks)
 		options->stacks->methods->set_running(options->stacks, true);
-	if (options->turn)
-		turn_announce(options->turn, recorder->start_ns);
+	if (options->period)
+		period_announce(options->period, recorder->start_ns);
 	if (options->target.command)
 		TRY(child_release(&recorder->child, options->target.command[0]));
 	TRY(output_commit(&recorder->output));
 
 	if (!needs_kernels_first(options))
-		meet_running_vms(recorder);
-	target_filter_start(recorder->intake.filter, recorder->start_ns);
+		add_running_vms(recorder);
+	target_filter_start(recorder->filter.targets, recorder->start_ns);
 	if (!options->target.command && !options->duration_ns)
 		warnings_add(options->progress, "recording; Ctrl-C stops");
 	return NULL;
@@ -243,18 +243,18 @@ static void warn_for_good(struct recorder *recorder, const char *text)
 
 	warnings_add(recorder->options->sources.warnings, "%s", text);
 	bytes_put_string(note->payload, text);
-	writer_add_note(recorder->intake.writer, note);
+	writer_add_note(recorder->filter.writer, note);
 }
 
 /* The sampler also counts the exits of VMs that are not recorded. */
 static GArray *read_drops(const struct recorder *recorder, bool all)
 {
-	GArray *drops = drop_tally_read(recorder->intake.drops, all);
+	GArray *drops = drop_tally_read(recorder->filter.drops, all);
 
 	for (guint i = drops->len; i--;) {
 		struct drop *drop = &g_array_index(drops, struct drop, i);
-		if (drop->pid == HOST_PID || vm_watch_has(recorder->intake.watch, drop->pid))
-			drop->vm_name = describer_vm_name(recorder->describer, drop->pid);
+		if (drop->pid == HOST_PID || vm_watch_has(recorder->filter.watch, drop->pid))
+			drop->vm_name = synthesizer_vm_name(recorder->synthesizer, drop->pid);
 		else
 			g_array_remove_index(drops, i);
 	}
@@ -264,28 +264,28 @@ static GArray *read_drops(const struct recorder *recorder, bool all)
 /* While the file has no room they wait for the end, so that each is written once more at most. */
 static void write_drops(struct recorder *recorder, bool at_end)
 {
-	struct intake *intake = &recorder->intake;
+	struct record_filter *filter = &recorder->filter;
 
-	if (recorder->output.is_live || (intake->full && !at_end))
+	if (recorder->output.is_live || (filter->full && !at_end))
 		return;
 	g_autoptr(GArray) drops = read_drops(recorder, false);
 	for (size_t i = 0; i < drops->len; i++) {
 		SCOPED(note_release)
 		struct note *note = drop_to_note(&g_array_index(drops, struct drop, i), now_ns());
-		if (writer_size(intake->writer) + note->payload->len <
-		    intake->size_limit + LAST_WORDS_SIZE / 2)
-			writer_add_note(intake->writer, note);
+		if (writer_size(filter->writer) + note->payload->len <
+		    filter->size_limit + LAST_WORDS_SIZE / 2)
+			writer_add_note(filter->writer, note);
 	}
 }
 
 static bool add_names(void *context, const GByteArray *records)
 {
 	struct recorder *recorder = context;
-	struct intake *intake = &recorder->intake;
-	bool fit = writer_size(intake->writer) + records->len <= intake->size_limit;
+	struct record_filter *filter = &recorder->filter;
+	bool fit = writer_size(filter->writer) + records->len <= filter->size_limit;
 
 	if (fit) {
-		writer_add_bytes(intake->writer, records->data, records->len);
+		writer_add_bytes(filter->writer, records->data, records->len);
 	} else if (!recorder->warned_of_room) {
 		warn_for_good(recorder,
 			      "some names did not fit in the file; report may find them on this host");
@@ -298,8 +298,8 @@ static void tell_of_full_file(const struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
 	bool at_max_size = options->max_size &&
-			   recorder->intake.size_limit + recorder->trailer_size >= options->max_size;
-	uint64_t end_ns = MAX(recorder->intake.last_sample_ns, recorder->start_ns);
+			   recorder->filter.size_limit + recorder->trailer_size >= options->max_size;
+	uint64_t end_ns = MAX(recorder->filter.last_sample_ns, recorder->start_ns);
 
 	drop_tally_add(options->drops, (struct drop){ HOST_PID, at_max_size ? DROP_MAX_SIZE : DROP_DISK_FULL,
 						      1, end_ns - recorder->start_ns });
@@ -312,28 +312,28 @@ static void tell_of_full_file(const struct recorder *recorder)
 
 static struct error *collect(struct recorder *recorder)
 {
-	struct intake *intake = &recorder->intake;
-	uint64_t now = now_ns(), size_before = writer_size(intake->writer);
-	bool was_full = intake->full;
+	struct record_filter *filter = &recorder->filter;
+	uint64_t now = now_ns(), size_before = writer_size(filter->writer);
+	bool was_full = filter->full;
 
 	recorder->rounds_started |=
-		describer_is_idle(recorder->describer) || now > recorder->start_ns + ROUND_DELAY_NS;
-	batches_drain(describer_batches(recorder->describer),
+		synthesizer_is_idle(recorder->synthesizer) || now > recorder->start_ns + ROUND_DELAY_NS;
+	batches_drain(synthesizer_batches(recorder->synthesizer),
 		      &(struct batch_sink){ add_names, recorder, .is_opening = !recorder->rounds_started });
 	g_byte_array_set_size(recorder->drained, 0);
-	quota_watch_drain(intake->quotas, recorder->drained);
+	quota_watch_drain(filter->quotas, recorder->drained);
 	counters_drain(recorder->counters, recorder->drained);
-	intake_add(intake, recorder->drained);
-	bool caught_up = intake_add_finished(intake) && !target_filter_holds_round(intake->filter);
-	if (intake->full && !was_full)
+	record_filter_add(filter, recorder->drained);
+	bool caught_up = record_filter_add_finished(filter) && !target_filter_holds_round(filter->targets);
+	if (filter->full && !was_full)
 		tell_of_full_file(recorder);
-	if (recorder->rounds_started && caught_up && writer_size(intake->writer) > size_before &&
+	if (recorder->rounds_started && caught_up && writer_size(filter->writer) > size_before &&
 	    now >= recorder->next_round_ns) {
-		intake_end_round(intake);
+		record_filter_end_round(filter);
 		recorder->next_round_ns =
 			recorder->options->sampling.exit_stacks ? now + EXIT_STACK_DELAY_NS : 0;
 	}
-	return now >= recorder->next_flush_ns || writer_pending(intake->writer) >= FLUSH_SIZE
+	return now >= recorder->next_flush_ns || writer_pending(filter->writer) >= FLUSH_SIZE
 		       ? flush(recorder)
 		       : NULL;
 }
@@ -345,10 +345,10 @@ static enum ending wait_for_work(struct recorder *recorder)
 	uint64_t end_ns = duration_ns ? recorder->start_ns + duration_ns : UINT64_MAX;
 	uint64_t left_ns = time_until_ns(end_ns);
 
-	if (recorder->intake.full)
+	if (recorder->filter.full)
 		return FILE_IS_FULL;
 	poll_for(fds, G_N_ELEMENTS(fds), MIN(left_ns, TICK_NS));
-	if (read_signals(recorder) || (recorder->options->turn && fds[0].revents))
+	if (read_signals(recorder) || (recorder->options->period && fds[0].revents))
 		return SIGNALLED;
 	if (now_ns() >= end_ns)
 		return TIME_IS_UP;
@@ -356,7 +356,7 @@ static enum ending wait_for_work(struct recorder *recorder)
 	if (recorder->options->target.command)
 		return child_reap(&recorder->child, false) ? TARGET_ENDED : NOT_ENDED;
 	if (recorder->target.uuids->len && !duration_ns)
-		return vm_watch_all_ended(recorder->intake.watch) ? TARGET_ENDED : NOT_ENDED;
+		return vm_watch_all_ended(recorder->filter.watch) ? TARGET_ENDED : NOT_ENDED;
 	return threads_ended ? TARGET_ENDED : NOT_ENDED;
 }
 
@@ -383,11 +383,11 @@ static struct error *record_until_end(struct recorder *recorder, enum ending *re
 {
 	while ((*ret = wait_for_work(recorder)) == NOT_ENDED) {
 		TRY(collect(recorder));
-		if (recorder->options->turn)
-			turn_report_size(recorder->options->turn, writer_size(recorder->intake.writer),
-					 recorder->intake.full);
+		if (recorder->options->period)
+			period_report_size(recorder->options->period, writer_size(recorder->filter.writer),
+					   recorder->filter.full);
 		if (now_ns() >= recorder->next_refresh_ns) {
-			describer_refresh(recorder->describer, now_ns());
+			synthesizer_refresh(recorder->synthesizer, now_ns());
 			follow_new_cpus(recorder);
 			write_drops(recorder, false);
 			recorder->next_refresh_ns = now_ns() + SECOND_NS;
@@ -400,9 +400,9 @@ static struct error *record_until_end(struct recorder *recorder, enum ending *re
 static struct error *await_descriptions(struct recorder *recorder)
 {
 	uint64_t since_ns = now_ns();
-	uint64_t patience_ns = DESCRIBER_PATIENCE_NS + recorder->options->slow_source_seconds * SECOND_NS;
+	uint64_t patience_ns = SYNTHESIZER_PATIENCE_NS + recorder->options->slow_source_seconds * SECOND_NS;
 
-	for (bool told = false; !describer_is_idle(recorder->describer);) {
+	for (bool told = false; !synthesizer_is_idle(recorder->synthesizer);) {
 		if (read_signals(recorder) || now_ns() > since_ns + patience_ns) {
 			warn_for_good(recorder, "the recorder gave up waiting for a machine's symbols");
 			break;
@@ -439,20 +439,20 @@ static struct error *await_stacks(struct recorder *recorder)
 }
 
 /* It can take long and start other programs, so signals act as usual. The file is whole without it. */
-static struct error *run_epilogue(struct recorder *recorder)
+static struct error *run_post_processing(struct recorder *recorder)
 {
-	const struct epilogue *epilogue = &recorder->options->epilogue;
+	const struct post_processing *post_processing = &recorder->options->post_processing;
 	g_autoptr(GPtrArray) notes = note_list_create();
 	g_autofree char *path = io_fd_path(recorder->output.fd, NULL);
 	sigset_t blocked;
 
-	if (!epilogue->run || recorder->output.pipe)
+	if (!post_processing->run || recorder->output.pipe)
 		return NULL;
 	TRY(flush(recorder));
 	read_signals(recorder);
 	pthread_sigmask(SIG_SETMASK, &recorder->signals.old_mask, &blocked);
-	struct table_numbers *tables = batches_later_tables(describer_batches(recorder->describer));
-	epilogue->run(epilogue->context, path, tables, notes);
+	struct table_numbers *tables = batches_later_tables(synthesizer_batches(recorder->synthesizer));
+	post_processing->run(post_processing->context, path, tables, notes);
 	table_numbers_destroy(tables);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	g_autoptr(GByteArray) records = note_list_encode(notes);
@@ -469,7 +469,7 @@ static bool command_runs_system(const struct recorder *recorder)
 	for (size_t i = 0; i < vms->len; i++) {
 		int32_t pid = g_array_index(vms, int32_t, i);
 		if (child_has_descendant(&recorder->child, pid) &&
-		    !test_programs_has(recorder->intake.test_programs, pid))
+		    !test_programs_has(recorder->filter.test_programs, pid))
 			return true;
 	}
 	return false;
@@ -494,7 +494,7 @@ static void signal_command(const struct recorder *recorder, enum ending *ending)
 static struct error *finish(struct recorder *recorder, enum ending *ending)
 {
 	const struct recorder_options *options = recorder->options;
-	struct intake *intake = &recorder->intake;
+	struct record_filter *filter = &recorder->filter;
 	struct record total = { .type = PERF_RECORD_LOST_SAMPLES,
 				.event = event_list_at(&recorder->events, 0) };
 
@@ -506,20 +506,20 @@ static struct error *finish(struct recorder *recorder, enum ending *ending)
 	struct error *err = collect(recorder);
 	signal_command(recorder, ending);
 	TRY(err);
-	quota_watch_finish(intake->quotas);
+	quota_watch_finish(filter->quotas);
 	TRY(await_descriptions(recorder));
 	TRY(await_stacks(recorder));
 	/* The kernel tells of a loss only with the next record that fits, so the last one can go untold. */
 	total.lost = counters_lost(recorder->counters);
-	if (total.lost > intake->lost && !intake->full) {
-		intake->lost = total.lost;
-		writer_add_record(intake->writer, &total);
+	if (total.lost > filter->lost && !filter->full) {
+		filter->lost = total.lost;
+		writer_add_record(filter->writer, &total);
 	}
 	write_drops(recorder, true);
 	g_clear_pointer(&recorder->counters, counters_destroy);
-	TRY(run_epilogue(recorder));
-	describer_write_build_ids(recorder->describer, intake->writer);
-	return error_wrap(writer_finish(intake->writer), "%s", options->path);
+	TRY(run_post_processing(recorder));
+	synthesizer_write_build_ids(recorder->synthesizer, filter->writer);
+	return error_wrap(writer_finish(filter->writer), "%s", options->path);
 }
 
 static int await_command(struct recorder *recorder, enum ending ending)
@@ -547,16 +547,16 @@ static void summarise(const struct recorder *recorder, struct recorder_result *r
 
 	result->start_ns = recorder->start_ns;
 	result->end_ns = recorder->end_ns;
-	result->host_samples = recorder->intake.host_samples;
-	result->exits = recorder->intake.exits;
+	result->host_samples = recorder->filter.host_samples;
+	result->exits = recorder->filter.exits;
 	result->drops = read_drops(recorder, true);
-	result->lost = recorder->intake.lost;
-	result->size = writer_size(recorder->intake.writer);
-	g_hash_table_iter_init(&iter, recorder->intake.guest_samples);
+	result->lost = recorder->filter.lost;
+	result->size = writer_size(recorder->filter.writer);
+	g_hash_table_iter_init(&iter, recorder->filter.guest_samples);
 	while (g_hash_table_iter_next(&iter, &pid, &samples)) {
 		struct machine_samples guest = {
 			GPOINTER_TO_INT(pid),
-			describer_vm_name(recorder->describer, GPOINTER_TO_INT(pid)),
+			synthesizer_vm_name(recorder->synthesizer, GPOINTER_TO_INT(pid)),
 			GPOINTER_TO_SIZE(samples),
 		};
 		g_array_append_val(result->guests, guest);
@@ -569,7 +569,7 @@ static struct error *check_domains(const struct recorder *recorder)
 {
 	const struct target *target = &recorder->options->target;
 
-	if (!target->uuids->len || target->waits_for_vms || vm_watch_has_had_vm(recorder->intake.watch))
+	if (!target->uuids->len || target->waits_for_vms || vm_watch_has_had_vm(recorder->filter.watch))
 		return NULL;
 	return error_new("nothing was recorded: no KVM process on this host ran %s",
 			 target->uuids->len > 1 ? "any of those domains" : "that domain");
@@ -579,18 +579,18 @@ static struct error *check_domains(const struct recorder *recorder)
 static bool recorder_deinit(struct recorder *recorder)
 {
 	struct stack_source *stacks = recorder->options->stacks;
-	bool idle = !recorder->describer || describer_destroy(recorder->describer);
+	bool idle = !recorder->synthesizer || synthesizer_destroy(recorder->synthesizer);
 
 	idle &= !stacks || stacks->methods->finish(stacks);
 	counters_release(&recorder->counters);
 	cpu_watch_release(&recorder->cpus);
 	child_deinit(&recorder->child);
-	target_filter_release(&recorder->intake.filter);
-	vm_watch_release(&recorder->intake.watch);
-	quota_watch_destroy(recorder->intake.quotas);
-	test_programs_release(&recorder->intake.test_programs);
-	writer_release(&recorder->intake.writer);
-	g_hash_table_unref(recorder->intake.guest_samples);
+	target_filter_release(&recorder->filter.targets);
+	vm_watch_release(&recorder->filter.watch);
+	quota_watch_destroy(recorder->filter.quotas);
+	test_programs_release(&recorder->filter.test_programs);
+	writer_release(&recorder->filter.writer);
+	g_hash_table_unref(recorder->filter.guest_samples);
 	g_byte_array_unref(recorder->drained);
 	output_deinit(&recorder->output);
 	resolved_target_deinit(&recorder->target);
@@ -606,7 +606,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 		.options = options,
 		.signals.fd = -1,
 		.output.fd = -1,
-		.intake = { .events = &recorder.events,
+		.filter = { .events = &recorder.events,
 			    .drops = options->drops,
 			    .stacks = options->stacks,
 			    .why_no_stacks = options->why_no_stacks,

@@ -1,15 +1,15 @@
 /* Records until the target ends, the time is up, a signal comes or the file may grow no more. */
 #pragma once
 
-#include "host/machine/sources.h"
-#include "host/record/describer.h"
+#include "host/names/sources.h"
 #include "host/record/event_plan.h"
-#include "host/record/intake.h"
-#include "host/record/rota.h"
+#include "host/record/periods/rotation.h"
+#include "host/record/record_filter.h"
+#include "host/record/synthesis/synthesizer.h"
 #include "host/record/target.h"
 
 /* Reads the finished samples at @path, and appends to @notes (struct note) what the recording should keep. */
-struct epilogue {
+struct post_processing {
 	void (*run)(void *context, const char *path, struct table_numbers *tables, GPtrArray *notes);
 	void *context;
 };
@@ -17,7 +17,7 @@ struct epilogue {
 struct recorder_options {
 	const char *path;
 	int live_fd; /* Unless it is 0, the file in memory to write to instead. */
-	const struct turn *turn; /* If the recording is a period. Then it is written to @draft_fd. */
+	const struct period *period; /* If the recording is a period. Then it is written to @draft_fd. */
 	int draft_fd;
 	struct target target;
 	struct sampling sampling;
@@ -25,14 +25,14 @@ struct recorder_options {
 	size_t ring_pages;
 	int compression; /* zstd's level, or 0. */
 	char *const *command_line; /* Our own, to be stored. */
-	struct describer_sources sources;
+	struct synthesizer_sources sources;
 	unsigned slow_source_seconds; /* What a source may take beyond the usual wait at the end. */
 	struct stack_source *stacks; /* Optional. */
 	const char *why_no_stacks; /* Without @stacks. */
 	const struct guest_disks *disks; /* Those that @stacks may wait for. */
 	struct drop_tally *drops;
 	struct guest_sample_hook on_guest_sample;
-	struct epilogue epilogue; /* Optional. It cannot run for a pipe. */
+	struct post_processing post_processing; /* Optional. It cannot run for a pipe. */
 	const struct warnings *progress;
 };
 

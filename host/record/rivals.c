@@ -1,7 +1,7 @@
 #include "host/record/rivals.h"
 
 #include "host/perfdata/record_encode.h"
-#include "host/record/procfs.h"
+#include "host/system/procfs.h"
 
 enum {
 	COMM_SIZE = 16,
@@ -53,19 +53,19 @@ struct cpu {
 	uint32_t waiters;
 };
 
-struct rivals {
+struct preemptors {
 	const struct event *event;
-	struct rival_hooks hooks;
+	struct preemptor_hooks hooks;
 	GArray *steps, *cpus;
 	GHashTable *names, *vcpus; /* By tid. */
-	GByteArray *out; /* During rivals_end_drain(). */
+	GByteArray *out; /* During preemptors_end_drain(). */
 };
 
-struct rivals *rivals_create(const struct event *event, const struct rival_hooks *hooks)
+struct preemptors *preemptors_create(const struct event *event, const struct preemptor_hooks *hooks)
 {
-	struct rivals *rivals = g_new(struct rivals, 1);
+	struct preemptors *preemptors = g_new(struct preemptors, 1);
 
-	*rivals = (struct rivals){
+	*preemptors = (struct preemptors){
 		.event = event,
 		.hooks = *hooks,
 		.steps = g_array_new(FALSE, FALSE, sizeof(struct step)),
@@ -73,28 +73,28 @@ struct rivals *rivals_create(const struct event *event, const struct rival_hooks
 		.names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.vcpus = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
-	return rivals;
+	return preemptors;
 }
 
-void rivals_destroy(struct rivals *rivals)
+void preemptors_destroy(struct preemptors *preemptors)
 {
-	g_array_unref(rivals->steps);
-	g_array_unref(rivals->cpus);
-	g_hash_table_unref(rivals->names);
-	g_hash_table_unref(rivals->vcpus);
-	g_free(rivals);
+	g_array_unref(preemptors->steps);
+	g_array_unref(preemptors->cpus);
+	g_hash_table_unref(preemptors->names);
+	g_hash_table_unref(preemptors->vcpus);
+	g_free(preemptors);
 }
 
-static void add_step(struct rivals *rivals, struct step step)
+static void add_step(struct preemptors *preemptors, struct step step)
 {
 	if (step.cpu >= MOST_CPUS)
 		return;
-	if (step.cpu >= rivals->cpus->len)
-		g_array_set_size(rivals->cpus, step.cpu + 1);
-	g_array_append_val(rivals->steps, step);
+	if (step.cpu >= preemptors->cpus->len)
+		g_array_set_size(preemptors->cpus, step.cpu + 1);
+	g_array_append_val(preemptors->steps, step);
 }
 
-void rivals_add_record(struct rivals *rivals, const struct record *record)
+void preemptors_add_record(struct preemptors *preemptors, const struct record *record)
 {
 	const struct task_record *task = &record->task;
 	struct step step = { .cpu = record->cpu, .time_ns = record->time_ns };
@@ -115,17 +115,17 @@ void rivals_add_record(struct rivals *rivals, const struct record *record)
 	} else {
 		return;
 	}
-	add_step(rivals, step);
+	add_step(preemptors, step);
 }
 
-void rivals_add_wakeup(struct rivals *rivals, uint64_t time_ns, int32_t tid, uint32_t cpu)
+void preemptors_add_wakeup(struct preemptors *preemptors, uint64_t time_ns, int32_t tid, uint32_t cpu)
 {
-	add_step(rivals, (struct step){ STEP_WAKEUP, cpu, time_ns, .task.tid = tid });
+	add_step(preemptors, (struct step){ STEP_WAKEUP, cpu, time_ns, .task.tid = tid });
 }
 
-void rivals_add_migration(struct rivals *rivals, uint64_t time_ns, int32_t tid, uint32_t cpu)
+void preemptors_add_migration(struct preemptors *preemptors, uint64_t time_ns, int32_t tid, uint32_t cpu)
 {
-	add_step(rivals, (struct step){ STEP_MIGRATION, cpu, time_ns, .task.tid = tid });
+	add_step(preemptors, (struct step){ STEP_MIGRATION, cpu, time_ns, .task.tid = tid });
 }
 
 static void *entry_for(GHashTable *table, int32_t tid, size_t size)
@@ -137,27 +137,28 @@ static void *entry_for(GHashTable *table, int32_t tid, size_t size)
 	return entry;
 }
 
-static struct cpu *cpu_at(const struct rivals *rivals, uint32_t cpu)
+static struct cpu *cpu_at(const struct preemptors *preemptors, uint32_t cpu)
 {
-	return &g_array_index(rivals->cpus, struct cpu, cpu);
+	return &g_array_index(preemptors->cpus, struct cpu, cpu);
 }
 
-static void write_comm(struct rivals *rivals, const struct step *step, struct task_id task, const char *comm,
-		       uint16_t misc)
+static void write_comm(struct preemptors *preemptors, const struct step *step, struct task_id task,
+		       const char *comm, uint16_t misc)
 {
-	struct record record = { PERF_RECORD_COMM, misc,     rivals->event, step->time_ns,
+	struct record record = { PERF_RECORD_COMM, misc,     preemptors->event, step->time_ns,
 				 task.pid,	   task.tid, step->cpu };
 
 	record.comm = (struct comm_record){ task.pid, task.tid, comm };
-	record_encode(&record, rivals->out);
+	record_encode(&record, preemptors->out);
 }
 
 /* A child that has ended already had its parent's name. */
-static void name_rival(struct rivals *rivals, const struct step *step, struct task_id task)
+static void name_preemptor(struct preemptors *preemptors, const struct step *step, struct task_id task)
 {
-	if (task.tid <= 0 || task.pid <= 0 || rivals->hooks.is_described(rivals->hooks.context, task.pid))
+	if (task.tid <= 0 || task.pid <= 0 ||
+	    preemptors->hooks.is_described(preemptors->hooks.context, task.pid))
 		return;
-	struct name *name = entry_for(rivals->names, task.tid, sizeof(*name));
+	struct name *name = entry_for(preemptors->names, task.tid, sizeof(*name));
 	if (name->is_written)
 		return;
 	g_autofree char *comm = *name->comm ? g_strdup(name->comm) : procfs_comm(task.tid);
@@ -165,61 +166,63 @@ static void name_rival(struct rivals *rivals, const struct step *step, struct ta
 		comm = procfs_comm(name->parent_tid);
 	name->is_written = name->tid_is_written = true;
 	if (comm)
-		write_comm(rivals, step, task, comm, 0);
-	rivals->hooks.meet(rivals->hooks.context, task.pid, step->time_ns);
+		write_comm(preemptors, step, task, comm, 0);
+	preemptors->hooks.on_process(preemptors->hooks.context, task.pid, step->time_ns);
 }
 
-static void set_state(struct rivals *rivals, const struct step *step, struct vcpu *vcpu, int state)
+static void set_state(struct preemptors *preemptors, const struct step *step, struct vcpu *vcpu, int state)
 {
 	if (vcpu->state == VCPU_WAITING)
-		cpu_at(rivals, vcpu->cpu)->waiters--;
+		cpu_at(preemptors, vcpu->cpu)->waiters--;
 	*vcpu = (struct vcpu){ state, step->cpu };
 	if (state != VCPU_WAITING)
 		return;
-	cpu_at(rivals, step->cpu)->waiters++;
-	name_rival(rivals, step, cpu_at(rivals, step->cpu)->current);
+	cpu_at(preemptors, step->cpu)->waiters++;
+	name_preemptor(preemptors, step, cpu_at(preemptors, step->cpu)->current);
 }
 
-static struct vcpu *find_vcpu(struct rivals *rivals, int32_t tid)
+static struct vcpu *find_vcpu(struct preemptors *preemptors, int32_t tid)
 {
-	if (rivals->hooks.is_vcpu(rivals->hooks.context, tid))
-		return entry_for(rivals->vcpus, tid, sizeof(struct vcpu));
-	return g_hash_table_lookup(rivals->vcpus, GINT_TO_POINTER(tid));
+	if (preemptors->hooks.is_vcpu(preemptors->hooks.context, tid))
+		return entry_for(preemptors->vcpus, tid, sizeof(struct vcpu));
+	return g_hash_table_lookup(preemptors->vcpus, GINT_TO_POINTER(tid));
 }
 
-static void take_switch(struct rivals *rivals, const struct step *step)
+static void take_switch(struct preemptors *preemptors, const struct step *step)
 {
-	struct vcpu *leaving = find_vcpu(rivals, step->task.tid), *next = find_vcpu(rivals, step->other.tid);
-	struct cpu *cpu = cpu_at(rivals, step->cpu);
+	struct vcpu *leaving = find_vcpu(preemptors, step->task.tid),
+		    *next = find_vcpu(preemptors, step->other.tid);
+	struct cpu *cpu = cpu_at(preemptors, step->cpu);
 
 	if (cpu->waiters)
-		name_rival(rivals, step, step->task);
+		name_preemptor(preemptors, step, step->task);
 	cpu->current = step->other;
 	if (leaving)
-		set_state(rivals, step, leaving, step->kind == STEP_PREEMPTION ? VCPU_WAITING : VCPU_ASLEEP);
+		set_state(preemptors, step, leaving,
+			  step->kind == STEP_PREEMPTION ? VCPU_WAITING : VCPU_ASLEEP);
 	if (next)
-		set_state(rivals, step, next, VCPU_RUNNING);
+		set_state(preemptors, step, next, VCPU_RUNNING);
 	if (cpu->waiters)
-		name_rival(rivals, step, step->other);
+		name_preemptor(preemptors, step, step->other);
 }
 
-static void take_move(struct rivals *rivals, const struct step *step)
+static void take_move(struct preemptors *preemptors, const struct step *step)
 {
-	struct vcpu *vcpu = find_vcpu(rivals, step->task.tid);
+	struct vcpu *vcpu = find_vcpu(preemptors, step->task.tid);
 
 	if (vcpu && vcpu->state == (step->kind == STEP_WAKEUP ? VCPU_ASLEEP : VCPU_WAITING))
-		set_state(rivals, step, vcpu, VCPU_WAITING);
+		set_state(preemptors, step, vcpu, VCPU_WAITING);
 }
 
 /* Where a named tid passes to another program, the file says so, but not what the new one is called. */
-static void take_name(struct rivals *rivals, const struct step *step, const char *comm)
+static void take_name(struct preemptors *preemptors, const struct step *step, const char *comm)
 {
-	struct name *name = entry_for(rivals->names, step->task.tid, sizeof(*name));
+	struct name *name = entry_for(preemptors->names, step->task.tid, sizeof(*name));
 
 	if (name->tid_is_written && step->kind != STEP_RENAME && step->task.pid == step->task.tid &&
-	    !rivals->hooks.is_described(rivals->hooks.context, step->task.pid)) {
+	    !preemptors->hooks.is_described(preemptors->hooks.context, step->task.pid)) {
 		g_autofree char *placeholder = g_strdup_printf(":%d", step->task.tid);
-		write_comm(rivals, step, step->task, placeholder, PERF_RECORD_MISC_COMM_EXEC);
+		write_comm(preemptors, step, step->task, placeholder, PERF_RECORD_MISC_COMM_EXEC);
 		name->tid_is_written = false;
 	}
 	g_strlcpy(name->comm, comm, sizeof(name->comm));
@@ -227,41 +230,41 @@ static void take_name(struct rivals *rivals, const struct step *step, const char
 	name->is_written = false;
 }
 
-static void take_fork(struct rivals *rivals, const struct step *step)
+static void take_fork(struct preemptors *preemptors, const struct step *step)
 {
-	const struct name *parent = g_hash_table_lookup(rivals->names, GINT_TO_POINTER(step->other.tid));
-	struct vcpu *earlier = g_hash_table_lookup(rivals->vcpus, GINT_TO_POINTER(step->task.tid));
+	const struct name *parent = g_hash_table_lookup(preemptors->names, GINT_TO_POINTER(step->other.tid));
+	struct vcpu *earlier = g_hash_table_lookup(preemptors->vcpus, GINT_TO_POINTER(step->task.tid));
 
 	if (earlier)
-		set_state(rivals, step, earlier, VCPU_ASLEEP);
-	g_hash_table_remove(rivals->vcpus, GINT_TO_POINTER(step->task.tid));
-	take_name(rivals, step, parent ? parent->comm : "");
+		set_state(preemptors, step, earlier, VCPU_ASLEEP);
+	g_hash_table_remove(preemptors->vcpus, GINT_TO_POINTER(step->task.tid));
+	take_name(preemptors, step, parent ? parent->comm : "");
 }
 
-static void take_step(struct rivals *rivals, const struct step *step)
+static void take_step(struct preemptors *preemptors, const struct step *step)
 {
 	const struct name *name;
 
 	switch (step->kind) {
 	case STEP_SWITCH:
 	case STEP_PREEMPTION:
-		take_switch(rivals, step);
+		take_switch(preemptors, step);
 		break;
 	case STEP_WAKEUP:
 	case STEP_MIGRATION:
-		take_move(rivals, step);
+		take_move(preemptors, step);
 		break;
 	case STEP_FORK:
-		take_fork(rivals, step);
+		take_fork(preemptors, step);
 		break;
 	case STEP_EXEC:
 	case STEP_RENAME:
-		take_name(rivals, step, step->comm);
+		take_name(preemptors, step, step->comm);
 		break;
 	case STEP_EXIT:
-		name = g_hash_table_lookup(rivals->names, GINT_TO_POINTER(step->task.tid));
+		name = g_hash_table_lookup(preemptors->names, GINT_TO_POINTER(step->task.tid));
 		if (name && !name->tid_is_written)
-			g_hash_table_remove(rivals->names, GINT_TO_POINTER(step->task.tid));
+			g_hash_table_remove(preemptors->names, GINT_TO_POINTER(step->task.tid));
 		break;
 	}
 }
@@ -272,11 +275,11 @@ static int compare_steps(const void *left, const void *right)
 	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
-void rivals_end_drain(struct rivals *rivals, GByteArray *out)
+void preemptors_end_drain(struct preemptors *preemptors, GByteArray *out)
 {
-	rivals->out = out;
-	g_array_sort(rivals->steps, compare_steps);
-	for (size_t i = 0; i < rivals->steps->len; i++)
-		take_step(rivals, &g_array_index(rivals->steps, struct step, i));
-	g_array_set_size(rivals->steps, 0);
+	preemptors->out = out;
+	g_array_sort(preemptors->steps, compare_steps);
+	for (size_t i = 0; i < preemptors->steps->len; i++)
+		take_step(preemptors, &g_array_index(preemptors->steps, struct step, i));
+	g_array_set_size(preemptors->steps, 0);
 }

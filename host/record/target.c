@@ -1,7 +1,7 @@
 #include "host/record/target.h"
 
-#include "host/record/hypervisors.h"
-#include "host/record/procfs.h"
+#include "host/system/hypervisors.h"
+#include "host/system/procfs.h"
 
 static void add_once(GArray *numbers, int32_t number)
 {

@@ -14,7 +14,7 @@ struct target_filter {
 	GHashTable *described; /* The pids whose names and maps go to the file. */
 	GHashTable *arrivals; /* The time of the first sample, by pid, of this drain's new targets. */
 	struct held_records *held; /* These three are NULL where they are not needed. */
-	struct rivals *rivals;
+	struct preemptors *preemptors;
 	struct cgroup_names *cgroups;
 	uint64_t round_held_until_ns;
 };
@@ -29,13 +29,13 @@ static bool is_described(void *context, int32_t pid)
 	return g_hash_table_contains(((struct target_filter *)context)->described, GINT_TO_POINTER(pid));
 }
 
-/* A target that has had no sample yet is not described, and is no bystander either. */
-static void meet_rival(void *context, int32_t pid, uint64_t time_ns)
+/* A target that has had no sample yet is not described, and is no unrecorded VM either. */
+static void meet_preemptor(void *context, int32_t pid, uint64_t time_ns)
 {
 	struct target_filter *filter = context;
 
 	if (!vm_watch_is_target(filter->parts.watch, pid))
-		describer_add_bystander(filter->parts.describer, pid, time_ns);
+		synthesizer_add_unrecorded_vm(filter->parts.synthesizer, pid, time_ns);
 }
 
 struct target_filter *target_filter_create(const struct target_filter_parts *parts)
@@ -57,8 +57,8 @@ struct target_filter *target_filter_create(const struct target_filter_parts *par
 		follows_scheduler |= event_list_at(parts->events, i)->is_host_wide;
 	}
 	if (follows_scheduler && (parts->target->only_vms || parts->target->tids->len))
-		filter->rivals = rivals_create(
-			first, &(struct rival_hooks){ is_vcpu, is_described, meet_rival, filter });
+		filter->preemptors = preemptors_create(
+			first, &(struct preemptor_hooks){ is_vcpu, is_described, meet_preemptor, filter });
 	return filter;
 }
 
@@ -68,7 +68,7 @@ void target_filter_destroy(struct target_filter *filter)
 	g_hash_table_unref(filter->described);
 	g_hash_table_unref(filter->arrivals);
 	g_clear_pointer(&filter->held, held_records_destroy);
-	g_clear_pointer(&filter->rivals, rivals_destroy);
+	g_clear_pointer(&filter->preemptors, preemptors_destroy);
 	g_clear_pointer(&filter->cgroups, cgroup_names_destroy);
 	g_free(filter);
 }
@@ -86,7 +86,7 @@ void target_filter_start(struct target_filter *filter, uint64_t time_ns)
 		g_array_append_val(pids, pid);
 		g_hash_table_add(filter->described, GINT_TO_POINTER(pid));
 	}
-	describer_start(filter->parts.describer, target->only_vms || pids->len ? pids : NULL, time_ns);
+	synthesizer_start(filter->parts.synthesizer, target->only_vms || pids->len ? pids : NULL, time_ns);
 }
 
 static void note_arrival(struct target_filter *filter, const struct record *sample)
@@ -106,8 +106,8 @@ static void take_scheduler_sample(struct target_filter *filter, const struct tra
 	int32_t tid = (int32_t)field_read(fields->tid, &sample->sample.raw);
 	uint32_t cpu = (uint32_t)field_read(fields->cpu, &sample->sample.raw);
 
-	(fields->kind == TRACES_WAKEUP ? rivals_add_wakeup : rivals_add_migration)(filter->rivals,
-										   sample->time_ns, tid, cpu);
+	(fields->kind == TRACES_WAKEUP ? preemptors_add_wakeup : preemptors_add_migration)(
+		filter->preemptors, sample->time_ns, tid, cpu);
 	if (!is_vcpu(filter, tid))
 		trace_fields_withhold(fields, sample, bytes);
 }
@@ -118,7 +118,7 @@ static void take_sample(struct target_filter *filter, const struct record *sampl
 		return;
 	const struct trace_fields *fields = &filter->fields[sample->event->index];
 	if (sample->event->is_host_wide) {
-		if (filter->rivals && fields->kind != TRACES_OTHER)
+		if (filter->preemptors && fields->kind != TRACES_OTHER)
 			take_scheduler_sample(filter, fields, sample, bytes);
 		return;
 	}
@@ -135,12 +135,12 @@ static void take_sample(struct target_filter *filter, const struct record *sampl
 static bool pass_description(struct target_filter *filter, int32_t pid, const struct record *record,
 			     const uint8_t *bytes, size_t size)
 {
-	if (filter->rivals && (filter->held || record->event->is_host_wide))
-		rivals_add_record(filter->rivals, record);
+	if (filter->preemptors && (filter->held || record->event->is_host_wide))
+		preemptors_add_record(filter->preemptors, record);
 	if (record->event->is_host_wide)
 		return false;
 	if (!filter->held) {
-		if (filter->rivals)
+		if (filter->preemptors)
 			g_hash_table_add(filter->described, GINT_TO_POINTER(pid));
 		return true;
 	}
@@ -175,8 +175,8 @@ bool target_filter_pass(struct target_filter *filter, const struct record *recor
 			cgroup_names_add(filter->cgroups, &record->cgroup);
 		return false;
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (filter->rivals)
-			rivals_add_record(filter->rivals, record);
+		if (filter->preemptors)
+			preemptors_add_record(filter->preemptors, record);
 		return record->event->is_host_wide || !filter->held ||
 		       vm_watch_is_target(filter->parts.watch, record->pid);
 	default:
@@ -190,7 +190,7 @@ static void describe_arrival(struct target_filter *filter, int32_t pid, uint64_t
 	g_hash_table_add(filter->described, GINT_TO_POINTER(pid));
 	if (held_records_release(filter->held, pid, first_ns - 2, out))
 		return;
-	describer_add_description(filter->parts.describer, pid, first_ns - 1);
+	synthesizer_add_description(filter->parts.synthesizer, pid, first_ns - 1);
 	filter->round_held_until_ns = now_ns() + DESCRIPTION_PATIENCE_NS;
 }
 
@@ -205,13 +205,14 @@ void target_filter_end_drain(struct target_filter *filter, GByteArray *out)
 	g_hash_table_remove_all(filter->arrivals);
 	if (filter->held)
 		held_records_expire(filter->held, now_ns());
-	if (filter->rivals)
-		rivals_end_drain(filter->rivals, out);
+	if (filter->preemptors)
+		preemptors_end_drain(filter->preemptors, out);
 	if (filter->cgroups)
 		cgroup_names_end_drain(filter->cgroups, out);
 }
 
 bool target_filter_holds_round(const struct target_filter *filter)
 {
-	return describer_owes_descriptions(filter->parts.describer) && now_ns() < filter->round_held_until_ns;
+	return synthesizer_owes_descriptions(filter->parts.synthesizer) &&
+	       now_ns() < filter->round_held_until_ns;
 }

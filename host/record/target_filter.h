@@ -14,7 +14,7 @@ struct target_filter_parts {
 	const struct resolved_target *target;
 	const struct vm_watch *watch;
 	const struct test_programs *test_programs;
-	struct describer *describer;
+	struct synthesizer *synthesizer;
 	bool keeps_io_values; /* Of guests with an operating system too. */
 };
 

@@ -2,9 +2,9 @@
 
 #include "host/base/clock.h"
 #include "host/exits/traces.h"
-#include "host/machine/sites.h"
-#include "host/record/procfs.h"
-#include "host/record/tracefs.h"
+#include "host/machine/locations.h"
+#include "host/system/procfs.h"
+#include "host/system/tracefs.h"
 
 #define REREAD_INTERVAL_NS SECOND_NS
 

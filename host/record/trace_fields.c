@@ -1,8 +1,8 @@
 #include "host/record/trace_fields.h"
 
 #include "host/exits/traces.h"
-#include "host/perfdata/withheld.h"
-#include "host/record/tracefs.h"
+#include "host/perfdata/notes/withheld.h"
+#include "host/system/tracefs.h"
 
 static struct field_place find_place(const struct trace_format *format, const char *name)
 {

@@ -1,7 +1,7 @@
 /* Where the recorder finds, in a tracepoint's samples, the fields that it reads or must not store. */
 #pragma once
 
-#include "host/perfdata/tracing.h"
+#include "host/perfdata/tracing/tracing.h"
 
 struct trace_fields {
 	enum {

@@ -1,6 +1,6 @@
 #include "host/record/vm_cgroup.h"
 
-#include "host/record/procfs.h"
+#include "host/system/procfs.h"
 
 #include <string.h>
 

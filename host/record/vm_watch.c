@@ -1,9 +1,9 @@
 #include "host/record/vm_watch.h"
 
 #include "host/machine/kvm_threads.h"
-#include "host/record/hypervisors.h"
-#include "host/record/procfs.h"
 #include "host/record/vm_cgroup.h"
+#include "host/system/hypervisors.h"
+#include "host/system/procfs.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -25,11 +25,11 @@ struct seen {
 	} role;
 	uint64_t since_ns, next_probe_ns;
 	uint32_t vms_at_probe;
-	bool is_met;
+	bool is_known;
 };
 
 struct vm_watch {
-	struct describer *describer;
+	struct synthesizer *synthesizer;
 	const struct resolved_target *target;
 	GHashTable *processes; /* struct seen, by pid. */
 	GHashTable *vcpu_tids;
@@ -37,11 +37,11 @@ struct vm_watch {
 	uint32_t vm_count; /* Of all so far. */
 };
 
-struct vm_watch *vm_watch_create(struct describer *describer, const struct resolved_target *target)
+struct vm_watch *vm_watch_create(struct synthesizer *synthesizer, const struct resolved_target *target)
 {
 	struct vm_watch *watch = g_new(struct vm_watch, 1);
 
-	*watch = (struct vm_watch){ describer, target, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+	*watch = (struct vm_watch){ synthesizer, target, g_hash_table_new_full(NULL, NULL, NULL, g_free),
 				    g_hash_table_new(NULL, NULL),
 				    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
 	return watch;
@@ -89,7 +89,7 @@ void vm_watch_add(struct vm_watch *watch, int32_t pid, uint64_t time_ns)
 	if (cgroup)
 		g_hash_table_insert(watch->by_cgroup, cgroup, GINT_TO_POINTER(pid));
 	watch->vm_count++;
-	describer_add_vm(watch->describer, pid, time_ns);
+	synthesizer_add_vm(watch->synthesizer, pid, time_ns);
 }
 
 bool vm_watch_has(const struct vm_watch *watch, int32_t pid)
@@ -161,8 +161,8 @@ static void probe_for_helper(struct vm_watch *watch, struct seen *seen, const st
 	if (!served)
 		return;
 	*seen = (struct seen){ .role = HELPER, .since_ns = sample->time_ns };
-	describer_add_helper(watch->describer, sample->pid, served,
-			     MAX(sample->time_ns - 1, seen_for(watch, served)->since_ns));
+	synthesizer_add_helper(watch->synthesizer, sample->pid, served,
+			       MAX(sample->time_ns - 1, seen_for(watch, served)->since_ns));
 }
 
 static void probe(struct vm_watch *watch, struct seen *seen, const struct record *sample)
@@ -186,13 +186,13 @@ static void add_vcpu(struct vm_watch *watch, const struct record *sample)
 	if (g_hash_table_size(watch->vcpu_tids) >= MAX_REMEMBERED)
 		g_hash_table_remove_all(watch->vcpu_tids);
 	if (g_hash_table_add(watch->vcpu_tids, GINT_TO_POINTER(sample->tid)))
-		describer_add_vcpu(watch->describer, sample->pid, sample->tid, sample->time_ns);
+		synthesizer_add_vcpu(watch->synthesizer, sample->pid, sample->tid, sample->time_ns);
 }
 
 static bool observe_sample(struct vm_watch *watch, const struct record *sample)
 {
 	bool in_kvm = sample->event->attr.type == PERF_TYPE_TRACEPOINT &&
-		      (sample->event->is_support || g_str_equal(sample->event->name, "kvm:kvm_exit") ||
+		      (sample->event->is_auxiliary || g_str_equal(sample->event->name, "kvm:kvm_exit") ||
 		       g_str_equal(sample->event->name, "kvm:kvm_entry"));
 	bool in_guest = in_kvm || cpumode_is_guest(record_cpumode(sample));
 	struct seen *seen = seen_for(watch, sample->pid);
@@ -204,9 +204,9 @@ static bool observe_sample(struct vm_watch *watch, const struct record *sample)
 		probe(watch, seen, sample);
 	if (in_guest && seen->role == HYPERVISOR)
 		add_vcpu(watch, sample);
-	if (seen->role == ORDINARY && !watch->target->only_vms && !seen->is_met) {
-		seen->is_met = true;
-		describer_add_process(watch->describer, sample->pid);
+	if (seen->role == ORDINARY && !watch->target->only_vms && !seen->is_known) {
+		seen->is_known = true;
+		synthesizer_add_process(watch->synthesizer, sample->pid);
 	}
 	return seen->role == ORDINARY ? !watch->target->only_vms : seen->role != UNWANTED;
 }
@@ -221,7 +221,7 @@ bool vm_watch_observe(struct vm_watch *watch, const struct record *record)
 	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		forget_older(watch, record->comm.pid, record->time_ns);
 		if (!watch->target->only_vms)
-			describer_add_process(watch->describer, record->comm.pid);
+			synthesizer_add_process(watch->synthesizer, record->comm.pid);
 	}
 	return true;
 }

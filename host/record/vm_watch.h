@@ -1,15 +1,15 @@
 /* Notices VMs, their vCPU threads and the processes that serve them in the kernel's records as they pass, and
- * tells the describer of each once. */
+ * tells the synthesizer of each once. */
 #pragma once
 
 #include "host/perfdata/record.h"
-#include "host/record/describer.h"
+#include "host/record/synthesis/synthesizer.h"
 #include "host/record/target.h"
 
 struct vm_watch;
 
 /* Borrows both. */
-struct vm_watch *vm_watch_create(struct describer *describer, const struct resolved_target *target);
+struct vm_watch *vm_watch_create(struct synthesizer *synthesizer, const struct resolved_target *target);
 void vm_watch_destroy(struct vm_watch *watch);
 DEFINE_RELEASE(vm_watch)
 

@@ -4,11 +4,11 @@
 #include <stdint.h>
 
 struct attributed {
-	uint32_t thread, site, callers, event, cpu;
+	uint32_t thread, location, callers, event, cpu;
 	uint32_t task; /* The number of the guest's task, or 0. */
 	uint32_t cause; /* An exit's, from 1. A sample has 0 or SOME_CAUSE. */
 	uint32_t details; /* See details.h. */
 };
 
 #define SOME_CAUSE UINT32_MAX /* The host was handling an exit. */
-#define NO_SITE UINT32_MAX /* It stands for a whole thread. */
+#define NO_LOCATION UINT32_MAX /* It stands for a whole thread. */

@@ -27,8 +27,8 @@ static size_t count_rounds(const struct cursor *branches, size_t first, size_t l
 	return (end - first) / length;
 }
 
-size_t branch_history_locate(struct sites *sites, const struct record *sample, struct thread *thread,
-			     struct site_key *ret)
+size_t branch_history_locate(struct locations *locations, const struct record *sample, struct thread *thread,
+			     struct location_key *ret)
 {
 	const struct cursor *branches = &record_extras(sample)->branches;
 	size_t count = 0;
@@ -44,13 +44,13 @@ size_t branch_history_locate(struct sites *sites, const struct record *sample, s
 			cycles += branch.cycles;
 			if (i >= length || (!branch.from && !branch.to))
 				continue;
-			sites_locate_modeless(sites, thread, sample_space(sample), branch.to, SITE_EXACT,
-					      &ret[count++]);
-			sites_locate_modeless(sites, thread, sample_space(sample), branch.from, SITE_EXACT,
-					      &ret[count++]);
+			locations_find_modeless(locations, thread, sample_space(sample), branch.to,
+						LOCATION_EXACT, &ret[count++]);
+			locations_find_modeless(locations, thread, sample_space(sample), branch.from,
+						LOCATION_EXACT, &ret[count++]);
 		}
 		if (rounds > 1 && branch_at(branches, first).from)
-			ret[count++] = site_key_of_loop((uint32_t)rounds, cycles);
+			ret[count++] = location_key_of_loop((uint32_t)rounds, cycles);
 	}
 	return count;
 }

@@ -3,12 +3,12 @@
 #include "host/stacks/attributed.h"
 
 static const uint64_t nothing[DETAIL_COUNT] = {
-	[DETAIL_DATA_SITE] = NO_SITE, [DETAIL_TARGET_SITE] = NO_SITE
+	[DETAIL_DATA_LOCATION] = NO_LOCATION, [DETAIL_TARGET_LOCATION] = NO_LOCATION
 };
 
-void details_init(struct details *details, struct sites *sites)
+void details_init(struct details *details, struct locations *locations)
 {
-	*details = (struct details){ .sites = sites };
+	*details = (struct details){ .locations = locations };
 	intern_init(&details->table, DETAIL_COUNT, 0);
 	intern_add(&details->table, nothing);
 }
@@ -18,37 +18,39 @@ void details_deinit(struct details *details)
 	intern_deinit(&details->table);
 }
 
-uint32_t details_add_site(struct details *details, const struct record *sample, struct thread *thread,
-			  uint64_t address, enum site_kind kind)
+uint32_t details_add_location(struct details *details, const struct record *sample, struct thread *thread,
+			      uint64_t address, enum location_kind kind)
 {
-	struct site_key key;
-	uint32_t site;
+	struct location_key key;
+	uint32_t location;
 
-	sites_locate_modeless(details->sites, thread, sample_space(sample), address, kind, &key);
-	sites_add(details->sites, &key, 1, &site);
-	return site;
+	locations_find_modeless(details->locations, thread, sample_space(sample), address, kind, &key);
+	locations_add(details->locations, &key, 1, &location);
+	return location;
 }
 
 uint32_t details_add(struct details *details, const struct record *sample, struct thread *thread,
 		     const struct branch *branch)
 {
 	const struct sample_extras *extras = record_extras(sample);
-	bool has_data = details->wanted & DETAIL(DETAIL_DATA_SITE) && sample->sample.address;
+	bool has_data = details->wanted & DETAIL(DETAIL_DATA_LOCATION) && sample->sample.address;
 	uint64_t row[DETAIL_COUNT] = {
 		[DETAIL_CGROUP] = extras->cgroup,
-		[DETAIL_DATA_SITE] = has_data ? details_add_site(details, sample, thread,
-								 sample->sample.address, SITE_DATA)
-					      : NO_SITE,
+		[DETAIL_DATA_LOCATION] = has_data
+						 ? details_add_location(details, sample, thread,
+									sample->sample.address, LOCATION_DATA)
+						 : NO_LOCATION,
 		[DETAIL_PHYSICAL_ADDRESS] = extras->physical_address,
 		[DETAIL_PAGE_SIZE] = extras->data_page_size,
 		[DETAIL_DATA_SOURCE] = extras->data_source,
 		[DETAIL_WEIGHT] = extras->weight,
 		[DETAIL_TIME_BIN] = time_bin_of(&details->bins, sample->time_ns),
-		[DETAIL_TARGET_SITE] = NO_SITE,
+		[DETAIL_TARGET_LOCATION] = NO_LOCATION,
 	};
 
 	if (branch) {
-		row[DETAIL_TARGET_SITE] = details_add_site(details, sample, thread, branch->to, SITE_EXACT);
+		row[DETAIL_TARGET_LOCATION] =
+			details_add_location(details, sample, thread, branch->to, LOCATION_EXACT);
 		row[DETAIL_PREDICTION] = branch->mispredicted ? PREDICTION_WRONG
 					 : branch->predicted  ? PREDICTION_RIGHT
 							      : PREDICTION_UNKNOWN;

@@ -2,18 +2,18 @@
  * id. */
 #pragma once
 
-#include "host/machine/sites.h"
+#include "host/machine/locations.h"
 #include "host/stacks/time_bins.h"
 
 enum detail {
 	DETAIL_CGROUP,
-	DETAIL_DATA_SITE,
+	DETAIL_DATA_LOCATION,
 	DETAIL_PHYSICAL_ADDRESS,
 	DETAIL_PAGE_SIZE,
 	DETAIL_DATA_SOURCE,
 	DETAIL_WEIGHT,
 	DETAIL_TIME_BIN,
-	DETAIL_TARGET_SITE, /* These three are a branch's. */
+	DETAIL_TARGET_LOCATION, /* These three are a branch's. */
 	DETAIL_PREDICTION,
 	DETAIL_CYCLES,
 	DETAIL_COUNT,
@@ -26,27 +26,27 @@ enum prediction {
 };
 
 #define DETAIL(detail) (1U << (detail))
-#define BRANCH_DETAILS (DETAIL(DETAIL_TARGET_SITE) | DETAIL(DETAIL_PREDICTION) | DETAIL(DETAIL_CYCLES))
+#define BRANCH_DETAILS (DETAIL(DETAIL_TARGET_LOCATION) | DETAIL(DETAIL_PREDICTION) | DETAIL(DETAIL_CYCLES))
 
 struct details {
-	struct sites *sites; /* Borrowed. */
+	struct locations *locations; /* Borrowed. */
 	unsigned wanted; /* DETAIL() of each. */
 	struct time_bins bins;
 	struct intern table;
 };
 
-void details_init(struct details *details, struct sites *sites);
+void details_init(struct details *details, struct locations *locations);
 void details_deinit(struct details *details);
 
 /* Of @sample, and of its @branch unless that is NULL. */
 uint32_t details_add(struct details *details, const struct record *sample, struct thread *thread,
 		     const struct branch *branch);
 
-/* The site of an address that has no mode of its own. */
-uint32_t details_add_site(struct details *details, const struct record *sample, struct thread *thread,
-			  uint64_t address, enum site_kind kind);
+/* The location of an address that has no mode of its own. */
+uint32_t details_add_location(struct details *details, const struct record *sample, struct thread *thread,
+			      uint64_t address, enum location_kind kind);
 
-/* 0 for what was not wanted or not sampled; NO_SITE for such a site. */
+/* 0 for what was not wanted or not sampled; NO_LOCATION for such a location. */
 static inline uint64_t details_get(const struct details *details, uint32_t id, enum detail detail)
 {
 	return intern_row(&details->table, id)[detail];

@@ -22,7 +22,7 @@ enum {
 	ARM64_SP,
 
 	REGISTER_PC = 32,
-	MAX_STACK_PIECES = 4,
+	MAX_STACK_SEGMENTS = 4,
 };
 
 #define ARM64_ADDRESS_MASK ((1ULL << 48) - 1)
@@ -46,7 +46,7 @@ static inline bool registers_get(const struct registers *registers, uint64_t num
 	return true;
 }
 
-struct stack_piece {
+struct stack_segment {
 	uint64_t address;
 	size_t size;
 	const uint8_t *bytes; /* Borrowed. */
@@ -54,16 +54,16 @@ struct stack_piece {
 
 struct stack_memory {
 	size_t count;
-	struct stack_piece pieces[MAX_STACK_PIECES];
+	struct stack_segment segments[MAX_STACK_SEGMENTS];
 };
 
 static inline bool stack_read(const struct stack_memory *memory, uint64_t address, uint64_t *ret)
 {
 	for (size_t i = 0; i < memory->count; i++) {
-		const struct stack_piece *piece = &memory->pieces[i];
-		uint64_t within = address - piece->address;
-		if (within < piece->size && piece->size - within >= sizeof(*ret)) {
-			memcpy(ret, piece->bytes + within, sizeof(*ret));
+		const struct stack_segment *segment = &memory->segments[i];
+		uint64_t within = address - segment->address;
+		if (within < segment->size && segment->size - within >= sizeof(*ret)) {
+			memcpy(ret, segment->bytes + within, sizeof(*ret));
 			return true;
 		}
 	}

@@ -1,7 +1,7 @@
 /* The changes to stacks that need their frames' names, and so come after the last record. */
 #pragma once
 
-#include "host/machine/names.h"
+#include "host/names/names.h"
 #include "host/stacks/attributed.h"
 #include "host/stacks/stacks.h"
 
@@ -17,14 +17,14 @@ struct shaper {
 	struct shape shape;
 	struct stacks *stacks; /* Borrowed, as are the names. */
 	struct names *names;
-	struct intern done; /* What became of each stack and site. */
-	struct intern of_site; /* For each site: its levels, and whether it matches. */
-	GArray *sites;
+	struct intern done; /* What became of each stack and location. */
+	struct intern of_location; /* For each location: its levels, and whether it matches. */
+	GArray *locations;
 };
 
 void shaper_init(struct shaper *shaper, const struct shape *shape, struct stacks *stacks,
 		 struct names *names);
 void shaper_deinit(struct shaper *shaper);
 
-/* Changes the sample's site and callers. Returns false if it is to be left out. */
+/* Changes the sample's location and callers. Returns false if it is to be left out. */
 bool shaper_apply(struct shaper *shaper, struct attributed *sample);

@@ -1,7 +1,7 @@
 #include "host/stacks/stacks.h"
 
 #include "host/perfdata/chain.h"
-#include "host/perfdata/deferred.h"
+#include "host/perfdata/reading/deferred.h"
 #include "host/stacks/branch_history.h"
 #include "host/stacks/call_records.h"
 
@@ -10,15 +10,15 @@ enum {
 	MAX_DEFERRED_FRAMES = 510, /* What fits in the kernel's page for them. */
 };
 
-void stacks_init(struct stacks *stacks, struct sites *sites, struct dso_files *files,
+void stacks_init(struct stacks *stacks, struct locations *locations, struct dso_files *files,
 		 const struct warnings *warnings)
 {
 	*stacks = (struct stacks){
-		.sites = sites,
-		.user_frames = user_frames_create(sites->machines, files, warnings),
-		.keys = g_new(struct site_key, MAX_FRAMES),
+		.locations = locations,
+		.user_frames = user_frames_create(locations->machines, files, warnings),
+		.keys = g_new(struct location_key, MAX_FRAMES),
 		.addresses = g_new(uint64_t, MAX_FRAMES),
-		.site_ids = g_new(uint32_t, MAX_FRAMES),
+		.location_ids = g_new(uint32_t, MAX_FRAMES),
 	};
 	intern_init(&stacks->nodes, 1, 0);
 }
@@ -29,7 +29,7 @@ void stacks_deinit(struct stacks *stacks)
 	g_free(stacks->keys);
 	g_free(stacks->addresses);
 	user_frames_destroy(stacks->user_frames);
-	g_free(stacks->site_ids);
+	g_free(stacks->location_ids);
 }
 
 /* A chain that was made inside a guest has the markers that a host's would have. */
@@ -86,14 +86,14 @@ static void add_cut(struct chain_reader *reader)
 	struct stacks *stacks = reader->stacks;
 
 	stacks->addresses[reader->count] = 0;
-	sites_locate(stacks->sites, reader->thread, reader->in_guest ? SPACE_MARK : SPACE_HOST_MARK,
-		     CONTEXT_CUT, SITE_EXACT, &stacks->keys[reader->count++]);
+	locations_find(stacks->locations, reader->thread, reader->in_guest ? SPACE_MARK : SPACE_HOST_MARK,
+		       CONTEXT_CUT, LOCATION_EXACT, &stacks->keys[reader->count++]);
 }
 
 static bool join_note(struct chain_reader *reader)
 {
-	const struct cursor *later = guest_tasks_later_chain(&reader->stacks->sites->machines->guest_tasks,
-							     cursor_u64(&reader->words));
+	const struct cursor *later = guest_tasks_later_chain(
+		&reader->stacks->locations->machines->guest_tasks, cursor_u64(&reader->words));
 
 	if (!later || reader->words_are_joined_on)
 		return false;
@@ -188,9 +188,9 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 			first_of_chain && (address == sample->sample.ip || sample->event->attr.precise_ip);
 		if (!is_leaf && address) {
 			stacks->addresses[reader.count] = address;
-			sites_locate(stacks->sites, thread, reader.space, address,
-				     first_of_context ? SITE_EXACT : SITE_RETURN,
-				     &stacks->keys[reader.count++]);
+			locations_find(stacks->locations, thread, reader.space, address,
+				       first_of_context ? LOCATION_EXACT : LOCATION_RETURN,
+				       &stacks->keys[reader.count++]);
 		}
 		first_of_chain = first_of_context = false;
 		if (!--reader.until_limit && address_is_marker(cursor_peek_u64(&reader.words, 0, UINT64_MAX)))
@@ -202,9 +202,9 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 /* Puts the keys from @first to @end, the last one first, on top of @stack. */
 static uint32_t push_keys(struct stacks *stacks, uint32_t stack, size_t first, size_t end)
 {
-	sites_add(stacks->sites, stacks->keys + first, end - first, stacks->site_ids);
+	locations_add(stacks->locations, stacks->keys + first, end - first, stacks->location_ids);
 	for (size_t i = end - first; i--;)
-		stack = stacks_push(stacks, stack, stacks->site_ids[i]);
+		stack = stacks_push(stacks, stack, stacks->location_ids[i]);
 	return stack;
 }
 
@@ -218,5 +218,5 @@ uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, 
 	uint32_t stack =
 		push_keys(stacks, root, branch_history_count_calls(sample, stacks->addresses, count), count);
 	return push_keys(stacks, stack, 0,
-			 branch_history_locate(stacks->sites, sample, thread, stacks->keys));
+			 branch_history_locate(stacks->locations, sample, thread, stacks->keys));
 }

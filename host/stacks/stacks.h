@@ -1,25 +1,26 @@
-/* Call stacks as a tree of sites: a stack's id is that of its innermost node, and equal stacks share one. */
+/* Call stacks as a tree of locations: a stack's id is that of its innermost node, and equal stacks share one.
+ */
 #pragma once
 
-#include "host/machine/sites.h"
+#include "host/machine/locations.h"
 #include "host/stacks/user_frames.h"
 
 #define NO_STACK UINT32_MAX
 
 struct stacks {
-	struct sites *sites; /* Borrowed. */
+	struct locations *locations; /* Borrowed. */
 	struct intern nodes;
 	struct user_frames *user_frames;
 	const struct deferred_chains *deferred; /* Borrowed. */
 	bool stitch_calls, branch_history;
 
 	/* Room for one chain. */
-	struct site_key *keys;
+	struct location_key *keys;
 	uint64_t *addresses;
-	uint32_t *site_ids;
+	uint32_t *location_ids;
 };
 
-void stacks_init(struct stacks *stacks, struct sites *sites, struct dso_files *files,
+void stacks_init(struct stacks *stacks, struct locations *locations, struct dso_files *files,
 		 const struct warnings *warnings);
 void stacks_deinit(struct stacks *stacks);
 
@@ -27,12 +28,12 @@ void stacks_deinit(struct stacks *stacks);
 uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
 			    uint32_t root);
 
-static inline uint32_t stacks_push(struct stacks *stacks, uint32_t stack, uint32_t site)
+static inline uint32_t stacks_push(struct stacks *stacks, uint32_t stack, uint32_t location)
 {
-	return intern_add(&stacks->nodes, &(uint64_t){ intern_pair(stack, site) });
+	return intern_add(&stacks->nodes, &(uint64_t){ intern_pair(stack, location) });
 }
 
-static inline uint32_t stacks_site(const struct stacks *stacks, uint32_t stack)
+static inline uint32_t stacks_location(const struct stacks *stacks, uint32_t stack)
 {
 	return (uint32_t)*intern_row(&stacks->nodes, stack);
 }

@@ -2,7 +2,7 @@
 
 #include "host/base/intern.h"
 #include "host/stacks/dwarf_expression.h"
-#include "host/symbols/debug_sections.h"
+#include "host/symbols/dwarf/debug_sections.h"
 
 #include <stdlib.h>
 
@@ -133,7 +133,7 @@ static void restore(const struct architecture *cpu, Dwarf_Frame *rule, unsigned 
 
 	if (dwarf_frame_register(rule, (int)number, room, &ops, &count))
 		return;
-	/* An epilogue pops registers and leaves their rules, which then point below the copy. */
+	/* An post-processing pops registers and leaves their rules, which then point below the copy. */
 	if ((count && expression_load(ops, count, input, &value)) ||
 	    (cpu->callee_saved >> number & 1 && registers_get(input->registers, number, &value) &&
 	     (!count || (expression_evaluate(ops, count, input, &caller->values[number]) &&

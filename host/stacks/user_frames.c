@@ -109,7 +109,7 @@ static bool unwind_copy(struct user_frames *frames, const struct sample_extras *
 	    !registers_get(&job.registers, REGISTER_PC, &pc))
 		return false;
 	if (extras->user_registers.abi == PERF_SAMPLE_REGS_ABI_64 && !extras->user_stack.swap &&
-	    registers_get(&job.registers, job.is_arm64 ? ARM64_SP : X86_SP, &memory.pieces->address))
+	    registers_get(&job.registers, job.is_arm64 ? ARM64_SP : X86_SP, &memory.segments->address))
 		return unwind(frames->unwinder, &job, &frames->chain);
 	chain_add(&frames->chain, PERF_CONTEXT_USER);
 	chain_add(&frames->chain, pc);

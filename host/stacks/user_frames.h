@@ -1,7 +1,7 @@
 /* The user's part of a host sample's stack, where the kernel's own chain does not have all of it. */
 #pragma once
 
-#include "host/machine/dso_files.h"
+#include "host/names/dso_files.h"
 #include "host/perfdata/chain.h"
 
 struct user_frames;

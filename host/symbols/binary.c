@@ -7,21 +7,22 @@ static const struct elf_file *with_dwarf(const struct binary *binary)
 	return binary->debug ? binary->debug : binary->file;
 }
 
-struct binary *binary_create(struct elf_file *file, const struct binary_places *places, const char *path)
+struct binary *binary_create(struct elf_file *file, const struct search_path *search_path, const char *path)
 {
 	struct binary *binary = g_new0(struct binary, 1);
 
 	binary->file = file;
-	binary->places = *places;
+	binary->search_path = *search_path;
 	binary->path = g_strdup(path);
-	binary->debug = places_find_debug(places, file, path);
+	binary->debug = search_path_find_debug(search_path, file, path);
 	binary->symbols = elf_symbols_read(file, binary->debug);
 	binary->stripped = !elf_has_symtab(file) && !(binary->debug && elf_has_symtab(binary->debug));
 	/* Left to itself, libdw would open whatever path the file names.
 	 * A module's DWARF needs relocating. */
-	binary->lines_tried = file->header.e_type == ET_REL ||
-			      (places_find_shared_debug(places, with_dwarf(binary), &binary->shared_debug) &&
-			       !binary->shared_debug);
+	binary->lines_tried =
+		file->header.e_type == ET_REL ||
+		(search_path_find_shared_debug(search_path, with_dwarf(binary), &binary->shared_debug) &&
+		 !binary->shared_debug);
 	return binary;
 }
 
@@ -39,13 +40,13 @@ void binary_destroy(struct binary *binary)
 	g_free(binary);
 }
 
-struct error *binary_open(const struct binary_places *places, const char *path, const struct build_id *id,
+struct error *binary_open(const struct search_path *search_path, const char *path, const struct build_id *id,
 			  struct binary **ret)
 {
 	struct elf_file *file;
 
-	TRY(places_open(places, path, id, &file));
-	*ret = binary_create(file, places, path);
+	TRY(search_path_open(search_path, path, id, &file));
+	*ret = binary_create(file, search_path, path);
 	return NULL;
 }
 
@@ -59,8 +60,8 @@ const struct symtab *binary_variables(struct binary *binary)
 struct lines *binary_lines(struct binary *binary)
 {
 	if (!binary->lines_tried)
-		binary->lines =
-			lines_create(with_dwarf(binary), binary->shared_debug, &binary->places, binary->path);
+		binary->lines = lines_create(with_dwarf(binary), binary->shared_debug, &binary->search_path,
+					     binary->path);
 	binary->lines_tried = true;
 	return binary->lines;
 }

@@ -2,8 +2,8 @@
  * DWARF loads on first use. */
 #pragma once
 
-#include "host/symbols/lines.h"
-#include "host/symbols/places.h"
+#include "host/symbols/dwarf/lines.h"
+#include "host/symbols/search_path.h"
 #include "host/symbols/symtab.h"
 
 struct binary {
@@ -11,7 +11,7 @@ struct binary {
 	struct symtab *symbols;
 	bool stripped; /* Only the exported functions are known. */
 
-	struct binary_places places;
+	struct search_path search_path;
 	char *path;
 	struct symtab *variables;
 	struct elf_file *shared_debug;
@@ -20,13 +20,13 @@ struct binary {
 };
 
 /* Takes @file over. @path is where it was found in the root, or NULL.
- * What @places points to must last until binary_lines() and its result are no longer used. */
-struct binary *binary_create(struct elf_file *file, const struct binary_places *places, const char *path);
+ * What @search_path points to must last until binary_lines() and its result are no longer used. */
+struct binary *binary_create(struct elf_file *file, const struct search_path *search_path, const char *path);
 void binary_destroy(struct binary *binary); /* Accepts NULL. */
 DEFINE_RELEASE(binary)
 
-/* Finds the file as places_open() does. */
-struct error *binary_open(const struct binary_places *places, const char *path, const struct build_id *id,
+/* Finds the file as search_path_open() does. */
+struct error *binary_open(const struct search_path *search_path, const char *path, const struct build_id *id,
 			  struct binary **ret);
 
 const struct symtab *binary_variables(struct binary *binary);

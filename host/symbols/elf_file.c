@@ -1,7 +1,7 @@
 #include "host/symbols/elf_file.h"
 
 #include "host/base/io.h"
-#include "host/symbols/decompress.h"
+#include "host/symbols/kernel/decompress.h"
 
 #include <elfutils/libdwelf.h>
 #include <sys/mman.h>

@@ -29,12 +29,12 @@ bool elf_has_symtab(const struct elf_file *file)
 /* The kernel lays a module's code sections end to end, in file order, and keeps init code elsewhere. */
 static GArray *place_sections(const struct elf_file *file)
 {
-	GArray *places = g_array_new(FALSE, FALSE, sizeof(struct placement));
+	GArray *search_path = g_array_new(FALSE, FALSE, sizeof(struct placement));
 	struct placement place = { NOT_CODE, 0 };
 	uint64_t module_size = 0;
 	GElf_Shdr header;
 
-	g_array_append_val(places, place);
+	g_array_append_val(search_path, place);
 	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
 		place = (struct placement){ NOT_CODE, 0 };
 		bool code = header.sh_flags & SHF_ALLOC && header.sh_flags & SHF_EXECINSTR;
@@ -45,9 +45,9 @@ static GArray *place_sections(const struct elf_file *file)
 			place.base = (module_size + alignment - 1) / alignment * alignment;
 			place.end = module_size = place.base + header.sh_size;
 		}
-		g_array_append_val(places, place);
+		g_array_append_val(search_path, place);
 	}
-	return places;
+	return search_path;
 }
 
 /* Arm marks stretches of code and data with $x, $d and the like; assemblers leave .L labels. */
@@ -72,13 +72,14 @@ static void collect_functions(const struct elf_file *file, uint32_t table_type, 
 	GElf_Shdr header;
 	GElf_Sym symbol;
 	Elf_Data *data = elf_getdata(elf_file_find_section(file, table_type, &header), NULL);
-	g_autoptr(GArray) places = place_sections(file);
+	g_autoptr(GArray) search_path = place_sections(file);
 	uint64_t thumb_bit = file->header.e_machine == EM_ARM;
 
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		if (symbol.st_shndx >= places->len)
+		if (symbol.st_shndx >= search_path->len)
 			continue;
-		const struct placement *place = &g_array_index(places, struct placement, symbol.st_shndx);
+		const struct placement *place =
+			&g_array_index(search_path, struct placement, symbol.st_shndx);
 		const char *name = place->base == NOT_CODE
 					   ? NULL
 					   : elf_strptr(file->elf, header.sh_link, symbol.st_name);

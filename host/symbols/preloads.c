@@ -1,6 +1,6 @@
 #include "host/symbols/preloads.h"
 
-#include "host/symbols/kernel_files.h"
+#include "host/symbols/kernel/kernel_files.h"
 
 struct job {
 	char *path; /* NULL for the kernel. */
@@ -14,7 +14,7 @@ struct job {
 
 /* Only the jobs are shared with the other thread. */
 struct preloads {
-	const struct binary_places *places;
+	const struct search_path *search_path;
 	const struct warnings *warnings;
 	GThreadPool *pool;
 	GPtrArray *jobs;
@@ -40,16 +40,16 @@ static void finish(void *pointer, void *context)
 
 	g_mutex_lock(&job->lock);
 	if (!job->is_done)
-		job->error = job->path ? binary_open(preloads->places, job->path, &job->id, &job->binary)
-				       : kernel_files_read_running(preloads->places->root, preloads->warnings,
-								   &job->kernel);
+		job->error = job->path ? binary_open(preloads->search_path, job->path, &job->id, &job->binary)
+				       : kernel_files_read_running(preloads->search_path->root,
+								   preloads->warnings, &job->kernel);
 	job->is_done = true;
 	g_mutex_unlock(&job->lock);
 }
 
-struct preloads *preloads_create(const struct binary_places *places, const struct warnings *warnings)
+struct preloads *preloads_create(const struct search_path *search_path, const struct warnings *warnings)
 {
-	struct preloads preloads = { places, warnings, NULL, g_ptr_array_new_with_free_func(job_destroy),
+	struct preloads preloads = { search_path, warnings, NULL, g_ptr_array_new_with_free_func(job_destroy),
 				     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
 
 	return g_memdup2(&preloads, sizeof(preloads));
@@ -103,7 +103,7 @@ static struct job *take(struct preloads *preloads, const struct file_source *roo
 			const struct build_id *id)
 {
 	g_autofree char *key = key_of(path, id);
-	struct job *job = preloads && root == preloads->places->root
+	struct job *job = preloads && root == preloads->search_path->root
 				  ? g_hash_table_lookup(preloads->untaken, key)
 				  : NULL;
 
@@ -114,13 +114,13 @@ static struct job *take(struct preloads *preloads, const struct file_source *roo
 	return job;
 }
 
-struct error *preloads_open_binary(struct preloads *preloads, const struct binary_places *places,
+struct error *preloads_open_binary(struct preloads *preloads, const struct search_path *search_path,
 				   const char *path, const struct build_id *id, struct binary **ret)
 {
-	struct job *job = take(preloads, places->root, path, id);
+	struct job *job = take(preloads, search_path->root, path, id);
 
 	if (!job)
-		return binary_open(places, path, id, ret);
+		return binary_open(search_path, path, id, ret);
 	*ret = TAKE(job->binary);
 	return TAKE(job->error);
 }

@@ -20,7 +20,7 @@ enum {
 #define VDSO_SIZE(header) ((header)->e_shoff + (size_t)(header)->e_shnum * (header)->e_shentsize)
 
 /* The least that the kernel takes for a 32-bit program. It has no code, and never runs. */
-static struct error *write_narrow_program(int fd)
+static struct error *write_32_bit_program(int fd)
 {
 	struct {
 		Elf32_Ehdr header;
@@ -52,7 +52,7 @@ static int open_of(pid_t pid, const char *name)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static struct error *read_narrow_vdso(pid_t pid, struct elf_file **ret)
+static struct error *read_32_bit_vdso(pid_t pid, struct elf_file **ret)
 {
 	SCOPED(fd_release) int vector = open_of(pid, "auxv"), memory = open_of(pid, "mem");
 	Elf32_auxv_t entry = { 0 };
@@ -68,12 +68,12 @@ static struct error *read_narrow_vdso(pid_t pid, struct elf_file **ret)
 }
 
 /* Only a 32-bit process has it. A traced one stops as soon as the kernel has set it up. */
-static struct error *open_narrow(struct elf_file **ret)
+static struct error *open_32_bit(struct elf_file **ret)
 {
 	SCOPED(fd_release) int program = memfd_create("vdso32", MFD_CLOEXEC);
 	int status;
 
-	TRY(write_narrow_program(program));
+	TRY(write_32_bit_program(program));
 	pid_t pid = fork();
 	if (!pid) {
 		sigset_t none;
@@ -84,18 +84,18 @@ static struct error *open_narrow(struct elf_file **ret)
 	}
 	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || !WIFSTOPPED(status))
 		return error_new("this kernel does not start 32-bit programs");
-	struct error *err = read_narrow_vdso(pid, ret);
+	struct error *err = read_32_bit_vdso(pid, ret);
 	kill(pid, SIGKILL);
 	waitpid(pid, NULL, 0);
 	return err;
 }
 
-struct error *vdso_open_running(bool narrow, struct elf_file **ret)
+struct error *vdso_open_running(bool is_32_bit, struct elf_file **ret)
 {
 	const ElfW(Ehdr) *own =
 		(const void *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
 
-	if (narrow)
-		return open_narrow(ret);
+	if (is_32_bit)
+		return open_32_bit(ret);
 	return own ? elf_file_from_copy(own, VDSO_SIZE(own), ret) : error_new("this kernel has no vdso");
 }

@@ -1,8 +1,8 @@
 #include "host/tui/dashboard.h"
 
+#include "host/analysis/exit_table.h"
+#include "host/analysis/vcpu_rows.h"
 #include "host/base/text.h"
-#include "host/report/exit_table.h"
-#include "host/report/vcpu_rows.h"
 
 #include <inttypes.h>
 
@@ -76,7 +76,7 @@ static void add_samples(const struct dashboard *dashboard, const struct interval
 	struct key_list keys = keys_of(page);
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, ONE_PART(interval->pipeline, interval->profile),
+	table_init(&table, ONE_INPUT(interval->pipeline, interval->profile),
 		   &(struct table_request){ &keys, ALL_EVENTS });
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct row *row = table_row(&table, i);

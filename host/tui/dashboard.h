@@ -2,7 +2,7 @@
  * pause. */
 #pragma once
 
-#include "host/report/exit_profile.h"
+#include "host/analysis/exit_profile.h"
 #include "host/tui/sheet.h"
 
 enum vm_page {

@@ -1,7 +1,7 @@
 /* A table of printable texts that can be sorted by any column and filtered. It owns its texts. */
 #pragma once
 
-#include "host/report/grid.h"
+#include "host/output/grid.h"
 
 enum {
 	MAX_SHEET_COLUMNS = 12

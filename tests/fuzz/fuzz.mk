@@ -3,7 +3,7 @@
 FUZZ := build/fuzz
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
 FUZZ_COVERAGE := -fsanitize=fuzzer-no-link
-NEVER_FUZZED := guest/stacks/% host/tui/% host/cli/main.c
+NEVER_FUZZED := guest/capture/% host/tui/% host/cli/main.c
 FUZZED := $(filter-out $(NEVER_FUZZED:%=$(BUILD)/obj/%) $(NEVER_FUZZED:%.c=$(BUILD)/obj/%.o),$(OBJECTS))
 
 .PHONY: fuzzers

@@ -1,10 +1,10 @@
 /* Writes records with a note of each kind that forge lacks, for the end of a recording in the pipe format. */
 #include "host/base/bytes.h"
 #include "host/machine/guest_tasks.h"
+#include "host/machine/ksymbols.h"
 #include "host/machine/machine_notes.h"
-#include "host/machine/made_code.h"
-#include "host/perfdata/drops.h"
-#include "host/symbols/kallsyms.h"
+#include "host/perfdata/notes/drops.h"
+#include "host/symbols/kernel/kallsyms.h"
 
 #include <stdio.h>
 
@@ -19,7 +19,7 @@ static void add_kernels(GPtrArray *notes)
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("memory");
 	struct table_numbers *numbers = table_numbers_create(true);
 	static const uint8_t instructions[32] = { 0x55, 0xe8, 0xfa, 0, 0, 0, 0x0f, 0xa2, 0x75, 0xf6, 0xc3 };
-	struct note *code = kept_code_note(VM);
+	struct note *code = saved_text_note(VM);
 
 	error_destroy(
 		kallsyms_parse(g_strdup("ffffffff81000000 T _text\nffffffff81000100 T __lock_text_start\n"
@@ -32,7 +32,7 @@ static void add_kernels(GPtrArray *notes)
 	machine_note_kernel(HOST_PID, 0, kernel, numbers, notes);
 	machine_note_kernel(VM, 0, kernel, numbers, notes);
 	machine_note_kernel(VM, 25, kernel, numbers, notes);
-	kept_code_note_add(code, TEXT + 0x100, instructions, sizeof(instructions));
+	saved_text_note_add(code, TEXT + 0x100, instructions, sizeof(instructions));
 	g_ptr_array_add(notes, code);
 	table_numbers_destroy(numbers);
 }
@@ -73,10 +73,10 @@ int main(void)
 	add_files(notes);
 	add_task(notes);
 	g_array_append_vals(now, &(struct guest_program){ TEXT + 0x4000, TEXT + 0x4100, "bpf_prog" }, 1);
-	made_code_note_programs(VM, before, 1, now, 2, notes);
+	ksymbols_note_programs(VM, before, 1, now, 2, notes);
 	g_ptr_array_add(notes, machine_note_vm(VM, 1, "web"));
 	g_ptr_array_add(notes, machine_note_vcpu(VM, 1, VM + 1, 0));
-	g_ptr_array_add(notes, machine_note_bystander(200, 1, "db"));
+	g_ptr_array_add(notes, machine_note_unrecorded_vm(200, 1, "db"));
 	g_ptr_array_add(notes, machine_note_problem(200, 1, "it is encrypted"));
 	g_ptr_array_add(notes, drop_to_note(&(struct drop){ VM, DROP_BEFORE_KERNEL, 5, 1000, "web" }, 1));
 	g_ptr_array_add(notes, note_create(NOTE_END, HOST_PID, 0));

@@ -1,4 +1,4 @@
-#include "host/record/batches.h"
+#include "host/record/synthesis/batches.h"
 
 #include "host/perfdata/record.h"
 #include "host/symbols/symtab.h"

@@ -1,6 +1,6 @@
 /* The lab has only version 2 of the cgroup file system, so version 1 and a container's view are built here.
  */
-#include "host/record/cpu_cgroups.h"
+#include "host/system/cpu_cgroups.h"
 
 #include "host/base/scoped.h"
 #include "tests/unit/unit.h"

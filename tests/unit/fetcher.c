@@ -1,7 +1,7 @@
 /* When a guest's disks are read, and which copy of a file is accepted. This program stands in for the file.
  */
-#include "guest/stacks/fetcher.h"
-#include "guest/stacks/file_search.h"
+#include "guest/unwind/binary_resolver.h"
+#include "guest/unwind/file_search.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -62,7 +62,7 @@ static void assert_disks_opened(const char *path, bool has_copies, bool are_give
 	struct fake_disks disks = { opened, has_copies };
 	struct symbol_sources sources = { .disks = { open_disks, &disks, open_copies,
 						     .are_given = are_given } };
-	struct fetcher *fetcher = fetcher_create(&sources);
+	struct binary_resolver *binary_resolver = binary_resolver_create(&sources);
 	SCOPED(elf_file_release) struct elf_file *elf = read_elf(path);
 	static const int stacks[] = { 5, 9, 1 };
 	size_t found = 0;
@@ -70,16 +70,17 @@ static void assert_disks_opened(const char *path, bool has_copies, bool are_give
 	for (int32_t vm = 1; vm <= 3; vm++) {
 		struct guest_file *file = guest_file_create(1, vm, path);
 		file->build_id = elf->build_id;
-		fetcher_request(fetcher, file, NULL);
+		binary_resolver_request(binary_resolver, file, NULL);
 		for (int i = 0; i < stacks[vm - 1]; i++)
-			fetcher_count_stack(fetcher, vm);
+			binary_resolver_count_stack(binary_resolver, vm);
 	}
-	for (; !fetcher_is_idle(fetcher); g_usleep(1000)) {
-		for (struct guest_file *file; (file = fetcher_take(fetcher)); guest_file_destroy(file))
+	for (; !binary_resolver_is_idle(binary_resolver); g_usleep(1000)) {
+		for (struct guest_file *file; (file = binary_resolver_take(binary_resolver));
+		     guest_file_destroy(file))
 			found += file->binary != NULL;
-		fetcher_release_disks(fetcher);
+		binary_resolver_release_disks(binary_resolver);
 	}
-	fetcher_destroy(fetcher);
+	binary_resolver_destroy(binary_resolver);
 	assert_int_equal(found, 3);
 	assert_string_equal(opened->str, expected);
 }
@@ -113,7 +114,7 @@ static bool accepts_copy(uint64_t file_off, uint8_t change)
 	memcpy(page, elf_rawfile(elf->elf, &file->identity.size) + file_off, sizeof(page));
 	page[100] += change;
 	page_digests_add(search.digests, file_off, page, sizeof(page));
-	file_search_look_in(&search, &(struct binary_places){ root });
+	file_search_look_in(&search, &(struct search_path){ root });
 	file_search_finish(&search);
 	bool accepted = file->binary;
 	guest_file_destroy(file);

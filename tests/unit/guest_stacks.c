@@ -168,15 +168,15 @@ static size_t count_code_areas(bool in_tree, size_t changed_word, uint64_t value
 {
 	const uint64_t base = KERNEL_MODULE_AREA, first = base + 256, second = base + 512,
 		       leaf = base + 768 + 8;
-	struct linux_insides insides = { .process = { .mm_vdso = 8,
-						      .mm_tree = in_tree ? 16 : NO_OFFSET,
-						      .mm_list = 24,
-						      .area_end = 8,
-						      .area_mm = 16,
-						      .area_flags = 24,
-						      .area_page = 32,
-						      .area_file = 40,
-						      .area_next = 48 } };
+	struct linux_kernel_info info = { .process = { .mm_vdso = 8,
+						       .mm_tree = in_tree ? 16 : NO_OFFSET,
+						       .mm_list = 24,
+						       .area_end = 8,
+						       .area_mm = 16,
+						       .area_flags = 24,
+						       .area_page = 32,
+						       .area_file = 40,
+						       .area_next = 48 } };
 	g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(struct code_area));
 	SCOPED(fake_guest_deinit) struct fake_guest guest;
 
@@ -188,7 +188,7 @@ static size_t count_code_areas(bool in_tree, size_t changed_word, uint64_t value
 	memcpy(words + 97, (uint64_t[]){ 0x1fff, 0x2fff }, 16);
 	memcpy(words + 112, (uint64_t[]){ first, second }, 16);
 	words[changed_word] = value;
-	return process_maps_read(&(struct linux_view){ &insides, guest.ram, guest.space }, base, areas)
+	return process_maps_read(&(struct linux_reader){ &info, guest.ram, guest.space }, base, areas)
 		       ? areas->len
 		       : 0;
 }

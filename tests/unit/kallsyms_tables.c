@@ -1,6 +1,6 @@
 /* The layouts that no Debian 12 kernel has, built here from their description. tests/kvm covers the real
  * ones. */
-#include "host/symbols/kallsyms_tables.h"
+#include "host/symbols/kernel/kallsyms_tables.h"
 #include "tests/unit/fake_kallsyms.h"
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
 #include "host/base/bytes.h"
 #include "host/machine/machine_notes.h"
-#include "host/perfdata/note.h"
+#include "host/perfdata/notes/note.h"
 #include "host/perfdata/record.h"
 #include "host/symbols/symtab.h"
 #include "tests/unit/unit.h"
@@ -10,19 +10,19 @@ TEST(a_note_longer_than_a_record_comes_back_whole)
 	SCOPED(note_release) struct note *sent = note_create(NOTE_VM, 42, 1234);
 	SCOPED(note_release) struct note *partial = NULL, *received = NULL;
 	g_autoptr(GByteArray) records = g_byte_array_new();
-	int pieces = 0;
+	int segments = 0;
 
 	for (uint32_t i = 0; i < 200001; i++)
 		bytes_put_u8(sent->payload, (uint8_t)(i * 7));
 	note_encode(sent, records);
 	for (struct cursor cur = cursor_make(records->data, records->len, false); cursor_left(&cur);
-	     pieces++) {
+	     segments++) {
 		struct record_header header = record_header_parse(&cur);
 		assert_null(received);
 		assert_null(note_decode(cursor_slice(&cur, header.size - RECORD_HEADER_SIZE, 1), &partial,
 					&received));
 	}
-	assert_int_equal(pieces, 4);
+	assert_int_equal(segments, 4);
 	assert_true(received && received->pid == 42 && received->time_ns == 1234 &&
 		    received->payload->len == 200001 &&
 		    !memcmp(received->payload->data, sent->payload->data, 200001));

@@ -1,4 +1,4 @@
-#include "guest/stacks/user_stacks.h"
+#include "guest/unwind/user_stacks.h"
 #include "tests/unit/unit.h"
 
 static void ignore(void *context, const char *message)

@@ -1,6 +1,6 @@
 #include "host/machine/kvm_threads.h"
-#include "host/record/hypervisors.h"
 #include "host/record/vm_cgroup.h"
+#include "host/system/hypervisors.h"
 #include "tests/unit/unit.h"
 
 TEST(qemu_names_are_read_as_qemu_reads_them)

@@ -1,7 +1,7 @@
 /* A guest's kernel: the places of its symbols, its variables, modules and BPF programs, and its BTF. */
-#include "guest/linux/insides.h"
+#include "guest/linux/kernel_info.h"
 #include "guest/linux/programs.h"
-#include "host/symbols/kallsyms.h"
+#include "host/symbols/kernel/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_guest.h"
 #include "tests/unit/fake_kallsyms.h"
@@ -143,7 +143,7 @@ bool fuzz_one(const uint8_t *data, size_t size)
 {
 	static struct fake_guest guest;
 	SCOPED(linux_image_release) struct linux_image *image = NULL;
-	SCOPED(linux_insides_release) struct linux_insides *insides = NULL;
+	SCOPED(linux_kernel_info_release) struct linux_kernel_info *info = NULL;
 	struct input input;
 
 	if (!guest.ram) {
@@ -160,9 +160,9 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	struct program_list list = program_list_find(image, &guest.space);
 	g_autoptr(GArray) programs = program_list_read(&list, guest.ram);
 	bool has_modules = read_modules(&guest.space, image);
-	return !error_discard(linux_insides_create(&guest.space, image, &insides)) && has_modules &&
-	       programs && programs->len && insides->orc.tables->len == 2 && insides->vdso &&
-	       insides->build_id.size && image->version;
+	return !error_discard(linux_kernel_info_create(&guest.space, image, &info)) && has_modules &&
+	       programs && programs->len && info->orc.tables->len == 2 && info->vdso && info->build_id.size &&
+	       image->version;
 }
 
 static void add_structure(struct btf *types, int word, const char *description)

@@ -60,19 +60,19 @@ struct input {
 	} program; /* The second page of RAM. */
 };
 
-static bool follow_file(struct linux_view *view, uint64_t file_gva)
+static bool follow_file(struct linux_reader *reader, uint64_t file_gva)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *path = open_file_path(view, file_gva);
+	g_autofree char *path = open_file_path(reader, file_gva);
 	struct open_file file;
 
-	if (!open_file_identify(view, file_gva, &file))
+	if (!open_file_identify(reader, file_gva, &file))
 		return false;
-	open_file_add_disk_paths(view, &file, paths);
-	g_autoptr(GBytes) content = open_file_read(view, &file);
+	open_file_add_disk_paths(reader, &file, paths);
+	g_autoptr(GBytes) content = open_file_read(reader, &file);
 	file.size = MIN(file.size, 8ULL * GUEST_PAGE); /* Each page costs a read. */
-	g_autoptr(GArray) digests = open_file_digest(view, &file);
-	return open_file_build_id(view, &file).size && digests->len && content && path && paths->len;
+	g_autoptr(GArray) digests = open_file_digest(reader, &file);
+	return open_file_build_id(reader, &file).size && digests->len && content && path && paths->len;
 }
 
 bool fuzz_one(const uint8_t *data, size_t size)
@@ -90,20 +90,20 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	fuzz_fill(&input, sizeof(input), data, size);
 	memcpy(guest.memory, &input.objects, sizeof(input.objects));
 	memcpy(guest.memory + GUEST_PAGE, &input.program, sizeof(input.program));
-	struct linux_insides insides = { .top_table_gpa = TOP_TABLE,
-					 .levels = 4,
-					 .direct_start = DIRECT,
-					 .direct_end = PAGES,
-					 .pages_start = PAGES,
-					 .process = input.offsets };
-	struct linux_view view = { &insides, guest.ram, guest.space };
-	/* As linux_insides_create() leaves them. */
-	insides.process.page_size = MAX(insides.process.page_size, 1);
-	insides.process.page_valid_bit %= 64;
+	struct linux_kernel_info info = { .top_table_gpa = TOP_TABLE,
+					  .levels = 4,
+					  .direct_start = DIRECT,
+					  .direct_end = PAGES,
+					  .pages_start = PAGES,
+					  .process = input.offsets };
+	struct linux_reader reader = { &info, guest.ram, guest.space };
+	/* As linux_kernel_info_create() leaves them. */
+	info.process.page_size = MAX(info.process.page_size, 1);
+	info.process.page_valid_bit %= 64;
 
-	bool whole = process_maps_are_live(&view, GVA(mm), 0) && process_maps_read(&view, GVA(mm), areas);
+	bool whole = process_maps_are_live(&reader, GVA(mm), 0) && process_maps_read(&reader, GVA(mm), areas);
 	for (size_t i = 0; i < MIN(areas->len, MOST_AREAS_FOLLOWED); i++)
-		whole &= follow_file(&view, g_array_index(areas, struct code_area, i).file_gva);
+		whole &= follow_file(&reader, g_array_index(areas, struct code_area, i).file_gva);
 	return whole && areas->len;
 }
 

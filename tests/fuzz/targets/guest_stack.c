@@ -27,14 +27,14 @@ static const char kallsyms[] =
 	"ffffffff80000030 t leaf.cold\nffffffff80000040 T __x86_indirect_thunk_rax\n"
 	"ffffffff80000050 T __switch_to\nffffffff80000060 T _etext\n";
 
-static bool unwind(struct linux_view *view, const struct input *input)
+static bool unwind(struct linux_reader *reader, const struct input *input)
 {
 	const uint64_t top = STACK + sizeof(input->stack);
 	struct stack_memory memory = { 1,
 				       { { STACK, sizeof(input->stack), (const uint8_t *)input->stack } } };
-	SCOPED(calls_release) struct calls *calls = calls_create(view);
-	struct recovery_job job = { { &view->insides->orc, &memory, top },
-				    &view->insides->functions,
+	SCOPED(calls_release) struct calls *calls = calls_create(reader);
+	struct recovery_job job = { { &reader->info->orc, &memory, top },
+				    &reader->info->functions,
 				    calls,
 				    input->on_irq_stack & 1 ? top : 0 };
 	struct registers registers = { 0 };
@@ -51,23 +51,23 @@ static bool unwind(struct linux_view *view, const struct input *input)
 bool fuzz_one(const uint8_t *data, size_t size)
 {
 	static struct fake_guest guest;
-	static struct linux_insides insides;
+	static struct linux_kernel_info info;
 
 	if (!guest.ram) {
 		fake_guest_init(&guest);
 		set_entry(&guest, KERNEL_TABLE + GUEST_PAGE, 0, MODULE_PAGES | LARGE);
-		function_index_init(&insides.functions, kallsyms);
+		function_index_init(&info.functions, kallsyms);
 	}
 	struct input *input = (struct input *)(guest.memory + MODULE_PAGES);
 	fuzz_fill(input, sizeof(*input), data, size);
-	orc_tables_init(&insides.orc);
-	insides.orc.uses_frame_pointers = input->uses_frame_pointers & 1;
+	orc_tables_init(&info.orc);
+	info.orc.uses_frame_pointers = input->uses_frame_pointers & 1;
 	for (size_t i = 0; i < G_N_ELEMENTS(input->counts); i++)
-		orc_tables_add(&insides.orc, &guest.space,
+		orc_tables_add(&info.orc, &guest.space,
 			       &(struct orc_place){ KERNEL_IMAGE_AREA, GUEST_PAGE << i, GVA(addresses),
 						    GVA(rules), input->counts[i] });
-	bool whole = unwind(&(struct linux_view){ &insides, guest.ram, guest.space }, input);
-	orc_tables_deinit(&insides.orc);
+	bool whole = unwind(&(struct linux_reader){ &info, guest.ram, guest.space }, input);
+	orc_tables_deinit(&info.orc);
 	return whole;
 }
 

@@ -1,5 +1,5 @@
 /* /proc/modules, a form feed, and /proc/kallsyms. */
-#include "host/symbols/kallsyms.h"
+#include "host/symbols/kernel/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A recording stores what was read, so that must decode again. */

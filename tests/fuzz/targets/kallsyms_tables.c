@@ -1,6 +1,6 @@
 /* A kernel's read-only data, with its compressed symbol tables. */
-#include "host/symbols/kallsyms_tables.h"
-#include "host/symbols/kallsyms.h"
+#include "host/symbols/kernel/kallsyms_tables.h"
+#include "host/symbols/kernel/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_kallsyms.h"
 

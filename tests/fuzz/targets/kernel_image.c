@@ -1,5 +1,5 @@
 /* A vmlinux or a vmlinuz. Compressed modules take the same way to their symbols. */
-#include "host/symbols/kernel_files.h"
+#include "host/symbols/kernel/kernel_files.h"
 #include "tests/fuzz/fuzz.h"
 
 bool fuzz_one(const uint8_t *data, size_t size)

@@ -2,8 +2,8 @@
 #include "guestmount/directory.h"
 #include "guestmount/snapshot.h"
 #include "host/cli/commands.h"
-#include "host/cli/process_roots.h"
 #include "host/perfdata/format.h"
+#include "host/session/process_roots.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <getopt.h>

@@ -1,5 +1,5 @@
 /* A tracepoint's sample of 64 bytes, and then a recording's tracing data. */
-#include "host/perfdata/tracing.h"
+#include "host/perfdata/tracing/tracing.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

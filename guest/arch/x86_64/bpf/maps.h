@@ -1,0 +1,87 @@
+/* The sampler's maps. probe.c sizes and fills them. */
+#pragma once
+
+#include "guest/capture/capture.h"
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+enum {
+	SEEN_SPACES = 4096
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sampler_settings);
+} settings SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 4096);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, __u32);
+	__type(value, struct guest_settings);
+} guests SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 65536);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, struct vcpu_key);
+	__type(value, __u64);
+} cpu_areas SEC(".maps");
+
+/* One for each CPU. A per-CPU map cannot hold this much. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct capture_scratch);
+} scratch_buffers SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} captures SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} nested_samples SEC(".maps");
+
+/* A digest of each guest address space that was captured lately. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, SEEN_SPACES);
+	__type(key, __u32);
+	__type(value, __u64);
+} seen_spaces SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u32);
+	__type(value, struct exit_rate_limit);
+} rate_limits SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct held_capture);
+} held_captures SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__type(value, __u32);
+} free_exit_rings SEC(".maps");
+
+static __always_inline struct capture_scratch *this_scratch(void)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	return bpf_map_lookup_elem(&scratch_buffers, &cpu);
+}
+
+static __always_inline struct guest_settings *this_guest(void)
+{
+	__u32 pid = bpf_get_current_pid_tgid() >> 32;
+	return bpf_map_lookup_elem(&guests, &pid);
+}

@@ -1,0 +1,327 @@
+/*
+ * Runs in the host's kernel at each sample that interrupted a guest, and at exits. It copies the vCPU's
+ * registers, the guest's current task and its stacks to a ring. It unwinds nothing, and writes nothing of the
+ * guest's.
+ */
+#include "guest/arch/x86_64/bpf/exits.h"
+#include "guest/arch/x86_64/bpf/guest_memory.h"
+
+#define SAMPLE_HAS_TIME (1ULL << 2)
+#define LONG_MODE (1ULL << 10) /* In EFER. */
+#define FIVE_LEVELS (1ULL << 12) /* In CR4. */
+
+int on_sample(void *context);
+int on_sample_without_stack(void *context);
+int on_guest_exit(struct trace_event_raw_kvm_exit *event);
+int read_task(__u32 apic_id);
+int copy_linux_stacks(void);
+int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns);
+
+/* The kernel's objects lie in its map of all RAM, which needs no walk. */
+static __always_inline __u64 linux_gpa(const struct guest_settings *guest, __u64 gva)
+{
+	return gva >= guest->direct_start && gva < guest->direct_end ? gva - guest->direct_start
+								     : gva_to_gpa(guest->top_table_gpa, gva);
+}
+
+static __always_inline __u64 linux_word(const struct guest_settings *guest, __u64 gva)
+{
+	return read_physical(linux_gpa(guest, gva));
+}
+
+/* No register is needed for this, so it is the same on every vendor's CPU. */
+__noinline int read_task(__u32 apic_id)
+{
+	struct capture_scratch *scratch = this_scratch();
+	const struct guest_settings *guest = this_guest();
+
+	if (!scratch || !guest)
+		return 0;
+	const struct task_offsets *at = &guest->offsets;
+	struct capture_task *out = &scratch->capture.task;
+	const __u64 *area =
+		bpf_map_lookup_elem(&cpu_areas, &(struct vcpu_key){ scratch->capture.pid, apic_id });
+	scratch->levels = guest->levels;
+	scratch->failed_reads = 0;
+	if (!area || linux_word(guest, *area + at->this_cpu_off) != *area)
+		return 0;
+	__u64 task = linux_word(guest, *area + at->current_task),
+	      stack = linux_word(guest, task + at->task_stack);
+	if (!stack)
+		return 0;
+	out->stack_top = stack + guest->stack_size - guest->stack_padding;
+	out->pid = linux_word(guest, task + at->task_tgid);
+	out->tid = linux_word(guest, task + at->task_pid);
+	((__u64 *)out->comm)[0] = linux_word(guest, task + at->task_comm);
+	((__u64 *)out->comm)[1] = linux_word(guest, task + at->task_comm + 8);
+	if (at->hardirq_stack_inuse && linux_word(guest, *area + at->hardirq_stack_inuse) & 0xff)
+		out->irq_stack_top = linux_word(guest, *area + at->hardirq_stack_ptr) + 8;
+	out->mm = linux_word(guest, task + at->task_mm);
+	if (out->mm) {
+		out->mm_ctx_id = linux_word(guest, out->mm + at->mm_ctx_id);
+		out->mm_tlb_gen = linux_word(guest, out->mm + at->mm_tlb_gen);
+		out->mm_exec_vm = linux_word(guest, out->mm + at->mm_exec_vm);
+	}
+	if (scratch->failed_reads)
+		return 0;
+	scratch->capture.flags |= CAPTURE_HAS_TASK;
+	return 1;
+}
+
+/* The main thread's arguments and environment lie above its first frame, and are left alone. */
+static __always_inline void copy_user_stack(const struct guest_settings *guest, __u64 mm, __u64 sp)
+{
+	if (!mm || (__s64)sp <= 0)
+		return;
+	__u64 table = linux_gpa(guest, linux_word(guest, mm + guest->offsets.mm_pgd));
+	__u64 first_frame = linux_word(guest, mm + guest->offsets.mm_start_stack);
+	copy_segment(table, sp, sp <= first_frame ? first_frame : NO_ADDRESS);
+}
+
+__noinline int copy_linux_stacks(void)
+{
+	struct capture_scratch *scratch = this_scratch();
+	const struct guest_settings *guest = this_guest();
+
+	if (!scratch || !guest)
+		return 0;
+	const struct capture_task *task = &scratch->capture.task;
+	__u64 table = guest->top_table_gpa, sp = scratch->capture.registers[KVM_REG_SP];
+	__u64 top = task->stack_top, irq_top = task->irq_stack_top;
+	if (!(scratch->capture.flags & CAPTURE_HAS_SP)) {
+		/* Neither the stack pointer nor the mode is known,
+		 * so take all that either mode would need. */
+		copy_user_stack(guest, task->mm, scratch->capture.registers[KVM_REG_BP]);
+		if (irq_top)
+			copy_segment(table, irq_top - CAPTURE_SEGMENT_SIZE, irq_top);
+		sp = top + guest->stack_padding - CAPTURE_SEGMENT_SIZE;
+	} else if ((__s64)sp >= 0) {
+		copy_user_stack(guest, task->mm, sp);
+		return 0;
+	} else if (irq_top - sp <= CAPTURE_SEGMENT_SIZE) {
+		copy_segment(table, sp, irq_top);
+		sp = read_word(table, irq_top - 8);
+	}
+	if (top - sp > guest->stack_size) {
+		/* An exception's own stack, or the last task's in the middle of a switch. */
+		copy_segment(table, sp, NO_ADDRESS);
+		sp = top + guest->stack_padding - CAPTURE_SEGMENT_SIZE;
+	}
+	copy_segment(table, sp, top);
+	copy_user_stack(guest, task->mm, read_word(table, top - SAVED_REGS_SIZE + SAVED_REGS_SP));
+	return 0;
+}
+
+/* KVM copies CR3 from the control block only after the sample, so its own copy is that of the exit before. */
+static __always_inline void copy_bare_stack(struct capture_scratch *scratch, struct kvm_vcpu *vcpu,
+					    _Bool has_npt)
+{
+	__u64 table = BPF_CORE_READ(vcpu, arch.cr3), ip = scratch->capture.registers[KVM_REG_IP];
+
+	if (has_npt && bpf_core_type_exists(struct vcpu_svm))
+		table = BPF_CORE_READ((struct vcpu_svm *)vcpu, vmcb, save.cr3);
+	table &= FRAME_MASK;
+	scratch->levels = BPF_CORE_READ(vcpu, arch.cr4) & FIVE_LEVELS ? 5 : 4;
+	copy_segment(table, scratch->capture.registers[KVM_REG_SP], NO_ADDRESS);
+	ip &= ~(__u64)(CAPTURE_CODE_SIZE - 1);
+	__u64 hva = gpa_to_hva(gva_to_gpa(table, ip));
+	if (hva && !bpf_probe_read_user(scratch->capture.code, CAPTURE_CODE_SIZE, POINTER(hva)))
+		scratch->capture.flags |= CAPTURE_HAS_CODE;
+}
+
+__noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
+{
+	struct kvm_vcpu *vcpu = POINTER(vcpu_address);
+	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
+	const struct guest_settings *guest = this_guest();
+	struct capture_scratch *scratch = this_scratch();
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	if (!scratch || !options)
+		return 0;
+	struct capture *out = &scratch->capture;
+	__builtin_memset(scratch, 0, __builtin_offsetof(struct capture_scratch, bytes));
+	scratch->vm = (__u64)BPF_CORE_READ(vcpu, kvm);
+	out->time_ns = time_ns;
+	out->pid = ids >> 32;
+	out->tid = ids;
+	out->cpu = bpf_get_smp_processor_id();
+	out->flags = flags;
+	out->fault_address = BPF_CORE_READ(vcpu, arch.cr2);
+	scratch->segment_size = flags & CAPTURE_BRIEF ? HELD_SEGMENT_SIZE : CAPTURE_SEGMENT_SIZE;
+	bpf_core_read(out->registers, sizeof(out->registers), &vcpu->arch.regs);
+	if (!(flags & CAPTURE_HAS_SP))
+		out->registers[KVM_REG_SP] = out->registers[KVM_REG_IP] = 0;
+	if (BPF_CORE_READ(vcpu, arch.guest_state_protected)) {
+		out->flags = CAPTURE_ENCRYPTED;
+		return 0;
+	}
+	if (BPF_CORE_READ(vcpu, stat.guest_mode))
+		out->flags |= CAPTURE_NESTED;
+	else if (!(BPF_CORE_READ(vcpu, arch.efer) & LONG_MODE))
+		out->flags |= CAPTURE_NOT_LONG_MODE;
+	_Bool has_stack = !(out->flags & (CAPTURE_NESTED | CAPTURE_NOT_LONG_MODE));
+	if (guest) {
+		out->flags |= CAPTURE_IS_LINUX;
+		out->generation = guest->generation;
+		out->jiffies = read_physical(guest->jiffies_gpa);
+		if (read_task(BPF_CORE_READ(vcpu, vcpu_id)) && has_stack)
+			copy_linux_stacks();
+	} else if (has_stack && flags & CAPTURE_HAS_SP && !options->only_known) {
+		copy_bare_stack(scratch, vcpu, options->has_npt);
+	}
+	return 0;
+}
+
+/* The recorder must read a process's maps before the process ends. All else can wait for its next round. */
+static __always_inline _Bool is_urgent(const struct capture *capture)
+{
+	__u64 space = capture->task.mm_ctx_id + capture->generation * 0x9e3779b1;
+	__u64 digest = space ^ capture->task.mm_exec_vm << 40;
+	__u64 *seen = bpf_map_lookup_elem(&seen_spaces, &(__u32){ space % SEEN_SPACES });
+
+	if (capture->task.mm && seen && *seen != digest) {
+		*seen = digest;
+		return 1;
+	}
+	return bpf_ringbuf_query(&captures, BPF_RB_AVAIL_DATA) >
+	       bpf_ringbuf_query(&captures, BPF_RB_RING_SIZE) / 4;
+}
+
+/* Returns whether the ring took it. The recorder counts the samples that come with no capture. */
+static __always_inline _Bool send(void)
+{
+	struct capture_scratch *scratch = this_scratch();
+	__u64 size = scratch ? scratch->capture.size : 0;
+
+	return scratch && size <= sizeof(scratch->bytes) &&
+	       !bpf_ringbuf_output(&captures, &scratch->capture, sizeof(scratch->capture) + size,
+				   is_urgent(&scratch->capture) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+/* A vCPU's thread is the only kind that has a preemption notifier, and only while it is inside KVM. */
+static __always_inline struct kvm_vcpu *loaded_vcpu(void)
+{
+	struct task_struct *task = POINTER(bpf_get_current_task());
+	__u64 notifier = (__u64)BPF_CORE_READ(task, preempt_notifiers.first);
+
+	return notifier ? POINTER(notifier - bpf_core_field_offset(struct kvm_vcpu, preempt_notifier)) : NULL;
+}
+
+/* A capture must not be later than its sample. Newer kernels stamp the sample before this program runs. */
+static __always_inline __u64 sample_time(struct bpf_perf_event_data_kern *context)
+{
+	struct perf_sample_data *sample = BPF_CORE_READ(context, data);
+
+	if (bpf_core_field_exists(sample->sample_flags) &&
+	    BPF_CORE_READ(sample, sample_flags) & SAMPLE_HAS_TIME)
+		return BPF_CORE_READ(sample, time);
+	return bpf_ktime_get_ns();
+}
+
+static __always_inline _Bool may_read(const struct sampler_settings *options, struct kvm_vcpu *vcpu)
+{
+	return !BPF_CORE_READ(vcpu, arch.guest_state_protected) && (!options->only_known || this_guest());
+}
+
+static __always_inline __u32 register_flags(const struct sampler_settings *options)
+{
+	return options->is_amd && options->mode != SAMPLER_NO_SP ? CAPTURE_HAS_SP : 0;
+}
+
+static __always_inline _Bool is_in_guest(struct kvm_vcpu *vcpu)
+{
+	return vcpu && BPF_CORE_READ(vcpu, arch.handling_intr_from_guest);
+}
+
+static __always_inline void list_if_nested(struct kvm_vcpu *vcpu, __u64 time_ns)
+{
+	struct nested_sample sample = { time_ns, bpf_get_smp_processor_id(), bpf_get_current_pid_tgid() };
+
+	if (BPF_CORE_READ(vcpu, stat.guest_mode))
+		bpf_ringbuf_output(&nested_samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
+}
+
+/* The programs return 1, so that the kernel goes on to write the sample itself. It never runs one inside
+ * another. */
+SEC("perf_event")
+int on_sample_without_stack(void *context)
+{
+	struct kvm_vcpu *vcpu = loaded_vcpu();
+
+	if (is_in_guest(vcpu))
+		list_if_nested(vcpu, sample_time(context));
+	return 1;
+}
+
+SEC("perf_event")
+int on_sample(void *context)
+{
+	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
+	struct kvm_vcpu *vcpu = loaded_vcpu();
+
+	if (!options)
+		return 1;
+	if (!is_in_guest(vcpu)) {
+		if (options->at_exits)
+			send_latest();
+		return 1;
+	}
+	__u64 time_ns = sample_time(context);
+	list_if_nested(vcpu, time_ns);
+	if (options->mode == SAMPLER_COMPARE) {
+		capture((__u64)vcpu, CAPTURE_FOR_COMPARISON, time_ns);
+		send();
+	}
+	capture((__u64)vcpu, register_flags(options), time_ns);
+	send();
+	return 1;
+}
+
+static __always_inline _Bool is_traced(void)
+{
+	struct task_struct___6_1 *old = POINTER(bpf_get_current_task());
+
+	if (bpf_core_field_exists(old->perf_event_ctxp[1]))
+		return BPF_CORE_READ(old, perf_event_ctxp[1]);
+	return BPF_CORE_READ((struct task_struct *)old, perf_event_ctxp);
+}
+
+/* A tracepoint's program runs for every VM on the host, whatever its event was opened on. */
+SEC("tracepoint")
+int on_guest_exit(struct trace_event_raw_kvm_exit *event)
+{
+	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
+	struct capture_scratch *scratch = this_scratch();
+	struct kvm_vcpu *vcpu = loaded_vcpu();
+
+	if (!options || !options->is_running || !scratch || !vcpu || (options->only_traced && !is_traced()))
+		return 1;
+	struct exit_rate_limit *limit = this_rate_limit(1);
+	__u64 now_ns = bpf_ktime_get_ns();
+	if (!limit)
+		return 1;
+	limit->latest_is_held = 0;
+	if (!may_read(options, vcpu)) {
+		limit->unknown++;
+		return 1;
+	}
+	__u32 flags = CAPTURE_AT_EXIT | (limit->next_ns > now_ns ? CAPTURE_OVER_RATE : 0);
+	_Bool sends = spend(limit, now_ns);
+	if (flags & CAPTURE_OVER_RATE)
+		limit->over_rate++;
+	else if (!sends)
+		limit->no_room++;
+	if (!sends && !has_exit_ring(limit))
+		return 1;
+	capture((__u64)vcpu, register_flags(options) | flags | (sends ? 0 : CAPTURE_BRIEF), now_ns);
+	scratch->capture.registers[KVM_REG_IP] = event->guest_rip;
+	if (!sends)
+		hold(limit, scratch);
+	else if (!send())
+		limit->no_room++;
+	return 1;
+}
+
+/* The kernel lends its helpers for reading memory only to programs with a licence that the GPL accepts. */
+char sampler_license[] SEC("license") = "Dual MIT/GPL";

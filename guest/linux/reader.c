@@ -1,0 +1,64 @@
+#include "guest/linux/reader.h"
+
+struct error *linux_reader_create(struct linux_kernel_info *info, struct linux_reader **ret)
+{
+	struct guest_ram *ram;
+
+	TRY(guest_ram_create(info->pid, &ram));
+	g_array_append_vals(ram->slots, info->slots->data, info->slots->len);
+	*ret = g_rc_box_new(struct linux_reader);
+	**ret = (struct linux_reader){ linux_kernel_info_share(info),
+				       ram,
+				       { ram, info->trampoline_gpa, info->table_gpa } };
+	return NULL;
+}
+
+struct linux_reader *linux_reader_share(struct linux_reader *reader)
+{
+	return g_rc_box_acquire(reader);
+}
+
+static void reader_clear(void *pointer)
+{
+	struct linux_reader *reader = pointer;
+
+	guest_ram_destroy(reader->ram);
+	linux_kernel_info_destroy(reader->info);
+}
+
+void linux_reader_destroy(struct linux_reader *reader)
+{
+	g_rc_box_release_full(reader, reader_clear);
+}
+
+bool linux_reader_read(struct linux_reader *reader, uint64_t gva, void *buffer, size_t size)
+{
+	const struct linux_kernel_info *info = reader->info;
+
+	if (gva >= info->direct_start && gva < info->direct_end)
+		return guest_ram_read(reader->ram, gva - info->direct_start, buffer, size);
+	return kernel_space_read(&reader->space, gva, buffer, size);
+}
+
+uint64_t linux_reader_word(struct linux_reader *reader, uint64_t gva)
+{
+	uint64_t word;
+
+	return linux_reader_read(reader, gva, &word, sizeof(word)) ? word : 0;
+}
+
+bool linux_reader_object(struct linux_reader *reader, uint64_t gva, uint64_t last_offset,
+			 struct linux_object *ret)
+{
+	ret->size = MIN(last_offset + sizeof(uint64_t), sizeof(ret->bytes));
+	return linux_reader_read(reader, gva, ret->bytes, ret->size);
+}
+
+uint64_t linux_object_word(const struct linux_object *object, uint32_t offset)
+{
+	uint64_t word = 0;
+
+	if (offset + sizeof(word) <= object->size)
+		memcpy(&word, object->bytes + offset, sizeof(word));
+	return word;
+}

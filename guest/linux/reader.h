@@ -1,0 +1,30 @@
+/* Reads a running Linux guest's objects by their kernel addresses. Each thread needs a view of its own. */
+#pragma once
+
+#include "guest/linux/kernel_info.h"
+
+struct linux_reader {
+	struct linux_kernel_info *info; /* A share. */
+	struct guest_ram *ram;
+	struct kernel_space space;
+};
+
+struct error *linux_reader_create(struct linux_kernel_info *info, struct linux_reader **ret);
+struct linux_reader *linux_reader_share(struct linux_reader *reader);
+void linux_reader_destroy(struct linux_reader *reader); /* Gives up one share. */
+DEFINE_RELEASE(linux_reader)
+
+/* For the image, the modules and the map of all RAM. What cannot be read is zeros. */
+bool linux_reader_read(struct linux_reader *reader, uint64_t gva, void *buffer, size_t size);
+uint64_t linux_reader_word(struct linux_reader *reader, uint64_t gva);
+
+/* The start of a structure, taken in one read. */
+struct linux_object {
+	uint8_t bytes[1024];
+	size_t size;
+};
+
+bool linux_reader_object(struct linux_reader *reader, uint64_t gva, uint64_t last_offset,
+			 struct linux_object *ret);
+/* 0 beyond what was read. */
+uint64_t linux_object_word(const struct linux_object *object, uint32_t offset);

@@ -1,0 +1,167 @@
+#include "host/analysis/caveats.h"
+
+#include "host/base/text.h"
+#include "host/output/drop_listing.h"
+#include "host/output/grid.h"
+
+static bool has_vm(const struct machines *machines)
+{
+	for (size_t i = 0; i < machines->all->len; i++) {
+		if (((const struct machine *)machines->all->pdata[i])->hypervisor)
+			return true;
+	}
+	return false;
+}
+
+/* Records that perf inject has merged in count too, though they have a host's modes. */
+static bool has_guest_samples(const struct event_list *events)
+{
+	for (uint32_t i = 0; i < events->events->len; i++) {
+		const struct event *event = event_list_at(events, i);
+		if (event->guest_samples || (event->origins && event->samples))
+			return true;
+	}
+	return false;
+}
+
+/* Only an interrupt can find a CPU in a guest. Other events are raised by the host's own code. */
+static bool samples_by_interrupt(const struct perf_event_attr *attr)
+{
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		return attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK;
+	return attr->type != PERF_TYPE_TRACEPOINT && attr->type != PERF_TYPE_BREAKPOINT;
+}
+
+/* Returns whether the event's attributes explain that it has no guest samples. */
+static bool explain_event(const struct event *event, const struct warnings *warnings)
+{
+	const char *reasons[4] = { 0 }, **next = reasons;
+
+	if (event->attr.exclude_guest)
+		*next++ = "it excludes guests (exclude_guest: perf's default, :H or record --host)";
+	if (event->attr.precise_ip)
+		*next++ = "a precise event (:p) does not sample guests";
+	if (event->attr.exclude_kernel)
+		*next++ = "it excludes the kernel (:u, exclude_kernel), where a guest's samples are taken";
+	if (next == reasons)
+		return false;
+	g_autofree char *all = g_strjoinv(", and ", (char **)reasons);
+	warnings_add(
+		warnings,
+		"%s has no guest samples: %s. The time that VMs spent in their guests is missing, or passes "
+		"for the host's. kvmprof record's default event sees guests",
+		event->name, all);
+	return true;
+}
+
+static void explain_missing_guests(const struct pipeline *pipeline, const struct filter *filter,
+				   const struct warnings *warnings)
+{
+	const struct event_list *events = &pipeline->recording->metadata.events;
+	bool has_any = has_guest_samples(events), could_have_any = false, is_explained = false;
+
+	if (filter->hide_guests || (!filter->hide_host && !has_vm(pipeline->machines)))
+		return;
+	for (uint32_t i = 0; i < events->events->len; i++) {
+		const struct event *event = event_list_at(events, i);
+		if (!samples_by_interrupt(&event->attr) || event->guest_samples || event->origins ||
+		    (has_any && !event->samples))
+			continue;
+		could_have_any = true;
+		is_explained |= explain_event(event, warnings);
+	}
+	if (filter->hide_host && !has_any && !is_explained)
+		warnings_add(warnings, "the recording has no guest samples: %s",
+			     could_have_any ? "no vCPU was found running its guest"
+					    : "its events happen only in the host's code");
+}
+
+static bool has_module(const struct pipeline *pipeline, const struct kernel *kernel, const char *name)
+{
+	const struct kernel_layout *layout = layout_cache_peek(names_kernels(pipeline->names), kernel);
+
+	return (kernel->recorded && kernel_symbols_find_module(kernel->recorded, name)) ||
+	       (layout && kernel_layout_has_module(layout, name));
+}
+
+/* Only the BPF sampler can tell a nested guest's addresses from those of the guest that runs it. Older
+ * recordings show that it ran only by having guests' tasks. */
+static void doubt_nesting(const struct pipeline *pipeline, const struct filter *filter,
+			  const struct warnings *warnings)
+{
+	const struct machines *machines = pipeline->machines;
+	g_autoptr(GHashTable) doubted = g_hash_table_new(NULL, NULL);
+
+	if (!has_guest_samples(&pipeline->recording->metadata.events) || pipeline->recording->marks_nested ||
+	    g_hash_table_size(machines->guest_tasks.tasks))
+		return;
+	for (uint32_t id = 0; id < machines->kernels->len; id++) {
+		const struct kernel *kernel = machines_kernel(machines, id);
+		const struct machine *guest = kernel->machine;
+		if (machine_is_host(guest) || guest->first_sample_ns == UINT64_MAX ||
+		    !filter_accepts_vm(filter, guest->label, guest->pid) ||
+		    !(has_module(pipeline, kernel, "kvm_amd") || has_module(pipeline, kernel, "kvm_intel")) ||
+		    !g_hash_table_add(doubted, (void *)guest->label))
+			continue;
+		warnings_add(warnings,
+			     "%s may run guests of its own, whose samples would pass for its own. kvmprof "
+			     "record tells them apart where it can use BPF, as root",
+			     guest->label);
+	}
+}
+
+static void tell(const struct pipeline *pipeline, const struct filter *filter,
+		 const struct warnings *warnings)
+{
+	drops_warn(pipeline->recording, filter, warnings);
+	explain_missing_guests(pipeline, filter, warnings);
+	if (pipeline->names && !filter->hide_guests)
+		doubt_nesting(pipeline, filter, warnings);
+}
+
+struct collector {
+	GPtrArray *texts;
+	const char *title; /* Or NULL. */
+};
+
+static void collect(void *context, const char *message)
+{
+	const struct collector *collector = context;
+	g_autofree char *text =
+		collector->title ? g_strconcat(collector->title, ": ", message, NULL) : g_strdup(message);
+
+	g_ptr_array_add(collector->texts, text_printable(text));
+}
+
+void caveats_warn(const struct pipeline *pipeline, const struct filter *filter, const char *title,
+		  const struct warnings *warnings)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+
+	tell(pipeline, filter, &(struct warnings){ collect, &(struct collector){ texts, title } });
+	for (size_t i = 0; i < texts->len; i++)
+		warnings_add(warnings, "%s", (const char *)texts->pdata[i]);
+}
+
+GPtrArray *caveats_list(struct report_inputs inputs, const struct filter *filter)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	FOR_EACH_INPUT(input, inputs)
+	{
+		const GPtrArray *own = input->pipeline->recording->warnings;
+		struct collector collector = { texts, inputs.count > 1 ? input->title : NULL };
+		for (size_t i = 0; i < own->len; i++)
+			collect(&collector, own->pdata[i]);
+		tell(input->pipeline, filter, &(struct warnings){ collect, &collector });
+	}
+	return texts;
+}
+
+void caveats_write(const GPtrArray *texts, size_t columns, FILE *out)
+{
+	for (size_t i = 0; i < texts->len; i++) {
+		g_autofree char *sentence = g_strconcat(texts->pdata[i], ".", NULL);
+		paragraph_write("Warning: ", sentence, columns, out);
+	}
+}

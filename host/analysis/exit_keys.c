@@ -1,0 +1,104 @@
+/* The keys that only exits have. */
+#include "host/analysis/keys.h"
+
+#include <inttypes.h>
+
+static struct cause cause_of(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	return causes_at(&pipeline->exits->context.causes, exit->cause);
+}
+
+static const char *reason_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	return cause_of(pipeline, exit).reason->name;
+}
+
+static const char *in_lower_case(const struct pipeline *pipeline, const char *text)
+{
+	g_autofree char *lower = g_ascii_strdown(text, -1);
+	return names_format(pipeline->names, "%s", lower);
+}
+
+static const char *reason_in_lower_case(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	return in_lower_case(pipeline, reason_value(pipeline, exit));
+}
+
+static const char *address_in(const struct pipeline *pipeline, const struct attributed *exit,
+			      enum device device)
+{
+	struct access access = cause_of(pipeline, exit).access;
+
+	return access.device == device ? names_format(pipeline->names, "0x%" PRIx64, access.address)
+				       : names_format(pipeline->names, NO_VALUE);
+}
+
+static const char *port_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	return address_in(pipeline, exit, DEVICE_PORT);
+}
+
+static const char *mmio_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	return address_in(pipeline, exit, DEVICE_MMIO);
+}
+
+static const char *msr_number(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	return address_in(pipeline, exit, DEVICE_MSR);
+}
+
+static const char *msr_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	struct access access = cause_of(pipeline, exit).access;
+	const char *name = access.device == DEVICE_MSR ? x86_msr_name(access.address) : NULL;
+
+	return name ? name : msr_number(pipeline, exit);
+}
+
+static const char *access_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	struct access access = cause_of(pipeline, exit).access;
+
+	return !access.device ? names_format(pipeline->names, NO_VALUE) : access.is_write ? "write" : "read";
+}
+
+static const char *detail_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	enum device device = cause_of(pipeline, exit).access.device;
+
+	if (!device)
+		return names_format(pipeline->names, NO_VALUE);
+	return names_format(pipeline->names, "%s %s", access_value(pipeline, exit),
+			    device == DEVICE_MSR ? msr_value(pipeline, exit)
+						 : address_in(pipeline, exit, device));
+}
+
+static const char *handler_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	static const char *const names[] = {
+		[HANDLER_UNKNOWN] = NO_VALUE, [HANDLER_KERNEL] = "kernel", [HANDLER_HYPERVISOR] = "hypervisor"
+	};
+
+	return names[cause_of(pipeline, exit).handler];
+}
+
+static const char *culprit_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	return cause_of(pipeline, exit).reason->is_from_host ? names_format(pipeline->names, NO_VALUE)
+							     : names_symbol(pipeline->names, exit->location);
+}
+
+const struct key exit_keys[] = {
+	{ "reason", "Reason", "the exit's name, as the kernel's tracepoint prints it", .value = reason_value,
+	  .other_value = reason_in_lower_case },
+	{ "port", "Port", "the I/O port", .value = port_value },
+	{ "mmio", "MMIO", "the guest-physical address of a device's register", .value = mmio_value },
+	{ "msr", "MSR", "the MSR's name, or its number", .value = msr_value, .other_value = msr_number },
+	{ "access", "Access", "read or write", .value = access_value },
+	{ "detail", "Detail", "the access with its port, address or MSR", .value = detail_value },
+	{ "handler", "Handler", "kernel, or hypervisor if KVM passed it on", .value = handler_value },
+	{ "culprit", "Function", "the function, but - where the host interrupted it",
+	  .value = culprit_value },
+	{ 0 },
+};

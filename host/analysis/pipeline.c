@@ -1,0 +1,349 @@
+#include "host/analysis/pipeline.h"
+
+#include "host/machine/apply.h"
+#include "host/machine/kvm_threads.h"
+#include "host/names/symbol_prefetcher.h"
+#include "host/perfdata/reading/sampled_group.h"
+
+enum {
+	PROGRESS_RECORDS = 1 << 12,
+	MAX_GUESTS = 100000,
+	MAX_EVENTS = 10000,
+};
+
+struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
+				 const struct pipeline_options *options)
+{
+	struct pipeline *pipeline = g_new0(struct pipeline, 1);
+
+	pipeline->reader = reader;
+	pipeline->recording = reader_recording(reader);
+	pipeline->machines = machines_create(&pipeline->recording->metadata, &options->machines);
+	pipeline->sources = sources;
+	pipeline->files = dso_files_create(pipeline->machines, sources);
+	pipeline->merged_threads = g_hash_table_new(NULL, NULL);
+	locations_init(&pipeline->locations, pipeline->machines);
+	stacks_init(&pipeline->stacks, &pipeline->locations, pipeline->files, sources->warnings);
+	pipeline->stacks.deferred = pipeline->recording->deferred;
+	details_init(&pipeline->details, &pipeline->locations);
+	pipeline->exits = exits_create(pipeline->recording, &pipeline->stacks);
+	return pipeline;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	if (pipeline->names)
+		names_destroy(pipeline->names);
+	g_clear_pointer(&pipeline->exits, exits_destroy);
+	g_hash_table_unref(pipeline->merged_threads);
+	stacks_deinit(&pipeline->stacks);
+	details_deinit(&pipeline->details);
+	dso_files_destroy(pipeline->files);
+	locations_deinit(&pipeline->locations);
+	machines_destroy(pipeline->machines);
+	g_free(pipeline);
+}
+
+/* A build runs thousands of compilers at the same addresses, and each would have buckets of its own. */
+static const struct thread *find_merged_thread(const struct pipeline *pipeline, struct thread *thread)
+{
+	if (!thread->named || thread->tid <= 0 || thread->process->pid <= 0 || thread->served ||
+	    thread->process->guest ||
+	    g_hash_table_contains(pipeline->recording->possible_vms, GINT_TO_POINTER(thread->process->pid)))
+		return thread;
+	if (!g_hash_table_contains(pipeline->merged_threads, thread->comm))
+		g_hash_table_insert(pipeline->merged_threads, (void *)thread->comm, thread);
+	return g_hash_table_lookup(pipeline->merged_threads, thread->comm);
+}
+
+struct error *pipeline_drop_samples(void *context, const struct sample_batch *batch)
+{
+	return NULL;
+}
+
+struct run {
+	struct pipeline *pipeline;
+	const struct pipeline_options *options;
+	sample_sink *sink;
+	void *context;
+	struct sampled_groups *groups;
+	struct sample_batch batch;
+	struct location_key keys[BATCH_SAMPLES];
+};
+
+static struct error *deliver(struct run *run)
+{
+	uint32_t locations[BATCH_SAMPLES];
+
+	locations_add_samples(&run->pipeline->locations, run->keys, run->batch.count, locations);
+	for (size_t i = 0; i < run->batch.count; i++)
+		run->batch.samples[i].location = locations[i];
+	TRY(run->sink(run->context, &run->batch));
+	run->batch.count = 0;
+	run->batch.last = NULL;
+	return NULL;
+}
+
+/*
+ * Puts a sample that was taken while an exit was handled under the guest's code that caused it. arm64 calls
+ * such a sample the guest's, and gives it the guest's address, so only the exit itself can stand for it.
+ */
+static uint32_t place_under_exit(struct run *run, const struct record *record, struct thread *thread,
+				 struct attributed *sample)
+{
+	struct exits *exits = run->pipeline->exits;
+	bool in_guest = cpumode_is_guest(record_cpumode(record));
+	struct pairing *open = record->event->attr.type == PERF_TYPE_TRACEPOINT || record->event->is_auxiliary
+				       ? NULL
+				       : exits_open_on(exits, record->tid);
+
+	if (!open || (in_guest && !exits->guest_flag_is_loose))
+		return NO_STACK;
+	uint32_t root = run->options->stacks ? pairing_stack(open, &exits->context) : NO_STACK;
+	sample->cause = SOME_CAUSE;
+	sample->task = open->exit.at.task;
+	if (!in_guest)
+		return root;
+	locations_find(&run->pipeline->locations, thread, SPACE_EXIT, (uintptr_t)open->cause.reason->mark,
+		       LOCATION_EXACT, &run->keys[run->batch.count]);
+	return root == NO_STACK ? root : stacks_caller(&run->pipeline->stacks, root);
+}
+
+/* The sample's own address is still evidence of what its machine runs. */
+static struct error *push_branches(struct run *run, const struct record *record, struct thread *thread,
+				   struct attributed sample)
+{
+	struct pipeline *pipeline = run->pipeline;
+	struct sample_batch *batch = &run->batch;
+
+	locations_add_samples(&pipeline->locations, &run->keys[batch->count], 1, &(uint32_t){ 0 });
+	for (struct cursor branches = record_extras(record)->branches; branches_count(&branches);) {
+		struct branch branch = branch_parse(&branches);
+		if (!branch.from && !branch.to) /* The CPU had not yet filled this one. */
+			continue;
+		locations_find_modeless(&pipeline->locations, thread, sample_space(record), branch.from,
+					LOCATION_EXACT, &run->keys[batch->count]);
+		sample.details = details_add(&pipeline->details, record, thread, &branch);
+		batch->samples[batch->count] = sample;
+		batch->times_ns[batch->count] = record->time_ns;
+		batch->periods[batch->count] = 1;
+		if (++batch->count == BATCH_SAMPLES)
+			TRY(deliver(run));
+	}
+	return NULL;
+}
+
+static inline __attribute__((always_inline)) struct error *
+push_sample(struct run *run, const struct record *record, uint32_t event)
+{
+	struct pipeline *pipeline = run->pipeline;
+	const struct pipeline_options *options = run->options;
+	struct sample_batch *batch = &run->batch;
+	struct thread *thread = locations_find_sample(&pipeline->locations, record, &run->keys[batch->count]);
+
+	if (record->time_ns < options->start_ns || record->time_ns > options->end_ns) {
+		locations_add_samples(&pipeline->locations, &run->keys[batch->count], 1, &(uint32_t){ 0 });
+		return NULL;
+	}
+	if (!thread->merged_thread)
+		thread->merged_thread =
+			1 + (options->merge_threads ? find_merged_thread(pipeline, thread) : thread)->id;
+	batch->samples[batch->count] = (struct attributed){
+		.thread = thread->merged_thread - 1,
+		.callers = NO_STACK,
+		.event = event,
+		.cpu = record->cpu,
+		.task = thread->guest_task ? thread->guest_task->number : 0,
+	};
+	struct attributed *sample = &batch->samples[batch->count];
+	uint32_t root = pipeline->exits ? place_under_exit(run, record, thread, sample) : NO_STACK;
+	if (options->branches)
+		return push_branches(run, record, thread, *sample);
+	if (options->stacks)
+		sample->callers = stacks_add_callers(&pipeline->stacks, record, thread, root);
+	if (options->details)
+		sample->details = details_add(&pipeline->details, record, thread, NULL);
+	batch->times_ns[batch->count] = record->time_ns;
+	batch->periods[batch->count] = record->sample.period;
+	if (record->sample.raw.size || options->whole_samples) {
+		batch->last = record;
+		batch->last_thread = thread;
+	}
+	return ++batch->count == BATCH_SAMPLES || batch->last ? deliver(run) : NULL;
+}
+
+/* The members share all that the sample says, but for a tracepoint's own fields. */
+G_GNUC_NO_INLINE static struct error *push_members(struct run *run, const struct record *record)
+{
+	const GArray *members =
+		sampled_groups_split(run->groups, &run->pipeline->recording->metadata.events, record);
+	struct record sample = *record;
+
+	for (size_t i = 0; i < members->len; i++) {
+		const struct group_member *member = &g_array_index(members, struct group_member, i);
+		sample.sample.period = member->period;
+		sample.sample.raw.size = member->event == record->event ? record->sample.raw.size : 0;
+		TRY(push_sample(run, &sample, member->event->index));
+	}
+	return NULL;
+}
+
+static struct error *push_other(struct run *run, const struct record *record, const struct warnings *warnings)
+{
+	const struct pipeline_options *options = run->options;
+
+	warnings_take(warnings, machines_apply(run->pipeline->machines, record));
+	if (!options->other_records || record->type == RECORD_NOTE || record->time_ns < options->start_ns ||
+	    record->time_ns > options->end_ns)
+		return NULL;
+	TRY(deliver(run));
+	return options->other_records(run->context, run->pipeline, record);
+}
+
+static void begin_exits(struct pipeline *pipeline, const struct pipeline_options *options)
+{
+	const struct recording *recording = pipeline->recording;
+	struct exit_sink sink = options->exits;
+
+	sink.stacks = options->stacks;
+	sink.start_ns = options->goes_on ? 0 : options->start_ns;
+	sink.end_ns = options->goes_on ? UINT64_MAX : options->end_ns;
+	if (options->goes_on)
+		exits_begin(pipeline->exits, &sink, options->start_ns, options->end_ns);
+	else
+		exits_begin(pipeline->exits, &sink, MAX(options->start_ns, recording->first_sample_ns),
+			    MIN(options->end_ns, recording->last_sample_ns));
+}
+
+static uint64_t count_records(const struct recording *recording)
+{
+	uint64_t count = 0;
+
+	for (size_t type = 0; type < G_N_ELEMENTS(recording->record_counts); type++)
+		count += recording->record_counts[type];
+	return count;
+}
+
+struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
+			   const struct warnings *warnings, sample_sink *sink, void *context)
+{
+	SCOPED(sampled_groups_deinit) struct sampled_groups groups;
+	struct run run = { pipeline, options, sink, context, &groups };
+	SCOPED(symbol_prefetcher_deinit) struct symbol_prefetcher prefetcher = { 0 };
+	/* kvmprof's own recordings end with their names, so their files are seldom opened. */
+	bool preload = options->preload && !pipeline->recording->format_version;
+
+	sampled_groups_init(&groups);
+	if (pipeline->recording->metadata.events.events->len > MAX_EVENTS)
+		return error_new("the recording has more than the limit of %d events", MAX_EVENTS);
+	pipeline->has_stacks = options->stacks;
+	pipeline->has_auxiliary = options->samples == ALL_SAMPLES;
+	if (options->ignore_exits)
+		g_clear_pointer(&pipeline->exits, exits_destroy);
+	if (pipeline->exits) {
+		pipeline->exits->bins =
+			(struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
+		begin_exits(pipeline, options);
+	}
+	pipeline->locations.keep_addresses = options->addresses;
+	pipeline->locations.merge_unmapped = options->merge_unmapped;
+	pipeline->stacks.stitch_calls = options->stitch_calls;
+	pipeline->stacks.branch_history = options->branch_history;
+	pipeline->details.wanted = options->details;
+	pipeline->details.bins = (struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
+	pipeline->has_branches = options->branches;
+	/* A profile's preloads keep a core busy. Exits need few files. */
+	if (g_get_num_processors() > (preload && !pipeline->exits ? 2 : 1))
+		reader_read_ahead(pipeline->reader);
+	for (uint64_t done = 0, total = count_records(pipeline->recording);; done++) {
+		const struct record *record = NULL;
+		TRY(reader_next(pipeline->reader, &record));
+		if (!record || done % PROGRESS_RECORDS == 0)
+			progress_tell(options->progress, record ? MIN(done, total - 1) : total, total);
+		if (pipeline->machines->all->len > MAX_GUESTS + 2) /* The host and the default guest. */
+			return error_new("the recording has more than the limit of %d guests", MAX_GUESTS);
+		if (!record)
+			break;
+		if (preload && done % PROGRESS_RECORDS == PROGRESS_RECORDS - 1)
+			symbol_prefetcher_catch_up(&prefetcher, &pipeline->locations, pipeline->sources);
+		if (pipeline->exits && !record->origin.machine_pid)
+			exits_observe(pipeline->exits, record);
+		if (record->type != PERF_RECORD_SAMPLE)
+			TRY(push_other(&run, record, warnings));
+		else if (options->samples == ALL_SAMPLES ||
+			 (options->samples == PROFILE_SAMPLES && !record->event->is_auxiliary))
+			TRY(G_UNLIKELY(event_reads_counters(record->event))
+				    ? push_members(&run, record)
+				    : push_sample(&run, record, record->event->index));
+	}
+	if (pipeline->exits)
+		exits_settle(pipeline->exits, !options->goes_on);
+	machines_label(pipeline->machines);
+	return deliver(&run);
+}
+
+void pipeline_name(struct pipeline *pipeline)
+{
+	g_clear_pointer(&pipeline->names, names_destroy);
+	pipeline->names = names_create(&pipeline->locations, pipeline->files, pipeline->sources);
+}
+
+const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const struct machine *machine = locations_at(&pipeline->locations, sample->location).kernel->machine;
+	const struct guest_task *task = pipeline_task(pipeline, sample);
+
+	if (task)
+		return task->comm;
+	machine = sample->cause ? pipeline_vm(pipeline, sample) : machine;
+	if (!machine || machine_is_host(machine))
+		return NULL;
+	return pipeline->machines->options.stable_names
+		       ? names_format(pipeline->names, "[guest]")
+		       : names_format(pipeline->names, "[guest/%d]", machine->pid);
+}
+
+const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const struct machine *machine =
+		sample->location == NO_LOCATION
+			? pipeline->machines->host
+			: locations_at(&pipeline->locations, sample->location).kernel->machine;
+	return machine_is_host(machine) ? thread_vm(pipeline_thread(pipeline, sample)) : machine;
+}
+
+size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_samples)
+{
+	size_t count = 0;
+
+	*ret_samples = 0;
+	for (uint32_t i = 0; i < pipeline->recording->metadata.events.events->len; i++) {
+		const struct event *event = pipeline_event(pipeline, i);
+		uint64_t samples = pipeline->has_auxiliary || !event->is_auxiliary ? event->samples : 0;
+		count += samples > 0;
+		*ret_samples += samples;
+	}
+	return count;
+}
+
+bool pipeline_has_fields(const struct pipeline *pipeline, uint64_t fields)
+{
+	for (uint32_t i = 0; i < pipeline->recording->metadata.events.events->len; i++) {
+		const struct event *event = pipeline_event(pipeline, i);
+		if (event->samples && event->attr.sample_type & fields)
+			return true;
+	}
+	return false;
+}
+
+const char *pipeline_comm(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const struct thread *thread = pipeline_thread(pipeline, sample);
+
+	if (!pipeline->machines->options.stable_names ||
+	    (thread->named && comm_served_tid(thread->comm) <= 0) || !thread->tid)
+		return thread->comm;
+	return thread->named ? names_format(pipeline->names, "%.*s",
+					    (int)(strrchr(thread->comm, '-') - thread->comm), thread->comm)
+			     : names_format(pipeline->names, "[unknown]");
+}

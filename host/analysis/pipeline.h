@@ -1,0 +1,135 @@
+/* The way of every command: records in time order, through the machines, to attributed samples, and then
+ * names. */
+#pragma once
+
+#include "host/exits/exits.h"
+#include "host/names/names.h"
+#include "host/perfdata/reading/reader.h"
+#include "host/stacks/details.h"
+#include "host/stacks/shape.h"
+#include "host/stacks/stacks.h"
+
+struct pipeline;
+
+/* Is shown each of the kernel's records that is no sample, in its place among the samples. */
+typedef struct error *record_sink(void *context, const struct pipeline *pipeline,
+				  const struct record *record);
+
+/* Hears now and then how many of the records have been read, and last that all have. */
+struct progress {
+	void (*tell)(void *context, uint64_t done, uint64_t total); /* Or NULL. */
+	void *context;
+};
+
+static inline void progress_tell(struct progress progress, uint64_t done, uint64_t total)
+{
+	if (progress.tell)
+		progress.tell(progress.context, done, total);
+}
+
+struct pipeline_options {
+	enum {
+		ALL_SAMPLES,
+		PROFILE_SAMPLES, /* Not those of the events that --exits adds. */
+		NO_SAMPLES,
+	} samples;
+	struct exit_sink exits; /* Only its first three fields count. */
+	bool ignore_exits;
+	bool goes_on; /* Another run will follow, so the exits that are open stay so. */
+	bool stacks; /* Without it no sample has callers. */
+	bool merge_threads; /* Of the threads that serve no VM, only the name matters. */
+	bool addresses; /* Keep the run-time address of every frame. */
+	bool merge_unmapped; /* No output shows the address of a caller that has no name. */
+	bool preload; /* Read symbols meanwhile, on another thread. */
+	bool stitch_calls, branch_history; /* See stacks.h. */
+	bool branches; /* Each branch of a sample stands in its place, at its source. */
+	unsigned details; /* DETAIL() of each that is wanted. */
+	bool whole_samples; /* Every sample ends its batch. */
+	struct machines_options machines; /* They count when the pipeline is made. */
+	uint64_t bin_ns; /* The width of DETAIL_TIME_BIN. */
+	struct progress progress;
+	record_sink *other_records; /* Or NULL. It has the context of the samples' sink. */
+	uint64_t start_ns,
+		end_ns; /* Samples before and after still count as evidence, but are not delivered. */
+};
+
+enum {
+	BATCH_SAMPLES = 64
+};
+
+/* Samples travel in batches, so that the lookups of one can overlap with those of the next. */
+struct sample_batch {
+	size_t count;
+	struct attributed samples[BATCH_SAMPLES];
+	uint64_t times_ns[BATCH_SAMPLES], periods[BATCH_SAMPLES];
+	/* The last sample itself and its thread, if it has raw data or whole samples are wanted. Or NULL. */
+	const struct record *last;
+	struct thread *last_thread;
+};
+
+typedef struct error *sample_sink(void *context, const struct sample_batch *batch);
+
+/* A sink for when only the machines and the locations matter. */
+sample_sink pipeline_drop_samples;
+
+struct pipeline {
+	struct reader *reader; /* Borrowed. */
+	const struct recording *recording;
+	struct machines *machines;
+	const struct symbol_sources *sources; /* Borrowed. */
+	struct dso_files *files;
+	struct locations locations;
+	struct stacks stacks;
+	struct details details;
+	GRegex *parent; /* For the key of that name, or NULL. Borrowed. */
+	struct exits *exits; /* NULL if the recording has none. */
+	bool has_stacks, has_auxiliary, has_branches;
+	GHashTable *merged_threads; /* A thread for each name. */
+	struct names *names; /* NULL until pipeline_name(). */
+};
+
+struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
+				 const struct pipeline_options *options);
+void pipeline_destroy(struct pipeline *pipeline);
+DEFINE_RELEASE(pipeline)
+
+/* Reads the whole recording, and pushes each sample to @sink. */
+struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
+			   const struct warnings *warnings, sample_sink *sink, void *context);
+
+/* After the run, and after test programs have been recognised. It may be repeated. */
+void pipeline_name(struct pipeline *pipeline);
+
+static inline const struct thread *pipeline_thread(const struct pipeline *pipeline,
+						   const struct attributed *sample)
+{
+	return threads_at(&pipeline->machines->host->threads, sample->thread);
+}
+
+static inline const struct event *pipeline_event(const struct pipeline *pipeline, uint32_t index)
+{
+	return event_list_at(&pipeline->recording->metadata.events, index);
+}
+
+/* Or NULL. */
+static inline const struct guest_task *pipeline_task(const struct pipeline *pipeline,
+						     const struct attributed *sample)
+{
+	return guest_tasks_find(&pipeline->machines->guest_tasks, sample->task);
+}
+
+/* The name of the guest's process, or "[guest/PID]" where that is not known. NULL for the host's code, unless
+ * it handles an exit. */
+const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct attributed *sample);
+
+/* The guest that a sample's time was spent for, or NULL. */
+const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct attributed *sample);
+
+/* How many events the last run took samples of, and how many samples those have. */
+size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_samples);
+
+/* Whether any event that has samples has any of these PERF_SAMPLE_ fields. */
+bool pipeline_has_fields(const struct pipeline *pipeline, uint64_t fields);
+
+/* The name of the host's thread. */
+const char *pipeline_comm(const struct pipeline *pipeline, const struct attributed *sample);

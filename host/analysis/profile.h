@@ -1,0 +1,42 @@
+/* Samples added up: one bucket for each distinct combination of ids. Its size does not depend on their
+ * number. */
+#pragma once
+
+#include "host/analysis/filter.h"
+
+struct counts {
+	uint64_t samples, period;
+};
+
+struct bucket {
+	struct attributed sample;
+	struct counts counts;
+};
+
+struct profile {
+	struct intern table;
+	bool by_cpu; /* Without it every bucket's CPU is NO_CPU. */
+	GArray *buckets; /* Set by profile_select(). */
+	struct counts total;
+};
+
+void profile_init(struct profile *profile, bool by_cpu, bool by_details);
+void profile_deinit(struct profile *profile);
+
+/* A sample_sink, whose context is the profile. */
+struct error *profile_add(void *context, const struct sample_batch *batch);
+
+/* Keeps the buckets that pass @filter, once there are names. @shaper may be NULL. */
+void profile_select(struct profile *profile, const struct pipeline *pipeline, struct shaper *shaper,
+		    const struct filter *filter);
+
+static inline const struct bucket *profile_bucket(const struct profile *profile, size_t index)
+{
+	return &g_array_index(profile->buckets, struct bucket, index);
+}
+
+static inline void counts_add(struct counts *sum, struct counts more)
+{
+	sum->samples += more.samples;
+	sum->period += more.period;
+}

@@ -1,0 +1,199 @@
+#include "host/analysis/table.h"
+
+struct builder {
+	struct table *table;
+	const struct pipeline *pipeline;
+	const struct table_request *request;
+	bool by_stack; /* Some key depends on the whole stack. */
+	struct intern frames; /* The row of a frame of a sample, plus one. */
+	GArray *last_bucket; /* By row: the last that was counted in its total, plus one. */
+	size_t buckets_added;
+	const char *first_event;
+	uint64_t values[BATCH_SAMPLES * MAX_KEYS];
+};
+
+static uint64_t weight(const struct table *table, struct counts counts)
+{
+	return table->by_period ? counts.period : counts.samples;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct builder *builder = context;
+	const struct row *a = left, *b = right;
+	uint64_t a_weight = weight(builder->table, a->total), b_weight = weight(builder->table, b->total);
+
+	if (a_weight != b_weight)
+		return a_weight > b_weight ? -1 : 1;
+	return key_values_compare(builder->request->keys, a->values, b->values);
+}
+
+/* The last of the @count heaviest rows. It spares sorting a long tail that is not shown. */
+static struct row last_of_heaviest(struct builder *builder, size_t count)
+{
+	g_autoptr(GArray) heaviest = g_array_new(FALSE, FALSE, sizeof(struct row));
+
+	for (size_t i = 0; i < builder->table->rows->len; i++) {
+		const struct row *row = table_row(builder->table, i);
+		guint place = heaviest->len;
+		while (place &&
+		       compare_rows(row, &g_array_index(heaviest, struct row, place - 1), builder) < 0)
+			place--;
+		if (place < count)
+			g_array_set_size(g_array_insert_vals(heaviest, place, row, 1), MIN(i + 1, count));
+	}
+	return g_array_index(heaviest, struct row, heaviest->len - 1);
+}
+
+static void keep_shown_rows(struct builder *builder)
+{
+	struct table *table = builder->table;
+	struct row *rows = (struct row *)table->rows->data;
+	double limit = builder->request->percent_limit;
+	uint32_t above = 0, kept = 0;
+
+	for (uint32_t id = 0; id < table->groups.count; id++) {
+		rows[id].values = (const char *const *)intern_row(&table->groups, id);
+		above += table_percent(table, rows[id].total) >= limit;
+	}
+	size_t shown = MIN(rows_to_show(above, builder->request->limit_is_default), table->groups.count);
+	struct row last = shown > above ? last_of_heaviest(builder, shown) : (struct row){ 0 };
+	for (uint32_t id = 0; id < table->groups.count; id++) {
+		if (shown > above ? compare_rows(&rows[id], &last, builder) <= 0
+				  : table_percent(table, rows[id].total) >= limit)
+			rows[kept++] = rows[id];
+		else
+			counts_add(&table->rest, rows[id].counts);
+	}
+	table->rest_rows = table->groups.count - kept;
+	g_array_set_size(table->rows, kept);
+}
+
+/* @frame is @sample, or one of its callers in its place. */
+static void find_values(const struct builder *builder, const struct attributed *frame,
+			const struct attributed *sample, uint64_t *ret)
+{
+	const struct key_list *keys = builder->request->keys;
+
+	for (size_t k = 0; k < keys->count; k++)
+		ret[k] = (uintptr_t)keys->at[k]->value(builder->pipeline,
+						       keys->at[k]->of_stack ? sample : frame);
+}
+
+static void add_rows(struct builder *builder, const uint64_t *values, size_t count, uint32_t *ret_ids)
+{
+	struct table *table = builder->table;
+
+	intern_add_batch(&table->groups, values, count, ret_ids);
+	g_array_set_size(table->rows, table->groups.count);
+	g_array_set_size(builder->last_bucket, table->groups.count);
+}
+
+static uint32_t row_of(struct builder *builder, const struct attributed *frame,
+		       const struct attributed *sample)
+{
+	uint64_t values[MAX_KEYS] = { 0 };
+	uint32_t id;
+
+	find_values(builder, frame, sample, values);
+	add_rows(builder, values, 1, &id);
+	return id;
+}
+
+/* A function that is twice in a stack counts once. */
+static void add_to_total(struct builder *builder, uint32_t id, size_t bucket, struct counts counts)
+{
+	size_t *last = &g_array_index(builder->last_bucket, size_t, id);
+
+	if (*last != bucket + 1)
+		counts_add(&g_array_index(builder->table->rows, struct row, id).total, counts);
+	*last = bucket + 1;
+}
+
+static void add_callers(struct builder *builder, size_t index, const struct bucket *bucket)
+{
+	const struct stacks *stacks = &builder->pipeline->stacks;
+	struct attributed frame = bucket->sample;
+
+	for (uint32_t stack = frame.callers; stack != NO_STACK; stack = stacks_caller(stacks, stack)) {
+		frame.location = stacks_location(stacks, stack);
+		uint64_t key[] = {
+			intern_pair(frame.thread, frame.location), intern_pair(frame.event, frame.cpu),
+			intern_pair(frame.task, frame.details),
+			builder->by_stack ? intern_pair(bucket->sample.callers, bucket->sample.location) : 0
+		};
+		uint64_t *row = intern_value(&builder->frames, intern_add(&builder->frames, key));
+		*row = *row ? *row : 1 + row_of(builder, &frame, &bucket->sample);
+		add_to_total(builder, (uint32_t)*row - 1, index, bucket->counts);
+	}
+}
+
+static void add_buckets(struct builder *builder, const struct bucket *const *buckets, size_t count)
+{
+	struct table *table = builder->table;
+	uint64_t *values = builder->values;
+	uint32_t ids[BATCH_SAMPLES];
+
+	for (size_t i = 0; i < count; i++)
+		find_values(builder, &buckets[i]->sample, &buckets[i]->sample,
+			    values + i * builder->request->keys->count);
+	add_rows(builder, values, count, ids);
+	for (size_t i = 0; i < count; i++, builder->buckets_added++) {
+		counts_add(&g_array_index(table->rows, struct row, ids[i]).counts, buckets[i]->counts);
+		counts_add(&table->total, buckets[i]->counts);
+		add_to_total(builder, ids[i], builder->buckets_added, buckets[i]->counts);
+		if (builder->request->children)
+			add_callers(builder, builder->buckets_added, buckets[i]);
+	}
+}
+
+static void add_part(struct builder *builder, const struct report_input *input)
+{
+	const struct bucket *batch[BATCH_SAMPLES];
+	size_t count = 0;
+
+	builder->pipeline = input->pipeline;
+	intern_init(&builder->frames, 4, 1);
+	FOR_EACH_BUCKET (bucket, input) {
+		if (!bucket_is_of(input, bucket, builder->request->event))
+			continue;
+		builder->first_event =
+			builder->first_event ? builder->first_event : bucket_event(input, bucket);
+		builder->table->by_period &= bucket_is_of(input, bucket, builder->first_event);
+		batch[count++] = bucket;
+		if (count == BATCH_SAMPLES) {
+			add_buckets(builder, batch, count);
+			count = 0;
+		}
+	}
+	add_buckets(builder, batch, count);
+	intern_deinit(&builder->frames);
+}
+
+void table_init(struct table *table, struct report_inputs inputs, const struct table_request *request)
+{
+	G_STATIC_ASSERT(sizeof(const char *) == sizeof(uint64_t));
+	g_autoptr(GArray) last_bucket = g_array_new(FALSE, TRUE, sizeof(size_t));
+	struct builder builder = { table, NULL, request, key_list_needs_stacks(request->keys),
+				   .last_bucket = last_bucket };
+
+	*table = (struct table){ .rows = g_array_new(FALSE, TRUE, sizeof(struct row)), .by_period = true };
+	intern_init(&table->groups, (uint32_t)request->keys->count, 0);
+	FOR_EACH_INPUT(input, inputs)
+	add_part(&builder, input);
+	table->by_period &= table->total.period > 0;
+	keep_shown_rows(&builder);
+	g_array_sort_with_data(table->rows, compare_rows, &builder);
+}
+
+void table_deinit(struct table *table)
+{
+	intern_deinit(&table->groups);
+	g_array_unref(table->rows);
+}
+
+double table_percent(const struct table *table, struct counts counts)
+{
+	uint64_t total = weight(table, table->total);
+	return total ? 100.0 * (double)weight(table, counts) / (double)total : 0;
+}

@@ -1,0 +1,38 @@
+/* Where vCPUs' time went, with names: for each vCPU, or for each VM. */
+#pragma once
+
+#include "host/analysis/filter.h"
+
+struct named_preemptor {
+	enum preemptor_kind {
+		PREEMPTOR_TASK,
+		PREEMPTOR_VM,
+		PREEMPTOR_IDLE,
+		PREEMPTOR_UNKNOWN,
+	} kind;
+	const char *name; /* Of the task or the VM. */
+	int32_t pid;
+	uint64_t ns;
+};
+
+struct vcpu_row {
+	const struct machine *vm;
+	int32_t vcpu; /* NO_VCPU if it is not known, or the row is a whole VM's. */
+	size_t threads;
+	uint64_t ns[STATE_COUNT], elapsed_ns;
+	GArray *preemptors; /* struct named_preemptor, the largest first. */
+	const struct quota_cgroup *throttler; /* Or NULL. */
+	bool knows_quotas;
+};
+
+/* An array of struct vcpu_row, by VM and index.
+ * Only the conditions of @filter that are about threads count. */
+GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *filter, bool by_vm);
+
+static inline double vcpu_row_percent(const struct vcpu_row *row, uint64_t ns)
+{
+	return row->elapsed_ns ? 100.0 * (double)ns / (double)row->elapsed_ns : 0;
+}
+
+/* What throttled it and whom it waited for, or NULL if each was under 1% of its time. The caller frees it. */
+char *vcpu_row_explain_waiting(const struct vcpu_row *row, const struct pipeline *pipeline);

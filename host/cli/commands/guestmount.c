@@ -1,0 +1,66 @@
+#include "guestmount/appliance_keeper.h"
+#include "guestmount/appliance_protocol.h"
+#include "guestmount/snapshot.h"
+#include "host/base/output_path.h"
+#include "host/base/text.h"
+#include "host/cli/commands.h"
+#include "host/cli/flags/guest_flags.h"
+#include "host/cli/messages.h"
+
+#include <stdio.h>
+
+static const struct usage usage = {
+	.synopsis = "kvmprof guestmount DIR [FLAGS]",
+	.description = "Saves each running guest's kallsyms, modules, version and notes in DIR/PID,\n"
+		       "for --guestmount DIR in perf kvm or kvmprof. They hold until it reboots.",
+	.operands = OPERANDS_ANYWHERE,
+};
+
+static struct error *save_guest(const struct guest_flags *flags, int32_t pid, const char *tree)
+{
+	SCOPED(live_guest_release) struct live_guest *guest = live_guest_create(flags, pid);
+	SCOPED(file_source_release) struct file_source *files = NULL;
+	g_autofree char *number = g_strdup_printf("%d", pid),
+			*directory = g_build_filename(tree, number, NULL);
+
+	TRY(error_wrap(live_guest_snapshot(guest, &files), "%s", guest->label));
+	TRY(snapshot_write(files, directory));
+	g_autofree char *line = g_strconcat(directory, " ", guest->label, NULL),
+			*shown = text_printable(line);
+	puts(shown);
+	return NULL;
+}
+
+static struct error *run(const struct guest_flags *flags, const char *tree)
+{
+	g_autoptr(GArray) pids = NULL;
+	SCOPED(fd_release) int tree_fd = -1;
+	size_t saved = 0;
+
+	TRY(guest_flags_find_vms(flags, &pids));
+	if (!pids->len)
+		return error_new("no running VM was found%s",
+				 geteuid() ? "; other users' VMs need root" : "");
+	TRY(output_path_make(tree, &tree_fd));
+	for (size_t i = 0; i < pids->len; i++)
+		saved += !warnings_take(&warnings_to_stderr,
+					save_guest(flags, g_array_index(pids, int32_t, i), tree));
+	return saved ? NULL : error_new("no guest's symbols were saved");
+}
+
+int command_guestmount(char **argv)
+{
+	g_autoptr(GPtrArray) domains = g_ptr_array_new();
+	struct guest_flags flags = { domains };
+	const struct flag_group groups[] = { { "Guests", guest_flag_table, &flags }, { 0 } };
+	char **operands = NULL;
+
+	if (!g_strcmp0(argv[2], APPLIANCE_FLAG))
+		return appliance_keeper_run(argv + 3);
+	int status = flags_parse(argv + 1, &usage, groups, &operands);
+	if (status != FLAGS_PARSED)
+		return status;
+	if (!operands || operands[1])
+		return flags_misuse(argv[1], error_new("give one directory"));
+	return message_failure(run(&flags, operands[0]));
+}

@@ -1,0 +1,247 @@
+#include "host/machine/locations.h"
+
+#include "host/machine/injected.h"
+#include "host/machine/kvm_threads.h"
+#include "host/perfdata/chain.h"
+
+/* A key is the address, the file offset and a word of: dso:32 kernel:19 level:8 space:3 kind:2. */
+enum {
+	KEY_WORDS = sizeof(struct location_key) / sizeof(uint64_t),
+	KERNEL_SHIFT = 13,
+	LEVEL_SHIFT = 5,
+	SPACE_SHIFT = 2,
+	SPACE_MASK = 7,
+	KIND_MASK = 3,
+};
+
+void locations_init(struct locations *locations, struct machines *machines)
+{
+	*locations = (struct locations){ .machines = machines };
+	intern_init(&locations->table, KEY_WORDS, 1);
+}
+
+void locations_deinit(struct locations *locations)
+{
+	intern_deinit(&locations->table);
+}
+
+/* A guest's own maps come first. Failing those, it may be running its hypervisor's code. */
+static const struct mapping *find_in_guest(struct locations *locations, struct machine *guest,
+					   struct thread *thread, uint64_t address, enum location_kind kind)
+{
+	if (thread->guest_task)
+		return addr_space_find(
+			guest_task_space(thread->guest_task, &locations->machines->dsos, guest), address);
+	struct thread *own = guest->is_injected ? NULL : threads_find(&guest->threads, thread->process->pid);
+	const struct mapping *map = own ? addr_space_find(&own->process->space, address) : NULL;
+
+	if (map && map->dso)
+		return map;
+	map = addr_space_find(&thread->process->space, address);
+	return map->executable || kind == LOCATION_DATA ? map : NULL;
+}
+
+/* The kernel tells of an exec when it has dropped the old maps,
+ * but keeps the old registers until it is done. */
+static const struct mapping *find_in_process(struct process *process, uint64_t address)
+{
+	const struct mapping *map = addr_space_find(&process->space, address);
+
+	if (!process->is_in_exec)
+		return map;
+	process->is_in_exec = !map->dso;
+	return map->dso ? map : addr_space_find(&process->origin->space, address);
+}
+
+static const struct mapping *find_ksymbols(struct kernel *kernel, uint64_t address)
+{
+	return address >= kernel->made_start && address <= kernel->made_last
+		       ? addr_space_find(&kernel->ksymbols, address)
+		       : NULL;
+}
+
+void locations_find(struct locations *locations, struct thread *thread, enum space space, uint64_t address,
+		    enum location_kind kind, struct location_key *ret)
+{
+	struct machine *machine = space_is_guest(space)
+					  ? machines_guest_of(locations->machines, thread->process)
+					  : locations->machines->host;
+	uint64_t inside = address - (kind == LOCATION_RETURN);
+	const struct mapping *map = NULL;
+
+	if (space == SPACE_HOST_USER)
+		map = kind == LOCATION_DATA ? addr_space_find(&thread->process->space, inside)
+					    : find_in_process(thread->process, inside);
+	else if (space == SPACE_HOST_KERNEL || (space_is_guest(space) && address_is_high(address)))
+		map = find_ksymbols(machine->kernel, inside);
+	else if (space_is_guest(space))
+		map = find_in_guest(locations, machine, thread, inside, kind);
+	uint32_t dso = map ? map->dso : space == SPACE_FOREIGN ? DSO_FOREIGN : DSO_UNKNOWN;
+	bool in_own_file = (space == SPACE_HOST_USER || thread->guest_task) && dso && kind < LOCATION_DATA &&
+			   dsos_at(&locations->machines->dsos, dso)->kind == DSO_FILE;
+	uint32_t kernel = space == SPACE_HOST_USER || space >= SPACE_EXIT ? 0 : machine->kernel->id;
+
+	machine->kernel->sampled = true;
+	bool is_unmapped = dso == DSO_UNKNOWN && space == SPACE_HOST_USER && kind == LOCATION_RETURN;
+	ret->words[0] =
+		(in_own_file && !locations->keep_addresses) || (is_unmapped && locations->merge_unmapped)
+			? 0
+			: address;
+	ret->words[1] = map && dso ? mapping_file_off(map, address)
+				   : (space == SPACE_GUEST_KERNEL || space == SPACE_GUEST_USER) &&
+					     thread->guest_task && !address_is_high(address);
+	ret->words[2] = intern_pair(dso, kernel << KERNEL_SHIFT | space << SPACE_SHIFT | kind);
+}
+
+static bool kernel_has(struct kernel *kernel, uint64_t address)
+{
+	return (address >= kernel->text_start && address < kernel->text_end) ||
+	       addr_space_find(&kernel->modules, address)->dso;
+}
+
+/* Returns false unless @address is in memory that directly follows a map of a file. */
+static bool locate_behind_file(struct locations *locations, struct thread *thread, uint64_t address,
+			       struct location_key *ret)
+{
+	const struct dsos *dsos = &locations->machines->dsos;
+	const struct mapping *map = addr_space_find(&thread->process->space, address);
+
+	if (!map->dso || dsos_at(dsos, map->dso)->kind != DSO_MEMORY)
+		return false;
+	map = addr_space_find(&thread->process->space, map->start - 1);
+	if (dsos_at(dsos, map->dso)->kind != DSO_FILE)
+		return false;
+	*ret = (struct location_key){ { address, mapping_file_off(map, address),
+					intern_pair(map->dso, SPACE_HOST_USER << SPACE_SHIFT |
+								      LOCATION_BEHIND_FILE) } };
+	return true;
+}
+
+void locations_find_modeless(struct locations *locations, struct thread *thread, enum space space,
+			     uint64_t address, enum location_kind kind, struct location_key *ret)
+{
+	struct kernel *host = locations->machines->host->kernel;
+
+	if (space_is_guest(space)) {
+		/* The last branches before a guest's sample can be the host's way into it. */
+		struct kernel *own = machines_guest_of(locations->machines, thread->process)->kernel;
+		if (kind != LOCATION_DATA && own->text_end && !kernel_has(own, address) &&
+		    address_is_high(address) && kernel_has(host, address))
+			space = SPACE_HOST_KERNEL;
+	} else if (addr_space_find(&thread->process->space, address)->dso) {
+		space = SPACE_HOST_USER;
+	} else {
+		space = address_is_high(address) || (host->text_start && kernel_has(host, address))
+				? SPACE_HOST_KERNEL
+				: SPACE_HOST_USER;
+	}
+	if (space != SPACE_HOST_USER || kind != LOCATION_DATA ||
+	    !locate_behind_file(locations, thread, address, ret))
+		locations_find(locations, thread, space, address, kind, ret);
+}
+
+struct location_key location_key_of_loop(uint32_t iterations, uint32_t cycles)
+{
+	return (struct location_key){ { MARK_LOOP, intern_pair(iterations, cycles),
+					SPACE_HOST_MARK << SPACE_SHIFT } };
+}
+
+void locations_add(struct locations *locations, const struct location_key *keys, size_t count,
+		   uint32_t *ret_ids)
+{
+	intern_add_batch(&locations->table, (const uint64_t *)keys, count, ret_ids);
+}
+
+void locations_add_samples(struct locations *locations, const struct location_key *keys, size_t count,
+			   uint32_t *ret_ids)
+{
+	locations_add(locations, keys, count, ret_ids);
+	for (size_t i = 0; i < count; i++)
+		++*intern_value(&locations->table, ret_ids[i]);
+}
+
+uint32_t locations_add_level(struct locations *locations, uint32_t location, unsigned level)
+{
+	const uint64_t *row = intern_row(&locations->table, location);
+	uint64_t others = row[2] & ~((uint64_t)MAX_INLINE_LEVEL << LEVEL_SHIFT);
+
+	return intern_add(&locations->table, (uint64_t[]){ row[0], row[1], others | level << LEVEL_SHIFT });
+}
+
+enum space sample_space(const struct record *sample)
+{
+	bool inside = sample->origin.machine_pid;
+
+	switch (record_cpumode(sample)) {
+	case PERF_RECORD_MISC_KERNEL:
+		return inside ? SPACE_GUEST_KERNEL : SPACE_HOST_KERNEL;
+	case PERF_RECORD_MISC_USER:
+		return inside ? SPACE_GUEST_USER : SPACE_HOST_USER;
+	case PERF_RECORD_MISC_GUEST_KERNEL:
+		return SPACE_GUEST_KERNEL;
+	case PERF_RECORD_MISC_GUEST_USER:
+		return SPACE_GUEST_USER;
+	case PERF_RECORD_MISC_HYPERVISOR:
+		return SPACE_FOREIGN;
+	default:
+		return inside				    ? SPACE_GUEST_KERNEL
+		       : address_is_high(sample->sample.ip) ? SPACE_HOST_KERNEL
+							    : SPACE_HOST_USER;
+	}
+}
+
+/* Done at the first sample, since a helper may be described before the thread that it serves. */
+static void find_served(const struct threads *threads, struct thread *thread)
+{
+	int32_t tid = comm_served_tid(thread->comm);
+	const struct thread *served = tid > 0 ? threads_find(threads, tid) : NULL;
+
+	thread->served = served ? served->process : NULL;
+}
+
+struct thread *locations_find_sample(struct locations *locations, const struct record *sample,
+				     struct location_key *ret)
+{
+	struct threads *threads = &locations->machines->host->threads;
+	struct thread *thread = sample->origin.machine_pid
+					? injected_host_thread(locations->machines, sample)
+					: threads_get(threads, sample->pid, sample->tid, sample->cpu);
+	enum space space = sample_space(sample);
+
+	if (!thread->sampled)
+		find_served(threads, thread);
+	thread->sampled = true;
+	if (space != SPACE_HOST_KERNEL)
+		thread->process->is_in_exec = false;
+	thread->guest_task = sample->sample.callchain.size
+				     ? guest_tasks_find(&locations->machines->guest_tasks,
+							chain_task(&sample->sample.callchain))
+				     : NULL;
+	if (space_is_guest(space) && !thread->guest_task)
+		thread->guest_task = injected_task(locations->machines, sample, thread);
+	if (space_is_guest(space))
+		machine_note_activity(machines_guest_of(locations->machines, thread->process),
+				      sample->time_ns);
+	if (space_is_guest(space) &&
+	    (sample->sample.ip == CONTEXT_NESTED || chain_is_nested(&sample->sample.callchain)))
+		locations_find(locations, thread, SPACE_MARK, CONTEXT_NESTED, LOCATION_EXACT, ret);
+	else
+		locations_find(locations, thread, space, sample->sample.ip, LOCATION_EXACT, ret);
+	return thread;
+}
+
+struct location locations_at(const struct locations *locations, uint32_t id)
+{
+	const uint64_t *row = intern_row(&locations->table, id);
+
+	return (struct location){
+		.address = row[0],
+		.file_off = row[1],
+		.dso = (uint32_t)(row[2] >> 32),
+		.kernel = machines_kernel(locations->machines, (uint32_t)row[2] >> KERNEL_SHIFT),
+		.space = (enum space)(row[2] >> SPACE_SHIFT & SPACE_MASK),
+		.kind = (enum location_kind)(row[2] & KIND_MASK),
+		.level = row[2] >> LEVEL_SHIFT & MAX_INLINE_LEVEL,
+		.samples = row[KEY_WORDS],
+	};
+}

@@ -1,0 +1,145 @@
+/*
+ * Attribution: turns an address of a sample into a location, which is what the address meant at that moment,
+ * in a form that stays true whatever is mapped later. Equal locations get one dense id.
+ */
+#pragma once
+
+#include "host/base/intern.h"
+#include "host/machine/machines.h"
+
+/* The address space that a sample or a chain's marker claims for an address. */
+enum space {
+	SPACE_HOST_KERNEL,
+	SPACE_HOST_USER,
+	SPACE_GUEST_KERNEL,
+	SPACE_GUEST_USER,
+	SPACE_FOREIGN,
+	SPACE_MARK, /* No code, but a word about a guest's stack. The address is the chain's marker. */
+	SPACE_EXIT, /* The step from a guest to the host. The address points to its name, in the machines'
+		       pool. */
+	SPACE_HOST_MARK, /* A word about the host's stack: CONTEXT_CUT or MARK_LOOP. */
+};
+
+#define MARK_LOOP 0
+
+enum location_kind {
+	LOCATION_EXACT,
+	LOCATION_RETURN, /* The call is one byte before. */
+	LOCATION_DATA,
+	LOCATION_BEHIND_FILE, /* Data in anonymous memory that follows the file's map, and may be its zeroed
+			     variables. */
+};
+
+enum {
+	MAX_INLINE_LEVEL = 255
+};
+
+struct location {
+	uint64_t address; /* 0 in a process's own file, unless addresses are kept. */
+	uint64_t file_off; /* For a guest's address in no file: 1 if its process is known. */
+	uint32_t
+		dso; /* For a guest this may be its hypervisor's file, which counts only in a test program. */
+	struct kernel *kernel; /* The machine's at that moment. */
+	enum space space;
+	enum location_kind kind;
+	/* 0 for all that is at the address. Where that is taken apart: 1 for the function, 2 for what is
+	 * inlined into it, and so on. */
+	unsigned level;
+	uint64_t samples; /* Those taken exactly here. */
+};
+
+struct locations {
+	struct machines *machines; /* Borrowed. */
+	bool keep_addresses; /* Tell apart the addresses at which processes have one file. */
+	bool merge_unmapped; /* Host programs' return addresses that lie in no map are all one location. Most
+			      are junk. */
+	struct intern table;
+};
+
+void locations_init(struct locations *locations, struct machines *machines);
+void locations_deinit(struct locations *locations);
+
+/* A location that has no id yet. */
+struct location_key {
+	uint64_t words[3];
+};
+
+static inline bool location_key_is_in_file(const struct location_key *key)
+{
+	return key->words[2] >> 32 != DSO_UNKNOWN;
+}
+
+void locations_find(struct locations *locations, struct thread *thread, enum space space, uint64_t address,
+		    enum location_kind kind, struct location_key *ret);
+/* For a branch or data address of a sample in @space, which need not be in that space itself. */
+void locations_find_modeless(struct locations *locations, struct thread *thread, enum space space,
+			     uint64_t address, enum location_kind kind, struct location_key *ret);
+struct location_key location_key_of_loop(uint32_t iterations, uint32_t cycles);
+enum space sample_space(const struct record *sample);
+/* The host thread that ran, and where the sample's own address is. */
+struct thread *locations_find_sample(struct locations *locations, const struct record *sample,
+				     struct location_key *ret);
+
+void locations_add(struct locations *locations, const struct location_key *keys, size_t count,
+		   uint32_t *ret_ids);
+/* Also counts a sample at each. */
+void locations_add_samples(struct locations *locations, const struct location_key *keys, size_t count,
+			   uint32_t *ret_ids);
+
+uint32_t locations_add_level(struct locations *locations, uint32_t location, unsigned level);
+
+struct location locations_at(const struct locations *locations, uint32_t id);
+
+/* What to take from an address to be inside its instruction. */
+static inline unsigned location_step_back(const struct location *location)
+{
+	return location->kind == LOCATION_RETURN;
+}
+
+static inline bool location_is_data(const struct location *location)
+{
+	return location->kind >= LOCATION_DATA;
+}
+
+static inline bool location_is_in_guest_task(const struct location *location)
+{
+	return location->dso == DSO_UNKNOWN && location->file_off;
+}
+
+static inline bool location_is_loop(const struct location *location)
+{
+	return location->space == SPACE_HOST_MARK && location->address == MARK_LOOP;
+}
+
+static inline uint32_t location_loop_iterations(const struct location *location)
+{
+	return (uint32_t)(location->file_off >> 32);
+}
+
+/* Of all the iterations together. */
+static inline uint32_t location_loop_cycles(const struct location *location)
+{
+	return (uint32_t)location->file_off;
+}
+
+static inline bool space_is_mark(enum space space)
+{
+	return space >= SPACE_MARK;
+}
+
+static inline bool space_is_guest(enum space space)
+{
+	return space == SPACE_GUEST_KERNEL || space == SPACE_GUEST_USER || space == SPACE_MARK;
+}
+
+/* On 64-bit machines Linux keeps the upper half of the address space to itself. */
+static inline bool address_is_high(uint64_t address)
+{
+	return address >> 63;
+}
+
+/* Where x86-64 Linux puts its image, whatever the slide. */
+static inline bool address_is_in_image_area(uint64_t address)
+{
+	return address >= 0xffffffff80000000 && address < 0xffffffffc0000000;
+}

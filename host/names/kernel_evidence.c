@@ -1,0 +1,84 @@
+#include "host/names/kernel_evidence.h"
+
+#include "host/machine/locations.h"
+#include "host/symbols/kernel/kernel_prologues.h"
+
+#include <inttypes.h>
+
+#define REMEDY ". Give the kallsyms of the boot that was recorded"
+
+/* Symbols are refused when more than one in STRAY_SHARE of at least MIN_EVIDENCE samples miss their code. */
+enum {
+	STRAY_SHARE = 20,
+	MIN_EVIDENCE = 10,
+};
+
+struct tally {
+	uint64_t covered, strays;
+};
+
+static struct tally count_samples(struct kernel_layout *layout, const GArray *sampled)
+{
+	struct tally tally = { 0 };
+
+	for (size_t i = 0; i < sampled->len; i++) {
+		const struct sampled_address *at = &g_array_index(sampled, struct sampled_address, i);
+		if (kernel_layout_covers(layout, at->address))
+			tally.covered += at->samples;
+		else if (address_is_in_image_area(at->address) &&
+			 !kernel_layout_find(layout, at->address).module)
+			tally.strays += at->samples;
+	}
+	return tally;
+}
+
+static bool check_prologues(struct kernel_layout *layout, const GArray *addresses)
+{
+	const struct kernel_choice *choice = kernel_layout_choice(layout);
+	int64_t shift = 0;
+	enum prologue_verdict verdict =
+		kernel_prologues_judge(choice->text, addresses, choice->slide, &shift);
+
+	if (verdict == PROLOGUES_SHIFTED)
+		kernel_layout_refuse(layout, g_strdup_printf("%s is from another boot: the samples fit its "
+							     "functions %+" PRId64 " MiB from there" REMEDY,
+							     choice->text->source, shift / (1 << 20)));
+	else if (verdict == PROLOGUES_MISSED)
+		kernel_layout_refuse(layout,
+				     g_strdup_printf("%s is from another kernel: its functions do not "
+						     "start where the samples do" REMEDY,
+						     choice->text->source));
+	return verdict == PROLOGUES_FIT;
+}
+
+struct kernel_evidence kernel_evidence_weigh(struct kernel_layout *layout, const GArray *sampled,
+					     const GArray *addresses, const struct machine *machine,
+					     const struct warnings *warnings)
+{
+	const struct kernel_choice *choice = kernel_layout_choice(layout);
+	const struct kernel *maps = choice->maps;
+	struct tally tally = count_samples(layout, sampled);
+	uint64_t all = tally.covered + tally.strays;
+	bool strays_abound = tally.strays * STRAY_SHARE > all;
+	bool is_contradicted = strays_abound && tally.strays >= MIN_EVIDENCE;
+	struct kernel_evidence evidence = { .fits = tally.covered && !strays_abound };
+
+	/* What was read from the running guest is right, so the strays are another kernel's inside it. */
+	if (maps->recorded && kernel_symbols_are_live(maps->recorded)) {
+		if (is_contradicted)
+			warnings_add(warnings,
+				     "%s: %" PRIu64 " of %" PRIu64 " kernel samples lie outside its kernel, "
+				     "as those of a nested guest do where they are not marked. If so, "
+				     "others may have this guest's names",
+				     machine->label, tally.strays, all);
+	} else if (is_contradicted) {
+		kernel_layout_refuse(layout, g_strdup_printf("%s is from another boot or kernel: %" PRIu64
+							     " of %" PRIu64
+							     " kernel samples lie outside its code" REMEDY,
+							     choice->text->source, tally.strays, all));
+	} else if (!machine_is_host(machine) || !maps->anchor_address) {
+		/* A guest's anchor proves nothing: perf kvm copies it from the kallsyms that it is given. */
+		evidence.proves = check_prologues(layout, addresses);
+	}
+	return evidence;
+}

@@ -1,0 +1,223 @@
+/* The HTML page, and the data that its script reads. page/data.js describes that. */
+
+#include "host/analysis/caveats.h"
+#include "host/analysis/comparison.h"
+#include "host/analysis/named_stacks.h"
+#include "host/analysis/timeline.h"
+#include "host/base/bytes.h"
+#include "host/output/diff/diff_mismatches.h"
+#include "host/output/json_values.h"
+#include "host/output/page/page_changes.h"
+#include "host/output/page/page_tracks.h"
+
+#include <zlib.h>
+
+/* The Makefile joins the page's scripts into one file. */
+#define EMBED(name, file)                                                                       \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
+	extern const char(name)[] __attribute__((visibility("hidden")))
+
+EMBED(page_style, "host/output/page/style.css");
+EMBED(page_body, "host/output/page/body.html");
+EMBED(page_script, PAGE_SCRIPT);
+
+struct page {
+	const struct report *report;
+	bool is_diff;
+	const char *one_event; /* Or NULL. */
+	struct named_stacks stacks; /* Under an event, a VM and a process. */
+	struct intern unresolved; /* The reasons why samples have no name. The first is NULL. */
+	struct intern entries; /* A pair of a node and a bin, and a gap; with its struct counts. */
+};
+
+/* In a diff, the bin is the side. */
+static void add_part(struct page *page, const struct report_input *input)
+{
+	const struct pipeline *pipeline = input->pipeline;
+
+	FOR_EACH_BUCKET (bucket, input) {
+		const char *machine, *process,
+			*event =
+				names_format(pipeline->names, "%s",
+					     page->one_event ? page->one_event : bucket_event(input, bucket));
+		sample_owner(pipeline, &bucket->sample, &machine, &process);
+		const char *vm = page_vm_name(input, &bucket->sample,
+					      page->report->inputs.count > 1 && !page->is_diff);
+		uint32_t root = named_stacks_add_label(
+			&page->stacks,
+			named_stacks_add_label(&page->stacks,
+					       named_stacks_add_label(&page->stacks, NO_NODE, event), vm),
+			process);
+		uint32_t bin = page->is_diff ? (uint32_t)(input - page->report->inputs.at)
+					     : (uint32_t)details_get(&pipeline->details,
+								     bucket->sample.details, DETAIL_TIME_BIN);
+		uint32_t node = named_stacks_add(&page->stacks, pipeline, &bucket->sample, root);
+		const char *reason = names_frame(pipeline->names, bucket->sample.location)->unresolved_reason;
+		uint32_t unresolved_reason =
+			reason ? intern_add(&page->unresolved, &(uint64_t){ (uintptr_t)reason }) : 0;
+		uint32_t id =
+			intern_add(&page->entries, (uint64_t[]){ intern_pair(node, bin), unresolved_reason });
+		counts_add((struct counts *)intern_value(&page->entries, id), bucket->counts);
+	}
+}
+
+static json_t *describe_frames(const struct named_stacks *stacks)
+{
+	json_t *names = json_array(), *files = json_array(), *kinds = json_array();
+
+	for (uint32_t id = 0; id < stacks->frames.count; id++) {
+		struct named_frame frame = named_stacks_frame(stacks, id);
+		json_array_append_new(names, json_string(frame.name));
+		json_array_append_new(files, json_string(frame.dso ? frame.dso : ""));
+		json_array_append_new(kinds, json_integer((json_int_t)frame.kind));
+	}
+	return json_pack("{so so so}", "names", names, "files", files, "kinds", kinds);
+}
+
+static json_t *describe_recording(const struct report_input *input)
+{
+	const struct recording *recording = input->pipeline->recording;
+	uint64_t all;
+
+	pipeline_sampled_events(input->pipeline, &all);
+	return json_pack("{ss ss? so so so so so so}", "title", input->title, "host",
+			 recording->metadata.hostname, "samples", json_count(input->profile->total.samples),
+			 "allSamples", json_count(all), "lost", json_count(recording->lost), "ns",
+			 json_count(recording->last_sample_ns - recording->first_sample_ns), "startNs",
+			 json_count(input->start_ns - recording->first_sample_ns), "endNs",
+			 json_count(input->end_ns - recording->first_sample_ns));
+}
+
+static json_t *describe(const struct page *page)
+{
+	const struct report *report = page->report;
+	g_autoptr(GPtrArray) warnings =
+		page->is_diff ? diff_warnings(report) : caveats_list(report->inputs, report->filter);
+	g_autofree char *filter = filter_describe(report->filter);
+	json_t *recordings = json_array(), *kinds = json_array(), *unresolved = json_pack("[s]", "");
+
+	FOR_EACH_INPUT(input, report->inputs)
+	json_array_append_new(recordings, describe_recording(input));
+	for (uint64_t kind = 0; kind < KIND_COUNT; kind++)
+		json_array_append_new(kinds, json_string(frame_kind_name(kind)));
+	for (uint32_t id = 1; id < page->unresolved.count; id++)
+		json_array_append_new(unresolved,
+				      json_string(intern_pointer(*intern_row(&page->unresolved, id))));
+	json_t *data = json_pack("{sb so ss so so so so si si si so}", "isDiff", page->is_diff, "recordings",
+				 recordings, "filter", filter, "warnings", json_texts(warnings), "kinds",
+				 kinds, "gaps", unresolved, "frames", describe_frames(&page->stacks), "nodes",
+				 page->stacks.nodes.count, "entries", page->entries.count, "bins",
+				 page->is_diff ? 2 : TIME_BINS, "binNs",
+				 json_count(page->is_diff ? 0 : report->inputs.at->timeline->bins.width_ns));
+	if (page->is_diff)
+		json_object_set_new(data, "changes", page_changes(report, page->one_event));
+	else
+		page_add_vcpus(report, data);
+	return data;
+}
+
+static void put_word(GByteArray *out, uint64_t word)
+{
+	bytes_put_u32(out, GUINT32_TO_LE((uint32_t)MIN(word, UINT32_MAX)));
+}
+
+/* A column at a time, which compresses best. */
+static GByteArray *encode(const struct page *page)
+{
+	const struct intern *entries = &page->entries;
+	json_auto_t *data = describe(page);
+	g_autofree char *text = json_dumps(data, JSON_COMPACT);
+	GByteArray *out = g_byte_array_new();
+
+	put_word(out, strlen(text));
+	bytes_put(out, text, strlen(text));
+	bytes_align(out, 0);
+	for (uint32_t node = 0; node < page->stacks.nodes.count; node++)
+		put_word(out, node - named_stacks_caller(&page->stacks, node));
+	for (uint32_t node = 0; node < page->stacks.nodes.count; node++)
+		put_word(out, named_stacks_frame_id(&page->stacks, node));
+	for (uint32_t id = 0; id < entries->count; id++)
+		put_word(out, *intern_row(entries, id) >> 32);
+	for (uint32_t id = 0; id < entries->count; id++)
+		put_word(out, (uint32_t)*intern_row(entries, id));
+	for (uint32_t id = 0; id < entries->count; id++)
+		put_word(out, intern_row(entries, id)[1]);
+	for (uint32_t id = 0; id < entries->count; id++)
+		put_word(out, intern_value(entries, id)[0]);
+	for (uint32_t id = 0; id < entries->count; id++) {
+		union {
+			float number;
+			uint32_t bits;
+		} period = { (float)intern_value(entries, id)[1] };
+		put_word(out, period.bits);
+	}
+	return out;
+}
+
+static char *pack(const GByteArray *plain)
+{
+	uLongf size = compressBound(plain->len);
+	g_autofree uint8_t *packed = g_malloc(size);
+
+	if (compress2(packed, &size, plain->data, plain->len, Z_BEST_SPEED) != Z_OK)
+		g_error("zlib has run out of memory");
+	return g_base64_encode(packed, size);
+}
+
+static char *script_digest(void)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	uint8_t digest[32];
+	size_t size = sizeof(digest);
+
+	g_checksum_update(checksum, (const uint8_t *)page_script, -1);
+	g_checksum_get_digest(checksum, digest, &size);
+	return g_base64_encode(digest, size);
+}
+
+/* Two recordings of one event each are compared, whatever their events are called. */
+static const char *one_event_of(const struct report *report)
+{
+	g_autoptr(GPtrArray) before = report_inputs_events(side_of(report, BEFORE));
+	g_autoptr(GPtrArray) after = report_inputs_events(side_of(report, AFTER));
+
+	return before->len == 1 && after->len == 1 ? after->pdata[0] : NULL;
+}
+
+/* No name appears in the page but as base64, and its policy lets nothing but its own script run or load. */
+static void page_write(const struct report *report, bool is_diff, FILE *out)
+{
+	struct page page = { report, is_diff, is_diff ? one_event_of(report) : NULL };
+
+	named_stacks_init(&page.stacks,
+			  (is_diff ? BY_MODE : BY_PLACE) | (report->frames_have_lines ? BY_LINE : 0));
+	intern_init(&page.unresolved, 1, 0);
+	intern_add(&page.unresolved, &(uint64_t){ 0 });
+	intern_init(&page.entries, 2, 2);
+	FOR_EACH_INPUT(input, report->inputs)
+	add_part(&page, input);
+	g_autoptr(GByteArray) plain = encode(&page);
+	g_autofree char *data = pack(plain), *digest = script_digest();
+	fprintf(out,
+		"<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+		"'unsafe-inline'; script-src 'sha256-%s'\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, "
+		"initial-scale=1\">\n<title>kvmprof</title>\n"
+		"<style>\n%s</style>\n%s<script type=\"application/octet-stream\" "
+		"id=\"data\">%s</script>\n<script>%s</script>\n</html>\n",
+		digest, page_style, page_body, data, page_script);
+	intern_deinit(&page.entries);
+	intern_deinit(&page.unresolved);
+	named_stacks_deinit(&page.stacks);
+}
+
+void format_html(const struct report *report, FILE *out)
+{
+	page_write(report, false, out);
+}
+
+void diff_html(const struct report *report, FILE *out)
+{
+	page_write(report, true, out);
+}

@@ -1,0 +1,179 @@
+#include "host/output/page/page_tracks.h"
+
+#include "host/analysis/timeline.h"
+#include "host/output/json_values.h"
+#include "host/perfdata/event_names.h"
+
+#include <math.h>
+
+enum {
+	WHOLE = 100, /* A bin's shares are percentages. */
+	MOST_TRACKS = 512,
+};
+
+struct track {
+	const char *vm;
+	int32_t vcpu;
+	double ns[TIME_BINS][STATE_COUNT];
+};
+
+struct tracks {
+	struct intern keys;
+	GPtrArray *all;
+	bool with_host;
+};
+
+const char *page_owner(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	static const char idle[] = "idle";
+	const struct machine *vm = pipeline_vm(pipeline, sample);
+
+	if (vm)
+		return g_str_equal(vm->label, idle) ? "idle (VM)" : vm->label;
+	return pipeline_thread(pipeline, sample)->tid ? pipeline->machines->host->label : idle;
+}
+
+const char *page_vm_name(const struct report_input *input, const struct attributed *sample, bool with_host)
+{
+	const char *name = page_owner(input->pipeline, sample);
+
+	return with_host ? names_format(input->pipeline->names, "%s: %s", report_input_host(input), name)
+			 : name;
+}
+
+/* NULL beyond the limit. */
+static struct track *track_of(struct tracks *tracks, const struct report_input *input,
+			      const struct attributed *sample)
+{
+	const char *name = page_vm_name(input, sample, tracks->with_host);
+	int32_t vcpu = pipeline_thread(input->pipeline, sample)->vcpu;
+	uint32_t id = intern_add(&tracks->keys, (uint64_t[]){ (uintptr_t)name, (uint32_t)vcpu });
+
+	if (id == tracks->all->len && id < MOST_TRACKS) {
+		struct track *track = g_new0(struct track, 1);
+		track->vm = name;
+		track->vcpu = vcpu;
+		g_ptr_array_add(tracks->all, track);
+	}
+	return id < tracks->all->len ? tracks->all->pdata[id] : NULL;
+}
+
+static void add_measured(struct tracks *tracks, const struct report_input *input, const struct filter *filter)
+{
+	const GPtrArray *vcpus = input->pipeline->exits->vcpus;
+
+	for (size_t i = 0; i < vcpus->len; i++) {
+		const struct vcpu *vcpu = vcpus->pdata[i];
+		const struct thread *thread = vcpu->time.thread;
+		if (!vcpu->binned_ns || !thread_vm(thread) ||
+		    !filter_accepts_thread(filter, input->pipeline, thread))
+			continue;
+		struct track *track =
+			track_of(tracks, input, &(struct attributed){ thread->id, NO_LOCATION });
+		for (int bin = 0; track && bin < TIME_BINS; bin++) {
+			for (int state = 0; state < STATE_COUNT; state++)
+				track->ns[bin][state] += vcpu->binned_ns[bin][state];
+		}
+	}
+}
+
+/* Without exits, a clock's samples tell when a vCPU ran, and on which side. */
+static void add_sampled(struct tracks *tracks, const struct report_input *input)
+{
+	static const enum vcpu_state states[MODE_COUNT] = { STATE_GUEST, STATE_GUEST, STATE_KVM,
+							    STATE_HYPERVISOR };
+	const struct pipeline *pipeline = input->pipeline;
+	const char *clock = NULL;
+
+	FOR_EACH_BUCKET (bucket, input) {
+		const struct thread *thread = pipeline_thread(pipeline, &bucket->sample);
+		const struct machine *vm = pipeline_vm(pipeline, &bucket->sample);
+		clock = clock || !event_is_clock(bucket_event(input, bucket)) ? clock
+									      : bucket_event(input, bucket);
+		struct track *track = vm && thread->vcpu != NO_VCPU && clock == bucket_event(input, bucket)
+					      ? track_of(tracks, input, &bucket->sample)
+					      : NULL;
+		if (track)
+			track->ns[details_get(&pipeline->details, bucket->sample.details, DETAIL_TIME_BIN)]
+				 [states[names_frame(pipeline->names, bucket->sample.location)->mode]] +=
+				(double)bucket->counts.period;
+	}
+}
+
+static int compare_tracks(const void *left, const void *right)
+{
+	const struct track *a = *(struct track *const *)left, *b = *(struct track *const *)right;
+
+	return a->vm != b->vm ? strverscmp(a->vm, b->vm) : (a->vcpu > b->vcpu) - (a->vcpu < b->vcpu);
+}
+
+static json_t *describe_track(const struct track *track, uint64_t width_ns)
+{
+	json_t *shares = json_array();
+
+	for (int bin = 0; bin < TIME_BINS; bin++) {
+		double sum = 0;
+		for (int state = 0; state < STATE_COUNT; state++)
+			sum += track->ns[bin][state];
+		for (int state = 0; state < STATE_COUNT; state++) {
+			double share = track->ns[bin][state] / MAX(sum, (double)width_ns);
+			json_array_append_new(shares, json_integer(lround(WHOLE * share)));
+		}
+	}
+	return json_pack("{ss si so}", "vm", track->vm, "vcpu", track->vcpu, "shares", shares);
+}
+
+static void add_exits(const struct report_input *input, bool with_host, struct intern *known, json_t *rows,
+		      json_t *bins)
+{
+	const struct key *reason = key_find("reason"), *detail = key_find("detail"),
+			 *culprit = key_find("culprit");
+
+	for (size_t i = 0; i < input->timeline->exits->len; i++) {
+		const struct binned_exits *exits =
+			&g_array_index(input->timeline->exits, struct binned_exits, i);
+		const char *vm = page_vm_name(input, &exits->at, with_host),
+			   *why = reason->value(input->pipeline, &exits->at),
+			   *what = detail->value(input->pipeline, &exits->at),
+			   *who = culprit->value(input->pipeline, &exits->at);
+		uint32_t id = intern_add(known, (uint64_t[]){ (uintptr_t)vm, (uintptr_t)why, (uintptr_t)what,
+							      (uintptr_t)who });
+		if (id == json_array_size(rows))
+			json_array_append_new(rows,
+					      json_pack("{ss ss ss ss sb}", "vm", vm, "reason", why, "detail",
+							what, "culprit", who, "isHalt", exits->is_halt));
+		json_array_append_new(bins,
+				      json_pack("[iiooooo]", id, exits->bin, json_count(exits->count),
+						json_count(exits->timed), json_count(exits->total_ns),
+						json_count(exits->max_ns), json_count(exits->waited_ns)));
+	}
+}
+
+void page_add_vcpus(const struct report *report, json_t *data)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
+	struct tracks tracks = { .all = all, .with_host = report->inputs.count > 1 };
+	json_t *states = json_array(), *described = json_array(), *rows = json_array(), *bins = json_array();
+	SCOPED(intern_deinit) struct intern exit_rows;
+
+	intern_init(&exit_rows, 4, 0);
+	intern_init(&tracks.keys, 2, 0);
+	FOR_EACH_INPUT(input, report->inputs)
+	{
+		if (input->pipeline->exits && input->pipeline->exits->context.traces.has[TRACE_ENTRY])
+			add_measured(&tracks, input, report->filter);
+		else
+			add_sampled(&tracks, input);
+		add_exits(input, tracks.with_host, &exit_rows, rows, bins);
+	}
+	g_ptr_array_sort(all, compare_tracks);
+	for (size_t i = 0; i < all->len; i++)
+		json_array_append_new(
+			described, describe_track(all->pdata[i], report->inputs.at->timeline->bins.width_ns));
+	for (int state = 0; state < STATE_COUNT; state++)
+		json_array_append_new(states, json_string(vcpu_state_names[state].name));
+	json_object_update_new(data, json_pack("{so so si so so}", "states", states, "tracks", described,
+					       "tracksLeftOut", tracks.keys.count - all->len, "exitRows",
+					       rows, "exitBins", bins));
+	intern_deinit(&tracks.keys);
+}

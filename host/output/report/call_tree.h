@@ -1,0 +1,7 @@
+/* A profile's stacks as an indented tree, for a terminal. */
+#pragma once
+
+#include "host/output/report/formats.h"
+
+/* Shares are of @table's total. */
+void call_tree_write(const struct report *report, const struct table *table, const char *event, FILE *out);

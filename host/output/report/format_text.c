@@ -1,0 +1,164 @@
+#include "host/analysis/caveats.h"
+#include "host/analysis/overview.h"
+#include "host/base/text.h"
+#include "host/output/grid.h"
+#include "host/output/report/call_tree.h"
+#include "host/output/report/formats.h"
+
+#include <inttypes.h>
+
+G_STATIC_ASSERT(MAX_KEYS + 8 <= MAX_GRID_COLUMNS);
+
+enum {
+	MOST_VMS = 12,
+
+	WIDE_SCREEN = 110,
+};
+
+static void add_share_row(struct grid *grid, const struct table *table, const struct share *share)
+{
+	grid_add_cell(grid, "%s", share->kind == SHARE_HOST ? "host, for no VM" : share->name);
+	grid_add_cell(grid, "%.1f%%", table_percent(table, share->total));
+	for (int mode = 0; mode < MODE_COUNT; mode++) {
+		if (share->by_mode[mode].samples)
+			grid_add_cell(grid, "%.1f%%", table_percent(table, share->by_mode[mode]));
+		else
+			grid_add_cell(grid, NO_VALUE);
+	}
+}
+
+static void write_shares(const struct report *report, const struct table *table, const char *event, FILE *out)
+{
+	static const char *const headings[] = { "Total", "Guest kernel", "Guest user", "Host kernel",
+						"Host user" };
+	g_autoptr(GArray) shares = overview_shares(report->inputs, event);
+	const struct share *all = (const struct share *)shares->data;
+	SCOPED(grid_deinit) struct grid grid;
+
+	grid_init(&grid);
+	grid.colour = report->colour;
+	grid_add_column(&grid, event, ALIGN_LEFT);
+	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+		grid_add_column(&grid, headings[i], ALIGN_RIGHT);
+	for (size_t i = 0, next; i < shares->len; i = next) {
+		struct share share = all[i];
+		for (next = i + 1; i >= MOST_VMS && next < shares->len && all[next].kind == SHARE_VM;
+		     next++) {
+			counts_add(&share.total, all[next].total);
+			for (int mode = 0; mode < MODE_COUNT; mode++)
+				counts_add(&share.by_mode[mode], all[next].by_mode[mode]);
+		}
+		if (next > i + 1)
+			share.name =
+				names_format(report->inputs.at->pipeline->names, "%zu more VMs", next - i);
+		add_share_row(&grid, table, &share);
+	}
+	grid_write(&grid, report->columns, out);
+}
+
+/* On a narrow screen the kernels' long names would crowd out the functions. */
+static const char *cell_text(const struct report *report, const char *value)
+{
+	if (!report->columns || report->columns >= WIDE_SCREEN)
+		return value;
+	if (g_str_equal(value, GUEST_KERNEL_NAME))
+		return "[guest.kernel]";
+	return g_str_equal(value, HOST_KERNEL_NAME) ? "[kernel]" : value;
+}
+
+static void write_rows(const struct report *report, const struct table *table, const struct key_list *keys,
+		       FILE *out)
+{
+	SCOPED(grid_deinit) struct grid grid;
+
+	grid_init(&grid);
+	grid.colour = report->colour;
+	if (report->children)
+		grid_add_column(&grid, "Total", ALIGN_RIGHT);
+	grid_add_column(&grid, report->children ? "Self" : "Share", ALIGN_RIGHT);
+	grid_add_column(&grid, "Samples", ALIGN_RIGHT);
+	for (size_t k = 0; k < keys->count; k++)
+		grid_add_column(&grid, keys->at[k]->heading, keys->at[k]->numeric ? ALIGN_RIGHT : ALIGN_LEFT);
+	for (size_t i = 0; i < table->rows->len; i++) {
+		const struct row *row = table_row(table, i);
+		if (report->children)
+			grid_add_cell(&grid, "%.2f%%", table_percent(table, row->total));
+		grid_add_cell(&grid, "%.2f%%", table_percent(table, row->counts));
+		grid_tint(&grid, tint_of_share(table_percent(table, row->counts)));
+		grid_add_cell(&grid, "%" PRIu64, row->counts.samples);
+		for (size_t k = 0; k < keys->count; k++)
+			grid_add_cell(&grid, "%s", cell_text(report, row->values[k]));
+	}
+	grid_write(&grid, report->columns, out);
+	if (!table->rest_rows)
+		return;
+	g_autofree char *lead = g_strdup_printf("%*.2f%%  %7" PRIu64 "  ", report->children ? 14 : 5,
+						table_percent(table, table->rest), table->rest.samples);
+	g_autofree char *text =
+		g_strdup_printf("in %zu row%s under %g%% each (--percent-limit 0 shows all)",
+				table->rest_rows, text_plural(table->rest_rows), report->percent_limit);
+	paragraph_write(lead, text, report->columns, out);
+}
+
+/* Each event has a section of its own, so a column for it would only repeat the heading. */
+static struct key_list keys_for_sections(const struct key_list *keys)
+{
+	struct key_list kept = { 0 };
+
+	for (size_t k = 0; k < keys->count; k++) {
+		if (keys->at[k] != key_find("event") || keys->count == 1)
+			kept.at[kept.count++] = keys->at[k];
+	}
+	return kept;
+}
+
+static void write_event(const struct report *report, const char *event, FILE *out)
+{
+	struct key_list keys = keys_for_sections(&report->keys);
+	SCOPED(table_deinit) struct table table;
+
+	table_init(&table, report->inputs,
+		   &(struct table_request){ &keys, event, report->children && !report->tree,
+					    report->percent_limit, report->limit_is_default });
+	if (!table.total.samples)
+		return;
+	fputc('\n', out);
+	write_shares(report, &table, event, out);
+	fputc('\n', out);
+	if (report->tree)
+		call_tree_write(report, &table, event, out);
+	else
+		write_rows(report, &table, &keys, out);
+}
+
+static void write_hints(const struct report *report, const struct pipeline *pipeline, FILE *out)
+{
+	if (pipeline->exits)
+		paragraph_write("", "It has exits: see kvmprof stat report.", report->columns, out);
+	if (pipeline->has_stacks || pipeline->has_branches)
+		return;
+	if (pipeline_has_fields(pipeline, PERF_SAMPLE_BRANCH_STACK))
+		paragraph_write("", "It has branches: see -b or --branch-history.", report->columns, out);
+	if (pipeline_has_fields(pipeline, PERF_SAMPLE_CALLCHAIN))
+		paragraph_write("",
+				"It has call stacks: see -g caller, -g callee, --children or --format html.",
+				report->columns, out);
+}
+
+void format_text(const struct report *report, FILE *out)
+{
+	g_autoptr(GPtrArray) events = report_inputs_events(report->inputs);
+	g_autoptr(GArray) unresolved = overview_unresolved(report->inputs);
+	g_autoptr(GPtrArray) warnings = caveats_list(report->inputs, report->filter);
+	uint64_t samples = report_inputs_total(report->inputs).samples;
+
+	FOR_EACH_INPUT(input, report->inputs)
+	report_input_write_title(input, "", report->columns, out);
+	caveats_write(warnings, report->columns, out);
+	for (size_t i = 0; i < events->len; i++)
+		write_event(report, events->pdata[i], out);
+	unresolved_write(unresolved, samples, "sample", report->all_unresolved, report->columns, out);
+	if (!unresolved->len && samples)
+		fputs("\nEvery sample has a name.\n", out);
+	write_hints(report, report->inputs.at->pipeline, out);
+}

@@ -1,0 +1,10 @@
+/* A report as scripts expect it of perf report --stdio: comments that start with #, and a line for each row.
+ */
+#pragma once
+
+#include "host/output/report/formats.h"
+#include "host/output/report/perf_fields.h"
+
+/* The report's keys that @fields lacks follow them. With no @separator the columns are aligned. */
+void perf_table_write(const struct report *report, const struct perf_fields *fields, const char *separator,
+		      FILE *out);

@@ -1,0 +1,16 @@
+/* Reads, orders and parses a recording's records on a thread of its own,
+ * some thousands ahead of their use. */
+#pragma once
+
+#include "host/perfdata/reading/order.h"
+
+struct read_ahead;
+
+/* It alone may use @order, and match records to its events, until it is destroyed. NULL if no thread can
+ * start. */
+struct read_ahead *read_ahead_create(struct order *order);
+void read_ahead_destroy(struct read_ahead *ahead);
+DEFINE_RELEASE(read_ahead)
+
+/* *@ret is valid until the next call, and NULL at the end. */
+struct error *read_ahead_next(struct read_ahead *ahead, const struct record **ret);

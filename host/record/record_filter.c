@@ -1,0 +1,200 @@
+#include "host/record/record_filter.h"
+
+#include "host/exits/traces.h"
+#include "host/machine/locations.h"
+#include "host/perfdata/chain.h"
+#include "host/perfdata/record_encode.h"
+#include "host/record/exclusion.h"
+
+enum {
+	RESERVE_SHARE = 16,
+	MOST_RESERVED = 8 << 20,
+};
+
+enum selection {
+	ALL_RECORDS,
+	ONLY_SAMPLES,
+	ALL_BUT_SAMPLES,
+};
+
+/* Samples stop short of the limit, to leave room for what names them. */
+static bool fills_file(const struct record_filter *filter, size_t size)
+{
+	return writer_size(filter->writer) + size >
+	       filter->size_limit - MIN(filter->size_limit / RESERVE_SHARE, MOST_RESERVED);
+}
+
+/* Where the mode bit is stale, an operating system's kernel is known by its addresses. */
+static bool is_in_user(const struct record_filter *filter, const struct record *sample)
+{
+	unsigned mode = record_cpumode(sample);
+
+	if (cpumode_is_guest(mode) && filter->guest_mode_is_stale &&
+	    !test_programs_has(filter->test_programs, sample->pid))
+		return !address_is_high(sample->sample.ip);
+	return mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+static void count(struct record_filter *filter, const struct record *record)
+{
+	void *pid = GINT_TO_POINTER(record->pid);
+
+	if (record->type == PERF_RECORD_SAMPLE)
+		filter->last_sample_ns = MAX(filter->last_sample_ns, record->time_ns);
+	if (record->type == PERF_RECORD_LOST)
+		filter->lost += record->lost;
+	else if (record->type == PERF_RECORD_SAMPLE && record->event->is_auxiliary)
+		filter->exits += g_str_equal(record->event->name, trace_types[TRACE_EXIT].name);
+	else if (record->type == PERF_RECORD_SAMPLE && cpumode_is_guest(record_cpumode(record)))
+		g_hash_table_insert(
+			filter->guest_samples, pid,
+			GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(filter->guest_samples, pid)) +
+					 1));
+	else if (record->type == PERF_RECORD_SAMPLE)
+		filter->host_samples++;
+}
+
+static void keep(struct record_filter *filter, const struct record *record, const uint8_t *bytes, size_t size)
+{
+	filter->full |= fills_file(filter, size);
+	if (!filter->full || (record->type != PERF_RECORD_SAMPLE &&
+			      writer_size(filter->writer) + size <= filter->size_limit)) {
+		writer_add_bytes(filter->writer, bytes, size);
+		count(filter, record);
+	}
+}
+
+/* The kernel gives a guest's sample no chain, and one that nothing else gave one must not pass for whole. */
+static void keep_as_cut(struct record_filter *filter, const struct record *sample, bool is_nested,
+			const uint8_t *bytes)
+{
+	bool in_user = record_cpumode(sample) == PERF_RECORD_MISC_GUEST_USER;
+	g_autoptr(GByteArray) changed = g_byte_array_new();
+	struct chain chain;
+
+	chain.count = 0;
+	chain_add_uncaptured(&chain, in_user ? PERF_CONTEXT_GUEST_USER : PERF_CONTEXT_GUEST_KERNEL,
+			     sample->sample.ip, is_nested);
+	record_encode_with_chain(sample, bytes, chain.words, chain.count, changed);
+	keep(filter, sample, changed->data, changed->len);
+	if (!filter->full)
+		drop_tally_add(filter->drops,
+			       (struct drop){ sample->pid,
+					      filter->why_no_stacks ? DROP_NO_SAMPLER : DROP_BEHIND, 1,
+					      .detail = (char *)filter->why_no_stacks });
+}
+
+/* A sample with no chain has only its address to carry the mark. The address comes first, or after the id. */
+static void keep_as_nested(struct record_filter *filter, const struct record *sample, const uint8_t *bytes,
+			   size_t size)
+{
+	g_autofree uint64_t *words = g_memdup2(bytes, size);
+
+	words[sample->event->attr.sample_type & PERF_SAMPLE_IDENTIFIER ? 2 : 1] = CONTEXT_NESTED;
+	keep(filter, sample, (const uint8_t *)words, size);
+}
+
+static void add_from_kernel(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
+			    size_t size)
+{
+	struct stack_source *stacks = filter->stacks;
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	bool in_guest = is_sample && cpumode_is_guest(record_cpumode(record));
+	bool is_nested = in_guest && stacks && stacks->methods->is_nested(stacks, record);
+
+	if (stacks && record->type == PERF_RECORD_LOST)
+		stacks->methods->note_loss(stacks, record->cpu);
+	if ((is_sample && filter->full) || !vm_watch_observe(filter->watch, record))
+		return;
+	test_programs_observe(filter->test_programs, record);
+	if (is_sample && record->event->is_auxiliary && !record->event->is_host_wide)
+		quota_watch_add(filter->quotas, record->pid, record->tid, record->time_ns);
+	if (in_guest && !is_nested)
+		filter->on_guest_sample.run(filter->on_guest_sample.context, record);
+	if (!target_filter_pass(filter->targets, record, (uint8_t *)bytes, size) ||
+	    (is_sample && exclusion_drops(record, is_in_user(filter, record))))
+		return;
+	if (is_sample && !record->event->is_auxiliary && stacks &&
+	    stacks->methods->take(stacks, record, is_nested, bytes, size))
+		filter->lent++;
+	else if (in_guest && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		keep_as_cut(filter, record, is_nested, bytes);
+	else if (is_nested)
+		keep_as_nested(filter, record, bytes, size);
+	else
+		keep(filter, record, bytes, size);
+}
+
+static void tell_of_map(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
+			size_t size)
+{
+	if (record->type != PERF_RECORD_MMAP2)
+		return;
+	test_programs_add_map(filter->test_programs, &record->map);
+	if (filter->stacks)
+		filter->stacks->methods->note_map(filter->stacks, record, bytes, size);
+}
+
+/* Stacks are captured at the exits of other VMs too. */
+static void add_from_stacks(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
+			    size_t size)
+{
+	if (record->type != PERF_RECORD_SAMPLE || !record->event->is_auxiliary ||
+	    vm_watch_has(filter->watch, record->pid))
+		keep(filter, record, bytes, size);
+}
+
+static void for_each_record(struct record_filter *filter, const GByteArray *records, enum selection selection,
+			    void (*add)(struct record_filter *filter, const struct record *record,
+					const uint8_t *bytes, size_t size))
+{
+	struct cursor cur = cursor_make(records->data, records->len, false);
+
+	while (cursor_left(&cur)) {
+		const uint8_t *start = cur.data + cur.pos;
+		struct record_header header = record_header_parse(&cur);
+		struct cursor body = cursor_slice(&cur, header.size - RECORD_HEADER_SIZE, 1);
+		struct record record;
+		if (cur.overrun)
+			return;
+		if (selection == (header.type == PERF_RECORD_SAMPLE ? ALL_BUT_SAMPLES : ONLY_SAMPLES))
+			continue;
+		record.type = header.type;
+		record.pid = HOST_PID;
+		if (header.type == RECORD_NOTE ||
+		    record_parse(event_list_match(filter->events, header.type, &body), header, &body,
+				 &record))
+			add(filter, &record, start, header.size);
+	}
+}
+
+/* The last samples that fit may need maps from a ring that comes after theirs. */
+void record_filter_add(struct record_filter *filter, GByteArray *records)
+{
+	g_autoptr(GByteArray) descriptions = g_byte_array_new();
+	bool may_fill = fills_file(filter, records->len);
+
+	if (filter->tells_of_maps)
+		for_each_record(filter, records, ALL_BUT_SAMPLES, tell_of_map);
+	if (may_fill)
+		for_each_record(filter, records, ALL_BUT_SAMPLES, add_from_kernel);
+	for_each_record(filter, records, may_fill ? ONLY_SAMPLES : ALL_RECORDS, add_from_kernel);
+	target_filter_end_drain(filter->targets, descriptions);
+	for_each_record(filter, descriptions, ALL_RECORDS, keep);
+}
+
+bool record_filter_add_finished(struct record_filter *filter)
+{
+	if (!filter->stacks)
+		return true;
+	g_autoptr(GByteArray) records = g_byte_array_new();
+	uint64_t returned = filter->stacks->methods->collect(filter->stacks, records);
+	for_each_record(filter, records, ALL_RECORDS, add_from_stacks);
+	return returned >= filter->lent_at_round;
+}
+
+void record_filter_end_round(struct record_filter *filter)
+{
+	writer_end_round(filter->writer);
+	filter->lent_at_round = filter->lent;
+}

@@ -1,7 +1,0 @@
-/* Records as they lie in the file, for debugging. */
-#pragma once
-
-#include "host/perfdata/reader.h"
-
-/* A record_visitor, whose context is a FILE. */
-void dump_record(void *out, const struct stream_item *item, const struct record *record);

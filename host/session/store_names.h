@@ -1,0 +1,8 @@
+/* The recorder's post-processing: it names the samples while their files are at hand, so that the recording
+ * stands alone. */
+#pragma once
+
+#include "host/machine/machine_notes.h"
+
+/* @context is the struct symbol_flags, opened. */
+void store_names(void *context, const char *path, struct table_numbers *tables, GPtrArray *notes);

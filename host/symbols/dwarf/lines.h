@@ -1,0 +1,20 @@
+/* Source lines and inlined functions from an ELF file's DWARF, by link-time address. It borrows the files. */
+#pragma once
+
+#include "host/symbols/dwarf/inlines.h"
+#include "host/symbols/search_path.h"
+
+struct lines;
+
+/* NULL if there is no DWARF. @shared is the file that dwz has moved part of it to, or NULL.
+ * Split DWARF is looked for in @search_path, where the program is at @path, which may be NULL. */
+struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared,
+			   const struct search_path *search_path, const char *path);
+
+/* These four accept NULL. */
+void lines_destroy(struct lines *lines);
+struct source_line lines_find(const struct lines *lines, uint64_t address);
+/* The directory that relative paths there start from, or NULL. */
+const char *lines_directory(const struct lines *lines, uint64_t address);
+/* Appends a struct inlined_call for each function that is inlined there, from the innermost. */
+void lines_find_inlined(struct lines *lines, uint64_t address, GArray *calls);
