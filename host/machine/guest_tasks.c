@@ -1,16 +1,10 @@
 #include "host/machine/guest_tasks.h"
 
-#include "host/base/bytes.h"
 #include "host/base/text.h"
 
 #define IDLE_NAME "[idle]"
 
-struct function {
-	uint64_t start, size;
-	const char *name;
-};
-
-struct guest_file {
+struct task_file {
 	uint32_t number;
 	const char *path, *unresolved_reason;
 	struct build_id build_id;
@@ -20,7 +14,7 @@ struct guest_file {
 
 struct file_map {
 	struct mapping mapping;
-	struct guest_file *file;
+	struct task_file *file;
 };
 
 struct guest_space {
@@ -30,7 +24,7 @@ struct guest_space {
 
 static void file_destroy(void *pointer)
 {
-	g_array_unref(((struct guest_file *)pointer)->functions);
+	g_array_unref(((struct task_file *)pointer)->functions);
 	g_free(pointer);
 }
 
@@ -74,149 +68,105 @@ static struct guest_space *space_for(struct guest_tasks *tasks, uint32_t number)
 	return space;
 }
 
-static struct guest_file *file_for(struct guest_tasks *tasks, uint32_t number)
+static struct task_file *file_for(struct guest_tasks *tasks, uint32_t number)
 {
-	struct guest_file *file = g_hash_table_lookup(tasks->files, GUINT_TO_POINTER(number));
+	struct task_file *file = g_hash_table_lookup(tasks->files, GUINT_TO_POINTER(number));
 
 	if (!file) {
-		file = g_new(struct guest_file, 1);
-		*file = (struct guest_file){ number, "[unknown]",
-					     .functions =
-						     g_array_new(FALSE, FALSE, sizeof(struct function)) };
+		file = g_new(struct task_file, 1);
+		*file = (struct task_file){ number, "[unknown]",
+					    .functions =
+						    g_array_new(FALSE, FALSE, sizeof(struct task_function)) };
 		g_hash_table_insert(tasks->files, GUINT_TO_POINTER(number), file);
 	}
 	return file;
 }
 
-struct note *guest_note_task(int32_t vm, uint32_t number, int32_t pid, int32_t tid, const char *comm,
-			     uint32_t space)
+static bool apply_task(struct guest_tasks *tasks, const struct note *note)
 {
-	struct note *note = note_create(NOTE_TASK, vm, 0);
+	struct task_note noted;
 
-	bytes_put(note->payload, (uint32_t[]){ number, (uint32_t)pid, (uint32_t)tid, space }, 16);
-	bytes_put_string(note->payload, comm);
-	return note;
+	if (!task_note_decode(note, &noted))
+		return false;
+	/* Only the idle task has pid 0. Any other task with it comes from a failed read of guest memory. */
+	bool is_real = noted.pid || g_str_has_prefix(noted.comm, "swapper");
+	if (!is_real || !noted.number || guest_tasks_find(tasks, noted.number))
+		return true;
+	struct guest_task task = { .number = noted.number,
+				   .vm = note->pid,
+				   .pid = noted.pid,
+				   .tid = noted.tid,
+				   .comm = text_intern(tasks->strings, noted.pid ? noted.comm : IDLE_NAME),
+				   .space = space_for(tasks, noted.space) };
+	g_hash_table_insert(tasks->tasks, GUINT_TO_POINTER(task.number), g_memdup2(&task, sizeof(task)));
+	return true;
 }
 
-static void apply_task(struct guest_tasks *tasks, int32_t vm, struct cursor *cur)
+static bool apply_map(struct guest_tasks *tasks, const struct note *note)
 {
-	struct guest_task task = { .number = cursor_u32(cur), .vm = vm };
+	struct task_map_note noted;
 
-	task.pid = (int32_t)cursor_u32(cur);
-	task.tid = (int32_t)cursor_u32(cur);
-	task.space = space_for(tasks, cursor_u32(cur));
-	const char *comm = cursor_string(cur);
-	task.comm = text_intern(tasks->strings, task.pid ? comm : IDLE_NAME);
-	/* Only the idle task has pid 0. Any other is of a read that failed. */
-	bool is_real = task.pid || g_str_has_prefix(comm, "swapper");
-	if (is_real && task.number && !guest_tasks_find(tasks, task.number))
-		g_hash_table_insert(tasks->tasks, GUINT_TO_POINTER(task.number),
-				    g_memdup2(&task, sizeof(task)));
+	if (!task_map_note_decode(note, &noted))
+		return false;
+	struct file_map map = { { noted.start, noted.end, noted.file_off, .executable = true },
+				file_for(tasks, noted.file) };
+	if (noted.start < noted.end)
+		g_array_append_val(space_for(tasks, noted.space)->unplaced, map);
+	return true;
 }
 
-struct note *guest_note_map(int32_t vm, uint32_t space, const struct mapping *map)
+static bool apply_file(struct guest_tasks *tasks, const struct note *note)
 {
-	struct note *note = note_create(NOTE_TASK_MAP, vm, 0);
+	struct task_file_note noted;
 
-	bytes_put(note->payload, (uint32_t[]){ space, map->dso }, 8);
-	bytes_put(note->payload, (uint64_t[]){ map->start, map->end, map->file_off }, 24);
-	return note;
+	if (!task_file_note_decode(note, &noted))
+		return false;
+	struct task_file *file = file_for(tasks, noted.number);
+	file->path = g_string_chunk_insert_const(tasks->strings, noted.path);
+	file->build_id = noted.build_id;
+	return true;
 }
 
-static void apply_map(struct guest_tasks *tasks, struct cursor *cur)
+static bool apply_names(struct guest_tasks *tasks, const struct note *note)
 {
-	struct guest_space *space = space_for(tasks, cursor_u32(cur));
-	struct file_map map = { .mapping.executable = true, .file = file_for(tasks, cursor_u32(cur)) };
+	struct task_names_note noted;
 
-	map.mapping.start = cursor_u64(cur);
-	map.mapping.end = cursor_u64(cur);
-	map.mapping.file_off = cursor_u64(cur);
-	if (!cur->overrun && map.mapping.start < map.mapping.end)
-		g_array_append_val(space->unplaced, map);
-}
-
-struct note *guest_note_file(int32_t vm, uint32_t number, const char *path, const struct build_id *id)
-{
-	struct note *note = note_create(NOTE_TASK_FILE, vm, 0);
-
-	bytes_put_u32(note->payload, number);
-	bytes_put_string(note->payload, path);
-	bytes_put_u8(note->payload, id->size);
-	bytes_put(note->payload, id->bytes, id->size);
-	return note;
-}
-
-static void apply_file(struct guest_tasks *tasks, struct cursor *cur)
-{
-	struct guest_file *file = file_for(tasks, cursor_u32(cur));
-
-	file->path = g_string_chunk_insert_const(tasks->strings, cursor_string(cur));
-	uint8_t size = cursor_u8(cur);
-	file->build_id = build_id_make(cursor_take(cur, size), size);
-}
-
-struct note *guest_note_names(int32_t vm, uint32_t file, uint64_t bias, const char *unresolved_reason)
-{
-	struct note *note = note_create(NOTE_TASK_NAMES, vm, 0);
-
-	bytes_put_u32(note->payload, file);
-	bytes_put_u64(note->payload, bias);
-	bytes_put_string(note->payload, unresolved_reason);
-	return note;
-}
-
-void guest_note_put_function(struct note *names, uint64_t file_off, uint64_t size, const char *name)
-{
-	bytes_put_varint(names->payload, file_off);
-	bytes_put_varint(names->payload, size);
-	bytes_put_string(names->payload, name);
-}
-
-static void apply_names(struct guest_tasks *tasks, struct cursor *cur)
-{
-	struct guest_file *file = file_for(tasks, cursor_u32(cur));
-
-	file->bias = cursor_u64(cur);
-	file->unresolved_reason = text_intern(tasks->strings, cursor_string(cur));
-	while (cursor_left(cur) && !cur->overrun) {
-		struct function function = { .start = cursor_varint(cur) };
-		function.size = cursor_varint(cur);
-		function.name = cursor_string(cur);
+	if (!task_names_note_decode(note, &noted))
+		return false;
+	struct task_file *file = file_for(tasks, noted.file);
+	file->bias = noted.bias;
+	file->unresolved_reason = text_intern(tasks->strings, noted.unresolved_reason);
+	for (struct task_function function; task_function_next(&noted.functions, &function);)
 		g_array_append_val(file->functions, function);
+	return !noted.functions.overrun;
+}
+
+static bool apply_chains(struct guest_tasks *tasks, const struct note *note)
+{
+	struct cursor chains = note_payload(note);
+
+	for (struct numbered_chain chain; numbered_chain_next(&chains, &chain);)
+		g_hash_table_insert(tasks->later_chains, GSIZE_TO_POINTER(chain.number),
+				    g_memdup2(&chain.words, sizeof(chain.words)));
+	return !chains.overrun;
+}
+
+bool guest_tasks_apply(struct guest_tasks *tasks, const struct note *note)
+{
+	switch (note->kind) {
+	case NOTE_TASK:
+		return apply_task(tasks, note);
+	case NOTE_TASK_MAP:
+		return apply_map(tasks, note);
+	case NOTE_TASK_FILE:
+		return apply_file(tasks, note);
+	case NOTE_TASK_NAMES:
+		return apply_names(tasks, note);
+	case NOTE_CHAINS:
+		return apply_chains(tasks, note);
+	default:
+		return true;
 	}
-}
-
-void guest_note_put_chain(struct note *chains, uint64_t number, const uint64_t *words, size_t count)
-{
-	bytes_put_varint(chains->payload, number);
-	bytes_put_varint(chains->payload, count);
-	bytes_put(chains->payload, words, count * sizeof(*words));
-}
-
-static void apply_chains(struct guest_tasks *tasks, struct cursor *cur)
-{
-	while (cursor_left(cur) && !cur->overrun) {
-		uint64_t number = cursor_varint(cur);
-		struct cursor words = cursor_slice(cur, cursor_varint(cur), sizeof(uint64_t));
-		g_hash_table_insert(tasks->later_chains, GSIZE_TO_POINTER(number),
-				    g_memdup2(&words, sizeof(words)));
-	}
-}
-
-void guest_tasks_apply(struct guest_tasks *tasks, const struct note *note, struct cursor *cur)
-{
-	enum note_kind kind = note->kind;
-
-	if (kind == NOTE_TASK)
-		apply_task(tasks, note->pid, cur);
-	else if (kind == NOTE_TASK_MAP)
-		apply_map(tasks, cur);
-	else if (kind == NOTE_TASK_FILE)
-		apply_file(tasks, cur);
-	else if (kind == NOTE_TASK_NAMES)
-		apply_names(tasks, cur);
-	else if (kind == NOTE_CHAINS)
-		apply_chains(tasks, cur);
 }
 
 const struct guest_task *guest_tasks_find(const struct guest_tasks *tasks, uint64_t number)
@@ -225,7 +175,7 @@ const struct guest_task *guest_tasks_find(const struct guest_tasks *tasks, uint6
 					      : NULL;
 }
 
-/* These are numbered from the top, and the notes' from 1. */
+/* Adopted tasks are numbered down from UINT32_MAX, away from the notes' numbers, which count up from 1. */
 const struct guest_task *guest_tasks_adopt(struct guest_tasks *tasks, struct thread *thread)
 {
 	const struct guest_task *known = thread->as_task;
@@ -254,21 +204,21 @@ const struct cursor *guest_tasks_later_chain(const struct guest_tasks *tasks, ui
 /* A function is stored again when a later sample lies further into it, so the longest comes last. */
 static int compare_functions(const void *left, const void *right)
 {
-	const struct function *a = left, *b = right;
+	const struct task_function *a = left, *b = right;
 
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
+	if (a->file_off != b->file_off)
+		return a->file_off < b->file_off ? -1 : 1;
 	return (a->size > b->size) - (a->size < b->size);
 }
 
-static void store_functions(struct guest_file *file, struct dso *dso)
+static void store_functions(struct task_file *file, struct dso *dso)
 {
 	dso->stored = (struct stored_file){ symtab_create(), file->bias, file->unresolved_reason };
 	g_array_sort(file->functions, compare_functions);
-	const struct function *all = (const struct function *)file->functions->data;
+	const struct task_function *all = (const struct task_function *)file->functions->data;
 	for (size_t i = 0; i < file->functions->len; i++) {
-		if (i + 1 == file->functions->len || all[i + 1].start != all[i].start)
-			symtab_append(dso->stored.symbols, all[i].start, all[i].start + all[i].size,
+		if (i + 1 == file->functions->len || all[i + 1].file_off != all[i].file_off)
+			symtab_append(dso->stored.symbols, all[i].file_off, all[i].file_off + all[i].size,
 				      all[i].name);
 	}
 }

@@ -7,7 +7,7 @@
 #include "host/machine/addr_space.h"
 #include "host/machine/dso.h"
 #include "host/machine/threads.h"
-#include "host/perfdata/notes/note.h"
+#include "host/perfdata/notes/task_notes.h"
 
 struct guest_task {
 	uint32_t number;
@@ -28,8 +28,8 @@ struct guest_tasks {
 void guest_tasks_init(struct guest_tasks *tasks, GStringChunk *strings);
 void guest_tasks_deinit(struct guest_tasks *tasks);
 
-/* Leaves @cur overrun if the note is damaged. */
-void guest_tasks_apply(struct guest_tasks *tasks, const struct note *note, struct cursor *cur);
+/* False if the note is damaged. Notes of other kinds than those of task_notes.h are ignored. */
+bool guest_tasks_apply(struct guest_tasks *tasks, const struct note *note);
 
 /* These two return NULL for a number that no note has described. */
 const struct guest_task *guest_tasks_find(const struct guest_tasks *tasks, uint64_t number);
@@ -42,14 +42,9 @@ const struct guest_task *guest_tasks_adopt(struct guest_tasks *tasks, struct thr
 struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *dsos,
 				    const struct machine *guest);
 
-/* The notes, for the recorder. Whoever receives one owns it. Space 0 has no maps. */
-struct note *guest_note_task(int32_t vm, uint32_t number, int32_t pid, int32_t tid, const char *comm,
-			     uint32_t space);
-/* The mapping's dso is the number of a file. */
-struct note *guest_note_map(int32_t vm, uint32_t space, const struct mapping *map);
-struct note *guest_note_file(int32_t vm, uint32_t number, const char *path, const struct build_id *id);
-/* Functions are then appended with guest_note_put_function(). A later note adds to an earlier one. */
-struct note *guest_note_names(int32_t vm, uint32_t file, uint64_t bias, const char *unresolved_reason);
-void guest_note_put_function(struct note *names, uint64_t file_off, uint64_t size, const char *name);
-/* Appends to a NOTE_CHAINS. */
-void guest_note_put_chain(struct note *chains, uint64_t number, const uint64_t *words, size_t count);
+/* The note for one map of address space number @space. The mapping's dso is the number of a file. */
+static inline struct note *guest_note_map(int32_t vm, uint32_t space, const struct mapping *map)
+{
+	return task_map_note_encode(
+		vm, &(struct task_map_note){ space, map->dso, map->start, map->end, map->file_off });
+}

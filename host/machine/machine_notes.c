@@ -1,304 +1,255 @@
 #include "host/machine/machine_notes.h"
 
-#include "host/base/bytes.h"
 #include "host/base/text.h"
 #include "host/machine/ksymbols.h"
+#include "host/perfdata/notes/file_note.h"
 
-struct table_numbers {
-	GMutex lock;
-	GHashTable *by_content;
-	uint32_t last;
-	bool with_variables;
-};
-
-struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name)
-{
-	struct note *note = note_create(NOTE_VM, pid, time_ns);
-
-	bytes_put_string(note->payload, name);
-	return note;
-}
-
-struct note *machine_note_unrecorded_vm(int32_t pid, uint64_t time_ns, const char *name)
-{
-	struct note *note = machine_note_vm(pid, time_ns, name);
-
-	note->kind = NOTE_UNRECORDED_VM;
-	return note;
-}
-
-struct note *machine_note_helper(int32_t pid, uint64_t time_ns, int32_t hypervisor_pid)
-{
-	struct note *note = note_create(NOTE_HELPER, pid, time_ns);
-
-	bytes_put_u32(note->payload, (uint32_t)hypervisor_pid);
-	return note;
-}
-
-struct note *machine_note_vcpu(int32_t pid, uint64_t time_ns, int32_t tid, int32_t index)
-{
-	struct note *note = note_create(NOTE_VCPU, pid, time_ns);
-
-	bytes_put(note->payload, (int32_t[]){ tid, index }, 8);
-	return note;
-}
-
-struct note *machine_note_problem(int32_t pid, uint64_t time_ns, const char *problem)
-{
-	struct note *note = note_create(NOTE_PROBLEM, pid, time_ns);
-
-	bytes_put_string(note->payload, problem);
-	return note;
-}
-
-static void put_build_id(GByteArray *out, const struct build_id *id)
-{
-	bytes_put_u8(out, id->size);
-	bytes_put(out, id->bytes, id->size);
-}
-
-static struct build_id read_build_id(struct cursor *cur)
-{
-	uint8_t size = cursor_u8(cur);
-	return build_id_make(cursor_take(cur, size), size);
-}
+_Static_assert((int)WELL_KNOWN_SYMBOLS == (int)KERNEL_NOTE_WELL_KNOWN,
+	       "a kernel note holds every well-known symbol");
 
 struct note *machine_note_file(const struct dso *dso, const struct stored_file *stored)
 {
-	struct note *note = note_create(dso->kind == DSO_JIT ? NOTE_JIT : NOTE_FILE, HOST_PID, 0);
-	g_autoptr(GBytes) table = symtab_encode(stored->symbols, 0);
+	g_autoptr(GBytes) frame = symtab_encode(stored->symbols, 0);
 
-	bytes_put_string(note->payload, dso->path);
-	put_build_id(note->payload, &dso->build_id);
-	bytes_put(note->payload, (uint32_t[]){ dso->major, dso->minor }, 8);
-	bytes_put(note->payload, (uint64_t[]){ dso->inode, dso->generation, stored->bias }, 24);
-	bytes_put_string(note->payload, stored->unresolved_reason);
-	bytes_put(note->payload, g_bytes_get_data(table, NULL), g_bytes_get_size(table));
-	return note;
+	return file_note_encode(&(struct file_note){
+		.is_jit = dso->kind == DSO_JIT,
+		.path = dso->path,
+		.build_id = dso->build_id,
+		.major = dso->major,
+		.minor = dso->minor,
+		.inode = dso->inode,
+		.generation = dso->generation,
+		.bias = stored->bias,
+		.unresolved_reason = stored->unresolved_reason,
+		.frame = g_bytes_get_data(frame, NULL),
+		.frame_size = g_bytes_get_size(frame),
+	});
 }
 
-static struct error *apply_file(struct machines *machines, bool is_jit, struct cursor *cur)
+static uint32_t number_table(const struct symtab *table, uint64_t origin, struct table_numbers *numbers,
+			     GPtrArray *notes)
 {
-	struct map_record identity = { .start = UINT64_MAX,
-				       .executable = is_jit }; /* Only a 64-bit vdso is ever stored. */
-	struct stored_file stored = { 0 };
+	if (!symtab_count(table))
+		return 0;
+	g_autoptr(GBytes) frame = symtab_encode(table, origin);
+	return table_numbers_add(numbers, frame, notes);
+}
 
-	identity.path = cursor_string(cur);
-	identity.build_id = read_build_id(cur);
-	identity.major = cursor_u32(cur);
-	identity.minor = cursor_u32(cur);
-	identity.inode = cursor_u64(cur);
-	identity.generation = cursor_u64(cur);
-	identity.pid = (int32_t)identity.generation;
-	stored.bias = cursor_u64(cur);
-	stored.unresolved_reason = text_intern(machines->strings, cursor_string(cur));
-	size_t size = cursor_left(cur);
-	TRY(symtab_decode(cursor_take(cur, size), size, &stored.symbols));
+static struct region_note region_to_note(const struct code_region *region, struct table_numbers *numbers,
+					 GPtrArray *notes)
+{
+	return (struct region_note){
+		.name = region->name,
+		.start = region->start,
+		.size = region->size,
+		.start_is_base = region->start_is_base,
+		.build_id = region->build_id,
+		.table = number_table(region->symbols, region->origin, numbers, notes),
+	};
+}
+
+void machine_note_kernel(int32_t pid, uint64_t time_ns, const struct kernel_symbols *kernel,
+			 struct table_numbers *numbers, GPtrArray *notes)
+{
+	SCOPED(kernel_note_deinit)
+	struct kernel_note noted = {
+		.source = kernel->source,
+		.release = kernel->release,
+		.text_address = kernel->text_address,
+		.stext_address = kernel->stext_address,
+		.text = region_to_note(&kernel->text, numbers, notes),
+		.modules = g_array_new(FALSE, FALSE, sizeof(struct region_note)),
+	};
+
+	for (size_t i = 0; i < kernel->modules->len; i++) {
+		struct region_note module = region_to_note(kernel_symbols_module(kernel, i), numbers, notes);
+		g_array_append_val(noted.modules, module);
+	}
+	if (table_numbers_want_variables(numbers))
+		noted.variables = number_table(kernel->variables, 0, numbers, notes);
+	memcpy(noted.well_known, kernel->well_known, sizeof(noted.well_known));
+	g_ptr_array_add(notes, kernel_note_encode(pid, time_ns, &noted));
+}
+
+static struct symtab *share_table(GHashTable *tables, uint32_t number)
+{
+	struct symtab *table = tables ? g_hash_table_lookup(tables, GUINT_TO_POINTER(number)) : NULL;
+
+	return table ? symtab_share(table) : NULL;
+}
+
+static void region_from_note(const struct region_note *noted, GHashTable *tables, struct code_region *region)
+{
+	region->start = noted->start;
+	region->size = noted->size;
+	region->start_is_base = noted->start_is_base;
+	region->build_id = noted->build_id;
+	region->symbols = share_table(tables, noted->table);
+}
+
+struct kernel_symbols *kernel_symbols_from_note(const struct kernel_note *noted, GHashTable *tables)
+{
+	struct kernel_symbols *kernel = kernel_symbols_create(noted->source);
+
+	kernel->release = noted->release && *noted->release ? g_strdup(noted->release) : NULL;
+	kernel->text_address = noted->text_address;
+	kernel->stext_address = noted->stext_address;
+	region_from_note(&noted->text, tables, &kernel->text);
+	for (size_t i = 0; i < noted->modules->len; i++) {
+		const struct region_note *module = kernel_note_module(noted, i);
+		region_from_note(module, tables, kernel_symbols_add_module(kernel, module->name));
+	}
+	kernel->variables = share_table(tables, noted->variables);
+	memcpy(kernel->well_known, noted->well_known, sizeof(kernel->well_known));
+	return kernel;
+}
+
+static struct error *damaged(const struct note *note)
+{
+	return error_new("a note of kind %u about pid %d is damaged", note->kind, note->pid);
+}
+
+static struct error *apply_file(struct machines *machines, const struct note *note)
+{
+	struct file_note file;
+
+	if (!file_note_decode(note, &file))
+		return damaged(note);
+	struct stored_file stored = { .bias = file.bias,
+				      .unresolved_reason =
+					      text_intern(machines->strings, file.unresolved_reason) };
+	TRY(symtab_decode(file.frame, file.frame_size, &stored.symbols));
+	struct map_record identity = {
+		.pid = (int32_t)file.generation,
+		.start = UINT64_MAX, /* Only a 64-bit vdso is ever stored. */
+		.executable = file.is_jit,
+		.path = file.path,
+		.build_id = file.build_id,
+		.major = file.major,
+		.minor = file.minor,
+		.inode = file.inode,
+		.generation = file.generation,
+	};
 	struct dso *dso = dsos_add(&machines->dsos, machines->host, &identity);
 	symtab_destroy(dso->stored.symbols);
 	dso->stored = stored;
 	return NULL;
 }
 
-struct table_numbers *table_numbers_create(bool with_variables)
+static struct error *apply_symbols(struct machines *machines, const struct note *note)
 {
-	struct table_numbers *numbers = g_new0(struct table_numbers, 1);
-
-	g_mutex_init(&numbers->lock);
-	numbers->with_variables = with_variables;
-	numbers->by_content =
-		g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-	return numbers;
-}
-
-struct table_numbers *table_numbers_create_after(struct table_numbers *earlier)
-{
-	struct table_numbers *numbers = table_numbers_create(earlier->with_variables);
-	LOCK_SCOPE(&earlier->lock);
-
-	numbers->last = earlier->last;
-	return numbers;
-}
-
-void table_numbers_destroy(struct table_numbers *numbers)
-{
-	g_hash_table_unref(numbers->by_content);
-	g_mutex_clear(&numbers->lock);
-	g_free(numbers);
-}
-
-/* Tables have no time, so that they come before every kernel that refers to them. */
-static uint32_t number_table(const struct code_region *region, struct table_numbers *numbers,
-			     GPtrArray *notes)
-{
-	if (!symtab_count(region->symbols))
-		return 0;
-	g_autoptr(GBytes) content = symtab_encode(region->symbols, region->origin);
-	LOCK_SCOPE(&numbers->lock);
-	uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers->by_content, content));
-
-	if (!number) {
-		number = ++numbers->last;
-		struct note *note = note_create(NOTE_SYMBOLS, HOST_PID, 0);
-		bytes_put_u32(note->payload, number);
-		bytes_put(note->payload, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
-		g_ptr_array_add(notes, note);
-		g_hash_table_insert(numbers->by_content, TAKE(content), GUINT_TO_POINTER(number));
-	}
-	return number;
-}
-
-static void put_region(GByteArray *out, const struct code_region *region, uint32_t table)
-{
-	bytes_put_string(out, region->name);
-	bytes_put_u64(out, region->start);
-	bytes_put_u64(out, region->size);
-	bytes_put_u8(out, region->start_is_base);
-	put_build_id(out, &region->build_id);
-	bytes_put_u32(out, table);
-}
-
-static struct symtab *read_table(const struct machines *machines, struct cursor *cur)
-{
-	struct symtab *table =
-		g_hash_table_lookup(machines->symbol_tables, GUINT_TO_POINTER(cursor_u32(cur)));
-
-	return table ? symtab_share(table) : NULL;
-}
-
-static void read_region(const struct machines *machines, struct cursor *cur, struct code_region *region)
-{
-	region->start = cursor_u64(cur);
-	region->size = cursor_u64(cur);
-	region->start_is_base = cursor_u8(cur);
-	region->build_id = read_build_id(cur);
-	region->symbols = read_table(machines, cur);
-}
-
-void machine_note_kernel(int32_t pid, uint64_t time_ns, const struct kernel_symbols *kernel,
-			 struct table_numbers *numbers, GPtrArray *notes)
-{
-	struct note *note = note_create(NOTE_KERNEL, pid, time_ns);
-
-	bytes_put_string(note->payload, kernel->source);
-	bytes_put_string(note->payload, kernel->release);
-	bytes_put_u64(note->payload, kernel->text_address);
-	bytes_put_u64(note->payload, kernel->stext_address);
-	put_region(note->payload, &kernel->text, number_table(&kernel->text, numbers, notes));
-	bytes_put_u32(note->payload, kernel->modules->len);
-	for (size_t i = 0; i < kernel->modules->len; i++) {
-		const struct code_region *module = kernel_symbols_module(kernel, i);
-		put_region(note->payload, module, number_table(module, numbers, notes));
-	}
-	bytes_put_u32(
-		note->payload,
-		number_table(&(struct code_region){ .symbols = numbers->with_variables ? kernel->variables
-										       : NULL },
-			     numbers, notes));
-	bytes_put(note->payload, kernel->well_known, sizeof(kernel->well_known));
-	g_ptr_array_add(notes, note);
-}
-
-static void apply_kernel(struct machines *machines, struct machine *machine, struct cursor *cur)
-{
-	struct kernel_symbols *symbols = kernel_symbols_create(cursor_string(cur));
-	const char *release = cursor_string(cur);
-
-	g_ptr_array_add(machines->recorded_kernels, symbols);
-	symbols->release = *release ? g_strdup(release) : NULL;
-	symbols->text_address = cursor_u64(cur);
-	symbols->stext_address = cursor_u64(cur);
-	cursor_string(cur);
-	read_region(machines, cur, &symbols->text);
-	for (uint32_t count = cursor_u32(cur); count && !cur->overrun; count--)
-		read_region(machines, cur, kernel_symbols_add_module(symbols, cursor_string(cur)));
-	if (cursor_left(cur))
-		symbols->variables = read_table(machines, cur);
-	for (int mark = 0; mark < WELL_KNOWN_SYMBOLS && cursor_left(cur); mark++)
-		symbols->well_known[mark] = cursor_u64(cur);
-	if (cur->overrun)
-		return;
-	/* A first note also covers the samples before it. */
-	if (machine->kernel->recorded)
-		machines_change_kernel(machines, machine);
-	machine->kernel->recorded = symbols;
-}
-
-static struct error *apply_symbols(struct machines *machines, struct cursor *cur)
-{
-	uint32_t number = cursor_u32(cur);
-	size_t size = cursor_left(cur);
+	struct symbols_note symbols;
 	struct symtab *table;
 
-	TRY(symtab_decode(cursor_take(cur, size), size, &table));
+	if (!symbols_note_decode(note, &symbols))
+		return damaged(note);
+	TRY(symtab_decode(symbols.frame, symbols.size, &table));
 	if (machines->options.symtabs)
 		symtab_pool_exchange(machines->options.symtabs, &table);
-	g_hash_table_insert(machines->symbol_tables, GUINT_TO_POINTER(number), table);
+	g_hash_table_insert(machines->symbol_tables, GUINT_TO_POINTER(symbols.number), table);
 	return NULL;
 }
 
-static void apply_vm(struct machines *machines, struct machine *guest, const char *name)
+static bool apply_kernel(struct machines *machines, const struct note *note)
 {
+	struct machine *machine = machines_get(machines, note->pid);
+	SCOPED(kernel_note_deinit) struct kernel_note noted = { 0 };
+
+	if (!kernel_note_decode(note, &noted))
+		return false;
+	struct kernel_symbols *symbols = kernel_symbols_from_note(&noted, machines->symbol_tables);
+	g_ptr_array_add(machines->recorded_kernels, symbols);
+	/* A machine's first kernel note also covers the samples before it. */
+	if (machine->kernel->recorded)
+		machines_change_kernel(machines, machine);
+	machine->kernel->recorded = symbols;
+	return true;
+}
+
+static bool apply_vm(struct machines *machines, const struct note *note)
+{
+	struct machine *guest = machines_get(machines, note->pid);
+	const char *name;
+
+	guest->is_recorded |= note->kind == NOTE_VM;
+	if (!note_text_decode(note, &name))
+		return false;
 	if (*name && !machine_is_host(guest))
 		guest->vm_name = g_string_chunk_insert_const(machines->strings, name);
+	return true;
 }
 
-static void apply_vcpu(struct machines *machines, int32_t pid, struct cursor *cur)
+static bool apply_vcpu(struct machines *machines, const struct note *note)
 {
-	int32_t tid = (int32_t)cursor_u32(cur), index = (int32_t)cursor_u32(cur);
+	struct vcpu_note vcpu;
 
-	if (!cur->overrun && index >= 0)
-		machines_set_vcpu(machines, threads_get(&machines->host->threads, pid, tid, NO_CPU), index);
+	if (!vcpu_note_decode(note, &vcpu))
+		return false;
+	if (vcpu.index >= 0)
+		machines_set_vcpu(machines,
+				  threads_get(&machines->host->threads, note->pid, vcpu.tid, NO_CPU),
+				  vcpu.index);
+	return true;
 }
 
-static void apply_helper(struct threads *threads, int32_t pid, struct cursor *cur)
+static bool apply_helper(struct threads *threads, const struct note *note)
 {
-	int32_t hypervisor_pid = (int32_t)cursor_u32(cur);
+	int32_t hypervisor_pid;
 
-	if (pid > 0 && hypervisor_pid > 0)
-		threads_process(threads, pid)->served = threads_process(threads, hypervisor_pid);
+	if (!helper_note_decode(note, &hypervisor_pid))
+		return false;
+	if (note->pid > 0 && hypervisor_pid > 0)
+		threads_process(threads, note->pid)->served = threads_process(threads, hypervisor_pid);
+	return true;
+}
+
+static bool apply_problem(struct machines *machines, const struct note *note)
+{
+	const char *problem;
+
+	if (!note_text_decode(note, &problem))
+		return false;
+	machines_get(machines, note->pid)->problem = text_intern(machines->strings, problem);
+	return true;
+}
+
+static bool apply_code(struct machine *machine, const struct note *note)
+{
+	struct cursor functions = note_payload(note);
+
+	saved_text_load(&machine->saved_text, machine->kernel->recorded, &functions);
+	return !functions.overrun;
+}
+
+/* For the kinds that hold no symbol table, and so can fail only by being damaged. */
+static bool apply_plain(struct machines *machines, const struct note *note)
+{
+	switch (note->kind) {
+	case NOTE_VM:
+	case NOTE_UNRECORDED_VM:
+		return apply_vm(machines, note);
+	case NOTE_VCPU:
+		return apply_vcpu(machines, note);
+	case NOTE_HELPER:
+		return apply_helper(&machines->host->threads, note);
+	case NOTE_PROBLEM:
+		return apply_problem(machines, note);
+	case NOTE_PROGRAMS:
+		return ksymbols_apply_note(machines, machines_get(machines, note->pid), note);
+	case NOTE_CODE:
+		return apply_code(machines_get(machines, note->pid), note);
+	case NOTE_KERNEL:
+		return apply_kernel(machines, note);
+	default:
+		return guest_tasks_apply(&machines->guest_tasks, note);
+	}
 }
 
 struct error *machine_notes_apply(struct machines *machines, const struct note *note)
 {
-	struct cursor cur = note_payload(note);
-	struct machine *machine;
-
-	switch (note->kind) {
-	case NOTE_VM:
-	case NOTE_UNRECORDED_VM:
-		machines_get(machines, note->pid)->is_recorded |= note->kind == NOTE_VM;
-		apply_vm(machines, machines_get(machines, note->pid), cursor_string(&cur));
-		break;
-	case NOTE_VCPU:
-		apply_vcpu(machines, note->pid, &cur);
-		break;
-	case NOTE_HELPER:
-		apply_helper(&machines->host->threads, note->pid, &cur);
-		break;
-	case NOTE_PROBLEM:
-		machines_get(machines, note->pid)->problem =
-			text_intern(machines->strings, cursor_string(&cur));
-		break;
-	case NOTE_FILE:
-	case NOTE_JIT:
-		return apply_file(machines, note->kind == NOTE_JIT, &cur);
-	case NOTE_PROGRAMS:
-		ksymbols_apply_note(machines, machines_get(machines, note->pid), &cur);
-		break;
-	case NOTE_CODE:
-		machine = machines_get(machines, note->pid);
-		saved_text_load(&machine->saved_text, machine->kernel->recorded, &cur);
-		break;
-	case NOTE_SYMBOLS:
-		return apply_symbols(machines, &cur);
-	case NOTE_KERNEL:
-		apply_kernel(machines, machines_get(machines, note->pid), &cur);
-		break;
-	default:
-		guest_tasks_apply(&machines->guest_tasks, note, &cur);
-		break;
-	}
-	return cur.overrun ? error_new("a note of kind %u about pid %d is damaged", note->kind, note->pid)
-			   : NULL;
+	if (note->kind == NOTE_FILE || note->kind == NOTE_JIT)
+		return apply_file(machines, note);
+	if (note->kind == NOTE_SYMBOLS)
+		return apply_symbols(machines, note);
+	return apply_plain(machines, note) ? NULL : damaged(note);
 }

@@ -2,50 +2,36 @@
 
 #include "host/base/bytes.h"
 
-struct piece {
+struct saved_extent {
 	uint64_t address;
 	size_t offset, size; /* In the bytes. */
 };
 
-void saved_text_deinit(struct saved_text *kept)
+void saved_text_deinit(struct saved_text *saved)
 {
-	g_clear_pointer(&kept->bytes, g_byte_array_unref);
-	g_clear_pointer(&kept->pieces, g_array_unref);
-}
-
-struct note *saved_text_note(int32_t pid)
-{
-	return note_create(NOTE_CODE, pid, INT64_MAX);
-}
-
-void saved_text_note_add(struct note *note, uint64_t address, const uint8_t *bytes, size_t size)
-{
-	bytes_put_u64(note->payload, address);
-	bytes_put_u32(note->payload, (uint32_t)size);
-	bytes_put(note->payload, bytes, size);
+	g_clear_pointer(&saved->bytes, g_byte_array_unref);
+	g_clear_pointer(&saved->extents, g_array_unref);
 }
 
 static int compare_addresses(const void *left, const void *right)
 {
-	const struct piece *a = left, *b = right;
+	const struct saved_extent *a = left, *b = right;
 	return (a->address > b->address) - (a->address < b->address);
 }
 
-void saved_text_load(struct saved_text *kept, const struct kernel_symbols *kernel, struct cursor *cur)
+void saved_text_load(struct saved_text *saved, const struct kernel_symbols *kernel, struct cursor *cur)
 {
-	saved_text_deinit(kept);
-	*kept = (struct saved_text){ kernel, g_byte_array_new(),
-				     g_array_new(FALSE, FALSE, sizeof(struct piece)) };
-	while (cursor_left(cur) && !cur->overrun) {
-		struct piece piece = { cursor_u64(cur), kept->bytes->len };
-		piece.size = cursor_u32(cur);
-		const uint8_t *bytes = cursor_take(cur, piece.size);
-		if (cur->overrun || !piece.size)
+	saved_text_deinit(saved);
+	*saved = (struct saved_text){ kernel, g_byte_array_new(),
+				      g_array_new(FALSE, FALSE, sizeof(struct saved_extent)) };
+	for (struct saved_function function; saved_function_next(cur, &function);) {
+		struct saved_extent extent = { function.address, saved->bytes->len, function.size };
+		if (!extent.size)
 			continue;
-		bytes_put(kept->bytes, bytes, piece.size);
-		g_array_append_val(kept->pieces, piece);
+		bytes_put(saved->bytes, function.bytes, function.size);
+		g_array_append_val(saved->extents, extent);
 	}
-	g_array_sort(kept->pieces, compare_addresses);
+	g_array_sort(saved->extents, compare_addresses);
 }
 
 /* A recording stores equal tables of symbols once. */
@@ -62,24 +48,25 @@ bool saved_text_is_shared(const struct kernel_symbols *a, const struct kernel_sy
 		is_same_region(kernel_symbols_find_module(a, module), kernel_symbols_find_module(b, module)));
 }
 
-static int compare_with_piece(const void *address, const void *element)
+static int compare_with_extent(const void *address, const void *element)
 {
-	const struct piece *piece = element;
+	const struct saved_extent *extent = element;
 	uint64_t wanted = *(const uint64_t *)address;
 
-	return wanted < piece->address ? -1 : wanted - piece->address >= piece->size;
+	return wanted < extent->address ? -1 : wanted - extent->address >= extent->size;
 }
 
-struct cursor saved_text_at(const struct saved_text *kept, const struct kernel_symbols *kernel,
+struct cursor saved_text_at(const struct saved_text *saved, const struct kernel_symbols *kernel,
 			    const char *module, uint64_t address)
 {
-	const struct piece *piece = saved_text_is_shared(kept->kernel, kernel, module) && kept->pieces->len
-					    ? bsearch(&address, kept->pieces->data, kept->pieces->len,
-						      sizeof(*piece), compare_with_piece)
-					    : NULL;
+	const struct saved_extent *extent =
+		saved_text_is_shared(saved->kernel, kernel, module) && saved->extents->len
+			? bsearch(&address, saved->extents->data, saved->extents->len, sizeof(*extent),
+				  compare_with_extent)
+			: NULL;
 
-	if (!piece)
+	if (!extent)
 		return cursor_make("", 0, false);
-	size_t within = address - piece->address;
-	return cursor_make(kept->bytes->data + piece->offset + within, piece->size - within, false);
+	size_t within = address - extent->address;
+	return cursor_make(saved->bytes->data + extent->offset + within, extent->size - within, false);
 }

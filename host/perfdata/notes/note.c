@@ -24,6 +24,22 @@ void note_destroy(struct note *note)
 	g_free(note);
 }
 
+struct note *note_text_encode(enum note_kind kind, int32_t pid, uint64_t time_ns, const char *text)
+{
+	struct note *note = note_create(kind, pid, time_ns);
+
+	bytes_put_string(note->payload, text);
+	return note;
+}
+
+bool note_text_decode(const struct note *note, const char **ret)
+{
+	struct cursor cur = note_payload(note);
+
+	*ret = cursor_string(&cur);
+	return !cur.overrun;
+}
+
 void note_encode(const struct note *note, GByteArray *out)
 {
 	size_t start = out->len;

@@ -52,6 +52,10 @@ static inline struct cursor note_payload(const struct note *note)
 	return cursor_make(note->payload->data, note->payload->len, note->swap);
 }
 
+/* For the kinds whose payload is one string. Decoding lends it, and returns false for a damaged payload. */
+struct note *note_text_encode(enum note_kind kind, int32_t pid, uint64_t time_ns, const char *text);
+bool note_text_decode(const struct note *note, const char **ret);
+
 /* Appends as many records as the payload needs. */
 void note_encode(const struct note *note, GByteArray *out);
 

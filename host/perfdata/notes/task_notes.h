@@ -1,0 +1,69 @@
+/*
+ * Notes 9 to 13: the tasks inside guests, with their maps, files, function names and call chains.
+ * docs/format.md has the layouts. Whoever receives a note owns it.
+ *
+ * A *_decode() returns false for a damaged payload. A *_next() reads one entry of a list. It returns false at
+ * the end, and leaves the cursor overrun if the list is damaged. Decoded strings and cursors point into the
+ * note.
+ */
+#pragma once
+
+#include "host/base/build_id.h"
+#include "host/perfdata/notes/note.h"
+
+struct task_note {
+	uint32_t number;
+	int32_t pid, tid;
+	uint32_t space; /* The number of its address space. Space 0 has no maps. */
+	const char *comm;
+};
+
+struct note *guest_note_task(int32_t vm, uint32_t number, int32_t pid, int32_t tid, const char *comm,
+			     uint32_t space);
+bool task_note_decode(const struct note *note, struct task_note *ret);
+
+struct task_map_note {
+	uint32_t space, file; /* Numbers. */
+	uint64_t start, end, file_off;
+};
+
+struct note *task_map_note_encode(int32_t vm, const struct task_map_note *map);
+bool task_map_note_decode(const struct note *note, struct task_map_note *ret);
+
+struct task_file_note {
+	uint32_t number;
+	const char *path;
+	struct build_id build_id;
+};
+
+struct note *guest_note_file(int32_t vm, uint32_t number, const char *path, const struct build_id *id);
+bool task_file_note_decode(const struct note *note, struct task_file_note *ret);
+
+/* A later note about the same file adds to an earlier one. */
+struct task_names_note {
+	uint32_t file;
+	uint64_t bias; /* From file offset to link-time address. */
+	const char *unresolved_reason; /* Why the file's other addresses have no name. */
+	struct cursor functions; /* For task_function_next(). */
+};
+
+struct task_function {
+	uint64_t file_off, size;
+	const char *name;
+};
+
+struct note *guest_note_names(int32_t vm, uint32_t file, uint64_t bias, const char *unresolved_reason);
+void guest_note_put_function(struct note *names, uint64_t file_off, uint64_t size, const char *name);
+bool task_names_note_decode(const struct note *note, struct task_names_note *ret);
+bool task_function_next(struct cursor *functions, struct task_function *ret);
+
+/* The rest of a call chain, which samples refer to by its number. */
+struct numbered_chain {
+	uint64_t number;
+	struct cursor words; /* Of u64. */
+};
+
+/* Appends to a NOTE_CHAINS. */
+void guest_note_put_chain(struct note *chains, uint64_t number, const uint64_t *words, size_t count);
+/* @chains starts as the note_payload() of a NOTE_CHAINS. */
+bool numbered_chain_next(struct cursor *chains, struct numbered_chain *ret);
