@@ -135,6 +135,7 @@ void analysis_deinit(struct analysis *analysis)
 	filter_deinit(&analysis->filter);
 
 	g_clear_pointer(&analysis->parent, g_regex_unref);
+	opened_sources_deinit(&analysis->opened);
 	symbol_flags_deinit(&analysis->symbols);
 }
 
@@ -195,13 +196,13 @@ struct error *analysis_open(struct analysis *analysis, const struct pipeline_opt
 	sharing.machines.symtabs = analysis->symtabs;
 	TRY(analysis_choose_input(analysis));
 	take_saved_kallsyms(analysis);
-	TRY(symbol_flags_open(&analysis->symbols));
+	TRY(opened_sources_init(&analysis->opened, &analysis->symbols, &messages_to_stderr));
 	if (analysis->inputs->len > 1)
 		io_allow_many_files();
 	for (size_t i = 0; i < analysis->inputs->len; i++) {
 		struct input *input = input_at(analysis, i);
 		TRY(open_recording(input));
-		input->pipeline = pipeline_create(input->reader, &analysis->symbols.sources, &sharing);
+		input->pipeline = pipeline_create(input->reader, &analysis->opened.sources, &sharing);
 		input->pipeline->parent = analysis->parent;
 	}
 	analysis_use(analysis, 0);
@@ -211,7 +212,7 @@ struct error *analysis_open(struct analysis *analysis, const struct pipeline_opt
 struct error *analysis_run(struct analysis *analysis, struct pipeline_options options, sample_sink *sink,
 			   void *context)
 {
-	const struct symbol_sources *sources = &analysis->symbols.sources;
+	const struct symbol_sources *sources = &analysis->opened.sources;
 
 	if (!analysis->pipeline)
 		TRY(analysis_open(analysis, &options));

@@ -25,7 +25,8 @@ struct analysis {
 	bool no_pager, has_pager;
 	GStringChunk *strings; /* Shared by the pipelines, like the next. */
 	GHashTable *symtabs;
-	struct symbol_flags symbols;
+	struct source_options symbols;
+	struct opened_sources opened;
 	struct filter filter;
 	struct time_range time;
 	struct sides sides;

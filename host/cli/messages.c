@@ -21,8 +21,7 @@ int message_failure(struct error *err)
 
 static void print_with_prefix(void *prefix, const char *message)
 {
-	if (prefix)
-		message_print("%s%s", (const char *)prefix, message);
+	message_print("%s%s", (const char *)prefix, message);
 }
 
 static void print_on_terminal(void *prefix, const char *message)
@@ -34,4 +33,5 @@ static void print_on_terminal(void *prefix, const char *message)
 const struct warnings warnings_to_stderr = { print_with_prefix, "warning: " };
 const struct warnings notices_to_stderr = { print_with_prefix, "" };
 const struct warnings notices_to_terminal = { print_on_terminal, "" };
-const struct warnings warnings_to_nowhere = { print_with_prefix, NULL };
+const struct message_sinks messages_to_stderr = { &warnings_to_stderr, &notices_to_stderr,
+						  &notices_to_terminal };

@@ -1,7 +1,7 @@
 /* All that goes to stderr. Whatever bytes a message holds, it is shown as text. */
 #pragma once
 
-#include "host/base/warnings.h"
+#include "host/session/message_sinks.h"
 
 #define MESSAGE_PREFIX "kvmprof: "
 
@@ -18,4 +18,4 @@ int message_failure(struct error *err);
 extern const struct warnings warnings_to_stderr;
 extern const struct warnings notices_to_stderr; /* Without the word "warning". */
 extern const struct warnings notices_to_terminal; /* Only if stderr is one. */
-extern const struct warnings warnings_to_nowhere;
+extern const struct message_sinks messages_to_stderr; /* Those three. */

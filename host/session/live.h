@@ -6,41 +6,40 @@
 #pragma once
 
 #include "host/analysis/exit_profile.h"
-#include "host/cli/flags/record_flags.h"
+#include "host/session/recording.h"
 
-struct live {
-	struct record_flags record;
-	uint64_t interval_ns, frames, lifetime_ns;
+struct live_options {
+	const struct recording_options *recording; /* Its symbols and its output are the session's to set. */
+	const struct source_options *sources;
+	uint64_t interval_ns;
+	uint64_t updates; /* The session ends after this many intervals, unless it is 0. */
+	uint64_t renew_ns; /* The longest life of one recorder. */
 	enum device device;
 	uint64_t slow_ns;
-
-	/* The latest interval. */
-	struct pipeline *pipeline;
-	struct profile profile;
-	struct exit_profile exits;
-	uint64_t elapsed_ns, lost;
-	char *title;
-
-	char *message; /* The recorder's latest, or NULL. */
-	bool keeps_messages; /* They are not printed. */
-	bool has_ended;
-
-	pid_t recorder;
-	int signal_fd, message_fd;
-	struct reader *reader;
-	uint64_t born_ns, read_ns, due_ns, lost_before, frames_made;
+	bool keeps_messages; /* They are left for live_message(), and do not go to the recording's sinks. */
 };
 
-extern const struct flag live_flag_table[]; /* Their settings are a struct live. */
+struct live_interval {
+	uint64_t number; /* From 1. */
+	char *title; /* The time of day. */
+	struct pipeline *pipeline;
+	struct profile profile; /* Yet to be selected from, like the next. */
+	struct exit_profile exits;
+	uint64_t elapsed_ns, lost;
+};
 
-void live_init(struct live *live, char **argv);
-void live_deinit(struct live *live);
+struct live;
 
-struct error *live_start(struct live *live);
+/* Borrows what @options points to. Blocks SIGINT, SIGTERM and SIGHUP, which then end the session. */
+struct error *live_create(const struct live_options *options, struct live **ret);
+void live_destroy(struct live *live);
+DEFINE_RELEASE(live)
 
 /*
- * Waits for the next interval, for input on @input_fd or for a signal. @input_fd may be -1. *@ret_is_new says
- * whether there is a new interval, whose profiles are yet to be selected from. The one before is gone in
- * either case.
+ * Waits for the next interval, for input on @input_fd or for a signal. @input_fd may be -1. *@ret is NULL
+ * unless there is a new interval. The one before is gone in either case.
  */
-struct error *live_wait(struct live *live, int input_fd, bool *ret_is_new);
+struct error *live_wait(struct live *live, int input_fd, struct live_interval **ret);
+bool live_has_ended(const struct live *live);
+/* The recorder's latest warning, or NULL. */
+const char *live_message(const struct live *live);

@@ -2,7 +2,6 @@
 
 #include "host/base/clock.h"
 #include "host/base/io.h"
-#include "host/cli/messages.h"
 #include "host/record/periods/period_dir.h"
 #include "host/record/periods/period_pids.h"
 #include "host/session/profiles.h"
@@ -10,51 +9,18 @@
 #include <errno.h>
 
 struct run {
-	const struct period_flags *periods;
-	struct record_flags *flags;
+	const struct period_options *periods;
+	const struct recording_options *options;
+	const struct source_options *sources;
 	struct period_dir dir;
 	struct period_pids followed;
 	struct draft recording; /* In a period's process. */
 };
 
-static struct error *set_format(const struct flag *flag, const char *value, void *field)
-{
-	return flag_choose(value, (const char *[]){ "data", "pprof", NULL }, field);
-}
-
-#define AT(field) offsetof(struct period_flags, field)
-
-const struct flag period_flag_table[] = {
-	{ 0, "every", "SECONDS", flag_set_seconds, AT(every_ns), "write a file this often, into -o DIR" },
-	{ 0, "keep", "N", flag_set_count, AT(keep), "remove all but the newest N of them" },
-	{ 0, "format", "FORMAT", set_format, AT(format), "data, which is a recording, or pprof" },
-	{ 0 },
-};
-
-struct error *period_flags_settle(const struct period_flags *periods, const struct record_flags *flags)
-{
-	const struct recorder_options *options = &flags->options;
-	bool as_pprof = periods->format == PERIODS_AS_PPROF;
-
-	if (!periods->every_ns && as_pprof)
-		return error_new("--format needs --every. One recording is converted by kvmprof report");
-	if (!periods->every_ns)
-		return periods->keep ? error_new("--keep needs --every") : NULL;
-	if (periods->every_ns < SECOND_NS)
-		return error_new("--every must be at least 1s");
-	if (g_str_equal(options->path, DEFAULT_RECORDING) || g_str_equal(options->path, "-"))
-		return error_new("--every needs a directory: give -o DIR");
-	if (options->target.command || options->target.tids->len)
-		return error_new("--every takes every VM, --domain, -p, -a or -C; not -t or a command");
-	if (as_pprof && options->sampling.exits)
-		return error_new("pprof cannot hold exits: leave out --format");
-	return NULL;
-}
-
 /* The caller frees the bytes, with free(). */
 static struct error *convert_to_pprof(const struct run *run, char **ret, size_t *ret_size)
 {
-	const struct symbol_flags *given = &run->flags->symbols;
+	const struct source_options *given = run->sources;
 	g_autofree char *path = io_fd_path(run->recording.fd, NULL);
 	SCOPED(analysis_deinit) struct analysis analysis;
 	SCOPED(profiles_deinit) struct profiles profiles = { 0 };
@@ -96,13 +62,17 @@ static struct error *publish_pprof(struct run *run, uint64_t start_ns, char **re
 	return period_dir_publish(&run->dir, &draft, start_ns, ret_path);
 }
 
-static struct error *publish(void *context, const struct recorder_result *result, char **ret_path)
+static struct error *publish(struct run *run, const struct recorder_result *result)
 {
-	struct run *run = context;
+	g_autofree char *path = NULL;
 
-	return run->periods->format == PERIODS_AS_PPROF
-		       ? publish_pprof(run, result->start_ns, ret_path)
-		       : period_dir_publish(&run->dir, &run->recording, result->start_ns, ret_path);
+	if (!result->start_ns)
+		return NULL;
+	TRY(run->periods->format == PERIODS_AS_PPROF
+		    ? publish_pprof(run, result->start_ns, &path)
+		    : period_dir_publish(&run->dir, &run->recording, result->start_ns, &path));
+	run->periods->on_published(run->periods->context, path, result);
+	return NULL;
 }
 
 static struct error *follow_directory(void *context)
@@ -110,20 +80,30 @@ static struct error *follow_directory(void *context)
 	return period_dir_follow(&((struct run *)context)->dir);
 }
 
+/* Returns the exit status of the period's process. */
 static int record_period(void *context, const struct period *period)
 {
 	struct run *run = context;
-	struct record_flags *flags = run->flags;
+	struct recording_options options = *run->options;
+	SCOPED(opened_sources_deinit) struct opened_sources symbols = { 0 };
 
 	period_dir_leave_lock(&run->dir);
-	int status = message_failure(period_dir_draft(&run->dir, &run->recording));
-	flags->options.period = period;
-	flags->options.draft_fd = run->recording.fd;
-	flags->options.duration_ns = period->length_ns;
-	flags->options.target.waits_for_vms = true;
-	flags->publisher = (struct publisher){ publish, run };
-	status = status ? status : record_run(flags);
+	struct error *err = period_dir_draft(&run->dir, &run->recording);
+	if (err || (err = opened_sources_init(&symbols, run->sources, &options.sinks))) {
+		draft_deinit(&run->recording);
+		return warnings_take(options.sinks.notices, err);
+	}
+	options.symbols = &symbols;
+	options.recorder.period = period;
+	options.recorder.draft_fd = run->recording.fd;
+	options.recorder.duration_ns = period->length_ns;
+	options.recorder.target.waits_for_vms = true;
+	SCOPED(recorder_result_deinit) struct recorder_result result;
+	err = recording_run(&options, &result);
+	int status = warnings_take(options.sinks.notices, err ? err : publish(run, &result));
 	draft_deinit(&run->recording);
+	if (result.abandoned_thread)
+		_exit(status);
 	return status;
 }
 
@@ -132,28 +112,29 @@ static bool has_target(void *context)
 	return period_pids_update(&((struct run *)context)->followed);
 }
 
-int record_periods(const struct period_flags *periods, struct record_flags *flags)
+struct error *periods_run(const struct period_options *periods, const struct recording_options *recording,
+			  const struct source_options *sources)
 {
-	struct run run = { periods, flags, { -1, -1 } };
+	struct run run = { periods, recording, sources, { -1, -1 } };
 	struct rotation_options rotation = {
 		.every_ns = periods->every_ns,
-		.duration_ns = flags->options.duration_ns,
-		.max_size = flags->options.max_size,
+		.duration_ns = recording->recorder.duration_ns,
+		.max_size = recording->recorder.max_size,
 		.prepare = follow_directory,
 		.run = record_period,
 		.has_target = has_target,
 		.context = &run,
-		.warnings = &warnings_to_stderr,
+		.warnings = recording->sinks.warnings,
 	};
 
-	struct error *err = period_pids_init(&run.followed, flags->options.target.pids);
+	struct error *err = period_pids_init(&run.followed, recording->recorder.target.pids);
 	if (!err)
-		err = period_dir_init(&run.dir, flags->options.path,
+		err = period_dir_init(&run.dir, recording->recorder.path,
 				      periods->format == PERIODS_AS_PPROF ? ".pb.gz" : ".data",
 				      periods->keep);
 	if (!err)
 		err = rotation_run(&rotation);
 	period_dir_deinit(&run.dir);
 	period_pids_deinit(&run.followed);
-	return message_failure(err);
+	return err;
 }

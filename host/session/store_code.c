@@ -1,7 +1,7 @@
 #include "host/session/store_code.h"
 
 #include "guest/linux/linux_guest.h"
-#include "host/cli/messages.h"
+#include "host/session/message_sinks.h"
 #include "host/symbols/kernel/kernel_files.h"
 #include "host/system/hypervisors.h"
 

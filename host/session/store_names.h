@@ -4,5 +4,5 @@
 
 #include "host/machine/machine_notes.h"
 
-/* @context is the struct symbol_flags, opened. */
+/* @context is the struct opened_sources. */
 void store_names(void *context, const char *path, struct table_numbers *tables, GPtrArray *notes);

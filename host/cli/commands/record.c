@@ -1,5 +1,7 @@
+#include "host/cli/closing_line.h"
 #include "host/cli/commands.h"
-#include "host/session/periods.h"
+#include "host/cli/flags/period_flags.h"
+#include "host/cli/messages.h"
 
 static const struct usage record_usage = {
 	.command = "record",
@@ -18,14 +20,43 @@ static const struct usage stat_usage = {
 	.operands = OPERANDS_LAST,
 };
 
+static void announce_period(void *context, const char *path, const struct recorder_result *result)
+{
+	const struct record_flags *flags = context;
+
+	if (!flags->quiet)
+		closing_line_print_period(flags, path, result);
+}
+
+/* Returns the exit status. */
+static int record_once(const struct record_flags *flags)
+{
+	struct recording_options options = flags->recording;
+	SCOPED(opened_sources_deinit) struct opened_sources symbols;
+	int failure = message_failure(opened_sources_init(&symbols, &flags->symbols, &options.sinks));
+
+	if (failure)
+		return failure;
+	options.symbols = &symbols;
+	SCOPED(recorder_result_deinit) struct recorder_result result;
+	failure = message_failure(recording_run(&options, &result));
+	if (!failure && !flags->quiet)
+		closing_line_print(flags, &result);
+	int status = result.status ? result.status : failure;
+	if (result.abandoned_thread)
+		_exit(status);
+	return status;
+}
+
 static int parse_and_run(char **argv, char **own_words, const struct usage *usage)
 {
 	SCOPED(record_flags_deinit) struct record_flags flags;
-	struct period_flags periods = { 0 };
+	struct period_options periods = { .on_published = announce_period, .context = &flags };
+	struct recorder_options *recorder = &flags.recording.recorder;
 	const struct flag_group groups[] = {
 		{ "Target", record_process_flags, &flags },
 		{ NULL, record_target_flags, &flags },
-		{ "Guests", guest_flag_table, &flags.guests },
+		{ "Guests", guest_flag_table, &flags.recording.guests },
 		{ "Sampling", record_sampling_flags, &flags },
 		{ "Also record", record_detail_flags, &flags },
 		{ "Output", record_output_flags, &flags },
@@ -35,15 +66,16 @@ static int parse_and_run(char **argv, char **own_words, const struct usage *usag
 	};
 
 	record_flags_init(&flags, argv);
-	flags.options.sampling.exits = flags.options.sampling.no_default_event = usage == &stat_usage;
+	recorder->sampling.exits = recorder->sampling.no_default_event = usage == &stat_usage;
 	flags.stacks_by_default = usage == &record_usage;
-	int status = flags_parse(own_words, usage, groups, &flags.options.target.command);
+	int status = flags_parse(own_words, usage, groups, &recorder->target.command);
 	if (status != FLAGS_PARSED)
 		return status;
 	struct error *err = record_flags_settle(&flags);
-	if (err || (err = period_flags_settle(&periods, &flags)))
+	if (err || (err = period_flags_settle(&periods, recorder)))
 		return flags_misuse(usage->command, err);
-	return periods.every_ns ? record_periods(&periods, &flags) : record_run(&flags);
+	return periods.every_ns ? message_failure(periods_run(&periods, &flags.recording, &flags.symbols))
+				: record_once(&flags);
 }
 
 int command_record(char **argv)

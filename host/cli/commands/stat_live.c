@@ -1,9 +1,9 @@
 #include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/live_flags.h"
 #include "host/cli/flags/output_flags.h"
 #include "host/cli/flags/stat_flags.h"
 #include "host/cli/messages.h"
-#include "host/session/live.h"
 
 #include <errno.h>
 
@@ -21,35 +21,37 @@ static const struct usage usage = {
 	.print_more = print_exit_keys,
 };
 
-static struct error *print_interval(struct live *live, const struct stat_flags *flags,
+static struct error *print_interval(struct live_interval *interval, const struct stat_flags *flags,
 				    const struct filter *filter)
 {
 	struct stat_report report = stat_flags_report(flags);
 
-	exit_profile_select(&live->exits, live->pipeline, filter);
-	report.title = live->title;
-	report.pipeline = live->pipeline;
-	report.profile = &live->exits;
+	exit_profile_select(&interval->exits, interval->pipeline, filter);
+	report.title = interval->title;
+	report.pipeline = interval->pipeline;
+	report.profile = &interval->exits;
 	report.filter = filter;
-	report.elapsed_ns = live->elapsed_ns;
-	report.lost = live->lost;
+	report.elapsed_ns = interval->elapsed_ns;
+	report.lost = interval->lost;
 	report.columns = output_columns(stdout);
-	fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : live->frames_made > 1 ? "\n" : "", stdout);
+	fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : interval->number > 1 ? "\n" : "", stdout);
 	stat_text(&report, stdout);
 	return fflush(stdout) ? error_from_errno(errno, "cannot write the output") : NULL;
 }
 
-static struct error *run(struct live *live, const struct stat_flags *flags, const struct filter *filter)
+static struct error *run(struct live_options options, const struct stat_flags *flags,
+			 const struct filter *filter)
 {
-	live->device = flags->device;
-	live->slow_ns = flags->slow_ns;
-	live->record.options.sampling.no_default_event = true;
-	TRY(live_start(live));
-	while (!live->has_ended) {
-		bool is_new;
-		TRY(live_wait(live, -1, &is_new));
-		if (is_new)
-			TRY(print_interval(live, flags, filter));
+	SCOPED(live_release) struct live *live = NULL;
+
+	options.device = flags->device;
+	options.slow_ns = flags->slow_ns;
+	TRY(live_create(&options, &live));
+	while (!live_has_ended(live)) {
+		struct live_interval *interval;
+		TRY(live_wait(live, -1, &interval));
+		if (interval)
+			TRY(print_interval(interval, flags, filter));
 	}
 	return NULL;
 }
@@ -57,24 +59,25 @@ static struct error *run(struct live *live, const struct stat_flags *flags, cons
 int command_stat_live(char **argv)
 {
 	struct stat_flags flags = { .percent_limit = -1 };
-	SCOPED(live_deinit) struct live live;
+	SCOPED(live_flags_deinit) struct live_flags shared;
 	SCOPED(filter_deinit) struct filter filter;
 	const struct flag_group groups[] = {
-		{ "Target", record_process_flags, &live.record },
-		{ "Guests", guest_flag_table, &live.record.guests },
-		{ "Output", live_flag_table, &live },
+		{ "Target", record_process_flags, &shared.record },
+		{ "Guests", guest_flag_table, &shared.record.recording.guests },
+		{ "Output", live_flag_table, &shared },
 		{ NULL, stat_flag_table, &flags },
 		{ "Filters", exit_filter_flags, &filter },
 		{ NULL, vcpu_flags, &filter },
-		{ "Symbols", symbol_flag_table, &live.record.symbols },
+		{ "Symbols", symbol_flag_table, &shared.record.symbols },
 		{ 0 },
 	};
 
-	live_init(&live, argv);
+	live_flags_init(&shared, argv);
+	shared.record.recording.recorder.sampling.no_default_event = true;
 	filter_init(&filter);
 	int status = flags_parse(argv + 2, &usage, groups, NULL);
 	if (status != FLAGS_PARSED)
 		return status;
-	struct error *err = record_flags_settle(&live.record);
-	return err ? flags_misuse(usage.command, err) : message_failure(run(&live, &flags, &filter));
+	struct error *err = record_flags_settle(&shared.record);
+	return err ? flags_misuse(usage.command, err) : message_failure(run(shared.live, &flags, &filter));
 }

@@ -4,13 +4,10 @@
 #include "guest/linux/linux_guest.h"
 #include "guestmount/domains.h"
 #include "host/cli/flags/flags.h"
+#include "host/session/guest_options.h"
 #include "host/system/hypervisors.h"
 
-struct guest_flags {
-	GPtrArray *domains; /* As the user spelt them. */
-	const char *uri;
-	bool agent, no_memory;
-};
+#define guest_flags guest_options
 
 extern const struct flag guest_flag_table[];
 

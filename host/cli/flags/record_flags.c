@@ -1,6 +1,6 @@
 #include "host/cli/flags/record_flags.h"
 
-#include "host/cli/analysis.h"
+#include "host/cli/messages.h"
 #include "host/system/procfs.h"
 
 enum {
@@ -88,77 +88,76 @@ static struct error *set_frequency(const struct flag *flag, const char *value, v
 }
 
 #define AT(field) offsetof(struct record_flags, field)
+#define RECORDER(field) AT(recording.recorder.field)
 
 const struct flag record_process_flags[] = {
-	{ 'p', "pid", "LIST", flag_add_numbers, AT(options.target.pids),
+	{ 'p', "pid", "LIST", flag_add_numbers, RECORDER(target.pids),
 	  "these processes, and what they start" },
 	{ 0 },
 };
 
 const struct flag record_target_flags[] = {
-	{ 'a', "all-cpus", NULL, flag_set_true, AT(options.target.whole_host), "the whole host" },
+	{ 'a', "all-cpus", NULL, flag_set_true, RECORDER(target.whole_host), "the whole host" },
 
-	{ 't', "tid", "LIST", flag_add_numbers, AT(options.target.tids), "these threads" },
-	{ 'C', "cpu", "LIST", flag_add_numbers, AT(options.target.cpus), "these CPUs, as in 0,2-3" },
-	{ 0, "host", NULL, flag_set_true, AT(host), "only the host's code" },
-	{ 0, "guest", NULL, flag_set_true, AT(guest), "only guests' code" },
-	{ 0, "no-host", NULL, flag_set_true, AT(no_host) },
-	{ 0, "no-guest", NULL, flag_set_true, AT(no_guest) },
+	{ 't', "tid", "LIST", flag_add_numbers, RECORDER(target.tids), "these threads" },
+	{ 'C', "cpu", "LIST", flag_add_numbers, RECORDER(target.cpus), "these CPUs, as in 0,2-3" },
+	{ 0, "host", NULL, flag_set_true, AT(sides.host), "only the host's code" },
+	{ 0, "guest", NULL, flag_set_true, AT(sides.guest), "only guests' code" },
+	{ 0, "no-host", NULL, flag_set_true, AT(sides.no_host) },
+	{ 0, "no-guest", NULL, flag_set_true, AT(sides.no_guest) },
 	{ 0 },
 };
 
 const struct flag record_sampling_flags[] = {
-	{ 'e', "event", "LIST", flag_add_text, AT(options.sampling.events),
+	{ 'e', "event", "LIST", flag_add_text, RECORDER(sampling.events),
 	  "as in cycles or kvm:kvm_exit (cpu-clock)" },
-	{ 'F', "freq", "HZ", set_frequency, AT(options.sampling.frequency_hz),
+	{ 'F', "freq", "HZ", set_frequency, RECORDER(sampling.frequency_hz),
 	  "samples a second on each CPU, or max (999)" },
-	{ 'c', "count", "N", flag_set_count, AT(options.sampling.period),
-	  "or one sample for every N events" },
-	{ 'g', "stacks", NULL, flag_set_true, AT(options.sampling.stacks),
+	{ 'c', "count", "N", flag_set_count, RECORDER(sampling.period), "or one sample for every N events" },
+	{ 'g', "stacks", NULL, flag_set_true, RECORDER(sampling.stacks),
 	  "call stacks and guests' processes (record's default)" },
 	{ 0, "no-stacks", NULL, flag_set_true, AT(no_stacks),
 	  "leave those out; guests' programs then have no names" },
-	{ 0, "call-graph", "HOW", set_call_graph, AT(options.sampling),
+	{ 0, "call-graph", "HOW", set_call_graph, RECORDER(sampling),
 	  "-g, with host programs' by fp, dwarf[,BYTES] or lbr" },
-	{ 0, "exits", NULL, flag_set_true, AT(options.sampling.exits),
+	{ 0, "exits", NULL, flag_set_true, RECORDER(sampling.exits),
 	  "also exits and scheduling, for kvmprof stat report" },
-	{ 0, "sampler", "MODE", set_sampler_mode, AT(sampler_mode),
+	{ 0, "sampler", "MODE", set_sampler_mode, AT(recording.sampler_mode),
 	  "full; intel hides what Intel hides; compare" },
 
-	{ 0, "duration", "SECONDS", flag_set_seconds, AT(options.duration_ns), "stop after this long" },
+	{ 0, "duration", "SECONDS", flag_set_seconds, RECORDER(duration_ns), "stop after this long" },
 	{ 'm', "mmap-pages", "N", set_ring_pages, AT(ring_pages),
 	  "pages in each CPU's buffer (128 or 1024), or 16M" },
 	{ 0 },
 };
 
 const struct flag record_detail_flags[] = {
-	{ 'b', "branch-any", NULL, add_branch_kinds, AT(options.sampling.branch_kinds),
+	{ 'b', "branch-any", NULL, add_branch_kinds, RECORDER(sampling.branch_kinds),
 	  "each sample's last branches; needs LBR" },
-	{ 'j', "branch-filter", "LIST", add_branch_kinds, AT(options.sampling.branch_kinds),
+	{ 'j', "branch-filter", "LIST", add_branch_kinds, RECORDER(sampling.branch_kinds),
 	  "only these, as in any_call,u" },
-	{ 'd', "data", NULL, flag_set_true, AT(options.sampling.data),
+	{ 'd', "data", NULL, flag_set_true, RECORDER(sampling.data),
 	  "the address that was accessed, as by page-faults" },
-	{ 0, "phys-data", NULL, flag_set_true, AT(options.sampling.physical_data), "its physical address" },
-	{ 0, "data-page-size", NULL, flag_set_true, AT(options.sampling.data_page_size),
+	{ 0, "phys-data", NULL, flag_set_true, RECORDER(sampling.physical_data), "its physical address" },
+	{ 0, "data-page-size", NULL, flag_set_true, RECORDER(sampling.data_page_size),
 	  "the size of its page" },
-	{ 'W', "weight", NULL, flag_set_true, AT(options.sampling.weight),
+	{ 'W', "weight", NULL, flag_set_true, RECORDER(sampling.weight),
 	  "the cost of the access, where the CPU tells" },
-	{ 0, "io-values", NULL, flag_set_true, AT(options.sampling.io_values),
+	{ 0, "io-values", NULL, flag_set_true, RECORDER(sampling.io_values),
 	  "guests' port and MMIO values, keys and console text too" },
-	{ 0, "switch-events", NULL, flag_set_true, AT(options.sampling.switches), "context switches" },
-	{ 0, "namespaces", NULL, flag_set_true, AT(options.sampling.namespaces),
-	  "each process's namespaces" },
-	{ 0, "all-cgroups", NULL, flag_set_true, AT(options.sampling.cgroups), "each sample's cgroup" },
+	{ 0, "switch-events", NULL, flag_set_true, RECORDER(sampling.switches), "context switches" },
+	{ 0, "namespaces", NULL, flag_set_true, RECORDER(sampling.namespaces), "each process's namespaces" },
+	{ 0, "all-cgroups", NULL, flag_set_true, RECORDER(sampling.cgroups), "each sample's cgroup" },
 	{ 0 },
 };
 
 const struct flag record_output_flags[] = {
-	{ 'o', "output", "FILE", flag_set_text, AT(options.path),
+	{ 'o', "output", "FILE", flag_set_text, RECORDER(path),
 	  "the recording (" DEFAULT_RECORDING "); - is stdout" },
-	{ 0, "max-size", "SIZE", flag_set_size, AT(options.max_size), "stop at this size, as in 200M" },
-	{ 'z', "compression-level", "[=N]", set_compression, AT(options.compression),
+	{ 0, "max-size", "SIZE", flag_set_size, RECORDER(max_size), "stop at this size, as in 200M" },
+	{ 'z', "compression-level", "[=N]", set_compression, RECORDER(compression),
 	  "compress with zstd, at level N (1)" },
-	{ 'B', "no-buildid", NULL, flag_set_true, AT(store_no_names),
+	{ 'B', "no-buildid", NULL, flag_set_true, AT(recording.store_no_names),
 	  "do not end by storing programs' names" },
 	{ 'q', "quiet", NULL, flag_set_true, AT(quiet), "leave out the closing line" },
 	{ 0 },
@@ -167,39 +166,40 @@ const struct flag record_output_flags[] = {
 void record_flags_init(struct record_flags *flags, char **argv)
 {
 	*flags = (struct record_flags){
-		.options = { .path = DEFAULT_RECORDING,
-			     .target = { g_array_new(FALSE, FALSE, sizeof(int32_t)),
-					 g_array_new(FALSE, FALSE, sizeof(int32_t)),
-					 g_array_new(FALSE, FALSE, sizeof(int32_t)),
-					 g_ptr_array_new_with_free_func(g_free) },
-			     .sampling.events = g_ptr_array_new(),
-			     .command_line = argv },
-		.guests.domains = g_ptr_array_new(),
+		.recording.recorder = { .path = DEFAULT_RECORDING,
+					.target = { g_array_new(FALSE, FALSE, sizeof(int32_t)),
+						    g_array_new(FALSE, FALSE, sizeof(int32_t)),
+						    g_array_new(FALSE, FALSE, sizeof(int32_t)),
+						    g_ptr_array_new_with_free_func(g_free) },
+					.sampling.events = g_ptr_array_new(),
+					.command_line = argv },
+		.recording.guests.domains = g_ptr_array_new(),
+		.recording.sinks = messages_to_stderr,
 	};
 }
 
 void record_flags_deinit(struct record_flags *flags)
 {
-	const struct target *target = &flags->options.target;
+	const struct target *target = &flags->recording.recorder.target;
 
 	g_array_unref(target->pids);
 	g_array_unref(target->tids);
 	g_array_unref(target->cpus);
 	g_ptr_array_unref(target->uuids);
-	g_ptr_array_unref(flags->options.sampling.events);
-	g_ptr_array_unref(flags->guests.domains);
+	g_ptr_array_unref(flags->recording.recorder.sampling.events);
+	g_ptr_array_unref(flags->recording.guests.domains);
 	symbol_flags_deinit(&flags->symbols);
 }
 
 struct error *record_flags_settle(struct record_flags *flags)
 {
-	struct recorder_options *options = &flags->options;
+	struct recorder_options *options = &flags->recording.recorder;
 
 	if (options->sampling.frequency_hz && options->sampling.period)
 		return error_new("give -F or -c, not both");
 	if (options->target.whole_host && (options->target.pids->len || options->target.tids->len))
 		return error_new("-a takes the whole host, so it cannot go with -p or -t");
-	if (flags->guests.domains->len &&
+	if (flags->recording.guests.domains->len &&
 	    (options->target.whole_host || options->target.pids->len || options->target.tids->len))
 		return error_new("--domain cannot go with -a, -p or -t");
 	if (options->sampling.exits && options->target.cpus->len)
@@ -209,11 +209,13 @@ struct error *record_flags_settle(struct record_flags *flags)
 		return error_new("the CPU's branch records serve either -b or --call-graph lbr, not both");
 	if (flags->no_stacks && options->sampling.stacks)
 		return error_new("--no-stacks cannot go with -g or --call-graph");
-	options->sampling.skip_guests = flags->no_guest || (flags->host && !flags->guest);
-	options->sampling.skip_host = flags->no_host || (flags->guest && !flags->host);
+	options->sampling.skip_guests = sides_hide_guests(flags->sides);
+	options->sampling.skip_host = sides_hide_host(flags->sides);
 	if (options->sampling.skip_guests && options->sampling.skip_host)
 		return error_new("these flags leave out both the host and the guests");
-	flags->asks_for_stacks = options->sampling.stacks;
+	if (flags->quiet)
+		flags->recording.sinks.progress = &warnings_to_nowhere;
+	flags->recording.asks_for_stacks = options->sampling.stacks;
 	options->sampling.stacks |= flags->stacks_by_default && !flags->no_stacks;
 	if (!flags->ring_pages)
 		flags->ring_pages =

@@ -1,0 +1,90 @@
+#include "host/session/opened_sources.h"
+
+#include "guestmount/directory.h"
+#include "guestmount/disks.h"
+#include "host/base/clock.h"
+#include "host/base/io.h"
+#include "host/session/process_roots.h"
+
+#define DEFAULT_DISK_TIME_NS (60 * SECOND_NS)
+
+static struct file_source *open_disks(void *disks, int32_t pid)
+{
+	return disks_open(disks, pid);
+}
+
+static struct error *open_copies(void *disks, int32_t pid, struct file_source **ret)
+{
+	return disks_open_copies(disks, pid, ret);
+}
+
+static void add_domain(void *disks, int32_t pid, const char *uri, const char *name, const char *uuid)
+{
+	disks_add_domain(disks, pid, uri, name, uuid);
+}
+
+static bool give_up(void *disks)
+{
+	return disks_give_up(disks);
+}
+
+char *build_id_cache_path(const char *given)
+{
+	given = given ? given : g_getenv("PERF_BUILDID_DIR");
+	return given && *given ? g_strdup(given) : g_build_filename(g_get_home_dir(), ".debug", NULL);
+}
+
+struct error *opened_sources_init(struct opened_sources *opened, const struct source_options *given,
+				  const struct message_sinks *sinks)
+{
+	g_autofree char *cache_path = build_id_cache_path(given->cache_path);
+	struct source_options *options = &opened->options;
+
+	*opened = (struct opened_sources){ *given };
+	TRY(directory_source_create(options->symfs ? options->symfs : "/", &opened->host_root));
+	error_destroy(directory_source_create(cache_path, &opened->cache));
+	if (options->guestmount) {
+		io_allow_many_files(); /* Each guest's directory is held open. */
+		TRY(error_wrap(directory_source_create(options->guestmount, &opened->guest_tree),
+			       "--guestmount"));
+	}
+	options->host.search_path =
+		(struct search_path){ opened->host_root, opened->cache, true, sinks->warnings };
+	options->guest.search_path = options->host.search_path;
+	options->guest.search_path.may_download = options->guest_debuginfod;
+	TRY(kernel_files_read_paths(&options->host, &opened->host_kernel));
+	TRY(kernel_files_read_paths(&options->guest, &opened->guest_kernel));
+	opened->process_roots = process_roots_create();
+	opened->disk_reader = disks_create(
+		options->disks, options->has_disk_time ? options->disk_time_ns : DEFAULT_DISK_TIME_NS,
+		sinks->notices, sinks->warnings);
+	opened->sources = (struct symbol_sources){
+		.host = options->host.search_path,
+		.guests_may_download = options->guest_debuginfod,
+		.host_root_is_given = options->symfs != NULL,
+		.host_kernel = opened->host_kernel,
+		.default_guest_kernel = opened->guest_kernel,
+		.guestmount = opened->guest_tree,
+		.disks = { open_disks, opened->disk_reader, open_copies, add_domain, give_up,
+			   options->disks != NULL },
+		.processes = process_roots_finder(opened->process_roots),
+		.android = { g_getenv("APP_ABI"), g_getenv("APK_PATH"), g_getenv("NDK_ROOT"),
+			     g_getenv("APP_PLATFORM") },
+		.warnings = sinks->warnings,
+		.details = options->verbose ? sinks->notices : &warnings_to_nowhere,
+	};
+	opened->sources.preloads = preloads_create(&opened->sources.host, opened->sources.warnings);
+	return NULL;
+}
+
+void opened_sources_deinit(struct opened_sources *opened)
+{
+	preloads_destroy(opened->sources.preloads);
+	kernel_symbols_destroy(opened->host_kernel);
+	kernel_symbols_destroy(opened->guest_kernel);
+	file_source_destroy(opened->host_root);
+	file_source_destroy(opened->cache);
+	file_source_destroy(opened->guest_tree);
+	process_roots_destroy(opened->process_roots);
+	disks_destroy(opened->disk_reader);
+}

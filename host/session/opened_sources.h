@@ -1,0 +1,37 @@
+/* Opens the files, directories and disks that names may come from, and owns them. */
+#pragma once
+
+#include "host/names/sources.h"
+#include "host/session/message_sinks.h"
+#include "host/symbols/kernel/kernel_files.h"
+
+/* All zero gives the defaults. */
+struct source_options {
+	struct kernel_paths host, guest;
+	const char *guestmount, *symfs, *cache_path;
+	GPtrArray *disks; /* struct disk, or NULL. */
+	uint64_t disk_time_ns;
+	bool has_disk_time;
+	bool guest_code, guest_debuginfod, verbose;
+};
+
+struct opened_sources {
+	struct source_options options; /* A shallow copy. */
+	struct symbol_sources sources; /* Borrows what follows. */
+	struct file_source *host_root, *cache, *guest_tree;
+	struct kernel_symbols *host_kernel, *guest_kernel;
+	struct process_roots *process_roots;
+	struct disks *disk_reader;
+};
+
+/* The build-id cache: @given unless that is NULL, else $PERF_BUILDID_DIR or ~/.debug. The caller frees it. */
+char *build_id_cache_path(const char *given);
+
+/*
+ * A file that @options names must be good. What @options and @sinks point to is borrowed. @opened must not
+ * move, and is to be deinitialised whatever happens.
+ */
+struct error *opened_sources_init(struct opened_sources *opened, const struct source_options *options,
+				  const struct message_sinks *sinks);
+/* Accepts one that is all zero. */
+void opened_sources_deinit(struct opened_sources *opened);
