@@ -28,35 +28,25 @@ static char *text_between(const char *text, const char *before, const char *afte
 		       : NULL;
 }
 
-/* x86 prints "... reason NAME rip ...". arm64 prints "KIND: HSR_EC: 0x... (NAME), ...", where only traps have
- * names. */
-static char *read_name(const char *text)
+const struct reason *causes_reason(struct causes *causes, const struct traces *traces, struct trace exit)
 {
-	if (!strstr(text, "HSR_EC"))
-		return text_between(text, "reason ", " rip ");
-	return g_str_has_prefix(text, "TRAP") || g_str_has_prefix(text, "HSR_EC")
-		       ? text_between(text, "(", ")")
-		       : text_between(text, "", ":");
-}
-
-const struct reason *causes_reason(struct causes *causes, struct tracing *tracing, struct trace exit)
-{
-	static const char *const halts[] = { "HLT", "hlt", "idle-halt", "WFx", "vmgexit_ap_hlt_loop", NULL };
-	static const char *const from_host[] = { "EXTERNAL_INTERRUPT", "interrupt", "nmi", "IRQ", NULL };
-	static const char *const entries[] = { "vmrun", "VMLAUNCH", "VMRESUME", NULL };
-	uint64_t code[] = { trace_get(exit, FIELD_REASON),
-			    trace_get(exit, trace_has(exit, FIELD_ISA) ? FIELD_ISA : FIELD_ARM_KIND) };
+	const struct arch_exits *arch = traces->arch;
+	uint64_t code[] = { trace_get(exit, FIELD_REASON), trace_get(exit, FIELD_REASON_CLASS) };
 	uint32_t id = intern_add(&causes->reason_codes, code);
 
 	if (id < causes->reasons->len)
 		return causes->reasons->pdata[id];
-	g_autofree char *printed =
-		read_name(tracing_format_fields(tracing, exit.record->event, exit.record->sample.raw, NULL));
+	const char *text =
+		tracing_format_fields(traces->tracing, exit.record->event, exit.record->sample.raw, NULL);
+	const char *before, *after;
+	arch->find_reason(text, &before, &after);
+	g_autofree char *printed = text_between(text, before, after);
 	g_autofree char *number = g_strdup_printf("0x%" PRIx64, code[0]);
 	const char *name = text_intern(causes->strings, printed ? g_strstrip(printed) : number);
 	g_autofree char *mark = g_strdup_printf("[exit: %s]", name);
-	struct reason reason = { name, text_intern(causes->strings, mark), g_strv_contains(halts, name),
-				 g_strv_contains(from_host, name), g_strv_contains(entries, name) };
+	struct reason reason = { name, text_intern(causes->strings, mark), g_strv_contains(arch->halts, name),
+				 g_strv_contains(arch->host_interrupts, name),
+				 g_strv_contains(arch->nested_entries, name) };
 	g_ptr_array_add(causes->reasons, g_memdup2(&reason, sizeof(reason)));
 	return causes->reasons->pdata[id];
 }

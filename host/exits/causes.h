@@ -12,23 +12,10 @@ struct reason {
 	bool enters_guest; /* The guest is a hypervisor, and runs a guest of its own. */
 };
 
-enum device {
-	DEVICE_NONE,
-	DEVICE_PORT,
-	DEVICE_MMIO,
-	DEVICE_MSR,
-};
-
 enum handler {
 	HANDLER_UNKNOWN,
 	HANDLER_KERNEL,
 	HANDLER_HYPERVISOR,
-};
-
-struct access {
-	enum device device;
-	bool is_write;
-	uint64_t address;
 };
 
 struct cause {
@@ -48,7 +35,12 @@ void causes_init(struct causes *causes, GStringChunk *strings);
 void causes_deinit(struct causes *causes);
 
 /* The reason of a kvm_exit. It lives as long as @causes. */
-const struct reason *causes_reason(struct causes *causes, struct tracing *tracing, struct trace exit);
+const struct reason *causes_reason(struct causes *causes, const struct traces *traces, struct trace exit);
+
+/* Going away: use exits_msr_name() and a fault's vector_name. */
+extern const struct arch_exits x86_exits;
+#define x86_msr_name x86_exits.msr_name
+#define x86_vector_name x86_exits.vector_name
 
 uint32_t causes_add(struct causes *causes, const struct cause *cause);
 struct cause causes_at(const struct causes *causes, uint32_t number);

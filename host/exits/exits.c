@@ -50,10 +50,8 @@ struct exits *exits_create(const struct recording *recording, struct stacks *sta
 		return NULL;
 	}
 	struct exits *exits = g_new(struct exits, 1);
-	*exits = (struct exits){ { stacks, traces },
-				 .vcpus = g_ptr_array_new_with_free_func(vcpu_destroy),
-				 .is_arm64 = !g_strcmp0(recording->metadata.arch, "aarch64") ||
-					     !g_strcmp0(recording->metadata.arch, "arm64") };
+	*exits = (struct exits){ { stacks, traces, .arch = arch_named(recording->metadata.arch) },
+				 .vcpus = g_ptr_array_new_with_free_func(vcpu_destroy) };
 	quotas_init(&exits->quotas, machines->strings, (struct wait_sink){ take_wait, exits });
 	causes_init(&exits->context.causes, machines->strings);
 	lost_intervals_init(&exits->context.spots, &recording->losses);
@@ -118,7 +116,8 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 	struct vcpu *vcpu = vcpu_of(exits, sched_task, thread, now_ns);
 
 	thread->sampled = true;
-	exits->guest_flag_is_loose |= exits->is_arm64 && trace.layout->kind == TRACE_ENTRY;
+	exits->guest_flag_is_loose |=
+		exits->context.arch->guest_flag_outlasts_exit && trace.layout->kind == TRACE_ENTRY;
 	vcpu->pairing.waited_ns = sched_task->waited_ns;
 	pairing_step(&vcpu->pairing, &exits->context, thread, trace);
 	if (trace.layout->kind == TRACE_STACK)
@@ -202,6 +201,13 @@ void exits_observe(struct exits *exits, const struct record *record)
 	default:
 		break;
 	}
+}
+
+const char *exits_msr_name(const struct exits *exits, uint64_t number)
+{
+	const struct arch_exits *arch = exits->context.traces.arch;
+
+	return arch->msr_name ? arch->msr_name(number) : NULL;
 }
 
 struct pairing *exits_open_on(struct exits *exits, int32_t tid)

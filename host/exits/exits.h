@@ -22,7 +22,6 @@ struct exits {
 	GPtrArray *vcpus; /* In the order that they were met. */
 	uint64_t end_ns;
 	struct time_bins bins;
-	bool is_arm64;
 	bool guest_flag_is_loose; /* A sample between an exit and its entry can be marked as the guest's. */
 };
 
@@ -35,6 +34,9 @@ void exits_begin(struct exits *exits, const struct exit_sink *sink, uint64_t sta
 
 /* A record that is not a sample comes here before the machines see it. */
 void exits_observe(struct exits *exits, const struct record *record);
+
+/* The name of an MSR that a guest accessed, or NULL. */
+const char *exits_msr_name(const struct exits *exits, uint64_t number);
 
 /* The exit that the thread is handling now, or NULL. */
 struct pairing *exits_open_on(struct exits *exits, int32_t tid);

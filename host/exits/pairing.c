@@ -85,6 +85,8 @@ static void deliver(struct pairing *pairing, struct pairing_context *context, st
 	exit->waited_ns = exit->duration_ns == NO_DURATION
 				  ? 0
 				  : MIN(pairing->waited_ns - start.waited_ns, exit->duration_ns);
+	if (exit->fault.has_vector && context->traces.arch->vector_name)
+		exit->fault.vector_name = context->traces.arch->vector_name(exit->fault.vector);
 	sink->take(sink->context, exit);
 }
 
@@ -131,17 +133,30 @@ static void locate(struct pairing *pairing, struct locations *locations, struct 
 		       LOCATION_EXACT, &pairing->location);
 }
 
-/* AMD leaves the guest's state undefined after a triple fault,
- * so that address counts only if it is in code. */
-static void locate_exit(struct pairing *pairing, struct locations *locations, struct thread *thread,
-			struct trace trace)
+static struct exit_details decode_exit(const struct arch_exits *arch, struct trace trace)
 {
-	uint64_t address = trace_get(trace, FIELD_ADDRESS);
+	struct exit_details details = { 0 };
+
+	if (arch->decode)
+		arch->decode(
+			&(struct exit_fields){ trace_get(trace, FIELD_REASON),
+					       trace_get(trace, FIELD_REASON_CLASS),
+					       trace_get(trace, FIELD_INFO1), trace_get(trace, FIELD_INFO2),
+					       trace_get(trace, FIELD_INTERRUPTION),
+					       trace_get(trace, FIELD_ERROR), trace_has(trace, FIELD_INFO1) },
+			&details);
+	return details;
+}
+
+/* An address that the CPU left undefined counts only if it lies in code. */
+static void locate_exit(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
+			uint64_t address, bool is_undefined)
+{
+	struct locations *locations = context->stacks->locations;
 
 	locate(pairing, locations, thread, address);
-	if (pairing->exit.fault.kind == FAULT_TRIPLE && trace_get(trace, FIELD_ISA) == ISA_SVM &&
-	    pairing->last_address && !location_key_is_in_file(&pairing->location) &&
-	    !address_is_in_image_area(address)) {
+	if (is_undefined && pairing->last_address && !location_key_is_in_file(&pairing->location) &&
+	    !arch_in_kernel_image(context->arch, address)) {
 		address = pairing->last_address;
 		locate(pairing, locations, thread, address);
 		pairing->exit.borrows_address = true;
@@ -178,7 +193,9 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 {
 	const struct record *record = trace.record;
 	struct locations *locations = context->stacks->locations;
-	bool has_stack = pairing->stack_is_due && pairing->stack_address == trace_get(trace, FIELD_ADDRESS);
+	uint64_t address = trace_get(trace, FIELD_ADDRESS);
+	bool has_stack = pairing->stack_is_due && pairing->stack_address == address;
+	struct exit_details details = decode_exit(context->traces.arch, trace);
 
 	end_exit(pairing, context, NULL);
 	thread->guest_task = has_stack ? pairing->stack_task : NULL;
@@ -193,9 +210,9 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 		.time_ns = record->time_ns,
 		.has_stack = has_stack,
 	};
-	pairing->exit.fault = x86_exit_fault(trace);
-	pairing->cause.reason = causes_reason(&context->causes, context->traces.tracing, trace);
-	pairing->cause.access = x86_exit_access(trace);
+	pairing->exit.fault = details.fault;
+	pairing->cause.reason = causes_reason(&context->causes, &context->traces, trace);
+	pairing->cause.access = details.access;
 	pairing->cause.handler = context->traces.has[TRACE_TO_HYPERVISOR] ? HANDLER_KERNEL : HANDLER_UNKNOWN;
 	pairing->cause.vcpu = vcpu_of(thread, trace);
 	pairing->exit.is_halt = pairing->cause.reason->is_halt;
@@ -204,7 +221,7 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 		pairing->exit.fault.has_address = pairing->fault_address;
 	}
 	machine_note_activity(machines_guest_of(locations->machines, thread->process), record->time_ns);
-	locate_exit(pairing, locations, thread, trace);
+	locate_exit(pairing, context, thread, address, details.address_is_undefined);
 	uint64_t nesting = find_nesting(pairing, &context->traces);
 	if (nesting)
 		mark_nested(pairing, locations, thread, nesting);
@@ -271,7 +288,7 @@ static void take_detail(struct pairing *pairing, struct pairing_context *context
 						 true, trace_get(trace, FIELD_FLAG),
 						 .error = trace_get(trace, FIELD_ERROR) };
 		break;
-	case TRACE_ARM_FAULT:
+	case TRACE_GUEST_FAULT:
 		*fault = (struct fault){ FAULT_MEMORY, .has_error = true, .has_address = true,
 					 .error = trace_get(trace, FIELD_ERROR),
 					 .address = trace_get(trace, FIELD_ADDRESS) };

@@ -1,8 +1,9 @@
 /* Follows one vCPU thread's exits, from each to the entry after it. */
 #pragma once
 
+#include "host/arch/arch.h"
+#include "host/exits/causes.h"
 #include "host/exits/lost_intervals.h"
-#include "host/exits/x86.h"
 #include "host/stacks/attributed.h"
 #include "host/stacks/stacks.h"
 
@@ -34,6 +35,7 @@ struct pairing_context {
 	struct causes causes;
 	struct lost_intervals spots;
 	struct exit_sink sink;
+	const struct arch *arch;
 };
 
 /* When something began on a thread, and how long that thread had waited in all by then. */

@@ -1,21 +1,14 @@
 #include "host/exits/traces.h"
 
+#include "host/arch/arch.h"
+
 const struct trace_type trace_types[TRACE_KINDS] = {
-	[TRACE_EXIT] = { "kvm:kvm_exit",
-			 { [FIELD_VCPU] = "vcpu_id",
-			   [FIELD_REASON] = "exit_reason|esr_ec",
-			   [FIELD_ADDRESS] = "guest_rip|vcpu_pc",
-			   [FIELD_ISA] = "isa",
-			   [FIELD_ARM_KIND] = "ret|idx",
-			   [FIELD_INFO1] = "info1",
-			   [FIELD_INFO2] = "info2",
-			   [FIELD_INTERRUPTION] = "intr_info",
-			   [FIELD_ERROR] = "error_code" } },
+	[TRACE_EXIT] = { "kvm:kvm_exit", { [FIELD_VCPU] = "vcpu_id" } },
 	[TRACE_ENTRY] = { "kvm:kvm_entry", { [FIELD_VCPU] = "vcpu_id" } },
 	[TRACE_PORT] = { "kvm:kvm_pio", { [FIELD_ADDRESS] = "port", [FIELD_FLAG] = "rw" } },
 	[TRACE_MMIO] = { "kvm:kvm_mmio", { [FIELD_ADDRESS] = "gpa", [FIELD_FLAG] = "type" } },
 	[TRACE_FAST_MMIO] = { "kvm:kvm_fast_mmio", { [FIELD_ADDRESS] = "gpa" } },
-	[TRACE_MSR] = { "kvm:kvm_msr", { [FIELD_ADDRESS] = "ecx", [FIELD_FLAG] = "write" } },
+	[TRACE_MSR] = { "kvm:kvm_msr", { [FIELD_FLAG] = "write" } },
 	[TRACE_TO_HYPERVISOR] = { "kvm:kvm_userspace_exit", { [FIELD_ERROR] = "errno" } },
 	[TRACE_FPU] = { "kvm:kvm_fpu", { [FIELD_FLAG] = "load" } },
 	[TRACE_HALT_END] = { "kvm:kvm_vcpu_wakeup", { [FIELD_NS] = "ns", [FIELD_FLAG] = "waited" } },
@@ -24,31 +17,77 @@ const struct trace_type trace_types[TRACE_KINDS] = {
 				[FIELD_FLAG] = "has_error",
 				[FIELD_ERROR] = "error_code" } },
 	[TRACE_NESTED] = { "kvm:kvm_nested_vmexit" },
-	[TRACE_ARM_FAULT] = { "kvm:kvm_guest_fault", { [FIELD_ADDRESS] = "hxfar", [FIELD_ERROR] = "hsr" } },
+	[TRACE_GUEST_FAULT] = { "kvm:kvm_guest_fault" },
 	[TRACE_WAKE] = { "sched:sched_wakeup", { [FIELD_TID] = "pid", [FIELD_CPU] = "target_cpu" } },
 	[TRACE_MIGRATE] = { "sched:sched_migrate_task", { [FIELD_TID] = "pid", [FIELD_CPU] = "dest_cpu" } },
 	[TRACE_STACK] = { EXIT_STACK_EVENT },
 };
 
-static struct trace_layout find_layout(const struct tracing *tracing, const struct event *event)
+static enum trace_kind find_kind(const struct tracing *tracing, const struct event *event)
 {
 	g_autofree char *name = event->is_auxiliary && g_str_equal(event->name, EXIT_STACK_EVENT)
 					? g_strdup(event->name)
 					: tracing_event_name(tracing, event);
-	struct trace_layout layout = { TRACE_NONE };
 
-	for (int kind = TRACE_EXIT; name && kind < TRACE_KINDS; kind++)
-		layout.kind = g_str_equal(name, trace_types[kind].name) ? (enum trace_kind)kind : layout.kind;
-	for (int field = 0; field < TRACE_FIELDS; field++) {
-		const char *spellings = trace_types[layout.kind].fields[field];
-		g_auto(GStrv) names = g_strsplit(spellings ? spellings : "", "|", -1);
-		for (char **one = names; *one && !layout.fields[field].size; one++)
-			layout.fields[field] = tracing_find_field(tracing, event, *one);
+	for (int kind = TRACE_EXIT; name && kind < TRACE_KINDS; kind++) {
+		if (g_str_equal(name, trace_types[kind].name))
+			return (enum trace_kind)kind;
 	}
-	/* Other architectures have a kvm_exit too, with fields of their own. */
-	if (layout.kind == TRACE_EXIT &&
-	    !(layout.fields[FIELD_REASON].size && layout.fields[FIELD_ADDRESS].size))
+	return TRACE_NONE;
+}
+
+static struct field_place find_field(const struct tracing *tracing, const struct event *event,
+				     const char *spellings)
+{
+	g_auto(GStrv) names = g_strsplit(spellings ? spellings : "", "|", -1);
+	struct field_place place = { 0 };
+
+	for (char **name = names; *name && !place.size; name++)
+		place = tracing_find_field(tracing, event, *name);
+	return place;
+}
+
+/* By kvm_exit's format, since a recording from a pipe need not name its architecture. */
+static const struct arch_exits *find_arch(const struct tracing *tracing, const struct event_list *events)
+{
+	for (uint32_t i = events->events->len; i--;) {
+		const struct event *event = event_list_at(events, i);
+		if (find_kind(tracing, event) != TRACE_EXIT)
+			continue;
+		for (const struct arch *const *arch = arch_list; *arch; arch++) {
+			const struct arch_exits *exits = (*arch)->exits;
+			if (exits && find_field(tracing, event, exits->fields.reason).size &&
+			    find_field(tracing, event, exits->fields.address).size)
+				return exits;
+		}
+	}
+	return NULL;
+}
+
+static struct trace_layout find_layout(const struct traces *traces, const struct event *event)
+{
+	const struct arch_exits *arch = traces->arch ? traces->arch : &(const struct arch_exits){ 0 };
+	const char *const arch_fields[TRACE_KINDS][TRACE_FIELDS] = {
+		[TRACE_EXIT] = { [FIELD_REASON] = arch->fields.reason,
+				 [FIELD_REASON_CLASS] = arch->fields.reason_class,
+				 [FIELD_ADDRESS] = arch->fields.address,
+				 [FIELD_INFO1] = arch->fields.info1,
+				 [FIELD_INFO2] = arch->fields.info2,
+				 [FIELD_INTERRUPTION] = arch->fields.interruption,
+				 [FIELD_ERROR] = arch->fields.error },
+		[TRACE_MSR] = { [FIELD_ADDRESS] = arch->fields.msr_number },
+		[TRACE_GUEST_FAULT] = { [FIELD_ADDRESS] = arch->fields.fault_address,
+					[FIELD_ERROR] = arch->fields.fault_error },
+	};
+	struct trace_layout layout = { find_kind(traces->tracing, event) };
+
+	if (layout.kind == TRACE_EXIT && !traces->arch)
 		return (struct trace_layout){ TRACE_NONE };
+	for (int field = 0; field < TRACE_FIELDS; field++) {
+		const char *common = trace_types[layout.kind].fields[field];
+		layout.fields[field] =
+			find_field(traces->tracing, event, common ? common : arch_fields[layout.kind][field]);
+	}
 	return layout;
 }
 
@@ -62,10 +101,12 @@ void traces_init(struct traces *traces, const struct metadata *metadata)
 {
 	uint32_t count = metadata->events.events->len;
 
-	*traces = (struct traces){ tracing_create(metadata), count, g_new0(struct trace_layout, count) };
+	*traces =
+		(struct traces){ tracing_create(metadata), NULL, count, g_new0(struct trace_layout, count) };
+	traces->arch = find_arch(traces->tracing, &metadata->events);
 	for (uint32_t i = count; i--;) {
 		const struct event *event = event_list_at(&metadata->events, i);
-		struct trace_layout layout = find_layout(traces->tracing, event);
+		struct trace_layout layout = find_layout(traces, event);
 		if (!traces->has[layout.kind])
 			traces->layouts[i] = layout;
 		traces->has[layout.kind] = true;

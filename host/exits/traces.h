@@ -1,6 +1,7 @@
 /* The tracepoints that tell of exits. Their fields are found by the recording's own formats. */
 #pragma once
 
+#include "host/arch/exits.h"
 #include "host/perfdata/tracing/tracing.h"
 
 enum trace_kind {
@@ -12,11 +13,11 @@ enum trace_kind {
 	TRACE_FAST_MMIO,
 	TRACE_MSR,
 	TRACE_TO_HYPERVISOR,
-	TRACE_FPU, /* x86 loads the guest's as the hypervisor calls KVM_RUN. */
+	TRACE_FPU, /* KVM loads the guest's FPU state when the hypervisor calls KVM_RUN. */
 	TRACE_HALT_END,
 	TRACE_INJECTION,
 	TRACE_NESTED,
-	TRACE_ARM_FAULT,
+	TRACE_GUEST_FAULT,
 	TRACE_WAKE,
 	TRACE_MIGRATE,
 	TRACE_STACK, /* kvmprof's own: the guest's stack at the exit that follows. */
@@ -27,8 +28,7 @@ enum trace_field {
 	FIELD_VCPU,
 	FIELD_REASON,
 	FIELD_ADDRESS, /* Of the guest's instruction, or of what it accessed. */
-	FIELD_ISA,
-	FIELD_ARM_KIND,
+	FIELD_REASON_CLASS,
 	FIELD_INFO1,
 	FIELD_INFO2,
 	FIELD_INTERRUPTION,
@@ -40,16 +40,11 @@ enum trace_field {
 	TRACE_FIELDS,
 };
 
-enum {
-	ISA_VMX = 1,
-	ISA_SVM = 2,
-};
-
 #define EXIT_STACK_EVENT "kvmprof:exit_stack"
 
 struct trace_type {
 	const char *name;
-	const char *fields[TRACE_FIELDS]; /* Spellings are parted by '|'. */
+	const char *fields[TRACE_FIELDS]; /* Those that all architectures name alike. */
 };
 
 extern const struct trace_type trace_types[TRACE_KINDS];
@@ -61,10 +56,11 @@ struct trace_layout {
 
 struct traces {
 	struct tracing *tracing;
+	const struct arch_exits *arch; /* The one whose fields kvm_exit has, or NULL. */
 	uint32_t count;
 	struct trace_layout *layouts; /* By event. */
 	bool has[TRACE_KINDS];
-	bool has_switches, has_timer; /* The second: an event samples whatever runs. */
+	bool has_switches, has_timer; /* A timer is an event that samples whatever runs. */
 };
 
 void traces_init(struct traces *traces, const struct metadata *metadata);

@@ -1,15 +1,15 @@
 #include "host/names/android.h"
 
+#include "host/arch/arch.h"
+
 static char *system_library(const struct android_paths *android, const char *library)
 {
-	static const char *const architectures[] = { "arm", "mips", "x86" };
+	const char *arch = arch_android_name(android->abi);
 
-	for (size_t i = 0; android->ndk && android->platform && i < G_N_ELEMENTS(architectures); i++) {
-		if (g_str_has_prefix(android->abi, architectures[i]))
-			return g_strdup_printf("%s/platforms/%s/arch-%s/usr/lib/%s", android->ndk,
-					       android->platform, architectures[i], library);
-	}
-	return NULL;
+	if (!arch || !android->ndk || !android->platform)
+		return NULL;
+	return g_strdup_printf("%s/platforms/%s/arch-%s/usr/lib/%s", android->ndk, android->platform, arch,
+			       library);
 }
 
 char *android_local_path(const struct android_paths *android, const char *recorded)

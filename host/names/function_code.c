@@ -1,5 +1,6 @@
 #include "host/names/function_code.h"
 
+#include "host/arch/arch.h"
 #include "host/symbols/decoder.h"
 
 #include <inttypes.h>
@@ -54,15 +55,6 @@ static void load_from_file(struct function_code *code, const struct dso *dso, ui
 		code->problem = names_format(code->names, "%s holds no code there", file->path);
 }
 
-static unsigned elf_machine_of(const char *arch)
-{
-	if (!arch || g_str_equal(arch, "x86_64"))
-		return EM_X86_64;
-	if (g_str_equal(arch, "aarch64") || g_str_equal(arch, "arm64"))
-		return EM_AARCH64;
-	return g_pattern_match_simple("i?86", arch) ? EM_386 : EM_NONE;
-}
-
 static const char *explain_kernel(const struct machine *machine, const struct kernel_hit *hit)
 {
 	if (machine_is_host(machine))
@@ -94,8 +86,8 @@ static void load_from_kernel(struct function_code *code, const struct machines *
 	code->bytes = g_malloc(MIN(code->size, LONGEST_FUNCTION) + 1);
 	code->known = kernel_layout_read(code->layout, code->address, code->bytes,
 					 MIN(code->size, LONGEST_FUNCTION), &code->origin);
-	code->elf_machine =
-		hit.image ? hit.image->file->header.e_machine : elf_machine_of(machines->metadata->arch);
+	code->elf_machine = hit.image ? hit.image->file->header.e_machine
+				      : arch_named(machines->metadata->arch)->elf_machine;
 	code->binary = hit.image;
 	code->binary_address = hit.image_address;
 	code->root = layout_cache_search_path(names_kernels(code->names), machine).root;

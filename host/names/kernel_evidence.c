@@ -25,7 +25,7 @@ static struct tally count_samples(struct kernel_layout *layout, const GArray *sa
 		const struct sampled_address *at = &g_array_index(sampled, struct sampled_address, i);
 		if (kernel_layout_covers(layout, at->address))
 			tally.covered += at->samples;
-		else if (address_is_in_image_area(at->address) &&
+		else if (arch_in_kernel_image(kernel_layout_arch(layout), at->address) &&
 			 !kernel_layout_find(layout, at->address).module)
 			tally.strays += at->samples;
 	}
@@ -37,7 +37,8 @@ static bool check_prologues(struct kernel_layout *layout, const GArray *addresse
 	const struct kernel_choice *choice = kernel_layout_choice(layout);
 	int64_t shift = 0;
 	enum prologue_verdict verdict =
-		kernel_prologues_judge(choice->text, addresses, choice->slide, &shift);
+		kernel_prologues_judge(choice->text, addresses, choice->slide,
+				       (int64_t)kernel_layout_arch(layout)->kaslr_step, &shift);
 
 	if (verdict == PROLOGUES_SHIFTED)
 		kernel_layout_refuse(layout, g_strdup_printf("%s is from another boot: the samples fit its "

@@ -20,6 +20,7 @@ struct module {
 
 struct kernel_layout {
 	const struct machines *machines;
+	const struct arch *arch;
 	struct kernel_choice choice;
 	uint64_t text_start; /* Where the chosen text was during the recording. */
 	GArray *modules;
@@ -189,6 +190,7 @@ struct kernel_layout *kernel_layout_create(const struct machines *machines, stru
 	struct kernel_layout *layout = g_new0(struct kernel_layout, 1);
 
 	layout->machines = machines;
+	layout->arch = arch_named(machines->metadata->arch);
 	layout->choice = choice;
 	layout->modules = g_array_new(FALSE, FALSE, sizeof(struct module));
 	g_array_set_clear_func(layout->modules, module_clear);
@@ -348,11 +350,19 @@ struct kernel_hit kernel_layout_find_data(struct kernel_layout *layout, uint64_t
 
 uint64_t kernel_layout_unalias(const struct kernel_layout *layout, uint64_t address)
 {
-	const uint64_t first_alias = 0xfffffe0000006000, stride = 0x2c000, size = 4096, most_cpus = 8192;
 	uint64_t copy = layout->choice.text ? layout->choice.text->well_known[ENTRY_TRAMPOLINE] : 0;
-	uint64_t cpu = (address - first_alias) / stride, within = (address - first_alias) % stride;
+	const struct arch *arch = layout->arch;
+	uint64_t offset = address - arch->entry_trampolines.first, stride = arch->entry_trampolines.stride;
 
-	return copy && cpu < most_cpus && within < size ? layout->text_start + copy + within : address;
+	return copy && offset < arch->entry_trampolines.count * stride &&
+			       offset % stride < arch->entry_trampolines.size
+		       ? layout->text_start + copy + offset % stride
+		       : address;
+}
+
+const struct arch *kernel_layout_arch(const struct kernel_layout *layout)
+{
+	return layout->arch;
 }
 
 static void open_kcore(struct kernel_layout *layout)

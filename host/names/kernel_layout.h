@@ -1,6 +1,7 @@
 /* Lays chosen symbols over the addresses that a kernel and its modules had during the recording. */
 #pragma once
 
+#include "host/arch/arch.h"
 #include "host/names/kernel_choice.h"
 
 struct kernel_layout;
@@ -29,6 +30,7 @@ bool kernel_layout_has_module(const struct kernel_layout *layout, const char *na
 /* Whether @address is in the code of the kernel proper, by its symbols. */
 bool kernel_layout_covers(const struct kernel_layout *layout, uint64_t address);
 const struct kernel_choice *kernel_layout_choice(const struct kernel_layout *layout);
+const struct arch *kernel_layout_arch(const struct kernel_layout *layout);
 /* Stops using the symbols, and takes @problem over. */
 void kernel_layout_refuse(struct kernel_layout *layout, char *problem);
 
@@ -36,8 +38,7 @@ struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t addr
 
 /* The same for a variable, which only the kernel proper has. */
 struct kernel_hit kernel_layout_find_data(struct kernel_layout *layout, uint64_t address);
-/* The address of the one copy,
- * if @address is where x86-64 kernels before 4.20 put a CPU's entry trampoline. */
+/* Maps a CPU's alias of the entry trampoline to the trampoline itself. Other addresses stay as they are. */
 uint64_t kernel_layout_unalias(const struct kernel_layout *layout, uint64_t address);
 
 /* In the order that a kernel's are tried. */

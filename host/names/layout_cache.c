@@ -66,7 +66,7 @@ void layout_cache_destroy(struct layout_cache *layouts)
 	g_free(layouts);
 }
 
-static GArray *image_addresses(const struct kernel_state *state)
+static GArray *image_addresses(const struct arch *arch, const struct kernel_state *state)
 {
 	GArray *addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	SCOPED(intern_deinit) struct intern seen;
@@ -74,7 +74,7 @@ static GArray *image_addresses(const struct kernel_state *state)
 	intern_init(&seen, 1, 0);
 	for (size_t i = 0; state->sampled && i < state->sampled->len; i++) {
 		uint64_t address = g_array_index(state->sampled, struct sampled_address, i).address;
-		if (address_is_in_image_area(address) && intern_add(&seen, &address) == addresses->len)
+		if (arch_in_kernel_image(arch, address) && intern_add(&seen, &address) == addresses->len)
 			g_array_append_val(addresses, address);
 	}
 	return addresses;
@@ -97,7 +97,8 @@ static struct kernel_choice choose(struct layout_cache *layouts, const struct ke
 static void lay_out(struct layout_cache *layouts, const struct kernel *kernel)
 {
 	struct kernel_state *state = &layouts->kernels[kernel->id];
-	g_autoptr(GArray) addresses = image_addresses(state);
+	g_autoptr(GArray) addresses =
+		image_addresses(arch_named(layouts->locations->machines->metadata->arch), state);
 
 	state->layout =
 		kernel_layout_create(layouts->locations->machines, choose(layouts, kernel, addresses));

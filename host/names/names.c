@@ -1,6 +1,6 @@
 #include "host/names/names.h"
 
-#include "host/arch/guest_mode.h"
+#include "host/arch/arch.h"
 #include "host/base/text.h"
 #include "host/perfdata/chain.h"
 #include "host/symbols/demangle.h"
@@ -50,8 +50,9 @@ struct names *names_create(const struct locations *locations, struct dso_files *
 		.blocks = g_ptr_array_new_with_free_func(g_free),
 		.demangled = g_hash_table_new(NULL, NULL),
 		.calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call)),
-		.guest_mode_is_stale = guest_mode_is_stale(locations->machines->metadata->arch,
-							   locations->machines->metadata->os_release),
+		.guest_mode_is_stale =
+			arch_guest_mode_is_stale(arch_named(locations->machines->metadata->arch),
+						 locations->machines->metadata->os_release),
 	};
 	return names;
 }

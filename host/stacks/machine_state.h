@@ -1,31 +1,13 @@
 /* What an unwinder works on: a thread's registers, and the copied parts of its stacks. */
 #pragma once
 
+#include "host/arch/unwinding.h"
+#include "host/arch/x86/registers.h" /* Going away. */
 #include "host/base/cursor.h"
 
-/* Registers go by their DWARF numbers. The program counter has a place of its own after them. */
 enum {
-	X86_AX = 0,
-	X86_DX,
-	X86_CX,
-	X86_BX,
-	X86_SI,
-	X86_DI,
-	X86_BP,
-	X86_SP,
-	X86_R8,
-	X86_R10 = 10,
-	X86_R13 = 13,
-	X86_REGISTERS = 16,
-	ARM64_FP = 29,
-	ARM64_LR,
-	ARM64_SP,
-
-	REGISTER_PC = 32,
-	MAX_STACK_SEGMENTS = 4,
+	MAX_STACK_SEGMENTS = 4
 };
-
-#define ARM64_ADDRESS_MASK ((1ULL << 48) - 1)
 
 struct registers {
 	uint64_t known; /* A bit for each. */

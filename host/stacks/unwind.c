@@ -6,23 +6,6 @@
 
 #include <stdlib.h>
 
-enum {
-	PAGE = 4096,
-	X86_RETURN_COLUMN = 16,
-};
-
-struct architecture {
-	unsigned machine, register_count, sp, fp;
-	uint32_t callee_saved; /* A bit for each. */
-	uint64_t address_mask; /* arm64 may sign a return address in its upper bits. */
-};
-
-static const struct architecture x86_64 = {
-	EM_X86_64, X86_REGISTERS, X86_SP, X86_BP, 1 << X86_BX | 1 << X86_BP | 0xf000, UINT64_MAX
-};
-static const struct architecture arm64 = { EM_AARCH64, ARM64_SP + 1, ARM64_SP,
-					   ARM64_FP,   0x3ff80000,   ARM64_ADDRESS_MASK };
-
 /* A binary's call frame information. Its .debug_frame is opened only when .eh_frame lacks an address. */
 struct frame_tables {
 	Dwarf_CFI *eh_frame;
@@ -44,7 +27,7 @@ enum step {
 
 struct walk {
 	const struct unwind_job *job;
-	const struct architecture *cpu;
+	const struct arch_unwinding *cpu;
 	struct registers now;
 	bool exact; /* The program counter is where it was interrupted, not where it will return to. */
 	uint64_t frame_address; /* Of the last step, or 0. */
@@ -96,10 +79,10 @@ static Dwarf_Frame *read_rule(struct unwinder *unwinder, const struct binary *bi
 	return dwarf_cfi_addrframe(dwarf_getcfi(tables->dwarf), address, &rule) ? NULL : rule;
 }
 
-static Dwarf_Frame *find_rule(struct unwinder *unwinder, const struct architecture *cpu,
+static Dwarf_Frame *find_rule(struct unwinder *unwinder, const struct arch *arch,
 			      const struct code_place *place)
 {
-	if (!place->binary || place->binary->file->header.e_machine != cpu->machine)
+	if (!place->binary || place->binary->file->header.e_machine != arch->elf_machine)
 		return NULL;
 	uint32_t id = intern_add(&unwinder->places, (uint64_t[]){ (uintptr_t)place->binary, place->address });
 	if (id == unwinder->rules->len)
@@ -108,23 +91,25 @@ static Dwarf_Frame *find_rule(struct unwinder *unwinder, const struct architectu
 }
 
 /* libdw tells "the same value" from "undefined" by giving no operations at all. */
-static bool keeps_link(Dwarf_Frame *rule)
+static bool keeps_link(const struct arch_unwinding *cpu, Dwarf_Frame *rule)
 {
 	Dwarf_Op room[3], *ops;
 	size_t count;
 
-	return !dwarf_frame_register(rule, ARM64_LR, room, &ops, &count) && !count && !ops;
+	return cpu->link != NO_REGISTER && !dwarf_frame_register(rule, (int)cpu->link, room, &ops, &count) &&
+	       !count && !ops;
 }
 
-bool unwinder_returns_by_link(struct unwinder *unwinder, const struct code_place *place)
+bool unwinder_returns_by_link(struct unwinder *unwinder, const struct arch *arch,
+			      const struct code_place *place)
 {
-	Dwarf_Frame *rule = find_rule(unwinder, &arm64, place);
+	Dwarf_Frame *rule = find_rule(unwinder, arch, place);
 
-	return rule && keeps_link(rule);
+	return rule && keeps_link(arch->unwinding, rule);
 }
 
 /* A register that has no rule keeps its value, if the callee had to preserve it. */
-static void restore(const struct architecture *cpu, Dwarf_Frame *rule, unsigned number,
+static void restore(const struct arch_unwinding *cpu, Dwarf_Frame *rule, unsigned number,
 		    const struct expression_input *input, struct registers *caller)
 {
 	Dwarf_Op room[3], *ops;
@@ -133,7 +118,7 @@ static void restore(const struct architecture *cpu, Dwarf_Frame *rule, unsigned 
 
 	if (dwarf_frame_register(rule, (int)number, room, &ops, &count))
 		return;
-	/* An post-processing pops registers and leaves their rules, which then point below the copy. */
+	/* An epilogue pops registers and leaves their rules, which then point below the copy. */
 	if ((count && expression_load(ops, count, input, &value)) ||
 	    (cpu->callee_saved >> number & 1 && registers_get(input->registers, number, &value) &&
 	     (!count || (expression_evaluate(ops, count, input, &caller->values[number]) &&
@@ -143,7 +128,7 @@ static void restore(const struct architecture *cpu, Dwarf_Frame *rule, unsigned 
 
 static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 {
-	const struct architecture *cpu = walk->cpu;
+	const struct arch_unwinding *cpu = walk->cpu;
 	struct expression_input input = { &walk->now, walk->job->memory };
 	struct registers caller = { 0 };
 	Dwarf_Op room[3], *ops;
@@ -152,16 +137,16 @@ static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 	bool is_signal;
 
 	int column = dwarf_frame_info(rule, NULL, NULL, &is_signal);
-	bool by_link = cpu == &arm64 && keeps_link(rule);
+	bool by_link = keeps_link(cpu, rule);
 	if (!by_link && !dwarf_frame_register(rule, column, room, &ops, &count) && !count)
 		return STEP_AT_END;
-	if (cpu == &x86_64)
-		registers_set(&walk->now, X86_RETURN_COLUMN, walk->now.values[REGISTER_PC]);
+	if (cpu->pc_column != NO_REGISTER)
+		registers_set(&walk->now, cpu->pc_column, walk->now.values[REGISTER_PC]);
 	if (dwarf_frame_cfa(rule, &ops, &count) ||
 	    !expression_evaluate(ops, count, &input, &input.frame_address))
 		return STEP_FAILED;
 	walk->frame_address = input.frame_address;
-	if (by_link ? !registers_get(&walk->now, ARM64_LR, &pc)
+	if (by_link ? !registers_get(&walk->now, cpu->link, &pc)
 		    : dwarf_frame_register(rule, column, room, &ops, &count) ||
 			      !expression_load(ops, count, &input, &pc))
 		return STEP_FAILED;
@@ -179,7 +164,7 @@ static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 
 static enum step step_by_frame_pointer(struct walk *walk)
 {
-	const struct architecture *cpu = walk->cpu;
+	const struct arch_unwinding *cpu = walk->cpu;
 	struct registers caller = { 0 };
 	uint64_t frame, outer_frame, pc;
 
@@ -192,7 +177,7 @@ static enum step step_by_frame_pointer(struct walk *walk)
 	    !stack_read(walk->job->memory, frame + 8, &pc))
 		return STEP_FAILED;
 	registers_set(&caller, cpu->fp, outer_frame);
-	if (cpu == &x86_64) /* arm64 keeps its locals above those two words. */
+	if (cpu->frame_record_is_on_top)
 		registers_set(&caller, cpu->sp, frame + 16);
 	registers_set(&caller, REGISTER_PC, pc & cpu->address_mask);
 	walk->now = caller;
@@ -220,7 +205,8 @@ static enum step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
 
 bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chain *chain)
 {
-	struct walk walk = { job, job->is_arm64 ? &arm64 : &x86_64, job->registers, .exact = true };
+	const struct arch *arch = job->arch ? job->arch : arch_running();
+	struct walk walk = { job, arch->unwinding, job->registers, .exact = true };
 	size_t start = chain->count;
 	enum step result = STEP_TAKEN;
 
@@ -238,10 +224,10 @@ bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chai
 		chain_add(chain, pc);
 		walk.frame_address = 0;
 		result = place.is_code && !place.is_opaque
-				 ? step(&walk, find_rule(unwinder, walk.cpu, &place), chain)
+				 ? step(&walk, find_rule(unwinder, arch, &place), chain)
 				 : STEP_FAILED;
 	}
-	bool at_page_edge = walk.frame_address && walk.frame_address % PAGE <= 8;
+	bool at_page_edge = walk.frame_address && (walk.frame_address & (walk.cpu->page_size - 1)) <= 8;
 	if (chain->count == start)
 		chain_add(chain, CONTEXT_CUT);
 	else if (result != STEP_AT_END && !(job->bare && at_page_edge && !chain_is_full(chain)))

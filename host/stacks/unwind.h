@@ -1,7 +1,7 @@
-/* Unwinds an x86-64 or arm64 program's stack: by DWARF where its file is at hand, and by frame pointers where
- * not. */
+/* Unwinds a program's stack: by DWARF where its file is at hand, and by frame pointers where not. */
 #pragma once
 
+#include "host/arch/arch.h"
 #include "host/perfdata/chain.h"
 #include "host/stacks/machine_state.h"
 #include "host/symbols/binary.h"
@@ -22,7 +22,7 @@ struct unwind_job {
 	void *context;
 	uint64_t marker; /* Goes before each address that is not a return address. */
 	bool bare; /* No C library started the code: its stack simply begins at the edge of a page. */
-	bool is_arm64;
+	const struct arch *arch; /* One that has unwinding facts. */
 };
 
 /* Remembers the rule for each address that it has met. Not thread-safe. */
@@ -38,5 +38,6 @@ DEFINE_RELEASE(unwinder)
  */
 bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chain *chain);
 
-/* Whether arm64 code at @place still has its return address in the link register, by its DWARF. */
-bool unwinder_returns_by_link(struct unwinder *unwinder, const struct code_place *place);
+/* Whether the code at @place still has its return address in the link register, by its DWARF. */
+bool unwinder_returns_by_link(struct unwinder *unwinder, const struct arch *arch,
+			      const struct code_place *place);

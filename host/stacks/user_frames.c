@@ -10,6 +10,7 @@ struct user_frames {
 	GHashTable *missed; /* The dsos that have had their warning. */
 	struct unwinder *unwinder;
 	struct call_records *calls;
+	const struct arch *arch;
 	struct process *process; /* Of the sample at hand. */
 	struct chain chain;
 };
@@ -19,9 +20,13 @@ struct user_frames *user_frames_create(const struct machines *machines, struct d
 {
 	struct user_frames *frames = g_new(struct user_frames, 1);
 
-	*frames = (struct user_frames){ machines,	   files,
-					warnings,	   g_hash_table_new(NULL, NULL),
-					unwinder_create(), call_records_create() };
+	*frames = (struct user_frames){ machines,
+					files,
+					warnings,
+					g_hash_table_new(NULL, NULL),
+					unwinder_create(),
+					call_records_create(),
+					arch_named(machines->metadata->arch) };
 	return frames;
 }
 
@@ -63,37 +68,23 @@ static struct code_place find_code(void *context, uint64_t address)
 	return place;
 }
 
-/* x86 samples its registers in another order than DWARF numbers them. arm64's are the same. */
-static struct registers convert_registers(const struct sampled_registers *sampled, bool is_arm64)
+static struct registers convert_registers(const struct sampled_registers *sampled,
+					  const struct arch_unwinding *cpu)
 {
-	static const uint8_t x86_order[] = { X86_AX, X86_BX, X86_CX, X86_DX,	 X86_SI,
-					     X86_DI, X86_BP, X86_SP, REGISTER_PC };
-	const unsigned x86_r8 = 16;
 	struct registers registers = { 0 };
 	uint64_t value;
 
-	for (unsigned number = 0; number <= REGISTER_PC; number++) {
-		if (!sampled_register(sampled, number, &value))
-			continue;
-		if (is_arm64)
-			registers_set(&registers, number, value);
-		else if (number < G_N_ELEMENTS(x86_order))
-			registers_set(&registers, x86_order[number], value);
-		else if (number - x86_r8 < X86_REGISTERS - X86_R8)
-			registers_set(&registers, number - x86_r8 + X86_R8, value);
+	for (unsigned number = 0; number < G_N_ELEMENTS(cpu->from_perf); number++) {
+		if (cpu->from_perf[number] != NO_REGISTER && sampled_register(sampled, number, &value))
+			registers_set(&registers, cpu->from_perf[number], value);
 	}
 	return registers;
-}
-
-static bool is_arm64(const struct metadata *metadata)
-{
-	return !g_strcmp0(metadata->arch, "aarch64") || !g_strcmp0(metadata->arch, "arm64");
 }
 
 /* Returns false if the registers do not say where the user's code was. */
 static bool unwind_copy(struct user_frames *frames, const struct sample_extras *extras)
 {
-	const char *arch = frames->machines->metadata->arch;
+	const struct arch_unwinding *cpu = frames->arch->unwinding;
 	struct stack_memory memory = {
 		1, { { .size = extras->user_stack.size, .bytes = extras->user_stack.data } }
 	};
@@ -101,15 +92,16 @@ static bool unwind_copy(struct user_frames *frames, const struct sample_extras *
 				  .find_code = find_code,
 				  .context = frames,
 				  .marker = PERF_CONTEXT_USER,
-				  .is_arm64 = is_arm64(frames->machines->metadata) };
+				  .arch = frames->arch };
 	uint64_t pc;
 
-	job.registers = convert_registers(&extras->user_registers, job.is_arm64);
-	if ((arch && !job.is_arm64 && !g_str_equal(arch, "x86_64")) ||
-	    !registers_get(&job.registers, REGISTER_PC, &pc))
+	if (!cpu)
+		return false;
+	job.registers = convert_registers(&extras->user_registers, cpu);
+	if (!registers_get(&job.registers, REGISTER_PC, &pc))
 		return false;
 	if (extras->user_registers.abi == PERF_SAMPLE_REGS_ABI_64 && !extras->user_stack.swap &&
-	    registers_get(&job.registers, job.is_arm64 ? ARM64_SP : X86_SP, &memory.segments->address))
+	    registers_get(&job.registers, cpu->sp, &memory.segments->address))
 		return unwind(frames->unwinder, &job, &frames->chain);
 	chain_add(&frames->chain, PERF_CONTEXT_USER);
 	chain_add(&frames->chain, pc);
@@ -121,14 +113,15 @@ static bool unwind_copy(struct user_frames *frames, const struct sample_extras *
 static void add_link(struct user_frames *frames, const struct sample_extras *extras, uint64_t pc,
 		     struct cursor rest)
 {
+	const struct arch_unwinding *cpu = frames->arch->unwinding;
 	uint64_t link;
 
-	if (!is_arm64(frames->machines->metadata) || extras->user_registers.abi != PERF_SAMPLE_REGS_ABI_64 ||
-	    !sampled_register(&extras->user_registers, ARM64_LR, &link))
+	if (!cpu || cpu->link == NO_REGISTER || extras->user_registers.abi != PERF_SAMPLE_REGS_ABI_64 ||
+	    !sampled_register(&extras->user_registers, cpu->perf_link, &link))
 		return;
 	struct code_place place = find_code(frames, pc);
-	link &= ARM64_ADDRESS_MASK;
-	if (link != cursor_u64(&rest) && unwinder_returns_by_link(frames->unwinder, &place))
+	link &= cpu->address_mask;
+	if (link != cursor_u64(&rest) && unwinder_returns_by_link(frames->unwinder, frames->arch, &place))
 		chain_add(&frames->chain, link);
 }
 

@@ -1,5 +1,6 @@
 #include "host/symbols/elf_symbols.h"
 
+#include "host/arch/arch.h"
 #include "host/symbols/plt.h"
 
 #include <string.h>
@@ -73,7 +74,7 @@ static void collect_functions(const struct elf_file *file, uint32_t table_type, 
 	GElf_Sym symbol;
 	Elf_Data *data = elf_getdata(elf_file_find_section(file, table_type, &header), NULL);
 	g_autoptr(GArray) search_path = place_sections(file);
-	uint64_t thumb_bit = file->header.e_machine == EM_ARM;
+	uint64_t mode_bits = arch_of_elf(file->header.e_machine)->symbol_mode_bits;
 
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
 		if (symbol.st_shndx >= search_path->len)
@@ -86,7 +87,7 @@ static void collect_functions(const struct elf_file *file, uint32_t table_type, 
 		if (!names_code(&symbol, name))
 			continue;
 		struct candidate candidate = {
-			.start = place->base + (symbol.st_value & ~thumb_bit),
+			.start = place->base + (symbol.st_value & ~mode_bits),
 			.size = symbol.st_size,
 			.section_end = place->end,
 			.name = name,

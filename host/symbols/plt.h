@@ -3,7 +3,7 @@
 
 #include "host/symbols/elf_file.h"
 
-/* For x86-64 and arm64. The names are kept in @names. */
+/* Visits none where the architecture's stubs are unknown. The names are kept in @names. */
 void plt_for_each(const struct elf_file *file, GStringChunk *names,
 		  void (*visit)(void *context, uint64_t start, uint64_t size, const char *name),
 		  void *context);

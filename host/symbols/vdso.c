@@ -1,5 +1,6 @@
 #include "host/symbols/vdso.h"
 
+#include "host/arch/arch.h"
 #include "host/base/io.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@
 
 enum {
 	MAX_VDSO_SIZE = 1 << 20,
-	USUAL_BASE = 0x8048000,
+	LOAD_ADDRESS = 1 << 27, /* Any page above vm.mmap_min_addr will do. */
 };
 
 /* A vdso's section headers come last. */
@@ -29,14 +30,14 @@ static struct error *write_32_bit_program(int fd)
 		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB,
 					 EV_CURRENT },
 			    .e_type = ET_EXEC,
-			    .e_machine = EM_386,
+			    .e_machine = (Elf32_Half)arch_running()->compat_elf_machine,
 			    .e_version = EV_CURRENT,
-			    .e_entry = USUAL_BASE,
+			    .e_entry = LOAD_ADDRESS,
 			    .e_phoff = sizeof(Elf32_Ehdr),
 			    .e_phentsize = sizeof(Elf32_Phdr),
 			    .e_phnum = 1 },
 		.segment = { .p_type = PT_LOAD,
-			     .p_vaddr = USUAL_BASE,
+			     .p_vaddr = LOAD_ADDRESS,
 			     .p_filesz = sizeof(program),
 			     .p_memsz = sizeof(program),
 			     .p_flags = PF_R },

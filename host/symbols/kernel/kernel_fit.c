@@ -1,17 +1,17 @@
 #include "host/symbols/kernel/kernel_fit.h"
 
+#include "host/arch/arch.h"
 #include "host/symbols/decoder.h"
 
 /* The kernel patches some of its instructions at boot, so not every sample fits even the right slide. */
 enum {
-	STEP = 2 << 20,
-	STEPS = 512,
 	MOST_ADDRESSES = 256,
 	FITTING_PERCENT = 85,
 	LONGEST_FUNCTION = 64 << 10,
 };
 
-static bool starts_instruction(struct decoder *decoder, const struct kernel_symbols *kernel, uint64_t address)
+static bool starts_instruction(struct decoder *decoder, const char *padding,
+			       const struct kernel_symbols *kernel, uint64_t address)
 {
 	uint64_t local = address - kernel->text.start + kernel->text.origin, start;
 
@@ -20,20 +20,20 @@ static bool starts_instruction(struct decoder *decoder, const struct kernel_symb
 	size_t within = local - start;
 	struct cursor code = elf_file_bytes_at(kernel->image->file, address - within);
 	/* Padding between functions is all one-byte instructions, and would fit anything. */
-	if (code.size <= within || code.data[within] == 0xcc || code.data[within] == 0x90)
+	if (code.size <= within || memchr(padding, code.data[within], strlen(padding)))
 		return false;
 	while (code.pos < within && decoder_step(decoder, &code))
 		continue;
 	return code.pos == within;
 }
 
-static bool slide_fits(struct decoder *decoder, const struct kernel_symbols *kernel, const GArray *addresses,
-		       uint64_t slide)
+static bool slide_fits(struct decoder *decoder, const char *padding, const struct kernel_symbols *kernel,
+		       const GArray *addresses, uint64_t slide)
 {
 	size_t count = MIN(addresses->len, MOST_ADDRESSES), misses = 0;
 
 	for (size_t i = 0; i < count && misses * 100 <= count * (100 - FITTING_PERCENT); i++)
-		misses += !starts_instruction(decoder, kernel,
+		misses += !starts_instruction(decoder, padding, kernel,
 					      g_array_index(addresses, uint64_t, i * addresses->len / count) -
 						      slide);
 	return misses * 100 <= count * (100 - FITTING_PERCENT);
@@ -42,15 +42,18 @@ static bool slide_fits(struct decoder *decoder, const struct kernel_symbols *ker
 enum kernel_fit kernel_fit_slide(const struct kernel_symbols *kernel, const GArray *addresses, uint64_t *ret)
 {
 	const struct elf_file *file = kernel->image->file;
+	const struct arch *arch = arch_of_elf(file->header.e_machine);
+	const char *padding = arch->instructions ? arch->instructions->padding : NULL;
 	SCOPED(decoder_release) struct decoder *decoder = NULL;
 	size_t fits = 0;
 
-	if (file->header.e_machine != EM_X86_64 || addresses->len < FIT_FEWEST_ADDRESSES ||
+	if (!padding || addresses->len < FIT_FEWEST_ADDRESSES ||
 	    !elf_file_bytes_at(file, kernel->text.start).size ||
-	    error_discard(decoder_create(EM_X86_64, &decoder)))
+	    error_discard(decoder_create(arch->elf_machine, &decoder)))
 		return FIT_UNKNOWN;
-	for (uint64_t slide = 0; slide < (uint64_t)STEPS * STEP; slide += STEP) {
-		if (slide_fits(decoder, kernel, addresses, slide)) {
+	for (uint64_t slide = 0; slide < arch->kernel_image_end - arch->kernel_image_start;
+	     slide += arch->kaslr_step) {
+		if (slide_fits(decoder, padding, kernel, addresses, slide)) {
 			*ret = slide;
 			fits++;
 		}

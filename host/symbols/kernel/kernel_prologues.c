@@ -3,7 +3,6 @@
 enum {
 	PROLOGUE_SIZE = 8,
 	MOST_ADDRESSES = 2048,
-	KASLR_STEP = 2 << 20,
 	MOST_STEPS = 16,
 	/* Shifts that no boot has tell how many hits are chance. They keep each address's alignment. */
 	CHANCE_STEP = 8 * 4096,
@@ -49,7 +48,7 @@ static double hits_by_chance(const struct kernel_symbols *kernel, const GArray *
 }
 
 enum prologue_verdict kernel_prologues_judge(const struct kernel_symbols *kernel, const GArray *addresses,
-					     uint64_t slide, int64_t *ret_shift)
+					     uint64_t slide, int64_t kaslr_step, int64_t *ret_shift)
 {
 	if (addresses->len < FEWEST_HITS)
 		return PROLOGUES_UNKNOWN;
@@ -58,9 +57,9 @@ enum prologue_verdict kernel_prologues_judge(const struct kernel_symbols *kernel
 	if (stands_out(hits, chance))
 		return PROLOGUES_FIT;
 	for (int64_t step = -MOST_STEPS; step <= MOST_STEPS; step++) {
-		uint64_t other = slide + (uint64_t)(step * KASLR_STEP);
+		uint64_t other = slide + (uint64_t)(step * kaslr_step);
 		size_t there = count_hits(kernel, addresses, other);
-		*ret_shift = step * KASLR_STEP;
+		*ret_shift = step * kaslr_step;
 		if (there >= 2 * hits && stands_out(there, chance) &&
 		    stands_out(there, hits_by_chance(kernel, addresses, other)))
 			return PROLOGUES_SHIFTED;

@@ -1,5 +1,5 @@
 /*
- * Tells from samples alone whether an x86-64 kernel's symbols lie where the kernel did. Of the distinct
+ * Tells from samples alone whether a kernel's symbols lie where the kernel did. On x86-64, of the distinct
  * addresses that are sampled, 13% or more are in the first 8 bytes of a function. Under the symbols of
  * another boot or build, about 5% seem to be.
  */
@@ -16,4 +16,4 @@ enum prologue_verdict {
 
 /* @addresses are distinct uint64_t, and @slide is how far the kernel is thought to have lain from @kernel. */
 enum prologue_verdict kernel_prologues_judge(const struct kernel_symbols *kernel, const GArray *addresses,
-					     uint64_t slide, int64_t *ret_shift);
+					     uint64_t slide, int64_t kaslr_step, int64_t *ret_shift);

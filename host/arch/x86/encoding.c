@@ -1,4 +1,4 @@
-#include "host/symbols/x86_encoding.h"
+#include "host/arch/x86/encoding.h"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 /* What capstone 4 lacks or misreads in x86 code. Hypervisors and their guests use much of it. */
 #pragma once
 
-#include "host/symbols/x86_encoding.h"
+#include "host/arch/x86/encoding.h"
 
 #include <capstone/capstone.h>
 

@@ -1,6 +1,12 @@
-#include "host/exits/x86.h"
+/* The numbers are those of Intel's and AMD's manuals. */
+#include "host/arch/x86/x86.h"
+
+#include <glib.h>
 
 enum {
+	ISA_VMX = 1,
+	ISA_SVM = 2,
+
 	VMX_EXCEPTION = 0,
 	VMX_TRIPLE_FAULT = 2,
 	VMX_PORT = 30,
@@ -16,30 +22,28 @@ enum {
 
 /* Both vendors describe an event in one word: its vector, its type, whether it has an error code, and a valid
  * bit. */
-static struct fault describe_event(struct trace exit, int kind)
+static struct fault describe_event(const struct exit_fields *exit, int kind)
 {
-	uint64_t event = trace_get(exit, FIELD_INTERRUPTION), type = event >> 8 & 7;
+	uint64_t event = exit->interruption, type = event >> 8 & 7;
 
 	if (!(event >> 31) || (type != 3 && type != 6))
 		return (struct fault){ FAULT_NONE };
-	return (struct fault){ kind, (uint8_t)event, true, event >> 11 & 1,
-			       .error = trace_get(exit, FIELD_ERROR) };
+	return (struct fault){ kind, (uint8_t)event, true, event >> 11 & 1, .error = exit->error };
 }
 
-static struct fault vmx_fault(struct trace exit, uint16_t reason)
+static struct fault vmx_fault(const struct exit_fields *exit, uint16_t reason)
 {
 	if (reason != VMX_EXCEPTION)
 		return (struct fault){ reason == VMX_TRIPLE_FAULT ? FAULT_TRIPLE : FAULT_NONE };
 	struct fault fault = describe_event(exit, FAULT_EXCEPTION);
 	fault.has_address = fault.kind && fault.vector == PAGE_FAULT;
-	fault.address = trace_get(exit, FIELD_INFO1);
+	fault.address = exit->info1;
 	return fault;
 }
 
-static struct fault svm_fault(struct trace exit, uint64_t reason)
+static struct fault svm_fault(const struct exit_fields *exit, uint64_t reason)
 {
-	uint64_t vector = reason - SVM_FIRST_EXCEPTION, error = trace_get(exit, FIELD_INFO1),
-		 address = trace_get(exit, FIELD_INFO2);
+	uint64_t vector = reason - SVM_FIRST_EXCEPTION, error = exit->info1, address = exit->info2;
 
 	if (vector < EXCEPTIONS)
 		return (struct fault){
@@ -54,27 +58,21 @@ static struct fault svm_fault(struct trace exit, uint64_t reason)
 		       : pending;
 }
 
-struct fault x86_exit_fault(struct trace exit)
+static void decode(const struct exit_fields *exit, struct exit_details *ret)
 {
-	uint64_t isa = trace_get(exit, FIELD_ISA), reason = trace_get(exit, FIELD_REASON);
+	bool is_vmx = exit->reason_class == ISA_VMX;
 
-	return isa == ISA_VMX	? vmx_fault(exit, (uint16_t)reason)
-	       : isa == ISA_SVM ? svm_fault(exit, reason)
-				: (struct fault){ FAULT_NONE };
+	if (!is_vmx && exit->reason_class != ISA_SVM)
+		return;
+	ret->fault = is_vmx ? vmx_fault(exit, (uint16_t)exit->reason) : svm_fault(exit, exit->reason);
+	/* AMD leaves the VMCB's guest state undefined after a shutdown. */
+	ret->address_is_undefined = !is_vmx && ret->fault.kind == FAULT_TRIPLE;
+	if (exit->has_info && exit->reason == (is_vmx ? VMX_PORT : SVM_PORT))
+		ret->access = (struct access){ DEVICE_PORT, !(exit->info1 & (is_vmx ? 8 : 1)),
+					       (uint16_t)(exit->info1 >> 16) };
 }
 
-struct access x86_exit_access(struct trace exit)
-{
-	uint64_t isa = trace_get(exit, FIELD_ISA), reason = trace_get(exit, FIELD_REASON),
-		 info = trace_get(exit, FIELD_INFO1);
-
-	if (!trace_has(exit, FIELD_INFO1) ||
-	    !((isa == ISA_VMX && reason == VMX_PORT) || (isa == ISA_SVM && reason == SVM_PORT)))
-		return (struct access){ DEVICE_NONE };
-	return (struct access){ DEVICE_PORT, !(info & (isa == ISA_VMX ? 8 : 1)), (uint16_t)(info >> 16) };
-}
-
-const char *x86_vector_name(uint8_t vector)
+static const char *vector_name(uint8_t vector)
 {
 	static const char *const names[] = { "#DE", "#DB", "NMI", "#BP", "#OF", "#BR", "#UD", "#NM",
 					     "#DF", NULL,  "#TS", "#NP", "#SS", "#GP", "#PF", NULL,
@@ -82,7 +80,7 @@ const char *x86_vector_name(uint8_t vector)
 	return vector < G_N_ELEMENTS(names) ? names[vector] : NULL;
 }
 
-const char *x86_msr_name(uint64_t number)
+static const char *msr_name(uint64_t number)
 {
 	static const struct {
 		uint32_t number;
@@ -152,3 +150,28 @@ const char *x86_msr_name(uint64_t number)
 	}
 	return NULL;
 }
+
+/* "... reason NAME rip ..." */
+static void find_reason(const char *printed, const char **ret_before, const char **ret_after)
+{
+	*ret_before = "reason ";
+	*ret_after = " rip ";
+}
+
+const struct arch_exits x86_exits = {
+	.fields = { .reason = "exit_reason",
+		    .reason_class = "isa",
+		    .address = "guest_rip",
+		    .info1 = "info1",
+		    .info2 = "info2",
+		    .interruption = "intr_info",
+		    .error = "error_code",
+		    .msr_number = "ecx" },
+	.find_reason = find_reason,
+	.halts = (const char *const[]){ "HLT", "hlt", "idle-halt", "vmgexit_ap_hlt_loop", NULL },
+	.host_interrupts = (const char *const[]){ "EXTERNAL_INTERRUPT", "interrupt", "nmi", NULL },
+	.nested_entries = (const char *const[]){ "vmrun", "VMLAUNCH", "VMRESUME", NULL },
+	.decode = decode,
+	.vector_name = vector_name,
+	.msr_name = msr_name,
+};

@@ -1,4 +1,4 @@
-#include "host/symbols/x86_errata.h"
+#include "host/arch/x86/errata.h"
 
 #include <glib.h>
 
@@ -28,7 +28,7 @@ const char *x86_errata_name(struct cursor code, size_t *ret_size)
 	return NULL;
 }
 
-/* It overlooks the prefix of an instruction that it does not know, and gives the one without. */
+/* Capstone drops the prefix of an instruction that it does not know, and decodes the unprefixed one. */
 static bool overlooks_prefix(const cs_insn *decoded, struct x86_encoding encoding)
 {
 	switch (encoding.group) {
@@ -43,7 +43,7 @@ static bool overlooks_prefix(const cs_insn *decoded, struct x86_encoding encodin
 	}
 }
 
-/* With AVX-512's upper registers, it takes an ordinary index register for a vector. */
+/* With AVX-512's upper registers, capstone takes an ordinary index register for a vector. */
 static bool has_false_index(const cs_insn *decoded)
 {
 	const cs_x86 *x86 = &decoded->detail->x86;

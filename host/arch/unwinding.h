@@ -1,0 +1,26 @@
+/* An architecture's registers and calling convention, as an unwinder needs them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Registers go by their DWARF numbers. The program counter has a number of its own after them. */
+enum {
+	REGISTER_PC = 32,
+	NO_REGISTER,
+};
+
+struct arch_unwinding {
+	unsigned register_count, sp, fp;
+	unsigned link; /* Holds the return address after a call. Or NO_REGISTER. */
+	unsigned pc_column; /* The number by which DWARF expressions read the program counter, or NO_REGISTER.
+			     */
+	uint32_t callee_saved; /* A bit for each. */
+	uint64_t address_mask; /* Strips the signature from a return address. */
+	bool frame_record_is_on_top; /* The caller's stack pointer is just above the saved FP and return
+					address. */
+	uint64_t page_size; /* The smallest. */
+	/* The register for each number in asm/perf_regs.h, or NO_REGISTER. */
+	uint8_t from_perf[REGISTER_PC + 1];
+	unsigned perf_link; /* The number of @link there. */
+};
