@@ -8,8 +8,8 @@
 
 #include <errno.h>
 
-struct run {
-	const struct period_options *periods;
+struct periods {
+	const struct period_options *period_options;
 	const struct recording_options *options;
 	const struct source_options *sources;
 	struct period_dir dir;
@@ -18,25 +18,30 @@ struct run {
 };
 
 /* The caller frees the bytes, with free(). */
-static struct error *convert_to_pprof(const struct run *run, char **ret, size_t *ret_size)
+static struct error *convert_to_pprof(const struct periods *run, char **ret, size_t *ret_size)
 {
 	const struct source_options *given = run->sources;
-	g_autofree char *path = io_fd_path(run->recording.fd, NULL);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	SCOPED(filter_deinit) struct filter filter;
+	/* What the other sources had to give is in the recording by now. */
+	struct analysis_options options = {
+		.paths = paths,
+		.sources = { .guestmount = given->guestmount,
+			     .symfs = given->symfs,
+			     .cache_path = given->cache_path,
+			     .guest_code = given->guest_code },
+		.filter = &filter,
+		.sinks = run->options->sinks,
+	};
 	SCOPED(analysis_deinit) struct analysis analysis;
 	SCOPED(profiles_deinit) struct profiles profiles = { 0 };
 
-	analysis_init(&analysis);
-	analysis.symbols.guestmount = given->guestmount;
-	analysis.symbols.symfs = given->symfs;
-	analysis.symbols.cache_path = given->cache_path;
-	analysis.symbols.guest_code = given->guest_code;
-	TRY(analysis_add_input(&analysis, path));
-	TRY(analysis_open(&analysis, &(struct pipeline_options){ 0 }));
-	TRY(profiles_init(&profiles, &analysis, &(struct stack_flags){ 0 },
+	filter_init(&filter);
+	g_ptr_array_add(paths, io_fd_path(run->recording.fd, NULL));
+	TRY(analysis_init(&analysis, &options, &(struct pipeline_options){ 0 }));
+	TRY(profiles_init(&profiles, &analysis, &(struct stack_options){ 0 },
 			  &(struct profiles_request){ .stacks = true }));
-	struct report report = { .inputs = { (const struct report_input *)profiles.inputs->data,
-					     profiles.inputs->len },
-				 .filter = &analysis.filter };
+	struct report report = { .inputs = profiles_inputs(&profiles), .filter = &filter };
 	FILE *out = open_memstream(ret, ret_size);
 	if (!out)
 		return error_from_errno(errno, "cannot convert a period");
@@ -44,9 +49,8 @@ static struct error *convert_to_pprof(const struct run *run, char **ret, size_t 
 	return fclose(out) ? error_from_errno(errno, "cannot convert a period") : NULL;
 }
 
-/* The recording goes first, which makes room. Its directory may be gone, so the profile's is looked up anew.
- */
-static struct error *publish_pprof(struct run *run, uint64_t start_ns, char **ret_path)
+/* The recording is removed first, to make room. Its directory may be gone, so the path is looked up again. */
+static struct error *publish_pprof(struct periods *run, uint64_t start_ns, char **ret_path)
 {
 	SCOPED(draft_deinit) struct draft draft = { 0 };
 	g_autofree char *bytes = NULL;
@@ -62,28 +66,28 @@ static struct error *publish_pprof(struct run *run, uint64_t start_ns, char **re
 	return period_dir_publish(&run->dir, &draft, start_ns, ret_path);
 }
 
-static struct error *publish(struct run *run, const struct recorder_result *result)
+static struct error *publish(struct periods *run, const struct recorder_result *result)
 {
 	g_autofree char *path = NULL;
 
 	if (!result->start_ns)
 		return NULL;
-	TRY(run->periods->format == PERIODS_AS_PPROF
+	TRY(run->period_options->format == PERIODS_AS_PPROF
 		    ? publish_pprof(run, result->start_ns, &path)
 		    : period_dir_publish(&run->dir, &run->recording, result->start_ns, &path));
-	run->periods->on_published(run->periods->context, path, result);
+	run->period_options->on_published(run->period_options->context, path, result);
 	return NULL;
 }
 
 static struct error *follow_directory(void *context)
 {
-	return period_dir_follow(&((struct run *)context)->dir);
+	return period_dir_follow(&((struct periods *)context)->dir);
 }
 
 /* Returns the exit status of the period's process. */
 static int record_period(void *context, const struct period *period)
 {
-	struct run *run = context;
+	struct periods *run = context;
 	struct recording_options options = *run->options;
 	SCOPED(opened_sources_deinit) struct opened_sources symbols = { 0 };
 
@@ -109,13 +113,13 @@ static int record_period(void *context, const struct period *period)
 
 static bool has_target(void *context)
 {
-	return period_pids_update(&((struct run *)context)->followed);
+	return period_pids_update(&((struct periods *)context)->followed);
 }
 
 struct error *periods_run(const struct period_options *periods, const struct recording_options *recording,
 			  const struct source_options *sources)
 {
-	struct run run = { periods, recording, sources, { -1, -1 } };
+	struct periods run = { periods, recording, sources, { -1, -1 } };
 	struct rotation_options rotation = {
 		.every_ns = periods->every_ns,
 		.duration_ns = recording->recorder.duration_ns,

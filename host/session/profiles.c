@@ -1,12 +1,8 @@
 #include "host/session/profiles.h"
 
-#include "host/analysis/overview.h"
 #include "host/analysis/timeline.h"
-#include "host/base/suggest.h"
-#include "host/cli/messages.h"
-#include "host/cli/terminal.h"
 
-static void part_clear(void *pointer)
+static void report_input_clear(void *pointer)
 {
 	struct report_input *input = pointer;
 
@@ -27,67 +23,69 @@ static void set_time_span(struct report_input *input, struct time_range range)
 	input->end_ns = CLAMP(end_ns, input->start_ns, last_ns);
 }
 
-static uint64_t bin_width_ns(struct analysis *analysis)
+static uint64_t bin_width_ns(const struct analysis *analysis)
 {
 	uint64_t longest_ns = 0;
 
-	for (size_t i = 0; i < analysis->inputs->len; i++) {
-		analysis_use(analysis, i);
-		longest_ns = MAX(longest_ns, analysis->pipeline->recording->last_sample_ns -
-						     analysis->pipeline->recording->first_sample_ns);
+	for (size_t i = 0; i < analysis->count; i++) {
+		const struct recording *recording = analysis->inputs[i].pipeline->recording;
+		longest_ns = MAX(longest_ns, recording->last_sample_ns - recording->first_sample_ns);
 	}
 	return longest_ns / TIME_BINS + 1;
 }
 
-static void warn_of_missing_fields(const struct analysis *analysis, const struct key_list *keys)
+static void warn_of_missing_fields(const struct analysis_input *source, const struct key_list *keys,
+				   const struct warnings *warnings)
 {
 	for (size_t i = 0; i < keys->count; i++) {
-		if (keys->at[i]->field && !pipeline_has_fields(analysis->pipeline, keys->at[i]->field))
-			warnings_add(&warnings_to_stderr, "%s has nothing for the key %s: %s",
-				     analysis->input, keys->at[i]->name, keys->at[i]->help);
+		if (keys->at[i]->field && !pipeline_has_fields(source->pipeline, keys->at[i]->field))
+			warnings_add(warnings, "%s has nothing for the key %s: %s", source->path,
+				     keys->at[i]->name, keys->at[i]->help);
 	}
 }
 
-static struct error *add_part(struct profiles *profiles, struct analysis *analysis,
-			      struct pipeline_options options, const struct profiles_request *request)
+static struct error *add_profile(struct profiles *profiles, const struct analysis_input *source,
+				 struct pipeline_options options, const struct profiles_request *request)
 {
-	struct pipeline *pipeline = analysis->pipeline;
+	const struct analysis *analysis = profiles->analysis;
+	struct pipeline *pipeline = source->pipeline;
 	struct profile *profile = g_new(struct profile, 1);
 	struct timeline *timeline =
 		request->timing
 			? timeline_create(profile, (struct time_bins){ pipeline->recording->first_sample_ns,
 								       options.bin_ns })
 			: NULL;
-	struct report_input input = { analysis_title(analysis), pipeline, profile, timeline };
+	struct report_input input = { analysis_input_title(source), pipeline, profile, timeline };
 	bool of_each = request->timing == TIME_OF_EACH;
 
-	set_time_span(&input, analysis->time);
+	set_time_span(&input, analysis->options->time);
 	profile_init(profile, key_list_has(&request->keys, key_find("cpu")), options.details);
 	g_array_append_val(profiles->inputs, input);
 	if (request->timing == TIMES_IN_BINS)
 		options.exits = (struct exit_sink){ timeline_add_exit, timeline };
-	warn_of_missing_fields(analysis, &request->keys);
-	TRY(analysis_run(analysis, options, of_each ? timeline_add_samples : profile_add,
-			 of_each ? (void *)timeline : profile));
+	warn_of_missing_fields(source, &request->keys, analysis->options->sinks.warnings);
+	TRY(analysis_run_input(analysis, source, options, of_each ? timeline_add_samples : profile_add,
+			       of_each ? (void *)timeline : profile));
 
 	SCOPED(shaper_deinit) struct shaper shaper;
-	shaper_init(&shaper, &analysis->filter.shape, &pipeline->stacks, pipeline->names);
-	profile_select(profile, pipeline, &shaper, &analysis->filter);
+	shaper_init(&shaper, &analysis->filter->shape, &pipeline->stacks, pipeline->names);
+	profile_select(profile, pipeline, &shaper, analysis->filter);
 	if (timeline)
-		timeline_select(timeline, pipeline, &shaper, &analysis->filter);
+		timeline_select(timeline, pipeline, &shaper, analysis->filter);
 	return NULL;
 }
 
-struct error *profiles_init(struct profiles *profiles, struct analysis *analysis,
-			    const struct stack_flags *stacks, const struct profiles_request *request)
+struct error *profiles_init(struct profiles *profiles, const struct analysis *analysis,
+			    const struct stack_options *stacks, const struct profiles_request *request)
 {
 	struct profiles_request whole = *request;
 
+	profiles->analysis = analysis;
 	profiles->inputs = g_array_new(FALSE, FALSE, sizeof(struct report_input));
-	g_array_set_clear_func(profiles->inputs, part_clear);
-	filter_add_keys(&analysis->filter, &whole.keys);
+	g_array_set_clear_func(profiles->inputs, report_input_clear);
+	filter_add_keys(analysis->filter, &whole.keys);
 	struct pipeline_options options = {
-		.samples = filter_uses(&analysis->filter, key_find("event")) ? ALL_SAMPLES : PROFILE_SAMPLES,
+		.samples = filter_uses(analysis->filter, key_find("event")) ? ALL_SAMPLES : PROFILE_SAMPLES,
 		.stacks = request->stacks || key_list_needs_stacks(&whole.keys),
 		.merge_threads = request->timing != TIME_OF_EACH &&
 				 !key_list_has(&whole.keys, key_find("pid")) &&
@@ -100,12 +98,11 @@ struct error *profiles_init(struct profiles *profiles, struct analysis *analysis
 			   (request->timing == TIMES_IN_BINS ? DETAIL(DETAIL_TIME_BIN) : 0),
 		.bin_ns = request->timing == TIMES_IN_BINS ? bin_width_ns(analysis) : 0,
 	};
-	for (size_t i = 0; i < analysis->inputs->len; i++) {
-		analysis_use(analysis, i);
-		TRY(stack_flags_apply(stacks, analysis, &options));
-		TRY(add_part(profiles, analysis, options, &whole));
+	for (size_t i = 0; i < analysis->count; i++) {
+		TRY(stack_options_apply(stacks, analysis, &analysis->inputs[i], &options));
+		TRY(add_profile(profiles, &analysis->inputs[i], options, &whole));
 	}
-	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);
+	filter_explain_nothing(analysis->filter, analysis->options->sinks.warnings);
 	return NULL;
 }
 
@@ -114,42 +111,8 @@ void profiles_deinit(struct profiles *profiles)
 	g_clear_pointer(&profiles->inputs, g_array_unref);
 }
 
-struct error *profiles_write(const struct profiles *profiles, struct analysis *analysis,
-			     const struct format *format, struct report *report)
+struct report_inputs profiles_inputs(const struct profiles *profiles)
 {
-	FILE *out;
-
-	TRY(analysis_open_output(analysis, &out));
-	report->inputs = (struct report_inputs){ (const struct report_input *)profiles->inputs->data,
-						 profiles->inputs->len };
-	report->filter = &analysis->filter;
-	report->columns = analysis_columns(analysis, out);
-	report->colour = analysis_writes_to_terminal(analysis) && colour_is_wanted();
-	report->all_unresolved = analysis->symbols.verbose;
-	format->write(report, out);
-	TRY(analysis_close_output(analysis, out));
-	if (!format->explains_unresolved) {
-		g_autoptr(GArray) unresolved = overview_unresolved(report->inputs);
-		analysis_warn_of_unresolved(analysis, unresolved);
-	}
-	return NULL;
-}
-
-struct error *format_check_output(const struct format *format, const struct analysis *analysis)
-{
-	return format->needs_file && analysis_writes_to_terminal(analysis)
-		       ? error_new("--format %s is not for a terminal: give -o FILE", format->name)
-		       : NULL;
-}
-
-struct error *format_choose(const char *name, const struct format *formats, const struct format **ret)
-{
-	g_autoptr(GPtrArray) known = g_ptr_array_new();
-
-	for (*ret = formats; (*ret)->name; ++*ret) {
-		if (g_str_equal(name, (*ret)->name))
-			return NULL;
-		g_ptr_array_add(known, (void *)(*ret)->name);
-	}
-	return error_unknown_name("format", name, known);
+	return (struct report_inputs){ (const struct report_input *)profiles->inputs->data,
+				       profiles->inputs->len };
 }

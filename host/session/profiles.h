@@ -1,11 +1,12 @@
-/* What report and diff share: a profile of each recording, with as much in it as their output needs. */
+/* A profile of each recording of an analysis, with as much in it as the output needs. */
 #pragma once
 
-#include "host/cli/flags/stack_flags.h"
 #include "host/output/report/formats.h"
+#include "host/session/stack_options.h"
 
 struct profiles {
-	GArray *inputs;
+	const struct analysis *analysis;
+	GArray *inputs; /* struct report_input */
 };
 
 struct profiles_request {
@@ -15,16 +16,9 @@ struct profiles_request {
 	bool callers_addresses; /* The output tells callers apart by more than their functions. */
 };
 
-/* Once the analysis is open. @profiles is to be deinitialised whatever happens. */
-struct error *profiles_init(struct profiles *profiles, struct analysis *analysis,
-			    const struct stack_flags *stacks, const struct profiles_request *request);
+/* Runs @analysis, and borrows it. @profiles is to be deinitialised whatever happens. */
+struct error *profiles_init(struct profiles *profiles, const struct analysis *analysis,
+			    const struct stack_options *stacks, const struct profiles_request *request);
 void profiles_deinit(struct profiles *profiles);
 
-/* Completes @report, opens the output, and has @format write it. */
-struct error *profiles_write(const struct profiles *profiles, struct analysis *analysis,
-			     const struct format *format, struct report *report);
-
-/* Fails for a format that is of no use where it would go. */
-struct error *format_check_output(const struct format *format, const struct analysis *analysis);
-/* The flag_parser's work, for a table that ends with a NULL name. */
-struct error *format_choose(const char *name, const struct format *formats, const struct format **ret);
+struct report_inputs profiles_inputs(const struct profiles *profiles);

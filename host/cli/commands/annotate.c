@@ -1,8 +1,8 @@
 #include "guestmount/directory.h"
 #include "host/analysis/overview.h"
 #include "host/base/suggest.h"
-#include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/flags/stat_flags.h"
 #include "host/cli/messages.h"
 #include "host/cli/terminal.h"
@@ -101,7 +101,7 @@ static uint32_t choose_event(const struct analysis *analysis, const struct profi
 		first = MIN(first, profile_bucket(profile, i)->sample.event);
 		last = MAX(last, profile_bucket(profile, i)->sample.event);
 	}
-	if (first < last && !analysis->quiet)
+	if (first < last && !analysis->options->quiet)
 		warnings_add(&notices_to_stderr,
 			     "showing the samples of %s; --event chooses another, such as %s",
 			     pipeline_event(analysis->pipeline, first)->name,
@@ -121,13 +121,14 @@ static void counted_deinit(struct counted *counted)
 	g_clear_pointer(&counted->unresolved, g_array_unref);
 }
 
-static struct error *count(struct analysis *analysis, const struct annotate_flags *flags, struct counted *ret)
+static struct error *count(const struct analysis *analysis, const struct annotate_flags *flags,
+			   struct counted *ret)
 {
 	const struct pipeline *pipeline = analysis->pipeline;
 	struct key_list keys = { 0 };
 	SCOPED(profile_deinit) struct profile profile;
 
-	filter_add_keys(&analysis->filter, &keys);
+	filter_add_keys(analysis->filter, &keys);
 	SCOPED(exit_profile_deinit) struct exit_profile exits = { key_list_has(&keys, key_find("cpu")) };
 	struct pipeline_options options = {
 		.samples = key_list_has(&keys, key_find("event")) ? ALL_SAMPLES : PROFILE_SAMPLES,
@@ -137,7 +138,7 @@ static struct error *count(struct analysis *analysis, const struct annotate_flag
 	profile_init(&profile, exits.by_cpu, options.details);
 	exit_profile_init(&exits);
 	TRY(analysis_run(analysis, options, profile_add, &profile));
-	profile_select(&profile, pipeline, NULL, &analysis->filter);
+	profile_select(&profile, pipeline, NULL, analysis->filter);
 
 	uint32_t event = choose_event(analysis, &profile);
 	struct unresolved_counter unresolved = unresolved_counter_make();
@@ -154,7 +155,7 @@ static struct error *count(struct analysis *analysis, const struct annotate_flag
 	for (size_t i = 0; !options.details && i < exits.buckets->len; i++) {
 		struct exit_bucket bucket = *exit_profile_bucket(&exits, i);
 		bucket.at.event = event == NO_EVENT ? bucket.at.event : event;
-		if (!filter_accepts(&analysis->filter, pipeline, &bucket.at) ||
+		if (!filter_accepts(analysis->filter, pipeline, &bucket.at) ||
 		    !filter_accepts(&flags->exit_filter, pipeline, &bucket.at))
 			continue;
 		hot_functions_add_exits(&ret->functions, &bucket);
@@ -169,7 +170,7 @@ static struct error *count(struct analysis *analysis, const struct annotate_flag
 			     ? NULL
 			     : names_format(pipeline->names, "%s", pipeline_event(pipeline, event)->name);
 	ret->unresolved = unresolved_counter_finish(&unresolved);
-	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);
+	filter_explain_nothing(analysis->filter, &warnings_to_stderr);
 	filter_explain_nothing(&flags->exit_filter, &warnings_to_stderr);
 	return NULL;
 }
@@ -201,38 +202,39 @@ static struct error *choose_functions(const struct hot_functions *functions, GPt
 	return chosen->len ? NULL : error_new("no sample or exit is in a function that has a name");
 }
 
-static struct error *write_report(struct analysis *analysis, enum annotate_format format,
+static struct error *write_report(struct analysis_flags *shared, enum annotate_format format,
 				  struct annotate_report *report)
 {
 	static void (*const writers[])(const struct annotate_report *,
 				       FILE *) = { annotate_text, annotate_csv, annotate_json };
 	FILE *out;
 
-	TRY(analysis_open_output(analysis, &out));
-	report->warnings = analysis->quiet ? &warnings_to_nowhere : &warnings_to_stderr;
-	report->columns = analysis_columns(analysis, out);
-	report->colour = analysis_writes_to_terminal(analysis) && colour_is_wanted();
+	TRY(destination_open(&shared->destination, &out));
+	report->warnings = shared->options.quiet ? &warnings_to_nowhere : &warnings_to_stderr;
+	report->columns = destination_columns(&shared->destination, out);
+	report->colour = destination_is_terminal(&shared->destination) && colour_is_wanted();
 	writers[format](report, out);
-	return analysis_close_output(analysis, out);
+	return destination_close(&shared->destination, out);
 }
 
-static struct error *run(struct analysis *analysis, const struct annotate_flags *flags)
+static struct error *run(struct analysis_flags *shared, const struct annotate_flags *flags)
 {
+	SCOPED(analysis_deinit) struct analysis analysis = { 0 };
 	SCOPED(file_source_release) struct file_source *tree = NULL;
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-	bool is_survey = !flags->symbols->len && !filter_uses(&analysis->filter, key_find("symbol"));
+	bool is_survey = !flags->symbols->len && !filter_uses(&shared->filter, key_find("symbol"));
 
 	if (flags->source_dir)
 		TRY(error_wrap(directory_source_create(flags->source_dir, &tree), "--source-dir"));
-	TRY(analysis_open(analysis, &(struct pipeline_options){ 0 }));
+	TRY(analysis_flags_open(shared, &(struct pipeline_options){ 0 }, &analysis));
 	SCOPED(counted_deinit) struct counted counted = { 0 };
-	hot_functions_init(&counted.functions, analysis->pipeline);
-	TRY(count(analysis, flags, &counted));
+	hot_functions_init(&counted.functions, analysis.pipeline);
+	TRY(count(&analysis, flags, &counted));
 	SCOPED(error_release)
 	struct error *err = choose_functions(&counted.functions, flags->symbols, chosen);
 	/* What has no name may be what the user is looking for. */
 	analysis_warn_of_unresolved(
-		analysis,
+		&analysis,
 		g_array_set_size(counted.unresolved, err || is_survey ? counted.unresolved->len : 0));
 	if (err)
 		return TAKE(err);
@@ -241,7 +243,7 @@ static struct error *run(struct analysis *analysis, const struct annotate_flags 
 	SCOPED(source_files_release)
 	struct source_files *sources = flags->no_source ? NULL : source_files_create(tree);
 	struct annotate_report report = {
-		.annotator = { analysis->pipeline, sources, flags->syntax == SYNTAX_INTEL },
+		.annotator = { analysis.pipeline, sources, flags->syntax == SYNTAX_INTEL },
 		.functions = chosen,
 		.total = counted.functions.total,
 		.event = counted.event,
@@ -251,8 +253,8 @@ static struct error *run(struct analysis *analysis, const struct annotate_flags 
 		.shows_bytes = flags->shows_bytes,
 	};
 	g_ptr_array_set_size(chosen, (int)MIN(found, most));
-	TRY(write_report(analysis, flags->format, &report));
-	if (found > most && !flags->top && !analysis->quiet)
+	TRY(write_report(shared, flags->format, &report));
+	if (found > most && !flags->top && !analysis.options->quiet)
 		warnings_add(&notices_to_stderr,
 			     "these are the busiest %zu of %zu functions. Give a SYMBOL, or --top N", most,
 			     found);
@@ -263,25 +265,25 @@ int command_annotate(char **argv)
 {
 	g_autoptr(GPtrArray) symbols = g_ptr_array_new();
 	struct annotate_flags flags = { symbols };
-	SCOPED(analysis_deinit) struct analysis analysis;
+	SCOPED(analysis_flags_deinit) struct analysis_flags shared;
 	const struct flag_group groups[] = {
-		{ "Files", analysis_file_flags, &analysis },
+		{ "Files", analysis_file_flags, &shared },
 		{ "Output", annotate_flag_table, &flags },
-		{ "Filters", sample_filter_flags, &analysis },
-		{ NULL, analysis_filter_flags, &analysis },
+		{ "Filters", sample_filter_flags, &shared },
+		{ NULL, analysis_filter_flags, &shared },
 		{ "Filters for exits", exit_filter_flags, &flags.exit_filter },
-		{ "Symbols", symbol_flag_table, &analysis.symbols },
+		{ "Symbols", symbol_flag_table, &shared.options.sources },
 		{ 0 },
 	};
 	char **operands = NULL;
 
-	analysis_init(&analysis);
+	analysis_flags_init(&shared);
 	filter_init(&flags.exit_filter);
 	int status = flags_parse(argv + 1, &usage, groups, &operands);
 	for (; operands && *operands; operands++)
 		g_ptr_array_add(symbols, *operands);
 	if (status == FLAGS_PARSED)
-		status = message_failure(run(&analysis, &flags));
+		status = message_failure(run(&shared, &flags));
 	filter_deinit(&flags.exit_filter);
 	return status;
 }

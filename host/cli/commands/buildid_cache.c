@@ -1,7 +1,7 @@
 #include "guestmount/directory.h"
 #include "host/base/text.h"
-#include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/messages.h"
 #include "host/symbols/build_id_cache.h"
 
@@ -112,12 +112,14 @@ static void print_entry(const char *id, const char *path)
 static struct error *print_missing(const char *recording, const GArray *entries)
 {
 	g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	SCOPED(analysis_deinit) struct analysis analysis;
+	struct pipeline_options options = { .samples = NO_SAMPLES, .ignore_exits = true };
+	SCOPED(analysis_flags_deinit) struct analysis_flags defaults;
+	SCOPED(analysis_deinit) struct analysis analysis = { 0 };
 
-	analysis_init(&analysis);
-	TRY(analysis_add_input(&analysis, recording));
-	TRY(analysis_run(&analysis, (struct pipeline_options){ .samples = NO_SAMPLES, .ignore_exits = true },
-			 pipeline_drop_samples, NULL));
+	analysis_flags_init(&defaults);
+	TRY(analysis_flags_add_input(&defaults, recording));
+	TRY(analysis_flags_open(&defaults, &options, &analysis));
+	TRY(analysis_run(&analysis, options, pipeline_drop_samples, NULL));
 	const struct machines *machines = analysis.pipeline->machines;
 	for (size_t i = 0; i < entries->len; i++)
 		g_hash_table_add(told, g_strdup(g_array_index(entries, struct cache_entry, i).id));

@@ -1,5 +1,5 @@
-#include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/messages.h"
 #include "host/output/info/build_ids.h"
 
@@ -14,28 +14,30 @@ static const struct usage usage = {
 		       "A guest's have [MACHINE] before the path.",
 };
 
-static struct error *run(struct analysis *analysis, bool only_sampled)
+static struct error *run(struct analysis_flags *shared, bool only_sampled)
 {
+	struct pipeline_options options = { .stacks = only_sampled };
+	SCOPED(analysis_deinit) struct analysis analysis = { 0 };
 	FILE *out;
 
-	TRY(analysis_run(analysis, (struct pipeline_options){ .stacks = only_sampled }, pipeline_drop_samples,
-			 NULL));
-	TRY(analysis_open_output(analysis, &out));
-	build_ids_write(analysis->pipeline, only_sampled, out);
-	return analysis_close_output(analysis, out);
+	TRY(analysis_flags_open(shared, &options, &analysis));
+	TRY(analysis_run(&analysis, options, pipeline_drop_samples, NULL));
+	TRY(destination_open(&shared->destination, &out));
+	build_ids_write(analysis.pipeline, only_sampled, out);
+	return destination_close(&shared->destination, out);
 }
 
 int command_buildid_list(char **argv)
 {
 	bool only_sampled = false;
-	SCOPED(analysis_deinit) struct analysis analysis;
+	SCOPED(analysis_flags_deinit) struct analysis_flags shared;
 	const struct flag_group groups[] = {
-		{ "Files", analysis_file_flags, &analysis },
+		{ "Files", analysis_file_flags, &shared },
 		{ "Output", buildid_flag_table, &only_sampled },
 		{ 0 },
 	};
 
-	analysis_init(&analysis);
+	analysis_flags_init(&shared);
 	int status = flags_parse(argv + 1, &usage, groups, NULL);
-	return status == FLAGS_PARSED ? message_failure(run(&analysis, only_sampled)) : status;
+	return status == FLAGS_PARSED ? message_failure(run(&shared, only_sampled)) : status;
 }

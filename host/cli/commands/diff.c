@@ -1,10 +1,11 @@
 #include "host/analysis/comparison.h"
-#include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/flags/output_flags.h"
+#include "host/cli/flags/stack_flags.h"
 #include "host/cli/messages.h"
+#include "host/cli/reports.h"
 #include "host/output/diff/diff_mismatches.h"
-#include "host/session/profiles.h"
 
 #define DEFAULT_KEYS "machine,mode,symbol"
 
@@ -13,7 +14,7 @@ struct diff_flags {
 	const struct format *format;
 	double percent_limit; /* Negative unless it is given. */
 	bool children;
-	struct stack_flags stacks;
+	struct stack_options stacks;
 };
 
 static struct error *set_format(const struct flag *flag, const char *value, void *field)
@@ -43,17 +44,17 @@ static const struct usage usage = {
 };
 
 /* An error is wrong usage. */
-static struct error *settle(struct analysis *analysis, const struct diff_flags *flags, char **files)
+static struct error *settle(struct analysis_flags *shared, const struct diff_flags *flags, char **files)
 {
 	char *last_two[] = { DEFAULT_RECORDING ".old", DEFAULT_RECORDING, NULL };
 
-	if (!files && !analysis->inputs->len && !access(last_two[BEFORE], F_OK))
+	if (!files && !shared->options.paths->len && !access(last_two[BEFORE], F_OK))
 		files = last_two;
 	for (; files && *files; files++)
-		TRY(analysis_add_input(analysis, *files));
-	if (analysis->inputs->len != SIDES)
+		TRY(analysis_flags_add_input(shared, *files));
+	if (shared->options.paths->len != SIDES)
 		return error_new("give two recordings: the one before, and the one after");
-	return format_check_output(flags->format, analysis);
+	return format_check_output(flags->format, &shared->destination);
 }
 
 /* Shares of nothing mean nothing. */
@@ -69,8 +70,9 @@ static struct error *check_sides(const struct profiles *profiles, bool *ret_has_
 	return NULL;
 }
 
-static struct error *run(struct analysis *analysis, const struct diff_flags *flags)
+static struct error *run(struct analysis_flags *shared, const struct diff_flags *flags)
 {
+	SCOPED(analysis_deinit) struct analysis analysis = { 0 };
 	SCOPED(profiles_deinit) struct profiles profiles = { 0 };
 	struct report report = { .keys = flags->keys,
 				 .children = flags->children,
@@ -80,15 +82,16 @@ static struct error *run(struct analysis *analysis, const struct diff_flags *fla
 
 	if (!report.keys.count)
 		TRY(flag_set_sample_keys(NULL, DEFAULT_KEYS, &report.keys));
-	TRY(analysis_open(analysis, &(struct pipeline_options){ .machines.stable_names = true }));
-	TRY(profiles_init(&profiles, analysis, &flags->stacks,
+	TRY(analysis_flags_open(shared, &(struct pipeline_options){ .machines.stable_names = true },
+				&analysis));
+	TRY(profiles_init(&profiles, &analysis, &flags->stacks,
 			  &(struct profiles_request){ report.keys,
 						      flags->format->needs_stacks || flags->children,
 						      .callers_addresses = flags->children }));
 	TRY(check_sides(&profiles, &by_event));
 	if (by_event && !flags->keys.count)
 		key_list_add(&report.keys, key_find("event"));
-	TRY(profiles_write(&profiles, analysis, flags->format, &report));
+	TRY(reports_write(&profiles, flags->format, &report, &shared->destination));
 	g_autoptr(GPtrArray) mismatches =
 		flags->format->explains_unresolved ? NULL : diff_mismatches(&report);
 	for (size_t i = 0; mismatches && i < mismatches->len; i++)
@@ -99,24 +102,24 @@ static struct error *run(struct analysis *analysis, const struct diff_flags *fla
 int command_diff(char **argv)
 {
 	struct diff_flags flags = { .format = diff_formats, .percent_limit = -1 };
-	SCOPED(analysis_deinit) struct analysis analysis;
+	SCOPED(analysis_flags_deinit) struct analysis_flags shared;
 	const struct flag_group groups[] = {
-		{ "Files", analysis_file_flags, &analysis },
+		{ "Files", analysis_file_flags, &shared },
 		{ "Output", diff_flag_table, &flags },
 		{ "Stacks", stack_flag_table, &flags.stacks },
-		{ "Filters", sample_filter_flags, &analysis },
-		{ NULL, analysis_filter_flags, &analysis },
-		{ "Symbols", symbol_flag_table, &analysis.symbols },
+		{ "Filters", sample_filter_flags, &shared },
+		{ NULL, analysis_filter_flags, &shared },
+		{ "Symbols", symbol_flag_table, &shared.options.sources },
 		{ 0 },
 	};
 	char **files = NULL;
 
-	analysis_init(&analysis);
-	analysis.takes_many = true;
+	analysis_flags_init(&shared);
+	shared.takes_many = true;
 	int status = flags_parse(argv + 1, &usage, groups, &files);
 	if (status == FLAGS_PARSED) {
-		struct error *err = settle(&analysis, &flags, files);
-		status = err ? flags_misuse("diff", err) : message_failure(run(&analysis, &flags));
+		struct error *err = settle(&shared, &flags, files);
+		status = err ? flags_misuse("diff", err) : message_failure(run(&shared, &flags));
 	}
 	stack_flags_deinit(&flags.stacks);
 	return status;

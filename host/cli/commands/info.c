@@ -1,6 +1,6 @@
 #include "host/output/info/info.h"
-#include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/messages.h"
 
 static struct error *set_format(const struct flag *flag, const char *value, void *json)
@@ -27,29 +27,30 @@ static const struct usage usage = {
 	.description = "Says what a recording holds: its host, events, machines and records.",
 };
 
-static struct error *run(struct analysis *analysis, const struct info_flags *flags)
+static struct error *run(struct analysis_flags *shared, const struct info_flags *flags)
 {
+	struct pipeline_options options = { .ignore_exits = true, .machines.keep_maps = flags->maps };
+	SCOPED(analysis_deinit) struct analysis analysis = { 0 };
 	FILE *out;
 
-	TRY(analysis_run(analysis,
-			 (struct pipeline_options){ .ignore_exits = true, .machines.keep_maps = flags->maps },
-			 pipeline_drop_samples, NULL));
-	TRY(analysis_open_output(analysis, &out));
-	(flags->json ? info_write_json : info_write_text)(analysis->pipeline, out);
-	return analysis_close_output(analysis, out);
+	TRY(analysis_flags_open(shared, &options, &analysis));
+	TRY(analysis_run(&analysis, options, pipeline_drop_samples, NULL));
+	TRY(destination_open(&shared->destination, &out));
+	(flags->json ? info_write_json : info_write_text)(analysis.pipeline, out);
+	return destination_close(&shared->destination, out);
 }
 
 int command_info(char **argv)
 {
 	struct info_flags flags = { 0 };
-	SCOPED(analysis_deinit) struct analysis analysis;
+	SCOPED(analysis_flags_deinit) struct analysis_flags shared;
 	const struct flag_group groups[] = {
-		{ "Files", analysis_file_flags, &analysis },
+		{ "Files", analysis_file_flags, &shared },
 		{ "Output", info_flag_table, &flags },
 		{ 0 },
 	};
 
-	analysis_init(&analysis);
+	analysis_flags_init(&shared);
 	int status = flags_parse(argv + 1, &usage, groups, NULL);
-	return status == FLAGS_PARSED ? message_failure(run(&analysis, &flags)) : status;
+	return status == FLAGS_PARSED ? message_failure(run(&shared, &flags)) : status;
 }

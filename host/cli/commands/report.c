@@ -1,13 +1,13 @@
 #include "host/analysis/overview.h"
-#include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/flags/output_flags.h"
 #include "host/cli/flags/stack_flags.h"
 #include "host/cli/messages.h"
+#include "host/cli/reports.h"
 #include "host/output/grid.h"
 #include "host/output/report/perf_header.h"
 #include "host/output/report/perf_table.h"
-#include "host/session/profiles.h"
 
 #define DEFAULT_KEYS "machine,comm,dso,symbol"
 #define BRANCH_KEYS "machine,comm,dso-from,symbol-from,dso-to,symbol-to,mispredict"
@@ -34,7 +34,7 @@ struct report_flags {
 	enum tree_order tree;
 	bool children, frames_have_lines, branches, memory;
 	bool has_parent; /* --parent was given. */
-	struct stack_flags stacks;
+	struct stack_options stacks;
 };
 
 static struct error *set_format(const struct flag *flag, const char *value, void *field)
@@ -102,9 +102,9 @@ static const struct flag layout_flag_table[] = {
 };
 
 static const struct flag parent_flag_table[] = {
-	{ 0, "parent", "REGEX", flag_set_regex, offsetof(struct analysis, parent),
+	{ 0, "parent", "REGEX", flag_set_regex, offsetof(struct analysis_flags, options.parent),
 	  "add a column for the innermost caller that matches" },
-	{ 'x', "exclude-other", NULL, flag_set_true, offsetof(struct analysis, filter.hide_parentless),
+	{ 'x', "exclude-other", NULL, flag_set_true, offsetof(struct analysis_flags, filter.hide_parentless),
 	  "only samples that have such a parent" },
 	{ 0 },
 };
@@ -133,12 +133,12 @@ static bool wants_plain_table(const struct layout_flags *layout)
 /* Where guests' processes are known, they say more to a reader than the names of vCPU threads. */
 static struct key_list default_keys(const struct analysis *analysis, const struct report_flags *flags)
 {
-	const struct pipeline *first = g_array_index(analysis->inputs, struct input, 0).pipeline;
+	const struct pipeline *first = analysis->pipeline;
 	bool by_task = false, by_event = false, by_host = false, by_weight = false;
 	struct key_list keys;
 
-	for (size_t i = 0; i < analysis->inputs->len; i++) {
-		const struct pipeline *pipeline = g_array_index(analysis->inputs, struct input, i).pipeline;
+	for (size_t i = 0; i < analysis->count; i++) {
+		const struct pipeline *pipeline = analysis->inputs[i].pipeline;
 		by_task |= flags->format->write == format_text && !wants_plain_table(&flags->layout) &&
 			   g_hash_table_size(pipeline->machines->guest_tasks.tasks);
 		by_event |= pipeline_sampled_events(pipeline, &(uint64_t){ 0 }) > 1;
@@ -201,15 +201,15 @@ static struct error *settle_layout(struct report_flags *flags)
 }
 
 /* What one flag implies for the others. An error is wrong usage. */
-static struct error *settle(struct analysis *analysis, struct report_flags *flags)
+static struct error *settle(struct analysis_flags *shared, struct report_flags *flags)
 {
 	struct key_list keys = flags->keys;
 
 	perf_fields_add_keys(&flags->layout.fields, &keys);
-	flags->has_parent = analysis->parent;
-	if (!analysis->parent &&
-	    (analysis->filter.hide_parentless || key_list_has(&keys, key_find("parent"))))
-		TRY(flag_set_regex(NULL, DEFAULT_PARENT, &analysis->parent));
+	flags->has_parent = shared->options.parent;
+	if (!shared->options.parent &&
+	    (shared->filter.hide_parentless || key_list_has(&keys, key_find("parent"))))
+		TRY(flag_set_regex(NULL, DEFAULT_PARENT, &shared->options.parent));
 	flags->branches |= key_list_details(&keys) & BRANCH_DETAILS;
 	flags->frames_have_lines |= flags->stacks.branch_history;
 	if (flags->stacks.branch_history && !flags->tree && flags->format->write == format_text)
@@ -219,7 +219,7 @@ static struct error *settle(struct analysis *analysis, struct report_flags *flag
 	    (flags->tree || flags->children || flags->format->needs_stacks || flags->stacks.branch_history))
 		return error_new(
 			"branches have no stacks; --branch-history puts them into those of the samples");
-	return format_check_output(flags->format, analysis);
+	return format_check_output(flags->format, &shared->destination);
 }
 
 struct text_report {
@@ -243,7 +243,7 @@ static void write_text(const struct report *report, FILE *out)
 		format_text(report, out);
 }
 
-static struct error *write_report(const struct profiles *profiles, struct analysis *analysis,
+static struct error *write_report(const struct profiles *profiles, struct destination *destination,
 				  const struct report_flags *flags, struct report report)
 {
 	struct text_report text = { report, &flags->layout };
@@ -253,28 +253,29 @@ static struct error *write_report(const struct profiles *profiles, struct analys
 		format.write = write_text;
 		format.explains_unresolved = !wants_plain_table(&flags->layout);
 	}
-	return profiles_write(profiles, analysis, &format, &text.report);
+	return reports_write(profiles, &format, &text.report, destination);
 }
 
-static struct error *run(struct analysis *analysis, const struct report_flags *flags)
+static struct error *run(struct analysis_flags *shared, const struct report_flags *flags)
 {
+	SCOPED(analysis_deinit) struct analysis analysis = { 0 };
 	SCOPED(profiles_deinit) struct profiles profiles = { 0 };
 
 	if (flags->layout.header_only)
-		return analysis_write_headers(analysis);
-	TRY(analysis_open(analysis, &(struct pipeline_options){ 0 }));
-	if (flags->memory && !pipeline_has_fields(analysis->pipeline, PERF_SAMPLE_ADDR))
-		return error_new("%s has no data addresses: record with -d", analysis->input);
+		return reports_write_headers(shared);
+	TRY(analysis_flags_open(shared, &(struct pipeline_options){ 0 }, &analysis));
+	if (flags->memory && !pipeline_has_fields(analysis.pipeline, PERF_SAMPLE_ADDR))
+		return error_new("%s has no data addresses: record with -d", analysis.path);
 	struct profiles_request request = {
-		shown_keys(analysis, flags), flags->format->needs_stacks || flags->tree || flags->children,
+		shown_keys(&analysis, flags), flags->format->needs_stacks || flags->tree || flags->children,
 		flags->branches, flags->format->timing,
 		flags->frames_have_lines ||
 			(flags->children && (!flags->tree || flags->format->write != format_text))
 	};
-	TRY(profiles_init(&profiles, analysis, &flags->stacks, &request));
+	TRY(profiles_init(&profiles, &analysis, &flags->stacks, &request));
 	/* The default keys depend on what the records have shown. */
 	struct report report = {
-		.keys = shown_keys(analysis, flags),
+		.keys = shown_keys(&analysis, flags),
 		.tree = flags->tree,
 		.children = flags->children,
 		.frames_have_lines = flags->frames_have_lines,
@@ -283,31 +284,31 @@ static struct error *run(struct analysis *analysis, const struct report_flags *f
 				 : flags->tree		   ? 0.5
 							   : 0.1,
 	};
-	return write_report(&profiles, analysis, flags, report);
+	return write_report(&profiles, &shared->destination, flags, report);
 }
 
 int command_report(char **argv)
 {
 	struct report_flags flags = { .format = all_formats, .percent_limit = -1 };
-	SCOPED(analysis_deinit) struct analysis analysis;
+	SCOPED(analysis_flags_deinit) struct analysis_flags shared;
 	const struct flag_group groups[] = {
-		{ "Files", analysis_file_flags, &analysis },
+		{ "Files", analysis_file_flags, &shared },
 		{ "Output", report_flag_table, &flags },
 		{ "Text as in perf report", layout_flag_table, &flags },
 		{ "Stacks", stack_flag_table, &flags.stacks },
-		{ NULL, parent_flag_table, &analysis },
-		{ "Filters", sample_filter_flags, &analysis },
-		{ NULL, analysis_filter_flags, &analysis },
-		{ "Symbols", symbol_flag_table, &analysis.symbols },
+		{ NULL, parent_flag_table, &shared },
+		{ "Filters", sample_filter_flags, &shared },
+		{ NULL, analysis_filter_flags, &shared },
+		{ "Symbols", symbol_flag_table, &shared.options.sources },
 		{ 0 },
 	};
 
-	analysis_init(&analysis);
-	analysis.takes_many = true;
+	analysis_flags_init(&shared);
+	shared.takes_many = true;
 	int status = flags_parse(argv + 1, &usage, groups, NULL);
 	if (status == FLAGS_PARSED) {
-		struct error *err = settle(&analysis, &flags);
-		status = err ? flags_misuse("report", err) : message_failure(run(&analysis, &flags));
+		struct error *err = settle(&shared, &flags);
+		status = err ? flags_misuse("report", err) : message_failure(run(&shared, &flags));
 	}
 	stack_flags_deinit(&flags.stacks);
 	return status;

@@ -1,9 +1,9 @@
 #include "host/output/script/script.h"
-#include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/flags/stack_flags.h"
 #include "host/cli/messages.h"
-#include "host/cli/terminal.h"
+#include "host/cli/reports.h"
 #include "host/output/grid.h"
 #include "host/output/report/perf_header.h"
 #include "host/output/script/dump.h"
@@ -14,7 +14,7 @@ enum {
 
 struct script_flags {
 	struct script_options shown;
-	struct stack_flags stacks;
+	struct stack_options stacks;
 	bool hide_stacks, dump, header, header_only;
 };
 
@@ -79,72 +79,74 @@ static const struct usage usage = {
 	.print_more = print_fields,
 };
 
-static struct error *dump(struct analysis *analysis)
+static struct error *dump(struct analysis_flags *shared)
 {
 	FILE *out;
 
-	TRY(analysis_choose_input(analysis));
-	TRY(analysis_open_output(analysis, &out));
+	TRY(analysis_flags_settle(shared));
+	TRY(destination_open(&shared->destination, &out));
 	SCOPED(error_release)
-	struct error *err = reader_walk(analysis->input, &warnings_to_stderr,
+	struct error *err = reader_walk(shared->options.paths->pdata[0], &warnings_to_stderr,
 					&(struct record_visitor){ dump_record, out });
-	TRY(analysis_close_output(analysis, out));
+	TRY(destination_close(&shared->destination, out));
 	return TAKE(err);
 }
 
-static struct error *run(struct analysis *analysis, struct script_flags *flags)
+static struct error *run(struct analysis_flags *shared, struct script_flags *flags)
 {
+	SCOPED(analysis_deinit) struct analysis analysis = { 0 };
 	struct pipeline_options options = { .stacks = !flags->hide_stacks, .preload = true };
 	SCOPED(script_release) struct script *script = NULL;
 	struct key_list keys = { 0 };
 	FILE *out;
 
-	filter_add_keys(&analysis->filter, &keys);
+	filter_add_keys(&shared->filter, &keys);
 	options.details = key_list_details(&keys);
-	TRY(analysis_open(analysis, &options));
+	TRY(analysis_flags_open(shared, &options, &analysis));
 	/* As in perf. */
 	flags->stacks.shape.inlines |=
-		options.stacks && pipeline_has_fields(analysis->pipeline, PERF_SAMPLE_STACK_USER);
-	TRY(stack_flags_apply(&flags->stacks, analysis, &options));
-	TRY(script_create(analysis->pipeline, &flags->shown, &options, &script));
-	TRY(analysis_run(analysis, options, script_add, script));
-	TRY(analysis_open_output(analysis, &out));
+		options.stacks && pipeline_has_fields(analysis.pipeline, PERF_SAMPLE_STACK_USER);
+	TRY(stack_options_apply(&flags->stacks, &analysis, &analysis.inputs[0], &options));
+	TRY(script_create(analysis.pipeline, &flags->shown, &options, &script));
+	TRY(analysis_run(&analysis, options, script_add, script));
+	TRY(destination_open(&shared->destination, &out));
 	if (flags->header)
-		perf_header_write(analysis->pipeline->recording, out);
+		perf_header_write(analysis.pipeline->recording, out);
 	struct unresolved_counter counter = unresolved_counter_make();
-	struct progress_line line = { "printing", analysis->input, g_get_monotonic_time() };
+	struct progress_line line = { "printing", analysis.path, g_get_monotonic_time() };
 	/* A pipe may lead to a pager, which has the screen. */
-	struct progress progress =
-		out != stdout && !analysis->has_pager ? progress_on_terminal(&line) : (struct progress){ 0 };
+	struct progress progress = out != stdout && !shared->destination.has_pager
+					   ? progress_on_terminal(&line)
+					   : (struct progress){ 0 };
 	SCOPED(error_release)
-	struct error *err = script_write(script, &analysis->filter, &counter, progress, out);
+	struct error *err = script_write(script, &shared->filter, &counter, progress, out);
 	g_autoptr(GArray) unresolved = unresolved_counter_finish(&counter);
-	TRY(analysis_close_output(analysis, out));
-	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);
-	analysis_warn_of_unresolved(analysis, unresolved);
+	TRY(destination_close(&shared->destination, out));
+	filter_explain_nothing(&shared->filter, &warnings_to_stderr);
+	analysis_warn_of_unresolved(&analysis, unresolved);
 	return TAKE(err);
 }
 
 int command_script(char **argv)
 {
 	struct script_flags flags = { 0 };
-	SCOPED(analysis_deinit) struct analysis analysis;
+	SCOPED(analysis_flags_deinit) struct analysis_flags shared;
 	const struct flag_group groups[] = {
-		{ "Files", analysis_file_flags, &analysis },
+		{ "Files", analysis_file_flags, &shared },
 		{ "Output", script_flag_table, &flags },
 		{ "Stacks", stack_flag_table, &flags.stacks },
-		{ "Filters", sample_filter_flags, &analysis },
-		{ NULL, analysis_filter_flags, &analysis },
-		{ "Symbols", symbol_flag_table, &analysis.symbols },
+		{ "Filters", sample_filter_flags, &shared },
+		{ NULL, analysis_filter_flags, &shared },
+		{ "Symbols", symbol_flag_table, &shared.options.sources },
 		{ 0 },
 	};
 
-	analysis_init(&analysis);
+	analysis_flags_init(&shared);
 	int status = flags_parse(argv + 1, &usage, groups, NULL);
 	if (status == FLAGS_PARSED)
-		status = message_failure(flags.header_only ? analysis_write_headers(&analysis)
-					 : flags.dump	   ? dump(&analysis)
-							   : run(&analysis, &flags));
+		status = message_failure(flags.header_only ? reports_write_headers(&shared)
+					 : flags.dump	   ? dump(&shared)
+							   : run(&shared, &flags));
 	stack_flags_deinit(&flags.stacks);
 	return status;
 }

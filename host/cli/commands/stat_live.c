@@ -1,5 +1,5 @@
-#include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/flags/live_flags.h"
 #include "host/cli/flags/output_flags.h"
 #include "host/cli/flags/stat_flags.h"

@@ -1,6 +1,6 @@
 #include "host/base/text.h"
-#include "host/cli/analysis.h"
 #include "host/cli/commands.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/flags/output_flags.h"
 #include "host/cli/flags/stat_flags.h"
 #include "host/cli/messages.h"
@@ -13,7 +13,7 @@ enum stat_format {
 	STAT_FOLDED,
 };
 
-struct report_flags {
+struct stat_report_flags {
 	struct stat_flags stat;
 	enum stat_format format;
 	enum tree_order tree;
@@ -31,9 +31,9 @@ static struct error *set_last(const struct flag *flag, const char *value, void *
 	return *(uint64_t *)field > MAX_LISTED_EXITS ? error_new("the limit is %d", MAX_LISTED_EXITS) : NULL;
 }
 
-#define AT(field) offsetof(struct report_flags, field)
+#define AT(field) offsetof(struct stat_report_flags, field)
 
-static const struct flag report_flag_table[] = {
+static const struct flag stat_report_flag_table[] = {
 	{ 0, "format", "FORMAT", set_format, AT(format), "text, csv, json or folded" },
 	{ 'g', "call-graph", "[ORDER]", flag_set_tree, AT(tree),
 	  "guests' stacks as a tree: caller, callee or none" },
@@ -63,33 +63,33 @@ static struct error *check_events(const struct analysis *analysis, enum device d
 	if (!exits && arch && !g_regex_match_simple("^(x86|i.86|amd64|aarch64|arm64)", arch, 0, 0))
 		return error_new(
 			"%s was recorded on %s, and kvmprof can read only the exits of x86 and arm64",
-			analysis->input, arch);
+			analysis->path, arch);
 	return error_new("%s has no %s events. Record with kvmprof stat record, or with --exits",
-			 analysis->input, trace_types[exits ? needed[device] : TRACE_EXIT].name);
+			 analysis->path, trace_types[exits ? needed[device] : TRACE_EXIT].name);
 }
 
-static struct error *write_report(struct analysis *analysis, const struct report_flags *flags,
-				  const struct exit_profile *profile)
+static struct error *write_report(const struct analysis *analysis, struct destination *destination,
+				  const struct stat_report_flags *flags, const struct exit_profile *profile)
 {
 	static void (*const writers[])(const struct stat_report *, FILE *) = { stat_text, stat_csv, stat_json,
 									       stat_folded };
-	g_autofree char *title = analysis_title(analysis);
+	g_autofree char *title = analysis_input_title(&analysis->inputs[0]);
 	struct stat_report report = stat_flags_report(&flags->stat);
 	const struct exits *exits = analysis->pipeline->exits;
 	FILE *out;
 
-	TRY(analysis_open_output(analysis, &out));
+	TRY(destination_open(destination, &out));
 	report.title = title;
 	report.pipeline = analysis->pipeline;
 	report.profile = profile;
-	report.filter = &analysis->filter;
+	report.filter = analysis->filter;
 	report.tree = flags->tree;
 	report.elapsed_ns = exits->end_ns - exits->schedule.start_ns;
 	report.lost = analysis->pipeline->recording->lost;
-	report.columns = analysis_columns(analysis, out);
-	report.all_unresolved = analysis->symbols.verbose;
+	report.columns = destination_columns(destination, out);
+	report.all_unresolved = analysis->options->sources.verbose;
 	writers[flags->format](&report, out);
-	TRY(analysis_close_output(analysis, out));
+	TRY(destination_close(destination, out));
 	if (flags->format == STAT_CSV || flags->format == STAT_FOLDED) {
 		bool has_names = flags->format == STAT_FOLDED || flags->last ||
 				 key_list_has(&report.keys, key_find("symbol")) ||
@@ -98,17 +98,18 @@ static struct error *write_report(struct analysis *analysis, const struct report
 		analysis_warn_of_unresolved(analysis,
 					    g_array_set_size(unresolved, has_names ? unresolved->len : 0));
 	} else {
-		drops_warn(analysis->pipeline->recording, &analysis->filter, &warnings_to_stderr);
+		drops_warn(analysis->pipeline->recording, analysis->filter, &warnings_to_stderr);
 	}
 	return NULL;
 }
 
-static struct error *run(struct analysis *analysis, const struct report_flags *flags)
+static struct error *run(struct analysis_flags *shared, const struct stat_report_flags *flags)
 {
+	SCOPED(analysis_deinit) struct analysis analysis = { 0 };
 	const struct key *cpu = key_find("cpu");
 	SCOPED(exit_profile_deinit)
 	struct exit_profile profile = { key_list_has(&flags->stat.keys, cpu) ||
-						filter_uses(&analysis->filter, cpu),
+						filter_uses(&shared->filter, cpu),
 					flags->stat.slow_ns, flags->last };
 	struct pipeline_options options = {
 		.stacks = flags->format == STAT_FOLDED || flags->tree || flags->last || flags->stat.slow_ns ||
@@ -118,28 +119,29 @@ static struct error *run(struct analysis *analysis, const struct report_flags *f
 	};
 
 	exit_profile_init(&profile);
-	TRY(analysis_run(analysis, options, pipeline_drop_samples, NULL));
-	TRY(check_events(analysis, flags->stat.device));
-	exit_profile_select(&profile, analysis->pipeline, &analysis->filter);
-	filter_explain_nothing(&analysis->filter, &warnings_to_stderr);
-	return write_report(analysis, flags, &profile);
+	TRY(analysis_flags_open(shared, &options, &analysis));
+	TRY(analysis_run(&analysis, options, pipeline_drop_samples, NULL));
+	TRY(check_events(&analysis, flags->stat.device));
+	exit_profile_select(&profile, analysis.pipeline, &shared->filter);
+	filter_explain_nothing(&shared->filter, &warnings_to_stderr);
+	return write_report(&analysis, &shared->destination, flags, &profile);
 }
 
 int command_stat_report(char **argv)
 {
-	struct report_flags flags = { .stat.percent_limit = -1 };
-	SCOPED(analysis_deinit) struct analysis analysis;
+	struct stat_report_flags flags = { .stat.percent_limit = -1 };
+	SCOPED(analysis_flags_deinit) struct analysis_flags shared;
 	const struct flag_group groups[] = {
-		{ "Files", analysis_file_flags, &analysis },
-		{ "Output", report_flag_table, &flags },
+		{ "Files", analysis_file_flags, &shared },
+		{ "Output", stat_report_flag_table, &flags },
 		{ NULL, stat_flag_table, &flags.stat },
-		{ "Filters", exit_filter_flags, &analysis.filter },
-		{ NULL, analysis_filter_flags, &analysis },
-		{ "Symbols", symbol_flag_table, &analysis.symbols },
+		{ "Filters", exit_filter_flags, &shared.filter },
+		{ NULL, analysis_filter_flags, &shared },
+		{ "Symbols", symbol_flag_table, &shared.options.sources },
 		{ 0 },
 	};
 
-	analysis_init(&analysis);
+	analysis_flags_init(&shared);
 	int status = flags_parse(argv + 2, &usage, groups, NULL);
-	return status == FLAGS_PARSED ? message_failure(run(&analysis, &flags)) : status;
+	return status == FLAGS_PARSED ? message_failure(run(&shared, &flags)) : status;
 }

@@ -1,7 +1,5 @@
 #include "host/cli/flags/stack_flags.h"
 
-#include "host/cli/messages.h"
-
 struct error *flag_set_regex(const struct flag *flag, const char *value, void *field)
 {
 	g_autoptr(GError) failure = NULL;
@@ -11,7 +9,7 @@ struct error *flag_set_regex(const struct flag *flag, const char *value, void *f
 	return failure ? error_new("%s", failure->message) : NULL;
 }
 
-#define AT(field) offsetof(struct stack_flags, field)
+#define AT(field) offsetof(struct stack_options, field)
 
 const struct flag stack_flag_table[] = {
 	{ 0, "inline", NULL, flag_set_true, AT(shape.inlines), "inlined functions are frames of their own" },
@@ -28,25 +26,7 @@ const struct flag stack_flag_table[] = {
 	{ 0 },
 };
 
-struct error *stack_flags_apply(const struct stack_flags *flags, struct analysis *analysis,
-				struct pipeline_options *options)
+void stack_flags_deinit(struct stack_options *stacks)
 {
-	if ((flags->branch_history || options->branches) &&
-	    !pipeline_has_fields(analysis->pipeline, PERF_SAMPLE_BRANCH_STACK))
-		return error_new("%s has no branches: record with -b", analysis->input);
-	if (flags->stitch && !analysis->pipeline->recording->metadata.branch_capacity)
-		warnings_add(&warnings_to_stderr,
-			     "%s does not say how many branches its CPU keeps, so no stack is stitched",
-			     analysis->input);
-	analysis->filter.shape = flags->shape;
-	analysis->filter.shape.inlines &= !flags->no_inlines;
-	options->stacks |= flags->shape.ignore_callees || flags->branch_history;
-	options->stitch_calls = flags->stitch;
-	options->branch_history = flags->branch_history;
-	return NULL;
-}
-
-void stack_flags_deinit(struct stack_flags *flags)
-{
-	g_clear_pointer(&flags->shape.ignore_callees, g_regex_unref);
+	g_clear_pointer(&stacks->shape.ignore_callees, g_regex_unref);
 }

@@ -1,6 +1,6 @@
 #include "host/cli/flags/stat_flags.h"
 
-#include "host/cli/analysis.h"
+#include "host/cli/flags/analysis_flags.h"
 #include "host/cli/flags/output_flags.h"
 
 #include <inttypes.h>

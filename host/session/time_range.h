@@ -1,10 +1,9 @@
-/* The value of --time: START,STOP, each optional, as seconds on the recording's clock, +SECONDS into it, or
- * N%. */
+/* A part of a recording's time, given before the recording is known. */
 #pragma once
 
-#include "host/base/error.h"
-
 #include <stdint.h>
+
+#define BILLION 1000000000ULL
 
 struct time_bound {
 	enum {
@@ -20,7 +19,5 @@ struct time_range {
 	struct time_bound start, stop;
 };
 
-/* perf's "10%-20%" and "10%/2" are accepted too. */
-struct error *time_range_parse(const char *text, struct time_range *ret);
-
+/* @first_ns and @last_ns are the times of the recording's first and last samples. */
 uint64_t time_bound_resolve(struct time_bound bound, uint64_t first_ns, uint64_t last_ns, uint64_t if_open);

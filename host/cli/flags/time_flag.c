@@ -1,9 +1,7 @@
-#include "host/cli/flags/time_range.h"
+#include "host/cli/flags/time_flag.h"
 
 #include <stdbool.h>
 #include <string.h>
-
-#define BILLION 1000000000ULL
 
 /* Digit by digit, since a double cannot hold nanoseconds after a hundred days of uptime. */
 static const char *parse_decimal(const char *text, uint64_t *ret)
@@ -59,19 +57,4 @@ struct error *time_range_parse(const char *text, struct time_range *ret)
 	if (ret->start.kind == ret->stop.kind && ret->start.billionths > ret->stop.billionths)
 		return error_new("\"%s\" stops before it starts", text);
 	return NULL;
-}
-
-uint64_t time_bound_resolve(struct time_bound bound, uint64_t first_ns, uint64_t last_ns, uint64_t if_open)
-{
-	switch (bound.kind) {
-	case TIME_ABSOLUTE:
-		return bound.billionths;
-	case TIME_RELATIVE:
-		return first_ns + MIN(bound.billionths, UINT64_MAX - first_ns);
-	case TIME_PERCENT:
-		return first_ns +
-		       (uint64_t)((__uint128_t)(last_ns - first_ns) * bound.billionths / 100 / BILLION);
-	default:
-		return if_open;
-	}
 }

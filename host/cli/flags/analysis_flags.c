@@ -1,0 +1,147 @@
+#include "host/cli/flags/analysis_flags.h"
+
+#include "host/cli/flags/time_flag.h"
+#include "host/cli/messages.h"
+#include "host/system/procfs.h"
+
+#define AT(field) offsetof(struct analysis_flags, field)
+
+struct error *analysis_flags_add_input(struct analysis_flags *flags, const char *path)
+{
+	if (flags->options.paths->len && !flags->takes_many)
+		return error_new("only report and diff read more than one recording");
+	TRY(flag_set_text(NULL, path, &path));
+	g_ptr_array_add(flags->options.paths, (char *)path);
+	return NULL;
+}
+
+static struct error *add_input(const struct flag *flag, const char *value, void *flags)
+{
+	return analysis_flags_add_input(flags, value);
+}
+
+const struct flag analysis_file_flags[] = {
+	{ 'i', "input", "FILE", add_input, 0, "the recording (" DEFAULT_RECORDING "); - is stdin" },
+	{ 'o', "output", "FILE", flag_set_text, AT(destination.path), "write there instead of stdout" },
+	{ 0, "no-pager", NULL, flag_set_true, AT(destination.no_pager), "write straight to a terminal" },
+	{ 'q', "quiet", NULL, flag_set_true, AT(options.quiet), "no warnings about unnamed samples" },
+	{ 'f', "force", NULL, flag_ignore },
+	{ 0 },
+};
+
+/* A C++ name can hold commas, so the whole text counts as a value too. */
+struct error *flag_add_filter(const struct flag *flag, const char *value, void *filter)
+{
+	const struct key *key = key_find(flag->detail);
+	g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(int32_t));
+	g_auto(GStrv) values = g_strsplit(value, ",", -1);
+
+	filter_remember_flag(filter, flag->name, value);
+	if (key->numeric)
+		TRY(number_list_parse(value, numbers));
+	for (size_t i = 0; i < numbers->len; i++) {
+		g_autofree char *text = g_strdup_printf("%d", g_array_index(numbers, int32_t, i));
+		filter_allow(filter, key, text);
+	}
+	for (char **one = values; *one; one++)
+		filter_allow(filter, key, g_strstrip(*one));
+	filter_allow(filter, key, value);
+	return NULL;
+}
+
+static struct error *set_time(const struct flag *flag, const char *value, void *field)
+{
+	return time_range_parse(value, field);
+}
+
+const struct flag sample_filter_flags[] = {
+	{ 0, "host", NULL, flag_set_true, AT(sides.host), "only the host's code" },
+	{ 0, "guest", NULL, flag_set_true, AT(sides.guest), "only guests' code" },
+	{ 0, "no-host", NULL, flag_set_true, AT(sides.no_host) },
+	{ 0, "no-guest", NULL, flag_set_true, AT(sides.no_guest) },
+	{ 0, "event", "LIST", flag_add_filter, AT(filter), "only these events", "event" },
+	{ 0, "cgroup", "LIST", flag_add_filter, AT(filter), "only these cgroups", "cgroup" },
+	{ 0, "variables", "LIST", flag_add_filter, AT(filter), "only accesses to these variables",
+	  "data-symbol" },
+	{ 0 },
+};
+
+const struct flag analysis_filter_flags[] = {
+	{ 0, "machine", "LIST", flag_add_filter, AT(filter), "only code of these: host, NAME or guest/PID",
+	  "machine" },
+	{ 0, "vm", "LIST", flag_add_filter, AT(filter), "only time spent for these VMs, on both sides",
+	  "vm" },
+	{ 'p', "pid", "LIST", flag_add_filter, AT(filter), "only these host processes", "pid" },
+	{ 0, "tid", "LIST", flag_add_filter, AT(filter), "only these host threads", "tid" },
+	{ 'c', "comms", "LIST", flag_add_filter, AT(filter), "only threads with these names", "comm" },
+	{ 0, "comm", "LIST", flag_add_filter, AT(filter), NULL, "comm" },
+	{ 0, "guest-pid", "LIST", flag_add_filter, AT(filter), "only these processes inside guests",
+	  "guest-pid" },
+	{ 0, "guest-comm", "LIST", flag_add_filter, AT(filter), "only guests' threads with these names",
+	  "guest-comm" },
+	{ 'd', "dsos", "LIST", flag_add_filter, AT(filter), "only these files or [modules]", "dso" },
+	{ 0, "dso", "LIST", flag_add_filter, AT(filter), NULL, "dso" },
+	{ 'S', "symbols", "LIST", flag_add_filter, AT(filter), "only these functions", "symbol" },
+	{ 0, "symbol", "LIST", flag_add_filter, AT(filter), NULL, "symbol" },
+	{ 'C', "cpu", "LIST", flag_add_filter, AT(filter), "only these host CPUs", "cpu" },
+	{ 0, "vcpu", "LIST", flag_add_filter, AT(filter), "only these vCPUs", "vcpu" },
+
+	{ 0, "time", "START,STOP", set_time, AT(options.time),
+	  "seconds as script prints them, +SECONDS or N%" },
+	{ 0 },
+};
+
+static struct progress start_progress(void *context, const char *path)
+{
+	struct progress_line *line = context;
+
+	*line = (struct progress_line){ "reading", path, g_get_monotonic_time() };
+	return progress_on_terminal(line);
+}
+
+void analysis_flags_init(struct analysis_flags *flags)
+{
+	GPtrArray *paths = g_ptr_array_new();
+
+	*flags = (struct analysis_flags){
+		.options = { .paths = paths,
+			     .filter = &flags->filter,
+			     .sinks = messages_to_stderr,
+			     .start_progress = start_progress,
+			     .progress_context = &flags->progress },
+		.destination.recordings = paths,
+	};
+	filter_init(&flags->filter);
+}
+
+void analysis_flags_deinit(struct analysis_flags *flags)
+{
+	destination_deinit(&flags->destination);
+	filter_deinit(&flags->filter);
+	g_ptr_array_unref(flags->options.paths);
+	g_clear_pointer(&flags->options.parent, g_regex_unref);
+	symbol_flags_deinit(&flags->options.sources);
+}
+
+struct error *analysis_flags_settle(struct analysis_flags *flags)
+{
+	const char *path;
+
+	flags->filter.hide_guests = sides_hide_guests(flags->sides);
+	flags->filter.hide_host = sides_hide_host(flags->sides);
+	if (flags->filter.hide_host && flags->filter.hide_guests)
+		return error_new("these flags leave out both the host and the guests");
+	if (flags->options.paths->len)
+		return NULL;
+	TRY(default_input_find(flags->sides, &path));
+	if (!g_str_equal(path, DEFAULT_RECORDING))
+		message_print("there is no " DEFAULT_RECORDING " here, so reading %s", path);
+	return analysis_flags_add_input(flags, path);
+}
+
+struct error *analysis_flags_open(struct analysis_flags *flags, const struct pipeline_options *options,
+				  struct analysis *analysis)
+{
+	TRY(analysis_flags_settle(flags));
+	return analysis_init(analysis, &flags->options, options);
+}
