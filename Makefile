@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g -flto=auto
 VERSION := 0.1.0
 
-PACKAGES := glib-2.0 libelf libdw libzstd liblzma liblz4 zlib jansson libtraceevent libbpf ncursesw libprotobuf-c
+PACKAGES := glib-2.0 libelf libdw libzstd liblzma liblz4 zlib jansson libtraceevent libbpf ncursesw libprotobuf-c libseccomp
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE
 SAMPLER := $(BUILD)/obj/sampler.bpf.o
