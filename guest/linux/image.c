@@ -1,5 +1,6 @@
 #include "guest/linux/image.h"
 
+#include "guest/linux/linux_arch.h"
 #include "host/symbols/kernel/kallsyms_tables.h"
 
 #include <string.h>
@@ -24,24 +25,25 @@ static void window_deinit(struct window *window)
 	g_free(window->bytes);
 }
 
-uint64_t linux_image_find_start(struct kernel_space *space)
+uint64_t linux_image_find_start(const struct guest_arch *arch, struct page_walker *space)
 {
-	uint64_t gva = KERNEL_IMAGE_AREA;
+	uint64_t gva = arch->linux_arch->image_area_start;
 
 	for (struct translation page;
-	     gva < KERNEL_MODULE_AREA && !(page = kernel_space_translate(space, gva)).present;)
+	     gva < arch->linux_arch->image_area_end && !(page = page_walker_translate(space, gva)).present;)
 		gva += page.size;
 	return gva;
 }
 
 /* The gaps in the image are given back to the allocator, so single pages elsewhere can be read-only too. */
-size_t linux_image_find_constants(struct kernel_space *space, uint64_t *ret_gva)
+size_t linux_image_find_rodata(const struct guest_arch *arch, struct page_walker *space, uint64_t *ret_gva)
 {
-	uint64_t start = linux_image_find_start(space), end = start, run_start = start;
+	uint64_t start = linux_image_find_start(arch, space), end = start, run_start = start;
 	size_t longest = 0;
 
-	for (uint64_t gva = start, limit = MIN(start + MAX_IMAGE_SIZE, KERNEL_MODULE_AREA); gva < limit;) {
-		struct translation page = kernel_space_translate(space, gva);
+	for (uint64_t gva = start, limit = MIN(start + MAX_IMAGE_SIZE, arch->linux_arch->image_area_end);
+	     gva < limit;) {
+		struct translation page = page_walker_translate(space, gva);
 		gva = MIN(gva + page.size, limit);
 		end = page.present ? gva : end;
 		if (!page.present || page.writable || page.executable) {
@@ -58,13 +60,13 @@ size_t linux_image_find_constants(struct kernel_space *space, uint64_t *ret_gva)
 }
 
 /* The bytes between two symbols, or NULL. They can reach past the pages that are read-only. */
-static GBytes *section(struct kernel_space *space, const struct window *window, const char *kallsyms,
-		       const char *name, size_t limit)
+static GBytes *section(struct page_walker *space, const struct window *window,
+		       const struct kallsyms_list *kallsyms, const char *name, size_t limit)
 {
 	g_autofree char *start_name = g_strconcat("__start_", name, NULL),
 			*stop_name = g_strconcat("__stop_", name, NULL);
-	uint64_t start = kallsyms_text_lookup(kallsyms, start_name),
-		 size = kallsyms_text_lookup(kallsyms, stop_name) - start;
+	uint64_t start = kallsyms_list_find(kallsyms, start_name),
+		 size = kallsyms_list_find(kallsyms, stop_name) - start;
 
 	if (!start || !size || size > limit)
 		return NULL;
@@ -73,7 +75,7 @@ static GBytes *section(struct kernel_space *space, const struct window *window, 
 	uint8_t *bytes = g_malloc(size);
 	if (copied)
 		memcpy(bytes, window->bytes + (start - window->gva), copied);
-	kernel_space_read(space, start + copied, bytes + copied, size - copied);
+	page_walker_read(space, start + copied, bytes + copied, size - copied);
 	return g_bytes_new_take(bytes, size);
 }
 
@@ -96,52 +98,54 @@ static char *find_version(const struct window *window)
 	return version;
 }
 
-static struct error *find_module_layout(struct kernel_space *space, struct linux_image *image,
+static struct error *find_module_layout(struct page_walker *space, struct linux_image *image,
 					const struct window *window)
 {
-	g_autoptr(GBytes) btf = section(space, window, image->kallsyms->str, "BTF", MAX_BTF_SIZE);
+	g_autoptr(GBytes) btf = section(space, window, &image->kallsyms, "BTF", MAX_BTF_SIZE);
 	SCOPED(error_release)
 	struct error *err =
 		btf ? linux_types_create(g_bytes_get_data(btf, NULL), g_bytes_get_size(btf), &image->types)
 		    : error_new("its kernel has no BTF");
 
-	if (!kallsyms_text_lookup(image->kallsyms->str, "module_put"))
+	if (!kallsyms_list_find(&image->kallsyms, "module_put"))
 		return NULL; /* It cannot load any. */
-	image->modules_gva = kallsyms_text_lookup(image->kallsyms->str, "modules");
+	image->modules_gva = kallsyms_list_find(&image->kallsyms, "modules");
 	if (!image->modules_gva)
 		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
 	return err ? TAKE(err) : module_layout_from_types(image->types, &image->module_layout);
 }
 
-struct error *linux_image_create(struct kernel_space *space, struct linux_image **ret)
+struct error *linux_image_create(const struct guest_arch *arch, struct page_walker *space,
+				 struct linux_image **ret)
 {
 	SCOPED(linux_image_release) struct linux_image *image = g_new0(struct linux_image, 1);
 
-	image->kallsyms = g_string_new(NULL);
-	image->start_gva = linux_image_find_start(space);
+	image->arch = arch;
+	kallsyms_list_init(&image->kallsyms);
+	image->start_gva = linux_image_find_start(arch, space);
 	SCOPED(window_deinit) struct window window = { 0 };
-	window.size = linux_image_find_constants(space, &window.gva);
+	window.size = linux_image_find_rodata(arch, space, &window.gva);
 	window.bytes = g_malloc(window.size + 1);
 	space->ram->met_absent_page = false;
-	kernel_space_read(space, window.gva, window.bytes, window.size);
-	struct error *err = kallsyms_tables_decode(window.bytes, window.size, window.gva, image->kallsyms);
+	page_walker_read(space, window.gva, window.bytes, window.size);
+	struct error *err = kallsyms_tables_decode(window.bytes, window.size, window.gva, &image->kallsyms);
 	if (err)
 		return error_wrap(err, space->ram->met_absent_page
 					       ? "part of its kernel is swapped out or not yet migrated"
 					       : "the kernel in its memory is not usable");
-	uint64_t stext = kallsyms_text_lookup(image->kallsyms->str, "_stext");
-	if (stext < image->start_gva || !kernel_space_translate(space, stext).executable)
+	uint64_t stext = kallsyms_list_find(&image->kallsyms, "_stext");
+	if (stext < image->start_gva || !page_walker_translate(space, stext).executable)
 		return error_new("the symbols in its memory do not fit its page tables");
 
 	image->stext_gva = stext;
 	/* Without CONFIG_KALLSYMS_ALL there is no _end. */
-	image->end_gva = MAX(kallsyms_text_lookup(image->kallsyms->str, "_end"),
-			     kallsyms_text_lookup(image->kallsyms->str, "_einittext"));
+	image->end_gva = MAX(kallsyms_list_find(&image->kallsyms, "_end"),
+			     kallsyms_list_find(&image->kallsyms, "_einittext"));
 	if (image->end_gva <= stext)
-		image->end_gva = KERNEL_MODULE_AREA;
-	image->notes = section(space, &window, image->kallsyms->str, "notes", MAX_NOTES_SIZE);
+		image->end_gva = arch->linux_arch->image_area_end;
+	image->notes = section(space, &window, &image->kallsyms, "notes", MAX_NOTES_SIZE);
 	image->version = find_version(&window);
-	image->jiffies_gva = kallsyms_text_lookup(image->kallsyms->str, "jiffies");
+	image->jiffies_gva = kallsyms_list_find(&image->kallsyms, "jiffies");
 	image->no_modules = find_module_layout(space, image, &window);
 	*ret = TAKE(image);
 	return NULL;
@@ -149,11 +153,17 @@ struct error *linux_image_create(struct kernel_space *space, struct linux_image 
 
 void linux_image_destroy(struct linux_image *image)
 {
-	if (image->kallsyms)
-		g_string_free(image->kallsyms, TRUE);
+	kallsyms_list_deinit(&image->kallsyms);
 	btf_destroy(image->types);
 	g_free(image->version);
 	g_bytes_unref(image->notes);
 	error_destroy(image->no_modules);
 	g_free(image);
+}
+
+struct build_id linux_image_build_id(const struct linux_image *image)
+{
+	return image->notes ? build_id_from_notes(g_bytes_get_data(image->notes, NULL),
+						  g_bytes_get_size(image->notes))
+			    : (struct build_id){ 0 };
 }

@@ -1,25 +1,31 @@
 /* What a running Linux kernel's read-only data says: its symbols, version, build id and structure layouts. */
 #pragma once
 
+#include "guest/arch/guest_arch.h"
 #include "guest/linux/modules.h"
+#include "host/base/build_id.h"
 
 struct linux_image {
-	GString *kallsyms; /* The kernel's own lines. */
+	const struct guest_arch *arch;
+	struct kallsyms_list kallsyms; /* Of the kernel proper. The caller may add its modules'. */
 	char *version; /* As in /proc/version, or NULL. */
 	GBytes *notes; /* As in /sys/kernel/notes, or NULL. */
-	uint64_t start_gva; /* The lowest mapped address: the slide shows in it. */
-	uint64_t stext_gva, end_gva; /* The second is the end of all its code, with that for booting. */
+	uint64_t start_gva; /* The lowest mapped address: it changes with KASLR's offset. */
+	uint64_t stext_gva, end_gva; /* The second lies past all of the image's code, init code too. */
 	uint64_t jiffies_gva, modules_gva; /* 0 if kallsyms lacks variables. */
 	struct btf *types; /* Or NULL. */
 	struct module_layout module_layout;
 	struct error *no_modules; /* Why they cannot be read, or NULL. */
 };
 
-struct error *linux_image_create(struct kernel_space *space, struct linux_image **ret);
+struct error *linux_image_create(const struct guest_arch *arch, struct page_walker *space,
+				 struct linux_image **ret);
 void linux_image_destroy(struct linux_image *image);
 DEFINE_RELEASE(linux_image)
 
-uint64_t linux_image_find_start(struct kernel_space *space);
+struct build_id linux_image_build_id(const struct linux_image *image);
+
+uint64_t linux_image_find_start(const struct guest_arch *arch, struct page_walker *space);
 /* The longest run of pages that can be neither written nor executed. While the kernel boots, all of the
  * image. */
-size_t linux_image_find_constants(struct kernel_space *space, uint64_t *ret_gva);
+size_t linux_image_find_rodata(const struct guest_arch *arch, struct page_walker *space, uint64_t *ret_gva);

@@ -1,53 +1,62 @@
 /*
  * All that is needed to follow a running Linux kernel's stacks and processes. It is made once for each boot
- * and set of modules, never changes, and is shared between threads.
+ * and set of modules, and never changes.
  */
 #pragma once
 
-#include "guest/linux/functions.h"
-#include "guest/linux/image.h"
-#include "guest/linux/orc.h"
-#include "guest/linux/task_offsets.h"
+#include "guest/arch/x86_64/functions.h" /* OLD */
+#include "guest/arch/x86_64/orc.h" /* OLD */
+#include "guest/capture/capture.h"
+#include "guest/linux/survey.h"
 #include "host/base/build_id.h"
 
-/* Offsets in bytes, or NO_OFFSET for the few that a kernel may lack. */
+/* Members' offsets in bytes, or NO_OFFSET for the few that a kernel may lack. */
 struct process_offsets {
-	uint32_t mm_users, mm_vdso, mm_tree, mm_list;
-	uint32_t area_start, area_end, area_mm, area_flags, area_page, area_file, area_next;
-	uint32_t file_mount, file_entry, file_inode;
-	uint32_t entry_parent, entry_name, entry_name_size, entry_alias;
-	uint32_t mount_inner, mount_root, mount_parent, mount_point, mount_sibling, system_mounts;
-	uint32_t inode_number, inode_size, inode_mtime, inode_entries, inode_system, inode_cache;
-	uint32_t cache_head, node_slots, page_cache, page_index;
-	uint32_t page_size, page_valid_bit;
+	uint32_t mm_users, context_vdso, ma_root, mmap; /* struct mm_struct */
+	uint32_t vm_start, vm_end, vm_mm, vm_flags, vm_pgoff, vm_file, vm_next;
+	uint32_t f_path_mnt, f_path_dentry, f_inode;
+	uint32_t d_parent, d_name, d_name_len, d_alias;
+	uint32_t mnt, mnt_root, mnt_parent, mnt_mountpoint, mnt_instance; /* struct mount */
+	uint32_t s_mounts;
+	uint32_t i_ino, i_size, i_mtime, i_dentry, i_sb, i_mapping;
+	uint32_t xa_head; /* In struct address_space. */
+	uint32_t xa_node_slots, page_mapping, page_index;
+	uint32_t sizeof_page, pg_uptodate; /* Not offsets: the second is a bit's number in page.flags. */
 };
 
 struct cpu_area {
 	uint32_t apic_id;
-	uint64_t offset;
+	uint64_t offset; /* Its element of __per_cpu_offset. */
 };
 
 struct linux_kernel_info {
-	int32_t pid;
+	int32_t pid; /* OLD */
+	GArray *slots; /* OLD */
+	struct orc_tables orc; /* OLD */
+	struct function_index functions; /* OLD */
+	uint64_t top_table_gpa; /* OLD */
+	uint32_t levels; /* OLD */
+	const struct guest_arch *arch;
 	struct build_id build_id;
-	uint64_t start_gva, end_gva;
-	GArray *slots; /* struct ram_slot */
-	uint64_t trampoline_gpa, table_gpa, top_table_gpa, jiffies_gpa;
-	uint32_t levels;
-	uint64_t direct_start, direct_end,
-		pages_start; /* The map of all RAM, and the array of struct page. */
-	uint32_t stack_size, stack_padding;
+	uint64_t start_gva, end_gva; /* Of the image. */
+	struct page_root image_table,
+		top_table; /* They map the image and the modules, and all of the kernel. */
+	uint64_t jiffies_gpa;
+	uint64_t direct_start, direct_end; /* The direct map of all RAM. */
+	uint64_t vmemmap; /* The array of struct page. */
+	uint32_t stack_size, stack_padding; /* THREAD_SIZE and TOP_OF_KERNEL_STACK_PADDING. */
 	struct task_offsets task;
 	struct process_offsets process;
 	GArray *cpus; /* struct cpu_area */
-	struct orc_tables orc;
-	struct function_index functions;
+	void *unwind_tables; /* The architecture's. */
 	GBytes *vdso; /* Or NULL. */
 };
 
-/* @image has its modules' lines too. The error says what the kernel lacks. */
-struct error *linux_kernel_info_create(struct kernel_space *space, const struct linux_image *image,
-				       struct linux_kernel_info **ret);
-struct linux_kernel_info *linux_kernel_info_share(struct linux_kernel_info *info);
-void linux_kernel_info_destroy(struct linux_kernel_info *info); /* Gives up one share. */
+/* The image must have its modules' symbols too. The error says what the kernel lacks. */
+struct error *linux_kernel_info_create(const struct kernel_survey *survey, struct linux_kernel_info **ret);
+struct linux_kernel_info *linux_kernel_info_share(struct linux_kernel_info *info); /* OLD */
+void linux_kernel_info_destroy(struct linux_kernel_info *info);
 DEFINE_RELEASE(linux_kernel_info)
+
+/* What the BPF program needs to find the current task. The generation and the ranges are left at 0. */
+struct guest_settings linux_kernel_info_settings(const struct linux_kernel_info *info);

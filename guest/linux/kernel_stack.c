@@ -1,167 +1,29 @@
 #include "guest/linux/kernel_stack.h"
 
-#include "host/perfdata/chain.h"
+#include "guest/linux/linux_arch.h"
 
-/* struct pt_regs: the general registers, an error code, and the five words that the CPU pushes. */
-static const uint8_t saved_order[] = { 15, 14, 13,     12,     X86_BP, X86_BX, 11,    10,
-				       9,  8,  X86_AX, X86_CX, X86_DX, X86_SI, X86_DI };
-
-/* The stacks for entering the kernel and for exceptions, which belong to a CPU and to no task. */
-#define CPU_ENTRY_AREA_START 0xfffffe0000000000ULL
-#define CPU_ENTRY_AREA_END 0xfffffe8000000000ULL
-
-enum {
-	SAVED_ORIG_AX = 120,
-	SAVED_INTERRUPT_FRAME = 128,
-	INTERRUPT_FRAME_SIZE = 40,
-	SAVED_SIZE = SAVED_INTERRUPT_FRAME + INTERRUPT_FRAME_SIZE,
-	KERNEL_CODE_SEGMENT = 0x10,
-	USER32_CODE_SEGMENT = 0x23,
+struct kernel_unwinder {
+	const struct linux_arch *arch;
+	void *state;
 };
 
-struct walk {
-	const struct kernel_stack_job *job;
-	struct registers now;
-	bool exact;
-	struct kernel_stack *out;
-};
-
-/* Returns whether the kernel itself was interrupted, so that the walk goes on. */
-static bool read_interrupt_frame(struct walk *walk, uint64_t frame, struct registers interrupted)
+struct kernel_unwinder *kernel_unwinder_create(struct linux_reader *reader)
 {
-	const struct stack_memory *memory = walk->job->memory;
-	uint64_t pc, segment, sp;
+	const struct linux_arch *arch = reader->info->arch->linux_arch;
+	struct kernel_unwinder *unwinder = g_new(struct kernel_unwinder, 1);
 
-	if (!stack_read(memory, frame, &pc) || !stack_read(memory, frame + 8, &segment) ||
-	    !stack_read(memory, frame + 24, &sp))
-		return false;
-	registers_set(&interrupted, REGISTER_PC, pc);
-	registers_set(&interrupted, X86_SP, sp);
-	walk->now = walk->out->user = interrupted;
-	walk->exact = true;
-	walk->out->end_sp = frame + INTERRUPT_FRAME_SIZE;
-	walk->out->user_is_32_bit = (uint16_t)segment == USER32_CODE_SEGMENT;
-	if (!pc && walk->out->end_sp == walk->job->top)
-		walk->out->end = STACK_OUTERMOST;
-	else if ((segment & 3) == 3 && pc && pc >> 63 == 0)
-		walk->out->end = STACK_FROM_USER;
-	return (uint16_t)segment == KERNEL_CODE_SEGMENT && walk->out->end == STACK_CUT;
+	*unwinder = (struct kernel_unwinder){ arch, arch->unwinder_create(reader) };
+	return unwinder;
 }
 
-static bool read_saved_registers(struct walk *walk, uint64_t address)
+void kernel_unwinder_destroy(struct kernel_unwinder *unwinder)
 {
-	struct registers saved = { 0 };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(saved_order); i++) {
-		uint64_t value;
-		if (stack_read(walk->job->memory, address + 8 * i, &value))
-			registers_set(&saved, saved_order[i], value);
-	}
-	stack_read(walk->job->memory, address + SAVED_ORIG_AX, &walk->out->syscall);
-	return read_interrupt_frame(walk, address + SAVED_INTERRUPT_FRAME, saved);
+	unwinder->arch->unwinder_destroy(unwinder->state);
+	g_free(unwinder);
 }
 
-static bool find_caller_sp(const struct walk *walk, struct orc_rule rule, uint64_t *ret)
+void kernel_unwinder_unwind(struct kernel_unwinder *unwinder, const struct capture *capture,
+			    const struct stack_memory *memory, uint64_t pc, struct kernel_stack *ret)
 {
-	static const uint8_t bases[] = {
-		[ORC_DX] = X86_DX,   [ORC_DI] = X86_DI,	  [ORC_BP] = X86_BP,	[ORC_SP] = X86_SP,
-		[ORC_R10] = X86_R10, [ORC_R13] = X86_R13, [ORC_AT_BP] = X86_BP, [ORC_AT_SP] = X86_SP
-	};
-
-	if (rule.sp_base < ORC_DX || rule.sp_base > ORC_AT_SP ||
-	    !registers_get(&walk->now, bases[rule.sp_base], ret))
-		return false;
-	if (rule.sp_base == ORC_AT_SP && !stack_read(walk->job->memory, *ret, ret))
-		return false;
-	*ret += (uint64_t)rule.sp_offset;
-	return rule.sp_base != ORC_AT_BP || stack_read(walk->job->memory, *ret, ret);
-}
-
-static bool step_by_orc(struct walk *walk)
-{
-	struct orc_rule rule = orc_tables_find(walk->job->orc, walk->now.values[REGISTER_PC] - !walk->exact);
-	const struct stack_memory *memory = walk->job->memory;
-	uint64_t sp, pc, bp;
-
-	/* The first instructions of an entry from a program are marked as outermost too. */
-	if (rule.frame == ORC_OUTERMOST && !walk->exact) {
-		walk->out->end = STACK_OUTERMOST;
-		walk->out->end_sp = walk->now.values[X86_SP];
-	}
-	if (rule.frame < ORC_CALL || !find_caller_sp(walk, rule, &sp))
-		return false;
-	if (rule.frame == ORC_REGISTERS)
-		return read_saved_registers(walk, sp);
-	bool has_bp = registers_get(&walk->now, X86_BP, &bp);
-	if (rule.bp_base != ORC_UNDEFINED)
-		has_bp = (has_bp || rule.bp_base == ORC_CALLER_SP) &&
-			 stack_read(memory, (rule.bp_base == ORC_BP ? bp : sp) + (uint64_t)rule.bp_offset,
-				    &bp);
-	walk->now.known = 0;
-	if (has_bp)
-		registers_set(&walk->now, X86_BP, bp);
-	if (rule.frame == ORC_INTERRUPT)
-		return read_interrupt_frame(walk, sp, walk->now);
-	if (!stack_read(memory, sp - 8, &pc))
-		return false;
-	registers_set(&walk->now, X86_SP, sp);
-	registers_set(&walk->now, REGISTER_PC, pc);
-	walk->exact = false;
-	return true;
-}
-
-/* An interrupt's entry code sets the frame pointer to its saved registers, with the lowest bit on. */
-static bool step_by_frame_pointer(struct walk *walk)
-{
-	uint64_t frame = walk->now.values[X86_BP], saved = walk->job->top - SAVED_SIZE, outer_frame, pc;
-
-	if (!walk->exact && walk->now.values[X86_SP] == saved)
-		return read_saved_registers(walk, saved);
-	if (frame & 1)
-		return read_saved_registers(walk, frame - 1);
-	if (!stack_read(walk->job->memory, frame, &outer_frame) ||
-	    !stack_read(walk->job->memory, frame + 8, &pc))
-		return false;
-	registers_set(&walk->now, X86_BP, outer_frame);
-	registers_set(&walk->now, X86_SP, frame + 16);
-	registers_set(&walk->now, REGISTER_PC, pc);
-	walk->exact = false;
-	return outer_frame != frame;
-}
-
-void kernel_stack_unwind(const struct kernel_stack_job *job, const struct registers *registers,
-			 struct kernel_stack *ret)
-{
-	struct walk walk = { job, *registers, true, ret };
-
-	ret->end = STACK_CUT;
-	ret->has_gap = false;
-	ret->syscall = UINT64_MAX;
-	ret->count = 0;
-	do {
-		uint64_t pc = walk.now.values[REGISTER_PC];
-		if (ret->count == MAX_KERNEL_FRAMES ||
-		    (ret->count && (pc < KERNEL_IMAGE_AREA || address_is_marker(pc))))
-			return;
-		ret->frames[ret->count++] = (struct kernel_frame){ pc, walk.now.values[X86_SP], walk.exact };
-	} while (job->orc->uses_frame_pointers ? step_by_frame_pointer(&walk) : step_by_orc(&walk));
-}
-
-/* execve and execveat, by their numbers in each ABI. */
-static bool is_in_exec(const struct kernel_stack *stack)
-{
-	return stack->user_is_32_bit ? stack->syscall == 11 || stack->syscall == 358
-				     : stack->syscall == 59 || stack->syscall == 322;
-}
-
-void kernel_stack_confine(struct kernel_stack *stack, uint64_t top, uint64_t size, uint64_t irq_stack_top)
-{
-	uint64_t sp = stack->count ? stack->frames[stack->count - 1].sp : top;
-	bool is_own = top - sp <= size || irq_stack_top - sp <= size ||
-		      (sp >= CPU_ENTRY_AREA_START && sp < CPU_ENTRY_AREA_END);
-
-	while (!is_own && stack->count > 1 && sp - stack->frames[stack->count - 1].sp <= size)
-		stack->count--;
-	if (!is_own || (stack->end == STACK_FROM_USER && is_in_exec(stack)))
-		stack->end = STACK_CUT;
+	unwinder->arch->unwind(unwinder->state, capture, memory, pc, ret);
 }

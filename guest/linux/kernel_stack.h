@@ -1,7 +1,8 @@
-/* Unwinds an x86-64 Linux kernel's stacks, through interrupts and exceptions, to where it was entered. */
+/* Unwinds a Linux guest's kernel stack, through interrupts and exceptions, to where the kernel was entered.
+ */
 #pragma once
 
-#include "guest/linux/orc.h"
+#include "guest/linux/reader.h"
 #include "host/stacks/machine_state.h"
 
 enum {
@@ -17,8 +18,8 @@ enum kernel_stack_end {
 struct kernel_stack {
 	enum kernel_stack_end end;
 	bool has_gap; /* Frames are missing after the last, though it is known how the kernel was entered. */
-	uint64_t syscall; /* pt_regs.orig_ax where the kernel was entered, or -1. */
-	uint64_t end_sp; /* Where it ended: behind the program's saved registers, if there are any. */
+	uint64_t syscall; /* The number of the system call by which the kernel was entered, or -1. */
+	uint64_t end_sp; /* The stack pointer at the end: above the user's struct pt_regs, if there is one. */
 	struct registers user;
 	bool user_is_32_bit;
 	size_t count;
@@ -28,18 +29,14 @@ struct kernel_stack {
 	} frames[MAX_KERNEL_FRAMES]; /* The innermost first. */
 };
 
-struct kernel_stack_job {
-	const struct orc_tables *orc;
-	const struct stack_memory *memory;
-	uint64_t top; /* Of the task's stack. */
-};
-
-void kernel_stack_unwind(const struct kernel_stack_job *job, const struct registers *registers,
-			 struct kernel_stack *ret);
+/* It borrows @reader, and remembers the code that it has read: make a new one when the modules change. */
+struct kernel_unwinder *kernel_unwinder_create(struct linux_reader *reader);
+void kernel_unwinder_destroy(struct kernel_unwinder *unwinder);
+DEFINE_RELEASE(kernel_unwinder)
 
 /*
- * Cuts off what does not belong to the current task, whose stack of @size bytes ends at @top:
- * - __switch_to() runs on the next task's stack while the last task is still the current one;
- * - execve() replaces the maps while the saved registers are still the old program's.
+ * The stack of @capture's current task, from @pc on. @memory holds the capture's segments. It works with or
+ * without the stack pointer, and cuts off the frames that belong to another task.
  */
-void kernel_stack_confine(struct kernel_stack *stack, uint64_t top, uint64_t size, uint64_t irq_stack_top);
+void kernel_unwinder_unwind(struct kernel_unwinder *unwinder, const struct capture *capture,
+			    const struct stack_memory *memory, uint64_t pc, struct kernel_stack *ret);

@@ -1,73 +1,100 @@
 #include "guest/linux/linux_guest.h"
 
-#include "guest/linux/image.h"
+#include "guest/linux/linux_arch.h"
 #include "guest/linux/programs.h"
 #include "guestmount/snapshot.h"
+#include "host/symbols/kernel/kallsyms_build.h"
+#include "host/symbols/kernel/kernel_files.h"
 
 #include <string.h>
 
 struct linux_guest {
+	bool owns_ram; /* OLD */
+	const struct guest_arch *arch;
 	struct guest_ram *ram;
-	size_t first_block, variant;
-	struct kernel_space space;
+	size_t first_block, variant; /* The RAM's layout. */
+	uint64_t anchor_gpa;
+	struct page_walker space; /* Of the image and the modules. */
 	uint64_t start_gva, end_gva, stext_gva, jiffies_gva, jiffies;
 	uint64_t modules_gva;
 	struct module_layout module_layout;
 	struct program_list programs;
-	GString *modules;
-	/* Until a snapshot has used it: it is large, and a recorder watches many guests. */
-	struct linux_image *image;
+	GArray *modules; /* struct linux_module, as they were when the symbols were last read. */
+	struct linux_image *image; /* It is large, so it is kept only until the symbols are first read. */
 };
 
-/* Leaves the layout in which the kernel's table was found.
- * Firmware can leave an earlier boot's trampoline. */
-static struct error *find_space(struct linux_guest *guest)
+/* Leaves @guest's space as it was if no anchor leads anywhere. Firmware can leave an earlier boot's anchor.
+ */
+static struct error *follow_anchors(struct linux_guest *guest, const GArray *anchors)
 {
-	for (guest->first_block = 0; guest->first_block < guest->ram->blocks->len; guest->first_block++) {
-		for (guest->variant = 0; guest_ram_try_layout(guest->ram, guest->first_block, guest->variant);
-		     guest->variant++) {
-			struct kernel_space other;
-			uint64_t from_gpa = 0;
-			if (!guest->variant && !kernel_space_is_likely(guest->ram))
-				break;
-			if (!kernel_space_find(guest->ram, &from_gpa, &guest->space))
-				continue;
-			while (kernel_space_find(guest->ram, &from_gpa, &other)) {
-				if (other.table_gpa != guest->space.table_gpa)
-					return error_new("its memory holds the page tables of two boots, and "
-							 "it is not clear which runs");
-			}
-			return NULL;
+	for (size_t i = 0; i < anchors->len; i++) {
+		uint64_t anchor_gpa = g_array_index(anchors, uint64_t, i);
+		struct page_root root;
+		if (!guest->arch->linux_arch->follow_anchor(guest->ram, anchor_gpa, &root))
+			continue;
+		if (!guest->space.ram) {
+			guest->anchor_gpa = anchor_gpa;
+			page_walker_init(&guest->space, guest->ram, guest->arch->paging, root);
+		} else if (root.gpa != guest->space.root.gpa) {
+			return error_new("its memory holds the page tables of two boots, and it is not clear "
+					 "which runs");
 		}
 	}
-	return error_new("no x86-64 Linux kernel was found in its memory: it may be starting, encrypted or "
-			 "another system");
+	return NULL;
+}
+
+static bool try_layout(struct linux_guest *guest, size_t variant)
+{
+	return guest->arch->try_ram_layout(guest->ram, guest->first_block, variant);
+}
+
+/* Leaves the RAM in the layout in which the kernel's page table was found. */
+static struct error *find_space(struct linux_guest *guest)
+{
+	for (guest->first_block = 0; try_layout(guest, 0); guest->first_block++) {
+		g_autoptr(GArray) anchors = guest->arch->linux_arch->find_anchors(guest->ram);
+		for (guest->variant = 0; try_layout(guest, guest->variant); guest->variant++) {
+			TRY(follow_anchors(guest, anchors));
+			if (guest->space.ram)
+				return NULL;
+		}
+	}
+	return error_new("no %s Linux kernel was found in its memory: it may be starting, encrypted or "
+			 "another system",
+			 guest->arch->linux_arch->name);
+}
+
+/* Whether the anchor still leads to the kernel's page table. It also flushes the tables that were read. */
+static bool refresh_space(struct linux_guest *guest)
+{
+	struct page_root root;
+
+	page_walker_flush(&guest->space);
+	return guest->arch->linux_arch->follow_anchor(guest->ram, guest->anchor_gpa, &root) &&
+	       root.gpa == guest->space.root.gpa;
 }
 
 static uint64_t read_jiffies(struct linux_guest *guest)
 {
-	uint64_t jiffies = 0;
-
-	if (guest->jiffies_gva)
-		kernel_space_read(&guest->space, guest->jiffies_gva, &jiffies, sizeof(jiffies));
-	return jiffies;
+	return guest->jiffies_gva ? page_walker_word(&guest->space, guest->jiffies_gva) : 0;
 }
 
-struct error *linux_guest_create(int32_t pid, struct linux_guest **ret)
+struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret)
 {
 	SCOPED(linux_guest_release) struct linux_guest *guest = g_new0(struct linux_guest, 1);
 
-	guest->modules = g_string_new(NULL);
-	TRY(guest_ram_create(pid, &guest->ram));
+	guest->arch = guest_arch_native();
+	guest->ram = ram;
+	guest->modules = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
 	TRY(find_space(guest));
-	TRY(linux_image_create(&guest->space, &guest->image));
+	TRY(linux_image_create(guest->arch, &guest->space, &guest->image));
 	guest->start_gva = guest->image->start_gva;
 	guest->end_gva = guest->image->end_gva;
 	guest->stext_gva = guest->image->stext_gva;
 	guest->jiffies_gva = guest->image->jiffies_gva;
 	guest->modules_gva = guest->image->no_modules ? 0 : guest->image->modules_gva;
 	guest->module_layout = guest->image->module_layout;
-	guest->programs = program_list_find(guest->image, &guest->space);
+	guest->programs = program_list_find(&(struct kernel_survey){ &guest->space, guest->image });
 	guest->jiffies = read_jiffies(guest);
 	*ret = TAKE(guest);
 	return NULL;
@@ -76,95 +103,156 @@ struct error *linux_guest_create(int32_t pid, struct linux_guest **ret)
 void linux_guest_destroy(struct linux_guest *guest)
 {
 	linux_image_release(&guest->image);
-	guest_ram_release(&guest->ram);
-	g_string_free(guest->modules, TRUE);
+	if (guest->owns_ram) /* OLD */
+		guest_ram_destroy(guest->ram);
+	g_array_unref(guest->modules);
 	g_free(guest);
 }
 
-static bool use_variant(struct linux_guest *guest, size_t variant)
+static struct error *read_modules_in(struct linux_guest *guest, size_t variant,
+				     struct kallsyms_list *kallsyms, guint kernel_count)
 {
-	return guest_ram_try_layout(guest->ram, guest->first_block, variant) &&
-	       kernel_space_refresh(&guest->space);
-}
-
-static struct error *read_modules_in(struct linux_guest *guest, size_t variant, GString *kallsyms,
-				     size_t kernel_size)
-{
-	g_string_truncate(kallsyms, kernel_size);
-	g_string_truncate(guest->modules, 0);
-	if (!use_variant(guest, variant))
+	g_array_set_size(kallsyms->entries, kernel_count);
+	g_array_set_size(guest->modules, 0);
+	if (!try_layout(guest, variant) || !refresh_space(guest))
 		return error_new("its kernel has gone");
 	return modules_read(&guest->space, &guest->module_layout, guest->modules_gva, guest->modules,
 			    kallsyms);
 }
 
-/* A kernel in low memory fits every layout of high memory.
- * Its modules, which may lie there, tell them apart. */
-static struct error *read_modules(struct linux_guest *guest, GString *kallsyms)
+/* A kernel in low memory fits every layout of high memory. Its modules, which may lie there, tell them apart.
+ */
+static struct error *read_modules(struct linux_guest *guest, struct kallsyms_list *kallsyms)
 {
-	size_t kernel_size = kallsyms->len;
+	guint kernel_count = kallsyms->entries->len;
 
-	for (size_t variant = guest->variant; guest_ram_try_layout(guest->ram, guest->first_block, variant);
-	     variant++) {
-		if (!error_discard(read_modules_in(guest, variant, kallsyms, kernel_size))) {
+	for (size_t variant = guest->variant; try_layout(guest, variant); variant++) {
+		if (!error_discard(read_modules_in(guest, variant, kallsyms, kernel_count))) {
 			guest->variant = variant;
 			return NULL;
 		}
 	}
-	return read_modules_in(guest, guest->variant, kallsyms, kernel_size);
+	return read_modules_in(guest, guest->variant, kallsyms, kernel_count);
 }
 
+/* The image, with the modules' symbols added to its own. */
+static struct error *read_image(struct linux_guest *guest, const struct warnings *warnings,
+				struct linux_image **ret)
+{
+	struct linux_image *image = TAKE(guest->image);
+
+	if (!image)
+		TRY(linux_image_create(guest->arch, &guest->space, &image));
+	warnings_take(warnings, error_wrap(guest->modules_gva ? read_modules(guest, &image->kallsyms)
+							      : TAKE(image->no_modules),
+					   "modules will lack names"));
+	image->modules_gva = guest->modules_gva;
+	*ret = image;
+	return NULL;
+}
+
+static void read_kernel_info(struct linux_guest *guest, const struct linux_image *image,
+			     const struct warnings *warnings, struct linux_kernel_info **ret)
+{
+	warnings_take(warnings, error_wrap(linux_kernel_info_create(
+						   &(struct kernel_survey){ &guest->space, image }, ret),
+					   "its samples will have no stacks or processes"));
+}
+
+struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnings *warnings,
+				  struct kernel_symbols **ret, struct linux_kernel_info **ret_info)
+{
+	SCOPED(kernel_symbols_release)
+	struct kernel_symbols *kernel = kernel_symbols_create(LINUX_GUEST_LABEL "/proc/kallsyms");
+	SCOPED(linux_image_release) struct linux_image *image = NULL;
+
+	TRY(read_image(guest, warnings, &image));
+	for (size_t i = 0; i < guest->modules->len; i++) {
+		const struct linux_module *module = &g_array_index(guest->modules, struct linux_module, i);
+		kallsyms_add_module(kernel, module->name, module->base, module->size);
+	}
+	TRY(error_wrap(kallsyms_build(image->kallsyms.entries, NULL, kernel), "%s", kernel->source));
+	kernel->text.build_id = linux_image_build_id(image);
+	kernel->release = image->version ? kernel_files_release_in(image->version) : NULL;
+	if (ret_info)
+		read_kernel_info(guest, image, warnings, ret_info);
+	*ret = TAKE(kernel);
+	return NULL;
+}
+
+static struct file_source *format_files(const struct linux_guest *guest, const struct linux_image *image)
+{
+	struct file_source *files = snapshot_create(LINUX_GUEST_LABEL);
+
+	snapshot_add(files, "/proc/kallsyms", g_string_free_to_bytes(kallsyms_list_format(&image->kallsyms)));
+	snapshot_add(files, "/proc/modules", g_string_free_to_bytes(modules_format(guest->modules)));
+	if (image->version)
+		snapshot_add(files, "/proc/version", g_bytes_new(image->version, strlen(image->version)));
+	if (image->notes)
+		snapshot_add(files, "/sys/kernel/notes", g_bytes_ref(image->notes));
+	return files;
+}
+
+struct error *linux_guest_files(struct linux_guest *guest, const struct warnings *warnings,
+				struct file_source **ret)
+{
+	SCOPED(linux_image_release) struct linux_image *image = NULL;
+
+	TRY(read_image(guest, warnings, &image));
+	*ret = format_files(guest, image);
+	return NULL;
+}
+
+/* OLD */
+struct error *linux_guest_create(int32_t pid, struct linux_guest **ret)
+{
+	SCOPED(guest_ram_release) struct guest_ram *ram = NULL;
+
+	TRY(guest_ram_create(pid, &ram));
+	TRY(linux_guest_open(ram, ret));
+	(*ret)->owns_ram = TAKE(ram);
+	return NULL;
+}
+
+/* OLD */
 struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warnings *warnings,
 				   struct file_source **ret, struct linux_kernel_info **ret_kernel_info)
 {
-	SCOPED(linux_image_release) struct linux_image *image = TAKE(guest->image);
+	SCOPED(linux_image_release) struct linux_image *image = NULL;
 
-	if (!image)
-		TRY(linux_image_create(&guest->space, &image));
-	SCOPED(error_release)
-	struct error *err =
-		guest->modules_gva ? read_modules(guest, image->kallsyms) : TAKE(image->no_modules);
-	if (err)
-		warnings_add(warnings, "modules will lack names: %s", error_message(err));
-	image->modules_gva = guest->modules_gva;
+	TRY(read_image(guest, warnings, &image));
 	if (ret_kernel_info)
-		warnings_take(warnings,
-			      error_wrap(linux_kernel_info_create(&guest->space, image, ret_kernel_info),
-					 "its samples will have no stacks or processes"));
-	*ret = snapshot_create(LINUX_GUEST_LABEL);
-	snapshot_add(*ret, "/proc/kallsyms", g_string_free_to_bytes(TAKE(image->kallsyms)));
-	snapshot_add(*ret, "/proc/modules", g_bytes_new(guest->modules->str, guest->modules->len));
-	if (image->version)
-		snapshot_add(*ret, "/proc/version", g_bytes_new(image->version, strlen(image->version)));
-	if (image->notes)
-		snapshot_add(*ret, "/sys/kernel/notes", TAKE(image->notes));
+		read_kernel_info(guest, image, warnings, ret_kernel_info);
+	if (ret_kernel_info && *ret_kernel_info)
+		(*ret_kernel_info)->pid = guest->ram->pid;
+	*ret = format_files(guest, image);
 	return NULL;
 }
 
 enum linux_change linux_guest_poll(struct linux_guest *guest)
 {
-	g_autoptr(GString) modules = g_string_new(NULL);
+	g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
 
-	if (!kernel_space_refresh(&guest->space) || linux_image_find_start(&guest->space) != guest->start_gva)
+	if (!refresh_space(guest) || linux_image_find_start(guest->arch, &guest->space) != guest->start_gva)
 		return LINUX_GONE;
-	/* A reset leaves the old kernel in memory for a while, with its clock stopped or overwritten. */
+	/* A reset leaves the old kernel in memory for a while, with its jiffies stopped or overwritten. */
 	uint64_t jiffies = read_jiffies(guest);
 	if (guest->jiffies_gva && !jiffies_have_moved(guest->jiffies, jiffies))
 		return LINUX_STILL;
 	guest->jiffies = jiffies;
 	if (!guest->modules_gva)
 		return LINUX_RUNS;
-	/* A list that is damaged for good is read as far as the snapshot read it, or further. */
+	/* A list that stays damaged is read as far as it was read with the symbols, or further. */
 	bool damaged = error_discard(
 		modules_read(&guest->space, &guest->module_layout, guest->modules_gva, modules, NULL));
-	bool same = damaged ? g_str_has_prefix(modules->str, guest->modules->str)
-			    : g_string_equal(modules, guest->modules);
+	bool same = modules_start_with(modules, guest->modules) &&
+		    (damaged || modules->len == guest->modules->len);
 	return same ? LINUX_RUNS : LINUX_MODULES_CHANGED;
 }
 
 GArray *linux_guest_programs(struct linux_guest *guest)
 {
-	return program_list_read(&guest->programs, guest->ram);
+	return program_list_read(&guest->programs, &guest->space);
 }
 
 struct kernel_extent linux_guest_extent(const struct linux_guest *guest)
@@ -182,7 +270,7 @@ size_t linux_guest_read_code(struct linux_guest *guest, uint64_t gva, uint8_t *b
 	size_t done = 0;
 
 	for (size_t length; done < size; done += length) {
-		struct translation page = kernel_space_translate(&guest->space, gva + done);
+		struct translation page = page_walker_translate(&guest->space, gva + done);
 		length = MIN(size - done, page.size);
 		if (!page.present || !page.executable ||
 		    !guest_ram_read(guest->ram, page.gpa, buffer + done, length))
@@ -191,6 +279,7 @@ size_t linux_guest_read_code(struct linux_guest *guest, uint64_t gva, uint8_t *b
 	return done;
 }
 
+/* OLD */
 uint64_t linux_guest_bytes_read(const struct linux_guest *guest)
 {
 	return guest->ram->bytes_read;

@@ -1,36 +1,50 @@
-/* The kernel that runs in a guest, read from its memory and offered as the files that the guest itself would
- * show. */
+/* The Linux kernel that runs in a guest, read from its memory. */
 #pragma once
 
 #include "guest/linux/kernel_info.h"
 #include "guest/linux/resets.h"
 #include "host/base/file_source.h"
 #include "host/base/warnings.h"
+#include "host/symbols/kernel/kernel_symbols.h"
 
 #include <stdint.h>
 
-#define LINUX_GUEST_LABEL "memory:" /* Before the paths of a snapshot. */
+#define LINUX_GUEST_LABEL "memory:" /* Before the paths of its files, in messages. */
 
 struct linux_guest;
 
-/* The error says why no kernel was found. */
-struct error *linux_guest_create(int32_t pid, struct linux_guest **ret);
+/*
+ * Borrows @ram. The error says why no kernel was found. This and the two calls that read symbols try layouts
+ * of the RAM, so they replace its slots.
+ */
+struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret);
 void linux_guest_destroy(struct linux_guest *guest);
 DEFINE_RELEASE(linux_guest)
 
-/* proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. Trouble with the modules is a warning, as
- * is trouble with the insides, which are made only if @ret_kernel_info is not NULL. */
+/*
+ * The symbols of the kernel and its modules. Trouble with the modules is only a warning. So is trouble with
+ * *@ret_info, which is then left alone; @ret_info may be NULL.
+ */
+struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnings *warnings,
+				  struct kernel_symbols **ret, struct linux_kernel_info **ret_info);
+/* The same as the guest's own files: proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. */
+struct error *linux_guest_files(struct linux_guest *guest, const struct warnings *warnings,
+				struct file_source **ret);
+
+/* OLD */
+struct error *linux_guest_create(int32_t pid, struct linux_guest **ret);
 struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warnings *warnings,
 				   struct file_source **ret, struct linux_kernel_info **ret_kernel_info);
+uint64_t linux_guest_bytes_read(const struct linux_guest *guest);
 
 enum linux_change {
-	LINUX_RUNS, /* Its clock has moved, and its modules are those of the last snapshot. */
+	LINUX_RUNS, /* Its jiffies have moved, and its modules are those whose symbols were last read. */
 	LINUX_STILL, /* It is idle or paused, or has been reset and the next kernel is not yet up. */
 	LINUX_MODULES_CHANGED,
 	LINUX_GONE,
 };
 
-/* What has happened since the last poll. It takes a few small reads for each module. */
+/* What has happened since the last poll. It takes one read for each module. */
 enum linux_change linux_guest_poll(struct linux_guest *guest);
 
 /* Its BPF programs as they are now, as program_list_read() gives them. */
@@ -42,5 +56,3 @@ uint64_t linux_guest_stext(const struct linux_guest *guest);
 /* Reads the kernel or a module for as far as it is executable and resident.
  * Returns how many bytes that is. */
 size_t linux_guest_read_code(struct linux_guest *guest, uint64_t gva, uint8_t *buffer, size_t size);
-
-uint64_t linux_guest_bytes_read(const struct linux_guest *guest);

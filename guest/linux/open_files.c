@@ -10,63 +10,68 @@ enum {
 	MAX_FILE_SIZE = 256 << 20,
 };
 
-bool open_file_identify(struct linux_reader *reader, uint64_t file_gva, struct open_file *ret)
+static bool read_inode(struct linux_reader *reader, uint64_t inode_gva, struct open_file *ret)
 {
 	const struct process_offsets *at = &reader->info->process;
 	struct linux_object inode;
 
-	ret->inode_gva = linux_reader_word(reader, file_gva + at->file_inode);
-	if (!linux_reader_object(reader, ret->inode_gva,
-				 MAX(MAX(at->inode_number, at->inode_size), at->inode_mtime), &inode))
+	ret->inode_gva = inode_gva;
+	if (!linux_reader_object(reader, ret->inode_gva, MAX(MAX(at->i_ino, at->i_size), at->i_mtime),
+				 &inode))
 		return false;
-	ret->inode = linux_object_word(&inode, at->inode_number);
-	ret->size = linux_object_word(&inode, at->inode_size);
-	ret->mtime_sec = linux_object_word(&inode, at->inode_mtime);
+	ret->inode = linux_object_word(&inode, at->i_ino);
+	ret->size = linux_object_word(&inode, at->i_size);
+	ret->mtime_sec = linux_object_word(&inode, at->i_mtime);
 	return true;
 }
 
-static bool prepend_name(struct linux_reader *reader, const struct linux_object *entry, GString *path)
+bool open_file_identify(struct linux_reader *reader, uint64_t file_gva, struct open_file *ret)
+{
+	return read_inode(reader, linux_reader_word(reader, file_gva + reader->info->process.f_inode), ret);
+}
+
+static bool prepend_name(struct linux_reader *reader, const struct linux_object *dentry, GString *path)
 {
 	const struct process_offsets *at = &reader->info->process;
-	uint32_t size = (uint32_t)linux_object_word(entry, at->entry_name_size);
+	uint32_t size = (uint32_t)linux_object_word(dentry, at->d_name_len);
 	char name[LONGEST_NAME + 2] = "/";
 
 	if (!size || size > LONGEST_NAME ||
-	    !linux_reader_read(reader, linux_object_word(entry, at->entry_name), name + 1, size) ||
+	    !linux_reader_read(reader, linux_object_word(dentry, at->d_name), name + 1, size) ||
 	    strlen(name + 1) != size)
 		return false;
 	g_string_prepend(path, name + (name[1] == '/'));
 	return true;
 }
 
-/* Climbs the directory entries and, at the root of each mount, to where that is mounted. @mount may be 0. */
-static char *climb(struct linux_reader *reader, uint64_t mount, uint64_t entry)
+/* Follows d_parent and, at the root of each mount, to where that is mounted. @mount may be 0. */
+static char *climb(struct linux_reader *reader, uint64_t mount, uint64_t dentry)
 {
 	const struct process_offsets *at = &reader->info->process;
-	uint32_t last = MAX(at->entry_parent, MAX(at->entry_name, at->entry_name_size));
-	uint64_t root = linux_reader_word(reader, mount + at->mount_root);
+	uint32_t last = MAX(at->d_parent, MAX(at->d_name, at->d_name_len));
+	uint64_t root = linux_reader_word(reader, mount + at->mnt_root);
 	g_autoptr(GString) path = g_string_new(NULL);
 	struct linux_object object;
 
 	for (int step = 0; step < MAX_PATH_STEPS && path->len < PATH_MAX; step++) {
-		if (entry == root) {
-			uint64_t outer = linux_reader_word(reader, mount + at->mount_parent);
-			if (outer == mount)
+		if (dentry == root) {
+			uint64_t parent = linux_reader_word(reader, mount + at->mnt_parent);
+			if (parent == mount)
 				return path->len ? g_string_free(TAKE(path), FALSE) : NULL;
-			entry = linux_reader_word(reader, mount + at->mount_point);
-			mount = outer;
-			root = linux_reader_word(reader, mount + at->mount_root);
+			dentry = linux_reader_word(reader, mount + at->mnt_mountpoint);
+			mount = parent;
+			root = linux_reader_word(reader, mount + at->mnt_root);
 			continue;
 		}
-		if (!linux_reader_object(reader, entry, last, &object))
+		if (!linux_reader_object(reader, dentry, last, &object))
 			return NULL;
-		uint64_t parent = linux_object_word(&object, at->entry_parent);
+		uint64_t parent = linux_object_word(&object, at->d_parent);
 		/* A file with no directory, such as a memfd, is its own parent. */
-		if ((parent != entry || !path->len) && !prepend_name(reader, &object, path))
+		if ((parent != dentry || !path->len) && !prepend_name(reader, &object, path))
 			return NULL;
-		if (parent == entry)
+		if (parent == dentry)
 			return g_string_free(TAKE(path), FALSE);
-		entry = parent;
+		dentry = parent;
 	}
 	return NULL;
 }
@@ -75,21 +80,21 @@ char *open_file_path(struct linux_reader *reader, uint64_t file_gva)
 {
 	const struct process_offsets *at = &reader->info->process;
 
-	return climb(reader, linux_reader_word(reader, file_gva + at->file_mount) - at->mount_inner,
-		     linux_reader_word(reader, file_gva + at->file_entry));
+	return climb(reader, linux_reader_word(reader, file_gva + at->f_path_mnt) - at->mnt,
+		     linux_reader_word(reader, file_gva + at->f_path_dentry));
 }
 
 void open_file_add_disk_paths(struct linux_reader *reader, const struct open_file *file, GPtrArray *paths)
 {
 	const struct process_offsets *at = &reader->info->process;
-	uint64_t entry = linux_reader_word(reader, file->inode_gva + at->inode_entries) - at->entry_alias;
-	uint64_t system = linux_reader_word(reader, file->inode_gva + at->inode_system);
+	uint64_t dentry = linux_reader_word(reader, file->inode_gva + at->i_dentry) - at->d_alias;
+	uint64_t sb = linux_reader_word(reader, file->inode_gva + at->i_sb);
 	uint64_t mounts[] = { 0, 0 };
 
-	if (at->system_mounts != NO_OFFSET && at->mount_sibling != NO_OFFSET)
-		mounts[0] = linux_reader_word(reader, system + at->system_mounts) - at->mount_sibling;
+	if (at->s_mounts != NO_OFFSET && at->mnt_instance != NO_OFFSET)
+		mounts[0] = linux_reader_word(reader, sb + at->s_mounts) - at->mnt_instance;
 	for (size_t i = 0; i < G_N_ELEMENTS(mounts); i++) {
-		g_autofree char *path = climb(reader, mounts[i], entry);
+		g_autofree char *path = climb(reader, mounts[i], dentry);
 		if (path && !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
 			g_ptr_array_add(paths, TAKE(path));
 	}
@@ -119,11 +124,10 @@ struct build_id open_file_build_id(struct linux_reader *reader, const struct ope
 
 static bool is_unchanged(struct linux_reader *reader, const struct open_file *file)
 {
-	const struct process_offsets *at = &reader->info->process;
+	struct open_file now;
 
-	return linux_reader_word(reader, file->inode_gva + at->inode_number) == file->inode &&
-	       linux_reader_word(reader, file->inode_gva + at->inode_size) == file->size &&
-	       linux_reader_word(reader, file->inode_gva + at->inode_mtime) == file->mtime_sec;
+	return read_inode(reader, file->inode_gva, &now) && now.inode == file->inode &&
+	       now.size == file->size && now.mtime_sec == file->mtime_sec;
 }
 
 GBytes *open_file_read(struct linux_reader *reader, const struct open_file *file)
@@ -140,10 +144,13 @@ GArray *open_file_digest(struct linux_reader *reader, const struct open_file *fi
 {
 	GArray *digests = page_digests_create();
 	uint8_t page[GUEST_PAGE];
+	uint64_t mapping;
 
+	if (!page_cache_open(reader, file->inode_gva, &mapping))
+		return digests;
 	for (uint64_t offset = 0; offset < MIN(file->size, MAX_FILE_SIZE); offset += GUEST_PAGE) {
 		size_t size = MIN(file->size - offset, GUEST_PAGE);
-		if (page_cache_read_page(reader, file->inode_gva, offset / GUEST_PAGE, page, size))
+		if (page_cache_read_page(reader, mapping, offset / GUEST_PAGE, page, size))
 			page_digests_add(digests, offset, page, size);
 	}
 	if (!is_unchanged(reader, file))

@@ -1,20 +1,20 @@
 #include "guest/linux/process_maps.h"
 
 enum {
-	EXECUTABLE = 4,
+	VM_EXEC = 4,
 	MAX_READS = 1 << 17, /* Linux lets a process have 65,530 maps unless told otherwise. */
 
 	/* From Linux 6.1 the maps are in a maple tree. A pointer to a node has the node's type in its low
 	 * bits. */
 	NODE_WORDS = 32,
-	NODE_LEAF = 1,
-	NODE_BRANCH_WITH_GAPS = 3,
-	SLOTS = 16,
-	SLOTS_WITH_GAPS = 10,
+	MAPLE_LEAF_64 = 1,
+	MAPLE_ARANGE_64 = 3,
+	MAPLE_RANGE64_SLOTS = 16,
+	MAPLE_ARANGE64_SLOTS = 10,
 	MAX_TREE_DEPTH = 10,
 };
 
-struct walk {
+struct vma_walk {
 	struct linux_reader *reader;
 	uint64_t mm_gva, vdso;
 	uint64_t last_end;
@@ -28,43 +28,44 @@ bool process_maps_are_live(struct linux_reader *reader, uint64_t mm_gva, uint64_
 	       linux_reader_word(reader, mm_gva + reader->info->task.mm_ctx_id) == id;
 }
 
-static bool add_area(struct walk *walk, uint64_t gva)
+static bool add_vma(struct vma_walk *walk, uint64_t gva)
 {
 	const struct process_offsets *at = &walk->reader->info->process;
-	uint32_t last = MAX(MAX(MAX(at->area_start, at->area_end), MAX(at->area_mm, at->area_flags)),
-			    MAX(at->area_page, at->area_file));
+	uint32_t last = MAX(MAX(MAX(at->vm_start, at->vm_end), MAX(at->vm_mm, at->vm_flags)),
+			    MAX(at->vm_pgoff, at->vm_file));
 	struct linux_object object;
 
 	if (++walk->reads > MAX_READS || !linux_reader_object(walk->reader, gva, last, &object))
 		return false;
-	struct code_area area = { linux_object_word(&object, at->area_start),
-				  linux_object_word(&object, at->area_end),
-				  .file_gva = linux_object_word(&object, at->area_file) };
-	if (linux_object_word(&object, at->area_mm) != walk->mm_gva || area.start < walk->last_end ||
+	struct code_area area = { linux_object_word(&object, at->vm_start),
+				  linux_object_word(&object, at->vm_end),
+				  .file_gva = linux_object_word(&object, at->vm_file) };
+	if (linux_object_word(&object, at->vm_mm) != walk->mm_gva || area.start < walk->last_end ||
 	    area.end <= area.start)
 		return false;
 	walk->last_end = area.end;
-	area.file_off = area.file_gva ? linux_object_word(&object, at->area_page) * GUEST_PAGE : 0;
+	area.file_off = area.file_gva ? linux_object_word(&object, at->vm_pgoff) * GUEST_PAGE : 0;
 	area.is_vdso = area.start == walk->vdso && area.start > UINT32_MAX;
-	if (linux_object_word(&object, at->area_flags) & EXECUTABLE)
+	if (linux_object_word(&object, at->vm_flags) & VM_EXEC)
 		g_array_append_val(walk->areas, area);
 	return true;
 }
 
-/* A node is its parent, the last address of each slot but the last, and the slots. */
-static bool walk_node(struct walk *walk, uint64_t pointer, uint64_t node_last, int depth)
+/* A maple node holds its parent, then the pivots (each slot's last address, but for the last slot), then the
+ * slots. */
+static bool walk_node(struct vma_walk *walk, uint64_t pointer, uint64_t node_last, int depth)
 {
 	uint64_t words[NODE_WORDS], type = pointer >> 3 & 0xf;
-	size_t count = type == NODE_BRANCH_WITH_GAPS ? SLOTS_WITH_GAPS : SLOTS;
+	size_t count = type == MAPLE_ARANGE_64 ? MAPLE_ARANGE64_SLOTS : MAPLE_RANGE64_SLOTS;
 
-	if (depth == MAX_TREE_DEPTH || !type || type > NODE_BRANCH_WITH_GAPS || ++walk->reads > MAX_READS ||
+	if (depth == MAX_TREE_DEPTH || !type || type > MAPLE_ARANGE_64 || ++walk->reads > MAX_READS ||
 	    !linux_reader_read(walk->reader, pointer & ~0xffULL, words, sizeof(words)))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t last = i + 1 < count && (words[1 + i] || !i) ? words[1 + i] : node_last,
 			 slot = words[count + i];
 		if (slot &&
-		    !(type == NODE_LEAF ? add_area(walk, slot) : walk_node(walk, slot, last, depth + 1)))
+		    !(type == MAPLE_LEAF_64 ? add_vma(walk, slot) : walk_node(walk, slot, last, depth + 1)))
 			return false;
 		if (last >= node_last)
 			break;
@@ -75,14 +76,14 @@ static bool walk_node(struct walk *walk, uint64_t pointer, uint64_t node_last, i
 bool process_maps_read(struct linux_reader *reader, uint64_t mm_gva, GArray *areas)
 {
 	const struct process_offsets *at = &reader->info->process;
-	struct walk walk = { reader, mm_gva, linux_reader_word(reader, mm_gva + at->mm_vdso),
-			     .areas = areas };
+	struct vma_walk walk = { reader, mm_gva, linux_reader_word(reader, mm_gva + at->context_vdso),
+				 .areas = areas };
 
-	if (at->mm_tree != NO_OFFSET)
-		return walk_node(&walk, linux_reader_word(reader, mm_gva + at->mm_tree), UINT64_MAX, 0);
-	for (uint64_t gva = linux_reader_word(reader, mm_gva + at->mm_list); gva;
-	     gva = linux_reader_word(reader, gva + at->area_next)) {
-		if (!add_area(&walk, gva))
+	if (at->ma_root != NO_OFFSET)
+		return walk_node(&walk, linux_reader_word(reader, mm_gva + at->ma_root), UINT64_MAX, 0);
+	for (uint64_t gva = linux_reader_word(reader, mm_gva + at->mmap); gva;
+	     gva = linux_reader_word(reader, gva + at->vm_next)) {
+		if (!add_vma(&walk, gva))
 			return false;
 	}
 	return true;

@@ -9,8 +9,9 @@ struct code_area {
 	bool is_vdso;
 };
 
-/* Whether the struct mm_struct at @mm_gva is still in use, and is still the one with this unique @id. */
+/* Whether the struct mm_struct at @mm_gva is still in use, and is still the one whose context has the unique
+ * @id. */
 bool process_maps_are_live(struct linux_reader *reader, uint64_t mm_gva, uint64_t id);
 
-/* Appends them to @areas, ascending. Fails if what was read does not hang together. */
+/* Appends them to @areas, ascending. Fails if what was read is not consistent. */
 bool process_maps_read(struct linux_reader *reader, uint64_t mm_gva, GArray *areas);

@@ -1,72 +1,62 @@
 #include "guest/linux/programs.h"
 
-#include "guest/memory/paging.h"
-#include "host/symbols/kernel/kallsyms_tables.h"
+#include "guest/linux/linux_arch.h"
 
 enum {
 	MAX_PROGRAMS = 4096,
 	MAX_PROGRAM_SIZE = 64 << 20,
+	LONGEST_NAME = sizeof((struct guest_program){ 0 }.name) - 1,
+	LIST_HEAD_SIZE = 2 * sizeof(uint64_t),
 };
 
-struct program_list program_list_find(const struct linux_image *image, struct kernel_space *space)
+struct program_list program_list_find(const struct kernel_survey *survey)
 {
-	uint64_t top_table = kallsyms_text_lookup(image->kallsyms->str, "init_top_pgt");
+	const struct btf *types = survey->image->types;
+	struct program_list list = { 0 };
 
-	if (!image->types || !top_table)
-		return (struct program_list){ 0 };
-	struct program_list list = {
-		.top_table_gpa = kernel_space_translate(space, top_table).gpa,
-		.levels = kernel_space_levels(space, top_table),
-		.link = linux_types_offset(image->types, "bpf_ksym.lnode"),
-		.start = linux_types_offset(image->types, "bpf_ksym.start"),
-		.end = linux_types_offset(image->types, "bpf_ksym.end"),
-		.name = linux_types_offset(image->types, "bpf_ksym.name"),
-	};
-	if ((list.link | list.start | list.end | list.name) != NO_OFFSET)
-		list.head_gva = kallsyms_text_lookup(image->kallsyms->str, "bpf_kallsyms");
+	if (!types || !survey->image->arch->linux_arch->find_top_table(survey, &list.top_table))
+		return list;
+	list.lnode = linux_types_offset(types, "bpf_ksym.lnode");
+	list.start = linux_types_offset(types, "bpf_ksym.start");
+	list.end = linux_types_offset(types, "bpf_ksym.end");
+	list.name = linux_types_offset(types, "bpf_ksym.name");
+	if ((list.lnode | list.start | list.end | list.name) < GUEST_PAGE)
+		list.head_gva = survey_symbol(survey, "bpf_kallsyms");
 	return list;
 }
 
-static bool read_bytes(const struct program_list *list, struct guest_ram *ram, uint64_t gva, void *buffer,
-		       size_t size)
+static bool add_program(const struct program_list *list, const struct object_copy *ksym, uint64_t lowest_gva,
+			GArray *programs)
 {
-	for (size_t done = 0, length; done < size; done += length) {
-		uint64_t gpa;
-		length = MIN(size - done, GUEST_PAGE - (gva + done) % GUEST_PAGE);
-		if (!paging_translate(ram, list->top_table_gpa, list->levels, gva + done, &gpa) ||
-		    !guest_ram_read(ram, gpa, (uint8_t *)buffer + done, length))
-			return false;
-	}
-	return true;
+	struct guest_program program = { .start = object_copy_u64(ksym, list->start),
+					 .end = object_copy_u64(ksym, list->end) };
+
+	memcpy(program.name, ksym->bytes + list->name, LONGEST_NAME);
+	g_array_append_val(programs, program);
+	return program.start >= lowest_gva && program.end >= program.start &&
+	       program.end - program.start <= MAX_PROGRAM_SIZE;
 }
 
-static bool read_program(const struct program_list *list, struct guest_ram *ram, uint64_t gva,
-			 struct guest_program *ret)
-{
-	*ret = (struct guest_program){ 0 };
-	return read_bytes(list, ram, gva + list->start, &ret->start, sizeof(ret->start)) &&
-	       read_bytes(list, ram, gva + list->end, &ret->end, sizeof(ret->end)) &&
-	       read_bytes(list, ram, gva + list->name, ret->name, sizeof(ret->name) - 1) &&
-	       ret->start >= KERNEL_IMAGE_AREA && ret->end >= ret->start &&
-	       ret->end - ret->start <= MAX_PROGRAM_SIZE;
-}
-
-GArray *program_list_read(const struct program_list *list, struct guest_ram *ram)
+GArray *program_list_read(const struct program_list *list, const struct page_walker *image_space)
 {
 	g_autoptr(GArray) programs = g_array_new(FALSE, FALSE, sizeof(struct guest_program));
-	struct {
-		uint64_t next, previous;
-	} link;
+	size_t size = MAX(MAX(list->lnode + LIST_HEAD_SIZE, list->name + LONGEST_NAME),
+			  MAX(list->start, list->end) + sizeof(uint64_t));
+	struct page_walker space;
+	uint64_t entry;
 
-	if (!list->head_gva || !read_bytes(list, ram, list->head_gva, &link, sizeof(link)))
+	page_walker_init(&space, image_space->ram, image_space->format, list->top_table);
+	if (!list->head_gva || !page_walker_read(&space, list->head_gva, &entry, sizeof(entry)))
 		return NULL;
-	for (uint64_t previous = list->head_gva, entry; (entry = link.next) != list->head_gva;
-	     previous = entry) {
-		struct guest_program program;
-		if (programs->len == MAX_PROGRAMS || !read_bytes(list, ram, entry, &link, sizeof(link)) ||
-		    link.previous != previous || !read_program(list, ram, entry - list->link, &program))
+	for (uint64_t previous = list->head_gva; entry != list->head_gva;) {
+		SCOPED(object_copy_deinit) struct object_copy ksym;
+		if (!object_copy_read(&space, entry - list->lnode, size, &ksym) ||
+		    programs->len == MAX_PROGRAMS ||
+		    object_copy_u64(&ksym, list->lnode + sizeof(uint64_t)) != previous ||
+		    !add_program(list, &ksym, image_space->root.lowest_gva, programs))
 			return NULL;
-		g_array_append_val(programs, program);
+		previous = entry;
+		entry = object_copy_u64(&ksym, list->lnode);
 	}
 	return TAKE(programs);
 }

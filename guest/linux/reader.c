@@ -1,5 +1,14 @@
 #include "guest/linux/reader.h"
 
+void linux_reader_init(struct linux_reader *reader, struct linux_kernel_info *info, struct guest_ram *ram)
+{
+	reader->info = info;
+	reader->ram = ram;
+	page_walker_init(&reader->image_space, ram, info->arch->paging, info->image_table);
+	page_walker_init(&reader->kernel_space, ram, info->arch->paging, info->top_table);
+}
+
+/* OLD */
 struct error *linux_reader_create(struct linux_kernel_info *info, struct linux_reader **ret)
 {
 	struct guest_ram *ram;
@@ -7,9 +16,7 @@ struct error *linux_reader_create(struct linux_kernel_info *info, struct linux_r
 	TRY(guest_ram_create(info->pid, &ram));
 	g_array_append_vals(ram->slots, info->slots->data, info->slots->len);
 	*ret = g_rc_box_new(struct linux_reader);
-	**ret = (struct linux_reader){ linux_kernel_info_share(info),
-				       ram,
-				       { ram, info->trampoline_gpa, info->table_gpa } };
+	linux_reader_init(*ret, linux_kernel_info_share(info), ram);
 	return NULL;
 }
 
@@ -37,7 +44,7 @@ bool linux_reader_read(struct linux_reader *reader, uint64_t gva, void *buffer, 
 
 	if (gva >= info->direct_start && gva < info->direct_end)
 		return guest_ram_read(reader->ram, gva - info->direct_start, buffer, size);
-	return kernel_space_read(&reader->space, gva, buffer, size);
+	return page_walker_read(&reader->image_space, gva, buffer, size);
 }
 
 uint64_t linux_reader_word(struct linux_reader *reader, uint64_t gva)

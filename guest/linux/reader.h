@@ -1,20 +1,25 @@
-/* Reads a running Linux guest's objects by their kernel addresses. Each thread needs a view of its own. */
+/* Reads a running Linux guest's objects by their kernel addresses. */
 #pragma once
 
 #include "guest/linux/kernel_info.h"
 
 struct linux_reader {
-	struct linux_kernel_info *info; /* A share. */
+	struct linux_kernel_info *info;
 	struct guest_ram *ram;
-	struct kernel_space space;
+	struct page_walker image_space; /* The image and the modules. */
+	struct page_walker kernel_space; /* All of the kernel's addresses. Its user flushes it first. */
 };
 
+/* Borrows both. */
+void linux_reader_init(struct linux_reader *reader, struct linux_kernel_info *info, struct guest_ram *ram);
+
+/* OLD */
 struct error *linux_reader_create(struct linux_kernel_info *info, struct linux_reader **ret);
 struct linux_reader *linux_reader_share(struct linux_reader *reader);
 void linux_reader_destroy(struct linux_reader *reader); /* Gives up one share. */
 DEFINE_RELEASE(linux_reader)
 
-/* For the image, the modules and the map of all RAM. What cannot be read is zeros. */
+/* For the image, the modules and the direct map. What cannot be read is zeros. */
 bool linux_reader_read(struct linux_reader *reader, uint64_t gva, void *buffer, size_t size);
 uint64_t linux_reader_word(struct linux_reader *reader, uint64_t gva);
 

@@ -4,7 +4,7 @@
 #include <bpf/libbpf.h>
 
 enum {
-	MAX_NAMELESS_DEPTH = 4
+	MAX_ANONYMOUS_DEPTH = 4
 };
 
 struct error *linux_types_create(const void *bytes, size_t size, struct btf **ret)
@@ -25,20 +25,20 @@ static const struct btf_type *resolve(const struct btf *types, int id)
 	return id > 0 ? btf__type_by_id(types, (uint32_t)id) : NULL;
 }
 
-/* The member's type, or -1. Nameless structures and unions are looked into, within a @budget of members. */
-static int find_member(const struct btf *types, int id, const char *name, int depth, int *budget,
+/* The member's type, or -1. Anonymous structures and unions are searched too. */
+static int find_member(const struct btf *types, int id, const char *name, int depth, int *members_left,
 		       uint32_t *offset)
 {
 	const struct btf_type *type = resolve(types, id);
 
 	if (type && btf_is_array(type))
 		type = resolve(types, (int)btf_array(type)->type);
-	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type) && --*budget > 0; i++) {
+	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type) && --*members_left > 0; i++) {
 		const struct btf_member *member = &btf_members(type)[i];
 		int found = !g_strcmp0(name, btf__name_by_offset(types, member->name_off)) ? (int)member->type
 											   : -1;
-		if (!member->name_off && depth < MAX_NAMELESS_DEPTH)
-			found = find_member(types, (int)member->type, name, depth + 1, budget, offset);
+		if (!member->name_off && depth < MAX_ANONYMOUS_DEPTH)
+			found = find_member(types, (int)member->type, name, depth + 1, members_left, offset);
 		if (found > 0) {
 			*offset += btf_member_bit_offset(type, (uint32_t)i) / 8;
 			return found;
@@ -50,11 +50,11 @@ static int find_member(const struct btf *types, int id, const char *name, int de
 static int follow(const struct btf *types, const char *path, uint32_t *offset)
 {
 	g_auto(GStrv) names = g_strsplit(path, ".", -1);
-	int id = btf__find_by_name_kind(types, names[0], BTF_KIND_STRUCT), budget = 1 << 16;
+	int id = btf__find_by_name_kind(types, names[0], BTF_KIND_STRUCT), members_left = 1 << 16;
 
 	*offset = 0;
 	for (char **name = names + 1; *name; name++)
-		id = find_member(types, id, *name, 0, &budget, offset);
+		id = find_member(types, id, *name, 0, &members_left, offset);
 	return id;
 }
 

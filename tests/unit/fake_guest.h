@@ -1,7 +1,7 @@
 /* A guest played by a block of this process's own memory. Its first 2 MiB of modules are mapped. */
 #pragma once
 
-#include "guest/memory/kernel_space.h"
+#include "guest/memory/paging.h"
 #include "tests/unit/unit.h"
 
 #include <sys/mman.h>
@@ -18,7 +18,7 @@ enum {
 struct fake_guest {
 	uint8_t *memory;
 	struct guest_ram *ram;
-	struct kernel_space space;
+	struct page_walker space;
 };
 
 static inline void set_entry(const struct fake_guest *guest, uint64_t table, size_t index, uint64_t target)

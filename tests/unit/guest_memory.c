@@ -9,7 +9,7 @@ struct fake_module {
 	uint64_t state, next, previous;
 	char name[56];
 	uint64_t base, size, kallsyms;
-	uint64_t symtab, symbol_count, strtab, typetab;
+	uint64_t symtab, num_symtab, strtab, typetab;
 	Elf64_Sym symbols[2];
 	char names[32], types[8];
 };
@@ -22,12 +22,12 @@ static const struct module_layout layout = {
 	.name = AT(name),
 	.state = AT(state),
 	.kallsyms = AT(kallsyms),
-	.areas = AT(base),
-	.area_count = 1,
-	.area_size = 8,
+	.mem = AT(base),
+	.mem_count = 1,
+	.mem_size = 8,
 	.kallsyms_size = 32,
 	.symtab = 0,
-	.symbol_count = 8,
+	.num_symtab = 8,
 	.strtab = 16,
 	.typetab = 24,
 };
@@ -127,9 +127,9 @@ TEST(huge_counts_are_refused_unread)
 {
 	struct fake *fake = *state;
 
-	fake->modules[1].symbol_count = UINT32_MAX;
+	fake->modules[1].num_symtab = UINT32_MAX;
 	assert_true(walk_fails(fake));
-	fake->modules[1].symbol_count = 2;
+	fake->modules[1].num_symtab = 2;
 	fake->modules[1].symbols[1].st_name = UINT32_MAX;
 	assert_true(walk_fails(fake));
 	assert_int_equal(fake->symbols->len, 0);
@@ -176,7 +176,7 @@ TEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants)
 	((uint64_t *)(fake->guest.memory + small_pages))[5] = 0x1405000 | read_only | no_execute;
 	large[10] = 0x1600000 | read_only | LARGE | no_execute;
 	large[11] = 0x1800000 | PRESENT_WRITABLE | LARGE | no_execute;
-	assert_int_equal(linux_image_find_constants(&fake->guest.space, &gva), 2 << 20);
+	assert_int_equal(linux_image_find_rodata(&fake->guest.space, &gva), 2 << 20);
 	assert_int_equal(gva, KERNEL_IMAGE_AREA + (20 << 20));
 }
 

@@ -126,8 +126,8 @@ static void add_rules(struct fake_guest *guest, const uint8_t *kinds, struct orc
 	memcpy(addresses + RULES, rules, sizeof(rules));
 	orc_tables_init(orc);
 	orc_tables_add(orc, &guest->space,
-		       &(struct orc_place){ CODE, 0x400, KERNEL_MODULE_AREA, KERNEL_MODULE_AREA + 4UL * RULES,
-					    RULES });
+		       &(struct orc_location){ CODE, 0x400, KERNEL_MODULE_AREA,
+					       KERNEL_MODULE_AREA + 4UL * RULES, RULES });
 }
 
 TEST(every_encoding_of_orc_gives_the_same_stack)
@@ -159,7 +159,7 @@ TEST(orc_tables_that_cannot_be_read_count_towards_the_limit)
 	add_rules(&guest, encodings[0], &orc);
 	for (int i = 0; i < 100; i++)
 		orc_tables_add(&orc, &guest.space,
-			       &(struct orc_place){ KERNEL_MODULE_AREA, .count = 1 << 20 });
+			       &(struct orc_location){ KERNEL_MODULE_AREA, .count = 1 << 20 });
 	assert_in_range(guest.space.bytes_asked, 1 << 20, 128 << 20);
 }
 
@@ -168,15 +168,15 @@ static size_t count_code_areas(bool in_tree, size_t changed_word, uint64_t value
 {
 	const uint64_t base = KERNEL_MODULE_AREA, first = base + 256, second = base + 512,
 		       leaf = base + 768 + 8;
-	struct linux_kernel_info info = { .process = { .mm_vdso = 8,
-						       .mm_tree = in_tree ? 16 : NO_OFFSET,
-						       .mm_list = 24,
-						       .area_end = 8,
-						       .area_mm = 16,
-						       .area_flags = 24,
-						       .area_page = 32,
-						       .area_file = 40,
-						       .area_next = 48 } };
+	struct linux_kernel_info info = { .process = { .context_vdso = 8,
+						       .ma_root = in_tree ? 16 : NO_OFFSET,
+						       .mmap = 24,
+						       .vm_end = 8,
+						       .vm_mm = 16,
+						       .vm_flags = 24,
+						       .vm_pgoff = 32,
+						       .vm_file = 40,
+						       .vm_next = 48 } };
 	g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(struct code_area));
 	SCOPED(fake_guest_deinit) struct fake_guest guest;
 

@@ -16,7 +16,6 @@ enum {
 	NAMES_PER_MARKER = 256,
 	MAX_NAME = 512,
 	MAX_SYMBOLS = 2 << 20,
-	MAX_TEXT_SIZE = 120 << 20,
 	MAX_ATTEMPTS = 16, /* For each step of the search, so that planted lookalikes cost little. */
 	ORDER_ENTRY_SIZE = 4,
 };
@@ -212,7 +211,8 @@ static bool find_addressing(const struct tables *tables, struct addressing *ret)
 	return false;
 }
 
-static bool write_lines(const struct tables *tables, const struct addressing *addressing, GString *out)
+static bool add_entries(const struct tables *tables, const struct addressing *addressing,
+			struct kallsyms_list *out)
 {
 	struct cursor names = at(tables, tables->names_at);
 
@@ -225,14 +225,16 @@ static bool write_lines(const struct tables *tables, const struct addressing *ad
 				text[length++] = *part;
 		}
 		text[length] = '\0';
-		if (length < 2 || out->len > MAX_TEXT_SIZE)
+		struct kallsyms_entry entry = { address_of(tables, addressing, i), text + 1,
+						.type = text[0] };
+		if (length < 2 || !kallsyms_list_add(out, entry))
 			return false;
-		kallsyms_text_append(out, address_of(tables, addressing, i), text[0], text + 1, NULL);
 	}
 	return true;
 }
 
-struct error *kallsyms_tables_decode(const uint8_t *data, size_t size, uint64_t address, GString *out)
+struct error *kallsyms_tables_decode(const uint8_t *data, size_t size, uint64_t address,
+				     struct kallsyms_list *out)
 {
 	static const char digits[] = { '0', 0, '1', 0, '2', 0, '3', 0, '4', 0,
 				       '5', 0, '6', 0, '7', 0, '8', 0, '9', 0 };
@@ -249,49 +251,10 @@ struct error *kallsyms_tables_decode(const uint8_t *data, size_t size, uint64_t 
 		if (!read_tokens(&tables, from - 1))
 			continue;
 		if (find_markers_and_names(&tables) && find_addressing(&tables, &addressing) &&
-		    write_lines(&tables, &addressing, out))
+		    add_entries(&tables, &addressing, out))
 			return NULL;
 		return error_new(
 			"its kallsyms tables are damaged, or in a layout that kvmprof does not know");
 	}
 	return error_new("it has no kallsyms tables");
-}
-
-uint64_t kallsyms_text_lookup(const char *text, const char *name)
-{
-	g_autofree char *ending = g_strconcat(" ", name, "\n", NULL);
-	const char *found = strstr(text, ending);
-	size_t before = strlen("0123456789abcdef T");
-
-	return found && (size_t)(found - text) >= before ? g_ascii_strtoull(found - before, NULL, 16) : 0;
-}
-
-/* A guest chooses its names, and must not be able to start a word or a line with one. */
-static void append_word(GString *out, const char *word)
-{
-	size_t start = out->len;
-
-	g_string_append(out, *word ? word : "?");
-	for (char *byte = out->str + start; *byte; byte++) {
-		if ((unsigned char)*byte <= ' ' || *byte == 0x7f)
-			*byte = '?';
-	}
-}
-
-void kallsyms_text_append(GString *out, uint64_t address, char type, const char *name, const char *module)
-{
-	char start[] = "0000000000000000 ? ";
-
-	for (int digit = 15; digit >= 0; digit--, address >>= 4)
-		start[digit] = "0123456789abcdef"[address & 15];
-	if (g_ascii_isalpha(type))
-		start[17] = type;
-	g_string_append(out, start);
-	append_word(out, name);
-	if (module) {
-		g_string_append(out, "\t[");
-		append_word(out, module);
-		g_string_append_c(out, ']');
-	}
-	g_string_append_c(out, '\n');
 }

@@ -5,14 +5,8 @@
 #pragma once
 
 #include "host/base/error.h"
+#include "host/symbols/kernel/kallsyms_list.h"
 
-#include <stdint.h>
-
-/* @data lies at @address in the kernel. Appends the lines that /proc/kallsyms would show. */
-struct error *kallsyms_tables_decode(const uint8_t *data, size_t size, uint64_t address, GString *out);
-
-/* The address of the kernel's own symbol @name in such lines, or 0. */
-uint64_t kallsyms_text_lookup(const char *text, const char *name);
-
-/* Appends one such line. @module may be NULL. */
-void kallsyms_text_append(GString *out, uint64_t address, char type, const char *name, const char *module);
+/* @data lies at @address in the kernel. Appends the symbols to @out. */
+struct error *kallsyms_tables_decode(const uint8_t *data, size_t size, uint64_t address,
+				     struct kallsyms_list *out);

@@ -94,20 +94,26 @@ static struct build_id read_build_id(const struct file_source *root, const char 
 	return build_id_from_notes(g_bytes_get_data(notes, NULL), g_bytes_get_size(notes));
 }
 
-void kernel_files_identify(const struct file_source *root, struct kernel_symbols *kernel)
+char *kernel_files_release_in(const char *version)
 {
 	static const char before_release[] = "Linux version ";
+	const char *release = strstr(version, before_release);
+
+	if (!release)
+		return NULL;
+	release += strlen(before_release);
+	return g_strndup(release, strcspn(release, " /\r\n"));
+}
+
+void kernel_files_identify(const struct file_source *root, struct kernel_symbols *kernel)
+{
 	g_autoptr(GBytes) version = NULL;
 
 	kernel->text.build_id = read_build_id(root, "/sys/kernel/notes");
 	if (error_discard(file_source_read(root, "/proc/version", MAX_SMALL_FILE, &version)) ||
 	    !g_bytes_get_size(version))
 		return;
-	const char *release = strstr(g_bytes_get_data(version, NULL), before_release);
-	if (release) {
-		release += strlen(before_release);
-		kernel->release = g_strndup(release, strcspn(release, " /\r\n"));
-	}
+	kernel->release = kernel_files_release_in(g_bytes_get_data(version, NULL));
 }
 
 bool kernel_files_is_running(const struct file_source *root, const char *release, const struct build_id *id)

@@ -13,6 +13,9 @@ struct kernel_paths {
 /* *@ret is NULL if no path is given. */
 struct error *kernel_files_read_paths(const struct kernel_paths *paths, struct kernel_symbols **ret);
 
+/* The release in the text of /proc/version, or NULL. The caller frees it. */
+char *kernel_files_release_in(const char *version);
+
 /* The release and build id in @root's proc and sys. What is not there stays unknown. */
 void kernel_files_identify(const struct file_source *root, struct kernel_symbols *kernel);
 

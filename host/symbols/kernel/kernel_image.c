@@ -1,7 +1,7 @@
 #include "host/symbols/kernel/kernel_image.h"
 
 #include "host/symbols/elf_symbols.h"
-#include "host/symbols/kernel/kallsyms.h"
+#include "host/symbols/kernel/kallsyms_build.h"
 #include "host/symbols/kernel/kallsyms_tables.h"
 
 static struct error *read_symtab(struct kernel_symbols *linked, const struct binary *image)
@@ -40,10 +40,11 @@ static struct error *read_tables(struct kernel_symbols *linked, const struct elf
 					       : NULL;
 		if (!data || !data->d_buf)
 			continue;
-		g_autoptr(GString) text = g_string_new(NULL);
-		TRY(error_wrap(kallsyms_tables_decode(data->d_buf, data->d_size, header.sh_addr, text),
+		SCOPED(kallsyms_list_deinit) struct kallsyms_list list;
+		kallsyms_list_init(&list);
+		TRY(error_wrap(kallsyms_tables_decode(data->d_buf, data->d_size, header.sh_addr, &list),
 			       "no symbol table"));
-		return kallsyms_parse(g_string_free(TAKE(text), FALSE), linked);
+		return kallsyms_build(list.entries, NULL, linked);
 	}
 	return error_new("it is not a Linux kernel: it has neither symbols nor .rodata");
 }

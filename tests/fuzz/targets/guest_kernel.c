@@ -123,7 +123,7 @@ static void lay_out(uint8_t *image, const struct input *input)
 	memcpy(image, out->data, out->len);
 }
 
-static bool read_modules(struct kernel_space *space, struct linux_image *image)
+static bool read_modules(struct page_walker *space, struct linux_image *image)
 {
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("input");
 	g_autoptr(GString) list = g_string_new(NULL);

@@ -42,7 +42,7 @@ struct objects {
 	struct inode {
 		uint64_t number, size, entries, system, cache, mtime;
 	} inode;
-	uint64_t system_mounts, cache_head;
+	uint64_t s_mounts, xa_head;
 	struct node {
 		uint64_t shift, slots[4];
 	} node;
@@ -94,12 +94,12 @@ bool fuzz_one(const uint8_t *data, size_t size)
 					  .levels = 4,
 					  .direct_start = DIRECT,
 					  .direct_end = PAGES,
-					  .pages_start = PAGES,
+					  .vmemmap = PAGES,
 					  .process = input.offsets };
 	struct linux_reader reader = { &info, guest.ram, guest.space };
 	/* As linux_kernel_info_create() leaves them. */
-	info.process.page_size = MAX(info.process.page_size, 1);
-	info.process.page_valid_bit %= 64;
+	info.process.sizeof_page = MAX(info.process.sizeof_page, 1);
+	info.process.pg_uptodate %= 64;
 
 	bool whole = process_maps_are_live(&reader, GVA(mm), 0) && process_maps_read(&reader, GVA(mm), areas);
 	for (size_t i = 0; i < MIN(areas->len, MOST_AREAS_FOLLOWED); i++)
@@ -147,7 +147,7 @@ static const struct input seed = {
 		0,
 	},
 	{
-		.pages = { [1] = { 1, GVA(cache_head) } },
+		.pages = { [1] = { 1, GVA(xa_head) } },
 		.maple_leaf = { 0, { 0x1fff, 0x2fff }, { GVA(areas[0]), GVA(areas[1]) } },
 		.mm = { 0, 1, 0, GVA(maple_leaf) + 8, GVA(areas[0]) },
 		.areas = { { 0x1000, 0x2000, GVA(mm), 4, 0, GVA(file), GVA(areas[1]) },
@@ -158,9 +158,9 @@ static const struct input seed = {
 			     { GVA(entries[2]), GVA(name), 1 } },
 		.mounts = { { GVA(entries[1]), GVA(mounts[1]), GVA(entries[1]) },
 			    { GVA(entries[2]), GVA(mounts[1]) } },
-		.inode = { 7, GUEST_PAGE + 1, GVA(entries[0].alias), GVA(system_mounts), GVA(cache_head) },
-		.system_mounts = GVA(mounts[0].sibling),
-		.cache_head = GVA(node) + 2,
+		.inode = { 7, GUEST_PAGE + 1, GVA(entries[0].alias), GVA(s_mounts), GVA(xa_head) },
+		.s_mounts = GVA(mounts[0].sibling),
+		.xa_head = GVA(node) + 2,
 		.node = { 0, { PAGES + sizeof(struct page), 2 } },
 		.name = "name",
 	},
@@ -178,6 +178,6 @@ void fuzz_write_seeds(const char *directory)
 	struct input input = seed;
 
 	fuzz_add_seed(directory, "tree", &input, sizeof(input));
-	input.offsets.mm_tree = NO_OFFSET;
+	input.offsets.ma_root = NO_OFFSET;
 	fuzz_add_seed(directory, "list", &input, sizeof(input));
 }

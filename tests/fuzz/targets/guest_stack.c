@@ -1,5 +1,5 @@
 /* A guest kernel's ORC tables, code and stack, unwound with and without the stack pointer. */
-#include "guest/linux/recovery.h"
+#include "guest/arch/x86_64/recovery.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_guest.h"
 
@@ -64,8 +64,8 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	info.orc.uses_frame_pointers = input->uses_frame_pointers & 1;
 	for (size_t i = 0; i < G_N_ELEMENTS(input->counts); i++)
 		orc_tables_add(&info.orc, &guest.space,
-			       &(struct orc_place){ KERNEL_IMAGE_AREA, GUEST_PAGE << i, GVA(addresses),
-						    GVA(rules), input->counts[i] });
+			       &(struct orc_location){ KERNEL_IMAGE_AREA, GUEST_PAGE << i, GVA(addresses),
+						       GVA(rules), input->counts[i] });
 	bool whole = unwind(&(struct linux_reader){ &info, guest.ram, guest.space }, input);
 	orc_tables_deinit(&info.orc);
 	return whole;

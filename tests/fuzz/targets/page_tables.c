@@ -25,7 +25,7 @@ static uint64_t table_gpa(uint32_t table)
 /* The walk that caches its tables must agree with the one that does not. */
 static void check_translation(struct fake_guest *guest, uint64_t gva)
 {
-	struct translation page = kernel_space_translate(&guest->space, gva);
+	struct translation page = page_walker_translate(&guest->space, gva);
 	uint8_t bytes[2 * GUEST_PAGE];
 	uint64_t gpa;
 
@@ -35,7 +35,7 @@ static void check_translation(struct fake_guest *guest, uint64_t gva)
 			      page.present);
 		g_assert_true(!page.present || gpa == page.gpa);
 	}
-	kernel_space_read(&guest->space, gva, bytes, sizeof(bytes));
+	page_walker_read(&guest->space, gva, bytes, sizeof(bytes));
 	paging_translate(guest->ram, TRAMPOLINE, kernel_space_levels(&guest->space, gva), gva, &gpa);
 }
 
@@ -58,7 +58,7 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	g_assert_true(kernel_space_is_likely(guest.ram) && kernel_space_refresh(&guest.space));
 	for (size_t i = 0; i < G_N_ELEMENTS(input.gvas); i++)
 		check_translation(&guest, input.gvas[i]);
-	return linux_image_find_constants(&guest.space, &(uint64_t){ 0 });
+	return linux_image_find_rodata(&guest.space, &(uint64_t){ 0 });
 }
 
 void fuzz_write_seeds(const char *directory)

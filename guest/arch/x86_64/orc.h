@@ -1,7 +1,7 @@
 /* Copies of the tables by which an x86-64 Linux kernel unwinds itself and its modules. */
 #pragma once
 
-#include "guest/memory/kernel_space.h"
+#include "guest/memory/paging.h"
 
 /* The kernel's numbers for what an offset counts from. */
 enum orc_base {
@@ -33,12 +33,12 @@ struct orc_rule {
 
 struct orc_tables {
 	GArray *tables;
-	size_t size, tried; /* The rules that it has, and those together with the unreadable ones. */
+	size_t size, tried; /* Counts of rules: those that were read, and all that were asked for. */
 	bool is_old; /* The encoding before Linux 6.4. */
-	bool uses_frame_pointers; /* The kernel was built with those instead. */
+	bool uses_frame_pointers; /* The kernel has no ORC: CONFIG_UNWINDER_FRAME_POINTER. */
 };
 
-struct orc_place {
+struct orc_location {
 	uint64_t code_gva, code_size, addresses_gva, rules_gva, count;
 };
 
@@ -46,6 +46,6 @@ void orc_tables_init(struct orc_tables *orc);
 void orc_tables_deinit(struct orc_tables *orc);
 
 /* The kernel's own comes first. A table that cannot be read, or is of an unknown kind, is left out. */
-void orc_tables_add(struct orc_tables *orc, struct kernel_space *space, const struct orc_place *place);
+void orc_tables_add(struct orc_tables *orc, struct page_walker *space, const struct orc_location *location);
 
 struct orc_rule orc_tables_find(const struct orc_tables *orc, uint64_t address);

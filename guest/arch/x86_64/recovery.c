@@ -1,4 +1,4 @@
-#include "guest/linux/recovery.h"
+#include "guest/arch/x86_64/recovery.h"
 
 enum {
 	MAX_CANDIDATES = 32,
@@ -6,20 +6,20 @@ enum {
 	FIRST_FRAME_ROOM = 256, /* A kernel thread's outermost frame lies just below its saved registers. */
 };
 
-struct candidate {
+struct sp_candidate {
 	uint64_t sp;
 	uint64_t caller_sp; /* Where the innermost frame ends. */
-	bool firm; /* The innermost function is known to be called from there. */
+	bool direct; /* The innermost function is known to be called from there. */
 };
 
-struct search {
+struct sp_search {
 	const struct recovery_job *job;
 	struct registers registers;
 	struct kernel_function leaf;
 	struct orc_rule rule;
 	struct kernel_stack *stack;
 	size_t count;
-	struct candidate found[MAX_CANDIDATES];
+	struct sp_candidate found[MAX_CANDIDATES];
 };
 
 static bool reaches_top(const struct kernel_stack *stack, uint64_t top)
@@ -30,21 +30,21 @@ static bool reaches_top(const struct kernel_stack *stack, uint64_t top)
 }
 
 /* How well frame @index calls the one below it. The boot code pushes its return address by hand. */
-static enum call_link link_of(const struct search *search, size_t index)
+static enum call_link link_of(const struct sp_search *search, size_t index)
 {
 	const struct kernel_stack *stack = search->stack;
 	const struct kernel_frame *frame = &stack->frames[index], *below = frame - 1;
 	struct kernel_function callee;
 
 	if (frame->exact || (index + 1 == stack->count && stack->end == STACK_OUTERMOST && index > 1))
-		return LINK_FIRM;
+		return LINK_DIRECT;
 	if (!function_index_find(search->job->functions, below->pc - !below->exact, &callee))
 		return LINK_NONE;
 	return calls_link(search->job->calls, frame->pc, &callee);
 }
 
-/* What the innermost function last called is still there below it, and may seem to have called it in turn. */
-static bool has_leaf_as_caller(const struct search *search)
+/* The stale frame of the innermost function's last callee lies below RSP, and can seem to be its caller. */
+static bool has_leaf_as_caller(const struct sp_search *search)
 {
 	for (size_t i = 1; i < search->stack->count; i++) {
 		if (search->stack->frames[i].pc - 1 - search->leaf.start <
@@ -54,13 +54,13 @@ static bool has_leaf_as_caller(const struct search *search)
 	return false;
 }
 
-static void unwind_from(struct search *search, uint64_t sp)
+static void unwind_from(struct sp_search *search, uint64_t sp)
 {
 	registers_set(&search->registers, X86_SP, sp);
 	kernel_stack_unwind(&search->job->stack, &search->registers, search->stack);
 }
 
-static void try_place(struct search *search, uint64_t sp)
+static void try_sp(struct sp_search *search, uint64_t sp)
 {
 	const struct kernel_stack *stack = search->stack;
 	uint64_t return_address;
@@ -77,13 +77,13 @@ static void try_place(struct search *search, uint64_t sp)
 		if (link_of(search, i) == LINK_NONE)
 			return;
 	}
-	bool firm = stack->count == 1 || link_of(search, 1) == LINK_FIRM;
-	if (firm || (search->leaf.kind != FUNCTION_SWITCH && !has_leaf_as_caller(search)))
+	bool direct = stack->count == 1 || link_of(search, 1) == LINK_DIRECT;
+	if (direct || (search->leaf.kind != FUNCTION_SWITCH && !has_leaf_as_caller(search)))
 		search->found[search->count++] =
-			(struct candidate){ sp, stack->count > 1 ? stack->frames[1].sp : 0, firm };
+			(struct sp_candidate){ sp, stack->count > 1 ? stack->frames[1].sp : 0, direct };
 }
 
-static void try_stack(struct search *search, uint64_t top)
+static void try_stack(struct sp_search *search, uint64_t top)
 {
 	const struct stack_memory *memory = search->job->stack.memory;
 
@@ -92,16 +92,16 @@ static void try_stack(struct search *search, uint64_t top)
 		if (segment->address + segment->size != top)
 			continue;
 		for (uint64_t sp = segment->address; sp < top && search->count < MAX_CANDIDATES; sp += 8)
-			try_place(search, sp);
+			try_sp(search, sp);
 	}
 }
 
 /*
- * Whether @shallower is only a call on the way of @stack. Had it been the true one, the innermost function's
- * frame would have written over the calls below it. One with no frame leaves them, and a few are often left
- * from before.
+ * Whether the candidate @shallower is only one of the outer calls of @stack. Had its RSP been the true one,
+ * the innermost function's frame would have overwritten the return addresses below it. A function with no
+ * frame overwrites nothing, so then a few deeper frames may be stale and prove nothing.
  */
-static bool outweighs(const struct kernel_stack *stack, const struct candidate *shallower)
+static bool outweighs(const struct kernel_stack *stack, const struct sp_candidate *shallower)
 {
 	bool has_frame = shallower->caller_sp - shallower->sp > sizeof(uint64_t);
 
@@ -113,20 +113,21 @@ static bool outweighs(const struct kernel_stack *stack, const struct candidate *
 }
 
 /*
- * Any call through a pointer on the way could have led straight to the innermost function, so a known call
- * beats those, and among them alone the deepest wins if the others are on its way. They are in that order.
+ * Any indirect call in a stack could have led straight to the innermost function, so each gives a candidate.
+ * A candidate with a direct call wins if it is the only such. With none, the deepest wins if all the others
+ * are its outer calls. The candidates are in order of depth, the deepest first.
  */
-static bool choose(struct search *search)
+static bool choose(struct sp_search *search)
 {
-	const struct candidate *firm = NULL;
+	const struct sp_candidate *direct = NULL;
 
 	for (size_t i = 0; i < search->count; i++) {
-		if (search->found[i].firm && firm)
+		if (search->found[i].direct && direct)
 			return false;
-		firm = search->found[i].firm ? &search->found[i] : firm;
+		direct = search->found[i].direct ? &search->found[i] : direct;
 	}
-	unwind_from(search, (firm ? firm : search->found)->sp);
-	for (size_t i = 1; !firm && i < search->count; i++) {
+	unwind_from(search, (direct ? direct : search->found)->sp);
+	for (size_t i = 1; !direct && i < search->count; i++) {
 		if (!outweighs(search->stack, &search->found[i]))
 			return false;
 	}
@@ -137,7 +138,8 @@ void kernel_stack_recover(const struct recovery_job *job, const struct registers
 			  struct kernel_stack *ret)
 {
 	uint64_t pc = registers->values[REGISTER_PC];
-	struct search search = { job, *registers, .rule = orc_tables_find(job->stack.orc, pc), .stack = ret };
+	struct sp_search search = { job, *registers, .rule = orc_tables_find(job->stack.orc, pc),
+				    .stack = ret };
 
 	kernel_stack_unwind(&job->stack, registers, ret);
 	if (job->stack.orc->uses_frame_pointers || reaches_top(ret, job->stack.top))
@@ -151,7 +153,7 @@ void kernel_stack_recover(const struct recovery_job *job, const struct registers
 	}
 	if (search.count && choose(&search))
 		return;
-	/* Candidates that disagree still agree on the top. */
+	/* Candidates that disagree still agree on how the kernel was entered. */
 	if (search.count)
 		unwind_from(&search, search.found->sp);
 	else

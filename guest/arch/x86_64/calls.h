@@ -2,15 +2,16 @@
  * by the guest kernel's own code. */
 #pragma once
 
+#include "guest/arch/x86_64/functions.h"
 #include "guest/linux/reader.h"
 
 enum call_link {
 	LINK_NONE,
-	LINK_LOOSE, /* The call went through a pointer, so it could have led anywhere. */
-	LINK_FIRM, /* It calls the function, or one that jumps to it. */
+	LINK_INDIRECT, /* The call went through a pointer, so it could have led anywhere. */
+	LINK_DIRECT, /* It calls the function, or one that jumps to it. */
 };
 
-/* Remembers what it has read. It borrows the view. */
+/* Remembers what it has read. It borrows the reader. */
 struct calls;
 
 struct calls *calls_create(struct linux_reader *reader);

@@ -1,11 +1,10 @@
-#include "guest/linux/functions.h"
+#include "guest/arch/x86_64/functions.h"
 
-#include "guest/memory/kernel_space.h"
+#include "guest/arch/x86_64/x86_64.h"
 
 #include <string.h>
 
 enum {
-	NAME_COLUMN = 19,
 	LONGEST_FUNCTION = 1 << 16,
 };
 
@@ -14,14 +13,13 @@ struct function_start {
 	uint32_t kind;
 };
 
-static enum function_kind kind_of(const char *name, size_t length)
+static enum function_kind kind_of(const char *name)
 {
-	if (!strncmp(name, "__x86_indirect", strlen("__x86_indirect")) ||
-	    !strncmp(name, "__SCT__", strlen("__SCT__")))
-		return FUNCTION_RELAY;
-	if (!strncmp(name, "__switch_to", strlen("__switch_to")))
+	if (g_str_has_prefix(name, "__x86_indirect") || g_str_has_prefix(name, "__SCT__"))
+		return FUNCTION_THUNK;
+	if (g_str_has_prefix(name, "__switch_to"))
 		return FUNCTION_SWITCH;
-	return memmem(name, length, ".cold", strlen(".cold")) ? FUNCTION_COLD : FUNCTION_PLAIN;
+	return strstr(name, ".cold") ? FUNCTION_COLD : FUNCTION_PLAIN;
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -31,19 +29,17 @@ static int compare_starts(const void *left, const void *right)
 	return a->offset != b->offset ? (a->offset < b->offset ? -1 : 1) : (int)a->kind - (int)b->kind;
 }
 
-void function_index_init(struct function_index *index, const char *kallsyms)
+void function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms)
 {
 	index->starts = g_array_new(FALSE, FALSE, sizeof(struct function_start));
-	for (const char *line = kallsyms, *end; (end = strchr(line, '\n')); line = end + 1) {
-		if (end - line <= NAME_COLUMN || !strchr("tTwW", line[NAME_COLUMN - 2]) ||
-		    !strncmp(line + NAME_COLUMN, "__pfx_", strlen("__pfx_")))
+	for (size_t i = 0; i < kallsyms->entries->len; i++) {
+		const struct kallsyms_entry *entry = kallsyms_list_at(kallsyms, i);
+		if (!kallsyms_entry_is_code(entry) || entry->address < KERNEL_IMAGE_AREA ||
+		    g_str_has_prefix(entry->name, "__pfx_"))
 			continue;
-		uint64_t address = g_ascii_strtoull(line, NULL, 16);
-		struct function_start start = { (uint32_t)(address - KERNEL_IMAGE_AREA),
-						kind_of(line + NAME_COLUMN,
-							(size_t)(end - line) - NAME_COLUMN) };
-		if (address >= KERNEL_IMAGE_AREA)
-			g_array_append_val(index->starts, start);
+		struct function_start start = { (uint32_t)(entry->address - KERNEL_IMAGE_AREA),
+						kind_of(entry->name) };
+		g_array_append_val(index->starts, start);
 	}
 	g_array_sort(index->starts, compare_starts);
 }

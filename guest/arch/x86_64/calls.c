@@ -1,5 +1,7 @@
-#include "guest/linux/calls.h"
+#include "guest/arch/x86_64/calls.h"
 
+#include "guest/arch/x86_64/kernel_unwinder.h"
+#include "guest/arch/x86_64/x86_64.h"
 #include "host/base/intern.h"
 
 #define NO_CALL 1
@@ -13,26 +15,29 @@ enum {
 
 struct calls {
 	struct linux_reader *reader;
-	struct intern locations; /* Return address to target, NO_CALL or THROUGH_POINTER. */
+	const struct function_index *functions;
+	struct intern targets; /* Return address to target, NO_CALL or THROUGH_POINTER. */
 	struct intern links; /* (target or return address, function) to a call_link plus one. */
 	GHashTable *jumps; /* The targets of a function's jumps to others, by its start. */
-	size_t budget;
+	size_t functions_left; /* That reach() may still look into. */
 };
 
 struct calls *calls_create(struct linux_reader *reader)
 {
+	const struct x86_unwind_tables *tables = reader->info->unwind_tables;
 	struct calls *calls = g_new(struct calls, 1);
 
-	*calls = (struct calls){ reader, .jumps = g_hash_table_new_full(NULL, NULL, NULL,
-									(GDestroyNotify)g_array_unref) };
-	intern_init(&calls->locations, 1, 1);
+	*calls = (struct calls){ reader, &tables->functions,
+				 .jumps = g_hash_table_new_full(NULL, NULL, NULL,
+								(GDestroyNotify)g_array_unref) };
+	intern_init(&calls->targets, 1, 1);
 	intern_init(&calls->links, 2, 1);
 	return calls;
 }
 
 void calls_destroy(struct calls *calls)
 {
-	intern_deinit(&calls->locations);
+	intern_deinit(&calls->targets);
 	intern_deinit(&calls->links);
 	g_hash_table_unref(calls->jumps);
 	g_free(calls);
@@ -61,7 +66,7 @@ static size_t indirect_call_length(const uint8_t *code)
 
 static uint64_t read_call(struct calls *calls, uint64_t return_address)
 {
-	const struct function_index *functions = &calls->reader->info->functions;
+	const struct function_index *functions = calls->functions;
 	uint8_t before[LONGEST_CALL + 1] = { 0 };
 	struct kernel_function function;
 
@@ -70,7 +75,7 @@ static uint64_t read_call(struct calls *calls, uint64_t return_address)
 		return NO_CALL;
 	uint64_t target = relative_target(return_address, before + LONGEST_CALL - 4);
 	if (before[LONGEST_CALL - 5] == 0xe8 && function_index_find(functions, target, &function)) {
-		if (function.kind == FUNCTION_RELAY)
+		if (function.kind == FUNCTION_THUNK)
 			return THROUGH_POINTER;
 		if (function.start == target)
 			return target;
@@ -100,9 +105,9 @@ static uint64_t jump_at(const struct calls *calls, const struct kernel_function 
 		target = address + 2 + (uint64_t)(int8_t)code[1];
 	else
 		return NO_CALL;
-	if (!function_index_find(&calls->reader->info->functions, target, &to) || to.start == from->start)
+	if (!function_index_find(calls->functions, target, &to) || to.start == from->start)
 		return NO_CALL;
-	if (to.kind == FUNCTION_RELAY && code[0] != 0xeb)
+	if (to.kind == FUNCTION_THUNK && code[0] != 0xeb)
 		return THROUGH_POINTER;
 	return to.start == target || to.kind == FUNCTION_COLD ? to.start : NO_CALL;
 }
@@ -116,7 +121,7 @@ static const GArray *jumps_of(struct calls *calls, uint64_t start)
 		return targets;
 	targets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_hash_table_insert(calls->jumps, GSIZE_TO_POINTER(start), targets);
-	if (!function_index_find(&calls->reader->info->functions, start, &function))
+	if (!function_index_find(calls->functions, start, &function))
 		return targets;
 	size_t size = function.start == start ? function.end - start : 0;
 	g_autofree uint8_t *code = g_malloc0(size + LONGEST_CALL);
@@ -135,14 +140,14 @@ static enum call_link reach(struct calls *calls, uint64_t target, uint64_t funct
 	enum call_link best = LINK_NONE;
 
 	if (target == function)
-		return LINK_FIRM;
+		return LINK_DIRECT;
 	if (target == THROUGH_POINTER)
-		return LINK_LOOSE;
-	if (target == NO_CALL || !jumps_left || !calls->budget)
+		return LINK_INDIRECT;
+	if (target == NO_CALL || !jumps_left || !calls->functions_left)
 		return LINK_NONE;
-	calls->budget--;
+	calls->functions_left--;
 	const GArray *jumps = jumps_of(calls, target);
-	for (size_t i = 0; i < jumps->len && best != LINK_FIRM; i++) {
+	for (size_t i = 0; i < jumps->len && best != LINK_DIRECT; i++) {
 		enum call_link link =
 			reach(calls, g_array_index(jumps, uint64_t, i), function, jumps_left - 1);
 		best = MAX(best, link);
@@ -150,40 +155,39 @@ static enum call_link reach(struct calls *calls, uint64_t target, uint64_t funct
 	return best;
 }
 
-/* A function does not call through a pointer what it calls by name. A frame that says so is left from that
- * call. */
+/* A function that calls @callee directly is taken not to call it through a pointer too: a stack that says so
+ * has a stale frame from the direct call. */
 static enum call_link link_by_pointer(struct calls *calls, uint64_t return_address, uint64_t callee)
 {
 	struct kernel_function caller;
 
-	if (!function_index_find(&calls->reader->info->functions, return_address - 1, &caller))
+	if (!function_index_find(calls->functions, return_address - 1, &caller))
 		return LINK_NONE;
 	size_t size = caller.end - caller.start;
 	g_autofree uint8_t *code = g_malloc0(size + LONGEST_CALL);
 	linux_reader_read(calls->reader, caller.start, code, size);
 	for (size_t at = 0; at < size; at++) {
 		if (code[at] == 0xe8 && reach(calls, relative_target(caller.start + at + 5, code + at + 1),
-					      callee, 1) == LINK_FIRM)
+					      callee, 1) == LINK_DIRECT)
 			return LINK_NONE;
 	}
-	return LINK_LOOSE;
+	return LINK_INDIRECT;
 }
 
 enum call_link calls_link(struct calls *calls, uint64_t return_address, const struct kernel_function *callee)
 {
-	if (return_address < KERNEL_IMAGE_AREA ||
-	    calls->locations.count + calls->links.count > MAX_REMEMBERED)
+	if (return_address < KERNEL_IMAGE_AREA || calls->targets.count + calls->links.count > MAX_REMEMBERED)
 		return LINK_NONE;
-	uint64_t *target = intern_value(&calls->locations, intern_add(&calls->locations, &return_address));
+	uint64_t *target = intern_value(&calls->targets, intern_add(&calls->targets, &return_address));
 	*target = *target ? *target : read_call(calls, return_address);
 	if (*target == NO_CALL || *target == callee->start)
-		return *target == NO_CALL ? LINK_NONE : LINK_FIRM;
-	if (callee->kind == FUNCTION_RELAY)
-		return LINK_LOOSE;
+		return *target == NO_CALL ? LINK_NONE : LINK_DIRECT;
+	if (callee->kind == FUNCTION_THUNK)
+		return LINK_INDIRECT;
 	bool by_pointer = *target == THROUGH_POINTER;
 	uint64_t key[] = { by_pointer ? return_address : *target, callee->start };
 	uint64_t *link = intern_value(&calls->links, intern_add(&calls->links, key));
-	calls->budget = 4096; /* The largest dispatcher, that of system calls, has some 500 jumps. */
+	calls->functions_left = 4096; /* The largest dispatcher, that of system calls, has some 500 jumps. */
 	if (!*link)
 		*link = 1 + (by_pointer ? link_by_pointer(calls, return_address, callee->start)
 					: reach(calls, *target, callee->start, MAX_JUMPS_FOLLOWED));

@@ -1,5 +1,6 @@
-#include "guest/linux/orc.h"
+#include "guest/arch/x86_64/orc.h"
 
+#include "guest/arch/x86_64/x86_64.h"
 #include "host/base/cursor.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
 
 /* Each address counts from its own place in the table. */
 struct orc_table {
-	struct orc_place place;
+	struct orc_location location;
 	int32_t *addresses;
 	uint8_t *rules;
 };
@@ -39,31 +40,32 @@ static bool learn_encoding(struct orc_tables *orc, const struct orc_table *table
 {
 	size_t old = 0, new = 0;
 
-	for (const uint8_t *rule = table->rules; rule < table->rules + table->place.count * RULE_SIZE;
+	for (const uint8_t *rule = table->rules; rule < table->rules + table->location.count * RULE_SIZE;
 	     rule += RULE_SIZE) {
 		old += (rule[4] & 0xf) == ORC_SP && rule[5] == 0;
 		new += (rule[4] & 0xf) == ORC_SP &&rule[5] == ORC_CALL;
 	}
 	orc->is_old = old > new;
-	return MAX(old, new) > table->place.count / 4;
+	return MAX(old, new) > table->location.count / 4;
 }
 
-void orc_tables_add(struct orc_tables *orc, struct kernel_space *space, const struct orc_place *place)
+void orc_tables_add(struct orc_tables *orc, struct page_walker *space, const struct orc_location *location)
 {
-	bool is_kernel = place->code_gva < KERNEL_MODULE_AREA && !orc->size;
+	bool is_kernel = location->code_gva < KERNEL_MODULE_AREA && !orc->size;
 
-	if (!place->count || place->count > MAX_RULES - orc->tried || (!is_kernel && !orc->size))
+	if (!location->count || location->count > MAX_RULES - orc->tried || (!is_kernel && !orc->size))
 		return;
-	orc->tried += place->count;
-	struct orc_table table = { *place, g_new(int32_t, place->count), g_malloc(place->count * RULE_SIZE) };
-	if (!kernel_space_read(space, place->addresses_gva, table.addresses,
-			       place->count * sizeof(int32_t)) ||
-	    !kernel_space_read(space, place->rules_gva, table.rules, place->count * RULE_SIZE) ||
+	orc->tried += location->count;
+	struct orc_table table = { *location, g_new(int32_t, location->count),
+				   g_malloc(location->count * RULE_SIZE) };
+	if (!page_walker_read(space, location->addresses_gva, table.addresses,
+			      location->count * sizeof(int32_t)) ||
+	    !page_walker_read(space, location->rules_gva, table.rules, location->count * RULE_SIZE) ||
 	    (is_kernel && !learn_encoding(orc, &table))) {
 		table_clear(&table);
 		return;
 	}
-	orc->size += place->count;
+	orc->size += location->count;
 	g_array_append_val(orc->tables, table);
 }
 
@@ -86,7 +88,6 @@ static struct orc_rule decode(const uint8_t *bytes, bool is_old)
 	return rule;
 }
 
-/* Modules come last, and may lie inside the span that the kernel's own table is given. */
 struct orc_rule orc_tables_find(const struct orc_tables *orc, uint64_t address)
 {
 	const struct orc_table *all = (const struct orc_table *)orc->tables->data;
@@ -94,11 +95,11 @@ struct orc_rule orc_tables_find(const struct orc_tables *orc, uint64_t address)
 	for (size_t i = 0; i < orc->tables->len; i++) {
 		const struct orc_table *table = &all[i];
 		size_t after = 0;
-		if (address - table->place.code_gva >= table->place.code_size)
+		if (address - table->location.code_gva >= table->location.code_size)
 			continue;
-		for (size_t high = table->place.count; after < high;) {
+		for (size_t high = table->location.count; after < high;) {
 			size_t middle = (after + high) / 2;
-			if (table->place.addresses_gva + middle * sizeof(int32_t) +
+			if (table->location.addresses_gva + middle * sizeof(int32_t) +
 				    (uint64_t)table->addresses[middle] <=
 			    address)
 				after = middle + 1;

@@ -1,14 +1,12 @@
 /* Where a kernel's functions start and end, without their names. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "host/symbols/kernel/kallsyms_list.h"
 
 enum function_kind {
 	FUNCTION_PLAIN,
 	FUNCTION_COLD, /* The rarely run part of another, which jumps into the middle of it. */
-	FUNCTION_RELAY, /* It jumps on to an address that the code does not show. */
+	FUNCTION_THUNK, /* A retpoline or a static call's trampoline: the code does not show its target. */
 	FUNCTION_SWITCH, /* It starts on the stack of a task that is not yet the current one. */
 };
 
@@ -21,8 +19,7 @@ struct function_index {
 	GArray *starts;
 };
 
-/* From the lines of /proc/kallsyms. */
-void function_index_init(struct function_index *index, const char *kallsyms);
+void function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms);
 void function_index_deinit(struct function_index *index);
 
 bool function_index_find(const struct function_index *index, uint64_t address, struct kernel_function *ret);

@@ -1,0 +1,27 @@
+/* One table for each architecture of all that the rest of guest/ needs to know about it. */
+#pragma once
+
+#include "guest/capture/capture.h"
+#include "guest/memory/paging.h"
+#include "host/stacks/machine_state.h"
+
+struct guest_arch {
+	const struct paging_format *paging;
+	/*
+	 * KVM does not publish a VM's memory slots, so the caller tries the layouts that hypervisors use and
+	 * keeps the one in which the guest's structures make sense. This replaces @ram's slots with layout
+	 * @variant, in which block @first is the lowest. Both count from 0. Returns false past the last.
+	 */
+	bool (*try_ram_layout)(struct guest_ram *ram, size_t first, size_t variant);
+	uint64_t firmware_end; /* Only firmware runs at addresses below it. */
+
+	unsigned sp_register, fp_register; /* The stack and frame pointers' numbers in a struct registers. */
+	uint64_t (*capture_pc)(const struct capture *capture);
+	/* Those that the capture has, with @pc as the program counter. */
+	struct registers (*capture_registers)(const struct capture *capture, uint64_t pc);
+
+	const struct linux_arch *linux_arch;
+};
+
+/* The architecture of this host's guests. */
+const struct guest_arch *guest_arch_native(void);

@@ -1,0 +1,99 @@
+#include "guest/arch/x86_64/kernel_unwinder.h"
+
+#include "guest/arch/x86_64/recovery.h"
+#include "guest/arch/x86_64/x86_64.h"
+
+struct x86_kernel_unwinder {
+	const struct linux_kernel_info *info;
+	struct calls *calls;
+};
+
+/* The list is walked anew, so that a module whose symbols could not be read still has its ORC table. */
+static void read_module_tables(const struct kernel_survey *survey, struct orc_tables *orc)
+{
+	const struct linux_image *image = survey->image;
+	const struct module_layout *layout = &image->module_layout;
+	uint32_t num_orcs = linux_types_offset(image->types, "module.arch.num_orcs");
+	uint32_t orc_unwind_ip = linux_types_offset(image->types, "module.arch.orc_unwind_ip");
+	uint32_t orc_unwind = linux_types_offset(image->types, "module.arch.orc_unwind");
+	uint64_t entry = image->modules_gva ? page_walker_word(survey->space, image->modules_gva) : 0;
+
+	for (int i = 0; i < MAX_GUEST_MODULES && entry && entry != image->modules_gva; i++) {
+		SCOPED(object_copy_deinit) struct object_copy module;
+		object_copy_read(survey->space, entry - layout->list, layout->size, &module);
+		struct orc_location location = {
+			.code_gva = object_copy_u64(&module, (uint64_t)layout->mem + layout->mem_base),
+			.code_size = object_copy_u32(&module, (uint64_t)layout->mem + layout->mem_size),
+			.addresses_gva = object_copy_u64(&module, orc_unwind_ip),
+			.rules_gva = object_copy_u64(&module, orc_unwind),
+			.count = object_copy_u32(&module, num_orcs),
+		};
+		orc_tables_add(orc, survey->space, &location);
+		entry = object_copy_u64(&module, layout->list);
+	}
+}
+
+void *x86_unwind_tables_create(const struct kernel_survey *survey)
+{
+	struct x86_unwind_tables *tables = g_new(struct x86_unwind_tables, 1);
+	struct orc_location location = {
+		.code_gva = survey->image->start_gva,
+		.code_size = KERNEL_MODULE_AREA - survey->image->start_gva,
+		.addresses_gva = survey_symbol(survey, "__start_orc_unwind_ip"),
+		.rules_gva = survey_symbol(survey, "__start_orc_unwind"),
+	};
+
+	function_index_init(&tables->functions, &survey->image->kallsyms);
+	orc_tables_init(&tables->orc);
+	if (!location.addresses_gva) {
+		tables->orc.uses_frame_pointers = survey_symbol(survey, "update_stack_state");
+		return tables;
+	}
+	location.count =
+		(survey_symbol(survey, "__stop_orc_unwind_ip") - location.addresses_gva) / sizeof(int32_t);
+	orc_tables_add(&tables->orc, survey->space, &location);
+	read_module_tables(survey, &tables->orc);
+	return tables;
+}
+
+void x86_unwind_tables_destroy(void *pointer)
+{
+	struct x86_unwind_tables *tables = pointer;
+
+	orc_tables_deinit(&tables->orc);
+	function_index_deinit(&tables->functions);
+	g_free(tables);
+}
+
+void *x86_kernel_unwinder_create(struct linux_reader *reader)
+{
+	struct x86_kernel_unwinder *unwinder = g_new(struct x86_kernel_unwinder, 1);
+
+	*unwinder = (struct x86_kernel_unwinder){ reader->info, calls_create(reader) };
+	return unwinder;
+}
+
+void x86_kernel_unwinder_destroy(void *pointer)
+{
+	calls_destroy(((struct x86_kernel_unwinder *)pointer)->calls);
+	g_free(pointer);
+}
+
+void x86_kernel_unwind(void *pointer, const struct capture *capture, const struct stack_memory *memory,
+		       uint64_t pc, struct kernel_stack *ret)
+{
+	const struct x86_kernel_unwinder *unwinder = pointer;
+	const struct x86_unwind_tables *tables = unwinder->info->unwind_tables;
+	const struct capture_task *task = &capture->task;
+	struct registers registers = x86_64_guest_arch.capture_registers(capture, pc);
+	struct recovery_job job = { { &tables->orc, memory, task->stack_top },
+				    &tables->functions,
+				    unwinder->calls,
+				    task->irq_stack_top };
+
+	if (capture->flags & CAPTURE_HAS_SP)
+		kernel_stack_unwind(&job.stack, &registers, ret);
+	else
+		kernel_stack_recover(&job, &registers, ret);
+	kernel_stack_confine(ret, task->stack_top, unwinder->info->stack_size, task->irq_stack_top);
+}

@@ -1,0 +1,19 @@
+/* The part of x86-64's struct linux_arch that unwinds the kernel, with or without RSP. */
+#pragma once
+
+#include "guest/arch/x86_64/functions.h"
+#include "guest/arch/x86_64/orc.h"
+#include "guest/linux/linux_arch.h"
+
+struct x86_unwind_tables {
+	struct orc_tables orc;
+	struct function_index functions;
+};
+
+void *x86_unwind_tables_create(const struct kernel_survey *survey);
+void x86_unwind_tables_destroy(void *pointer);
+
+void *x86_kernel_unwinder_create(struct linux_reader *reader);
+void x86_kernel_unwinder_destroy(void *pointer);
+void x86_kernel_unwind(void *pointer, const struct capture *capture, const struct stack_memory *memory,
+		       uint64_t pc, struct kernel_stack *ret);

@@ -1,0 +1,125 @@
+/* Where an x86-64 Linux kernel keeps its page tables, its map of RAM, its per-CPU data and its vDSO. */
+#include "guest/linux/linux_arch.h"
+
+#include "guest/arch/x86_64/kernel_unwinder.h"
+#include "guest/arch/x86_64/trampoline.h"
+#include "guest/arch/x86_64/x86_64.h"
+
+/* Without CONFIG_RANDOMIZE_MEMORY and five-level paging, these are constants and have no variables. */
+#define PAGE_OFFSET_BASE 0xffff888000000000ULL
+#define VMALLOC_BASE 0xffffc90000000000ULL
+#define VMEMMAP_BASE 0xffffea0000000000ULL
+
+enum {
+	MAX_CPUS = 8192,
+	MAX_VDSO_SIZE = 1 << 20,
+	THREAD_SIZE = 16384, /* Twice that with KASAN. */
+	FRED_STACK_PADDING = 16,
+};
+
+static const struct wanted_offset offsets[] = {
+	{ TASK_OFFSET(mm_ctx_id), "mm_struct.context.ctx_id" },
+	{ TASK_OFFSET(mm_tlb_gen), "mm_struct.context.tlb_gen" },
+	{ PROCESS_OFFSET(context_vdso), "mm_struct.context.vdso" },
+	{ 0 },
+};
+
+/* With four levels, the top table's last entry points straight at level3_kernel_pgt. */
+static bool find_top_table(const struct kernel_survey *survey, struct page_root *ret)
+{
+	uint64_t gva = survey_symbol(survey, "init_top_pgt");
+
+	if (!gva)
+		return false;
+	uint64_t last_entry = page_walker_word(survey->space, gva + GUEST_PAGE - sizeof(uint64_t));
+	*ret = (struct page_root){ page_walker_translate(survey->space, gva).gpa,
+				   (last_entry & PTE_FRAME_MASK) == survey->space->root.gpa ? 4 : 5 };
+	return true;
+}
+
+static void read_memory_layout(const struct kernel_survey *survey, struct linux_kernel_info *info)
+{
+	uint64_t stack_end = survey_symbol(survey, "__end_init_task");
+
+	info->direct_start = survey_variable(survey, "page_offset_base", PAGE_OFFSET_BASE);
+	info->direct_end = survey_variable(survey, "vmalloc_base", VMALLOC_BASE);
+	info->vmemmap = survey_variable(survey, "vmemmap_base", VMEMMAP_BASE);
+	stack_end = stack_end ? stack_end : survey_symbol(survey, "__end_init_stack");
+	info->stack_size = stack_end - survey_symbol(survey, "init_stack") == 2ULL * THREAD_SIZE
+				   ? 2 * THREAD_SIZE
+				   : THREAD_SIZE;
+	info->stack_padding = survey_symbol(survey, "asm_fred_entrypoint_user") ? FRED_STACK_PADDING : 0;
+}
+
+/* From Linux 6.2 to 6.14 the hottest per-CPU variables were members of pcpu_hot. */
+static uint64_t per_cpu_variable(const struct kernel_survey *survey, const char *name)
+{
+	g_autofree char *path = g_strconcat("pcpu_hot.", name, NULL);
+	uint32_t offset = linux_types_offset(survey->image->types, path);
+
+	return offset == NO_OFFSET ? survey_symbol(survey, name) : survey_symbol(survey, "pcpu_hot") + offset;
+}
+
+/* KVM gives each vCPU its id as its APIC id. A CPU that has none yet has all bits set. */
+static struct error *find_cpus(const struct kernel_survey *survey, struct linux_kernel_info *info)
+{
+	uint64_t offsets_gva = survey_symbol(survey, "__per_cpu_offset"),
+		 apic_id = survey_symbol(survey, "x86_cpu_to_apicid");
+	uint32_t nr_cpu_ids = (uint32_t)survey_variable(survey, "nr_cpu_ids", 0);
+	size_t count = offsets_gva ? MIN(nr_cpu_ids, MAX_CPUS) : 0;
+	g_autofree uint64_t *per_cpu_offset = g_new(uint64_t, count);
+
+	info->task.this_cpu_off = survey_symbol(survey, "this_cpu_off");
+	info->task.current_task = per_cpu_variable(survey, "current_task");
+	info->task.hardirq_stack_ptr = per_cpu_variable(survey, "hardirq_stack_ptr");
+	info->task.hardirq_stack_inuse = per_cpu_variable(survey, "hardirq_stack_inuse");
+	page_walker_read(survey->space, offsets_gva, per_cpu_offset, count * sizeof(*per_cpu_offset));
+	for (size_t cpu = 0; cpu < count; cpu++) {
+		struct cpu_area area = { .offset = per_cpu_offset[cpu] };
+		uint16_t id; /* x86_cpu_to_apicid became wider in 6.7, and KVM's ids fit the old width. */
+		if (!guest_ram_read(survey->space->ram, area.offset + apic_id - info->direct_start, &id,
+				    sizeof(id)))
+			continue;
+		area.apic_id = count == 1 && id == UINT16_MAX ? 0 : id;
+		if (area.apic_id != UINT16_MAX)
+			g_array_append_val(info->cpus, area);
+	}
+	return info->cpus->len && info->task.current_task
+		       ? NULL
+		       : error_new("its kernel's per-CPU data was not found");
+}
+
+static GBytes *read_vdso(const struct kernel_survey *survey)
+{
+	uint64_t gva = survey_symbol(survey, "vdso_image_64");
+	struct {
+		uint64_t data, size;
+	} image; /* The start of a struct vdso_image. */
+
+	gva = gva ? gva : survey_symbol(survey, "vdso64_image");
+	if (!page_walker_read(survey->space, gva, &image, sizeof(image)) || !image.size ||
+	    image.size > MAX_VDSO_SIZE)
+		return NULL;
+	g_autofree void *bytes = g_malloc(image.size);
+	return page_walker_read(survey->space, image.data, bytes, image.size)
+		       ? g_bytes_new_take(TAKE(bytes), image.size)
+		       : NULL;
+}
+
+const struct linux_arch x86_64_linux_arch = {
+	.name = "x86-64",
+	.image_area_start = KERNEL_IMAGE_AREA,
+	.image_area_end = KERNEL_MODULE_AREA,
+	.find_anchors = trampoline_find_tables,
+	.follow_anchor = trampoline_follow,
+	.find_top_table = find_top_table,
+	.read_memory_layout = read_memory_layout,
+	.offsets = offsets,
+	.find_cpus = find_cpus,
+	.read_vdso = read_vdso,
+	.unwind_tables_create = x86_unwind_tables_create,
+	.unwind_tables_destroy = x86_unwind_tables_destroy,
+	.unwinder_create = x86_kernel_unwinder_create,
+	.unwinder_destroy = x86_kernel_unwinder_destroy,
+	.unwind = x86_kernel_unwind,
+};

@@ -1,0 +1,21 @@
+/* Unwinds an x86-64 Linux kernel's stack by ORC or frame pointers, through interrupts and exceptions. */
+#pragma once
+
+#include "guest/arch/x86_64/orc.h"
+#include "guest/linux/kernel_stack.h"
+
+struct kernel_stack_job {
+	const struct orc_tables *orc;
+	const struct stack_memory *memory;
+	uint64_t top; /* Of the task's stack. */
+};
+
+void kernel_stack_unwind(const struct kernel_stack_job *job, const struct registers *registers,
+			 struct kernel_stack *ret);
+
+/*
+ * Cuts off what does not belong to the current task, whose stack of @size bytes ends at @top:
+ * - __switch_to() runs on the next task's stack while the last task is still the current one;
+ * - execve() replaces the maps while the saved registers are still the old program's.
+ */
+void kernel_stack_confine(struct kernel_stack *stack, uint64_t top, uint64_t size, uint64_t irq_stack_top);

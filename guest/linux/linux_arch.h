@@ -1,0 +1,38 @@
+/* What differs in Linux from one architecture to the next. Each folder in guest/arch fills one table. */
+#pragma once
+
+#include "guest/arch/guest_arch.h"
+#include "guest/linux/kernel_stack.h"
+#include "guest/linux/survey.h"
+
+struct linux_arch {
+	const char *name; /* For messages. */
+	uint64_t image_area_start, image_area_end; /* The image lies between them, wherever KASLR puts it. */
+
+	/*
+	 * An anchor is a place in RAM that leads to the page table which maps the running kernel's image and
+	 * modules. The first lists the gpas (uint64_t) that may be one; they depend on which block of RAM is
+	 * the lowest, but not on the layout's variant. The second tells whether one is, as RAM is laid out
+	 * now.
+	 */
+	GArray *(*find_anchors)(struct guest_ram *ram);
+	bool (*follow_anchor)(struct guest_ram *ram, uint64_t anchor_gpa, struct page_root *ret);
+	/* The table that maps all of the kernel's addresses. Returns false if kallsyms lacks variables. */
+	bool (*find_top_table)(const struct kernel_survey *survey, struct page_root *ret);
+
+	const struct wanted_offset *offsets; /* Members that only it has. Ends with one that has no paths. */
+	/* These fill their parts of @info, in this order. The kernel has BTF. */
+	void (*read_memory_layout)(const struct kernel_survey *survey, struct linux_kernel_info *info);
+	struct error *(*find_cpus)(const struct kernel_survey *survey, struct linux_kernel_info *info);
+	GBytes *(*read_vdso)(const struct kernel_survey *survey); /* Or NULL. */
+
+	/* What the kernel's stacks are unwound by. It becomes the unwind_tables of a struct
+	 * linux_kernel_info. */
+	void *(*unwind_tables_create)(const struct kernel_survey *survey);
+	void (*unwind_tables_destroy)(void *tables);
+	/* See kernel_stack.h. */
+	void *(*unwinder_create)(struct linux_reader *reader);
+	void (*unwinder_destroy)(void *unwinder);
+	void (*unwind)(void *unwinder, const struct capture *capture, const struct stack_memory *memory,
+		       uint64_t pc, struct kernel_stack *ret);
+};
