@@ -6,7 +6,7 @@
 
 struct reason {
 	const char *name; /* As the tracepoint prints it. */
-	const char *mark; /* Its frame in a stack. */
+	const char *mark; /* The name of the reason's frame in a stack. */
 	bool is_halt;
 	bool is_from_host; /* An interrupt of the host's, which the guest's code did not cause. */
 	bool enters_guest; /* The guest is a hypervisor, and runs a guest of its own. */

@@ -54,8 +54,8 @@ struct exits *exits_create(const struct recording *recording, struct stacks *sta
 				 .vcpus = g_ptr_array_new_with_free_func(vcpu_destroy) };
 	quotas_init(&exits->quotas, machines->strings, (struct wait_sink){ take_wait, exits });
 	causes_init(&exits->context.causes, machines->strings);
-	lost_intervals_init(&exits->context.spots, &recording->losses);
-	schedule_init(&exits->schedule, &machines->host->threads, &exits->context.spots, &exits->quotas,
+	lost_intervals_init(&exits->context.lost, &recording->losses);
+	schedule_init(&exits->schedule, &machines->host->threads, &exits->context.lost, &exits->quotas,
 		      traces.has[TRACE_WAKE]);
 	return exits;
 }
@@ -65,7 +65,7 @@ void exits_destroy(struct exits *exits)
 	schedule_deinit(&exits->schedule);
 	quotas_deinit(&exits->quotas);
 	g_ptr_array_unref(exits->vcpus);
-	lost_intervals_deinit(&exits->context.spots);
+	lost_intervals_deinit(&exits->context.lost);
 	causes_deinit(&exits->context.causes);
 	traces_deinit(&exits->context.traces);
 	g_free(exits);
@@ -78,22 +78,24 @@ void exits_begin(struct exits *exits, const struct exit_sink *sink, uint64_t sta
 	exits->end_ns = MAX(start_ns, end_ns);
 }
 
-static struct vcpu *vcpu_of(struct exits *exits, struct sched_task *sched_task, struct thread *thread,
+static struct vcpu *vcpu_of(struct exits *exits, struct sched_task *task, struct thread *thread,
 			    uint64_t now_ns)
 {
-	if (!sched_task->owner) {
+	if (!task->owner) {
 		struct vcpu *vcpu = g_new0(struct vcpu, 1);
 		vcpu->time.preemptors = g_array_new(FALSE, FALSE, sizeof(struct preemptor));
 		machines_guest_of(exits->context.stacks->locations->machines, thread->process);
-		schedule_watch(&exits->schedule, sched_task, vcpu->time.preemptors, vcpu, now_ns);
+		schedule_watch(&exits->schedule, task, vcpu->time.preemptors, vcpu, now_ns);
 		g_ptr_array_add(exits->vcpus, vcpu);
 	}
-	((struct vcpu *)sched_task->owner)->time.thread = thread;
-	return sched_task->owner;
+	((struct vcpu *)task->owner)->time.thread = thread;
+	return task->owner;
 }
 
-/* The time that a vCPU has gained ends now. Between two of KVM's events a thread runs, sleeps and then waits
- * for a CPU, which is the order of the states. A held wait is added when its cause is known. */
+/*
+ * Bins the time that @vcpu has gained, backwards from @now_ns. Between two KVM events a thread runs, sleeps
+ * and then waits for a CPU, which is the order of the states. take_wait() bins the held waits.
+ */
 static void add_to_timeline(const struct time_bins *bins, struct vcpu *vcpu, uint64_t now_ns)
 {
 	if (!bins->width_ns)
@@ -112,19 +114,19 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 {
 	const struct record *record = trace.record;
 	struct thread *thread = threads_get(exits->schedule.threads, record->pid, record->tid, record->cpu);
-	struct sched_task *sched_task = schedule_sched_task(&exits->schedule, record->tid);
-	struct vcpu *vcpu = vcpu_of(exits, sched_task, thread, now_ns);
+	struct sched_task *task = schedule_get(&exits->schedule, record->tid);
+	struct vcpu *vcpu = vcpu_of(exits, task, thread, now_ns);
 
 	thread->sampled = true;
 	exits->guest_flag_is_loose |=
 		exits->context.arch->guest_flag_outlasts_exit && trace.layout->kind == TRACE_ENTRY;
-	vcpu->pairing.waited_ns = sched_task->waited_ns;
+	vcpu->pairing.waited_ns = task->waited_ns;
 	pairing_step(&vcpu->pairing, &exits->context, thread, trace);
 	if (trace.layout->kind == TRACE_STACK)
 		return;
-	schedule_run(&exits->schedule, sched_task, record->cpu, now_ns);
-	vcpu_time_step(&vcpu->time, &exits->context.traces,
-		       schedule_settle(&exits->schedule, sched_task, now_ns), trace);
+	schedule_run(&exits->schedule, task, record->cpu, now_ns);
+	vcpu_time_step(&vcpu->time, &exits->context.traces, schedule_settle(&exits->schedule, task, now_ns),
+		       trace);
 	add_to_timeline(&exits->bins, vcpu, now_ns);
 	if (trace.layout->kind == TRACE_EXIT)
 		vcpu->time.in_halt = vcpu->pairing.cause.reason->is_halt;
@@ -148,31 +150,31 @@ static void observe_sample(struct exits *exits, const struct record *record, uin
 
 static void end_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
 {
-	struct sched_task *sched_task = schedule_find(&exits->schedule, tid);
-	struct vcpu *vcpu = sched_task ? sched_task->owner : NULL;
+	struct sched_task *task = schedule_find(&exits->schedule, tid);
+	struct vcpu *vcpu = task ? task->owner : NULL;
 
 	if (vcpu) {
 		vcpu_time_add(&vcpu->time, &exits->context.traces,
-			      schedule_settle(&exits->schedule, sched_task, now_ns));
+			      schedule_settle(&exits->schedule, task, now_ns));
 		add_to_timeline(&exits->bins, vcpu, now_ns);
 		pairing_end(&vcpu->pairing, &exits->context);
 		vcpu->has_ended = true;
 	}
-	if (sched_task)
-		schedule_forget(&exits->schedule, sched_task);
+	if (task)
+		schedule_forget(&exits->schedule, task);
 }
 
 static void begin_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
 {
 	end_thread(exits, tid, now_ns);
-	schedule_sched_task(&exits->schedule, tid)->is_new = true;
+	schedule_get(&exits->schedule, tid)->is_new = true;
 }
 
 void exits_observe(struct exits *exits, const struct record *record)
 {
 	uint64_t now_ns = CLAMP(record->time_ns, exits->schedule.start_ns, exits->end_ns);
 
-	lost_intervals_advance(&exits->context.spots, record->time_ns);
+	lost_intervals_advance(&exits->context.lost, record->time_ns);
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		observe_sample(exits, record, now_ns);
@@ -212,18 +214,16 @@ const char *exits_msr_name(const struct exits *exits, uint64_t number)
 
 struct pairing *exits_open_on(struct exits *exits, int32_t tid)
 {
-	const struct sched_task *sched_task = schedule_find(&exits->schedule, tid);
-	struct pairing *pairing =
-		sched_task && sched_task->owner ? &((struct vcpu *)sched_task->owner)->pairing : NULL;
+	const struct sched_task *task = schedule_find(&exits->schedule, tid);
+	struct pairing *pairing = task && task->owner ? &((struct vcpu *)task->owner)->pairing : NULL;
 
 	return pairing && pairing->is_open &&
-			       !lost_intervals_on_cpu(&exits->context.spots, sched_task->cpu,
-						      pairing->exit.time_ns)
+			       !lost_intervals_on_cpu(&exits->context.lost, task->cpu, pairing->exit.time_ns)
 		       ? pairing
 		       : NULL;
 }
 
-/* A vCPU with no event at all is known by its name. Had it run, the timer would have made it exit. */
+/* A vCPU thread with no KVM event is known by its comm. Had it run, the timer would have caused an exit. */
 static void add_silent_vcpus(struct exits *exits)
 {
 	const struct threads *threads = exits->schedule.threads;
@@ -233,11 +233,11 @@ static void add_silent_vcpus(struct exits *exits)
 		if (thread->vcpu == NO_VCPU || thread->exited || !thread->process->guest ||
 		    !thread->process->guest->is_recorded)
 			continue;
-		struct sched_task *sched_task = schedule_sched_task(&exits->schedule, thread->tid);
-		if (sched_task->state == RUN_UNSEEN && exits->context.traces.has_switches &&
+		struct sched_task *task = schedule_get(&exits->schedule, thread->tid);
+		if (task->state == RUN_UNSEEN && exits->context.traces.has_switches &&
 		    exits->context.traces.has_timer)
-			sched_task->state = RUN_ASLEEP;
-		vcpu_of(exits, sched_task, thread, exits->end_ns);
+			task->state = RUN_ASLEEP;
+		vcpu_of(exits, task, thread, exits->end_ns);
 	}
 }
 
@@ -248,9 +248,9 @@ void exits_settle(struct exits *exits, bool for_good)
 		struct vcpu *vcpu = exits->vcpus->pdata[i];
 		if (vcpu->has_ended)
 			continue;
-		struct sched_task *sched_task = schedule_sched_task(&exits->schedule, vcpu->time.thread->tid);
+		struct sched_task *task = schedule_get(&exits->schedule, vcpu->time.thread->tid);
 		vcpu_time_add(&vcpu->time, &exits->context.traces,
-			      schedule_settle(&exits->schedule, sched_task, exits->end_ns));
+			      schedule_settle(&exits->schedule, task, exits->end_ns));
 		add_to_timeline(&exits->bins, vcpu, exits->end_ns);
 		if (for_good)
 			pairing_end(&vcpu->pairing, &exits->context);

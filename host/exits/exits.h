@@ -10,7 +10,7 @@ struct vcpu {
 	struct vcpu_time time;
 	struct pairing pairing;
 	bool has_ended;
-	/* With a timeline: its time in each state in each bin, and how much of @time is in those. */
+	/* With a timeline: the time in each state in each bin, and how much of @time has been binned. */
 	double (*binned_ns)[STATE_COUNT];
 	uint64_t spread_ns[STATE_COUNT], spread_held_ns;
 };
@@ -25,14 +25,14 @@ struct exits {
 	bool guest_flag_is_loose; /* A sample between an exit and its entry can be marked as the guest's. */
 };
 
-/* NULL for a recording with no kvm_exit event that can be read. Borrows both. */
+/* NULL for a recording with no readable kvm_exit event. Borrows its arguments. */
 struct exits *exits_create(const struct recording *recording, struct stacks *stacks);
 void exits_destroy(struct exits *exits);
 
-/* Time is counted only between these two. */
+/* Time is counted only from @start_ns to @end_ns. */
 void exits_begin(struct exits *exits, const struct exit_sink *sink, uint64_t start_ns, uint64_t end_ns);
 
-/* A record that is not a sample comes here before the machines see it. */
+/* Call it for a record that is not a sample before applying that record to the machines. */
 void exits_observe(struct exits *exits, const struct record *record);
 
 /* The name of an MSR that a guest accessed, or NULL. */

@@ -11,15 +11,15 @@ struct lost_intervals {
 	uint64_t until_ns;
 };
 
-void lost_intervals_init(struct lost_intervals *spots, const struct losses *losses);
-void lost_intervals_deinit(struct lost_intervals *spots);
+void lost_intervals_init(struct lost_intervals *lost, const struct losses *losses);
+void lost_intervals_deinit(struct lost_intervals *lost);
 
-/* The questions below are about the time up to @now_ns. */
-void lost_intervals_advance(struct lost_intervals *spots, uint64_t now_ns);
+/* lost_intervals_on_cpu() and lost_intervals_anywhere() then cover the time up to @now_ns. */
+void lost_intervals_advance(struct lost_intervals *lost, uint64_t now_ns);
 
-bool lost_intervals_on_cpu(const struct lost_intervals *spots, uint32_t cpu, uint64_t since_ns);
+bool lost_intervals_on_cpu(const struct lost_intervals *lost, uint32_t cpu, uint64_t since_ns);
 
-static inline bool lost_intervals_anywhere(const struct lost_intervals *spots, uint64_t since_ns)
+static inline bool lost_intervals_anywhere(const struct lost_intervals *lost, uint64_t since_ns)
 {
-	return spots->until_ns > since_ns;
+	return lost->until_ns > since_ns;
 }

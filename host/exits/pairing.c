@@ -8,7 +8,7 @@ enum {
 	MMIO_READ,
 	MMIO_WRITE,
 
-	/* In less than this no thread goes to another CPU, runs its guest there and comes back. */
+	/* No thread can migrate, run its guest on the other CPU and migrate back in less time. */
 	SHORTEST_DETOUR_NS = 20000,
 };
 
@@ -27,7 +27,7 @@ static uint32_t mark_location(struct pairing_context *context, const struct pair
 	return id;
 }
 
-/* It waits for the events that follow the exit, since one of them may say that the guest was a nested one. */
+/* Interns the exit's location. Call it late: a kvm_nested_vmexit after the exit changes the location. */
 static void place(struct pairing *pairing, struct pairing_context *context)
 {
 	struct exit *exit = &pairing->exit;
@@ -56,15 +56,15 @@ uint32_t pairing_stack(struct pairing *pairing, struct pairing_context *context)
 	return pairing->whole_stack;
 }
 
-/* Where records were lost, the end that was seen may be that of a later exit. */
+/* Where records were lost, @end may belong to a later exit, so the duration is unknown. */
 static uint64_t duration(const struct pairing *pairing, const struct pairing_context *context,
 			 uint64_t start_ns, const struct record *end)
 {
-	const struct lost_intervals *spots = &context->spots;
+	const struct lost_intervals *lost = &context->lost;
 
-	if (!end || end->time_ns < start_ns || lost_intervals_on_cpu(spots, pairing->exit.at.cpu, start_ns) ||
-	    lost_intervals_on_cpu(spots, end->cpu, start_ns) ||
-	    (end->time_ns - start_ns > SHORTEST_DETOUR_NS && lost_intervals_anywhere(spots, start_ns)))
+	if (!end || end->time_ns < start_ns || lost_intervals_on_cpu(lost, pairing->exit.at.cpu, start_ns) ||
+	    lost_intervals_on_cpu(lost, end->cpu, start_ns) ||
+	    (end->time_ns - start_ns > SHORTEST_DETOUR_NS && lost_intervals_anywhere(lost, start_ns)))
 		return NO_DURATION;
 	return end->time_ns - start_ns;
 }
@@ -113,8 +113,10 @@ void pairing_end(struct pairing *pairing, struct pairing_context *context)
 	end_exit(pairing, context, NULL);
 }
 
-/* A thread's name has the index that its user knows.
- * KVM's id is the APIC's, and one thread may run several. */
+/*
+ * Prefers the vCPU index in the thread's comm, which users know, to KVM's vcpu_id, which is the APIC id on
+ * x86. A thread with no such comm may run several vCPUs.
+ */
 static int32_t vcpu_of(struct thread *thread, struct trace trace)
 {
 	int32_t id = trace_has(trace, FIELD_VCPU) ? (int32_t)trace_get(trace, FIELD_VCPU) : NO_VCPU;
@@ -166,7 +168,7 @@ static void locate_exit(struct pairing *pairing, struct pairing_context *context
 	pairing->last_address = address;
 }
 
-/* The outer guest's symbols and tasks say nothing of such an exit. @mark is one of the chain's markers. */
+/* The outer guest's symbols and tasks do not apply to a nested guest's exit. @mark is a call chain marker. */
 static void mark_nested(struct pairing *pairing, struct locations *locations, struct thread *thread,
 			uint64_t mark)
 {
@@ -242,8 +244,10 @@ static void take_stack(struct pairing *pairing, struct pairing_context *context,
 	pairing->fault_address = sample->sample.address;
 }
 
-/* An access is timed as perf does: a read of MMIO from the exit to its answer, and any other from its event
- * on. */
+/*
+ * As in perf kvm stat, an MMIO read is timed from the exit to its kvm_mmio event, and any other access from
+ * its event to the entry.
+ */
 static void take_access(struct pairing *pairing, struct pairing_context *context, struct trace trace)
 {
 	enum trace_kind kind = trace.layout->kind;
@@ -315,7 +319,7 @@ void pairing_step(struct pairing *pairing, struct pairing_context *context, stru
 		pairing->cause.vcpu = pairing->cause.vcpu == NO_VCPU ? vcpu : pairing->cause.vcpu;
 		end_exit(pairing, context, vcpu == pairing->cause.vcpu ? trace.record : NULL);
 	} else if (pairing->is_open &&
-		   !lost_intervals_on_cpu(&context->spots, trace.record->cpu, pairing->exit.time_ns)) {
+		   !lost_intervals_on_cpu(&context->lost, trace.record->cpu, pairing->exit.time_ns)) {
 		take_detail(pairing, context, thread, trace);
 	}
 

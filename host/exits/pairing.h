@@ -12,12 +12,13 @@
 /* An exit, or one access to a device during it. */
 struct exit {
 	struct attributed at;
-	uint32_t mark; /* The location of its reason's frame. Only with stacks. */
+	uint32_t mark; /* The location of the reason's frame. Only with stacks. */
 	uint64_t time_ns, duration_ns;
-	uint64_t waited_ns; /* Of its duration: the thread could run, but had no CPU or no quota. */
+	/* The part of the duration in which the thread was runnable, but had no CPU or quota. */
+	uint64_t waited_ns;
 	struct fault fault;
 	bool is_halt, has_stack;
-	bool borrows_address; /* The CPU kept none, so it has that of the exit before. */
+	bool borrows_address; /* The CPU saved no address, so the exit has that of the one before. */
 };
 
 struct exit_sink {
@@ -28,12 +29,12 @@ struct exit_sink {
 	uint64_t start_ns, end_ns;
 };
 
-/* What all threads share. */
+/* What the pairings of all vCPU threads share. */
 struct pairing_context {
 	struct stacks *stacks; /* Borrowed. */
 	struct traces traces;
 	struct causes causes;
-	struct lost_intervals spots;
+	struct lost_intervals lost;
 	struct exit_sink sink;
 	const struct arch *arch;
 };
@@ -44,7 +45,7 @@ struct moment {
 };
 
 struct pairing {
-	uint64_t waited_ns; /* In all so far. The caller keeps it up to date. */
+	uint64_t waited_ns; /* The thread's total so far. The caller keeps it up to date. */
 	bool runs_guests;
 	bool is_open, is_placed;
 	struct exit exit;
@@ -52,13 +53,13 @@ struct pairing {
 	struct cause cause;
 	struct location_key location;
 	uint64_t last_address;
-	uint32_t whole_stack; /* Up to its mark, once a host's sample has needed it. */
+	uint32_t whole_stack; /* Caches pairing_stack() for the open exit. */
 
-	struct access access; /* The latest of the kind that is wanted. */
+	struct access access; /* The latest access to the sink's kind of device. */
 	struct moment access_start;
 	bool has_read;
 
-	/* From the sample of a stack, for the exit that follows it. */
+	/* From a kvmprof:exit_stack sample, for the kvm_exit that follows it. */
 	bool stack_is_due, stack_is_nested;
 	uint64_t stack_address, fault_address;
 	uint32_t stack_callers;
@@ -69,8 +70,8 @@ struct pairing {
 void pairing_step(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
 		  struct trace trace);
 
-/* No entry will follow. */
+/* Ends the open exit, if any, without an entry and so without a duration. */
 void pairing_end(struct pairing *pairing, struct pairing_context *context);
 
-/* The open exit's guest frames, and then its mark. */
+/* The stack of the open exit's guest frames, with the reason's frame innermost. */
 uint32_t pairing_stack(struct pairing *pairing, struct pairing_context *context);

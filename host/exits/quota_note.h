@@ -1,4 +1,4 @@
-/* The payloads of NOTE_QUOTA, which each start with a u32 of these. docs/format.md has their layout. */
+/* The kinds of NOTE_QUOTA payload. Each starts with its kind as a u32; docs/format.md has the rest. */
 #pragma once
 
 /* These numbers are stored in recordings. */

@@ -5,8 +5,7 @@
 #include "host/exits/quota_note.h"
 
 #define LONGEST_THROTTLE_NS (5 * SECOND_NS)
-#define LONGEST_UNREAD_NS \
-	(60 * SECOND_NS) /* After this the readings have ended, as in a file that was cut. */
+#define LONGEST_UNREAD_NS (60 * SECOND_NS) /* With no reading for this long, the file was cut. */
 
 struct held_wait {
 	struct wait wait;
@@ -74,7 +73,7 @@ static void release(const struct quotas *quotas, struct held_wait *held, enum wa
 	wait_shorten(&held->wait, ns, cause == WAIT_BEHIND_TASKS ? held->waiter.preemptors : NULL);
 }
 
-/* Of an open wait the last @kept_ns stay, since a later reading may count them. */
+/* An open wait keeps its last @kept_ns, since a later reading of cpu.stat may count them. */
 static void release_thread(const struct quotas *quotas, struct quota_thread *thread, enum wait_cause rest,
 			   uint64_t kept_ns)
 {
@@ -178,7 +177,10 @@ static uint64_t longest_uncounted_ns(const struct quota_thread *thread)
 	return ns;
 }
 
-/* An open wait may still be throttled, and then is not in the counter yet. So it gets only what is left. */
+/*
+ * An open wait may still be throttled, which cpu.stat has not counted yet. So it gets only the throttled time
+ * that the ended waits leave.
+ */
 static void share_reading(struct quotas *quotas)
 {
 	GHashTableIter iter;
@@ -242,7 +244,7 @@ static void apply_counters(struct quotas *quotas, struct cursor *cur)
 	share_reading(quotas);
 }
 
-/* A thread's note can be dated before that of its cgroup. */
+/* Creates the cgroup if need be: a thread's note can be dated before its cgroup's. */
 static struct quota_cgroup *get_cgroup(struct quotas *quotas, uint32_t number)
 {
 	struct quota_cgroup *cgroup = g_hash_table_lookup(quotas->cgroups, GUINT_TO_POINTER(number));

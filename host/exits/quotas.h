@@ -16,32 +16,32 @@ struct quota_cgroup {
 	uint64_t quota_ns, period_ns;
 	bool has_counters;
 	uint64_t nr_throttled, throttled_ns; /* As last read. */
-	uint64_t new_periods, new_ns; /* What the reading that is being applied adds to them. */
-	GPtrArray *ended, *open; /* The waits that may account for that. */
+	uint64_t new_periods, new_ns; /* What the current reading adds to those counters. */
+	GPtrArray *ended, *open; /* The waits that may account for the increase. */
 };
 
 struct quota_thread {
-	GPtrArray *cgroups; /* Those with a quota, from its own upwards. */
-	GArray *held; /* Its waits, the oldest first. */
-	const struct quota_cgroup *throttler; /* The one that last throttled it, or NULL. */
+	GPtrArray *cgroups; /* The thread's cgroups that have a quota, from its own upwards. */
+	GArray *held; /* The thread's held waits, the oldest first. */
+	const struct quota_cgroup *throttler; /* The cgroup that last throttled the thread, or NULL. */
 };
 
 enum wait_cause {
 	WAIT_THROTTLED,
 	WAIT_BEHIND_TASKS,
-	WAIT_UNKNOWN, /* Its cgroup does get throttled, and no two readings enclose the wait. */
+	WAIT_UNKNOWN, /* The cgroup is throttled at times, and no two readings enclose the wait. */
 };
 
-/* Is told of each part of a held wait, once its cause is known. */
+/* Receives each part of a held wait, once its cause is known. */
 struct wait_sink {
 	void (*take)(void *context, void *owner, enum wait_cause cause, uint64_t start_ns, uint64_t ns);
 	void *context;
 };
 
-/* Whom a wait is held for. Both are borrowed. */
+/* The owner of a held wait. Both pointers are borrowed. */
 struct waiter {
 	void *owner;
-	GArray *preemptors; /* The totals that its preemptors are added to. */
+	GArray *preemptors; /* The totals that the wait's preemptors are added to. */
 };
 
 struct quotas {
@@ -62,8 +62,8 @@ struct quota_thread *quotas_find(const struct quotas *quotas, int32_t tid);
 /* Adds to the thread's open wait, or opens one. */
 void quotas_hold(struct quotas *quotas, struct quota_thread *thread, struct waiter waiter, uint32_t cpu,
 		 uint64_t start_ns, struct preemptor preemptor);
-/* @cpu_idled: its CPU had nothing else to run, which proves it throttled. */
+/* @cpu_idled: the thread's CPU was idle during the wait, which proves that the thread was throttled. */
 void quota_thread_end_wait(struct quota_thread *thread, bool cpu_idled);
 
-/* No more readings will come. */
+/* Releases all held waits, since no more readings will come. */
 void quotas_finish(struct quotas *quotas);

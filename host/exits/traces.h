@@ -1,4 +1,4 @@
-/* The tracepoints that tell of exits. Their fields are found by the recording's own formats. */
+/* The tracepoints for exit analysis. Their fields are found by the formats in the recording. */
 #pragma once
 
 #include "host/arch/exits.h"
@@ -44,7 +44,7 @@ enum trace_field {
 
 struct trace_type {
 	const char *name;
-	const char *fields[TRACE_FIELDS]; /* Those that all architectures name alike. */
+	const char *fields[TRACE_FIELDS]; /* The field names that all architectures share. */
 };
 
 extern const struct trace_type trace_types[TRACE_KINDS];

@@ -11,8 +11,10 @@ const struct vcpu_state_name vcpu_state_names[STATE_COUNT] = {
 	{ "unknown", "Unknown", "Unkn" },
 };
 
-/* Without switch records a thread seems always to run, and without KVM's word on halts it seems never to
- * poll. */
+/*
+ * Without switch records a thread seems always to run. Without kvm_vcpu_wakeup, halt polling cannot be told
+ * from the rest of a halt.
+ */
 static enum vcpu_state running_state(const struct vcpu_time *time, const struct traces *traces)
 {
 	if (time->phase == PHASE_UNSEEN || !traces->has[TRACE_ENTRY] || time->lacks_entries)
@@ -41,7 +43,7 @@ void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct s
 	*spent = (struct spent){ 0 };
 }
 
-/* KVM tells of a halt when it has ended, and how long it was. What the thread ran of that, it polled. */
+/* kvm_vcpu_wakeup ends a halt and gives its length. The thread's running time within it was halt polling. */
 static void end_halt(struct vcpu_time *time, const struct traces *traces, struct spent *spent,
 		     struct trace trace)
 {
@@ -64,7 +66,7 @@ void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct 
 	enum trace_kind kind = trace.layout->kind;
 	bool calls_kvm = kind == TRACE_FPU && trace_get(trace, FIELD_FLAG);
 
-	/* Where it was before its first event follows from that event, if it is known to have run. */
+	/* The first event implies the phase before it, if switch records show that the thread ran. */
 	if (time->phase == PHASE_UNSEEN && traces->has_switches)
 		time->phase = kind == TRACE_EXIT ? PHASE_GUEST : calls_kvm ? PHASE_SIGNALLED : PHASE_KVM;
 	if (kind == TRACE_EXIT || kind == TRACE_ENTRY)

@@ -27,23 +27,24 @@ struct vcpu_time {
 
 	uint64_t ns[STATE_COUNT];
 	GArray *preemptors; /* struct preemptor */
-	uint64_t held_ns, released_ns; /* In all: its waits whose cause was not known at first, and is now. */
+	/* The total of waits that were held for struct quotas, and of those since explained. */
+	uint64_t held_ns, released_ns;
 
 	enum vcpu_phase {
 		PHASE_UNSEEN,
 		PHASE_GUEST,
 		PHASE_KVM,
 		PHASE_HYPERVISOR,
-		PHASE_SIGNALLED, /* In the hypervisor, which asked for it. A sleep there is a pause. */
+		PHASE_SIGNALLED, /* A signal ended KVM_RUN. A sleep in this phase is a pause. */
 	} phase;
-	bool in_halt; /* Its last exit was one, and KVM has not told of its end. */
-	bool lacks_entries; /* One exit followed another, so it can have been in the guest at any time. */
+	bool in_halt; /* The last exit was a halt, and no kvm_vcpu_wakeup has followed. */
+	bool lacks_entries; /* Two exits had no entry between them, so the time in the guest is unknown. */
 };
 
-/* Takes the time up to one of KVM's events, and moves on to what follows that. */
+/* Accounts @spent, which ends at the KVM event @trace, and enters the phase after that event. */
 void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct spent *spent,
 		    struct trace trace);
-/* Takes time that no event ends. */
+/* Accounts @spent to the current phase. */
 void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent *spent);
 
 uint64_t vcpu_time_total(const struct vcpu_time *time);

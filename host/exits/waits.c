@@ -1,7 +1,7 @@
 #include "host/exits/waits.h"
 
 enum {
-	PREEMPTORS_SEARCHED = 64 /* So that a host with many threads costs no more. */
+	PREEMPTORS_SEARCHED = 64 /* Bounds the search on a host with many threads. */
 };
 
 void preemptors_add(GArray *preemptors, const struct thread *thread, uint64_t ns)

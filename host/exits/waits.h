@@ -9,19 +9,19 @@ struct preemptor {
 	uint64_t ns;
 };
 
-/* A throttled thread is unthrottled before it competes for its CPU, so what was throttled is the wait's
- * start. */
+/* A thread is unthrottled before it competes for its CPU, so the throttled part of a wait comes first. */
 struct wait {
 	uint32_t cpu;
 	uint64_t start_ns, length_ns, throttled_ns;
-	GArray *preemptors; /* struct preemptor: what its CPU ran, in order. They add up to its length. */
+	/* struct preemptor: what the CPU ran, in order. They add up to the wait's length. */
+	GArray *preemptors;
 };
 
 /* Adds to a list of totals, in which a thread may have several elements. */
 void preemptors_add(GArray *preemptors, const struct thread *thread, uint64_t ns);
 
 void wait_extend(struct wait *wait, const struct thread *preemptor, uint64_t ns);
-/* Removes its first @ns, and adds their preemptors to @totals unless that is NULL. */
+/* Removes the wait's first @ns, and adds their preemptors to @totals unless that is NULL. */
 void wait_shorten(struct wait *wait, uint64_t ns, GArray *totals);
 
 /*

@@ -71,7 +71,7 @@ const struct dso_file *dso_files_describe(struct dso_files *files, uint32_t dso)
 	return file_of(files, dso);
 }
 
-/* These three return the gap, which the caller frees. */
+/* These three return why an address may have no name. The caller frees the text. */
 static char *explain_fileless(const struct dso *dso)
 {
 	if (dso->id == DSO_UNKNOWN)

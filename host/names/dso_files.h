@@ -21,6 +21,6 @@ struct dso_files *dso_files_create(const struct machines *machines, const struct
 void dso_files_destroy(struct dso_files *files);
 
 const struct dso_file *dso_files_describe(struct dso_files *files, uint32_t dso);
-/* @search_path are those of the dso's machine; NULL stands for the host's. */
+/* @search_path is that of the dso's machine; NULL stands for the host's. */
 const struct dso_file *dso_files_open(struct dso_files *files, uint32_t id,
 				      const struct search_path *search_path);

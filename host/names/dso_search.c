@@ -21,7 +21,7 @@ struct search {
 	const struct symbol_sources *sources;
 	const char *path;
 	struct build_id id;
-	bool vouched_for; /* The user has said where it is. */
+	bool vouched_for; /* The user has said where the file is. */
 };
 
 static bool was_recorded_here(const struct metadata *metadata)
@@ -86,7 +86,7 @@ static bool open_as_seen_by(const struct search *search, const struct process *p
 	return !error_discard(open_in(search, &search_path, ret));
 }
 
-/* The process that mapped it may be gone, while what started it, or another in its namespace, runs on. */
+/* The process that mapped the file may be gone, while its parent or another in its namespace runs on. */
 static bool open_in_container(const struct search *search, struct binary **ret)
 {
 	const GPtrArray *processes = search->machines->host->threads.all_processes;

@@ -5,8 +5,9 @@
 #include "host/names/sources.h"
 #include "host/symbols/jit_map.h"
 
-/* @search_path are those of the dso's machine. Each error is a whole explanation for the user, with the
- * remedy. */
+/*
+ * @search_path is that of the dso's machine. Each error is a whole explanation for the user, with the remedy.
+ */
 struct error *dso_search_binary(const struct dso *dso, const struct machines *machines,
 				const struct symbol_sources *sources, const struct search_path *search_path,
 				struct binary **ret);

@@ -12,13 +12,13 @@ enum {
 	MOST_IMAGES_TRIED = 6
 };
 
-/* What a machine's own files offer. It is looked for once, however many kernels the machine has had. */
+/* The kernel symbols in a machine's own files. They are looked for once, however often it has booted. */
 struct found {
 	struct file_source *root, *disks; /* A guest's. */
 	struct error *error;
 	bool searched;
 	struct kernel_symbols *running, *image, *cached;
-	GPtrArray *booted; /* Images from its /boot that fitted. */
+	GPtrArray *booted; /* Images from the machine's /boot that fitted the samples. */
 };
 
 struct kernel_chooser {
@@ -201,7 +201,7 @@ static char *explain_no_source(const struct kernel_chooser *chooser, const struc
 			"saves them for --guestmount DIR; kvmprof record stores them itself");
 }
 
-/* An image that lies in /boot need not be the one that was booted, so the samples must vouch for it. */
+/* An image in /boot need not be the one that was booted, so the samples must fit it. */
 static struct error *search_boot(struct found *found, const GArray *addresses, struct kernel_choice *choice)
 {
 	struct build_id wanted = kernel_build_id(choice->maps);
@@ -245,7 +245,7 @@ static void fall_back_on_boot(struct found *found, const GArray *addresses, stru
 					  : g_strdup_printf("%s; and %s", error_message(err), earlier);
 }
 
-/* An image with no anchor to go by is placed by the samples, and failing that where it was linked. */
+/* Without a recorded _text or _stext, an image is placed by the samples, or else where it was linked. */
 static void place_text(const GArray *addresses, struct kernel_choice *choice)
 {
 	if (kernel_find_slide(choice->maps, choice->text, &choice->slide) || !choice->text->is_unrelocated)
@@ -273,7 +273,7 @@ static const struct kernel_symbols *cached_for_injected(struct found *found,
 	return found->cached && choice->maps->anchor_address ? found->cached : NULL;
 }
 
-/* Such an image adds code and lines to a guest's own symbols, which keep its modules. */
+/* An image of the same build adds code and lines to a guest's own symbols, which still name the modules. */
 static bool is_image_of(const struct kernel_symbols *given, const struct kernel_symbols *own)
 {
 	return given && own && given->is_unrelocated && !given->modules->len &&
@@ -299,7 +299,9 @@ static void choose_for_guest(struct kernel_chooser *chooser, const struct kernel
 
 	if (found->root && !found->searched)
 		search_guest_root(chooser, found, choice);
-	/* A guest whose own files are broken is another kernel than the default guest, for all we know. */
+	/*
+	 * A guest whose own files are broken may run another kernel, so it does not get the default guest's.
+	 */
 	bool broken = found->error && (!found->root || error_code(found->error) != ENOENT);
 	bool has_its_image = is_image_of(by_flags, found->running ? found->running : kernel->recorded);
 	if (found->running)

@@ -7,7 +7,7 @@
 struct kernel_choice {
 	const struct kernel *maps; /* The kernel whose map records apply: its own, or the default guest's. */
 	const struct kernel_symbols *text, *modules; /* Either may be NULL. */
-	bool ignores_modules; /* Not even those that were recorded are laid out. */
+	bool ignores_modules; /* Not even the recorded modules are laid out. */
 	bool is_fallback; /* @text is the default guest's, and nothing that was recorded ties it to this one.
 			   */
 	uint64_t slide; /* How far the recorded kernel lay from where @text has it. */

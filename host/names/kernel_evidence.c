@@ -7,29 +7,30 @@
 
 #define REMEDY ". Give the kallsyms of the boot that was recorded"
 
-/* Symbols are refused when more than one in STRAY_SHARE of at least MIN_EVIDENCE samples miss their code. */
+/* Symbols are refused when more than one in OUTSIDE_SHARE of at least MIN_EVIDENCE samples miss their code.
+ */
 enum {
-	STRAY_SHARE = 20,
+	OUTSIDE_SHARE = 20,
 	MIN_EVIDENCE = 10,
 };
 
-struct tally {
-	uint64_t covered, strays;
+struct coverage {
+	uint64_t covered, outside;
 };
 
-static struct tally count_samples(struct kernel_layout *layout, const GArray *sampled)
+static struct coverage count_samples(struct kernel_layout *layout, const GArray *sampled)
 {
-	struct tally tally = { 0 };
+	struct coverage coverage = { 0 };
 
 	for (size_t i = 0; i < sampled->len; i++) {
 		const struct sampled_address *at = &g_array_index(sampled, struct sampled_address, i);
 		if (kernel_layout_covers(layout, at->address))
-			tally.covered += at->samples;
+			coverage.covered += at->samples;
 		else if (arch_in_kernel_image(kernel_layout_arch(layout), at->address) &&
 			 !kernel_layout_find(layout, at->address).module)
-			tally.strays += at->samples;
+			coverage.outside += at->samples;
 	}
-	return tally;
+	return coverage;
 }
 
 static bool check_prologues(struct kernel_layout *layout, const GArray *addresses)
@@ -58,27 +59,29 @@ struct kernel_evidence kernel_evidence_weigh(struct kernel_layout *layout, const
 {
 	const struct kernel_choice *choice = kernel_layout_choice(layout);
 	const struct kernel *maps = choice->maps;
-	struct tally tally = count_samples(layout, sampled);
-	uint64_t all = tally.covered + tally.strays;
-	bool strays_abound = tally.strays * STRAY_SHARE > all;
-	bool is_contradicted = strays_abound && tally.strays >= MIN_EVIDENCE;
-	struct kernel_evidence evidence = { .fits = tally.covered && !strays_abound };
+	struct coverage coverage = count_samples(layout, sampled);
+	uint64_t all = coverage.covered + coverage.outside;
+	bool many_outside = coverage.outside * OUTSIDE_SHARE > all;
+	bool is_contradicted = many_outside && coverage.outside >= MIN_EVIDENCE;
+	struct kernel_evidence evidence = { .fits = coverage.covered && !many_outside };
 
-	/* What was read from the running guest is right, so the strays are another kernel's inside it. */
+	/* Symbols read from the running guest are right, so samples outside them are a nested guest's. */
 	if (maps->recorded && kernel_symbols_are_live(maps->recorded)) {
 		if (is_contradicted)
 			warnings_add(warnings,
 				     "%s: %" PRIu64 " of %" PRIu64 " kernel samples lie outside its kernel, "
 				     "as those of a nested guest do where they are not marked. If so, "
 				     "others may have this guest's names",
-				     machine->label, tally.strays, all);
+				     machine->label, coverage.outside, all);
 	} else if (is_contradicted) {
 		kernel_layout_refuse(layout, g_strdup_printf("%s is from another boot or kernel: %" PRIu64
 							     " of %" PRIu64
 							     " kernel samples lie outside its code" REMEDY,
-							     choice->text->source, tally.strays, all));
+							     choice->text->source, coverage.outside, all));
 	} else if (!machine_is_host(machine) || !maps->anchor_address) {
-		/* A guest's anchor proves nothing: perf kvm copies it from the kallsyms that it is given. */
+		/*
+		 * A guest's recorded _text proves nothing: perf kvm copies it from the kallsyms it is given.
+		 */
 		evidence.proves = check_prologues(layout, addresses);
 	}
 	return evidence;

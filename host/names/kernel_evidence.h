@@ -1,4 +1,4 @@
-/* Holds a kernel's symbols against its samples. */
+/* Checks a kernel's symbols against its samples. */
 #pragma once
 
 #include "host/names/kernel_layout.h"
@@ -9,7 +9,7 @@ struct sampled_address {
 
 struct kernel_evidence {
 	bool fits; /* Samples lie in the code of the kernel proper, and few beside it. */
-	bool proves; /* They lie in its functions as no other boot's or kernel's would. */
+	bool proves; /* The samples hit function prologues as under no other boot's or build's symbols. */
 };
 
 /*

@@ -57,7 +57,7 @@ static void add_region(struct kernel_layout *layout, const struct code_region *r
 		   (struct mapping){ .start = region->start, .end = region->start + region->size });
 }
 
-/* Those whose base is known. Of several with one name, the first. */
+/* The modules whose base is known, by name. Of several with one name, the first. */
 static GHashTable *index_by_name(const struct kernel_symbols *symbols)
 {
 	GHashTable *regions = g_hash_table_new(g_str_hash, g_str_equal);
@@ -460,11 +460,11 @@ struct kernel_symbols *kernel_layout_export(struct kernel_layout *layout)
 	for (const struct mapping *map = addr_space_next(&layout->space, 0); map;
 	     map = addr_space_next(&layout->space, map->end)) {
 		const struct module *module = module_at(layout, map);
-		bool first_piece = !map->file_off && !kernel_symbols_find_module(kernel, module->name);
+		bool is_first_segment = !map->file_off && !kernel_symbols_find_module(kernel, module->name);
 		struct code_region *region = kernel_symbols_add_module(kernel, module->name);
 		export_region(region, map->start, map->end - map->start, module->symbols,
 			      module->origin + map->file_off);
-		region->start_is_base = first_piece;
+		region->start_is_base = is_first_segment;
 	}
 	return kernel;
 }

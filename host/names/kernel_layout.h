@@ -21,7 +21,7 @@ struct kernel_hit {
 struct kernel_layout *kernel_layout_create(const struct machines *machines, struct kernel_choice choice);
 void kernel_layout_destroy(struct kernel_layout *layout); /* Accepts NULL. */
 
-/* The modules that it has placed, and those that it chose their symbols from. */
+/* The number of modules placed, plus the number that their symbols were chosen from. */
 size_t kernel_layout_size(const struct kernel_layout *layout);
 
 /* Whether the kernel had the module loaded. */
@@ -36,12 +36,12 @@ void kernel_layout_refuse(struct kernel_layout *layout, char *problem);
 
 struct kernel_hit kernel_layout_find(struct kernel_layout *layout, uint64_t address);
 
-/* The same for a variable, which only the kernel proper has. */
+/* kernel_layout_find() for a variable. Modules' variables get no name. */
 struct kernel_hit kernel_layout_find_data(struct kernel_layout *layout, uint64_t address);
 /* Maps a CPU's alias of the entry trampoline to the trampoline itself. Other addresses stay as they are. */
 uint64_t kernel_layout_unalias(const struct kernel_layout *layout, uint64_t address);
 
-/* In the order that a kernel's are tried. */
+/* Where machine code comes from. A kernel's is looked for in this order. */
 enum code_origin {
 	CODE_NONE,
 	CODE_SAVED, /* In the recording. */

@@ -1,4 +1,4 @@
-/* Holds a kernel's symbols against what a recording's maps and notes say of the kernel that ran. */
+/* Checks a kernel's symbols against what a recording's maps and notes say of the kernel that ran. */
 #pragma once
 
 #include "host/machine/machines.h"

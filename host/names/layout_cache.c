@@ -124,7 +124,10 @@ static void refuse_shared(const struct kernel_state *state, const struct machine
 				kernel_layout_choice(state->layout)->text->source, other->label));
 }
 
-/* One list of symbols is one guest's. Where it fits another guest's samples, this guest's must prove it. */
+/*
+ * The default guest's kallsyms is from one guest. If it fits another guest's samples too, this guest's
+ * samples must prove that it is theirs.
+ */
 static void settle_sharing(struct layout_cache *layouts)
 {
 	const struct machines *machines = layouts->locations->machines;

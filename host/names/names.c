@@ -119,8 +119,7 @@ static struct kernel_hit find_in_kernel(struct names *names, const struct locati
 		return (struct kernel_hit){ hit.in_text, inside ? hit.module : NULL, dso->path,
 					    location->file_off - location_step_back(location) };
 	}
-	/* kallsyms gives no sizes, so the symbol of a program whose own record missed the address is a
-	 * neighbour's. */
+	/* kallsyms gives no sizes: outside a BPF program's ksymbol record, its name is a wrong guess. */
 	if (hit.module && hit.symbol &&
 	    dsos_have_bpf_program(&names->machines->dsos, location->kernel->machine, hit.symbol))
 		return (struct kernel_hit){ 0 };
@@ -243,8 +242,7 @@ static enum mode guest_mode(struct names *names, const struct location *location
 	uint64_t kernel_start = kernel_layout_start(layout_cache_get(names->kernels, location->kernel));
 	if (!kernel_start)
 		return claimed;
-	/* A 32-bit kernel keeps its modules a little below itself at most, within one 256 MiB step of the
-	 * split. */
+	/* A 32-bit kernel's modules lie at most a little below it, in the same 256 MiB. */
 	return location->address >= (kernel_start & ~0xfffffffULL) ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
 }
 

@@ -25,10 +25,10 @@ struct frame {
 	const char *symbol; /* NULL where there is none. */
 	const char *inlined_into; /* The symbol whose code an inlined function is part of, or NULL. */
 	uint64_t offset; /* Into the symbol; without one, the address to show. */
-	bool is_mark; /* It is no code, and @symbol says what it stands for. */
+	bool is_mark; /* The frame is a marker such as [cut], which @symbol spells. */
 	bool is_inlined, has_inlined_callee;
 	bool is_lock; /* In a kernel's scheduler or locks. */
-	bool is_in_dso; /* Its location's own file or JIT map was asked for its name. */
+	bool is_in_dso; /* The name was looked up in the location's own file or JIT map. */
 	const char *unresolved_reason; /* Why there is no symbol, and what would give one. */
 	struct binary *binary; /* The file that was opened for it, or NULL. */
 	uint64_t binary_address;
@@ -65,7 +65,7 @@ const char *names_demangle(struct names *names, const char *symbol);
 /* The file of a dso, opened from where its machine keeps it. */
 const struct dso_file *names_open_dso(struct names *names, uint32_t id);
 
-/* Any other text, in the same pool. */
+/* Formats a text into the same pool as the names. */
 const char *names_format(struct names *names, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 const char *mode_name(enum mode mode);

@@ -2,7 +2,7 @@
 
 #include "host/names/kernel_layout.h"
 
-/* A named place in a file. A function is stored only as far as its last sampled byte. */
+/* A sampled offset in a file, with its name. A function is stored only up to its last sampled byte. */
 struct hit {
 	uint32_t dso;
 	uint64_t start, end, bias;

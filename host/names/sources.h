@@ -13,13 +13,13 @@ struct guest_disks {
 	struct error *(*open_copies)(void *context, int32_t pid, struct file_source **ret);
 	void (*add_domain)(void *context, int32_t pid, const char *uri, const char *name, const char *uuid);
 	bool (*give_up)(void *context);
-	bool are_given; /* By --guest-disk, so the user expects something of them. */
+	bool are_given; /* By --guest-disk. */
 };
 
 /* The files that a process of the host sees, where it has a mount namespace or root of its own. */
 struct process_files {
-	const struct file_source *root; /* NULL if it sees what we see. */
-	int32_t inner_pid; /* Its pid for itself. */
+	const struct file_source *root; /* NULL if the process has kvmprof's own root. */
+	int32_t inner_pid; /* The pid in the process's own namespace. */
 	uid_t owner;
 };
 
@@ -47,7 +47,7 @@ struct symbol_sources {
 	struct guest_disks disks; /* Optional. */
 	struct process_finder processes; /* Optional. */
 	struct android_paths android;
-	struct preloads *preloads; /* Of the host's places. Optional. */
+	struct preloads *preloads; /* For the host's search path. Optional. */
 	const struct warnings *warnings, *details; /* Details are for -v. */
 };
 

@@ -11,4 +11,4 @@ struct attributed {
 };
 
 #define SOME_CAUSE UINT32_MAX /* The host was handling an exit. */
-#define NO_LOCATION UINT32_MAX /* It stands for a whole thread. */
+#define NO_LOCATION UINT32_MAX /* For a row that is a whole thread. */

@@ -10,7 +10,7 @@ struct call {
 
 struct call_stack {
 	GArray *calls; /* The newest first. */
-	size_t recorded; /* How many of them the CPU held. */
+	size_t recorded; /* How many of the calls the LBR held. */
 	uint64_t newest_slot;
 	bool is_cut; /* The CPU may have dropped older calls to hold these. */
 };

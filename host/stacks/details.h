@@ -42,7 +42,7 @@ void details_deinit(struct details *details);
 uint32_t details_add(struct details *details, const struct record *sample, struct thread *thread,
 		     const struct branch *branch);
 
-/* The location of an address that has no mode of its own. */
+/* The location of a branch or data address, which has no cpumode of its own. */
 uint32_t details_add_location(struct details *details, const struct record *sample, struct thread *thread,
 			      uint64_t address, enum location_kind kind);
 

@@ -11,9 +11,9 @@ struct expression_input {
 	uint64_t frame_address; /* The CFA. */
 };
 
-/* The number that it leaves. Fails on an unknown operation, register or byte of memory. */
+/* The value of the expression. Fails on an unknown operation, register or byte of memory. */
 bool expression_evaluate(const Dwarf_Op *ops, size_t count, const struct expression_input *input,
 			 uint64_t *ret);
 
-/* The content of the location that it describes. */
+/* The content of the location that the expression describes. */
 bool expression_load(const Dwarf_Op *ops, size_t count, const struct expression_input *input, uint64_t *ret);

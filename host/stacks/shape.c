@@ -1,7 +1,7 @@
 #include "host/stacks/shape.h"
 
 enum {
-	LEVELS, /* How many frames it becomes; 0 until it is known. */
+	LEVELS, /* How many frames the location becomes; 0 until that is known. */
 	FIRST_LEVEL, /* The location of level 1, which the others follow. */
 	MATCHES,
 	LOCATION_WORDS,

@@ -18,7 +18,8 @@ struct shaper {
 	struct stacks *stacks; /* Borrowed, as are the names. */
 	struct names *names;
 	struct intern done; /* What became of each stack and location. */
-	struct intern of_location; /* For each location: its levels, and whether it matches. */
+	/* For each location: its inline levels, and whether ignore_callees matches. */
+	struct intern of_location;
 	GArray *locations;
 };
 

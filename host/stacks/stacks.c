@@ -7,7 +7,7 @@
 
 enum {
 	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS,
-	MAX_DEFERRED_FRAMES = 510, /* What fits in the kernel's page for them. */
+	MAX_DEFERRED_FRAMES = 510, /* What fits in the kernel's page for a deferred call chain. */
 };
 
 void stacks_init(struct stacks *stacks, struct locations *locations, struct dso_files *files,
@@ -57,20 +57,20 @@ static bool read_marker(uint64_t marker, bool inside, enum space *space)
 	}
 }
 
-/* The state of reading one sample's chain into the room for it. */
+/* The state of reading one sample's chain into the scratch buffers. */
 struct chain_reader {
 	struct stacks *stacks;
 	const struct record *sample;
 	struct thread *thread;
 	bool in_guest;
 	struct cursor words;
-	bool words_are_joined_on; /* They are a note's, or a deferred record's. */
+	bool words_are_joined_on; /* The words come from a note or a deferred call chain record. */
 	enum space space;
 	size_t count;
 	size_t until_limit; /* How many more addresses the kernel had room for. */
 };
 
-/* The kernel stops at its limit without a sign, so a chain that reaches it is taken to be cut. */
+/* The kernel does not mark a chain that it cut at sample_max_stack, so one of that length counts as cut. */
 static size_t address_limit(const struct record *sample, bool in_guest)
 {
 	const struct perf_event_attr *attr = &sample->event->attr;
@@ -115,8 +115,8 @@ static bool join_deferred(struct chain_reader *reader)
 }
 
 /*
- * Returns false at the chain's end. A word can also be no marker at all, but what a frame pointer led to in
- * a program that keeps none: the frames before it stand, and the rest is lost.
+ * Returns false at the chain's end. A word that is no known marker is junk from following the frame pointer
+ * of a program that keeps none: the frames before it stand, and the rest is lost.
  */
 static bool follow_marker(struct chain_reader *reader, uint64_t marker)
 {
@@ -134,8 +134,7 @@ static bool follow_marker(struct chain_reader *reader, uint64_t marker)
 		add_cut(reader);
 		return true;
 	case CONTEXT_USER_DEFERRED:
-		/* For a guest's sample those frames are the hypervisor's, which did not call the guest's
-		 * code. */
+		/* A guest sample's host frames are the hypervisor's, and are not its callers. */
 		if (reader->in_guest && !inside)
 			return false;
 		if (join_deferred(reader))
@@ -182,8 +181,7 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 			first_of_context |= address != CONTEXT_CUT && address != CONTEXT_LATER;
 			continue;
 		}
-		/* A chain starts with the sample's own address. After a precise event that has skidded a
-		 * little. */
+		/* A chain repeats the sample's address first, but with skid after a precise event. */
 		bool is_leaf =
 			first_of_chain && (address == sample->sample.ip || sample->event->attr.precise_ip);
 		if (!is_leaf && address) {

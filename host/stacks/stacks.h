@@ -14,7 +14,7 @@ struct stacks {
 	const struct deferred_chains *deferred; /* Borrowed. */
 	bool stitch_calls, branch_history;
 
-	/* Room for one chain. */
+	/* Scratch buffers for one chain. */
 	struct location_key *keys;
 	uint64_t *addresses;
 	uint32_t *location_ids;

@@ -29,8 +29,8 @@ struct walk {
 	const struct unwind_job *job;
 	const struct arch_unwinding *cpu;
 	struct registers now;
-	bool exact; /* The program counter is where it was interrupted, not where it will return to. */
-	uint64_t frame_address; /* Of the last step, or 0. */
+	bool exact; /* The program counter is an interrupted instruction's, not a return address. */
+	uint64_t frame_address; /* The CFA of the last step, or 0. */
 };
 
 static void frame_tables_destroy(void *pointer)
@@ -93,11 +93,11 @@ static Dwarf_Frame *find_rule(struct unwinder *unwinder, const struct arch *arch
 /* libdw tells "the same value" from "undefined" by giving no operations at all. */
 static bool keeps_link(const struct arch_unwinding *cpu, Dwarf_Frame *rule)
 {
-	Dwarf_Op room[3], *ops;
+	Dwarf_Op scratch[3], *ops;
 	size_t count;
 
-	return cpu->link != NO_REGISTER && !dwarf_frame_register(rule, (int)cpu->link, room, &ops, &count) &&
-	       !count && !ops;
+	return cpu->link != NO_REGISTER &&
+	       !dwarf_frame_register(rule, (int)cpu->link, scratch, &ops, &count) && !count && !ops;
 }
 
 bool unwinder_returns_by_link(struct unwinder *unwinder, const struct arch *arch,
@@ -112,13 +112,13 @@ bool unwinder_returns_by_link(struct unwinder *unwinder, const struct arch *arch
 static void restore(const struct arch_unwinding *cpu, Dwarf_Frame *rule, unsigned number,
 		    const struct expression_input *input, struct registers *caller)
 {
-	Dwarf_Op room[3], *ops;
+	Dwarf_Op scratch[3], *ops;
 	size_t count;
 	uint64_t value;
 
-	if (dwarf_frame_register(rule, (int)number, room, &ops, &count))
+	if (dwarf_frame_register(rule, (int)number, scratch, &ops, &count))
 		return;
-	/* An epilogue pops registers and leaves their rules, which then point below the copy. */
+	/* An epilogue pops registers but leaves their rules, which then point below the stack pointer. */
 	if ((count && expression_load(ops, count, input, &value)) ||
 	    (cpu->callee_saved >> number & 1 && registers_get(input->registers, number, &value) &&
 	     (!count || (expression_evaluate(ops, count, input, &caller->values[number]) &&
@@ -131,14 +131,14 @@ static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 	const struct arch_unwinding *cpu = walk->cpu;
 	struct expression_input input = { &walk->now, walk->job->memory };
 	struct registers caller = { 0 };
-	Dwarf_Op room[3], *ops;
+	Dwarf_Op scratch[3], *ops;
 	size_t count;
 	uint64_t pc;
 	bool is_signal;
 
 	int column = dwarf_frame_info(rule, NULL, NULL, &is_signal);
 	bool by_link = keeps_link(cpu, rule);
-	if (!by_link && !dwarf_frame_register(rule, column, room, &ops, &count) && !count)
+	if (!by_link && !dwarf_frame_register(rule, column, scratch, &ops, &count) && !count)
 		return STEP_AT_END;
 	if (cpu->pc_column != NO_REGISTER)
 		registers_set(&walk->now, cpu->pc_column, walk->now.values[REGISTER_PC]);
@@ -147,7 +147,7 @@ static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 		return STEP_FAILED;
 	walk->frame_address = input.frame_address;
 	if (by_link ? !registers_get(&walk->now, cpu->link, &pc)
-		    : dwarf_frame_register(rule, column, room, &ops, &count) ||
+		    : dwarf_frame_register(rule, column, scratch, &ops, &count) ||
 			      !expression_load(ops, count, &input, &pc))
 		return STEP_FAILED;
 	for (unsigned number = 0; number < cpu->register_count; number++) {

@@ -9,8 +9,8 @@
 /* What lies at an address of the program. */
 struct code_place {
 	bool is_code;
-	bool is_opaque; /* Nothing is known of it, not even that it keeps frame pointers. */
-	bool pending; /* Its file is still being looked for. */
+	bool is_opaque; /* Nothing is known of the code, not even that it keeps frame pointers. */
+	bool pending; /* The code's file is still being looked for. */
 	const struct binary *binary; /* Or NULL. It must outlive the unwinder. */
 	uint64_t address; /* In the binary. */
 };
@@ -22,7 +22,7 @@ struct unwind_job {
 	void *context;
 	uint64_t marker; /* Goes before each address that is not a return address. */
 	bool bare; /* No C library started the code: its stack simply begins at the edge of a page. */
-	const struct arch *arch; /* One that has unwinding facts. */
+	const struct arch *arch; /* Its unwinding must not be NULL. */
 };
 
 /* Remembers the rule for each address that it has met. Not thread-safe. */

@@ -43,8 +43,7 @@ bool event_has_user_frames(const struct event *event)
 	return event->attr.sample_type & PERF_SAMPLE_REGS_USER || event_records_calls(event);
 }
 
-/* Who asks for DWARF has programs without frame pointers, so those are followed only where there can be no
- * file. */
+/* With --call-graph dwarf, programs may lack frame pointers, so those are followed only in JIT code. */
 static struct code_place find_code(void *context, uint64_t address)
 {
 	struct user_frames *frames = context;
@@ -59,7 +58,7 @@ static struct code_place find_code(void *context, uint64_t address)
 	    elf_file_address(file->binary->file, mapping_file_off(map, address), &place.address))
 		place.binary = file->binary;
 	place.is_opaque = !place.binary;
-	/* Any other file that is missing shows by the names that it lacks. */
+	/* Without stored symbols, a missing file is already reported for its unresolved names. */
 	if (!file->binary && dso->stored.symbols && g_hash_table_add(frames->missed, (void *)dso))
 		warnings_add(frames->warnings,
 			     "stacks are cut in %s, which is not here as it was recorded. Give --symfs, or "
@@ -109,7 +108,7 @@ static bool unwind_copy(struct user_frames *frames, const struct sample_extras *
 	return true;
 }
 
-/* A function that calls none saves no frame, so the chain of frames leaves out its caller. */
+/* A leaf function saves no frame record, so its caller is only in the link register. */
 static void add_link(struct user_frames *frames, const struct sample_extras *extras, uint64_t pc,
 		     struct cursor rest)
 {

@@ -1,4 +1,4 @@
-/* The user's part of a host sample's stack, where the kernel's own chain does not have all of it. */
+/* Completes the user-space part of a host sample's stack, where the kernel's call chain lacks some of it. */
 #pragma once
 
 #include "host/names/dso_files.h"
@@ -11,7 +11,7 @@ struct user_frames *user_frames_create(const struct machines *machines, struct d
 				       const struct warnings *warnings);
 void user_frames_destroy(struct user_frames *frames);
 
-/* Whether the samples of @event may have more than their chains. */
+/* Whether the samples of @event may have frames beyond those in their call chains. */
 bool event_has_user_frames(const struct event *event);
 
 /*

@@ -44,7 +44,7 @@ static bool is_debug_only(const struct elf_file *file)
 	return false;
 }
 
-/* Whether @id is in the cache. Nothing is taken for an entry that could lie outside it. */
+/* Whether @id is in the cache. A link that could lead outside the cache does not count. */
 static bool find_entry(const char *directory, const char *id, struct cache_entry *ret)
 {
 	g_autofree char *link = link_path(directory, id), *ending = g_strconcat("/", id, NULL);
@@ -65,7 +65,7 @@ static void cache_entry_clear(struct cache_entry *entry)
 	g_free(entry->path);
 }
 
-/* An old cache has the file itself in the place of its directory. */
+/* In perf's older cache layout, the entry is the file itself and not a directory. */
 static struct error *clear_home(const char *home, const char *id)
 {
 	g_autofree char *parent = g_path_get_dirname(home);

@@ -1,6 +1,6 @@
 /*
  * Changes perf's build-id cache. DIRECTORY/.build-id/xx/rest links to DIRECTORY/PATH/BUILD_ID, which holds
- * the copies. Reading it is in places.h.
+ * the copies. search_path.h reads it.
  */
 #pragma once
 

@@ -16,5 +16,5 @@ size_t decoder_step(struct decoder *decoder, struct cursor *code);
 
 /* Instead of AT&T's syntax, on an architecture that has both. */
 void decoder_use_intel_syntax(struct decoder *decoder);
-/* The same step, for the instruction at @address. */
+/* decoder_step() with the whole instruction, which lies at @address. */
 struct instruction decoder_read(struct decoder *decoder, struct cursor *code, uint64_t address);

@@ -30,7 +30,7 @@ DEFINE_RELEASE(elf_file)
 /* The link-time address of the byte at @file_off, if a segment loads it. */
 bool elf_file_address(const struct elf_file *file, uint64_t file_off, uint64_t *ret);
 
-/* The same for the zeroed variables, with which the last segment goes on behind what the file holds. */
+/* elf_file_address() for .bss, which continues the last segment beyond what the file holds. */
 bool elf_file_zeroed_address(const struct elf_file *file, uint64_t file_off, uint64_t *ret);
 /* Lends what the file holds from the link-time @address to the end of its segment. It may be empty. */
 struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address);

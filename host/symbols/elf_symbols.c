@@ -7,9 +7,9 @@
 
 struct candidate {
 	uint64_t start, size;
-	uint64_t section_end; /* Where one without a size must stop. */
+	uint64_t section_end; /* Where a symbol without a size must stop. */
 	const char *name;
-	size_t length; /* Without the version that a full table puts after an exported name. */
+	size_t length; /* Of the name, without the @VERSION that .symtab puts after an exported one. */
 	unsigned binding;
 	size_t rank;
 };
@@ -118,7 +118,7 @@ static void collect_variables(const struct elf_file *file, uint32_t table_type, 
 	}
 }
 
-/* Returns whether there is a full table. That of a MiniDebugInfo leaves out what the file exports. */
+/* Returns whether there is a .symtab. That of a MiniDebugInfo leaves out the exported symbols. */
 static bool collect_all(const struct elf_file *file, const struct elf_file *debug,
 			void (*collect)(const struct elf_file *file, uint32_t table_type, GArray *candidates),
 			GArray *candidates)

@@ -14,8 +14,10 @@ void preloads_destroy(struct preloads *preloads);
 void preloads_ask_binary(struct preloads *preloads, const char *path, const struct build_id *id);
 void preloads_ask_kernel(struct preloads *preloads);
 
-/* These are binary_open() and kernel_files_read_running(), whether or not it was asked for them. @preloads
- * may be NULL. */
+/*
+ * binary_open() and kernel_files_read_running(), with the preloaded result if there is one. @preloads may be
+ * NULL.
+ */
 struct error *preloads_open_binary(struct preloads *preloads, const struct search_path *search_path,
 				   const char *path, const struct build_id *id, struct binary **ret);
 struct error *preloads_read_kernel(struct preloads *preloads, const struct file_source *root,

@@ -110,7 +110,7 @@ static bool has_checksum(const struct elf_file *file, GElf_Word checksum)
 	return crc32_z(0, (const uint8_t *)bytes, size) == checksum;
 }
 
-/* The link's checksum takes reading the whole file, so it decides only where there is no build id. */
+/* The CRC in .gnu_debuglink needs the whole file read, so it decides only where there is no build id. */
 static struct elf_file *find_by_link(const struct search_path *search_path, const struct elf_file *file,
 				     const char *path)
 {

@@ -160,9 +160,9 @@ GBytes *symtab_encode(const struct symtab *table, uint64_t origin)
 		bytes_put_string(plain, table->names->str + symbol->name_offset);
 		origin = symbol->start;
 	}
-	size_t room = ZSTD_compressBound(plain->len);
-	void *packed = g_malloc(room);
-	size_t size = ZSTD_compress(packed, room, plain->data, plain->len, COMPRESSION_LEVEL);
+	size_t capacity = ZSTD_compressBound(plain->len);
+	void *packed = g_malloc(capacity);
+	size_t size = ZSTD_compress(packed, capacity, plain->data, plain->len, COMPRESSION_LEVEL);
 	if (ZSTD_isError(size))
 		g_error("zstd: %s", ZSTD_getErrorName(size));
 	return g_bytes_new_take(packed, size);

@@ -9,12 +9,12 @@ struct symtab;
 
 struct symtab *symtab_create(void);
 struct symtab *symtab_share(struct symtab *table);
-void symtab_destroy(struct symtab *table); /* Gives up one share. Accepts NULL. */
+void symtab_destroy(struct symtab *table); /* Drops one reference. Accepts NULL. */
 DEFINE_RELEASE(symtab)
 
 /* A set of distinct tables. */
 GHashTable *symtab_pool_create(void);
-/* Exchanges a share of *@table, which may be NULL, for one of its equal in @pool. */
+/* Replaces the reference *@table, which may be NULL, with one to an equal table in @pool. */
 void symtab_pool_exchange(GHashTable *pool, struct symtab **table);
 
 /* Copies @name. Starts must not decrease; a symbol may lie inside the one before it. */

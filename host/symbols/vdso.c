@@ -68,7 +68,7 @@ static struct error *read_32_bit_vdso(pid_t pid, struct elf_file **ret)
 	return elf_file_from_copy(image, size, ret);
 }
 
-/* Only a 32-bit process has it. A traced one stops as soon as the kernel has set it up. */
+/* Only a 32-bit process has the 32-bit vdso. Under ptrace it stops right after the exec. */
 static struct error *open_32_bit(struct elf_file **ret)
 {
 	SCOPED(fd_release) int program = memfd_create("vdso32", MFD_CLOEXEC);

@@ -36,7 +36,7 @@ static struct error *unpack(const struct elf_file *file, Elf_Scn *section, GElf_
 	const char *name = elf_file_section_name(file, header);
 	GElf_Chdr packing;
 
-	/* The older form has no flag, and libelf refuses a section that is unpacked already. */
+	/* A .zdebug_ section has no SHF_COMPRESSED, and libelf refuses one that is unpacked already. */
 	if (g_str_has_prefix(name, ".zdebug_"))
 		elf_compress_gnu(section, 0, 0);
 	if (!g_str_has_prefix(name, ".debug_") || !(header->sh_flags & SHF_COMPRESSED))

@@ -51,8 +51,8 @@ static const char *text_of(Dwarf_Die *die, unsigned name)
 	return dwarf_formstring(dwarf_attr(die, name, &(Dwarf_Attribute){ 0 }));
 }
 
-/* The package, where the compiler wrote the file, and beside a program that has moved. */
-static GPtrArray *list_places(const char *program, const char *built_in, const char *name)
+/* The paths to try: the .dwp package, where the compiler wrote the .dwo file, and beside the program. */
+static GPtrArray *list_paths(const char *program, const char *built_in, const char *name)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 
@@ -76,7 +76,7 @@ struct split_unit *split_files_find(struct split_files *files, Dwarf_Die *unit)
 
 	if (!name)
 		return NULL;
-	g_autoptr(GPtrArray) paths = list_places(files->path, text_of(unit, DW_AT_comp_dir), name);
+	g_autoptr(GPtrArray) paths = list_paths(files->path, text_of(unit, DW_AT_comp_dir), name);
 	for (size_t i = 0; i < paths->len; i++) {
 		const struct elf_file *file = open_once(files, paths->pdata[i]);
 		struct split_unit *found = file ? split_unit_create(files->program, unit, file) : NULL;

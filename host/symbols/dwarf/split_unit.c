@@ -34,7 +34,7 @@ struct split_unit {
 	Elf *elf;
 	Dwarf *dwarf;
 	Dwarf_Die root;
-	Dwarf_Addr base; /* The skeleton's, which lists of ranges count from. */
+	Dwarf_Addr base; /* The skeleton unit's base address, which range lists count from. */
 	Dwarf_Half version;
 	uint8_t address_size, offset_size;
 };
@@ -212,7 +212,7 @@ static ptrdiff_t next_old_range(const struct split_unit *unit, uint64_t offset, 
 	return (ptrdiff_t)(offset + list.pos + FIRST_LIST);
 }
 
-/* An index leads through the table of offsets, which follows the section's header and counts from there. */
+/* A DW_FORM_rnglistx indexes the offset table after the section's header. Offsets count from that table. */
 static uint64_t find_list(const struct split_unit *unit, Dwarf_Attribute *ranges)
 {
 	uint64_t header_size = unit->offset_size == 4 ? 12 : 20;

@@ -75,16 +75,16 @@ static enum outcome unpack_zstd(const uint8_t *in, size_t in_size, uint8_t *out,
 static enum outcome unpack_lz4(const uint8_t *in, size_t in_size, uint8_t *out, size_t *size)
 {
 	struct cursor cur = cursor_make(in, in_size, G_BYTE_ORDER == G_BIG_ENDIAN);
-	size_t room = *size;
+	size_t capacity = *size;
 
 	cursor_u32(&cur);
 	for (*size = 0; cursor_left(&cur) > sizeof(uint32_t);) {
 		struct cursor block = cursor_slice(&cur, cursor_u32(&cur), 1);
 		int made = cur.overrun ? -1
 				       : LZ4_decompress_safe((const char *)block.data, (char *)out + *size,
-							     (int)block.size, (int)(room - *size));
-		if (made < 0) /* The library does not say which it was. */
-			return cur.overrun || room - *size >= LZ4_BLOCK ? DAMAGED : NO_ROOM;
+							     (int)block.size, (int)(capacity - *size));
+		if (made < 0) /* liblz4 does not tell damage from a full buffer. */
+			return cur.overrun || capacity - *size >= LZ4_BLOCK ? DAMAGED : NO_ROOM;
 		*size += (size_t)made;
 	}
 	return WHOLE;
@@ -104,8 +104,8 @@ static struct error *unpack(const struct form *form, struct cursor packed, void 
 {
 	size_t limit = MIN(RATIO_GRACE + (uint64_t)packed.size * MAX_RATIO, MAX_SIZE);
 
-	for (uint64_t room = (uint64_t)packed.size * USUAL_RATIO;; room *= USUAL_RATIO) {
-		*ret_size = MIN(room, limit);
+	for (uint64_t capacity = (uint64_t)packed.size * USUAL_RATIO;; capacity *= USUAL_RATIO) {
+		*ret_size = MIN(capacity, limit);
 		g_autofree uint8_t *out = g_malloc(*ret_size);
 		enum outcome outcome = form->unpack(packed.data, packed.size, out, ret_size);
 		if (outcome == WHOLE) {
@@ -114,7 +114,7 @@ static struct error *unpack(const struct form *form, struct cursor packed, void 
 		}
 		if (outcome == DAMAGED)
 			return error_new("its %s data is damaged", form->name);
-		if (room >= limit)
+		if (capacity >= limit)
 			return error_new(
 				"its %s data grows more than the limit of %d times, or beyond %d MiB",
 				form->name, MAX_RATIO, MAX_SIZE >> 20);
@@ -131,7 +131,7 @@ static const struct form *find_form(struct cursor start)
 	return NULL;
 }
 
-/* The boot header says where the compressed kernel is, counted from the end of the setup sectors. */
+/* A bzImage's setup header has payload_offset, which counts from the end of the setup sectors. */
 static struct cursor boot_payload(struct cursor file)
 {
 	struct cursor header = file;

@@ -5,7 +5,7 @@
 #include <gelf.h>
 #include <stdbool.h>
 
-/* It is no struct elf_file, since it claims terabytes and can be neither mapped nor read whole. */
+/* Not a struct elf_file: /proc/kcore claims terabytes, and can be neither mapped nor read whole. */
 struct kcore {
 	int fd;
 	GArray *segments;

@@ -1,6 +1,6 @@
 /*
- * Finds where an x86-64 kernel image ran, from samples alone. KASLR moves it in steps of 2 MiB, and a sample
- * is always at the start of an instruction. At any wrong step, or in another build, about a third are.
+ * Finds a kernel image's KASLR slide from samples alone. A sample is always at the start of an instruction.
+ * On x86-64, at a wrong slide or in another build, only about a third seem to be.
  */
 #pragma once
 
@@ -11,10 +11,10 @@ enum {
 };
 
 enum kernel_fit {
-	FIT_UNKNOWN, /* There are too few samples, or the image has no x86-64 code. */
-	FIT_NONE, /* It is another build. */
+	FIT_UNKNOWN, /* There are too few samples, or the image has no code that could tell. */
+	FIT_NONE, /* The image is another build. */
 	FIT_FOUND,
 };
 
-/* @kernel floats, and @addresses are distinct uint64_t. */
+/* @kernel is unrelocated, and @addresses are distinct uint64_t. */
 enum kernel_fit kernel_fit_slide(const struct kernel_symbols *kernel, const GArray *addresses, uint64_t *ret);

@@ -4,7 +4,7 @@ enum {
 	PROLOGUE_SIZE = 8,
 	MOST_ADDRESSES = 2048,
 	MOST_STEPS = 16,
-	/* Shifts that no boot has tell how many hits are chance. They keep each address's alignment. */
+	/* Slides that KASLR never makes show how many hits are chance. They keep each address's alignment. */
 	CHANCE_STEP = 8 * 4096,
 	CHANCE_SHIFTS = 32,
 	FEWEST_HITS = 6,
@@ -12,8 +12,7 @@ enum {
 	CHANCE_TO_REFUTE = 25,
 };
 
-/* The functions that have an address in their prologue. A symbol for the padding before one is no function.
- */
+/* Counts the functions with one of @addresses in their prologue. A __pfx_ symbol is only padding. */
 static size_t count_hits(const struct kernel_symbols *kernel, const GArray *addresses, uint64_t slide)
 {
 	g_autoptr(GHashTable) hit = g_hash_table_new(NULL, NULL);
