@@ -37,8 +37,8 @@ static struct annotated_row decode_row(const struct function_code *code, struct 
 }
 
 /*
- * After bytes that cannot be decoded, x86 code could be read in several ways. So decoding goes on only where
- * an instruction is known to start: at a counted address, or at the target of a branch.
+ * After bytes that cannot be decoded, variable-length instructions could be read in several ways. So decoding
+ * goes on only where one is known to start: at a counted address, or at the target of a branch.
  */
 static GArray *decode_rows(const struct annotation *annotation, struct decoder *decoder)
 {
@@ -78,8 +78,8 @@ static void drop_padding(const struct annotation *annotation, GArray *rows)
 }
 
 struct fit {
-	size_t addresses, inside,
-		beyond; /* Those that are counted; within an instruction; and behind the last. */
+	size_t addresses; /* That have samples or exits. */
+	size_t inside, beyond; /* Those of them in the middle of an instruction, and past the last one. */
 };
 
 /* Makes the annotation's rows of the @decoded ones, and one more for each counted address that has none. */
@@ -132,7 +132,7 @@ static void note_doubts(struct annotation *annotation, struct fit fit)
 			"The file does not say where the function ends, so it is shown up to its last count");
 }
 
-/* Returns why it could not, or NULL. */
+/* Returns why the function could not be disassembled, or NULL. */
 static const char *disassemble(struct annotation *annotation, const struct annotator *annotator)
 {
 	const struct function_code *code = &annotation->code;
@@ -173,7 +173,7 @@ void annotation_init(struct annotation *annotation, const struct annotator *anno
 	code->problem = disassemble(annotation, annotator);
 	if (code->problem) {
 		g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct annotated_row));
-		/* Lines are no better than the code that they came with. */
+		/* If the file's code does not fit the samples, its line table cannot be trusted either. */
 		if (annotation->rows->len)
 			code->binary = NULL;
 		code->origin = CODE_NONE;

@@ -11,7 +11,7 @@ struct annotated_line {
 	const char *path, *name; /* The file's full and short name. */
 	int number;
 	const char *text; /* Or NULL. */
-	struct tally tally;
+	struct code_tally tally;
 };
 
 /* An instruction; bytes that could not be decoded; or, with a size of 0, a counted address at which no known
@@ -23,7 +23,7 @@ struct annotated_row {
 	const char *target; /* The name of the instruction's target, or NULL. */
 	const struct annotated_line *line; /* Or NULL. */
 	const char *inlined; /* The innermost function that is inlined here, or NULL. */
-	struct tally tally;
+	struct code_tally tally;
 	const struct hot_spot *exits; /* One for each kind. */
 	size_t exit_kinds;
 };
@@ -32,7 +32,7 @@ struct annotation {
 	const struct hot_function *function; /* Borrowed. */
 	struct function_code code;
 	GArray *rows; /* By offset. */
-	GPtrArray *lines; /* The weightiest first. */
+	GPtrArray *lines; /* The heaviest first. */
 	GPtrArray *notes; /* What the reader should know about the code or the source. */
 };
 

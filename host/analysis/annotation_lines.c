@@ -5,7 +5,8 @@ struct line_finder {
 	struct source_files *sources;
 	struct lines *dwarf;
 	GHashTable *known; /* By "path:number", in the pool. */
-	const char *missing, *newer; /* The first file that is so. */
+	/* The first source file that is missing, and the first that is too new. */
+	const char *missing, *newer;
 };
 
 static char *full_path(const char *directory, const char *path)
@@ -53,8 +54,8 @@ static struct annotated_line *line_at(struct line_finder *finder, uint64_t addre
 
 static int compare_weightiest_first(const void *left, const void *right, void *whole)
 {
-	double a = tally_weight((*(struct annotated_line *const *)left)->tally, *(struct tally *)whole),
-	       b = tally_weight((*(struct annotated_line *const *)right)->tally, *(struct tally *)whole);
+	double a = tally_weight((*(struct annotated_line *const *)left)->tally, *(struct code_tally *)whole),
+	       b = tally_weight((*(struct annotated_line *const *)right)->tally, *(struct code_tally *)whole);
 	return (a < b) - (a > b);
 }
 

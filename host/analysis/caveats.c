@@ -1,8 +1,8 @@
 #include "host/analysis/caveats.h"
 
+#include "host/analysis/drop_warnings.h"
+#include "host/arch/arch.h"
 #include "host/base/text.h"
-#include "host/output/drop_listing.h"
-#include "host/output/grid.h"
 
 static bool has_vm(const struct machines *machines)
 {
@@ -84,8 +84,20 @@ static bool has_module(const struct pipeline *pipeline, const struct kernel *ker
 	       (layout && kernel_layout_has_module(layout, name));
 }
 
-/* Only the BPF sampler can tell a nested guest's addresses from those of the guest that runs it. Older
- * recordings show that it ran only by having guests' tasks. */
+static bool has_kvm_module(const struct pipeline *pipeline, const struct kernel *kernel)
+{
+	for (const char *const *name = arch_named(pipeline->recording->metadata.arch)->kvm_modules;
+	     name && *name; name++) {
+		if (has_module(pipeline, kernel, *name))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Only the BPF sampler can tell a nested guest's addresses from those of the guest that runs it. In
+ * recordings without NOTE_MARKS_NESTED, only guests' tasks show that the sampler ran.
+ */
 static void doubt_nesting(const struct pipeline *pipeline, const struct filter *filter,
 			  const struct warnings *warnings)
 {
@@ -100,8 +112,7 @@ static void doubt_nesting(const struct pipeline *pipeline, const struct filter *
 		const struct machine *guest = kernel->machine;
 		if (machine_is_host(guest) || guest->first_sample_ns == UINT64_MAX ||
 		    !filter_accepts_vm(filter, guest->label, guest->pid) ||
-		    !(has_module(pipeline, kernel, "kvm_amd") || has_module(pipeline, kernel, "kvm_intel")) ||
-		    !g_hash_table_add(doubted, (void *)guest->label))
+		    !has_kvm_module(pipeline, kernel) || !g_hash_table_add(doubted, (void *)guest->label))
 			continue;
 		warnings_add(warnings,
 			     "%s may run guests of its own, whose samples would pass for its own. kvmprof "
@@ -156,12 +167,4 @@ GPtrArray *caveats_list(struct report_inputs inputs, const struct filter *filter
 		tell(input->pipeline, filter, &(struct warnings){ collect, &collector });
 	}
 	return texts;
-}
-
-void caveats_write(const GPtrArray *texts, size_t columns, FILE *out)
-{
-	for (size_t i = 0; i < texts->len; i++) {
-		g_autofree char *sentence = g_strconcat(texts->pdata[i], ".", NULL);
-		paragraph_write("Warning: ", sentence, columns, out);
-	}
 }

@@ -1,7 +1,7 @@
 /* Two profiles side by side, row by row. Each side's shares are of its own whole. */
 #pragma once
 
-#include "host/output/report/formats.h"
+#include "host/analysis/table.h"
 
 enum side {
 	BEFORE,
@@ -19,16 +19,17 @@ struct change {
 	double percent[SIDES];
 };
 
-struct comparison {
+struct profile_comparison {
 	struct table tables[SIDES];
 	GArray *changes; /* The largest first, whichever way it goes. */
 };
 
-/* @report has one part for each side. With its children, a row includes what it calls. */
-void comparison_init(struct comparison *comparison, const struct report *report);
-void comparison_deinit(struct comparison *comparison);
+/* @inputs has one for each side. With @children, a row includes what it calls. It borrows @keys. */
+void comparison_init(struct profile_comparison *comparison, struct report_inputs inputs,
+		     const struct key_list *keys, bool children);
+void comparison_deinit(struct profile_comparison *comparison);
 
-static inline const struct change *comparison_at(const struct comparison *comparison, size_t index)
+static inline const struct change *comparison_at(const struct profile_comparison *comparison, size_t index)
 {
 	return &g_array_index(comparison->changes, struct change, index);
 }
@@ -39,16 +40,7 @@ static inline double change_size(const struct change *change)
 	return change->percent[AFTER] - change->percent[BEFORE];
 }
 
-static inline struct report_inputs side_of(const struct report *report, enum side side)
+static inline struct report_inputs side_of(struct report_inputs inputs, enum side side)
 {
-	return (struct report_inputs){ report->inputs.at + side, 1 };
+	return (struct report_inputs){ inputs.at + side, 1 };
 }
-
-/* The outputs of `kvmprof diff`. It ends with a format whose name is NULL. */
-extern const struct format diff_formats[];
-
-void diff_text(const struct report *report, FILE *out);
-void diff_csv(const struct report *report, FILE *out);
-void diff_json(const struct report *report, FILE *out);
-void diff_folded(const struct report *report, FILE *out);
-void diff_html(const struct report *report, FILE *out);

@@ -51,7 +51,8 @@ static const char *msr_number(const struct pipeline *pipeline, const struct attr
 static const char *msr_value(const struct pipeline *pipeline, const struct attributed *exit)
 {
 	struct access access = cause_of(pipeline, exit).access;
-	const char *name = access.device == DEVICE_MSR ? x86_msr_name(access.address) : NULL;
+	const char *name =
+		access.device == DEVICE_MSR ? exits_msr_name(pipeline->exits, access.address) : NULL;
 
 	return name ? name : msr_number(pipeline, exit);
 }

@@ -28,22 +28,22 @@ struct exit_profile {
 	struct intern keys;
 	GArray *buckets;
 	struct intern bins; /* (bucket, bin), with a count and the longest time in it. */
-	uint64_t waiting_keys[TIMES_IN_A_BATCH],
-		waiting_ns[TIMES_IN_A_BATCH]; /* For the bins, until exit_profile_select(). */
+	/* Times that are not yet in @bins. exit_profile_select() adds the last batch. */
+	uint64_t waiting_keys[TIMES_IN_A_BATCH], waiting_ns[TIMES_IN_A_BATCH];
 	size_t waiting;
 	GPtrArray *latest; /* By thread: a GQueue of struct exit, or NULL. */
 	GArray *listed; /* struct exit. After exit_profile_select(), in time order. */
 	uint64_t all, with_stack, unlisted;
 };
 
-/* The first three fields are the caller's. */
+/* The caller sets @by_cpu, @slow_ns and @last first. */
 void exit_profile_init(struct exit_profile *profile);
 void exit_profile_deinit(struct exit_profile *profile);
 
 /* For a struct exit_sink, whose context is the profile. */
 void exit_profile_add(void *context, const struct exit *exit);
 
-/* Shows the exits that pass @filter, once there are names. */
+/* Marks the exits that pass @filter as shown. The pipeline must have named its locations. */
 void exit_profile_select(struct exit_profile *profile, const struct pipeline *pipeline,
 			 const struct filter *filter);
 

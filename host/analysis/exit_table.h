@@ -19,7 +19,7 @@ enum exit_choice {
 
 struct exit_row {
 	struct exit_figures figures;
-	struct exit_figures overhead; /* Those that are no halts. */
+	struct exit_figures overhead; /* Of the exits other than halts. */
 	uint64_t p50_ns, p99_ns;
 	const char *const *values; /* One for each key. */
 };

@@ -5,7 +5,7 @@
 struct condition {
 	const struct key *key;
 	GHashTable *values;
-	const char *example; /* A value that was turned away. */
+	const char *example; /* A value that the condition rejected. */
 	bool met;
 };
 

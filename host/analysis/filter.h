@@ -5,10 +5,10 @@
 
 struct filter {
 	GArray *conditions;
-	GPtrArray *flags; /* Those that made the conditions, printable. */
+	GPtrArray *flags; /* The flags that made the conditions, printable. */
 	bool hide_host, hide_guests;
-	bool hide_parentless; /* Those that have no value for the key "parent". */
-	struct shape shape; /* Applies first. */
+	bool hide_parentless; /* Hides samples that have no value for the key "parent". */
+	struct shape shape; /* Applied to stacks before the conditions. */
 };
 
 void filter_init(struct filter *filter);
@@ -27,11 +27,11 @@ void filter_add_keys(const struct filter *filter, struct key_list *keys);
 bool filter_accepts(const struct filter *filter, const struct pipeline *pipeline,
 		    const struct attributed *sample);
 
-/* By the conditions that are about threads alone. */
+/* Tests only the conditions that are about threads. */
 bool filter_accepts_thread(const struct filter *filter, const struct pipeline *pipeline,
 			   const struct thread *thread);
 
-/* By the conditions on the keys "machine" and "vm". @name may be NULL. */
+/* Tests only the conditions on the keys "machine" and "vm". @name may be NULL. */
 bool filter_accepts_vm(const struct filter *filter, const char *name, int32_t pid);
 
 /* Says which keys no sample got past, after all have been tried. */

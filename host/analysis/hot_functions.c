@@ -25,8 +25,10 @@ void hot_functions_deinit(struct hot_functions *functions)
 	g_array_unref(functions->all);
 }
 
-/* A kernel that loads a module becomes another, but its functions stay the same for as long as their build
- * does. */
+/*
+ * Identifies a function's file. Kernels go by build id, since a change of modules makes a new struct kernel
+ * with the same functions.
+ */
 static uint64_t build_of(const struct location *location, const struct frame *frame)
 {
 	struct build_id id = kernel_build_id(location->kernel);

@@ -3,7 +3,7 @@
 
 #include "host/analysis/exit_profile.h"
 
-struct tally {
+struct code_tally {
 	uint64_t samples, period;
 	uint64_t exits, timed_exits, exit_ns;
 };
@@ -12,13 +12,13 @@ struct tally {
 struct hot_spot {
 	uint64_t offset;
 	const char *reason, *detail; /* Both NULL for samples. The detail may be NO_VALUE. */
-	struct tally tally;
+	struct code_tally tally;
 };
 
 struct hot_function {
-	uint32_t location; /* One that is in it. */
+	uint32_t location; /* Any location in the function. */
 	const struct frame *frame; /* That location's. */
-	struct tally tally;
+	struct code_tally tally;
 	double weight; /* Its share of the samples or of the exits, whichever is more. */
 	GArray *spots; /* By offset. At one offset samples come first, and then the commonest exits. */
 };
@@ -27,16 +27,16 @@ struct hot_functions {
 	const struct pipeline *pipeline;
 	struct intern keys;
 	GArray *all;
-	struct tally total; /* With what is in no function. */
+	struct code_tally total; /* Including addresses in no function. */
 };
 
 void hot_functions_init(struct hot_functions *functions, const struct pipeline *pipeline);
 void hot_functions_deinit(struct hot_functions *functions);
 
 void hot_functions_add_samples(struct hot_functions *functions, const struct bucket *bucket);
-/* Leaves out those that no instruction of the guest has caused, such as the host's interrupts. */
+/* Leaves out exits that no instruction of the guest has caused, such as the host's interrupts. */
 void hot_functions_add_exits(struct hot_functions *functions, const struct exit_bucket *bucket);
-/* Puts the weightiest first. Nothing may be added after it. */
+/* Sorts the functions, the heaviest first. Nothing may be added afterwards. */
 void hot_functions_finish(struct hot_functions *functions);
 
 static inline struct hot_function *hot_functions_at(const struct hot_functions *functions, size_t index)
@@ -44,7 +44,7 @@ static inline struct hot_function *hot_functions_at(const struct hot_functions *
 	return &g_array_index(functions->all, struct hot_function, index);
 }
 
-static inline void tally_add(struct tally *sum, struct tally more)
+static inline void tally_add(struct code_tally *sum, struct code_tally more)
 {
 	sum->samples += more.samples;
 	sum->period += more.period;
@@ -53,17 +53,17 @@ static inline void tally_add(struct tally *sum, struct tally more)
 	sum->exit_ns += more.exit_ns;
 }
 
-static inline double tally_percent(struct tally input, struct tally whole)
+static inline double tally_percent(struct code_tally part, struct code_tally whole)
 {
-	return whole.period ? 100.0 * (double)input.period / (double)whole.period : 0;
+	return whole.period ? 100.0 * (double)part.period / (double)whole.period : 0;
 }
 
-static inline double tally_exit_percent(struct tally input, struct tally whole)
+static inline double tally_exit_percent(struct code_tally part, struct code_tally whole)
 {
-	return whole.exits ? 100.0 * (double)input.exits / (double)whole.exits : 0;
+	return whole.exits ? 100.0 * (double)part.exits / (double)whole.exits : 0;
 }
 
-static inline double tally_weight(struct tally input, struct tally whole)
+static inline double tally_weight(struct code_tally part, struct code_tally whole)
 {
-	return MAX(tally_percent(input, whole), tally_exit_percent(input, whole));
+	return MAX(tally_percent(part, whole), tally_exit_percent(part, whole));
 }

@@ -1,5 +1,4 @@
-/* What a sample's data source says about a memory access, in words.
- * Each returns NULL where it does not say. */
+/* What a sample's data_src says about a memory access, in words. Each returns NULL where it does not say. */
 #pragma once
 
 #include <stdint.h>

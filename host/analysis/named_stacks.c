@@ -10,7 +10,7 @@ struct known_stack {
 	uint32_t root, node_plus_one;
 };
 
-/* Zeros until it is set. Valid until the next is asked for. */
+/* The element @index of @memo, which is zeros until it is set. Valid until the next call. */
 static inline void *memo_at(GArray *memo, uint32_t index, size_t size)
 {
 	if (index >= memo->len)
@@ -81,13 +81,13 @@ static uint32_t extend(struct named_stacks *stacks, uint32_t node, uint32_t loca
 	return intern_add(&stacks->nodes, &(uint64_t){ intern_pair(node, *frame - 1) });
 }
 
-/* Goes out to the first stack that was last met on this root, and names the frames on the way back. */
+/* Walks outwards to the first stack whose node under @root is cached, and adds the frames on the way back. */
 static uint32_t node_of(struct named_stacks *stacks, uint32_t stack, uint32_t root)
 {
-	const struct stacks *locations = &stacks->pipeline->stacks;
+	const struct stacks *recorded = &stacks->pipeline->stacks;
 	uint32_t node = root;
 
-	for (; stack != NO_STACK; stack = stacks_caller(locations, stack)) {
+	for (; stack != NO_STACK; stack = stacks_caller(recorded, stack)) {
 		const struct known_stack *known = memo_at(stacks->node_of_stack, stack, sizeof(*known));
 		if (known->node_plus_one && known->root == root) {
 			node = known->node_plus_one - 1;
@@ -97,7 +97,7 @@ static uint32_t node_of(struct named_stacks *stacks, uint32_t stack, uint32_t ro
 	}
 	for (size_t i = stacks->pending->len; i--;) {
 		stack = g_array_index(stacks->pending, uint32_t, i);
-		node = extend(stacks, node, stacks_location(locations, stack));
+		node = extend(stacks, node, stacks_location(recorded, stack));
 		g_array_index(stacks->node_of_stack, struct known_stack, stack) =
 			(struct known_stack){ root, node + 1 };
 	}

@@ -5,7 +5,7 @@
 
 #define NO_NODE UINT32_MAX
 
-/* Beyond enum mode. */
+/* The kinds of frames besides those of enum mode. */
 enum {
 	KIND_EXIT = MODE_COUNT,
 	KIND_OTHER, /* A mark, or something that a stack belongs to. */
@@ -24,7 +24,7 @@ enum naming {
 	BY_NAME = 0,
 	BY_MODE = 1,
 	BY_FILE = 2,
-	BY_PLACE = BY_MODE | BY_FILE,
+	BY_MODE_AND_FILE = BY_MODE | BY_FILE,
 	BY_LINE = 4,
 	BY_GUEST = 8,
 };
@@ -32,10 +32,10 @@ enum naming {
 struct named_stacks {
 	unsigned naming;
 	struct intern frames; /* struct named_frame */
-	struct intern
-		nodes; /* A pair of the caller's node and a frame. A caller comes before what it calls. */
+	/* Pairs of the caller's node and a frame. A caller comes before what it calls. */
+	struct intern nodes;
 
-	const struct pipeline *pipeline; /* The one that the next two are about. */
+	const struct pipeline *pipeline; /* The pipeline whose ids index the next two arrays. */
 	GArray *node_of_stack, *frame_of_location;
 	GArray *pending;
 };
@@ -46,7 +46,7 @@ void named_stacks_deinit(struct named_stacks *stacks);
 /* The node of a sample's whole stack, on top of @root, which may be NO_NODE. */
 uint32_t named_stacks_add(struct named_stacks *stacks, const struct pipeline *pipeline,
 			  const struct attributed *sample, uint32_t root);
-/* A node on top of @root that is no code. */
+/* Adds a node on top of @root that is a label and no function. */
 uint32_t named_stacks_add_label(struct named_stacks *stacks, uint32_t root, const char *label);
 
 static inline uint32_t named_stacks_caller(const struct named_stacks *stacks, uint32_t node)
@@ -69,6 +69,6 @@ static inline struct named_frame named_stacks_frame(const struct named_stacks *s
 
 const char *frame_kind_name(uint64_t kind);
 
-/* Whose a sample's stack is: its guest's and that guest's process's, or the host's and its thread's. */
+/* The machine and process of a sample's stack: a guest and its task, or the host and its thread. */
 void sample_owner(const struct pipeline *pipeline, const struct attributed *sample, const char **ret_machine,
 		  const char **ret_process);

@@ -1,24 +1,15 @@
 #include "host/analysis/overview.h"
 
-#include "host/base/text.h"
-#include "host/output/grid.h"
-
-#include <inttypes.h>
-
-enum {
-	MOST_UNRESOLVED = 8
-};
-
 /* The element of @array that belongs to @key, which starts as zeros. */
-static void *element_for(GArray *array, GHashTable *places, const void *key)
+static void *element_for(GArray *array, GHashTable *indexes, const void *key)
 {
-	guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));
+	guint index = GPOINTER_TO_UINT(g_hash_table_lookup(indexes, key));
 
-	if (!place) {
-		place = g_array_set_size(array, array->len + 1)->len;
-		g_hash_table_insert(places, (void *)key, GUINT_TO_POINTER(place));
+	if (!index) {
+		index = g_array_set_size(array, array->len + 1)->len;
+		g_hash_table_insert(indexes, (void *)key, GUINT_TO_POINTER(index));
 	}
-	return array->data + (size_t)(place - 1) * g_array_get_element_size(array);
+	return array->data + (size_t)(index - 1) * g_array_get_element_size(array);
 }
 
 static int compare_shares(const void *left, const void *right)
@@ -34,7 +25,7 @@ static int compare_shares(const void *left, const void *right)
 GArray *overview_shares(struct report_inputs inputs, const char *event)
 {
 	GArray *shares = g_array_new(FALSE, TRUE, sizeof(struct share));
-	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
 
 	FOR_EACH_INPUT(input, inputs)
 	{
@@ -47,7 +38,7 @@ GArray *overview_shares(struct report_inputs inputs, const char *event)
 					       : pipeline_thread(pipeline, &bucket->sample)->tid ? SHARE_HOST
 												 : SHARE_IDLE;
 			const char *name = vm ? vm->label : kind == SHARE_HOST ? "host" : "idle";
-			struct share *share = element_for(shares, places, name);
+			struct share *share = element_for(shares, indexes, name);
 			share->kind = kind;
 			share->name = name;
 			counts_add(&share->total, bucket->counts);
@@ -76,15 +67,14 @@ void unresolved_counter_add(struct unresolved_counter *counter, const char *reas
 {
 	if (!reason)
 		return;
-	struct unresolved_count *unresolved_reason =
-		element_for(counter->unresolved, counter->places, reason);
-	unresolved_reason->reason = reason;
-	unresolved_reason->samples += samples;
+	struct unresolved_count *count = element_for(counter->unresolved, counter->indexes, reason);
+	count->reason = reason;
+	count->samples += samples;
 }
 
 GArray *unresolved_counter_finish(struct unresolved_counter *counter)
 {
-	g_hash_table_unref(counter->places);
+	g_hash_table_unref(counter->indexes);
 	g_array_sort(counter->unresolved, compare_unresolved);
 	return counter->unresolved;
 }
@@ -102,54 +92,4 @@ GArray *overview_unresolved(struct report_inputs inputs)
 					       bucket->counts.samples);
 	}
 	return unresolved_counter_finish(&counter);
-}
-
-void unresolved_write(const GArray *unresolved, uint64_t total, const char *thing, bool all_unresolved,
-		      size_t columns, FILE *out)
-{
-	const struct unresolved_count *all = (const struct unresolved_count *)unresolved->data;
-	uint64_t unnamed = 0;
-
-	for (size_t i = 0; i < unresolved->len; i++)
-		unnamed += all[i].samples;
-	if (unnamed)
-		fprintf(out, "\n%" PRIu64 " %s%s (%.1f%%) %s unnamed:\n", unnamed, thing,
-			text_plural(unnamed), 100.0 * (double)unnamed / (double)total,
-			unnamed == 1 ? "is" : "are");
-	for (size_t i = 0; i < unresolved->len; i++) {
-		bool rest = i == MOST_UNRESOLVED && !all_unresolved && unresolved->len > i + 1;
-		g_autofree char *lead = g_strdup_printf("%7" PRIu64 "  ", rest ? unnamed : all[i].samples);
-		g_autofree char *text =
-			rest ? g_strdup_printf("for %zu more reasons, which -v lists.", unresolved->len - i)
-			     : g_strconcat(all[i].reason, ".", NULL);
-		paragraph_write(lead, text, columns, out);
-		if (rest)
-			break;
-		unnamed -= all[i].samples;
-	}
-}
-
-void report_input_write_title(const struct report_input *input, const char *lead, size_t columns, FILE *out)
-{
-	const struct recording *recording = input->pipeline->recording;
-	uint64_t shown = input->profile->total.samples, all;
-	g_autoptr(GString) title = g_string_new(NULL);
-
-	pipeline_sampled_events(input->pipeline, &all);
-	g_string_append_printf(title, "%s: %" PRIu64, input->title, shown);
-	if (input->pipeline->has_branches)
-		g_string_append_printf(title, " branch%s in %" PRIu64, shown == 1 ? "" : "es", all);
-	else if (shown != all)
-		g_string_append_printf(title, " of %" PRIu64, all);
-	g_string_append_printf(title, " sample%s", text_plural(all));
-	if (recording->last_sample_ns > recording->first_sample_ns)
-		g_string_append_printf(title, " in %.2f s",
-				       (double)(recording->last_sample_ns - recording->first_sample_ns) /
-					       1e9);
-	if (recording->metadata.hostname)
-		g_string_append_printf(title, " on %s", recording->metadata.hostname);
-	if (recording->lost)
-		g_string_append_printf(title, "; %" PRIu64 " more were lost, so the shares may be off",
-				       recording->lost);
-	paragraph_write(lead, title->str, columns, out);
 }

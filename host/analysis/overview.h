@@ -1,13 +1,7 @@
-/* The summaries of a profile:
- * its title, how its time splits between VMs and host, and why some has no name. */
+/* The summaries of a profile: how its time splits between VMs and the host, and why some has no name. */
 #pragma once
 
 #include "host/analysis/table.h"
-
-#include <stdio.h>
-
-/* The line that says what a recording is, after @lead. */
-void report_input_write_title(const struct report_input *input, const char *lead, size_t columns, FILE *out);
 
 enum share_kind {
 	SHARE_VM,
@@ -21,8 +15,7 @@ struct share {
 	struct counts total, by_mode[MODE_COUNT];
 };
 
-/* An array of struct share: the VMs, the heaviest first, then the host and idleness.
- * Only those with samples. */
+/* An array of struct share, for those with samples: the VMs, the heaviest first, then the host and idle. */
 GArray *overview_shares(struct report_inputs inputs, const char *event);
 
 struct unresolved_count {
@@ -33,7 +26,7 @@ struct unresolved_count {
 /* Adds up unnamed samples by their reason. */
 struct unresolved_counter {
 	GArray *unresolved;
-	GHashTable *places;
+	GHashTable *indexes;
 };
 
 struct unresolved_counter unresolved_counter_make(void);
@@ -43,7 +36,3 @@ void unresolved_counter_add(struct unresolved_counter *counter, const char *reas
 GArray *unresolved_counter_finish(struct unresolved_counter *counter);
 
 GArray *overview_unresolved(struct report_inputs inputs);
-
-/* The text that ends a report, if there are gaps. @thing is what @total counts, such as "sample". */
-void unresolved_write(const GArray *unresolved, uint64_t total, const char *thing, bool all_unresolved,
-		      size_t columns, FILE *out);

@@ -37,17 +37,17 @@ static void fold(struct paths *paths, const struct pipeline *pipeline, const str
 		add_loops(paths, &pipeline->stacks, id, bucket);
 }
 
-void paths_init(struct paths *paths, const struct report *report, const char *event)
+void paths_init(struct paths *paths, struct report_inputs inputs, const char *event, bool frames_have_lines)
 {
-	named_stacks_init(&paths->stacks, report->frames_have_lines ? BY_LINE : BY_NAME);
+	named_stacks_init(&paths->stacks, frames_have_lines ? BY_LINE : BY_NAME);
 	intern_init(&paths->lines, 3, 3);
 	intern_init(&paths->loops, 2, 2);
 	paths->names = g_ptr_array_new();
-	FOR_EACH_INPUT(input, report->inputs)
+	FOR_EACH_INPUT(input, inputs)
 	{
 		FOR_EACH_BUCKET (bucket, input) {
 			if (bucket_is_of(input, bucket, event))
-				fold(paths, input->pipeline, bucket, input == report->inputs.at);
+				fold(paths, input->pipeline, bucket, input == inputs.at);
 		}
 	}
 }

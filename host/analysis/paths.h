@@ -3,12 +3,11 @@
 
 #include "host/analysis/named_stacks.h"
 #include "host/analysis/table.h"
-#include "host/output/report/formats.h"
 
 struct paths {
 	struct named_stacks stacks;
-	struct intern
-		lines; /* (machine, process, innermost node), with the counts and the first part's samples. */
+	/* (machine, process, innermost node), with the counts and the first input's samples. */
+	struct intern lines;
 	struct intern loops; /* (line, frames from the innermost), with a struct loop_sums. */
 	GPtrArray *names;
 };
@@ -23,11 +22,11 @@ struct path {
 	const char *const *frames; /* From the outermost. Valid until the next path is asked for. */
 	size_t depth;
 	struct counts counts;
-	uint64_t first_samples; /* Those of the first part. */
+	uint64_t first_samples; /* Those of the first input. */
 };
 
 /* Of one event, or of ALL_EVENTS. */
-void paths_init(struct paths *paths, const struct report *report, const char *event);
+void paths_init(struct paths *paths, struct report_inputs inputs, const char *event, bool frames_have_lines);
 void paths_deinit(struct paths *paths);
 
 static inline uint32_t paths_count(const struct paths *paths)

@@ -1,5 +1,6 @@
 #include "host/analysis/pipeline.h"
 
+#include "host/analysis/test_program_guests.h"
 #include "host/machine/apply.h"
 #include "host/machine/kvm_threads.h"
 #include "host/names/symbol_prefetcher.h"
@@ -44,7 +45,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	g_free(pipeline);
 }
 
-/* A build runs thousands of compilers at the same addresses, and each would have buckets of its own. */
+/* Without merging, a build with thousands of compilers at the same addresses has buckets for each. */
 static const struct thread *find_merged_thread(const struct pipeline *pipeline, struct thread *thread)
 {
 	if (!thread->named || thread->tid <= 0 || thread->process->pid <= 0 || thread->served ||
@@ -85,8 +86,9 @@ static struct error *deliver(struct run *run)
 }
 
 /*
- * Puts a sample that was taken while an exit was handled under the guest's code that caused it. arm64 calls
- * such a sample the guest's, and gives it the guest's address, so only the exit itself can stand for it.
+ * Puts a sample that was taken while an exit was handled under the guest's code that caused the exit. Some
+ * architectures mark such a sample as the guest's, with the guest's address. It is then located at the exit
+ * itself.
  */
 static uint32_t place_under_exit(struct run *run, const struct record *record, struct thread *thread,
 				 struct attributed *sample)
@@ -109,7 +111,7 @@ static uint32_t place_under_exit(struct run *run, const struct record *record, s
 	return root == NO_STACK ? root : stacks_caller(&run->pipeline->stacks, root);
 }
 
-/* The sample's own address is still evidence of what its machine runs. */
+/* Delivers the branches in place of the sample, whose own address still shows what its machine runs. */
 static struct error *push_branches(struct run *run, const struct record *record, struct thread *thread,
 				   struct attributed sample)
 {
@@ -172,7 +174,7 @@ push_sample(struct run *run, const struct record *record, uint32_t event)
 	return ++batch->count == BATCH_SAMPLES || batch->last ? deliver(run) : NULL;
 }
 
-/* The members share all that the sample says, but for a tracepoint's own fields. */
+/* The group's members share all of the sample's fields, except a tracepoint's raw data. */
 G_GNUC_NO_INLINE static struct error *push_members(struct run *run, const struct record *record)
 {
 	const GArray *members =
@@ -224,6 +226,17 @@ static uint64_t count_records(const struct recording *recording)
 	return count;
 }
 
+static inline struct error *check_limits(const struct machines *machines)
+{
+	if (machines->all->len > MAX_GUESTS + 2) /* The host and the default guest. */
+		return error_new("the recording has more than the limit of %d guests", MAX_GUESTS);
+	if (machines->kernels->len > MAX_KERNELS)
+		return error_new("the recording has more than the limit of %d kernels, counting each reboot "
+				 "and change of modules",
+				 MAX_KERNELS);
+	return NULL;
+}
+
 struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
 			   const struct warnings *warnings, sample_sink *sink, void *context)
 {
@@ -252,7 +265,7 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 	pipeline->details.wanted = options->details;
 	pipeline->details.bins = (struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
 	pipeline->has_branches = options->branches;
-	/* A profile's preloads keep a core busy. Exits need few files. */
+	/* Preloading symbols already keeps one core busy, except with exits, which need few files. */
 	if (g_get_num_processors() > (preload && !pipeline->exits ? 2 : 1))
 		reader_read_ahead(pipeline->reader);
 	for (uint64_t done = 0, total = count_records(pipeline->recording);; done++) {
@@ -260,8 +273,7 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 		TRY(reader_next(pipeline->reader, &record));
 		if (!record || done % PROGRESS_RECORDS == 0)
 			progress_tell(options->progress, record ? MIN(done, total - 1) : total, total);
-		if (pipeline->machines->all->len > MAX_GUESTS + 2) /* The host and the default guest. */
-			return error_new("the recording has more than the limit of %d guests", MAX_GUESTS);
+		TRY(check_limits(pipeline->machines));
 		if (!record)
 			break;
 		if (preload && done % PROGRESS_RECORDS == PROGRESS_RECORDS - 1)
@@ -286,6 +298,15 @@ void pipeline_name(struct pipeline *pipeline)
 {
 	g_clear_pointer(&pipeline->names, names_destroy);
 	pipeline->names = names_create(&pipeline->locations, pipeline->files, pipeline->sources);
+}
+
+struct error *pipeline_analyse(struct pipeline *pipeline, const struct pipeline_options *options,
+			       const struct warnings *warnings, sample_sink *sink, void *context)
+{
+	TRY(pipeline_run(pipeline, options, warnings, sink, context));
+	recognise_test_programs(&pipeline->locations, pipeline->sources, options->guest_code);
+	pipeline_name(pipeline);
+	return NULL;
 }
 
 const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct attributed *sample)

@@ -1,5 +1,7 @@
-/* The way of every command: records in time order, through the machines, to attributed samples, and then
- * names. */
+/*
+ * What every reading command runs: records in time order, through the machines, to attributed samples, and
+ * then names.
+ */
 #pragma once
 
 #include "host/exits/exits.h"
@@ -11,11 +13,11 @@
 
 struct pipeline;
 
-/* Is shown each of the kernel's records that is no sample, in its place among the samples. */
+/* Is given each of the kernel's records that is no sample, in time order among the samples. */
 typedef struct error *record_sink(void *context, const struct pipeline *pipeline,
 				  const struct record *record);
 
-/* Hears now and then how many of the records have been read, and last that all have. */
+/* Is called now and then with the number of records read, and a last time when all have been. */
 struct progress {
 	void (*tell)(void *context, uint64_t done, uint64_t total); /* Or NULL. */
 	void *context;
@@ -33,24 +35,25 @@ struct pipeline_options {
 		PROFILE_SAMPLES, /* Not those of the events that --exits adds. */
 		NO_SAMPLES,
 	} samples;
-	struct exit_sink exits; /* Only its first three fields count. */
+	struct exit_sink exits; /* The pipeline sets all but its first three fields. */
 	bool ignore_exits;
-	bool goes_on; /* Another run will follow, so the exits that are open stay so. */
+	bool guest_code; /* A guest with no sign of a kernel runs its hypervisor's code. */
+	bool goes_on; /* Another run will follow, so exits without an entry yet stay open. */
 	bool stacks; /* Without it no sample has callers. */
-	bool merge_threads; /* Of the threads that serve no VM, only the name matters. */
+	bool merge_threads; /* Threads that serve no VM are merged by their name. */
 	bool addresses; /* Keep the run-time address of every frame. */
 	bool merge_unmapped; /* No output shows the address of a caller that has no name. */
 	bool preload; /* Read symbols meanwhile, on another thread. */
 	bool stitch_calls, branch_history; /* See stacks.h. */
-	bool branches; /* Each branch of a sample stands in its place, at its source. */
+	bool branches; /* A sample is replaced by one for each of its branches, at the source. */
 	unsigned details; /* DETAIL() of each that is wanted. */
 	bool whole_samples; /* Every sample ends its batch. */
-	struct machines_options machines; /* They count when the pipeline is made. */
+	struct machines_options machines; /* Read only by pipeline_create(). */
 	uint64_t bin_ns; /* The width of DETAIL_TIME_BIN. */
 	struct progress progress;
 	record_sink *other_records; /* Or NULL. It has the context of the samples' sink. */
-	uint64_t start_ns,
-		end_ns; /* Samples before and after still count as evidence, but are not delivered. */
+	/* Samples outside this range are not delivered, but still show what their machine runs. */
+	uint64_t start_ns, end_ns;
 };
 
 enum {
@@ -92,6 +95,13 @@ struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sour
 				 const struct pipeline_options *options);
 void pipeline_destroy(struct pipeline *pipeline);
 DEFINE_RELEASE(pipeline)
+
+/*
+ * Reads the records that are due and pushes each sample to @sink. Then it recognises the guests that are test
+ * programs and names every location. A recording that is followed may be analysed again as it grows.
+ */
+struct error *pipeline_analyse(struct pipeline *pipeline, const struct pipeline_options *options,
+			       const struct warnings *warnings, sample_sink *sink, void *context);
 
 /* Reads the whole recording, and pushes each sample to @sink. */
 struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,

@@ -30,7 +30,7 @@ struct error *profile_add(void *context, const struct sample_batch *batch)
 		key[0] = intern_pair(sample->thread, sample->location);
 		key[1] = intern_pair(sample->callers, sample->event << 1 | (sample->cause & 1));
 		key[2] = intern_pair(sample->task, profile->by_cpu ? sample->cpu : NO_CPU);
-		key[3] = sample->details; /* Or else the next key overwrites it. */
+		key[3] = sample->details; /* In a table of three-word keys, the next key overwrites this. */
 	}
 	if (batch->count)
 		intern_add_batch(&profile->table, keys, batch->count, ids);

@@ -1,5 +1,4 @@
-/* Samples added up: one bucket for each distinct combination of ids. Its size does not depend on their
- * number. */
+/* Samples added up: one bucket for each distinct combination of ids, however many samples there are. */
 #pragma once
 
 #include "host/analysis/filter.h"
@@ -26,7 +25,7 @@ void profile_deinit(struct profile *profile);
 /* A sample_sink, whose context is the profile. */
 struct error *profile_add(void *context, const struct sample_batch *batch);
 
-/* Keeps the buckets that pass @filter, once there are names. @shaper may be NULL. */
+/* Keeps the buckets that pass @filter. The pipeline must have named its locations. @shaper may be NULL. */
 void profile_select(struct profile *profile, const struct pipeline *pipeline, struct shaper *shaper,
 		    const struct filter *filter);
 

@@ -1,4 +1,4 @@
-/* What a report is made from: one part for each recording. Their pipelines share one pool of texts. */
+/* What a report is made from: one input for each recording. Their pipelines share one pool of texts. */
 #pragma once
 
 #include "host/analysis/profile.h"
@@ -10,8 +10,8 @@ struct report_input {
 	const struct pipeline *pipeline;
 	const struct profile *profile;
 	const struct timeline *timeline; /* NULL unless the output needs one. */
-	uint64_t start_ns,
-		end_ns; /* The time from its first sample to its last, or what --time leaves of it. */
+	/* From the first sample to the last, or what --time leaves of that. */
+	uint64_t start_ns, end_ns;
 };
 
 struct report_inputs {

@@ -5,8 +5,8 @@ struct builder {
 	const struct pipeline *pipeline;
 	const struct table_request *request;
 	bool by_stack; /* Some key depends on the whole stack. */
-	struct intern frames; /* The row of a frame of a sample, plus one. */
-	GArray *last_bucket; /* By row: the last that was counted in its total, plus one. */
+	struct intern frames; /* Caches the row of each of a sample's frames, plus one. */
+	GArray *last_bucket; /* By row: the last bucket that was added to its total, plus one. */
 	size_t buckets_added;
 	const char *first_event;
 	uint64_t values[BATCH_SAMPLES * MAX_KEYS];
@@ -147,7 +147,7 @@ static void add_buckets(struct builder *builder, const struct bucket *const *buc
 	}
 }
 
-static void add_part(struct builder *builder, const struct report_input *input)
+static void add_input(struct builder *builder, const struct report_input *input)
 {
 	const struct bucket *batch[BATCH_SAMPLES];
 	size_t count = 0;
@@ -180,7 +180,7 @@ void table_init(struct table *table, struct report_inputs inputs, const struct t
 	*table = (struct table){ .rows = g_array_new(FALSE, TRUE, sizeof(struct row)), .by_period = true };
 	intern_init(&table->groups, (uint32_t)request->keys->count, 0);
 	FOR_EACH_INPUT(input, inputs)
-	add_part(&builder, input);
+	add_input(&builder, input);
 	table->by_period &= table->total.period > 0;
 	keep_shown_rows(&builder);
 	g_array_sort_with_data(table->rows, compare_rows, &builder);

@@ -1,5 +1,4 @@
-/* What outputs with a time axis need beside a profile:
- * each sample's time, or the exits in each bin of time. */
+/* What outputs with a time axis need beside a profile: each sample's time, or the exits in each time bin. */
 #pragma once
 
 #include "host/analysis/profile.h"

@@ -26,18 +26,18 @@ static struct named_preemptor name_preemptor(const struct preemptor *preemptor)
 					      preemptor->ns };
 }
 
-static void add_preemptors(struct intern *places, uint32_t row, GArray *named, const GArray *preemptors)
+static void add_preemptors(struct intern *indexes, uint32_t row, GArray *named, const GArray *preemptors)
 {
 	for (size_t i = 0; i < preemptors->len; i++) {
 		struct named_preemptor preemptor =
 			name_preemptor(&g_array_index(preemptors, struct preemptor, i));
 		uint64_t key[] = { (uintptr_t)preemptor.name,
 				   intern_pair(row << 2 | preemptor.kind, (uint32_t)preemptor.pid) };
-		uint64_t *place = intern_value(places, intern_add(places, key));
-		if (*place)
-			g_array_index(named, struct named_preemptor, *place - 1).ns += preemptor.ns;
+		uint64_t *index_plus_one = intern_value(indexes, intern_add(indexes, key));
+		if (*index_plus_one)
+			g_array_index(named, struct named_preemptor, *index_plus_one - 1).ns += preemptor.ns;
 		else
-			*place = g_array_append_val(named, preemptor)->len;
+			*index_plus_one = g_array_append_val(named, preemptor)->len;
 	}
 }
 
@@ -58,11 +58,11 @@ GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *f
 {
 	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct vcpu_row));
 	SCOPED(intern_deinit) struct intern keys;
-	SCOPED(intern_deinit) struct intern places;
+	SCOPED(intern_deinit) struct intern indexes;
 
 	g_array_set_clear_func(rows, row_clear);
 	intern_init(&keys, 2, 0);
-	intern_init(&places, 2, 1);
+	intern_init(&indexes, 2, 1);
 	for (size_t i = 0; i < pipeline->exits->vcpus->len; i++) {
 		const struct vcpu_time *time = &((const struct vcpu *)pipeline->exits->vcpus->pdata[i])->time;
 		const struct thread *thread = time->thread;
@@ -86,7 +86,7 @@ GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *f
 		row->elapsed_ns += vcpu_time_total(time);
 		for (int state = 0; state < STATE_COUNT; state++)
 			row->ns[state] += time->ns[state];
-		add_preemptors(&places, id, row->preemptors, time->preemptors);
+		add_preemptors(&indexes, id, row->preemptors, time->preemptors);
 	}
 	for (size_t i = 0; i < rows->len; i++)
 		g_array_sort(g_array_index(rows, struct vcpu_row, i).preemptors, compare_preemptors);

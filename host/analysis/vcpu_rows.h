@@ -25,8 +25,7 @@ struct vcpu_row {
 	bool knows_quotas;
 };
 
-/* An array of struct vcpu_row, by VM and index.
- * Only the conditions of @filter that are about threads count. */
+/* An array of struct vcpu_row, by VM and index. Only @filter's conditions on threads count. */
 GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *filter, bool by_vm);
 
 static inline double vcpu_row_percent(const struct vcpu_row *row, uint64_t ns)
@@ -34,5 +33,8 @@ static inline double vcpu_row_percent(const struct vcpu_row *row, uint64_t ns)
 	return row->elapsed_ns ? 100.0 * (double)ns / (double)row->elapsed_ns : 0;
 }
 
-/* What throttled it and whom it waited for, or NULL if each was under 1% of its time. The caller frees it. */
+/*
+ * What throttled the vCPU and what preempted it, or NULL if each took under 1% of its time. The caller frees
+ * it.
+ */
 char *vcpu_row_explain_waiting(const struct vcpu_row *row, const struct pipeline *pipeline);

@@ -16,6 +16,14 @@ struct error *error_create(int code, const char *format, ...)
 	return err;
 }
 
+struct error *error_restore(int code, const char *message)
+{
+	struct error *err = g_new(struct error, 1);
+
+	*err = (struct error){ g_strdup(message), code };
+	return err;
+}
+
 void error_add_context(struct error *err, const char *format, ...)
 {
 	g_autofree char *context = FORMAT_ARGUMENTS(format);

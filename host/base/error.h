@@ -14,6 +14,8 @@ struct error;
 	} while (0)
 
 struct error *error_create(int code, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Rebuilds an error that another process made. @message is copied as it is, with nothing added for @code. */
+struct error *error_restore(int code, const char *message);
 void error_add_context(struct error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Tells compilers and analysers that a path which made an error has failed. */

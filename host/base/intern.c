@@ -10,8 +10,10 @@ enum {
 	HUGE_PAGE = 2 << 20,
 };
 
-/* A large table is read at random, and on small pages nearly every lookup would miss the TLB. It also grows
- * without being copied. What is added is zeroed only if it is large. */
+/*
+ * A large table gets huge pages, since its random lookups would nearly all miss the TLB, and grows by
+ * mremap() without a copy. Only a large table's new memory is zeroed.
+ */
 static void *grow(void *old, size_t old_size, size_t size)
 {
 	if (size < HUGE_PAGE)

@@ -26,7 +26,7 @@ void intern_deinit(struct intern *table);
 /* The id of @key. It is new if it equals the count before the call. */
 uint32_t intern_add(struct intern *table, const uint64_t *key);
 
-/* The same for several keys in a row. Their waits for memory overlap, which is most of the cost. */
+/* intern_add() for several consecutive keys. Their cache misses overlap, and those are most of the cost. */
 void intern_add_batch(struct intern *table, const uint64_t *keys, size_t count, uint32_t *ret_ids);
 
 /* The key's words and then the value's. Valid until the next add. */

@@ -29,5 +29,5 @@ uint64_t io_room(int fd);
 
 /* A nameless file in $TMPDIR. */
 struct error *io_spool_create(int *ret);
-/* Appends to such a file, unless that would use up its room. */
+/* Appends to a spool file, unless that would exceed io_room(). */
 struct error *io_spool_write(int fd, const void *data, size_t size);

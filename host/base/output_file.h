@@ -8,11 +8,11 @@
 
 #include <stdio.h>
 
-/* It starts as zeros. */
+/* Must be zeroed before output_file_open(). */
 struct output_file {
 	FILE *stream;
 	const char *path; /* Borrowed. */
-	char *name; /* In @dir_fd. NULL for what is written as it is, which has no draft. */
+	char *name; /* In @dir_fd. NULL for a device, pipe or descriptor, which has no draft. */
 	int dir_fd;
 	struct draft draft;
 };

@@ -28,7 +28,8 @@ struct walk {
 	const char *path; /* For messages. */
 	int last_flags;
 	enum goal goal;
-	char **file_name; /* Where LOCATE_FILE stops at one, @fd stays its directory. */
+	/* When LOCATE_FILE ends at a file, this gets its name and @fd stays its directory. */
+	char **file_name;
 	int fd;
 	GString *rest;
 	unsigned links;
@@ -70,7 +71,10 @@ static struct error *follow(struct walk *walk, int link, const char *name, int f
 	return *target == '/' ? move_to(walk, open("/", DIRECTORY_FLAGS | O_CLOEXEC)) : NULL;
 }
 
-/* A user who can write there could swap one of root's directories in, so only an empty one is given away. */
+/*
+ * Whoever can write to the parent could swap one of root's directories in after mkdirat(), so only an empty
+ * directory is given to sudo's caller.
+ */
 static struct error *make_directory(struct walk *walk, const char *name)
 {
 	bool is_new = !mkdirat(walk->fd, name, 0700);

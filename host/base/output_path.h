@@ -1,12 +1,12 @@
 /*
- * The way to whatever kvmprof writes. It follows a symbolic link only if root, this user or sudo's caller
- * owns it. Each step is held open while it is checked, so nobody can swap a link in meanwhile.
+ * Resolves the paths that kvmprof writes to. A symbolic link is followed only if root, this user or sudo's
+ * caller owns it. Each component is held open while it is checked, so nobody can swap a link in meanwhile.
  */
 #pragma once
 
 #include "host/base/error.h"
 
-/* A handle on the directory, for the *at() calls. */
+/* An O_PATH descriptor of the directory, for the *at() calls. */
 struct error *output_path_enter(const char *path, int *ret);
 /* The same, after making what is missing with mode 0700. */
 struct error *output_path_make(const char *path, int *ret);

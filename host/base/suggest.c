@@ -43,7 +43,7 @@ const char *suggest_nearest(const char *typed, const GPtrArray *known)
 		}
 		longer = !longer && length >= 3 && strstr(name, typed) ? name : longer;
 	}
-	/* A name that was cut short is likelier than two slips. */
+	/* A typed prefix of a known name is likelier than two typing errors. */
 	return nearest && (least < 2 || !longer || !g_str_has_prefix(longer, typed)) ? nearest : longer;
 }
 

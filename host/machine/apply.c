@@ -14,7 +14,7 @@ static const char *anchor_in(const char *path)
 	return NULL;
 }
 
-/* An injected record keeps the host's name for the kernel, while the table may have a guest's. */
+/* An injected map has the host's name for the kernel, while the build id table may have the guest's. */
 static struct build_id mapped_build_id(const struct machines *machines, const struct machine *machine,
 				       const struct map_record *map)
 {
@@ -82,7 +82,7 @@ static void apply_map(struct machines *machines, const struct record *record)
 		dso->mapper = process;
 		addr_space_insert(&process->space, &mapping);
 	} else if (anchor_in(map->path)) {
-		if (map->size != 1) /* That is the recorder's placeholder, for perf. */
+		if (map->size != 1) /* A map of size 1 is the recorder's placeholder, for perf. */
 			apply_kernel_text(machines, machine, map);
 	} else if (g_str_equal(map->path, TRAMPOLINE_NAME)) {
 		ksymbols_add(machine->kernel, dso_mapping(dsos_at(&machines->dsos, DSO_TRAMPOLINE), map));
@@ -98,7 +98,9 @@ static void apply_comm(struct machines *machines, struct machine *machine, const
 	struct thread *thread = threads_rename(&machine->threads, &record->comm,
 					       record->misc & PERF_RECORD_MISC_COMM_EXEC, record->time_ns);
 
-	/* What was said of a guest before its launcher had become the hypervisor still holds. */
+	/*
+	 * Notes about a guest may come before its launcher has exec'ed the hypervisor, and still hold after.
+	 */
 	if (thread->process != before && before->guest && before->guest->first_sample_ns == UINT64_MAX)
 		thread->process->guest = TAKE(before->guest);
 	int32_t vcpu = comm_vcpu_index(thread->comm);
@@ -106,7 +108,7 @@ static void apply_comm(struct machines *machines, struct machine *machine, const
 		machines_set_vcpu(machines, thread, vcpu);
 }
 
-/* Before the flag for it, such a record was known only by having no time. */
+/* Whether a FORK was synthesized. Before PERF_RECORD_MISC_FORK_EXEC, only its time of 0 showed that. */
 static bool describes_running_thread(const struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;

@@ -84,8 +84,10 @@ struct dso *dsos_add(struct dsos *dsos, const struct machine *machine, const str
 		wanted.generation = map->generation;
 	}
 	struct dso *dso = find_or_add(dsos, &wanted);
-	/* A loader first maps the whole span of a file and then each segment, so the latest map is the
-	 * telling one. */
+	/*
+	 * A loader first maps the whole span of a file and then each segment, so the latest executable map is
+	 * the code.
+	 */
 	if (map->executable) {
 		dso->code_off = map->file_off;
 		dso->code_size = map->size;

@@ -14,7 +14,7 @@ struct guest_task {
 	int32_t vm; /* Its hypervisor's pid, if a note describes it. */
 	int32_t pid, tid; /* In the guest's outermost pid namespace. */
 	const char *comm; /* Printable. */
-	struct guest_space *space; /* Or else, for a thread that injected records describe: */
+	struct guest_space *space; /* NULL for a thread that injected records describe, which has @process. */
 	struct process *process;
 };
 
@@ -35,7 +35,7 @@ bool guest_tasks_apply(struct guest_tasks *tasks, const struct note *note);
 const struct guest_task *guest_tasks_find(const struct guest_tasks *tasks, uint64_t number);
 const struct cursor *guest_tasks_later_chain(const struct guest_tasks *tasks, uint64_t number);
 
-/* The task that stands for a guest's own @thread as it is now. */
+/* The task for a guest's own @thread, from perf inject, as that thread is now. */
 const struct guest_task *guest_tasks_adopt(struct guest_tasks *tasks, struct thread *thread);
 
 /* The task's files become dsos of @guest when this is first asked. */

@@ -7,7 +7,7 @@ void injected_note_switch(struct machine *guest, const struct record *record)
 
 	if (!vcpu)
 		return;
-	/* Only the CPU-wide kind says who comes next. */
+	/* Only SWITCH_CPU_WIDE names the next thread. */
 	vcpu->has_current = !out || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 	if (vcpu->has_current) {
 		vcpu->current_pid = out ? record->task.pid : record->pid;
@@ -23,12 +23,12 @@ struct thread *injected_host_thread(struct machines *machines, const struct reco
 
 	if (!vcpu || vcpu->host_tid)
 		return threads_get(threads, pid, vcpu ? vcpu->host_tid : pid, NO_CPU);
-	if (!vcpu->merged_thread) {
+	if (!vcpu->placeholder) {
 		g_autofree char *comm = g_strdup_printf("[guest/%d]", pid);
-		vcpu->merged_thread = threads_add_nameless(threads, threads_process(threads, pid), comm);
-		vcpu->merged_thread->vcpu = sample->origin.vcpu;
+		vcpu->placeholder = threads_add_nameless(threads, threads_process(threads, pid), comm);
+		vcpu->placeholder->vcpu = sample->origin.vcpu;
 	}
-	return vcpu->merged_thread;
+	return vcpu->placeholder;
 }
 
 const struct guest_task *injected_task(struct machines *machines, const struct record *sample,

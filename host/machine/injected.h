@@ -1,5 +1,4 @@
-/* Guests whose own records perf inject has merged into the host's:
- * which of their threads runs on each vCPU. */
+/* Guests whose own records perf inject has merged into the host's: which thread runs on each vCPU. */
 #pragma once
 
 #include "host/machine/machines.h"

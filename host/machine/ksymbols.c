@@ -3,8 +3,8 @@
 void ksymbols_add(struct kernel *kernel, struct mapping mapping)
 {
 	addr_space_insert(&kernel->ksymbols, &mapping);
-	kernel->made_start = MIN(kernel->made_start, mapping.start);
-	kernel->made_last = MAX(kernel->made_last, mapping.end - 1);
+	kernel->ksymbols_start = MIN(kernel->ksymbols_start, mapping.start);
+	kernel->ksymbols_last = MAX(kernel->ksymbols_last, mapping.end - 1);
 }
 
 void ksymbols_apply_symbol(struct machines *machines, struct machine *machine,

@@ -4,8 +4,7 @@
 #include "host/machine/machines.h"
 #include "host/perfdata/notes/code_notes.h"
 
-/* These mappings hide the kernel's own. One of DSO_UNKNOWN removes generated code, and uncovers those again.
- */
+/* Adds generated code, which hides the kernel's own maps. A mapping of DSO_UNKNOWN removes it again. */
 void ksymbols_add(struct kernel *kernel, struct mapping mapping);
 void ksymbols_apply_symbol(struct machines *machines, struct machine *machine,
 			   const struct ksymbol_record *symbol);

@@ -1,4 +1,4 @@
-/* What a thread's name tells about its part in a VM. */
+/* What a host thread's name says about its role in a VM. */
 #pragma once
 
 #include <stdint.h>

@@ -14,6 +14,9 @@ enum {
 	KIND_MASK = 3,
 };
 
+/* The limit is checked between records, and one record adds only a few kernels. */
+_Static_assert(MAX_KERNELS + 100 < 1 << (32 - KERNEL_SHIFT), "a kernel's id fits its bits of a key");
+
 void locations_init(struct locations *locations, struct machines *machines)
 {
 	*locations = (struct locations){ .machines = machines };
@@ -25,7 +28,7 @@ void locations_deinit(struct locations *locations)
 	intern_deinit(&locations->table);
 }
 
-/* A guest's own maps come first. Failing those, it may be running its hypervisor's code. */
+/* Looks in the guest's own maps, and then in the hypervisor's, whose code a test program runs. */
 static const struct mapping *find_in_guest(struct locations *locations, struct machine *guest,
 					   struct thread *thread, uint64_t address, enum location_kind kind)
 {
@@ -41,8 +44,10 @@ static const struct mapping *find_in_guest(struct locations *locations, struct m
 	return map->executable || kind == LOCATION_DATA ? map : NULL;
 }
 
-/* The kernel tells of an exec when it has dropped the old maps,
- * but keeps the old registers until it is done. */
+/*
+ * The kernel writes an exec's COMM record once it has dropped the old maps, but keeps the old user registers
+ * until the exec is done.
+ */
 static const struct mapping *find_in_process(struct process *process, uint64_t address)
 {
 	const struct mapping *map = addr_space_find(&process->space, address);
@@ -55,7 +60,7 @@ static const struct mapping *find_in_process(struct process *process, uint64_t a
 
 static const struct mapping *find_ksymbols(struct kernel *kernel, uint64_t address)
 {
-	return address >= kernel->made_start && address <= kernel->made_last
+	return address >= kernel->ksymbols_start && address <= kernel->ksymbols_last
 		       ? addr_space_find(&kernel->ksymbols, address)
 		       : NULL;
 }
@@ -190,7 +195,10 @@ enum space sample_space(const struct record *sample)
 	}
 }
 
-/* Done at the first sample, since a helper may be described before the thread that it serves. */
+/*
+ * Finds the process that a kernel thread such as vhost-PID serves. That waits for its first sample, since the
+ * thread may be described before that process.
+ */
 static void find_served(const struct threads *threads, struct thread *thread)
 {
 	int32_t tid = comm_served_tid(thread->comm);

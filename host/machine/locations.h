@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "host/arch/address.h"
 #include "host/base/intern.h"
 #include "host/machine/machines.h"
 
@@ -14,36 +15,38 @@ enum space {
 	SPACE_GUEST_KERNEL,
 	SPACE_GUEST_USER,
 	SPACE_FOREIGN,
-	SPACE_MARK, /* No code, but a word about a guest's stack. The address is the chain's marker. */
-	SPACE_EXIT, /* The step from a guest to the host. The address points to its name, in the machines'
-		       pool. */
-	SPACE_HOST_MARK, /* A word about the host's stack: CONTEXT_CUT or MARK_LOOP. */
+	SPACE_MARK, /* A marker in a guest's stack, such as CONTEXT_CUT, which is the address. */
+	SPACE_EXIT, /* A VM exit. The address points to the reason's name, in the machines' pool. */
+	SPACE_HOST_MARK, /* A marker in the host's stack: CONTEXT_CUT or MARK_LOOP. */
 };
 
 #define MARK_LOOP 0
 
 enum location_kind {
 	LOCATION_EXACT,
-	LOCATION_RETURN, /* The call is one byte before. */
+	LOCATION_RETURN, /* A return address: the call instruction ends one byte before. */
 	LOCATION_DATA,
-	LOCATION_BEHIND_FILE, /* Data in anonymous memory that follows the file's map, and may be its zeroed
-			     variables. */
+	/* Data in anonymous memory that directly follows a file's map, and may be its .bss. */
+	LOCATION_BEHIND_FILE,
 };
 
 enum {
-	MAX_INLINE_LEVEL = 255
+	MAX_INLINE_LEVEL = 255,
+	MAX_KERNELS = 500000, /* A location has 19 bits for its kernel's id. The pipeline refuses more. */
 };
 
 struct location {
 	uint64_t address; /* 0 in a process's own file, unless addresses are kept. */
 	uint64_t file_off; /* For a guest's address in no file: 1 if its process is known. */
-	uint32_t
-		dso; /* For a guest this may be its hypervisor's file, which counts only in a test program. */
+	/* For a guest this may be its hypervisor's file, which counts only in a test program. */
+	uint32_t dso;
 	struct kernel *kernel; /* The machine's at that moment. */
 	enum space space;
 	enum location_kind kind;
-	/* 0 for all that is at the address. Where that is taken apart: 1 for the function, 2 for what is
-	 * inlined into it, and so on. */
+	/*
+	 * With inlining expanded: 1 for the outer function, 2 for what is inlined into it, and so on. 0 is
+	 * the whole address, not expanded.
+	 */
 	unsigned level;
 	uint64_t samples; /* Those taken exactly here. */
 };
@@ -51,8 +54,8 @@ struct location {
 struct locations {
 	struct machines *machines; /* Borrowed. */
 	bool keep_addresses; /* Tell apart the addresses at which processes have one file. */
-	bool merge_unmapped; /* Host programs' return addresses that lie in no map are all one location. Most
-			      are junk. */
+	/* Host programs' return addresses that lie in no map, mostly junk, are all one location. */
+	bool merge_unmapped;
 	struct intern table;
 };
 
@@ -90,7 +93,7 @@ uint32_t locations_add_level(struct locations *locations, uint32_t location, uns
 
 struct location locations_at(const struct locations *locations, uint32_t id);
 
-/* What to take from an address to be inside its instruction. */
+/* What to subtract from the address to be inside its instruction. */
 static inline unsigned location_step_back(const struct location *location)
 {
 	return location->kind == LOCATION_RETURN;
@@ -130,12 +133,6 @@ static inline bool space_is_mark(enum space space)
 static inline bool space_is_guest(enum space space)
 {
 	return space == SPACE_GUEST_KERNEL || space == SPACE_GUEST_USER || space == SPACE_MARK;
-}
-
-/* On 64-bit machines Linux keeps the upper half of the address space to itself. */
-static inline bool address_is_high(uint64_t address)
-{
-	return address >> 63;
 }
 
 /* Where x86-64 Linux puts its image, whatever the slide. */

@@ -56,7 +56,7 @@ static struct machine *machine_create(struct machines *machines, int32_t pid)
 	threads_init(&machine->threads, machines->strings);
 	machine->threads.keeps_maps = machines->options.keep_maps;
 	machine->vcpus = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	kernel_create(machines, &(struct kernel){ .machine = machine, .made_start = UINT64_MAX });
+	kernel_create(machines, &(struct kernel){ .machine = machine, .ksymbols_start = UINT64_MAX });
 	g_ptr_array_add(machines->all, machine);
 	g_tree_insert(machines->by_pid, machine, machine);
 	return machine;
@@ -156,7 +156,10 @@ GPtrArray *machines_in_order(const struct machines *machines)
 	return ordered;
 }
 
-/* A VM that was restarted keeps its name. Two that run at once cannot share one, nor take one of ours. */
+/*
+ * A restarted VM keeps its name. A name is ambiguous if two VMs that run at once share it, or if it looks
+ * like one of kvmprof's own labels.
+ */
 static GHashTable *find_ambiguous_names(const struct machines *machines)
 {
 	GHashTable *ambiguous = g_hash_table_new(g_str_hash, g_str_equal);

@@ -1,6 +1,6 @@
 /*
  * The registry of the host and its guests, as the records so far describe them. It owns all that it points
- * to, and forgets nothing that a sample may refer to. Names are worked out at the end: see names.h.
+ * to, and forgets nothing that a sample may refer to. Names are worked out at the end, in host/names.
  */
 #pragma once
 
@@ -12,8 +12,10 @@
 #include "host/perfdata/metadata.h"
 #include "host/symbols/kernel/kernel_symbols.h"
 
-/* A machine's kernel for as long as its addresses keep their meaning. A reboot or a module swap starts
- * another. */
+/*
+ * A machine's kernel for as long as its addresses keep their meaning: a reboot, or a module that is loaded
+ * over another, starts a new one.
+ */
 struct kernel {
 	uint32_t id;
 	struct machine *machine;
@@ -24,15 +26,15 @@ struct kernel {
 	uint64_t anchor_address;
 	struct build_id build_id;
 	struct addr_space modules;
-	struct addr_space ksymbols; /* What it has generated, and aliases of its entry code. */
-	uint64_t made_start, made_last; /* All of that has lain between these. */
+	struct addr_space ksymbols; /* Generated code, and aliases of the entry trampoline. */
+	uint64_t ksymbols_start, ksymbols_last; /* Bounds of all that @ksymbols has ever held. */
 	/* From a note, or NULL. */
 	const struct kernel_symbols *recorded;
 };
 
 struct guest_cpu {
 	int32_t host_tid; /* 0 until it is known. */
-	struct thread *merged_thread; /* For the host's thread until then, or NULL. */
+	struct thread *placeholder; /* Stands in for the host's thread until @host_tid is known, or NULL. */
 	bool has_current;
 	int32_t current_pid, current_tid; /* The guest's own thread, by the records made inside it. */
 };
@@ -46,20 +48,20 @@ struct machine {
 	const char *label; /* What reports call it. Set by machines_label(). */
 	const char *problem; /* Why the recorder found no kernel symbols, or NULL. */
 	bool is_test_program; /* It runs its hypervisor's code, at the hypervisor's addresses. */
-	bool may_be_test_program; /* --guest-code would make it one. */
+	bool may_be_test_program; /* --guest-code would make it a test program. */
 	bool is_recorded; /* It was among the recorder's targets. */
 	uint64_t first_sample_ns, last_sample_ns;
 	struct kernel *kernel;
 	struct threads threads;
 	GHashTable *vcpus; /* struct guest_cpu, by index. */
-	bool is_injected; /* Some records were made inside it. */
+	bool is_injected; /* perf inject has merged in records that were made inside it. */
 	struct text_pokes text_pokes;
 	struct saved_text saved_text;
 };
 
 struct machines_options {
-	GStringChunk *strings; /* A pool to share with other registries, so that equal texts have one address.
-				  Or NULL. */
+	/* A pool to share with other registries, so that equal texts have one address. Or NULL. */
+	GStringChunk *strings;
 	GHashTable *symtabs; /* From symtab_pool_create(), to share with other registries. Or NULL. */
 	bool keep_maps; /* Of processes that have ended. */
 	bool stable_names; /* No name has a pid or an address in it, so that they match between recordings. */
@@ -93,7 +95,7 @@ struct guest_cpu *machine_vcpu(struct machine *guest, int32_t index);
 /* Says that the host's @thread runs a vCPU of its process's guest. */
 void machines_set_vcpu(struct machines *machines, struct thread *thread, int32_t index);
 
-/* The machine's kernel, or a successor to it if samples depend on how it is now. */
+/* The kernel to apply a change to: the machine's own, or a new copy if samples already refer to that. */
 struct kernel *machines_change_kernel(struct machines *machines, struct machine *machine);
 
 /* Gives every machine its label, once all records are in. */

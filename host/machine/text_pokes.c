@@ -4,7 +4,7 @@ enum {
 	NO_BYTE = -1 /* The code was not there yet, or has been removed. */
 };
 
-struct change {
+struct text_poke {
 	uint64_t time_ns;
 	int16_t before, after;
 };
@@ -25,8 +25,8 @@ void text_pokes_add(struct text_pokes *text_pokes, const struct poke_record *pok
 		text_pokes->by_address =
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	for (size_t i = 0; i < MAX(poke->old_bytes.size, poke->new_bytes.size); i++) {
-		struct change change = { time_ns, byte_at(&poke->old_bytes, i),
-					 byte_at(&poke->new_bytes, i) };
+		struct text_poke change = { time_ns, byte_at(&poke->old_bytes, i),
+					    byte_at(&poke->new_bytes, i) };
 		void *key = GSIZE_TO_POINTER(poke->address + i);
 		if (!g_hash_table_contains(text_pokes->by_address, key))
 			g_hash_table_insert(text_pokes->by_address, key,
@@ -43,7 +43,7 @@ bool text_pokes_find(const struct text_pokes *text_pokes, uint64_t address, uint
 
 	if (!changes)
 		return false;
-	const struct change *all = (const struct change *)changes->data;
+	const struct text_poke *all = (const struct text_poke *)changes->data;
 	int byte = all->before;
 	for (size_t i = 0; i < changes->len && all[i].time_ns <= time_ns; i++)
 		byte = all[i].after;

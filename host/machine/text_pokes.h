@@ -10,5 +10,5 @@ struct text_pokes {
 void text_pokes_deinit(struct text_pokes *text_pokes);
 void text_pokes_add(struct text_pokes *text_pokes, const struct poke_record *poke, uint64_t time_ns);
 
-/* The byte that was at @address at that time, if any poke tells. */
+/* The byte that was at @address at @time_ns, if any TEXT_POKE record covers it. */
 bool text_pokes_find(const struct text_pokes *text_pokes, uint64_t address, uint64_t time_ns, uint8_t *ret);

@@ -58,7 +58,7 @@ static void mark_exited(struct thread *thread)
 	}
 }
 
-/* Also frees the maps of those that ended long enough ago. */
+/* Also frees the maps of processes that exited more than LATE_SAMPLE_NS ago. */
 static void retire(struct threads *threads, struct process *process, uint64_t time_ns)
 {
 	process->exit_ns = time_ns;

@@ -22,8 +22,8 @@ struct process {
 	const char *comm; /* Of its first thread, or NULL. */
 	struct process *origin; /* What forked it, or what it was before an exec; or NULL. */
 	uint64_t mount_namespace; /* Its inode, or 0. */
-	bool is_in_exec; /* None of its own code has been seen to run, so a stack may still end in its
-			    origin's. */
+	/* No code of the new program has been sampled yet, so a stack may still end in @origin's code. */
+	bool is_in_exec;
 	struct addr_space space;
 	struct machine *guest; /* The guest that it is the hypervisor of, or NULL. */
 	const struct process *served; /* The hypervisor that it works for, as virtiofsd does, or NULL. */
@@ -32,14 +32,16 @@ struct process {
 /* A thread under one name. Once it has been sampled, a rename makes a new one. */
 struct thread {
 	uint32_t id;
-	uint32_t merged_thread; /* For whoever merges threads: the id of one like it, plus one. */
+	/* The pipeline's: the id of the thread that this one is merged into, plus one. */
+	uint32_t merged_thread;
 	int32_t tid;
 	int32_t vcpu;
 	bool named, sampled, exited;
 	const char *comm; /* Printable; ":TID" until it is named. */
 	struct process *process;
 	const struct guest_task *guest_task; /* What its vCPU ran at its latest sample, or NULL. */
-	const struct guest_task *as_task; /* What stands for a guest's own thread, or NULL. */
+	/* For a guest's own thread, from perf inject: its guest_task, or NULL. */
+	const struct guest_task *as_task;
 	const struct process *served; /* The process that a kernel thread works for, or NULL. */
 };
 
@@ -59,12 +61,12 @@ struct threads {
 void threads_init(struct threads *threads, GStringChunk *strings);
 void threads_deinit(struct threads *threads);
 
-/* These two make what is not yet known. @cpu tells the idle threads apart. */
+/* These two create the process or thread if it is unknown. @cpu tells the idle threads apart. */
 struct process *threads_process(struct threads *threads, int32_t pid);
 struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, uint32_t cpu);
 struct thread *threads_find(const struct threads *threads, int32_t tid); /* Or NULL. */
 
-/* A thread of @process that no tid leads to. */
+/* Adds a thread to @process that cannot be looked up by tid. */
 struct thread *threads_add_nameless(struct threads *threads, struct process *process, const char *comm);
 
 /* With @exec the thread also moves to a new, empty process. */

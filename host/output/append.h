@@ -1,5 +1,4 @@
-/* Builds text where every sample adds many pieces,
- * and calls of printf or GLib would take most of the time. */
+/* Appends to a GString on the per-sample path, where printf() or GLib would take most of the time. */
 #pragma once
 
 #include <glib.h>
@@ -8,7 +7,7 @@
 #include <string.h>
 
 /* Returns where @size more bytes go. */
-static inline char *append_room(GString *out, size_t size)
+static inline char *append_reserve(GString *out, size_t size)
 {
 	if (G_UNLIKELY(out->len + size >= out->allocated_len))
 		g_string_set_size(out, out->len + size);
@@ -19,7 +18,7 @@ static inline char *append_room(GString *out, size_t size)
 
 static inline GString *append_bytes(GString *out, const char *bytes, size_t size)
 {
-	memcpy(append_room(out, size), bytes, size);
+	memcpy(append_reserve(out, size), bytes, size);
 	return out;
 }
 
@@ -37,7 +36,7 @@ static inline void append_digits(GString *out, uint64_t number, unsigned base, b
 	for (uint64_t rest = number; rest >= base; rest /= base)
 		count++;
 	size_t size = MAX(count, (size_t)ABS(width));
-	char *start = append_room(out, size), *at = start + (width < 0 ? count : size);
+	char *start = append_reserve(out, size), *at = start + (width < 0 ? count : size);
 	memset(start, padding, size);
 	do
 		*--at = "0123456789abcdef"[number % base];

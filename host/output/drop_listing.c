@@ -2,59 +2,6 @@
 
 #include "host/output/json_values.h"
 
-enum {
-	MOST_NAMED_VMS = 3
-};
-
-static bool is_shown(const struct drop *drop, const struct filter *filter)
-{
-	return drop->pid == HOST_PID ||
-	       (!filter->hide_guests && filter_accepts_vm(filter, drop->vm_name, drop->pid));
-}
-
-static void warn_of_drop(const struct drop *drop, const struct warnings *warnings)
-{
-	g_autofree char *sentence = drop_explain(drop);
-
-	warnings_add(warnings, "%s", sentence);
-}
-
-/* @drops have one cause. Their detail is kept only if they share it. */
-static void warn_of_sum(const GPtrArray *drops, const struct warnings *warnings)
-{
-	const struct drop *first = drops->pdata[0];
-	g_autofree char *name = g_strdup_printf("%u VMs, which kvmprof info lists", drops->len);
-	struct drop sum = { .cause = first->cause, .vm_name = name, .detail = first->detail };
-
-	for (size_t i = 0; i < drops->len; i++) {
-		const struct drop *drop = drops->pdata[i];
-		sum.count += drop->count;
-		sum.span_ns = MAX(sum.span_ns, drop->span_ns);
-		if (g_strcmp0(drop->detail, first->detail))
-			sum.detail = NULL;
-	}
-	warn_of_drop(&sum, warnings);
-}
-
-void drops_warn(const struct recording *recording, const struct filter *filter,
-		const struct warnings *warnings)
-{
-	for (enum drop_cause cause = 0; cause < DROP_CAUSES; cause++) {
-		g_autoptr(GPtrArray) drops = g_ptr_array_new();
-		for (size_t i = 0; i < recording->drops->len; i++) {
-			struct drop *drop = &g_array_index(recording->drops, struct drop, i);
-			if (drop->cause == cause && is_shown(drop, filter))
-				g_ptr_array_add(drops, drop);
-		}
-		if (drops->len > MOST_NAMED_VMS) {
-			warn_of_sum(drops, warnings);
-			continue;
-		}
-		for (size_t i = 0; i < drops->len; i++)
-			warn_of_drop(drops->pdata[i], warnings);
-	}
-}
-
 static json_t *describe(const struct drop *drop)
 {
 	g_autofree char *reason = drop_explain(drop),
@@ -74,7 +21,7 @@ json_t *drops_describe(struct report_inputs inputs, const struct filter *filter)
 	{
 		const GArray *drops = input->pipeline->recording->drops;
 		for (size_t i = 0; i < drops->len; i++) {
-			if (is_shown(&g_array_index(drops, struct drop, i), filter))
+			if (drop_is_shown(&g_array_index(drops, struct drop, i), filter))
 				json_array_append_new(list, describe(&g_array_index(drops, struct drop, i)));
 		}
 	}

@@ -13,7 +13,7 @@
 
 enum {
 	MAX_CHAIN_FRAMES = 1000,
-	CHAIN_TAIL_WORDS = 16, /* Kept free for the markers that end it. */
+	CHAIN_TAIL_WORDS = 16, /* Reserved for the markers that end a chain. */
 };
 
 struct chain {
@@ -48,7 +48,7 @@ static inline void chain_add_cut_leaf(struct chain *chain, uint64_t marker, uint
 	chain_add(chain, CONTEXT_CUT);
 }
 
-/* The same for a guest's sample with no capture. */
+/* The chain of a guest's sample for which the BPF sampler captured no stack. */
 static inline void chain_add_uncaptured(struct chain *chain, uint64_t marker, uint64_t ip, bool is_nested)
 {
 	if (is_nested)

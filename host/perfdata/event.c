@@ -123,7 +123,7 @@ struct origin event_origin(const struct event *event, uint32_t record_type, cons
 {
 	uint64_t id = record_id(event, record_type, bytes);
 
-	if (!id && event->ids->len) /* An only event needs no ids in its records. */
+	if (!id && event->ids->len) /* A recording with one event needs no ids in its records. */
 		id = g_array_index(event->ids, uint64_t, 0);
 	const struct origin *origin = g_hash_table_lookup(event->origins, &id);
 	return origin ? *origin : (struct origin){ 0 };

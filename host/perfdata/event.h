@@ -12,8 +12,7 @@ struct origin {
 	int32_t vcpu;
 };
 
-/* Where a sample's first fields are, which have fixed sizes. One that it lacks lies past the end of any
- * record. */
+/* The offsets of a sample's fixed-size leading fields. A missing field's lies past the end of any record. */
 struct sample_layout {
 	uint32_t id, ip, pid, time, address, cpu, period;
 	uint32_t size;
@@ -27,10 +26,12 @@ struct event {
 	GArray *ids; /* uint64_t: one for each CPU or thread that it was opened on. */
 	uint64_t samples, guest_samples;
 	GHashTable *origins; /* By id. NULL for an event of the host. */
-	/* Nonzero for the event of perf record --off-cpu: the time to give its closing totals. See off_cpu.h.
+	/*
+	 * For the event of perf record --off-cpu, the time that its closing totals get; else 0. See
+	 * off_cpu.h.
 	 */
 	uint64_t off_cpu_end_ns;
-	bool is_auxiliary; /* --exits added it, and it is no profile of its own. */
+	bool is_auxiliary; /* Added by --exits, and no profile of its own. */
 	bool is_host_wide; /* For the recorder: it is opened on all CPUs, whatever the target. */
 };
 
@@ -44,7 +45,7 @@ struct event_list {
 	struct event *unknown; /* For ids that no event claims. Not in the list until one is met. */
 };
 
-/* The bits of a sample type. They are few, so this beats the library's population count. */
+/* The number of bits in a sample_type. Few are set, so this beats libgcc's popcount. */
 static inline size_t count_fields(uint64_t fields)
 {
 	size_t count = 0;
@@ -73,7 +74,7 @@ void event_set_origin(struct event *event, uint64_t id, struct origin origin);
 /* For an event that has origins. */
 struct origin event_origin(const struct event *event, uint32_t record_type, const struct cursor *bytes);
 
-/* Must follow any change to its sample type. */
+/* Computes event->layout. Call it after any change to attr.sample_type. */
 void event_lay_out(struct event *event);
 void event_rename(struct event *event, const char *name);
 

@@ -42,7 +42,7 @@ static struct sampled_registers parse_registers(struct cursor *cur, uint64_t mas
 	return registers;
 }
 
-/* The field has a fixed size, and ends by saying how much of it was filled. */
+/* PERF_SAMPLE_STACK_USER has a fixed size, and ends with dyn_size: how much of it was filled. */
 static void parse_user_stack(struct cursor *cur, struct sample_extras *extras)
 {
 	extras->stack_field_start = cur->pos;

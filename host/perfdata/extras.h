@@ -1,5 +1,4 @@
-/* The fields of a sample that follow its raw data: branches, the user's registers and stack, and memory
- * access. */
+/* A sample's fields after its raw data: branches, the user's registers and stack, and the memory access. */
 #pragma once
 
 #include "host/base/cursor.h"
@@ -15,7 +14,7 @@ struct sampled_registers {
 /* What the event does not sample is zero. */
 struct sample_extras {
 	struct cursor branches; /* The newest first. */
-	uint64_t branch_slot; /* Where the hardware kept the newest, or NO_BRANCH_SLOT. */
+	uint64_t branch_slot; /* perf's hw_idx: the newest branch's LBR slot, or NO_BRANCH_SLOT. */
 	struct sampled_registers user_registers;
 	struct cursor user_stack; /* From the stack pointer up. */
 	size_t stack_field_start, stack_field_end; /* In the record's body. */
@@ -45,5 +44,5 @@ static inline size_t branches_count(const struct cursor *branches)
 	return cursor_left(branches) / BRANCH_ENTRY_SIZE;
 }
 
-/* Reads the next one. */
+/* Reads the next branch entry. */
 struct branch branch_parse(struct cursor *branches);

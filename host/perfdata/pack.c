@@ -7,7 +7,7 @@
 #include <zstd.h>
 
 enum {
-	PIECE_SIZE = 60000, /* It fits a record even if it does not shrink. */
+	PIECE_SIZE = 60000, /* Fits one record even if it does not compress. */
 	PERF_BUFFER_SIZE = 128 << 10, /* What perf is to set aside for unpacking a piece. */
 	METHOD_ZSTD = 1,
 };

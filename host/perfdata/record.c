@@ -80,7 +80,7 @@ static inline bool parse_sample(const struct cursor *bytes, struct record *recor
 	cursor_init_slice(&sample->raw, cur, fields & PERF_SAMPLE_RAW ? cursor_u32(cur) : 0, 1);
 	if (cur->overrun || !(fields & EXTRA_FIELDS))
 		return !cur->overrun;
-	struct cursor rest = cursor_rest(bytes); /* The other then stays in registers. */
+	struct cursor rest = cursor_rest(bytes); /* A second cursor, so that @cur stays in registers. */
 	rest.pos = cur->pos;
 	sample_extras_parse(&rest, attr, &sample->extras);
 	return !rest.overrun;
@@ -201,7 +201,7 @@ static void parse_side_band(struct cursor *cur, struct record *record)
 	}
 }
 
-/* Some tools leave the trailer off the records that they make up, so the fields may run into it. */
+/* Some tools leave sample_id off the records that they synthesize, so the fields may extend to the end. */
 G_GNUC_NO_INLINE static bool parse_other(const struct cursor *bytes, struct record *record)
 {
 	struct cursor body = cursor_rest(bytes), fields = body, trailer = split_trailer(record->event, &body);

@@ -14,7 +14,7 @@ struct note;
 struct sample_record {
 	uint64_t ip, period, address;
 	struct cursor callchain, raw;
-	size_t chain_offset; /* Of its count, in the record. */
+	size_t chain_offset; /* Where the call chain's count lies in the record. */
 	struct sample_extras extras; /* Set only if the event has any: use record_extras(). */
 	struct cursor counters; /* Set only with PERF_SAMPLE_READ. */
 };
@@ -76,8 +76,8 @@ struct record {
 	uint64_t time_ns; /* 0 where there is none. */
 	int32_t pid, tid; /* What was running; -1 where the event does not say. */
 	uint32_t cpu;
-	struct origin origin; /* If it was made inside a guest, the pids and maps that it tells of are the
-				 guest's. */
+	/* In a record that was made inside a guest, the pids and maps are the guest's. */
+	struct origin origin;
 	union {
 		struct sample_record sample;
 		struct map_record map;

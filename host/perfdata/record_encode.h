@@ -1,10 +1,9 @@
-/* The records that the recorder makes up or changes. */
+/* Encodes the records that the recorder synthesizes or rewrites. */
 #pragma once
 
 #include "host/perfdata/record.h"
 
-/* Appends a record of a map, thread, loss, symbol,
- * namespace or cgroup as the kernel would have written it. */
+/* Appends a record of a map, thread, loss, symbol, namespace or cgroup, as the kernel would write it. */
 void record_encode(const struct record *record, GByteArray *out);
 
 #define MADE_SAMPLE_FIELDS                                                                                 \

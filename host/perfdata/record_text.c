@@ -56,7 +56,7 @@ static void append_bytes(GString *line, const char *label, struct cursor bytes)
 		g_string_append_printf(line, " %02x", cursor_u8(&bytes));
 }
 
-/* The records that nothing but this reads. */
+/* For the record types that kvmprof only prints. */
 static void append_numbers(GString *line, const struct record *record)
 {
 	static const struct {

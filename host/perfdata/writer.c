@@ -2,6 +2,7 @@
 
 #include "host/base/bytes.h"
 #include "host/base/io.h"
+#include "host/perfdata/notes/header_notes.h"
 #include "host/perfdata/pack.h"
 #include "host/perfdata/record_encode.h"
 
@@ -20,7 +21,7 @@ struct writer {
 	uint64_t data_offset, written;
 	GByteArray *pending;
 	struct packer *packer; /* Or NULL. */
-	GByteArray *unpacked; /* Waits for the packer, and follows what is pending. */
+	GByteArray *unpacked; /* Not yet compressed. In the file it follows @pending. */
 	GByteArray *features[MAX_FEATURE + 1];
 };
 
@@ -98,7 +99,7 @@ void writer_compress(struct writer *writer, int level)
 	writer_add_feature(writer, FEATURE_COMPRESSION, content);
 }
 
-/* What is pending, with all that came before in it. */
+/* Compresses the records that wait for it, and returns the pending bytes, ready to be appended to. */
 static GByteArray *settled(struct writer *writer)
 {
 	packer_pack(writer->packer, writer->unpacked, writer->pending);
@@ -141,10 +142,8 @@ static void add_pipe_feature(GByteArray *out, unsigned feature, const GByteArray
 
 void writer_add_feature(struct writer *writer, unsigned feature, const GByteArray *content)
 {
-	SCOPED(note_release) struct note *note = note_create(NOTE_FEATURE, HOST_PID, 0);
+	SCOPED(note_release) struct note *note = feature_note_encode(feature, content);
 
-	bytes_put_u64(note->payload, feature);
-	bytes_put(note->payload, content->data, content->len);
 	writer_add_note(writer, note);
 	if (writer->pipe) {
 		add_pipe_feature(writer->pending, feature, content);

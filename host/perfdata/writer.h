@@ -23,7 +23,7 @@ void writer_add_bytes(struct writer *writer, const void *records, size_t size);
 void writer_add_record(struct writer *writer, const struct record *record);
 void writer_add_note(struct writer *writer, const struct note *note);
 void writer_add_feature(struct writer *writer, unsigned feature, const GByteArray *content);
-/* Tells perf that no later record is older than those before the previous such mark. */
+/* Adds a FINISHED_ROUND: no later record is older than those before the previous one. */
 void writer_end_round(struct writer *writer);
 
 /* What the file will hold at most after the next flush, and how much of that is not yet written. */

@@ -1,5 +1,4 @@
-/* All that top can show of one interval, as texts of its own, so that it can stay on the screen during a
- * pause. */
+/* All that top can show of one interval. It owns its texts, so it can stay on the screen during a pause. */
 #pragma once
 
 #include "host/analysis/exit_profile.h"
@@ -18,7 +17,7 @@ enum {
 
 struct vm_pages {
 	struct sheet pages[VM_PAGES];
-	char *waiting; /* A sentence on whom it waited for, or NULL. */
+	char *waiting; /* A sentence on what the VM waited for, or NULL. */
 };
 
 struct dashboard {
@@ -30,7 +29,7 @@ struct dashboard {
 struct interval {
 	const char *time;
 	const struct pipeline *pipeline;
-	struct profile *profile; /* Nothing has been selected from these two. */
+	struct profile *profile; /* Neither this nor @exits has been through its *_select(). */
 	struct exit_profile *exits;
 	uint64_t elapsed_ns, lost;
 };

@@ -42,7 +42,7 @@ void navigation_deinit(struct navigation *navigation)
 		g_string_free(navigation->of_pages[page].filter, TRUE);
 }
 
-struct place *navigation_place(struct navigation *navigation)
+struct viewport *navigation_viewport(struct navigation *navigation)
 {
 	return navigation->is_open ? &navigation->of_pages[navigation->page] : &navigation->of_vms;
 }
@@ -63,26 +63,26 @@ static const char *name_in(const GPtrArray *rows, size_t index)
 GPtrArray *navigation_rows(struct navigation *navigation)
 {
 	const struct sheet *sheet = navigation_sheet(navigation);
-	struct place *place = navigation_place(navigation);
+	struct viewport *viewport = navigation_viewport(navigation);
 
 	if (!sheet)
 		return g_ptr_array_new();
-	place->view.filter = place->filter->len ? place->filter->str : NULL;
-	place->view.sort_column = MIN(place->view.sort_column, sheet->column_count - 1);
-	GPtrArray *rows = sheet_select(sheet, &place->view);
+	viewport->view.filter = viewport->filter->len ? viewport->filter->str : NULL;
+	viewport->view.sort_column = MIN(viewport->view.sort_column, sheet->column_count - 1);
+	GPtrArray *rows = sheet_select(sheet, &viewport->view);
 	for (size_t i = 0; !navigation->is_open && i < rows->len; i++)
-		place->selected = g_strcmp0(name_in(rows, i), navigation->vm) ? place->selected : i;
-	place->selected = MIN(place->selected, MAX(rows->len, 1) - 1);
+		viewport->selected = g_strcmp0(name_in(rows, i), navigation->vm) ? viewport->selected : i;
+	viewport->selected = MIN(viewport->selected, MAX(rows->len, 1) - 1);
 	if (!navigation->is_open) {
 		g_free(navigation->vm);
-		navigation->vm = rows->len ? g_strdup(name_in(rows, place->selected)) : NULL;
+		navigation->vm = rows->len ? g_strdup(name_in(rows, viewport->selected)) : NULL;
 	}
 	return rows;
 }
 
 static void type(struct navigation *navigation, int key)
 {
-	GString *filter = navigation_place(navigation)->filter;
+	GString *filter = navigation_viewport(navigation)->filter;
 
 	if (key == KEY_BACKSPACE || key == DELETE || key == '\b') {
 		const char *last = g_utf8_find_prev_char(filter->str, filter->str + filter->len);
@@ -97,9 +97,9 @@ static void type(struct navigation *navigation, int key)
 
 static void step(struct navigation *navigation, ptrdiff_t rows)
 {
-	struct place *place = navigation_place(navigation);
+	struct viewport *viewport = navigation_viewport(navigation);
 
-	place->selected = (size_t)MAX((ptrdiff_t)place->selected + rows, 0);
+	viewport->selected = (size_t)MAX((ptrdiff_t)viewport->selected + rows, 0);
 	if (!navigation->is_open)
 		g_clear_pointer(&navigation->vm, g_free);
 }
@@ -112,7 +112,7 @@ static void open_page(struct navigation *navigation, enum vm_page page)
 
 static void go_back(struct navigation *navigation)
 {
-	GString *filter = navigation_place(navigation)->filter;
+	GString *filter = navigation_viewport(navigation)->filter;
 
 	navigation->is_open &= filter->len > 0;
 	g_string_truncate(filter, 0);
@@ -121,7 +121,7 @@ static void go_back(struct navigation *navigation)
 static void sort_by_next(struct navigation *navigation, bool leftwards)
 {
 	const struct sheet *sheet = navigation_sheet(navigation);
-	struct sheet_view *view = &navigation_place(navigation)->view;
+	struct sheet_view *view = &navigation_viewport(navigation)->view;
 
 	if (sheet)
 		*view = (struct sheet_view){ (view->sort_column + (leftwards ? sheet->column_count - 1 : 1)) %
@@ -156,7 +156,7 @@ static void command(struct navigation *navigation, int key, ptrdiff_t screenful)
 		go_back(navigation);
 	else if (key == '<' || key == '>')
 		sort_by_next(navigation, key == '<');
-	navigation_place(navigation)->view.reversed ^= key == 'r';
+	navigation_viewport(navigation)->view.reversed ^= key == 'r';
 	navigation->is_paused ^= key == ' ';
 	navigation->is_typing = key == '/';
 	navigation->shows_help = key == '?' || key == 'h';

@@ -6,7 +6,7 @@
 #include <curses.h>
 #include <locale.h>
 
-/* The title, the line about the page, and the headings; a message and the keys. */
+/* Above the rows: the title, a line about the page, and the headings. Below: a message and the keys. */
 enum {
 	LINES_ABOVE = 3,
 	LINES_BELOW = 2,
@@ -80,24 +80,24 @@ static void draw_line(int line, attr_t look, const char *text)
 
 static void draw_sheet(struct navigation *navigation, const struct sheet *sheet, const GPtrArray *rows)
 {
-	struct place *place = navigation_place(navigation);
+	struct viewport *viewport = navigation_viewport(navigation);
 	g_autoptr(GPtrArray) shown = g_ptr_array_new();
 	g_autofree char *text = NULL;
 	size_t size = 0;
 	FILE *out = open_memstream(&text, &size);
 
-	place->first_shown =
-		CLAMP(place->first_shown, place->selected - MIN(place->selected, rows_on_screen() - 1),
-		      place->selected);
-	for (size_t i = place->first_shown; i < rows->len && shown->len < rows_on_screen(); i++)
+	viewport->first_shown =
+		CLAMP(viewport->first_shown,
+		      viewport->selected - MIN(viewport->selected, rows_on_screen() - 1), viewport->selected);
+	for (size_t i = viewport->first_shown; i < rows->len && shown->len < rows_on_screen(); i++)
 		g_ptr_array_add(shown, rows->pdata[i]);
-	sheet_write(sheet, shown, &place->view, (size_t)COLS, out);
+	sheet_write(sheet, shown, &viewport->view, (size_t)COLS, out);
 	fclose(out);
 	char *rest = text;
 	draw_line(LINES_ABOVE - 1, A_BOLD, strsep(&rest, "\n"));
 	for (size_t i = 0; i < shown->len; i++)
 		draw_line(LINES_ABOVE + (int)i,
-			  place->first_shown + i == place->selected ? A_REVERSE : A_NORMAL,
+			  viewport->first_shown + i == viewport->selected ? A_REVERSE : A_NORMAL,
 			  strsep(&rest, "\n"));
 }
 
@@ -129,7 +129,7 @@ static void draw_help(void)
 
 static char *status_line(struct navigation *navigation)
 {
-	g_autofree char *filter = text_printable(navigation_place(navigation)->filter->str);
+	g_autofree char *filter = text_printable(navigation_viewport(navigation)->filter->str);
 
 	if (navigation->shows_help)
 		return g_strdup("Any key goes back");

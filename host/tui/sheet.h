@@ -21,7 +21,7 @@ struct sheet {
 	GArray *cells; /* Row after row. */
 };
 
-/* How one is looked at. */
+/* How a sheet is sorted and filtered. */
 struct sheet_view {
 	size_t sort_column;
 	bool reversed; /* Figures are sorted from the largest, and texts from A, unless this is set. */
@@ -41,7 +41,6 @@ size_t sheet_row_count(const struct sheet *sheet);
 /* The first cell of each row that is shown, in order. */
 GPtrArray *sheet_select(const struct sheet *sheet, const struct sheet_view *view);
 
-/* A line of headings and a line for each of @rows.
- * With @view, the column that they are sorted by is marked. */
+/* Writes a line of headings and one for each of @rows. With @view, the sort column is marked. */
 void sheet_write(const struct sheet *sheet, const GPtrArray *rows, const struct sheet_view *view,
 		 size_t width, FILE *out);

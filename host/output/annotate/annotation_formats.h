@@ -11,7 +11,7 @@
 struct annotate_report {
 	struct annotator annotator;
 	const GPtrArray *functions; /* struct hot_function */
-	struct tally total;
+	struct code_tally total;
 	const char *event; /* Of the samples, or NULL if there are none. */
 	const struct warnings *warnings; /* For the notes, where the output has no place for them. */
 

@@ -9,7 +9,7 @@ static json_t *address_value(uint64_t address)
 	return json_sprintf("0x%" PRIx64, address);
 }
 
-static json_t *with_figures(json_t *object, struct tally input, struct tally whole)
+static json_t *with_figures(json_t *object, struct code_tally input, struct code_tally whole)
 {
 	json_object_update_new(
 		object, json_pack("{so so sf so sf so}", "samples", json_count(input.samples), "period",

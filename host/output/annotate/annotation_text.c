@@ -11,22 +11,22 @@ enum {
 	MNEMONIC_WIDTH = 7,
 };
 
-struct page {
+struct text_page {
 	const struct annotate_report *report;
 	const struct annotation *annotation;
-	struct tally whole;
+	struct code_tally whole;
 	struct grid grid;
 };
 
-static bool is_counted(struct tally tally)
+static bool is_counted(struct code_tally tally)
 {
 	return tally.samples || tally.exits;
 }
 
-static void page_init(struct page *page, const struct annotate_report *report,
+static void page_init(struct text_page *page, const struct annotate_report *report,
 		      const struct annotation *annotation)
 {
-	*page = (struct page){ report, annotation, annotation->function->tally };
+	*page = (struct text_page){ report, annotation, annotation->function->tally };
 	grid_init(&page->grid);
 	page->grid.colour = report->colour;
 	if (page->whole.samples) {
@@ -39,7 +39,7 @@ static void page_init(struct page *page, const struct annotate_report *report,
 	}
 }
 
-static void page_finish(struct page *page, FILE *out)
+static void page_finish(struct text_page *page, FILE *out)
 {
 	fputc('\n', out);
 	grid_write(&page->grid, page->report->columns, out);
@@ -63,7 +63,7 @@ static void add_count(struct grid *grid, uint64_t count, double percent)
 	grid_add_cell(grid, "%" PRIu64, count);
 }
 
-static void add_figures(struct page *page, struct tally tally)
+static void add_figures(struct text_page *page, struct code_tally tally)
 {
 	if (page->whole.samples)
 		add_count(&page->grid, tally.samples, tally_percent(tally, page->whole));
@@ -78,7 +78,7 @@ static const char *unindented(const char *text)
 
 static void write_lines(const struct annotate_report *report, const struct annotation *annotation, FILE *out)
 {
-	struct page page;
+	struct text_page page;
 
 	page_init(&page, report, annotation);
 	grid_add_column(&page.grid, "Line", ALIGN_LEFT);
@@ -95,7 +95,7 @@ static void write_lines(const struct annotate_report *report, const struct annot
 }
 
 /* A row with nothing but its last column. */
-G_GNUC_PRINTF(3, 4) static void add_remark(struct page *page, enum tint tint, const char *format, ...)
+G_GNUC_PRINTF(3, 4) static void add_remark(struct text_page *page, enum tint tint, const char *format, ...)
 {
 	g_autofree char *text = FORMAT_ARGUMENTS(format);
 
@@ -104,13 +104,13 @@ G_GNUC_PRINTF(3, 4) static void add_remark(struct page *page, enum tint tint, co
 	grid_tint(&page->grid, tint);
 }
 
-static void add_source(struct page *page, const struct annotated_row *row)
+static void add_source(struct text_page *page, const struct annotated_row *row)
 {
 	add_remark(page, TINT_GREEN, "%s:%d%s%s  %s", row->line->name, row->line->number,
 		   row->inlined ? " in " : "", row->inlined ? row->inlined : "", unindented(row->line->text));
 }
 
-static void add_exits(struct page *page, const struct annotated_row *row)
+static void add_exits(struct text_page *page, const struct annotated_row *row)
 {
 	size_t shown = row->exit_kinds > MOST_EXIT_KINDS ? MOST_EXIT_KINDS - 1 : row->exit_kinds;
 
@@ -131,7 +131,7 @@ static void add_exits(struct page *page, const struct annotated_row *row)
 		add_remark(page, TINT_YELLOW, "    ^ %zu more kinds of exit", row->exit_kinds - shown);
 }
 
-/* The name of another function stands for its address, which leaves room for it on a terminal. */
+/* A branch to another function shows that function's name in place of the address, to save width. */
 static char *describe_instruction(const struct annotation *annotation, const struct annotated_row *row)
 {
 	const struct instruction *instruction = &row->instruction;
@@ -150,7 +150,7 @@ static char *describe_instruction(const struct annotation *annotation, const str
 	return g_string_free(text, FALSE);
 }
 
-static void add_row(struct page *page, const struct annotated_row *row)
+static void add_row(struct text_page *page, const struct annotated_row *row)
 {
 	const struct annotation *annotation = page->annotation;
 	g_autofree char *all_bytes = annotation_bytes(annotation, row),
@@ -190,7 +190,7 @@ static void write_rows(const struct annotate_report *report, const struct annota
 {
 	g_autofree bool *shown = choose_rows(annotation, report->context);
 	const struct annotated_row *previous = NULL;
-	struct page page;
+	struct text_page page;
 
 	page_init(&page, report, annotation);
 	grid_add_column(&page.grid, "Address", ALIGN_RIGHT);
@@ -223,7 +223,7 @@ static void write_heading(const struct annotate_report *report, const struct ann
 		[CODE_IMAGE] = "the kernel's image",
 	};
 	const struct frame *frame = annotation->function->frame;
-	struct tally tally = annotation->function->tally;
+	struct code_tally tally = annotation->function->tally;
 	g_autofree char *title =
 		g_strdup_printf("%s in %s, on %s", frame->symbol, frame->dso, frame->machine->label);
 	g_autoptr(GString) text = g_string_new(NULL);

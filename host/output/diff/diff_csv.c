@@ -1,13 +1,13 @@
-#include "host/analysis/comparison.h"
 #include "host/output/csv_field.h"
+#include "host/output/diff/diff_formats.h"
 
 #include <inttypes.h>
 
 void diff_csv(const struct report *report, FILE *out)
 {
-	SCOPED(comparison_deinit) struct comparison comparison;
+	SCOPED(comparison_deinit) struct profile_comparison comparison;
 
-	comparison_init(&comparison, report);
+	comparison_init(&comparison, report->inputs, &report->keys, report->children);
 	fputs("change,before_percent,after_percent,before_samples,after_samples", out);
 	for (size_t k = 0; k < report->keys.count; k++)
 		fprintf(out, ",%s", report->keys.at[k]->name);

@@ -1,11 +1,11 @@
-#include "host/analysis/comparison.h"
+#include "host/output/diff/diff_formats.h"
 #include "host/output/diff/diff_mismatches.h"
 #include "host/output/drop_listing.h"
 #include "host/output/json_values.h"
 
 static json_t *make_side(const struct report *report, enum side which)
 {
-	struct report_inputs side = side_of(report, which);
+	struct report_inputs side = side_of(report->inputs, which);
 
 	return json_pack("{so so so so}", "samples", json_count(report_inputs_total(side).samples), "period",
 			 json_count(report_inputs_total(side).period), "lost",
@@ -15,11 +15,11 @@ static json_t *make_side(const struct report *report, enum side which)
 
 void diff_json(const struct report *report, FILE *out)
 {
-	SCOPED(comparison_deinit) struct comparison comparison;
+	SCOPED(comparison_deinit) struct profile_comparison comparison;
 	g_autoptr(GPtrArray) warnings = diff_warnings(report);
 	json_t *keys = json_array(), *rows = json_array();
 
-	comparison_init(&comparison, report);
+	comparison_init(&comparison, report->inputs, &report->keys, report->children);
 	for (size_t k = 0; k < report->keys.count; k++)
 		json_array_append_new(keys, json_string(report->keys.at[k]->name));
 	for (size_t i = 0; i < comparison.changes->len; i++) {

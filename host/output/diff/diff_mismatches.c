@@ -135,7 +135,7 @@ static const char *target_trait(const struct setup *setup)
 					: NULL;
 }
 
-/* Such an event has an id for each of its CPUs. */
+/* An event that samples whole CPUs has an id for each of them. */
 static const char *cpus_trait(const struct setup *setup)
 {
 	uint32_t online = setup->pipeline->recording->metadata.cpus_online, own = setup->event->ids->len;
@@ -192,8 +192,8 @@ static void add_lone_vms(const struct setup *setup, const struct setup *other, c
 
 GPtrArray *diff_mismatches(const struct report *report)
 {
-	SCOPED(setup_deinit) struct setup before = setup_make(side_of(report, BEFORE));
-	SCOPED(setup_deinit) struct setup after = setup_make(side_of(report, AFTER));
+	SCOPED(setup_deinit) struct setup before = setup_make(side_of(report->inputs, BEFORE));
+	SCOPED(setup_deinit) struct setup after = setup_make(side_of(report->inputs, AFTER));
 	const char *before_title = report->inputs.at[BEFORE].title,
 		   *after_title = report->inputs.at[AFTER].title;
 	g_autofree char *before_events = join_names(before.events), *after_events = join_names(after.events);

@@ -1,10 +1,9 @@
-/* The ways in which a diff's two recordings were not made alike, so that shares differ where the work did
- * not. */
+/* How a diff's two recordings were made differently, which can move shares though the work is the same. */
 #pragma once
 
-#include "host/output/report/formats.h"
+#include "host/output/diff/diff_formats.h"
 
 /* An array that owns its texts. */
 GPtrArray *diff_mismatches(const struct report *report);
-/* Those, and then caveats_list(). */
+/* diff_mismatches(), and then caveats_list(). */
 GPtrArray *diff_warnings(const struct report *report);

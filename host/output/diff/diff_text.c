@@ -1,14 +1,15 @@
 #include "host/analysis/caveats.h"
-#include "host/analysis/comparison.h"
 #include "host/analysis/overview.h"
 #include "host/base/text.h"
+#include "host/output/diff/diff_formats.h"
 #include "host/output/diff/diff_mismatches.h"
 #include "host/output/grid.h"
+#include "host/output/summary_text.h"
 
 #include <inttypes.h>
 
 /* Whether two draws of samples from one and the same profile could well differ by as much. */
-static bool is_noise(const struct comparison *comparison, const struct change *change)
+static bool is_noise(const struct profile_comparison *comparison, const struct change *change)
 {
 	double before = (double)comparison->tables[BEFORE].total.samples,
 	       after = (double)comparison->tables[AFTER].total.samples;
@@ -19,8 +20,8 @@ static bool is_noise(const struct comparison *comparison, const struct change *c
 }
 
 /* Returns whether any row is marked as noise. */
-static bool write_changes(const struct report *report, const struct comparison *comparison, size_t count,
-			  FILE *out)
+static bool write_changes(const struct report *report, const struct profile_comparison *comparison,
+			  size_t count, FILE *out)
 {
 	static const char *const headings[] = { "Change", "Before", "After" };
 	SCOPED(grid_deinit) struct grid grid;
@@ -56,14 +57,14 @@ void diff_text(const struct report *report, FILE *out)
 {
 	g_autoptr(GArray) unresolved = overview_unresolved(report->inputs);
 	g_autoptr(GPtrArray) warnings = diff_warnings(report);
-	SCOPED(comparison_deinit) struct comparison comparison;
+	SCOPED(comparison_deinit) struct profile_comparison comparison;
 	size_t shown = 0;
 
 	report_input_write_title(report->inputs.at + BEFORE, "Before: ", report->columns, out);
 	report_input_write_title(report->inputs.at + AFTER, "After:  ", report->columns, out);
 	caveats_write(warnings, report->columns, out);
 	fputc('\n', out);
-	comparison_init(&comparison, report);
+	comparison_init(&comparison, report->inputs, &report->keys, report->children);
 	while (shown < comparison.changes->len &&
 	       ABS(change_size(comparison_at(&comparison, shown))) >= report->percent_limit)
 		shown++;

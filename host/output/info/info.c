@@ -6,6 +6,7 @@
 #include "host/output/info/map_listing.h"
 #include "host/output/json_values.h"
 #include "host/output/listing.h"
+#include "host/output/summary_text.h"
 
 static json_t *describe_events(const struct event_list *list)
 {

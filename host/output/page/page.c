@@ -1,10 +1,10 @@
 /* The HTML page, and the data that its script reads. page/data.js describes that. */
 
 #include "host/analysis/caveats.h"
-#include "host/analysis/comparison.h"
 #include "host/analysis/named_stacks.h"
 #include "host/analysis/timeline.h"
 #include "host/base/bytes.h"
+#include "host/output/diff/diff_formats.h"
 #include "host/output/diff/diff_mismatches.h"
 #include "host/output/json_values.h"
 #include "host/output/page/page_changes.h"
@@ -24,14 +24,14 @@ EMBED(page_script, PAGE_SCRIPT);
 struct page {
 	const struct report *report;
 	bool is_diff;
-	const char *one_event; /* Or NULL. */
+	const char *one_event; /* In a diff, the name that stands for both sides' events, or NULL. */
 	struct named_stacks stacks; /* Under an event, a VM and a process. */
 	struct intern unresolved; /* The reasons why samples have no name. The first is NULL. */
-	struct intern entries; /* A pair of a node and a bin, and a gap; with its struct counts. */
+	struct intern entries; /* (node and bin, unresolved reason), with a struct counts. */
 };
 
 /* In a diff, the bin is the side. */
-static void add_part(struct page *page, const struct report_input *input)
+static void add_input(struct page *page, const struct report_input *input)
 {
 	const struct pipeline *pipeline = input->pipeline;
 
@@ -178,8 +178,8 @@ static char *script_digest(void)
 /* Two recordings of one event each are compared, whatever their events are called. */
 static const char *one_event_of(const struct report *report)
 {
-	g_autoptr(GPtrArray) before = report_inputs_events(side_of(report, BEFORE));
-	g_autoptr(GPtrArray) after = report_inputs_events(side_of(report, AFTER));
+	g_autoptr(GPtrArray) before = report_inputs_events(side_of(report->inputs, BEFORE));
+	g_autoptr(GPtrArray) after = report_inputs_events(side_of(report->inputs, AFTER));
 
 	return before->len == 1 && after->len == 1 ? after->pdata[0] : NULL;
 }
@@ -190,12 +190,12 @@ static void page_write(const struct report *report, bool is_diff, FILE *out)
 	struct page page = { report, is_diff, is_diff ? one_event_of(report) : NULL };
 
 	named_stacks_init(&page.stacks,
-			  (is_diff ? BY_MODE : BY_PLACE) | (report->frames_have_lines ? BY_LINE : 0));
+			  (is_diff ? BY_MODE : BY_MODE_AND_FILE) | (report->frames_have_lines ? BY_LINE : 0));
 	intern_init(&page.unresolved, 1, 0);
 	intern_add(&page.unresolved, &(uint64_t){ 0 });
 	intern_init(&page.entries, 2, 2);
 	FOR_EACH_INPUT(input, report->inputs)
-	add_part(&page, input);
+	add_input(&page, input);
 	g_autoptr(GByteArray) plain = encode(&page);
 	g_autofree char *data = pack(plain), *digest = script_digest();
 	fprintf(out,

@@ -1,5 +1,4 @@
-/* The part of a diff's page that has the rows of its text, so that they can be added up for one VM or event.
- */
+/* The rows of a text diff as data for the HTML page, which adds them up for one VM or event. */
 #pragma once
 
 #include "host/output/report/formats.h"

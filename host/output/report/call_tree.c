@@ -91,8 +91,7 @@ static size_t show_node(struct tree *tree, uint32_t id)
 	return added;
 }
 
-/* Follows each of the heaviest functions to the end of its heaviest stack: the outer frames alone say little.
- */
+/* Shows the heaviest stack of each of the heaviest functions to its end: outer frames alone say little. */
 static void show_heaviest_stacks(struct tree *tree, size_t shown, size_t wanted)
 {
 	g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -127,7 +126,7 @@ static void choose_shown_nodes(struct tree *tree)
 		show_heaviest_stacks(tree, shown, wanted);
 }
 
-/* Each goes to the head of its parent's list, from the lightest on. */
+/* Links each shown node in at the head of its parent's children, the lightest first. */
 static void link_shown_nodes(struct tree *tree)
 {
 	g_autoptr(GArray) shown = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -193,7 +192,7 @@ void call_tree_write(const struct report *report, const struct table *table, con
 	SCOPED(paths_deinit) struct paths paths;
 
 	intern_init(&tree.keys, 2, 0);
-	paths_init(&paths, report, event);
+	paths_init(&paths, report->inputs, event, report->frames_have_lines);
 	for (uint32_t index = 0; index < paths_count(&paths); index++)
 		add_path(&tree, &paths, index);
 	choose_shown_nodes(&tree);

@@ -123,7 +123,7 @@ static void write_track(const struct report *report, const struct report_input *
 			      ? json_integer(track->tid)
 			      : json_sprintf("%d.%zu", track->tid, number);
 
-	named_stacks_init(&stacks, BY_PLACE | (report->frames_have_lines ? BY_LINE : 0));
+	named_stacks_init(&stacks, BY_MODE_AND_FILE | (report->frames_have_lines ? BY_LINE : 0));
 	fputs("{\"name\":", out);
 	write_json(json_string(track->name), ",\"processName\":", out);
 	write_json(merged ? json_sprintf("%s on %s", track->process, report_input_host(input))

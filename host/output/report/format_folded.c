@@ -1,5 +1,5 @@
-#include "host/analysis/comparison.h"
 #include "host/analysis/paths.h"
+#include "host/output/diff/diff_formats.h"
 
 #include <inttypes.h>
 
@@ -19,7 +19,7 @@ static void write_lines(const struct report *report, bool is_diff, FILE *out)
 	g_autoptr(GString) line = g_string_new(NULL);
 	SCOPED(paths_deinit) struct paths paths;
 
-	paths_init(&paths, report, ALL_EVENTS);
+	paths_init(&paths, report->inputs, ALL_EVENTS, report->frames_have_lines);
 	for (uint32_t index = 0; index < paths_count(&paths); index++) {
 		struct path path = paths_at(&paths, index);
 		g_string_truncate(line, 0);

@@ -34,7 +34,7 @@ static json_t *make_stacks(const struct report *report)
 	SCOPED(paths_deinit) struct paths paths;
 	json_t *stacks = json_array();
 
-	paths_init(&paths, report, ALL_EVENTS);
+	paths_init(&paths, report->inputs, ALL_EVENTS, report->frames_have_lines);
 	for (uint32_t index = 0; index < paths_count(&paths); index++) {
 		struct path path = paths_at(&paths, index);
 		json_t *frames = json_array();

@@ -1,5 +1,6 @@
-/* pprof's format.
- * Messages that follow one another merge into one, so each sample and place is written alone. */
+/*
+ * pprof's format. Consecutive protobuf messages merge into one, so each sample and location is written alone.
+ */
 #include "host/analysis/caveats.h"
 #include "host/analysis/named_stacks.h"
 #include "host/output/report/formats.h"
@@ -94,7 +95,7 @@ static uint64_t file_id(struct encoder *encoder, const char *dso)
 
 /* With lines, a frame's name is its function, a blank and "file:number". pprof adds up functions by their
  * names alone, whatever their files and callers, so a guest's functions have the guest in their names. */
-static void write_place(struct encoder *encoder, uint32_t id)
+static void write_location(struct encoder *encoder, uint32_t id)
 {
 	struct named_frame frame = named_stacks_frame(&encoder->stacks, id);
 	const char *colon = frame.line ? strrchr(frame.line, ':') : NULL;
@@ -103,31 +104,31 @@ static void write_place(struct encoder *encoder, uint32_t id)
 	g_autofree char *name = frame.guest ? g_strdup_printf("%s [%s]", bare, frame.guest) : g_strdup(bare);
 	g_autofree char *source = colon ? g_strndup(frame.line, colon - frame.line) : g_strdup("");
 	Pprof__Function function = PPROF__FUNCTION__INIT;
-	Pprof__Place place = PPROF__PLACE__INIT;
+	Pprof__Location location = PPROF__LOCATION__INIT;
 	Pprof__Line line = PPROF__LINE__INIT;
 
-	function.id = line.function = place.id = id + 1;
+	function.id = line.function = location.id = id + 1;
 	function.name = string_number(encoder, name);
 	function.source = string_number(encoder, source);
 	line.number = colon ? g_ascii_strtoll(colon + 1, NULL, 10) : 0;
-	place.file = file_id(encoder, frame.dso ? frame.dso : "[mark]");
-	place.n_lines = 1;
-	place.lines = (Pprof__Line *[]){ &line };
+	location.file = file_id(encoder, frame.dso ? frame.dso : "[mark]");
+	location.n_lines = 1;
+	location.lines = (Pprof__Line *[]){ &line };
 	WRITE_ONE(encoder, functions, &function);
-	WRITE_ONE(encoder, places, &place);
+	WRITE_ONE(encoder, locations, &location);
 }
 
-static void write_sample(struct encoder *encoder, uint32_t id, GArray *places)
+static void write_sample(struct encoder *encoder, uint32_t id, GArray *locations)
 {
 	const uint64_t *row = intern_row(&encoder->samples, id);
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	Pprof__Label all[LABELS], *present[LABELS];
 
-	g_array_set_size(places, 0);
+	g_array_set_size(locations, 0);
 	for (uint32_t node = (uint32_t)row[LABELS]; node != NO_NODE;
 	     node = named_stacks_caller(&encoder->stacks, node))
-		g_array_append_vals(places, &(uint64_t){ named_stacks_frame_id(&encoder->stacks, node) + 1 },
-				    1);
+		g_array_append_vals(locations,
+				    &(uint64_t){ named_stacks_frame_id(&encoder->stacks, node) + 1 }, 1);
 	for (size_t i = 0; i < LABELS; i++) {
 		if (g_str_equal(intern_pointer(row[i]), NO_VALUE))
 			continue;
@@ -137,14 +138,14 @@ static void write_sample(struct encoder *encoder, uint32_t id, GArray *places)
 		present[sample.n_labels++] = &all[i];
 	}
 	sample.labels = present;
-	sample.n_places = places->len;
-	sample.places = (uint64_t *)places->data;
+	sample.n_locations = locations->len;
+	sample.locations = (uint64_t *)locations->data;
 	sample.n_values = 1 + encoder->events->len;
 	sample.values = (int64_t *)intern_value(&encoder->samples, id);
 	WRITE_ONE(encoder, samples, &sample);
 }
 
-static void add_part(struct encoder *encoder, const struct report_input *input)
+static void add_input(struct encoder *encoder, const struct report_input *input)
 {
 	const struct key *keys[LABELS], *root = key_find("machine");
 	uint64_t key[LABELS + 1];
@@ -166,8 +167,10 @@ static void add_part(struct encoder *encoder, const struct report_input *input)
 	}
 }
 
-/* Stores know CPU profiles by "cpu" in nanoseconds. Pyroscope refuses a type with "-", and parts its own
- * names of types with ":". */
+/*
+ * Profile stores recognise a CPU profile by the type "cpu" in nanoseconds. Pyroscope refuses a type with "-",
+ * and uses ":" as the separator in its own type names.
+ */
 static Pprof__Unit unit_of(struct encoder *encoder, const char *event, bool is_first)
 {
 	Pprof__Unit unit = PPROF__UNIT__INIT;
@@ -236,7 +239,7 @@ void format_pprof(const struct report *report, FILE *out)
 	g_autoptr(GPtrArray) events = report_inputs_events(report->inputs);
 	g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	struct encoder encoder = {
 		{ append }, .out = out, .events = events, .strings = strings, .files = files
 	};
@@ -246,17 +249,18 @@ void format_pprof(const struct report *report, FILE *out)
 		g_ptr_array_add(events, pipeline_event(report->inputs.at->pipeline, 0)->name);
 	deflateInit2(&encoder.packer, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, USUAL_MEMORY_LEVEL,
 		     Z_DEFAULT_STRATEGY);
-	named_stacks_init(&encoder.stacks, BY_PLACE | BY_GUEST | (report->frames_have_lines ? BY_LINE : 0));
+	named_stacks_init(&encoder.stacks,
+			  BY_MODE_AND_FILE | BY_GUEST | (report->frames_have_lines ? BY_LINE : 0));
 	intern_init(&encoder.samples, LABELS + 1, 1 + events->len);
 	FOR_EACH_INPUT(input, report->inputs)
-	add_part(&encoder, input);
+	add_input(&encoder, input);
 	string_number(&encoder, "");
 	write_heading(&encoder, report->inputs);
 	write_warnings(&encoder, report);
 	for (uint32_t id = 0; id < encoder.stacks.frames.count; id++)
-		write_place(&encoder, id);
+		write_location(&encoder, id);
 	for (uint32_t id = 0; id < encoder.samples.count; id++)
-		write_sample(&encoder, id, places);
+		write_sample(&encoder, id, locations);
 	pack(&encoder, NULL, 0, Z_FINISH);
 	deflateEnd(&encoder.packer);
 	intern_deinit(&encoder.samples);

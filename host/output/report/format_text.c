@@ -4,6 +4,7 @@
 #include "host/output/grid.h"
 #include "host/output/report/call_tree.h"
 #include "host/output/report/formats.h"
+#include "host/output/summary_text.h"
 
 #include <inttypes.h>
 

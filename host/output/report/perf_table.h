@@ -1,5 +1,4 @@
-/* A report as scripts expect it of perf report --stdio: comments that start with #, and a line for each row.
- */
+/* The layout of perf report --stdio, which scripts parse: comments that start with #, and a line a row. */
 #pragma once
 
 #include "host/output/report/formats.h"

@@ -11,8 +11,10 @@ enum {
 	OUTPUT_SIZE = 64 << 10,
 };
 
-/* A tracepoint's raw bytes follow it, and then any extras and their branches. At NO_LOCATION the bytes are a
- * whole line. */
+/*
+ * A sample in the spool file. A tracepoint's raw bytes follow, and then any extras and their branches. With
+ * NO_LOCATION it is another record, and the raw bytes are its printed line.
+ */
 struct entry {
 	uint64_t time_ns, period;
 	struct attributed at;
@@ -22,7 +24,7 @@ struct entry {
 struct script {
 	struct pipeline *pipeline;
 	const struct script_options *shown;
-	uint32_t extras; /* Those fields that any event shows. */
+	uint32_t extras; /* The SHOW_EXTRAS fields that any event shows. */
 	FILE *spool;
 	GByteArray *pending;
 };

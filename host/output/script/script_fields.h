@@ -38,7 +38,7 @@ enum script_field {
 };
 
 #define SHOW(field) (1U << SHOW_##field)
-/* Those that need more of a sample than its place. */
+/* The fields that need a struct script_extras. */
 #define SHOW_EXTRAS                                                                                   \
 	(SHOW(MISC) | SHOW(ADDR) | SHOW(DATA_SRC) | SHOW(WEIGHT) | SHOW(BRSTACK) | SHOW(BRSTACKSYM) | \
 	 SHOW(PHYS_ADDR) | SHOW(DATA_PAGE_SIZE) | SHOW(CODE_PAGE_SIZE) | SHOW(CGROUP))

@@ -1,6 +1,7 @@
 #include "host/output/script/script_line.h"
 
 #include "host/analysis/memory_access.h"
+#include "host/arch/arch.h"
 #include "host/base/clock.h"
 #include "host/base/text.h"
 #include "host/output/append.h"
@@ -58,13 +59,6 @@ static void event_layout_clear(void *pointer)
 	g_array_unref(((struct event_layout *)pointer)->frames);
 }
 
-static unsigned elf_machine_of(const char *arch)
-{
-	if (!arch || g_str_equal(arch, "x86_64"))
-		return EM_X86_64;
-	return g_str_equal(arch, "aarch64") ? EM_AARCH64 : g_str_equal(arch, "i686") ? EM_386 : EM_NONE;
-}
-
 struct script_printer *script_printer_create(const struct pipeline *pipeline,
 					     const struct script_options *options)
 {
@@ -101,7 +95,7 @@ struct script_printer *script_printer_create(const struct pipeline *pipeline,
 			!machine_is_host(locations_at(&pipeline->locations, location).kernel->machine);
 	if (all & (SHOW(INSN) | SHOW(INSNLEN)))
 		warnings_take(pipeline->sources->warnings,
-			      decoder_create(elf_machine_of(metadata->arch), &printer.decoder));
+			      decoder_create(arch_named(metadata->arch)->elf_machine, &printer.decoder));
 	return g_memdup2(&printer, sizeof(printer));
 }
 
@@ -211,7 +205,7 @@ static void format_frame(const struct pipeline *pipeline, uint32_t shown, uint32
 		append_text(text, " (inlined)");
 }
 
-/* Most frames come only once, and are not worth keeping. */
+/* A frame's text is cached only at its second use, since most frames come once. */
 static void append_frame(const struct script_printer *printer, const struct event_layout *layout,
 			 uint32_t location, GString *out)
 {
@@ -289,7 +283,7 @@ static bool name_pointer(void *pointer, uint64_t address, struct kernel_function
 	return hit.symbol;
 }
 
-/* A tracepoint is that of the kernel that recorded it, whatever its sample says was running. */
+/* A tracepoint belongs to the kernel that recorded it, whatever its sample's mode says was running. */
 static void append_trace(const struct script_printer *printer, const struct script_sample *sample,
 			 GString *out)
 {

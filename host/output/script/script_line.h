@@ -34,16 +34,16 @@ struct script_sample {
 
 struct script_printer;
 
-/* Once the pipeline has names. Borrows its arguments. */
+/* The pipeline must have named its locations. Borrows its arguments. */
 struct script_printer *script_printer_create(const struct pipeline *pipeline,
 					     const struct script_options *options);
 void script_printer_destroy(struct script_printer *printer);
 DEFINE_RELEASE(script_printer)
 
-/* Lets the waits for memory of up to BATCH_SAMPLES samples overlap, before they are appended. */
+/* Prefetches what up to BATCH_SAMPLES samples need, so that their cache misses overlap. */
 void script_prefetch(const struct script_printer *printer, const struct script_sample *samples, size_t count);
 void script_append_sample(struct script_printer *printer, const struct script_sample *sample, GString *out);
 
-/* While the pipeline is at the @record, which is no sample. */
+/* For a record that is no sample. Call it while the pipeline is at that record. */
 void script_append_record(const struct pipeline *pipeline, const struct script_options *options,
 			  const struct record *record, GString *out);

@@ -23,8 +23,8 @@ char *fault_describe(const struct fault *fault)
 		g_string_append_printf(text, " %s", leads[FAULT_DELIVERING]);
 	if (fault->has_vector)
 		g_string_append_printf(text, " %u", fault->vector);
-	if (fault->has_vector && x86_vector_name(fault->vector))
-		g_string_append_printf(text, " (%s)", x86_vector_name(fault->vector));
+	if (fault->has_vector && fault->vector_name)
+		g_string_append_printf(text, " (%s)", fault->vector_name);
 	if (fault->has_error)
 		g_string_append_printf(text, ", error code 0x%" PRIx64, fault->error);
 	if (fault->has_address)

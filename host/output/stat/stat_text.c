@@ -2,6 +2,7 @@
 #include "host/base/text.h"
 #include "host/output/grid.h"
 #include "host/output/stat/stat.h"
+#include "host/output/summary_text.h"
 
 #include <inttypes.h>
 

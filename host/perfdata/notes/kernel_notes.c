@@ -80,9 +80,10 @@ bool kernel_note_decode(const struct note *note, struct kernel_note *ret)
 		struct region_note module = read_region(&cur);
 		g_array_append_val(ret->modules, module);
 	}
-	if (cursor_left(&cur))
-		ret->variables = cursor_u32(&cur);
-	for (size_t i = 0; i < KERNEL_NOTE_WELL_KNOWN && cursor_left(&cur); i++)
+	if (!cursor_left(&cur)) /* The earliest recordings of format version 1 end the note here. */
+		return !cur.overrun;
+	ret->variables = cursor_u32(&cur);
+	for (size_t i = 0; i < KERNEL_NOTE_WELL_KNOWN; i++)
 		ret->well_known[i] = cursor_u64(&cur);
 	return !cur.overrun;
 }

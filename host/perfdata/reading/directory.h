@@ -14,9 +14,7 @@ char *directory_header_path(const char *path);
 /* The directory that the recording at @path is, or whose "data" it is. Or NULL. The caller frees it. */
 char *directory_of_recording(const char *path);
 
-/* The path of the copy of /proc/@name that --kcore saved with the recording at @path, or NULL. The caller
- * frees it.
- */
+/* The copy of /proc/@name that --kcore saved with the recording at @path, or NULL. The caller frees it. */
 char *directory_kernel_file(const char *path, const char *name);
 
 /* The names of the files "data.N" in @directory, by their numbers. The array owns them. */

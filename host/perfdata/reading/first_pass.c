@@ -1,5 +1,6 @@
 #include "host/perfdata/reading/first_pass.h"
 
+#include "host/perfdata/notes/header_notes.h"
 #include "host/perfdata/reading/deferred.h"
 #include "host/perfdata/reading/off_cpu.h"
 
@@ -44,7 +45,7 @@ static void add_possible_vm(struct first_pass *pass, int32_t pid)
 	pass->last_possible_vm = pid;
 }
 
-/* Counts a sample for each of the other events that it reads. */
+/* Counts one sample for each other member of the group whose counter the sample reads. */
 G_GNUC_NO_INLINE static void scan_members(struct first_pass *pass, const struct event *event,
 					  const struct stream_item *item)
 {
@@ -61,7 +62,10 @@ G_GNUC_NO_INLINE static void scan_members(struct first_pass *pass, const struct 
 	}
 }
 
-/* Returns its time. Tracepoints' samples are in their CPU's order; guests' with stacks are written later. */
+/*
+ * Returns the sample's time. Only tracepoints' samples bound a loss: they are in their CPU's order, while
+ * guests' samples with stacks are written later.
+ */
 static uint64_t scan_sample(struct first_pass *pass, struct event *event, const struct stream_item *item)
 {
 	struct recording *recording = &pass->recording;
@@ -194,9 +198,21 @@ static bool scan_feature(struct metadata *metadata, struct cursor body)
 	return !body.overrun && metadata_read_feature(metadata, feature, body);
 }
 
-static void scan_auxiliary(const struct event_list *events, struct cursor body)
+static bool scan_feature_note(struct metadata *metadata, const struct note *note)
 {
-	for (uint32_t i = cursor_u32(&body); !body.overrun && i < events->events->len; i++)
+	struct feature_note noted;
+
+	return feature_note_decode(note, &noted) &&
+	       metadata_read_feature(metadata, noted.feature, noted.content);
+}
+
+static void scan_auxiliary_note(const struct event_list *events, const struct note *note)
+{
+	uint32_t first;
+
+	if (!auxiliary_note_decode(note, &first))
+		return;
+	for (uint32_t i = first; i < events->events->len; i++)
 		event_list_at(events, i)->is_auxiliary = true;
 }
 
@@ -213,10 +229,10 @@ static struct error *scan_note(struct first_pass *pass, struct cursor body)
 	if (note->kind == NOTE_END)
 		pass->has_end_note = true;
 	else if (note->kind == NOTE_AUXILIARY)
-		scan_auxiliary(&pass->recording.metadata.events, note_payload(note));
+		scan_auxiliary_note(&pass->recording.metadata.events, note);
 	else if (note->kind != NOTE_FEATURE)
 		g_ptr_array_add(pass->notes, TAKE(note));
-	else if (!scan_feature(&pass->recording.metadata, note_payload(note)))
+	else if (!scan_feature_note(&pass->recording.metadata, note))
 		return error_new("a kvmprof note is damaged");
 	return NULL;
 }

@@ -1,5 +1,4 @@
-/* The walk in file order: it collects a recording's events, notes and counts, and the runs to merge by time.
- */
+/* The pass in file order, which collects a recording's events, notes, counts and the runs to merge. */
 #pragma once
 
 #include "host/perfdata/notes/note.h"
@@ -22,7 +21,7 @@ struct first_pass {
 	uint64_t throttles; /* How often the kernel paused an event that interrupted too often. */
 	uint64_t cut_map_lists; /* Processes whose maps perf stopped reading at its time limit. */
 	uint64_t unknown_records; /* Of types that are newer than this program. */
-	uint32_t unknown_type; /* The last one's. */
+	uint32_t unknown_type; /* The type of the last unknown record. */
 
 	struct sampled_groups groups;
 	struct note *partial_note;

@@ -89,7 +89,7 @@ static struct error *read_magic(struct cursor *cur)
 	uint64_t magic = cursor_u64(cur);
 
 	if (!memcmp(&magic, OLD_FILE_MAGIC, sizeof(magic))) {
-		struct cursor header_size = *cur; /* That magic reads the same in both orders. */
+		struct cursor header_size = *cur; /* The old magic reads the same in both byte orders. */
 		cur->swap = cursor_u64(&header_size) > UINT32_MAX;
 	} else if (magic == __builtin_bswap64(FILE_MAGIC)) {
 		cur->swap = true;
@@ -99,8 +99,10 @@ static struct error *read_magic(struct cursor *cur)
 	return NULL;
 }
 
-/* The bits are kept in the recorder's longs, whose size the file does not give.
- * The host name is always set. */
+/*
+ * The feature bitmap is an array of the recorder's longs, whose size the file does not give. FEATURE_HOSTNAME
+ * is always set, which tells the size.
+ */
 static void read_feature_bits(struct cursor *cur, uint64_t *words)
 {
 	for (int i = 0; i < FEATURE_COUNT / 64; i++)

@@ -5,7 +5,7 @@
 
 struct loss {
 	uint32_t cpu;
-	uint64_t start_ns, end_ns; /* The records on either side of it. */
+	uint64_t start_ns, end_ns; /* Of the records before and after the loss. */
 };
 
 struct losses {
@@ -16,12 +16,12 @@ struct losses {
 void losses_init(struct losses *losses);
 void losses_deinit(struct losses *losses);
 
-/* Takes each record in file order. @is_loss: it tells of one. */
+/* Takes each record in file order. @is_loss is set for a record that reports a loss. */
 void losses_add(struct losses *losses, uint32_t cpu, uint64_t time_ns, bool is_loss);
-/* For a loss that no record tells of: it followed some CPU's last record. Such a loss has no end. */
+/* For a loss that no record reports: it followed some CPU's last record, and has no end. */
 void losses_add_untold(struct losses *losses);
 
-/* Recordings with no CPU in their records have one place for all. */
+/* The index of @cpu in an array by CPU. All records without a CPU share index 0. */
 static inline uint32_t cpu_place(uint32_t cpu)
 {
 	return cpu <= INT16_MAX ? cpu + 1 : 0;

@@ -10,7 +10,9 @@ void off_cpu_find_event(const struct event_list *events, uint64_t end_ns)
 	}
 }
 
-/* The ordinary fields are of whatever ran the BPF program, so newer perfs put the true ones in the raw data.
+/*
+ * The sample's ordinary fields describe whatever ran the BPF program, so newer perfs put the blocked thread's
+ * in the raw data.
  */
 bool off_cpu_restate(struct record *sample)
 {

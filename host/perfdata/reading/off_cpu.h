@@ -6,11 +6,11 @@
 
 #include "host/perfdata/record.h"
 
-/* The totals have made-up times from here on, which only put them last. */
+/* perf gives the totals fake times from this one on, so that they sort last. */
 #define OFF_CPU_TOTALS_NS (UINT64_MAX << 32)
 
 /* Marks the off-CPU event, if there is one. Its totals are then dated @end_ns. */
 void off_cpu_find_event(const struct event_list *events, uint64_t end_ns);
 
-/* Makes a parsed sample of that event tell of the blocked thread. Returns false if it is damaged. */
+/* Rewrites a parsed sample of the off-CPU event to describe the blocked thread. False if it is damaged. */
 bool off_cpu_restate(struct record *sample);

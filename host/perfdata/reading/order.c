@@ -14,7 +14,7 @@ struct open_run {
 	size_t rank;
 };
 
-/* It has cache lines of its own, since one core may write it at each record while another works. */
+/* Aligned to cache lines, since the read-ahead thread writes it at each record while another core works. */
 struct order {
 	_Alignas(128) struct event_list *events;
 	GArray *runs; /* In the second pass, sorted by their first record. */

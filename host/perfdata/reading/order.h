@@ -24,14 +24,14 @@ struct due_record {
 struct order *order_create(struct event_list *events);
 void order_destroy(struct order *order);
 
-/* The first pass: tells of each of the kernel's records, in file order. @stream must outlive the order. */
+/* The first pass: takes each of the kernel's records, in file order. @stream must outlive the order. */
 void order_add(struct order *order, const struct stream *stream, const struct stream_item *item,
 	       uint64_t time_ns);
 
 /* The second pass. *@ret is valid until the next call, and NULL if none is left up to @until_ns. More may
  * then be added. */
 struct error *order_next(struct order *order, uint64_t until_ns, const struct due_record **ret);
-/* @body is its own, or a copy. */
+/* @body is @due's own body, or a copy of it. */
 struct error *due_record_parse(const struct due_record *due, const struct cursor *body, struct record *ret);
 
 /* The lowest offset that is still to be read, or UINT64_MAX. */

@@ -11,7 +11,7 @@ enum {
 struct batch {
 	size_t count;
 	bool is_last;
-	struct error *error; /* It follows the records. */
+	struct error *error; /* To be returned after the records. */
 	struct record records[BATCH_RECORDS];
 	uint8_t bytes[BATCH_BYTES];
 };
@@ -25,7 +25,7 @@ struct read_ahead {
 	size_t given;
 };
 
-/* The other core has read these lines, and must give them up. */
+/* The consumer's core has these cache lines from the batch's last use, so take ownership of them early. */
 static void prefetch_for_writing(struct batch *batch, size_t used)
 {
 	char *record = (char *)&batch->records[MIN(batch->count + PREFETCHED, BATCH_RECORDS - 1)];
@@ -58,7 +58,7 @@ static struct error *fill(struct order *order, struct batch *batch)
 	return NULL;
 }
 
-/* Its own address, in place of a batch, tells it to stop. */
+/* The read-ahead thread. It stops when it pops @ahead itself from the queue of empty batches. */
 static void *run(void *pointer)
 {
 	struct read_ahead *ahead = pointer;

@@ -1,13 +1,14 @@
-/* Reads, orders and parses a recording's records on a thread of its own,
- * some thousands ahead of their use. */
+/* Reads, orders and parses a recording's records on its own thread, some thousands ahead of their use. */
 #pragma once
 
 #include "host/perfdata/reading/order.h"
 
 struct read_ahead;
 
-/* It alone may use @order, and match records to its events, until it is destroyed. NULL if no thread can
- * start. */
+/*
+ * Until it is destroyed, only the new thread may use @order or match records to events. NULL if no thread can
+ * start.
+ */
 struct read_ahead *read_ahead_create(struct order *order);
 void read_ahead_destroy(struct read_ahead *ahead);
 DEFINE_RELEASE(read_ahead)

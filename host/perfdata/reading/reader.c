@@ -34,7 +34,7 @@ struct reader {
 
 	size_t notes_given;
 	struct record note_record, kernel_record;
-	const struct record *held; /* Waits for the notes that come before it. */
+	const struct record *held; /* A record that waits until the earlier notes have been handed out. */
 };
 
 static void part_deinit(struct part *part)
@@ -178,7 +178,7 @@ static struct error *scan_others(struct reader *reader, const char *path, const 
 	return NULL;
 }
 
-/* A new field may lie anywhere in a sample, so none of the others can be trusted. */
+/* An unknown sample_type bit may put a field anywhere in a sample, so no other field can be trusted. */
 static struct error *check_fields(const struct event_list *events)
 {
 	for (uint32_t i = 0; i < events->events->len; i++) {
@@ -231,9 +231,9 @@ static void repeat_warnings(const struct reader *reader, const struct warnings *
 {
 	for (size_t i = 0; i < reader->pass.notes->len; i++) {
 		const struct note *note = reader->pass.notes->pdata[i];
-		struct cursor text = note_payload(note);
-		if (note->kind == NOTE_WARNING)
-			warnings_add(warnings, "%s", cursor_string(&text));
+		const char *text;
+		if (note->kind == NOTE_WARNING && note_text_decode(note, &text))
+			warnings_add(warnings, "%s", text);
 	}
 }
 
@@ -261,7 +261,9 @@ static struct error *load(struct reader *reader, const char *path)
 	recording->pipe = header->pipe;
 	recording->big_endian = header->swap == (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 	recording->first_sample_ns = MIN(recording->first_sample_ns, recording->last_sample_ns);
-	/* A recorder that ends by writing the kernel's totals counts again what LOST records have told. */
+	/*
+	 * Closing LOST_SAMPLES totals count again what LOST records have reported, so the two are not added.
+	 */
 	recording->lost = MAX(reader->pass.lost_records, reader->pass.lost_samples);
 	if (reader->pass.lost_samples > reader->pass.lost_records)
 		losses_add_untold(&recording->losses);

@@ -15,7 +15,8 @@ struct recording {
 	struct metadata metadata;
 	uint64_t size;
 	bool pipe, compressed, big_endian;
-	bool has_rounds; /* kvmprof ends its first once it has described what was already running. */
+	/* It has a FINISHED_ROUND. kvmprof writes its first after synthesizing what was already running. */
+	bool has_rounds;
 	bool complete; /* Neither cut short nor left by a killed recorder. */
 	bool marks_nested; /* Its recorder told nested guests' samples from their outer guests'. */
 	unsigned format_version; /* Of kvmprof's notes; 0 for another tool's file. */
@@ -25,7 +26,7 @@ struct recording {
 	struct losses losses; /* Only where exits can be timed: with tracepoints. */
 	struct deferred_chains *deferred;
 	GArray *drops; /* struct drop: what the recorder left out. */
-	GPtrArray *warnings; /* The reader's about it, printable and without its name. */
+	GPtrArray *warnings; /* The reader's warnings about the recording, printable and without its name. */
 	/* Pids with a guest sample, a note or a renamed thread. No other runs a VM. */
 	GHashTable *possible_vms;
 	uint64_t first_sample_ns, last_sample_ns;
@@ -48,7 +49,7 @@ struct error *reader_walk(const char *path, const struct warnings *warnings,
 
 const struct recording *reader_recording(const struct reader *reader);
 
-/* Lets a long recording be read on another core. One that is followed is not. */
+/* Lets a long recording be read on another core. It does nothing after reader_follow(). */
 void reader_read_ahead(struct reader *reader);
 /* *@ret is valid until the next call, and NULL at the end. A note lives as long as the reader. */
 struct error *reader_next(struct reader *reader, const struct record **ret);

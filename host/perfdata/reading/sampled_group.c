@@ -12,7 +12,7 @@ void sampled_groups_deinit(struct sampled_groups *groups)
 	g_array_unref(groups->members);
 }
 
-/* A value that has fallen is that of a new thread with an old tid. */
+/* A counter's value that has fallen belongs to a new thread that reuses a tid. */
 static uint64_t count_since(struct sampled_groups *groups, const struct record *sample, uint64_t id,
 			    uint64_t value)
 {

@@ -12,7 +12,7 @@
 
 enum {
 	/* libtraceevent follows the offsets in a sample, which are 16 bits each for a start and a length. */
-	SAMPLE_ROOM = 3 << 16,
+	SAMPLE_BUFFER_SIZE = 3 << 16,
 	CPU_SECONDS = 2,
 	SAMPLES_PER_ALLOWANCE = 1000,
 };
@@ -20,8 +20,7 @@ enum {
 bool trace_packet_send(int fd, enum trace_packet_kind kind, uint64_t address, const void *bytes, size_t size)
 {
 	uint64_t header[] = { kind, address };
-	struct iovec parts[] = { { header, sizeof(header) },
-				 { (void *)bytes, MIN(size, TRACE_PACKET_ROOM) } };
+	struct iovec parts[] = { { header, sizeof(header) }, { (void *)bytes, MIN(size, TRACE_PACKET_MAX) } };
 
 	return TEMP_FAILURE_RETRY(
 		       sendmsg(fd, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 }, MSG_NOSIGNAL)) > 0;
@@ -30,7 +29,7 @@ bool trace_packet_send(int fd, enum trace_packet_kind kind, uint64_t address, co
 bool trace_packet_receive(int fd, struct trace_packet *ret)
 {
 	struct iovec parts[] = { { ret, offsetof(struct trace_packet, size) },
-				 { ret->bytes, TRACE_PACKET_ROOM } };
+				 { ret->bytes, TRACE_PACKET_MAX } };
 	ssize_t size = TEMP_FAILURE_RETRY(readv(fd, parts, 2));
 
 	if (size < (ssize_t)parts[0].iov_len)
@@ -44,7 +43,7 @@ bool trace_packet_receive(int fd, struct trace_packet *ret)
 struct server {
 	int fd;
 	struct trace_packet packet;
-	uint8_t sample[SAMPLE_ROOM];
+	uint8_t sample[SAMPLE_BUFFER_SIZE];
 };
 
 static char *ask_for_name(void *context, unsigned long long *address, char **module)
@@ -58,7 +57,7 @@ static char *ask_for_name(void *context, unsigned long long *address, char **mod
 	return server->packet.bytes;
 }
 
-/* A fault ends it at once and leaves no trace, whatever handlers and files its parent has. */
+/* Makes a fault end the child at once and without a trace, whatever handlers and files the parent has. */
 static void confine(int fd)
 {
 	sigset_t blocked;
@@ -128,7 +127,7 @@ bool trace_child_start(struct trace_child *child, bool big_endian, int long_size
 	return pid > 0;
 }
 
-/* It ends with its socket, or else with its time. */
+/* The child exits when its socket is closed, or else at its time limit. */
 void trace_child_stop(struct trace_child *child)
 {
 	if (!child->pid)

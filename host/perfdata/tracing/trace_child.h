@@ -4,24 +4,24 @@
 #include "host/perfdata/tracing/trace_format.h"
 
 enum {
-	TRACE_PACKET_ROOM = 1 << 16
+	TRACE_PACKET_MAX = 1 << 16
 };
 
 enum trace_packet_kind {
-	PACKET_SAMPLE, /* To the child: the address of a format, which the fork has copied, and a raw sample.
-			*/
-	PACKET_POINTER, /* From it: an address to name. */
-	PACKET_FUNCTION, /* To it: the function's start and its name, which is empty if there is none. */
-	PACKET_TEXT, /* From it: the printed sample. */
+	/* To the child: the address of a format, valid there since the fork, and a raw sample. */
+	PACKET_SAMPLE,
+	PACKET_POINTER, /* From the child: an address to name. */
+	PACKET_FUNCTION, /* To the child: the function's start and name, which is empty if there is none. */
+	PACKET_TEXT, /* From the child: the printed sample. */
 };
 
 struct trace_packet {
 	uint64_t kind, address;
 	size_t size;
-	char bytes[TRACE_PACKET_ROOM + 1]; /* A NUL follows those received. */
+	char bytes[TRACE_PACKET_MAX + 1]; /* A NUL follows those received. */
 };
 
-/* Bytes beyond the room are dropped. Both return false if the other side has gone. */
+/* Bytes beyond TRACE_PACKET_MAX are dropped. Both return false if the other process has gone. */
 bool trace_packet_send(int fd, enum trace_packet_kind kind, uint64_t address, const void *bytes, size_t size);
 bool trace_packet_receive(int fd, struct trace_packet *ret);
 

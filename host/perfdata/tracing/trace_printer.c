@@ -3,7 +3,7 @@
 #include "host/perfdata/tracing/trace_child.h"
 
 enum {
-	MOST_FAILURES = 4, /* Each may have taken all of a child's time. */
+	MOST_FAILURES = 4, /* Each failure may have taken a child's whole time limit. */
 	MOST_REMEMBERED_BYTES = 8 << 20,
 	ENTRY_OVERHEAD = 128,
 };
@@ -146,7 +146,7 @@ const char *trace_printer_print(struct trace_printer *printer, const struct trac
 		g_ptr_array_add(printer->failed, (void *)format);
 		return "";
 	}
-	/* What a pointer is named depends on the kernel of the moment. */
+	/* A pointer's name depends on the kernel at the sample's time, so such texts are not cached. */
 	if (!printer->named->len)
 		remember(printer, &sample, printer->packet.bytes);
 	return add_modules(printer, printer->packet.bytes);
