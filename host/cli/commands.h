@@ -1,4 +1,4 @@
-/* Each takes the whole command line, whose name follows the first word, and returns the exit status. */
+/* The commands. Each takes the whole command line, with its name in argv[1], and returns the exit status. */
 #pragma once
 
 int command_record(char **argv);

@@ -33,7 +33,7 @@ static void offer_flags(const GArray *bound, const char *typed)
 	offer("--", "help", typed);
 }
 
-/* The line is often meant for sudo, while the shell is the user's, whose default would be their session. */
+/* The line is often meant for sudo, so the default is qemu:///system, not the user's qemu:///session. */
 static void offer_domains(const char *uri, const char *typed)
 {
 	g_autoptr(GPtrArray) names = NULL;

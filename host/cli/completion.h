@@ -11,5 +11,5 @@
 
 #define COMPLETE_FLAG "--complete"
 
-/* @words are those after the command's name, at least one. The groups' settings are spoilt. */
+/* @words are those after the command's name, at least one. The groups' settings are overwritten. */
 void completion_print(char **words, const struct usage *usage, const struct flag_group *groups);

@@ -23,8 +23,7 @@ static inline bool sides_hide_guests(struct sides sides)
 }
 
 /*
- * kvmprof's own file, if it is in the working directory. Otherwise one of perf kvm's: the one that it writes
- * for
- * @sides, or the only one. *@ret is static.
+ * kvmprof's own file, if it is in the working directory. Otherwise the file that perf kvm writes for @sides,
+ * or the only one of perf kvm's files that is there. *@ret is static.
  */
 struct error *default_input_find(struct sides sides, const char **ret);

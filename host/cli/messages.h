@@ -18,4 +18,4 @@ int message_failure(struct error *err);
 extern const struct warnings warnings_to_stderr;
 extern const struct warnings notices_to_stderr; /* Without the word "warning". */
 extern const struct warnings notices_to_terminal; /* Only if stderr is one. */
-extern const struct message_sinks messages_to_stderr; /* Those three. */
+extern const struct message_sinks messages_to_stderr; /* The three above, for a session. */

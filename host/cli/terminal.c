@@ -25,7 +25,7 @@ FILE *pager_open(void)
 
 	if (command ? !*command : !less || is_dumb())
 		return NULL;
-	/* It ends at once if all fits, shows colour, leaves long lines whole, and keeps the screen. */
+	/* less then ends at once if all fits, shows colour, leaves long lines whole, and keeps the screen. */
 	g_setenv("LESS", "FRSX", FALSE);
 	FILE *pager = popen(command ? command : "less", "we");
 	/* Ctrl-C is now the pager's, and leaving it early is no failure. */

@@ -3,13 +3,14 @@
 #include "guest/capture/bpf_sampler.h"
 #include "guestmount/appliance.h"
 #include "guestmount/domains.h"
+#include "host/arch/arch.h"
 #include "host/base/text.h"
+#include "host/session/ring_pages.h"
 #include "host/symbols/decoder.h"
 #include "host/system/hypervisors.h"
 #include "host/system/procfs.h"
 #include "host/system/tracefs.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/capability.h>
@@ -21,7 +22,6 @@
 enum {
 	OWN_PROCESS = 0,
 	ANY_PROCESS = -1,
-	EXIT_RING_PAGES = 1024, /* The default of record --exits. */
 	PARANOID_FORBIDS_ALL = 3, /* Debian's default, which CAP_PERFMON does not pass. */
 };
 
@@ -185,11 +185,11 @@ static int64_t read_sysctl(const char *name)
 	return text ? g_ascii_strtoll(text, NULL, 10) : 0;
 }
 
-/* Worked out as the kernel does, since trying would pin 4 MiB for each CPU. */
+/* The limit is calculated as in the kernel's perf_mmap(), since a trial would pin 4 MiB for each CPU. */
 static struct finding check_locked_memory(const char *libvirt_uri)
 {
 	g_autoptr(GArray) cpus = procfs_online_cpus();
-	uint64_t needed_kib = (uint64_t)cpus->len * (EXIT_RING_PAGES + 1) * (uint64_t)getpagesize() >> 10;
+	uint64_t needed_kib = (uint64_t)cpus->len * (LARGE_RING_PAGES + 1) * (uint64_t)getpagesize() >> 10;
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
@@ -282,7 +282,7 @@ static struct finding check_libguestfs(const char *libvirt_uri)
 static struct finding check_capstone(const char *libvirt_uri)
 {
 	SCOPED(decoder_release) struct decoder *decoder = NULL;
-	SCOPED(error_release) struct error *err = decoder_create(EM_X86_64, &decoder);
+	SCOPED(error_release) struct error *err = decoder_create(arch_running()->elf_machine, &decoder);
 
 	return err ? failed("Install libcapstone4.", err) : ok("it loads");
 }

@@ -8,11 +8,11 @@
 struct cpu_hierarchy {
 	char *mount; /* NULL if none is mounted. */
 	bool is_v1;
-	bool is_whole; /* Not so in a container, which hides the cgroups above its own. */
+	bool is_whole; /* The mount shows the root cgroup. A container hides those above its own. */
 };
 
 struct cpu_quota {
-	uint64_t quota_ns, period_ns; /* The first is 0 for no limit. */
+	uint64_t quota_ns, period_ns; /* The quota is 0 for no limit. */
 };
 
 /* From cpu.stat. The time is the sum over all CPUs, and grows as each is unthrottled. */
@@ -28,7 +28,7 @@ void cpu_hierarchy_deinit(struct cpu_hierarchy *hierarchy);
  */
 char *cpu_cgroup_find(const struct cpu_hierarchy *hierarchy, const char *memberships);
 
-/* The cgroup's own, not its ancestors'. */
+/* The cgroup's own quota, without regard to its ancestors'. */
 struct cpu_quota cpu_cgroup_quota(const struct cpu_hierarchy *hierarchy, const char *cgroup);
 bool cpu_cgroup_throttling(const struct cpu_hierarchy *hierarchy, const char *cgroup,
 			   struct cpu_throttling *ret);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define KVM_DEBUGFS "/sys/kernel/debug/kvm"
-#define START_PATIENCE_NS (2 * SECOND_NS)
+#define START_TIMEOUT_NS (2 * SECOND_NS)
 
 bool host_has_kvm(void)
 {
@@ -54,7 +54,7 @@ GArray *hypervisors_find(void)
 	return found;
 }
 
-/* Commas part the fields, and a comma inside one is doubled. The name is the first field, or that after
+/* Commas separate the fields, and a comma inside one is doubled. The name is the first field, or that after
  * "guest=". */
 char *qemu_name_parse(const char *value)
 {
@@ -128,7 +128,7 @@ static bool has_process(const char *key)
 /* libvirt calls a domain active a moment before it has started the hypervisor. */
 struct error *hypervisor_expect(const char *key, const char *name)
 {
-	for (uint64_t end_ns = now_ns() + START_PATIENCE_NS; !has_process(key);
+	for (uint64_t end_ns = now_ns() + START_TIMEOUT_NS; !has_process(key);
 	     g_usleep(G_USEC_PER_SEC / 10)) {
 		if (now_ns() > end_ns)
 			return error_new(
@@ -145,15 +145,15 @@ static int32_t find_vcpu_in(const char *vm, int32_t tid)
 	g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
 
 	for (const char *entry; entries && (entry = g_dir_read_name(entries));) {
-		g_autofree char *runner =
+		g_autofree char *thread =
 			g_str_has_prefix(entry, "vcpu") ? procfs_read(NULL, "%s/%s/pid", path, entry) : NULL;
-		if (runner && g_ascii_strtoll(runner, NULL, 10) == tid)
+		if (thread && g_ascii_strtoll(thread, NULL, 10) == tid)
 			return (int32_t)g_ascii_strtoll(entry + strlen("vcpu"), NULL, 10);
 	}
 	return -1;
 }
 
-/* A VM's directory is named after the thread that made it, and its descriptor. */
+/* A VM's directory in debugfs is named TID-FD, after the thread that created the VM and its descriptor. */
 int32_t hypervisor_vcpu_index(int32_t pid, int32_t tid)
 {
 	g_autoptr(GDir) vms = g_dir_open(KVM_DEBUGFS, 0, NULL);

@@ -8,10 +8,15 @@
 
 bool host_has_kvm(void);
 
+/* A hypervisor opens its VM early. Looking no further bounds the time that a process of any size takes. */
+enum {
+	HYPERVISOR_EARLY_FDS = 128
+};
+
 /* Whether a VM is among the first @most_fds descriptors of the process. */
 bool hypervisor_has_vm(int32_t pid, size_t most_fds);
 
-/* All that this user may see, but libguestfs's appliances: an array of int32_t pids, ascending. */
+/* The hypervisors that this user may see, except libguestfs's appliances: int32_t pids, ascending. */
 GArray *hypervisors_find(void);
 
 size_t hypervisor_count_vcpus(int32_t pid);
@@ -27,7 +32,7 @@ void vm_identity_deinit(struct vm_identity *identity);
 
 /*
  * What tells a domain's process from all others: its -uuid and its name. Clones with one <hwuuid> share the
- * first. The caller frees it.
+ * UUID. The caller frees it.
  */
 char *vm_key(const char *uuid, const char *name);
 bool vm_identity_is_among(const struct vm_identity *identity, GPtrArray *keys);

@@ -41,7 +41,7 @@ void mapped_files_destroy(struct mapped_files *files)
 	g_free(files);
 }
 
-/* The same before and after the file is deleted. */
+/* The key is the same before and after the file is deleted. */
 static char *holder_key(int32_t pid, const char *path)
 {
 	size_t length = strlen(path) - (g_str_has_suffix(path, DELETED) ? strlen(DELETED) : 0);

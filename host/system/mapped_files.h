@@ -8,7 +8,7 @@ struct mapped_files;
 struct mapped_files *mapped_files_create(void);
 void mapped_files_destroy(struct mapped_files *files);
 
-/* Keeps the deleted ones of @pid open, so that they can be read after it has ended. */
+/* Keeps open the deleted files that @pid maps, so that they can be read after it has ended. */
 void mapped_files_hold_deleted(struct mapped_files *files, int32_t pid);
 /* A descriptor of what @pid maps or mapped as @path, or -1. The caller must check that it is the right build.
  */

@@ -77,7 +77,7 @@ char *procfs_comm(int32_t tid)
 	size_t size = 0;
 	char *comm = procfs_read(&size, "/proc/%d/comm", tid);
 
-	if (comm && size) /* A kernel worker's is longer here than in the kernel's own records. */
+	if (comm && size) /* A kworker's name is longer in /proc than in perf's records. */
 		comm[MIN(size - 1, 15)] = '\0';
 	return comm;
 }

@@ -232,7 +232,7 @@ static struct error *run(struct analysis_flags *shared, const struct annotate_fl
 	TRY(count(&analysis, flags, &counted));
 	SCOPED(error_release)
 	struct error *err = choose_functions(&counted.functions, flags->symbols, chosen);
-	/* What has no name may be what the user is looking for. */
+	/* The function that the user is looking for may be among the unnamed samples. */
 	analysis_warn_of_unresolved(
 		&analysis,
 		g_array_set_size(counted.unresolved, err || is_survey ? counted.unresolved->len : 0));

@@ -46,7 +46,7 @@ static struct error *open_file(const char *path, struct binary **ret)
 			   ret);
 }
 
-/* Those entries that have @id and @path, either of which may be NULL. */
+/* Removes the entries that have @id and @path, either of which may be NULL. */
 static struct error *remove_entries(const char *directory, const char *id, const char *path)
 {
 	g_autoptr(GArray) entries = build_id_cache_list(directory);
@@ -84,7 +84,7 @@ static struct error *purge_file(const char *directory, const char *path)
 	return remove_entries(directory, NULL, path);
 }
 
-/* One that fails does not stop the others. A name that exists is never cut at its commas. */
+/* A file that fails does not stop the others. A name that exists is never cut at its commas. */
 static int for_each_file(const GPtrArray *lists, const char *directory,
 			 struct error *(*act)(const char *directory, const char *path))
 {

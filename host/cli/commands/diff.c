@@ -57,7 +57,7 @@ static struct error *settle(struct analysis_flags *shared, const struct diff_fla
 	return format_check_output(flags->format, &shared->destination);
 }
 
-/* Shares of nothing mean nothing. */
+/* A recording without samples has no shares to compare. */
 static struct error *check_sides(const struct profiles *profiles, bool *ret_has_several_events)
 {
 	const struct report_input *inputs = (const struct report_input *)profiles->inputs->data;

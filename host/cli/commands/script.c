@@ -103,7 +103,7 @@ static struct error *run(struct analysis_flags *shared, struct script_flags *fla
 	filter_add_keys(&shared->filter, &keys);
 	options.details = key_list_details(&keys);
 	TRY(analysis_flags_open(shared, &options, &analysis));
-	/* As in perf. */
+	/* As in perf, stacks that are unwound by DWARF show inlined functions. */
 	flags->stacks.shape.inlines |=
 		options.stacks && pipeline_has_fields(analysis.pipeline, PERF_SAMPLE_STACK_USER);
 	TRY(stack_options_apply(&flags->stacks, &analysis, &analysis.inputs[0], &options));

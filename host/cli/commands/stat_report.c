@@ -1,4 +1,4 @@
-#include "host/base/text.h"
+#include "host/arch/arch.h"
 #include "host/cli/commands.h"
 #include "host/cli/flags/analysis_flags.h"
 #include "host/cli/flags/output_flags.h"
@@ -60,10 +60,9 @@ static struct error *check_events(const struct analysis *analysis, enum device d
 
 	if (exits && exits->context.traces.has[needed[device]])
 		return NULL;
-	if (!exits && arch && !g_regex_match_simple("^(x86|i.86|amd64|aarch64|arm64)", arch, 0, 0))
-		return error_new(
-			"%s was recorded on %s, and kvmprof can read only the exits of x86 and arm64",
-			analysis->path, arch);
+	if (!exits && !arch_named(arch)->exits)
+		return error_new("%s was recorded on %s, and kvmprof can read only the exits of " ARCH_NAMES,
+				 analysis->path, arch);
 	return error_new("%s has no %s events. Record with kvmprof stat record, or with --exits",
 			 analysis->path, trace_types[exits ? needed[device] : TRACE_EXIT].name);
 }

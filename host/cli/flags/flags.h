@@ -23,13 +23,13 @@ struct flag {
 };
 
 struct flag_group {
-	const char *title; /* NULL to go on with the one before. */
+	const char *title; /* NULL to continue the group before. */
 	const struct flag *flags; /* Ends with a flag whose name is NULL. */
 	void *settings;
 };
 
 struct usage {
-	const char *command; /* Only where it is more than one word. */
+	const char *command; /* Its name, only where that is more than one word. */
 	const char *synopsis, *description;
 	void (*print_more)(void); /* Or NULL. */
 	enum {

@@ -3,8 +3,8 @@
 
 #include "host/base/error.h"
 
-/* What those flags mean to one command. By default it reads the recording, and takes the others as its own.
- */
+/* What those flags mean to one command. By default -i names the recording that it reads, and the other
+ * flags are its own. */
 enum leading_use {
 	WRITES_RECORDING = 1 << 0, /* In perf kvm, -i and -o both name the recording. */
 	IGNORES_SIDES = 1 << 1, /* --host and --guest. */

@@ -11,7 +11,7 @@ flag_parser flag_set_tree; /* enum tree_order */
 void print_sample_keys(void);
 void print_exit_keys(void);
 
-/* Every key of either kind, with blanks between. The caller frees it. */
+/* Every key for samples and for exits, with blanks between. The caller frees it. */
 char *output_key_names(void);
 
 /* The width that text must fit, or 0. */

@@ -1,11 +1,10 @@
 #include "host/cli/flags/record_flags.h"
 
 #include "host/cli/messages.h"
+#include "host/session/ring_pages.h"
 #include "host/system/procfs.h"
 
 enum {
-	DEFAULT_RING_PAGES = 128, /* What a user may lock without privilege. */
-	LARGE_RING_PAGES = 1024, /* For exits, and for copies of stacks. */
 	MAX_RING_PAGES = 1 << 18,
 	DEFAULT_STACK_COPY = 8192,
 	MAX_STACK_COPY = 65528,
@@ -32,7 +31,7 @@ static struct error *set_call_graph(const struct flag *flag, const char *value, 
 	return NULL;
 }
 
-/* The words are in the order of the PERF_SAMPLE_BRANCH_ bits. */
+/* kinds[] is in the order of the PERF_SAMPLE_BRANCH_ bits. */
 static struct error *add_branch_kinds(const struct flag *flag, const char *value, void *field)
 {
 	static const char *const kinds[] = { "u",	  "k",	       "hv",	   "any",   "any_call",
@@ -144,7 +143,7 @@ const struct flag record_detail_flags[] = {
 	{ 'W', "weight", NULL, flag_set_true, RECORDER(sampling.weight),
 	  "the cost of the access, where the CPU tells" },
 	{ 0, "io-values", NULL, flag_set_true, RECORDER(sampling.io_values),
-	  "guests' port and MMIO values, keys and console text too" },
+	  "guests' port and MMIO values, even keys and consoles" },
 	{ 0, "switch-events", NULL, flag_set_true, RECORDER(sampling.switches), "context switches" },
 	{ 0, "namespaces", NULL, flag_set_true, RECORDER(sampling.namespaces), "each process's namespaces" },
 	{ 0, "all-cgroups", NULL, flag_set_true, RECORDER(sampling.cgroups), "each sample's cgroup" },

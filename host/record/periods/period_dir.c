@@ -144,7 +144,7 @@ static struct error *publish(const struct period_dir *dir, struct draft *draft, 
 
 	TRY(error_wrap(period_order_init(&order, dir->fd, order_name), "%s", dir->path));
 	g_autofree char *name = choose_name(dir, start_ns);
-	/* The line comes first, since a period that a crash leaves without one would count as the oldest. */
+	/* The order is written first: a period that a crash left out of it would count as the oldest. */
 	SCOPED(error_release) struct error *unordered = period_order_add(&order, name, start_ns);
 	TRY(draft_commit(draft, name));
 	caller_give(draft->fd);

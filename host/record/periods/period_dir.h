@@ -11,21 +11,22 @@
 
 struct period_dir {
 	int fd;
-	int lock_fd; /* It keeps a second run out. */
+	int lock_fd; /* Its flock() keeps a second run out of the directory. */
 	const char *path, *ending; /* Borrowed. */
 	char *prefix;
 	uint64_t keep; /* 0 for all. */
-	bool leaves_lock;
+	bool leaves_lock; /* This is a forked process's copy, which takes no lock. */
 };
 
-/* Makes it if need be, and clears up after earlier runs. @dir is to be deinitialised whatever happens. */
+/* Makes the directory if need be, and clears up after earlier runs. @dir is to be deinitialised whatever
+ * happens. */
 struct error *period_dir_init(struct period_dir *dir, const char *path, const char *ending, uint64_t keep);
 void period_dir_deinit(struct period_dir *dir);
 
 /* Moves to the directory that now has the path, if that is another, and makes one if there is none. */
 struct error *period_dir_follow(struct period_dir *dir);
 
-/* For a forked process, which must not hold the next run up. */
+/* Closes the lock in a forked process, which may outlive the run and must not keep the next one out. */
 void period_dir_leave_lock(struct period_dir *dir);
 
 /* @draft is to be deinitialised whatever happens. */

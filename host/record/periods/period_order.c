@@ -14,20 +14,20 @@ enum {
 	MOST_BYTES = 256 << 20
 };
 
-struct entry {
+struct order_entry {
 	char *boot_id, *name;
 	uint64_t start_ns;
 };
 
 static void entry_clear(void *pointer)
 {
-	g_free(((struct entry *)pointer)->boot_id);
-	g_free(((struct entry *)pointer)->name);
+	g_free(((struct order_entry *)pointer)->boot_id);
+	g_free(((struct order_entry *)pointer)->name);
 }
 
-static struct entry *entry_at(const struct period_order *order, size_t index)
+static struct order_entry *entry_at(const struct period_order *order, size_t index)
 {
-	return &g_array_index(order->entries, struct entry, index);
+	return &g_array_index(order->entries, struct order_entry, index);
 }
 
 static void read_line(struct period_order *order, int dir_fd, const char *line)
@@ -36,7 +36,8 @@ static void read_line(struct period_order *order, int dir_fd, const char *line)
 
 	if (g_strv_length(words) < 3 || fstatat(dir_fd, words[2], &(struct stat){ 0 }, AT_SYMLINK_NOFOLLOW))
 		return;
-	struct entry entry = { g_strdup(words[0]), g_strdup(words[2]), g_ascii_strtoull(words[1], NULL, 10) };
+	struct order_entry entry = { g_strdup(words[0]), g_strdup(words[2]),
+				     g_ascii_strtoull(words[1], NULL, 10) };
 	g_array_append_val(order->entries, entry);
 }
 
@@ -45,7 +46,7 @@ struct error *period_order_init(struct period_order *order, int dir_fd, const ch
 	g_autoptr(GBytes) content = NULL;
 	struct stat status;
 
-	order->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+	order->entries = g_array_new(FALSE, FALSE, sizeof(struct order_entry));
 	g_array_set_clear_func(order->entries, entry_clear);
 	order->fd = openat(dir_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (order->fd >= 0)
@@ -75,7 +76,7 @@ static struct error *write_lines(const struct period_order *order)
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (size_t i = 0; i < order->entries->len; i++) {
-		const struct entry *entry = entry_at(order, i);
+		const struct order_entry *entry = entry_at(order, i);
 		g_string_append_printf(text, "%s %" PRIu64 " %s\n", entry->boot_id, entry->start_ns,
 				       entry->name);
 	}
@@ -90,8 +91,8 @@ static struct error *write_lines(const struct period_order *order)
 struct error *period_order_add(struct period_order *order, const char *name, uint64_t start_ns)
 {
 	char *boot_id = procfs_read(NULL, "/proc/sys/kernel/random/boot_id");
-	struct entry added = { boot_id ? g_strchomp(boot_id) : g_uuid_string_random(), g_strdup(name),
-			       start_ns };
+	struct order_entry added = { boot_id ? g_strchomp(boot_id) : g_uuid_string_random(), g_strdup(name),
+				     start_ns };
 	guint place = order->entries->len;
 
 	while (place && g_str_equal(entry_at(order, place - 1)->boot_id, added.boot_id) &&

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 struct period_pids {
-	GArray *pids; /* The target's, which it keeps up to date. Borrowed. */
+	GArray *pids; /* The target's list, which is kept up to date. Borrowed. */
 	GArray *fds; /* A pidfd for each. */
 	bool is_used;
 	uint64_t start_ticks; /* As /proc/PID/stat counts them. */
@@ -18,5 +18,5 @@ struct period_pids {
 struct error *period_pids_init(struct period_pids *followed, GArray *pids);
 void period_pids_deinit(struct period_pids *followed);
 
-/* Returns false once all have ended. */
+/* Returns false once all of the processes have ended. */
 bool period_pids_update(struct period_pids *followed);

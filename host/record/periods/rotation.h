@@ -5,7 +5,7 @@
  *     prepare | sample          | finish
  *                 prepare, wait | sample          | finish
  *
- * When a period's file nears its size limit, the next starts as soon as it is ready, and then that one stops.
+ * When a period's file nears its size limit, the next starts as soon as it is ready, and the full one stops.
  */
 #pragma once
 
@@ -16,16 +16,16 @@
 
 /* What a period's process is told. It leaves SIGINT, SIGTERM and SIGHUP to the rotation. */
 struct period {
-	uint64_t start_ns, length_ns; /* It starts then, or as soon after that as it is ready. */
+	uint64_t start_ns, length_ns; /* It starts at start_ns, or as soon after that as it is ready. */
 	uint64_t max_size; /* Or 0. */
 	int stop_fd; /* Becomes readable when the period is to end. */
 	int start_fd; /* Becomes readable when it is to start before its time. */
-	int news_fd;
+	int status_fd; /* For the two functions below. */
 };
 
 /* Tells the rotation that sampling has started. */
 void period_announce(const struct period *period, uint64_t start_ns);
-/* To be called after each drain while it samples. @is_full: it takes no more samples. */
+/* To be called after each drain while the period samples. @is_full: its file takes no more samples. */
 void period_report_size(const struct period *period, uint64_t size, bool is_full);
 
 struct rotation_options {
