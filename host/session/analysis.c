@@ -1,6 +1,5 @@
 #include "host/session/analysis.h"
 
-#include "guest/testprog/recognise.h"
 #include "host/analysis/caveats.h"
 #include "host/analysis/overview.h"
 #include "host/base/io.h"
@@ -101,10 +100,8 @@ struct error *analysis_run_input(const struct analysis *analysis, const struct a
 			     (double)first_ns / 1e9, (double)last_ns / 1e9);
 	if (given->start_progress)
 		options.progress = given->start_progress(given->progress_context, input->path);
-	TRY(pipeline_run(pipeline, &options, given->sinks.warnings, sink, context));
-	testprog_recognise(&pipeline->locations, &analysis->symbols.sources, given->sources.guest_code);
-	pipeline_name(pipeline);
-	return NULL;
+	options.guest_code = given->sources.guest_code;
+	return pipeline_analyse(pipeline, &options, given->sinks.warnings, sink, context);
 }
 
 struct error *analysis_run(const struct analysis *analysis, struct pipeline_options options,

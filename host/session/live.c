@@ -1,6 +1,5 @@
 #include "host/session/live.h"
 
-#include "guest/testprog/recognise.h"
 #include "host/base/clock.h"
 
 #include <errno.h>
@@ -12,7 +11,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#define LAG_NS (SECOND_NS / 2) /* By then every CPU's records of a moment have been written. */
+#define LAG_NS (SECOND_NS / 2) /* Every CPU has written its records within this time. */
 
 enum {
 	LONGEST_MESSAGE = 4096,
@@ -103,13 +102,14 @@ static G_NORETURN void become_recorder(struct live *live, pid_t parent, int file
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != parent)
 		_exit(0);
-	/* Neither the screen's handler nor a library may write on the screen. */
+	/* Neither the SIGTSTP handler of ncurses nor a library may write on the screen. */
 	signal(SIGTSTP, SIG_DFL);
 	if (live->options.keeps_messages)
 		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
 	live->is_recorder = true;
 	live->message_fd = messages;
 	options.sinks = (struct message_sinks){ &live->warnings, &warnings_to_nowhere, &warnings_to_nowhere };
+	live->symbols.sources.details = &warnings_to_nowhere;
 	options.symbols = &live->symbols;
 	options.store_no_names = options.recorder.target.waits_for_vms = true;
 	options.recorder.live_fd = file;
@@ -217,6 +217,7 @@ static struct error *read_interval(struct live *live, uint64_t until_ns)
 		.samples = PROFILE_SAMPLES,
 		.exits = { exit_profile_add, &live->interval.exits, live->options.device },
 		.goes_on = true,
+		.guest_code = symbols->options.guest_code,
 		.start_ns = live->read_ns,
 		.end_ns = until_ns,
 	};
@@ -229,11 +230,8 @@ static struct error *read_interval(struct live *live, uint64_t until_ns)
 	if (!live->interval.pipeline->exits)
 		return error_new("the format of this kernel's kvm:kvm_exit cannot be read");
 	exits_forget_times(live->interval.pipeline->exits);
-	TRY(pipeline_run(live->interval.pipeline, &options, symbols->sources.warnings, profile_add,
-			 &live->interval.profile));
-	testprog_recognise(&live->interval.pipeline->locations, &symbols->sources,
-			   symbols->options.guest_code);
-	pipeline_name(live->interval.pipeline);
+	TRY(pipeline_analyse(live->interval.pipeline, &options, symbols->sources.warnings, profile_add,
+			     &live->interval.profile));
 	live->interval.elapsed_ns = until_ns - live->read_ns;
 	live->read_ns = until_ns;
 	live->interval.lost = live->interval.pipeline->recording->lost - live->lost_before;

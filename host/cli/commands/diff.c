@@ -1,10 +1,10 @@
-#include "host/analysis/comparison.h"
 #include "host/cli/commands.h"
 #include "host/cli/flags/analysis_flags.h"
 #include "host/cli/flags/output_flags.h"
 #include "host/cli/flags/stack_flags.h"
 #include "host/cli/messages.h"
 #include "host/cli/reports.h"
+#include "host/output/diff/diff_formats.h"
 #include "host/output/diff/diff_mismatches.h"
 
 #define DEFAULT_KEYS "machine,mode,symbol"
