@@ -110,9 +110,9 @@ void linux_guest_destroy(struct linux_guest *guest)
 }
 
 static struct error *read_modules_in(struct linux_guest *guest, size_t variant,
-				     struct kallsyms_list *kallsyms, guint kernel_count)
+				     struct kallsyms_list *kallsyms, size_t kernel_count)
 {
-	g_array_set_size(kallsyms->entries, kernel_count);
+	kallsyms_list_truncate(kallsyms, kernel_count);
 	g_array_set_size(guest->modules, 0);
 	if (!try_layout(guest, variant) || !refresh_space(guest))
 		return error_new("its kernel has gone");
@@ -124,7 +124,7 @@ static struct error *read_modules_in(struct linux_guest *guest, size_t variant,
  */
 static struct error *read_modules(struct linux_guest *guest, struct kallsyms_list *kallsyms)
 {
-	guint kernel_count = kallsyms->entries->len;
+	size_t kernel_count = kallsyms->entries->len;
 
 	for (size_t variant = guest->variant; try_layout(guest, variant); variant++) {
 		if (!error_discard(read_modules_in(guest, variant, kallsyms, kernel_count))) {

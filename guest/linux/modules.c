@@ -83,7 +83,7 @@ static bool add_module(struct page_walker *space, const struct module_layout *la
 	struct cursor name = object_copy_at(object, layout->name);
 	struct linux_module module = { .base = object_copy_u64(object,
 							       (uint64_t)layout->mem + layout->mem_base) };
-	guint symbols_before = symbols ? symbols->entries->len : 0;
+	size_t symbols_before = symbols ? symbols->entries->len : 0;
 
 	memcpy(module.name, name.data, MIN(name.size, MODULE_NAME_SIZE));
 	g_strcanon(module.name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-.", '?');
@@ -94,7 +94,7 @@ static bool add_module(struct page_walker *space, const struct module_layout *la
 		return false;
 	if (symbols &&
 	    !read_symbols(space, layout, object_copy_u64(object, layout->kallsyms), module.name, symbols)) {
-		g_array_set_size(symbols->entries, symbols_before);
+		kallsyms_list_truncate(symbols, symbols_before);
 		return false;
 	}
 	g_array_append_val(modules, module);

@@ -1,7 +1,8 @@
-/* A guest played by a block of this process's own memory. Its first 2 MiB of modules are mapped. */
+/* An x86-64 guest played by a block of this process's own memory. Its first 2 MiB of modules are mapped. */
 #pragma once
 
-#include "guest/memory/paging.h"
+#include "guest/arch/x86_64/trampoline.h"
+#include "guest/arch/x86_64/x86_64.h"
 #include "tests/unit/unit.h"
 
 #include <sys/mman.h>
@@ -26,6 +27,16 @@ static inline void set_entry(const struct fake_guest *guest, uint64_t table, siz
 	((uint64_t *)(guest->memory + table))[index] = target | PRESENT_WRITABLE;
 }
 
+static inline bool fake_guest_find_kernel(struct fake_guest *guest, uint64_t trampoline_gpa)
+{
+	struct page_root root;
+
+	if (!trampoline_follow(guest->ram, trampoline_gpa, &root))
+		return false;
+	page_walker_init(&guest->space, guest->ram, x86_64_guest_arch.paging, root);
+	return true;
+}
+
 static inline void fake_guest_init(struct fake_guest *guest)
 {
 	uint8_t *guarded =
@@ -42,8 +53,8 @@ static inline void fake_guest_init(struct fake_guest *guest)
 	g_array_set_size(guest->ram->blocks, 0);
 	g_array_append_vals(guest->ram->blocks,
 			    &(struct ram_slot){ .hva = (uintptr_t)guest->memory, .size = RAM_SIZE }, 1);
-	assert_true(guest_ram_try_layout(guest->ram, 0, 0));
-	assert_true(kernel_space_find(guest->ram, &(uint64_t){ 0 }, &guest->space));
+	assert_true(x86_64_guest_arch.try_ram_layout(guest->ram, 0, 0));
+	assert_true(fake_guest_find_kernel(guest, TRAMPOLINE));
 }
 
 static inline void fake_guest_deinit(struct fake_guest *guest)

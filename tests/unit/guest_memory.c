@@ -1,5 +1,5 @@
 /* Hostile guests' kernels and modules. */
-#include "guest/linux/image.h"
+#include "guest/linux/linux_guest.h"
 #include "tests/unit/fake_guest.h"
 
 #include <elf.h>
@@ -35,7 +35,8 @@ static const struct module_layout layout = {
 struct fake {
 	struct fake_guest guest;
 	struct fake_module *modules; /* The first is only the list's head. */
-	GString *list, *symbols;
+	GArray *list;
+	struct kallsyms_list symbols;
 };
 
 static uint64_t gva_of(size_t module, size_t offset)
@@ -67,8 +68,8 @@ static int set_up(void **state)
 			"Ut",
 		};
 	}
-	fake->list = g_string_new(NULL);
-	fake->symbols = g_string_new(NULL);
+	fake->list = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
+	kallsyms_list_init(&fake->symbols);
 	return 0;
 }
 
@@ -77,8 +78,8 @@ static int tear_down(void **state)
 	struct fake *fake = *state;
 
 	fake_guest_deinit(&fake->guest);
-	g_string_free(fake->list, TRUE);
-	g_string_free(fake->symbols, TRUE);
+	g_array_unref(fake->list);
+	kallsyms_list_deinit(&fake->symbols);
 	g_free(fake);
 	return 0;
 }
@@ -86,7 +87,7 @@ static int tear_down(void **state)
 static bool walk_fails(struct fake *fake)
 {
 	return error_discard(
-		modules_read(&fake->guest.space, &layout, gva_of(0, AT(next)), fake->list, fake->symbols));
+		modules_read(&fake->guest.space, &layout, gva_of(0, AT(next)), fake->list, &fake->symbols));
 }
 
 TEST(an_absent_page_is_not_faulted_in)
@@ -109,7 +110,8 @@ TEST(names_cannot_start_a_line_or_steer_a_terminal)
 	g_stpcpy(fake->modules[1].name, "b\n\033 x]");
 	g_stpcpy(fake->modules[2].names + 1, "a b\nffff T\033c");
 	assert_false(walk_fails(fake));
-	assert_string_equal(fake->symbols->str,
+	g_autoptr(GString) text = kallsyms_list_format(&fake->symbols);
+	assert_string_equal(text->str,
 			    "ffffffffc0010000 t work\t[b???x?]\nffffffffc0020000 t a?b?ffff?T?c\t[c]\n");
 }
 
@@ -119,7 +121,8 @@ TEST(a_list_that_loops_ends_with_what_came_before)
 
 	fake->modules[2].next = gva_of(1, AT(next));
 	assert_true(walk_fails(fake));
-	assert_string_equal(fake->list->str,
+	g_autoptr(GString) text = modules_format(fake->list);
+	assert_string_equal(text->str,
 			    "b 4096 0 - Live 0xffffffffc0010000\nc 4096 0 - Live 0xffffffffc0020000\n");
 }
 
@@ -132,7 +135,7 @@ TEST(huge_counts_are_refused_unread)
 	fake->modules[1].num_symtab = 2;
 	fake->modules[1].symbols[1].st_name = UINT32_MAX;
 	assert_true(walk_fails(fake));
-	assert_int_equal(fake->symbols->len, 0);
+	assert_int_equal(fake->symbols.entries->len, 0);
 	assert_in_range(fake->guest.ram->bytes_read, 1, 1 << 16);
 }
 
@@ -151,6 +154,49 @@ TEST(symbols_that_are_not_resident_count_towards_the_limit)
 	assert_true(walk_fails(fake));
 }
 
+static void assert_open_fails(const struct fake *fake, const char *reason)
+{
+	struct linux_guest *guest = NULL;
+	SCOPED(error_release) struct error *err = linux_guest_open(fake->guest.ram, &guest);
+
+	assert_non_null(err);
+	assert_non_null(strstr(error_message(err), reason));
+}
+
+TEST(trampolines_that_lead_to_two_kernels_give_neither)
+{
+	struct fake *fake = *state;
+	const uint64_t other_table = KERNEL_TABLE + (4 << 20);
+
+	set_entry(&fake->guest, TRAMPOLINE - GUEST_PAGE, 511, KERNEL_TABLE);
+	assert_open_fails(fake, "it has no kallsyms tables");
+	set_entry(&fake->guest, TRAMPOLINE - GUEST_PAGE, 511, other_table);
+	set_entry(&fake->guest, other_table, 510, other_table + GUEST_PAGE);
+	set_entry(&fake->guest, other_table, 511, other_table + 2 * GUEST_PAGE);
+	assert_open_fails(fake, "two boots");
+}
+
+/* The walker joins pages that follow one another in RAM into one read. */
+TEST(a_read_follows_scattered_pages_and_is_zeros_from_a_hole_on)
+{
+	struct fake *fake = *state;
+	const uint64_t small_pages = 0x300000, frames[] = { 0x803000, 0x804000, 0x801000, 0, 0x802000 };
+	uint8_t bytes[G_N_ELEMENTS(frames)][GUEST_PAGE];
+
+	set_entry(&fake->guest, KERNEL_TABLE + GUEST_PAGE, 0, small_pages);
+	for (size_t i = 0; i < G_N_ELEMENTS(frames); i++) {
+		if (frames[i])
+			set_entry(&fake->guest, small_pages, i, frames[i]);
+		memset(fake->guest.memory + frames[i], 'a' + (int)i, GUEST_PAGE);
+	}
+	assert_true(page_walker_read(&fake->guest.space, KERNEL_IMAGE_AREA, bytes, 3UL * GUEST_PAGE));
+	assert_false(page_walker_read(&fake->guest.space, KERNEL_IMAGE_AREA, bytes, sizeof(bytes)));
+	for (size_t i = 0; i < G_N_ELEMENTS(frames); i++) {
+		assert_int_equal(bytes[i][0], "abc\0"[i]);
+		assert_int_equal(bytes[i][GUEST_PAGE - 1], "abc\0"[i]);
+	}
+}
+
 /* A guest's programs can fill most of its memory with lookalikes, but not its first MiB. */
 TEST(a_forged_kernel_above_the_first_mib_is_never_found)
 {
@@ -160,11 +206,11 @@ TEST(a_forged_kernel_above_the_first_mib_is_never_found)
 		 "OSRELEASE=6.1.0-forged\nSYMBOL(init_top_pgt)=ffffffff81000000\n");
 	set_entry(&fake->guest, 0x201000, 511, KERNEL_TABLE);
 	memset(fake->guest.memory + TRAMPOLINE, 0, GUEST_PAGE);
-	assert_false(kernel_space_refresh(&fake->guest.space));
-	assert_false(kernel_space_find(fake->guest.ram, &(uint64_t){ 0 }, &fake->guest.space));
+	assert_false(fake_guest_find_kernel(&fake->guest, TRAMPOLINE));
+	assert_open_fails(fake, "no x86-64 Linux kernel was found");
 }
 
-TEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants)
+TEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_rodata)
 {
 	struct fake *fake = *state;
 	const uint64_t no_execute = 1ULL << 63, read_only = 0x61, small_pages = 0x300000,
@@ -176,7 +222,7 @@ TEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants)
 	((uint64_t *)(fake->guest.memory + small_pages))[5] = 0x1405000 | read_only | no_execute;
 	large[10] = 0x1600000 | read_only | LARGE | no_execute;
 	large[11] = 0x1800000 | PRESENT_WRITABLE | LARGE | no_execute;
-	assert_int_equal(linux_image_find_rodata(&fake->guest.space, &gva), 2 << 20);
+	assert_int_equal(linux_image_find_rodata(&x86_64_guest_arch, &fake->guest.space, &gva), 2 << 20);
 	assert_int_equal(gva, KERNEL_IMAGE_AREA + (20 << 20));
 }
 
@@ -185,7 +231,9 @@ TEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants)
 RUN_TESTS(WITH_GUEST(an_absent_page_is_not_faulted_in),
 	  WITH_GUEST(names_cannot_start_a_line_or_steer_a_terminal),
 	  WITH_GUEST(a_list_that_loops_ends_with_what_came_before),
+	  WITH_GUEST(trampolines_that_lead_to_two_kernels_give_neither),
+	  WITH_GUEST(a_read_follows_scattered_pages_and_is_zeros_from_a_hole_on),
 	  WITH_GUEST(huge_counts_are_refused_unread),
 	  WITH_GUEST(symbols_that_are_not_resident_count_towards_the_limit),
-	  WITH_GUEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_constants),
+	  WITH_GUEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_rodata),
 	  WITH_GUEST(a_forged_kernel_above_the_first_mib_is_never_found))

@@ -1,5 +1,5 @@
 /* Guest kernels that the lab does not have, and stacks and maps that a guest has made up. */
-#include "guest/linux/kernel_stack.h"
+#include "guest/arch/x86_64/stack_walk.h"
 #include "guest/linux/process_maps.h"
 #include "host/perfdata/chain.h"
 #include "tests/unit/fake_guest.h"
@@ -168,7 +168,8 @@ static size_t count_code_areas(bool in_tree, size_t changed_word, uint64_t value
 {
 	const uint64_t base = KERNEL_MODULE_AREA, first = base + 256, second = base + 512,
 		       leaf = base + 768 + 8;
-	struct linux_kernel_info info = { .process = { .context_vdso = 8,
+	struct linux_kernel_info info = { .arch = &x86_64_guest_arch,
+					  .process = { .context_vdso = 8,
 						       .ma_root = in_tree ? 16 : NO_OFFSET,
 						       .mmap = 24,
 						       .vm_end = 8,
@@ -179,6 +180,7 @@ static size_t count_code_areas(bool in_tree, size_t changed_word, uint64_t value
 						       .vm_next = 48 } };
 	g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(struct code_area));
 	SCOPED(fake_guest_deinit) struct fake_guest guest;
+	struct linux_reader reader;
 
 	fake_guest_init(&guest);
 	uint64_t *words = (uint64_t *)(guest.memory + MODULE_PAGES);
@@ -188,9 +190,9 @@ static size_t count_code_areas(bool in_tree, size_t changed_word, uint64_t value
 	memcpy(words + 97, (uint64_t[]){ 0x1fff, 0x2fff }, 16);
 	memcpy(words + 112, (uint64_t[]){ first, second }, 16);
 	words[changed_word] = value;
-	return process_maps_read(&(struct linux_reader){ &info, guest.ram, guest.space }, base, areas)
-		       ? areas->len
-		       : 0;
+	info.image_table = guest.space.root;
+	linux_reader_init(&reader, &info, guest.ram);
+	return process_maps_read(&reader, base, areas) ? areas->len : 0;
 }
 
 TEST(maps_are_read_from_a_list_or_a_tree_unless_they_loop_or_are_another_process_s)

@@ -4,8 +4,6 @@
 #include "tests/unit/fake_kallsyms.h"
 #include "tests/unit/unit.h"
 
-#include <inttypes.h>
-
 #define TEXT 0xffffffff9a000000ULL
 #define RODATA (TEXT + 0x1000000)
 
@@ -47,14 +45,19 @@ static GByteArray *build(const struct kallsyms_layout *layout, bool long_name)
 static void assert_decodes(const struct kallsyms_layout *layout, bool long_name)
 {
 	g_autoptr(GByteArray) data = build(layout, long_name);
-	g_autoptr(GString) text = g_string_new(NULL), expected = g_string_new(NULL);
+	SCOPED(kallsyms_list_deinit) struct kallsyms_list list;
 
+	kallsyms_list_init(&list);
+	assert_null(kallsyms_tables_decode(data->data, data->len, RODATA, &list));
+	assert_int_equal(list.entries->len, COUNT);
 	for (uint32_t i = 0; i < COUNT; i++) {
+		const struct kallsyms_entry *entry = kallsyms_list_at(&list, i);
 		g_autofree char *name = name_of(long_name, i);
-		g_string_append_printf(expected, "%016" PRIx64 " T %s\n", address_of(layout, i), name + 1);
+		assert_int_equal(entry->address, address_of(layout, i));
+		assert_int_equal(entry->type, name[0]);
+		assert_string_equal(entry->name, name + 1);
+		assert_null(entry->module);
 	}
-	assert_null(kallsyms_tables_decode(data->data, data->len, RODATA, text));
-	assert_true(g_string_equal(text, expected));
 }
 
 TEST(linux_4_19_has_wide_markers)
@@ -92,13 +95,32 @@ TEST(a_hole_in_the_tables_gives_no_symbols_rather_than_wrong_ones)
 
 	for (size_t hole = 20480; hole + 4096 < whole->len - 20000; hole += 4096) {
 		g_autofree uint8_t *data = g_memdup2(whole->data, whole->len);
-		g_autoptr(GString) text = g_string_new(NULL);
+		SCOPED(kallsyms_list_deinit) struct kallsyms_list list;
+		kallsyms_list_init(&list);
 		memset(data + hole, 0, 4096);
-		assert_true(error_discard(kallsyms_tables_decode(data, whole->len, RODATA, text)));
+		assert_true(error_discard(kallsyms_tables_decode(data, whole->len, RODATA, &list)));
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(linux_4_19_has_wide_markers),
+TEST(a_lookup_finds_the_first_whole_name_in_the_kernel_proper)
+{
+	static const struct kallsyms_entry entries[] = {
+		{ 1, "modules", "net", 'd' },
+		{ 2, "modules_list", NULL, 'd' },
+		{ 3, "modules", NULL, 'd' },
+		{ 4, "modules", NULL, 'd' },
+	};
+	SCOPED(kallsyms_list_deinit) struct kallsyms_list list;
+
+	kallsyms_list_init(&list);
+	for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
+		assert_true(kallsyms_list_add(&list, entries[i]));
+	assert_int_equal(kallsyms_list_find(&list, "modules"), 3);
+	assert_int_equal(kallsyms_list_find(&list, "module"), 0);
+}
+
+RUN_TESTS(cmocka_unit_test(a_lookup_finds_the_first_whole_name_in_the_kernel_proper),
+	  cmocka_unit_test(linux_4_19_has_wide_markers),
 	  cmocka_unit_test(linux_4_20_to_6_1_has_narrow_markers),
 	  cmocka_unit_test(linux_6_2_puts_the_order_before_the_tokens),
 	  cmocka_unit_test(linux_6_4_puts_the_offsets_last_and_6_15_drops_per_cpu_addresses),

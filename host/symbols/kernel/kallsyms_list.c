@@ -34,6 +34,12 @@ static const char *copy_word(struct kallsyms_list *list, const char *word)
 	return copy;
 }
 
+static size_t line_size(const struct kallsyms_entry *entry)
+{
+	return strlen(LINE_START "\n") + strlen(entry->name) +
+	       (entry->module ? strlen("\t[]") + strlen(entry->module) : 0);
+}
+
 bool kallsyms_list_add(struct kallsyms_list *list, struct kallsyms_entry entry)
 {
 	size_t count = list->entries->len;
@@ -41,16 +47,22 @@ bool kallsyms_list_add(struct kallsyms_list *list, struct kallsyms_entry entry)
 
 	if (count == MAX_ENTRIES || list->text_size > MAX_TEXT_SIZE)
 		return false;
-	list->text_size += strlen(LINE_START "\n") + strlen(entry.name) +
-			   (entry.module ? strlen("\t[]") + strlen(entry.module) : 0);
 	entry.name = copy_word(list, entry.name);
 	if (entry.module)
 		entry.module =
 			g_strcmp0(entry.module, last_module) ? copy_word(list, entry.module) : last_module;
 	if (!g_ascii_isalpha(entry.type))
 		entry.type = '?';
+	list->text_size += line_size(&entry);
 	g_array_append_val(list->entries, entry);
 	return true;
+}
+
+void kallsyms_list_truncate(struct kallsyms_list *list, size_t count)
+{
+	for (size_t i = count; i < list->entries->len; i++)
+		list->text_size -= line_size(kallsyms_list_at(list, i));
+	g_array_set_size(list->entries, (guint)count);
 }
 
 uint64_t kallsyms_list_find(const struct kallsyms_list *list, const char *name)

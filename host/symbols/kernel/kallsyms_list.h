@@ -15,7 +15,7 @@ struct kallsyms_entry {
 struct kallsyms_list {
 	GArray *entries; /* struct kallsyms_entry */
 	GStringChunk *strings;
-	size_t text_size; /* What all that was ever added takes as lines of /proc/kallsyms. */
+	size_t text_size; /* Of the entries as lines of /proc/kallsyms. */
 };
 
 void kallsyms_list_init(struct kallsyms_list *list);
@@ -26,6 +26,8 @@ void kallsyms_list_deinit(struct kallsyms_list *list);
  * list is full.
  */
 bool kallsyms_list_add(struct kallsyms_list *list, struct kallsyms_entry entry);
+/* Keeps the first @count entries. */
+void kallsyms_list_truncate(struct kallsyms_list *list, size_t count);
 
 /* The address of the first symbol @name in the kernel proper, or 0. */
 uint64_t kallsyms_list_find(const struct kallsyms_list *list, const char *name);

@@ -1,5 +1,6 @@
 #include "host/symbols/kernel/kallsyms_tables.h"
 
+#include "host/arch/address.h"
 #include "host/base/cursor.h"
 
 /*
@@ -184,7 +185,7 @@ static bool addresses_fit(const struct tables *tables, const struct addressing *
 		uint64_t address = address_of(tables, addressing, i);
 		if (address < previous)
 			return false;
-		lowest = !lowest && address >> 63 ? address : lowest;
+		lowest = !lowest && address_is_high(address) ? address : lowest;
 		previous = address;
 	}
 	return lowest && lowest < own && own - lowest < 1ULL << 30 && previous > lowest;

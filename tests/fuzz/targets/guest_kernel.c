@@ -1,7 +1,7 @@
 /* A guest's kernel: the places of its symbols, its variables, modules and BPF programs, and its BTF. */
-#include "guest/linux/kernel_info.h"
-#include "guest/linux/programs.h"
-#include "host/symbols/kernel/kallsyms.h"
+#include "guest/arch/x86_64/kernel_unwinder.h"
+#include "guest/linux/linux_guest.h"
+#include "host/symbols/kernel/kernel_files.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_guest.h"
 #include "tests/unit/fake_kallsyms.h"
@@ -123,26 +123,28 @@ static void lay_out(uint8_t *image, const struct input *input)
 	memcpy(image, out->data, out->len);
 }
 
-static bool read_modules(struct page_walker *space, struct linux_image *image)
+static void ignore_warning(void *context, const char *message)
 {
-	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("input");
-	g_autoptr(GString) list = g_string_new(NULL);
+}
 
-	if (image->no_modules || !image->modules_gva) {
-		image->modules_gva = 0;
-		return false;
-	}
-	bool whole = !error_discard(
-		modules_read(space, &image->module_layout, image->modules_gva, list, image->kallsyms));
-	SCOPED(fd_release) int fd = fuzz_file(list->str, list->len);
-	g_assert_null(kallsyms_read_modules(fd, kernel));
-	return whole && kernel->modules->len;
+static const struct warnings no_warnings = { ignore_warning };
+
+/* No name may break a line of the files that guestmount saves. */
+static void check_files(struct linux_guest *guest)
+{
+	SCOPED(file_source_release) struct file_source *files = NULL;
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("input");
+
+	g_assert_null(linux_guest_files(guest, &no_warnings, &files));
+	g_assert_null(kernel_files_read_module_list(files, kernel));
+	g_assert_cmpuint(kernel->strays.count, ==, 0);
 }
 
 bool fuzz_one(const uint8_t *data, size_t size)
 {
 	static struct fake_guest guest;
-	SCOPED(linux_image_release) struct linux_image *image = NULL;
+	SCOPED(linux_guest_release) struct linux_guest *running = NULL;
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = NULL;
 	SCOPED(linux_kernel_info_release) struct linux_kernel_info *info = NULL;
 	struct input input;
 
@@ -155,14 +157,15 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	}
 	fuzz_fill(&input, sizeof(input), data, size);
 	lay_out(guest.memory + IMAGE, &input);
-	if (error_discard(linux_image_create(&guest.space, &image)))
+	if (error_discard(linux_guest_open(guest.ram, &running)) ||
+	    error_discard(linux_guest_symbols(running, &no_warnings, &kernel, &info)))
 		return false;
-	struct program_list list = program_list_find(image, &guest.space);
-	g_autoptr(GArray) programs = program_list_read(&list, guest.ram);
-	bool has_modules = read_modules(&guest.space, image);
-	return !error_discard(linux_kernel_info_create(&guest.space, image, &info)) && has_modules &&
-	       programs && programs->len && info->orc.tables->len == 2 && info->vdso && info->build_id.size &&
-	       image->version;
+	g_autoptr(GArray) programs = linux_guest_programs(running);
+	const struct x86_unwind_tables *tables = info ? info->unwind_tables : NULL;
+	linux_guest_poll(running);
+	check_files(running);
+	return info && tables->orc.tables->len == 2 && info->vdso && programs && programs->len &&
+	       kernel->modules->len && kernel->text.build_id.size && kernel->release;
 }
 
 static void add_structure(struct btf *types, int word, const char *description)

@@ -90,13 +90,15 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	fuzz_fill(&input, sizeof(input), data, size);
 	memcpy(guest.memory, &input.objects, sizeof(input.objects));
 	memcpy(guest.memory + GUEST_PAGE, &input.program, sizeof(input.program));
-	struct linux_kernel_info info = { .top_table_gpa = TOP_TABLE,
-					  .levels = 4,
+	struct linux_kernel_info info = { .arch = &x86_64_guest_arch,
+					  .image_table = guest.space.root,
+					  .top_table = { TOP_TABLE, 4 },
 					  .direct_start = DIRECT,
 					  .direct_end = PAGES,
 					  .vmemmap = PAGES,
 					  .process = input.offsets };
-	struct linux_reader reader = { &info, guest.ram, guest.space };
+	struct linux_reader reader;
+	linux_reader_init(&reader, &info, guest.ram);
 	/* As linux_kernel_info_create() leaves them. */
 	info.process.sizeof_page = MAX(info.process.sizeof_page, 1);
 	info.process.pg_uptodate %= 64;

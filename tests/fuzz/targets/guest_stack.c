@@ -1,5 +1,5 @@
 /* A guest kernel's ORC tables, code and stack, unwound with and without the stack pointer. */
-#include "guest/arch/x86_64/recovery.h"
+#include "guest/arch/x86_64/kernel_unwinder.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_guest.h"
 
@@ -22,52 +22,64 @@ struct input {
 	uint64_t pc, sp, bp, stack[STACK_WORDS];
 };
 
-static const char kallsyms[] =
-	"ffffffff80000000 T leaf\nffffffff80000010 T caller\nffffffff80000020 T entry\n"
-	"ffffffff80000030 t leaf.cold\nffffffff80000040 T __x86_indirect_thunk_rax\n"
-	"ffffffff80000050 T __switch_to\nffffffff80000060 T _etext\n";
+static const char *const names[FUNCTIONS + 1] = {
+	"leaf", "caller", "entry", "leaf.cold", "__x86_indirect_thunk_rax", "__switch_to", "_etext"
+};
+
+static void index_functions(struct function_index *index)
+{
+	SCOPED(kallsyms_list_deinit) struct kallsyms_list list;
+
+	kallsyms_list_init(&list);
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		kallsyms_list_add(&list, (struct kallsyms_entry){ GVA(code) + FUNCTION_SIZE * i, names[i],
+								  .type = 'T' });
+	function_index_init(index, &list);
+}
 
 static bool unwind(struct linux_reader *reader, const struct input *input)
 {
 	const uint64_t top = STACK + sizeof(input->stack);
 	struct stack_memory memory = { 1,
 				       { { STACK, sizeof(input->stack), (const uint8_t *)input->stack } } };
-	SCOPED(calls_release) struct calls *calls = calls_create(reader);
-	struct recovery_job job = { { &reader->info->orc, &memory, top },
-				    &reader->info->functions,
-				    calls,
-				    input->on_irq_stack & 1 ? top : 0 };
-	struct registers registers = { 0 };
+	SCOPED(kernel_unwinder_release) struct kernel_unwinder *unwinder = kernel_unwinder_create(reader);
+	struct capture capture = { .registers = { [KVM_REG_SP] = input->sp, [KVM_REG_BP] = input->bp },
+				   .task = { .stack_top = top,
+					     .irq_stack_top = input->on_irq_stack & 1 ? top : 0 } };
 	struct kernel_stack recovered, unwound;
 
-	registers_set(&registers, REGISTER_PC, input->pc);
-	registers_set(&registers, X86_BP, input->bp);
-	kernel_stack_recover(&job, &registers, &recovered);
-	registers_set(&registers, X86_SP, input->sp);
-	kernel_stack_unwind(&job.stack, &registers, &unwound);
+	kernel_unwinder_unwind(unwinder, &capture, &memory, input->pc, &recovered);
+	capture.flags = CAPTURE_HAS_SP;
+	kernel_unwinder_unwind(unwinder, &capture, &memory, input->pc, &unwound);
 	return recovered.count == 3 && unwound.count == 3 && unwound.end == STACK_FROM_USER;
 }
 
 bool fuzz_one(const uint8_t *data, size_t size)
 {
 	static struct fake_guest guest;
-	static struct linux_kernel_info info;
+	static struct x86_unwind_tables tables;
+	struct linux_reader reader;
 
 	if (!guest.ram) {
 		fake_guest_init(&guest);
 		set_entry(&guest, KERNEL_TABLE + GUEST_PAGE, 0, MODULE_PAGES | LARGE);
-		function_index_init(&info.functions, kallsyms);
+		index_functions(&tables.functions);
 	}
 	struct input *input = (struct input *)(guest.memory + MODULE_PAGES);
+	struct linux_kernel_info info = { .arch = &x86_64_guest_arch,
+					  .image_table = guest.space.root,
+					  .stack_size = sizeof(input->stack),
+					  .unwind_tables = &tables };
 	fuzz_fill(input, sizeof(*input), data, size);
-	orc_tables_init(&info.orc);
-	info.orc.uses_frame_pointers = input->uses_frame_pointers & 1;
+	orc_tables_init(&tables.orc);
+	tables.orc.uses_frame_pointers = input->uses_frame_pointers & 1;
 	for (size_t i = 0; i < G_N_ELEMENTS(input->counts); i++)
-		orc_tables_add(&info.orc, &guest.space,
+		orc_tables_add(&tables.orc, &guest.space,
 			       &(struct orc_location){ KERNEL_IMAGE_AREA, GUEST_PAGE << i, GVA(addresses),
 						       GVA(rules), input->counts[i] });
-	bool whole = unwind(&(struct linux_reader){ &info, guest.ram, guest.space }, input);
-	orc_tables_deinit(&info.orc);
+	linux_reader_init(&reader, &info, guest.ram);
+	bool whole = unwind(&reader, input);
+	orc_tables_deinit(&tables.orc);
 	return whole;
 }
 

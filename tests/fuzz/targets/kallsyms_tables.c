@@ -1,6 +1,7 @@
 /* A kernel's read-only data, with its compressed symbol tables. */
 #include "host/symbols/kernel/kallsyms_tables.h"
 #include "host/symbols/kernel/kallsyms.h"
+#include "host/symbols/kernel/kallsyms_build.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_kallsyms.h"
 
@@ -13,16 +14,18 @@ enum {
 
 bool fuzz_one(const uint8_t *data, size_t size)
 {
-	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("input");
-	g_autoptr(GString) text = g_string_new(NULL);
+	SCOPED(kernel_symbols_release) struct kernel_symbols *built = kernel_symbols_create("table");
+	SCOPED(kernel_symbols_release) struct kernel_symbols *parsed = kernel_symbols_create("text");
+	SCOPED(kallsyms_list_deinit) struct kallsyms_list list;
 
-	if (error_discard(kallsyms_tables_decode(data, size, RODATA, text)))
+	kallsyms_list_init(&list);
+	if (error_discard(kallsyms_tables_decode(data, size, RODATA, &list)))
 		return false;
-	bool has_start = kallsyms_text_lookup(text->str, "_stext");
-	SCOPED(error_release) struct error *err = kallsyms_parse(g_string_free(TAKE(text), FALSE), kernel);
 	/* No name may break its line. */
-	g_assert_false(err && g_str_has_prefix(error_message(err), "line "));
-	return has_start && !err;
+	error_destroy(kallsyms_parse(g_string_free(kallsyms_list_format(&list), FALSE), parsed));
+	g_assert_cmpuint(parsed->strays.count, ==, 0);
+	return !error_discard(kallsyms_build(list.entries, NULL, built)) &&
+	       kallsyms_list_find(&list, "_stext");
 }
 
 void fuzz_write_seeds(const char *directory)
