@@ -90,7 +90,7 @@ static const char *const structures[] = {
 	"dentry d_parent d_name:qstr d_alias",
 	"vfsmount mnt_root",
 	"mount mnt:vfsmount mnt_parent mnt_mountpoint",
-	"inode i_ino i_size i_dentry i_sb i_mapping",
+	"inode i_ino i_size i_mtime_sec i_dentry i_sb i_mapping",
 	"page mapping index",
 	"pcpu_hot current_task",
 };
