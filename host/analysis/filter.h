@@ -1,7 +1,7 @@
 /* Which samples to show: those that have, for every key that was named, one of its values. */
 #pragma once
 
-#include "host/analysis/keys.h"
+#include "host/analysis/keys/keys.h"
 
 struct filter {
 	GArray *conditions;

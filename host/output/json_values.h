@@ -1,7 +1,7 @@
 /* What every JSON output shares. */
 #pragma once
 
-#include "host/analysis/keys.h"
+#include "host/analysis/keys/keys.h"
 
 #include <jansson.h>
 #include <stdint.h>

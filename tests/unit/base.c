@@ -71,14 +71,14 @@ TEST(shortening_counts_columns_and_keeps_characters_whole)
 	assert_string_equal(shortened, "日本...");
 }
 
-TEST(no_time_is_left_until_a_moment_that_has_just_come)
+TEST(time_until_ns_is_0_for_a_time_that_has_just_passed)
 {
 	for (int i = 0; i < 100000; i++)
 		assert_int_equal(time_until_ns(now_ns()), 0);
 	assert_in_range(time_until_ns(now_ns() + 3600 * SECOND_NS), 1, 3600 * SECOND_NS);
 }
 
-RUN_TESTS(cmocka_unit_test(no_time_is_left_until_a_moment_that_has_just_come),
+RUN_TESTS(cmocka_unit_test(time_until_ns_is_0_for_a_time_that_has_just_passed),
 	  cmocka_unit_test(huge_count_is_refused_and_consumes_nothing),
 	  cmocka_unit_test(string_without_an_end_is_an_overrun),
 	  cmocka_unit_test(varints_survive_a_round_trip),

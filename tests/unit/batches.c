@@ -7,7 +7,7 @@
 enum {
 	SMALL = 1,
 	LARGE = 2000, /* Functions. */
-	ROOM = 1000, /* Bytes, for each batch. */
+	BATCH_LIMIT = 1000, /* Bytes, for each batch. */
 };
 
 static void add_kernel(struct batches *batches, int32_t pid, uint64_t time_ns, const char *release,
@@ -27,7 +27,7 @@ static void add_kernel(struct batches *batches, int32_t pid, uint64_t time_ns, c
 /* Lists each table as "table", and each kernel as "pid@time:release". */
 static bool list_notes(void *list, const GByteArray *records)
 {
-	if (records->len > ROOM)
+	if (records->len > BATCH_LIMIT)
 		return false;
 	for (struct cursor cur = cursor_make(records->data, records->len, false); cursor_left(&cur);) {
 		SCOPED(note_release) struct note *partial = NULL, *note = NULL;

@@ -1,5 +1,4 @@
-/* The lab has only version 2 of the cgroup file system, so version 1 and a container's view are built here.
- */
+/* The lab has only cgroup v2, so v1 and a container's view are built here. */
 #include "host/system/cpu_cgroups.h"
 
 #include "host/base/scoped.h"

@@ -10,19 +10,19 @@ TEST(a_note_longer_than_a_record_comes_back_whole)
 	SCOPED(note_release) struct note *sent = note_create(NOTE_VM, 42, 1234);
 	SCOPED(note_release) struct note *partial = NULL, *received = NULL;
 	g_autoptr(GByteArray) records = g_byte_array_new();
-	int segments = 0;
+	int record_count = 0;
 
 	for (uint32_t i = 0; i < 200001; i++)
 		bytes_put_u8(sent->payload, (uint8_t)(i * 7));
 	note_encode(sent, records);
 	for (struct cursor cur = cursor_make(records->data, records->len, false); cursor_left(&cur);
-	     segments++) {
+	     record_count++) {
 		struct record_header header = record_header_parse(&cur);
 		assert_null(received);
 		assert_null(note_decode(cursor_slice(&cur, header.size - RECORD_HEADER_SIZE, 1), &partial,
 					&received));
 	}
-	assert_int_equal(segments, 4);
+	assert_int_equal(record_count, 4);
 	assert_true(received && received->pid == 42 && received->time_ns == 1234 &&
 		    received->payload->len == 200001 &&
 		    !memcmp(received->payload->data, sent->payload->data, 200001));
@@ -73,7 +73,7 @@ static uint32_t table_stored_for(const char *function, struct table_numbers *num
 	return first->kind == NOTE_SYMBOLS ? cursor_u32(&cur) : 0;
 }
 
-TEST(later_numbers_rely_on_no_table_that_may_be_missing_from_the_file)
+TEST(later_table_numbers_store_again_a_table_that_may_be_missing_from_the_file)
 {
 	struct table_numbers *earlier = table_numbers_create(false);
 
@@ -92,4 +92,4 @@ TEST(later_numbers_rely_on_no_table_that_may_be_missing_from_the_file)
 RUN_TESTS(cmocka_unit_test(a_note_longer_than_a_record_comes_back_whole),
 	  cmocka_unit_test(a_note_from_a_later_version_asks_for_a_newer_kvmprof),
 	  cmocka_unit_test(a_stored_symbol_table_counts_from_its_origin),
-	  cmocka_unit_test(later_numbers_rely_on_no_table_that_may_be_missing_from_the_file))
+	  cmocka_unit_test(later_table_numbers_store_again_a_table_that_may_be_missing_from_the_file))

@@ -19,59 +19,59 @@ static struct kernel_symbols *kernel_create(uint64_t text_start, uint64_t module
 }
 
 /* Returns whether the note was whole. */
-static bool load(struct saved_text *kept, const struct kernel_symbols *kernel, size_t cut)
+static bool load(struct saved_text *saved, const struct kernel_symbols *kernel, size_t cut)
 {
 	SCOPED(note_release) struct note *note = saved_text_note(30);
 
 	saved_text_note_add(note, MODULE + 0x1000, (const uint8_t *)"wxyz", 4);
 	saved_text_note_add(note, TEXT + 0x400000, (const uint8_t *)"abcd", 4);
 	struct cursor cur = cursor_make(note->payload->data, note->payload->len - cut, false);
-	saved_text_load(kept, kernel, &cur);
+	saved_text_load(saved, kernel, &cur);
 	return !cur.overrun;
 }
 
 TEST(code_is_lent_from_an_address_to_the_end_of_its_function)
 {
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_create(TEXT, MODULE, "one");
-	SCOPED(saved_text_deinit) struct saved_text kept = { 0 };
+	SCOPED(saved_text_deinit) struct saved_text saved = { 0 };
 
-	assert_true(load(&kept, kernel, 0));
-	struct cursor code = saved_text_at(&kept, kernel, NULL, TEXT + 0x400001);
+	assert_true(load(&saved, kernel, 0));
+	struct cursor code = saved_text_at(&saved, kernel, NULL, TEXT + 0x400001);
 	assert_int_equal(code.size, 3);
 	assert_memory_equal(code.data, "bcd", 3);
-	assert_int_equal(saved_text_at(&kept, kernel, NULL, TEXT + 0x400004).size, 0);
-	assert_int_equal(saved_text_at(&kept, kernel, NULL, TEXT + 0x3fffff).size, 0);
+	assert_int_equal(saved_text_at(&saved, kernel, NULL, TEXT + 0x400004).size, 0);
+	assert_int_equal(saved_text_at(&saved, kernel, NULL, TEXT + 0x3fffff).size, 0);
 }
 
 /* A guest can reboot or reload a module while it is recorded, and other code then has the same addresses. */
-TEST(code_serves_an_earlier_kernel_only_where_that_had_the_same)
+TEST(saved_code_serves_an_earlier_kernel_only_where_its_region_is_the_same)
 {
 	SCOPED(kernel_symbols_release)
 	struct kernel_symbols *last = kernel_create(TEXT, MODULE, "one"),
 			      *moved = kernel_create(TEXT + 0x200000, MODULE, "one"),
 			      *rebuilt = kernel_create(TEXT, MODULE, "two"),
 			      *reloaded = kernel_create(TEXT, MODULE + 0x1000, "one");
-	SCOPED(saved_text_deinit) struct saved_text kept = { 0 };
+	SCOPED(saved_text_deinit) struct saved_text saved = { 0 };
 
-	load(&kept, last, 0);
-	assert_int_equal(saved_text_at(&kept, moved, NULL, TEXT + 0x400000).size, 0);
-	assert_int_equal(saved_text_at(&kept, rebuilt, NULL, TEXT + 0x400000).size, 0);
-	assert_int_equal(saved_text_at(&kept, reloaded, NULL, TEXT + 0x400000).size, 4);
-	assert_int_equal(saved_text_at(&kept, reloaded, "driver", MODULE + 0x1000).size, 0);
-	assert_int_equal(saved_text_at(&kept, last, "driver", MODULE + 0x1000).size, 4);
+	load(&saved, last, 0);
+	assert_int_equal(saved_text_at(&saved, moved, NULL, TEXT + 0x400000).size, 0);
+	assert_int_equal(saved_text_at(&saved, rebuilt, NULL, TEXT + 0x400000).size, 0);
+	assert_int_equal(saved_text_at(&saved, reloaded, NULL, TEXT + 0x400000).size, 4);
+	assert_int_equal(saved_text_at(&saved, reloaded, "driver", MODULE + 0x1000).size, 0);
+	assert_int_equal(saved_text_at(&saved, last, "driver", MODULE + 0x1000).size, 4);
 }
 
 TEST(a_function_that_is_cut_short_is_dropped)
 {
 	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_create(TEXT, MODULE, "one");
-	SCOPED(saved_text_deinit) struct saved_text kept = { 0 };
+	SCOPED(saved_text_deinit) struct saved_text saved = { 0 };
 
 	for (size_t cut = 1; cut < 16; cut++) {
-		assert_false(load(&kept, kernel, cut));
-		assert_int_equal(saved_text_at(&kept, kernel, NULL, TEXT + 0x400000).size, 0);
+		assert_false(load(&saved, kernel, cut));
+		assert_int_equal(saved_text_at(&saved, kernel, NULL, TEXT + 0x400000).size, 0);
 	}
 }
 
 RUN_TESTS(cmocka_unit_test(code_is_lent_from_an_address_to_the_end_of_its_function),
-	  cmocka_unit_test(code_serves_an_earlier_kernel_only_where_that_had_the_same),
+	  cmocka_unit_test(saved_code_serves_an_earlier_kernel_only_where_its_region_is_the_same),
 	  cmocka_unit_test(a_function_that_is_cut_short_is_dropped))

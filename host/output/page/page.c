@@ -53,10 +53,9 @@ static void add_input(struct page *page, const struct report_input *input)
 								     bucket->sample.details, DETAIL_TIME_BIN);
 		uint32_t node = named_stacks_add(&page->stacks, pipeline, &bucket->sample, root);
 		const char *reason = names_frame(pipeline->names, bucket->sample.location)->unresolved_reason;
-		uint32_t unresolved_reason =
+		uint32_t reason_id =
 			reason ? intern_add(&page->unresolved, &(uint64_t){ (uintptr_t)reason }) : 0;
-		uint32_t id =
-			intern_add(&page->entries, (uint64_t[]){ intern_pair(node, bin), unresolved_reason });
+		uint32_t id = intern_add(&page->entries, (uint64_t[]){ intern_pair(node, bin), reason_id });
 		counts_add((struct counts *)intern_value(&page->entries, id), bucket->counts);
 	}
 }

@@ -75,11 +75,9 @@ static json_t *make_unnamed(const struct report *report)
 	json_t *unnamed = json_array();
 
 	for (size_t i = 0; i < unresolved->len; i++) {
-		const struct unresolved_count *unresolved_reason =
-			&g_array_index(unresolved, struct unresolved_count, i);
-		json_array_append_new(unnamed,
-				      json_pack("{so ss}", "samples", json_count(unresolved_reason->samples),
-						"reason", unresolved_reason->reason));
+		const struct unresolved_count *entry = &g_array_index(unresolved, struct unresolved_count, i);
+		json_array_append_new(unnamed, json_pack("{so ss}", "samples", json_count(entry->samples),
+							 "reason", entry->reason));
 	}
 	return unnamed;
 }

@@ -1,7 +1,7 @@
 /* The columns of a table in perf report's layout, as its --fields chooses them. */
 #pragma once
 
-#include "host/analysis/keys.h"
+#include "host/analysis/keys/keys.h"
 
 /* The first are the shares of the modes, in the order of enum mode. */
 enum figure {

@@ -1,6 +1,6 @@
 #include "host/output/script/script_line.h"
 
-#include "host/analysis/memory_access.h"
+#include "host/analysis/keys/memory_access.h"
 #include "host/arch/arch.h"
 #include "host/base/clock.h"
 #include "host/base/text.h"

@@ -133,11 +133,9 @@ void stat_json(const struct stat_report *report, FILE *out)
 		json_array_append_new(exits,
 				      make_exit(report->pipeline, &g_array_index(listed, struct exit, i)));
 	for (size_t i = 0; i < unresolved->len; i++) {
-		const struct unresolved_count *unresolved_reason =
-			&g_array_index(unresolved, struct unresolved_count, i);
-		json_array_append_new(unnamed,
-				      json_pack("{so ss}", "count", json_count(unresolved_reason->samples),
-						"reason", unresolved_reason->reason));
+		const struct unresolved_count *entry = &g_array_index(unresolved, struct unresolved_count, i);
+		json_array_append_new(unnamed, json_pack("{so ss}", "count", json_count(entry->samples),
+							 "reason", entry->reason));
 	}
 	json_write_document(
 		json_pack("{so so so so so so so so so so}", "count", json_count(table.total.count), "timed",

@@ -1,4 +1,4 @@
-/* A JIT compiler's map. Its names are held against a search through its lines. */
+/* Input: a JIT compiler's map. Each lookup is checked against a linear search of its lines. */
 #include "host/symbols/jit_map.h"
 #include "host/symbols/text_lines.h"
 #include "tests/fuzz/fuzz.h"
@@ -38,7 +38,7 @@ static void check_names(const struct symtab *table, int fd)
 		if (text.word_count < 3 || !word_parse_hex(text.words[0], &line.start) ||
 		    !word_parse_hex(text.words[1], &line.size) || line.size > UINT64_MAX - line.start)
 			continue;
-		if (line.size > UINT32_MAX) /* A table cuts those. */
+		if (line.size > UINT32_MAX) /* A symtab truncates such sizes. */
 			return;
 		line.name = g_strchomp(text.words[2]);
 		g_array_append_val(lines, line);

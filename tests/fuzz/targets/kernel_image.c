@@ -1,4 +1,4 @@
-/* A vmlinux or a vmlinuz. Compressed modules take the same way to their symbols. */
+/* Input: a vmlinux or a vmlinuz. Compressed modules go through the same code. */
 #include "host/symbols/kernel/kernel_files.h"
 #include "tests/fuzz/fuzz.h"
 

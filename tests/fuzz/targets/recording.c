@@ -16,7 +16,7 @@ enum {
 	MOST_GROWTH = 64,
 };
 
-/* tests/fuzz/seeds chooses them by their numbers. */
+/* tests/fuzz/seeds chooses these commands by their index. */
 static const struct command {
 	int (*run)(char **argv);
 	const char *words;
@@ -46,7 +46,7 @@ static const struct command {
 	{ command_annotate, "annotate --format json" },
 };
 
-/* These stand in for the ways to this machine's files and processes. */
+/* These replace the functions that would reach this machine's files and processes. */
 struct error *directory_source_create(const char *path, struct file_source **ret)
 {
 	static GMappedFile *subject;
@@ -83,7 +83,7 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	g_autofree char **argv = g_memdup2(words, (g_strv_length(words) + 1) * sizeof(*words));
 
 	optind = 0;
-	g_random_set_seed(1); /* It shapes the address spaces. */
+	g_random_set_seed(1); /* The address spaces' treaps take their priorities from it. */
 	return !command->run(argv);
 }
 

@@ -1,6 +1,6 @@
 /* The keys that only samples have: their parents, cgroups, data and branches. */
-#include "host/analysis/keys.h"
-#include "host/analysis/memory_access.h"
+#include "host/analysis/keys/keys.h"
+#include "host/analysis/keys/memory_access.h"
 
 #include <inttypes.h>
 

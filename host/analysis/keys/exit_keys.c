@@ -1,5 +1,5 @@
 /* The keys that only exits have. */
-#include "host/analysis/keys.h"
+#include "host/analysis/keys/keys.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "host/analysis/memory_access.h"
+#include "host/analysis/keys/memory_access.h"
 
 #include <glib.h>
 #include <linux/perf_event.h>

@@ -1,4 +1,4 @@
-#include "host/analysis/keys.h"
+#include "host/analysis/keys/keys.h"
 
 #include "host/base/text.h"
 
