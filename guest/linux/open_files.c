@@ -44,7 +44,7 @@ static bool prepend_name(struct linux_reader *reader, const struct linux_object 
 	return true;
 }
 
-/* Follows d_parent and, at the root of each mount, to where that is mounted. @mount may be 0. */
+/* Follows d_parent, and from the root of each mount goes on at its mnt_mountpoint. @mount may be 0. */
 static char *climb(struct linux_reader *reader, uint64_t mount, uint64_t dentry)
 {
 	const struct process_offsets *at = &reader->info->process;

@@ -2,8 +2,8 @@
 
 /* The cache is an XArray: a radix tree whose entries tell their kind by their two lowest bits. */
 enum {
-	XA_INTERNAL =
-		2, /* A node or, if small, a sibling entry: the index of the slot that holds a large folio. */
+	/* A node or, if small, a sibling entry: the index of the slot that holds a large folio. */
+	XA_INTERNAL = 2,
 	XA_CHUNK_SHIFT = 6,
 	XA_CHUNK_SIZE = 1 << XA_CHUNK_SHIFT,
 	MAX_LEVELS = 8,

@@ -172,7 +172,7 @@ TEST(trampolines_that_lead_to_two_kernels_give_neither)
 	assert_open_fails(fake, "it has no kallsyms tables");
 	set_entry(&fake->guest, TRAMPOLINE - GUEST_PAGE, 511, other_table);
 	set_entry(&fake->guest, other_table, 510, other_table + GUEST_PAGE);
-	set_entry(&fake->guest, other_table, 511, other_table + 2 * GUEST_PAGE);
+	set_entry(&fake->guest, other_table, 511, other_table + 2UL * GUEST_PAGE);
 	assert_open_fails(fake, "two boots");
 }
 
