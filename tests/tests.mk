@@ -6,13 +6,14 @@ CXX_WARNINGS := $(filter-out -Wstrict-prototypes -Wmissing-prototypes,$(WARNINGS
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(SANITIZED)/unit/%,$(wildcard tests/unit/*.c))
 TOOLS := $(addprefix build/tools/,forge forge-traces subject filter inlined plugins first.so second.so toucher)
 
-.PHONY: check test-programs sanitized
+.PHONY: check test-programs test-tools sanitized tsan
 check: test-programs
-	tests/run unit cli
+	tests/run unit sanitized capped
 
 WEB := build/web/node_modules
 
-test-programs: all sanitized $(TOOLS) $(WEB)
+test-programs: all sanitized test-tools
+test-tools: $(TOOLS) $(WEB)
 
 $(WEB): tests/web/package.json tests/web/package-lock.json
 	@mkdir -p $(@D)
@@ -20,7 +21,10 @@ $(WEB): tests/web/package.json tests/web/package-lock.json
 	npm ci --prefix $(@D) --loglevel=error --ignore-scripts --no-audit --no-fund > /dev/null
 
 sanitized:
-	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' all $(UNIT_TESTS)
+	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' all $(SANITIZED)/replay $(UNIT_TESTS)
+
+tsan:
+	$(MAKE) BUILD=build/tsan CFLAGS='-O1 -g -fsanitize=thread' all build/tsan/replay
 
 include tests/fuzz/fuzz.mk
 
@@ -28,6 +32,13 @@ include tests/fuzz/fuzz.mk
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/cli/main.o,$(OBJECTS))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+# Only for the builds in subdirectories: build/replay itself holds the inputs that the lab saves.
+ifneq ($(BUILD),build)
+$(BUILD)/replay: $(addprefix $(BUILD)/obj/tests/replay/,main.o replayer.o) $(filter-out %/cli/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+endif
+-include $(wildcard $(BUILD)/obj/tests/replay/*.d)
 
 build/tools/%: tests/tools/%.c
 	@mkdir -p $(@D)
@@ -46,8 +57,8 @@ C_FILES := $(shell find host guest guestmount tests -name '*.[ch]' -o -name '*.c
 SHELL_FILES := $(shell grep -rlE '^.!.*(bash|bats|sh)$$' scripts tests .ci; find tests -name '*.bash')
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
-.PHONY: lint format lint-format lint-shell lint-page lint-includes $(TIDY_TARGETS)
-lint: lint-format lint-shell lint-page lint-includes $(TIDY_TARGETS)
+.PHONY: lint format lint-format lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
+lint: lint-format lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
 
 format:
 	clang-format -i $(C_FILES)
@@ -65,9 +76,12 @@ lint-page: $(WEB) $(GENERATED)/page.js
 lint-includes:
 	tests/check-includes
 
+lint-suites:
+	tests/check-suites
+
 tidy_flags = $(if $(filter %.cc,$1),$(CXX_WARNINGS),$(if $(filter %.bpf.c,$1),$(BPF_FLAGS),$(LANGUAGE) $(INCLUDES)) $(WARNINGS))
 $(TIDY_TARGETS): tidy/%: $(GENERATED)/pprof.pb-c.c
-	@out=$$(clang-tidy --quiet $* -- $(call tidy_flags,$*) 2>&1) || { echo "$$out"; false; }
+	@tests/tidy $* $(call tidy_flags,$*)
 
 LAB := build/lab
 LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog tinyvmm exiter keeper filter)
@@ -76,9 +90,10 @@ LAB_CFLAGS := $(LANGUAGE) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -fno-pie -s
 
 GUEST_KERNELS := 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt
 
-.PHONY: lab demo-lab
+.PHONY: demo-lab gate-lab lab
 demo-lab: all $(LAB_PROGRAMS) $(LAB)/kernels/6.1 $(LAB)/guest-6.12.cpio
-lab: demo-lab $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(LAB)/system.qcow2 $(LAB)/selftests $(LAB)/appliance
+gate-lab: $(LAB)/selftests $(LAB)/guest-6.1-cloud.cpio $(LAB)/appliance $(LAB)/system.qcow2 demo-lab
+lab: $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) gate-lab
 
 $(LAB)/kernels/%:
 	tests/lab/prepare $*

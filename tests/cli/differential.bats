@@ -40,20 +40,20 @@ perf_record() {
 	holds "$checked > 30"
 }
 
-@test "so has a storm of forks and execs" {
+@test "a storm of forks and execs has perf's threads, files, functions and stacks" {
 	perf_record -F 4000 -g -- sh -c 'for i in $(seq 150); do (/bin/true; env sed -n 1q /etc/passwd) & done; wait'
 	agree kvmprof.data
 	holds "$(count comm sed) > 20 && $(count comm true) > 20"
 }
 
-@test "so have libraries that are loaded in turn at one address" {
+@test "libraries that are loaded in turn at one address have perf's names" {
 	perf_record -g -- plugins 30 "$TOOLS/first.so" "$TOOLS/second.so"
 	agree kvmprof.data
 	holds "$(count dso,symbol first.so,in_first) > 10 && $(count dso,symbol second.so,in_second) > 10"
 	same "$(count dso,symbol 'first.so,in_second|second.so,in_first')" 0
 }
 
-@test "C6: so has a container, whose program is only in its own mount namespace" {
+@test "a container's program, which is only in its own mount namespace, has perf's names" {
 	mkdir box
 	unshare -mpf --kill-child --mount-proc sh -c 'mount -t tmpfs none box; cp "$0" box/inside; touch ready; exec box/inside 60000' "$SUBJECT" 3>&- &
 	await test -e ready
@@ -66,13 +66,13 @@ perf_record() {
 	kill -KILL $!
 }
 
-@test "D3: so has Node.js, with its map of compiled functions" {
+@test "Node.js's compiled functions have perf's names, from its map" {
 	perf_record -g -- sh -c 'echo $$ > node.pid; exec node --perf-basic-prof -e "$0"' "$HOT"
 	agree kvmprof.data
 	holds "$(count dso,symbol "perf-$(cat node.pid).map,.*hot .*") > 50"
 }
 
-@test "E3: so has C++ without frame pointers, unwound by DWARF, in perf's recording and in ours" {
+@test "C++ without frame pointers has perf's stacks by DWARF, in perf's recording and in ours" {
 	perf_record --call-graph dwarf -- inlined 300
 	agree kvmprof.data
 	kvmprof record --call-graph dwarf -- inlined 300
@@ -82,7 +82,7 @@ perf_record() {
 }
 
 # perf asks addr2line. It calls a function inlined if DWARF spells it otherwise than the symbol table, as in libc.
-@test "E2: its inlined functions and their lines are perf's" {
+@test "a C++ program's inlined functions and their lines are perf's" {
 	perf_record --call-graph dwarf -- inlined 300
 	local tool
 	for tool in perf kvmprof; do
@@ -93,14 +93,14 @@ perf_record() {
 	diff perf.txt kvmprof.txt
 }
 
-@test "D2: so has a PIE that lld has linked" {
+@test "a PIE that lld has linked has perf's names" {
 	gcc -g -O1 -fno-omit-frame-pointer -pie -fuse-ld=lld -Wl,--build-id "$ROOT/tests/tools/subject.c" -o program
 	perf_record -g -- ./program 300
 	agree kvmprof.data
 	holds "$(count dso,symbol program,three_parts) > 100"
 }
 
-@test "B6: so has a BPF program, whether it is loaded during the recording or before it" {
+@test "a BPF program has perf's name, whether it is loaded during the recording or before it" {
 	local program='bpf_prog_[0-9a-f]{16}_spinner'
 	perf_record -g -- filter 200
 	agree kvmprof.data
@@ -124,7 +124,7 @@ perf_record() {
 	done
 }
 
-@test "the comparison fails when a name is wrong" {
+@test "the comparison with perf script fails when a name is wrong" {
 	perf_record -g -- subject 100
 	mkdir liar
 	printf '#!/bin/sh\n%s "$@" | sed "s/three_parts+0x/one_part+0x1/"\n' "$(command -v kvmprof)" > liar/kvmprof

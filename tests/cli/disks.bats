@@ -27,7 +27,7 @@ teardown() {
 	end_jobs
 }
 
-# An image that is there keeps its inode. Only its owner can read it.
+# An existing image is rewritten in place, so that it keeps its inode. Only its owner can read it.
 pack() {
 	(umask 077 && tar -C disk -c . > disk.img)
 }

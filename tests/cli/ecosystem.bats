@@ -22,7 +22,7 @@ firefox() {
 }
 
 # usage: firefox_load FILE
-# Its own "load" gives the daemon only half a second to start. The daemon's socket needs a short path.
+# profiler-cli's own "load" gives the daemon only half a second to start. The daemon's socket needs a short path.
 firefox_load() {
 	ln -s "$(mktemp -d)" sessions
 	firefox --daemon "$PWD/$1" --session test 3>&- &

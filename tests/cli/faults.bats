@@ -15,7 +15,7 @@ needs_namespaces() {
 	unshare -mpf true 2> /dev/null || skip "this user may not make namespaces"
 }
 
-# Seconds, on the clock of the samples. It differs from the uptime by the time spent suspended.
+# The time in seconds on the samples' clock, which differs from the uptime by the time spent suspended.
 now() {
 	awk '/^now at/ { printf "%.3f\n", $3 / 1e9; exit }' /proc/timer_list
 }

@@ -12,7 +12,7 @@ sample_of() {
 	{ map_line 1 10 "$1" "$BASE" "${@:2}"; echo "sample 2 u 10 10 0 $((BASE + $(address_of "$1" work)))"; } | forge > kvmprof.data
 }
 
-@test "D3: executable memory of every kind is named from its own process's map" {
+@test "executable memory of every kind is named from its own process's map" {
 	local path at=0x10000
 	mkdir -p root/tmp
 	printf '%s\n' '10000 1000 old' '11000 10 JS:*with blanks (a, b) x.js:1' '0x12000 0x1000 long' '13000 10 inner' '14000 2000 long' '16000 10 old' > root/tmp/perf-10.map
@@ -32,7 +32,7 @@ sample_of() {
 	contains "$(cat errors)" "/tmp/perf-10.map does not list all"
 }
 
-@test "D3: an address that a JIT's map gives to two functions has neither's name" {
+@test "an address that a JIT's map gives to two functions has neither's name" {
 	mkdir -p root/tmp
 	printf '%s\n' '1000 100 first' '1080 100 second' '1200 100 outer' '1240 10 inner' '1400 10 again' '1400 20 again' > root/tmp/perf-10.map
 	{ echo 'mmap 1 u 10 0x1000 0x1000 0 //anon'; printf 'sample 2 u 10 10 0 %s\n' 0x107f 0x1080 0x10ff 0x1100 0x1244 0x1250 0x1404; } | forge > kvmprof.data
@@ -40,7 +40,7 @@ sample_of() {
 	contains "$(cat rows.err)" "lists several functions at one address"
 }
 
-@test "D3: a map that went through an editor gives the same rows, and one that cannot be used says why" {
+@test "a map that went through an editor gives the same rows, and one that cannot be used says why" {
 	mkdir -p root/tmp
 	printf '%s\n' 'mmap 1 u 10 0x1000 0x1000 0 //anon' 'sample 2 u 10 10 0 0x10a4' 'sample 2 u 10 10 0 0x1f00' | forge > kvmprof.data
 	printf '\xef\xbb\xbf\r\n  0X10A0\t10  my function \r\n\r\n1f00 1 last' > root/tmp/perf-10.map
@@ -56,7 +56,7 @@ sample_of() {
 	contains "$(cat rows.err)" "there is no root/tmp/perf-10.map"
 }
 
-@test "D3: this machine's maps never name another host's code, nor a guest's" {
+@test "this machine's maps never name another host's code, nor a guest's" {
 	local pid=$((4194304 + $$))
 	mkdir -p gm/30/tmp
 	echo '1000 100 in_guest' > "gm/30/tmp/perf-$pid.map"
@@ -70,7 +70,7 @@ sample_of() {
 	same "$(cat all)" 1,here 1,0x1004 1,0x1004 1,in_guest
 }
 
-@test "C6: a container's programs and JIT map are named after it has gone, under its inner pid" {
+@test "a container's programs and JIT map are named after it has gone, under its inner pid" {
 	needs_recording
 	kvmprof record -- unshare -mpf --mount-proc sh -c 'exec < "$0"; mount -t tmpfs none /tmp; cd /tmp
 		cat > inside; chmod +x inside; ./inside 400; exec node --perf-basic-prof -e "$1"' "$SUBJECT" \
@@ -80,7 +80,7 @@ sample_of() {
 	same "$(count dso,symbol 'inside,0x.*')" 0
 }
 
-@test "C6: a file is found through another process in its recorded namespace, and only in that namespace" {
+@test "a file is found through another process in its recorded namespace, and only in that namespace" {
 	needs_recording
 	mkdir box
 	unshare -m sh -c 'mount -t tmpfs none box; cp "$0" box/inside; touch ready; exec sleep 60' "$SUBJECT" 3>&- &
@@ -99,7 +99,7 @@ sample_of() {
 	same "$(cat counts)" 1 0
 }
 
-@test "D4: the vdso is named in 64-bit and 32-bit processes, whatever offset its map claims" {
+@test "the vdso is named in 64-bit and 32-bit processes, whatever offset its map claims" {
 	needs_recording
 	local start end
 	IFS='- ' read -r start end _ < <(grep -F '[vdso]' /proc/$$/maps)
@@ -120,7 +120,7 @@ sample_of() {
 	frames | awk '{ all += $NF; named += /(^|;)__kernel_vsyscall[; ]/ * $NF } END { print named, "of", all; exit named < 100 }'
 }
 
-@test "D5: a stripped file is named from a debug file by build id or by its link, but not from another build's" {
+@test "a stripped file is named from a debug file by build id or by its link, but not from another build's" {
 	local id place
 	for id in sha1 none; do
 		gcc -g -Wl,--build-id=$id "$ROOT/tests/tools/subject.c" -o program
@@ -141,7 +141,7 @@ sample_of() {
 	done
 }
 
-@test "D5: a function keeps its exported name, without a version, when its debug file is found" {
+@test "a function keeps its exported name, without a version, when its debug file is found" {
 	cat > library.c <<- 'END'
 		static int __inner_alias(int x) { return x + 1; }
 		extern int plain(int) __attribute__((weak, alias("__inner_alias")));
@@ -160,7 +160,7 @@ sample_of() {
 	same "$(rows symbol)" 1,plain 1,versioned
 }
 
-@test "D5: MiniDebugInfo names the local functions, beside those that the file exports" {
+@test "MiniDebugInfo names the local functions, beside those that the file exports" {
 	cp "$ROOT/build/tools/first.so" library.so
 	{
 		map_line 1 10 library.so "$BASE"
@@ -173,7 +173,7 @@ sample_of() {
 	same "$(rows symbol)" 1,in_first 1,run
 }
 
-@test "D5: DWARF that dwz has shared between files is used if the shared file is there" {
+@test "DWARF that dwz has shared between files is used if the shared file is there" {
 	mkdir shared
 	cp "$ROOT/build/tools/inlined" one
 	cp one two
@@ -199,7 +199,7 @@ update() {
 	mv new "$1"
 }
 
-@test "D6: a program and a library that an update has replaced are named from the process that still maps them" {
+@test "a program and a library that an update has replaced are named from the process that still maps them" {
 	needs_recording
 	start_copy
 	local pid=$! name
@@ -218,7 +218,7 @@ update() {
 	contains "$(cat rows.err)" "libc.so.6 was deleted or replaced while it ran"
 }
 
-@test "D6: a recording keeps the names of a replaced program, even one that ends before the recording does" {
+@test "a recording keeps the names of a replaced program, even one that ends before the recording does" {
 	needs_recording
 	start_copy
 	local pid=$!
@@ -229,7 +229,7 @@ update() {
 	same "$(count dso,symbol 'program.*,0x.*')" 0
 }
 
-@test "D5: debuginfod hears of a guest's build ids only with --guest-debuginfod" {
+@test "debuginfod hears of a guest's build ids only with --guest-debuginfod" {
 	local id
 	id=$(build_id_of "$SUBJECT")
 	install -D "$SUBJECT" "server/buildid/$id/executable"
@@ -245,7 +245,7 @@ update() {
 	[ -e "asked/$id" ]
 }
 
-@test "D7: Android's libraries are looked for in the app's build and in the NDK" {
+@test "Android's libraries are looked for in the app's build and in the NDK" {
 	install -D "$SUBJECT" libs/x86_64/libapp.so
 	install -D "$SUBJECT" apk/libs/armeabi-v7a/libapp.so
 	install -D "$SUBJECT" ndk/platforms/android-21/arch-arm/usr/lib/libc.so
@@ -260,7 +260,7 @@ update() {
 	same "$(APP_ABI=armeabi-v7a APK_PATH=apk rows dso,symbol)" 1,libapp.so,work 1,libc.so,work
 }
 
-@test "D8: buildid-cache keeps a program for reports after it has changed, where perf finds it too" {
+@test "buildid-cache keeps a program for reports after it has changed, where perf finds it too" {
 	cp "$SUBJECT" program
 	sample_of program
 	local entry
@@ -279,7 +279,7 @@ update() {
 	same "$(PERF_BUILDID_DIR=elsewhere kvmprof buildid-cache -l)" "$(build_id_of program) $PWD/program"
 }
 
-@test "D8: perf's cache is read and emptied, with a debug file, and in its old form" {
+@test "perf's cache is read and emptied, with a debug file, and in its old form" {
 	local id
 	cp "$SUBJECT" program
 	id=$(build_id_of program)

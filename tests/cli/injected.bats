@@ -25,7 +25,7 @@ both_machines() {
 	END
 }
 
-@test "A5, C1: the id index gives records to a guest and a vCPU, whatever their pids and spelling" {
+@test "the id index gives records to a guest and a vCPU, whatever their pids and spelling" {
 	local order
 	for order in little-endian big-endian; do
 		forge guest=30 $order > kvmprof.data <<- END
@@ -46,7 +46,7 @@ both_machines() {
 	diff <(kvmprof script --guest -F machine_pid,vcpu) <(perf script -i kvmprof.data -F machine_pid,vcpu | grep VM:)
 }
 
-@test "A8: the host's sample of a guest goes to the thread that is current on its vCPU, or else to [guest/PID]" {
+@test "the host's sample of a guest goes to the thread that is current on its vCPU, or else to [guest/PID]" {
 	forge guest=30 > kvmprof.data <<- END
 		$(both_machines)
 		record 3 10 15 0 4:0 4:0
@@ -60,7 +60,7 @@ both_machines() {
 		'1,0,second,[unknown]' '1,1,[guest/30],[unknown]'
 }
 
-@test "A5: what perf inject itself writes is read so" {
+@test "the guest's records that perf inject itself writes go to that guest" {
 	needs_recording
 	perf record -q -N -a -e cpu-clock --sample-identifier --switch-events -o guest.data -- subject 50
 	cp "$SUBJECT" qemu

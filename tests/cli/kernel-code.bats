@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What kernels do besides lying where their symbols say: trampolines, generated code, pokes, locks and variables.
+# Kernels' entry trampolines, generated code, text pokes, locks and variables.
 load ../helpers
 
 TEXT=0xffffffff81000000
@@ -47,7 +47,7 @@ ksymbol() {
 	echo "record $1 0 17 0 8:$2 4:$3 2:$4 2:$5 s:$6"
 }
 
-@test "B5: each CPU's entry trampoline is named as the one copy, by its map record or else at its fixed place" {
+@test "each CPU's entry trampoline is named as the one copy, by its map record or else at its fixed place" {
 	local flag
 	forge > kvmprof.data <<- END
 		mmap 0 k -1 0xfffffe0000123000 0x1000 $(place _entry_trampoline 0) __entry_SYSCALL_64_trampoline
@@ -64,7 +64,7 @@ ksymbol() {
 	done
 }
 
-@test "B6: generated code has its name only while it is there, and removing it leaves the kernel's map" {
+@test "generated code has its name only while it is there, and removing it leaves the kernel's map" {
 	local program=0xffffffffc0001000
 	forge > kvmprof.data <<- END
 		mmap 0 k -1 $TEXT $(($(address_of vmlinux _etext) - TEXT)) $TEXT [kernel.kallsyms]_text
@@ -90,7 +90,7 @@ ksymbol() {
 	diff <(kvmprof script --show-bpf-events | grep -o 'PERF_.*') <(perf script -i kvmprof.data --show-bpf-events | grep -o 'PERF_.*')
 }
 
-@test "B6: a text poke changes the instruction from its time on, in either byte order" {
+@test "a text poke changes the instruction from its time on, in either byte order" {
 	local order
 	for order in little-endian big-endian; do
 		forge $order > kvmprof.data <<- END
@@ -105,7 +105,7 @@ ksymbol() {
 	contains "$(kvmprof script --show-text-poke-events)" 'PERF_RECORD_TEXT_POKE ffffffff81000104 old: 90 90 new: eb 05'
 }
 
-@test "B3: kcore supplies the bytes where the kernel lies in it as recorded, and never a name" {
+@test "kcore supplies the bytes where the kernel lies in it as recorded, and never a name" {
 	mkdir -p root/proc
 	cp kallsyms root/proc/
 	echo 'Linux version 6.1.0-forged' > root/proc/version
@@ -117,7 +117,7 @@ ksymbol() {
 	same "$(kvmprof script -G -F ip,sym,insn --symfs root)" ' ffffffff81000104 reader'
 }
 
-@test "B7: lock-caller is the first caller outside the locks and the scheduler, in host and guest" {
+@test "lock-caller is the first caller outside the locks and the scheduler, in host and guest" {
 	local flag
 	forge > kvmprof.data <<- END
 		sample 1 k 1 1 0 $(place spin_lock) k $(place spin_lock) $(place mutex_lock) $(place reader) $(place start)
@@ -131,7 +131,7 @@ ksymbol() {
 	done
 }
 
-@test "E7: a kernel's variable is named, and so is the user's that the kernel touches" {
+@test "a kernel's variable is named, and so is the user's that the kernel touches" {
 	local flag toucher=$ROOT/build/tools/toucher
 	forge fields=0x8 > kvmprof.data <<- END
 		mmap 0 u 1 $BASE 0x100000 0 $SUBJECT data

@@ -42,7 +42,7 @@ two_guests() {
 	END
 }
 
-@test "A2, A4, A6: each guest is named from its own directory, whatever mode its samples claim" {
+@test "each guest is named from its own directory, whatever mode its samples claim" {
 	two_guests
 	guest_root gm/200 web 81
 	guest_root gm/30 db 81
@@ -56,7 +56,7 @@ two_guests() {
 		'1,host,host-kernel,[kernel.kallsyms],host_read'
 }
 
-@test "A1: machines are listed in pid order, from the host" {
+@test "machines are listed in pid order, from the host" {
 	two_guests
 	same "$(kvmprof info --format json | jq -c '[.machines[].pid]')" '[-1,30,200]'
 }
@@ -69,7 +69,7 @@ two_guests() {
 	same "$(count machine,symbol 'host,some.*' --guestkallsyms symbols)" 0
 }
 
-@test "A3: a guest without a directory falls back to the default guest, and keeps its row" {
+@test "a guest without a directory falls back to the default guest, and keeps its row" {
 	two_guests
 	guest_root gm/200 web 81
 	kallsyms default 81 > symbols
@@ -77,7 +77,7 @@ two_guests() {
 		1,guest/200,web_read 1,guest/30,default_read
 }
 
-@test "A4: a broken directory costs only its own guest's names" {
+@test "a broken directory costs only its own guest's names" {
 	two_guests
 	guest_root gm/200 web 81
 	mkdir -p gm/30/proc
@@ -87,7 +87,7 @@ two_guests() {
 	contains "$(cat rows.err)" "gm/30/proc/kallsyms is not a regular file"
 }
 
-@test "A4: a link in a guest's root does not lead out of it" {
+@test "a link in a guest's root does not lead out of it" {
 	two_guests
 	mkdir -p gm/30/proc
 	kallsyms secret 81 > outside
@@ -97,7 +97,7 @@ two_guests() {
 	same "$(count symbol 'secret.*' --guestmount gm)" 0
 }
 
-@test "B1, B4: symbols from another boot follow the recorded anchor and module map" {
+@test "symbols from another boot follow the recorded anchor and module map" {
 	forge > kvmprof.data <<- 'END'
 		mmap 0 gk 30 0xffffffff9a000000 0x300 0xffffffff9a000000 [guest.kernel.kallsyms.30]_text
 		mmap 0 gk 30 0xffffffffc0500000 0x2000 0 /lib/modules/x/virtio-net.ko.xz
@@ -112,7 +112,7 @@ two_guests() {
 		'1,[unknown],0xffffffff9a000300' '1,[unknown],0xffffffffc0810010' '1,[virtio_net],db_poll'
 }
 
-@test "B1: a map from 0 to 0 covers everything, and a later map replaces an earlier one" {
+@test "a map from 0 to 0 covers everything, and a later map replaces an earlier one" {
 	forge > kvmprof.data <<- 'END'
 		mmap 0 k -1 0 0 0 [kernel.kallsyms]_text
 		sample 1 k 1 1 0 0xffffffff81000100
@@ -134,7 +134,7 @@ two_guests() {
 	contains "$(cat rows.err)" "is from another boot or kernel"
 }
 
-@test "B3: this machine's kallsyms is not used for a recording of another kernel" {
+@test "this machine's kallsyms is not used for a recording of another kernel" {
 	local address
 	address=$(awk '$3 == "schedule" { print "0x" $1; exit }' /proc/kallsyms)
 	((address)) || skip "/proc/kallsyms shows no addresses to this user"
@@ -150,7 +150,7 @@ build_vmlinux() {
 	gcc -g -nostdlib -static -Wl,-Ttext=0xffffffff81000000,-e,_text,--build-id kernel.s -o "$1"
 }
 
-@test "B3: a vmlinux is found by its build id, slid, and refused for another build" {
+@test "a vmlinux is found by its build id, slid, and refused for another build" {
 	mkdir -p root/usr/lib/debug/boot
 	build_vmlinux root/usr/lib/debug/boot/vmlinux-6.1.0-forged
 	for id in "$(build_id_of root/usr/lib/debug/boot/vmlinux-*)" 1234; do
@@ -165,14 +165,14 @@ build_vmlinux() {
 	contains "$(cat rows.err)" "but 1234 was recorded"
 }
 
-@test "A3: --guestvmlinux takes its slide from --guestkallsyms" {
+@test "--guestvmlinux takes its slide from --guestkallsyms" {
 	build_vmlinux vmlinux
 	kallsyms db 9a > symbols
 	echo "sample 1 gk 30 31 0 0xffffffff9a000100" | forge > kvmprof.data
 	same "$(rows symbol --guestvmlinux vmlinux --guestkallsyms symbols)" 1,idle
 }
 
-@test "B4: a module is named from its file under lib/modules, however that is compressed" {
+@test "a module is named from its file under lib/modules, however that is compressed" {
 	printf '%s\n' '.text' '.type first, @function' 'first: .fill 20' '.size first, 20' \
 		'.section .init.text,"ax"' '.type setup, @function' 'setup: .fill 64' '.size setup, 64' \
 		'.section .text.unlikely,"ax"' '.balign 16' '.type cold, @function' 'cold: .fill 8' '.size cold, 8' > module.s
@@ -401,7 +401,7 @@ boot_image() {
 	refused 1 'stub.efi: not an ELF file' report --guestvmlinux stub.efi
 }
 
-@test "B2: a file that is not usable kallsyms is named for what it is" {
+@test "a file that is not usable kallsyms is named for what it is" {
 	two_guests
 	kallsyms web 81 | sed 's/^[0-9a-f]*/0000000000000000/' > zeros
 	printf '%s\n' "root@web:~# cat /proc/kallsyms" "cat: /proc/kallsyms: No such file or directory" > prompt

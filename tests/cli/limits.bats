@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Each limit of docs/limits.md that a file can reach: what lies past it is refused in little memory and time.
+# bats file_tags=ulimit
 load ../helpers
 load ../bytes
 
@@ -42,7 +43,7 @@ one_sample() {
 	for format in text json html pprof firefox; do kvmprof report -g --format $format -o out; done
 }
 
-@test "a deeper stack is cut, and marked" {
+@test "a stack that is deeper than the limit is cut, and marked" {
 	local piece left=$((8 * 12000 + 3))
 	echo 'sample 1 gu 10 11 0 1 gu 1 -3842 1' | forge pipe > kvmprof.data
 	{ printf '\x01\xe0\x5d'; head -c $((left - 3)) /dev/zero | tr '\0' '\1'; } | split -b 60000 - piece.
@@ -138,7 +139,7 @@ one_sample() {
 	refused 1 'more than the limit of 10000 events' report
 }
 
-# Each has only the last vCPU that there can be.
+# Each guest has one vCPU, with the highest index that is allowed.
 guests() {
 	seq "$1" | awk '{ print "comm 1", $1, $1, "CPU%204095/KVM\nsample 2 gk", $1, $1, 0, "0xffffffff81000000" }' | forge > kvmprof.data
 }

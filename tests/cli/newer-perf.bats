@@ -131,7 +131,7 @@ forge_directory() {
 	kvmprof script -F tid,time,period,event,ip | diff expected -
 }
 
-# The first is written by BPF as the next thread runs, and the second is a total, after all else.
+# BPF writes the first off-CPU sample while the next thread runs. The second is a total, at the end of the file.
 @test "an off-CPU sample is of the thread that waited, and the totals do not stretch the recording" {
 	local user=0xfffffffffffffe00
 	forge config=10 name=offcpu-time fields=0x400 > kvmprof.data <<- END

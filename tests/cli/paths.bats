@@ -130,7 +130,7 @@ victim_is_untouched() {
 	victim_is_untouched
 }
 
-@test "nor is the cache of guests' disks" {
+@test "the cache of guests' disks is not written through another user's link" {
 	prepare
 	echo 'sample 1 gk 30 30 0 0xffffffff81000000' | forge > kvmprof.data
 	truncate -s 1M disk.img

@@ -13,7 +13,7 @@ teardown() {
 	end_jobs
 }
 
-# All but the periods' order, and hidden ones too.
+# The directory's files, hidden ones too, but not the file that lists the periods' order.
 files() {
 	find out -type f ! -name ".$PREFIX-order" 2> /dev/null
 }
@@ -310,7 +310,7 @@ is_complete() {
 	for _ in $(seq 41); do inputs+=(-i kvmprof.data); done
 	command time -f %M -o one kvmprof report > /dev/null
 	command time -f %M -o all kvmprof report "${inputs[@]}" > /dev/null
-	# Each keeps its compressed notes. A table of its own would take four times as much again.
+	# Each period keeps its compressed notes in memory. A symbol table of its own would take four times as much again.
 	holds "($(cat all) - $(cat one)) * 1024 / 40 < 3 * $(stat -c %s kvmprof.data)"
 }
 

@@ -2,7 +2,7 @@
 # Threads, maps, files, stacks and test-program guests.
 load ../helpers
 
-@test "C2, C3: a rename holds from its time on, an exec drops the maps, and tid 0 is swapper" {
+@test "a rename holds from its time on, an exec drops the maps, and tid 0 is swapper" {
 	forge > kvmprof.data <<- END
 		comm 1 10 10 first
 		$(map_line 2 10 "$SUBJECT" "$BASE")
@@ -16,7 +16,7 @@ load ../helpers
 	same "$(rows comm,dso)" 1,first,subject 1,second,subject '1,swapper,[unknown]' '1,third,[unknown]'
 }
 
-@test "C1, C4: threads share maps, a child gets a copy, and a described process gets none" {
+@test "threads share maps, a child gets a copy, and a described process gets none" {
 	forge > kvmprof.data <<- END
 		comm 1 10 10 parent
 		$(map_line 2 10 "$SUBJECT" "$BASE")
@@ -29,7 +29,7 @@ load ../helpers
 	same "$(rows tid,comm,dso)" 1,11,parent,//anon 1,20,parent,subject '1,30,:30,[unknown]'
 }
 
-@test "C4, C5: a late sample keeps its thread, and a reused pid starts afresh" {
+@test "a late sample keeps its thread, and a reused pid starts afresh" {
 	forge > kvmprof.data <<- END
 		comm 1 1 1 init
 		comm 1 10 10 old
@@ -44,7 +44,7 @@ load ../helpers
 	same "$(rows comm,dso)" '1,:40,[unknown]' '1,init,[unknown]' 1,old,subject
 }
 
-@test "C5: a thread whose pid was unknown joins its process" {
+@test "a thread whose pid was unknown joins its process" {
 	forge > kvmprof.data <<- END
 		$(map_line 1 10 "$SUBJECT" "$BASE")
 		comm 2 -1 11 helper
@@ -53,7 +53,7 @@ load ../helpers
 	same "$(rows pid,comm,symbol)" 1,10,helper,work
 }
 
-@test "D1: the piece of a map behind a hole keeps its file offset" {
+@test "the piece of a map behind a hole keeps its file offset" {
 	forge > kvmprof.data <<- END
 		$(map_line 1 10 "$SUBJECT" "$BASE")
 		mmap 2 u 10 $(at one_part) 4 0 //anon
@@ -64,7 +64,7 @@ load ../helpers
 	same "$(rows dso,symbol)" "1,//anon,$(printf 0x%x "$(at one_part)")" 1,subject,main 1,subject,one_part
 }
 
-@test "D2, D5: functions, PLT stubs and lines agree with binutils, whichever linker laid them out" {
+@test "functions, PLT stubs and lines agree with binutils, whichever linker laid them out" {
 	for flags in '-pie' '-no-pie' '-pie -fuse-ld=lld' '-pie -fcf-protection -Wl,-z,ibtplt,-z,now'; do
 		read -ra words <<< "$flags"
 		gcc -g -O1 -Wl,--build-id "${words[@]}" "$ROOT/tests/tools/subject.c" -o program
@@ -77,7 +77,7 @@ load ../helpers
 	done
 }
 
-@test "D5: C++ and Rust names are demangled, and a stripped library still has its exports" {
+@test "C++ and Rust names are demangled, and a stripped library still has its exports" {
 	cat > library.c <<- 'END'
 		int cxx(int x) __asm__("_ZN2ns3BoxIiE3getEi");
 		int cxx(int x) { return x + 1; }
@@ -97,7 +97,7 @@ load ../helpers
 	contains "$(cat rows.err)" "library.so is stripped"
 }
 
-@test "D6: a file that is missing, deleted or rebuilt gets one warning and no names" {
+@test "a file that is missing, deleted or rebuilt gets one warning and no names" {
 	cp "$SUBJECT" rebuilt
 	forge > kvmprof.data <<- END
 		$(map_line 1 10 rebuilt "$BASE" 00112233)
@@ -119,7 +119,7 @@ load ../helpers
 	same "$(rows dso,symbol --symfs root)" 1,app,work
 }
 
-@test "E1: markers switch the address space, and a return address counts for the call before it" {
+@test "markers switch the address space, and a return address counts for the call before it" {
 	printf '%s\n' 'ffffffff81000000 T _text' 'ffffffff81000100 T handler' 'ffffffff81000200 T _etext' > host.syms
 	sed s/handler/guest_fn/ host.syms > guest.syms
 	forge > kvmprof.data <<- END
@@ -136,7 +136,7 @@ load ../helpers
 		'guest/10;[guest/10];handler;guest_fn;guest_fn 1' 'host;vmm;main;work 1' 'host;vmm;main 1'
 }
 
-@test "A7: a test program is named in either mode, sees later maps, and starts afresh at an exec" {
+@test "a test program is named in either mode, sees later maps, and starts afresh at an exec" {
 	forge release=6.12.0 > kvmprof.data <<- END
 		$(map_line 1 10 "$SUBJECT" "$BASE")
 		sample 2 gk 10 11 0 $(at work)
@@ -150,7 +150,7 @@ load ../helpers
 		1,guest/10,guest-kernel,one_part 1,guest/10,guest-kernel,work 1,guest/10,guest-user,main
 }
 
-@test "A7: one sample in a kernel shows that a guest is not a test program, even with --guest-code" {
+@test "one sample in a kernel shows that a guest is not a test program, even with --guest-code" {
 	forge > kvmprof.data <<- END
 		$(map_line 1 10 "$SUBJECT" "$BASE")
 		times 500
@@ -161,7 +161,7 @@ load ../helpers
 	same "$(rows dso --guest-code)" '501,[unknown]'
 }
 
-@test "A7: a guest that mostly runs other code needs --guest-code, and data maps are not code" {
+@test "a guest that mostly runs other code needs --guest-code, and data maps are not code" {
 	forge > kvmprof.data <<- END
 		$(map_line 1 10 "$SUBJECT" "$BASE")
 		mmap 1 u 10 0x1000 0x2000 0x1000 $SUBJECT data
@@ -188,7 +188,7 @@ load ../helpers
 		1,qemu,host,guest/10,- 1,sshd,host,-,- 1,vhost-11,host,guest/10,-
 }
 
-@test "D8: buildid-list gives each machine's build ids, or only the sampled ones" {
+@test "buildid-list gives each machine's build ids, or only the sampled ones" {
 	forge > kvmprof.data <<- END
 		$(map_line 1 10 "$SUBJECT" "$BASE")
 		mmap 1 u 10 0x1000 0x1000 0 /idle aabb

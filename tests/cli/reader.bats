@@ -190,7 +190,7 @@ expect_script_rows() {
 	diff <(rows machine,vcpu,mode,dso,symbol --guest -i "$file") "$ROOT/tests/data/version-1.rows"
 }
 
-# Its kernels' symbol tables were cut out, for size.
+# The recording's kernel symbol tables were cut out, for size.
 @test "a recording of format version 1 with guests' stacks and exits opens whole" {
 	cp "$ROOT/tests/data/version-1-exits.data" kvmprof.data
 	same "$(rows guest-pid,guest-comm --guest)" 20,139,workload
@@ -202,7 +202,7 @@ expect_script_rows() {
 }
 
 # Forged: the notes of tests/fuzz/write-notes.c as version 1 wrote them, a warning, and a sample for each name.
-@test "a recording of format version 1 with the notes that those two lack opens whole" {
+@test "a recording of format version 1 with the rarer kinds of notes opens whole" {
 	cp "$ROOT/tests/data/version-1-notes.data" kvmprof.data
 	same "$(rows machine,dso,symbol)" '1,db,[unknown],0xffffffff81000101' '1,host,[kernel.kallsyms],read' \
 		1,host,perf-100.map,stored 1,host,stored,stored '1,web,[guest.kernel.kallsyms],lock' '1,web,[net],send' 1,web,bpf_prog,bpf_prog 1,web,server,serve

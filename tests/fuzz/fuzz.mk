@@ -3,18 +3,16 @@
 FUZZ := build/fuzz
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
 FUZZ_COVERAGE := -fsanitize=fuzzer-no-link
-NEVER_FUZZED := guest/capture/% host/tui/% host/cli/main.c
+NEVER_FUZZED := host/tui/% host/cli/main.c
 FUZZED := $(filter-out $(NEVER_FUZZED:%=$(BUILD)/obj/%) $(NEVER_FUZZED:%.c=$(BUILD)/obj/%.o),$(OBJECTS))
 
 .PHONY: fuzzers
 fuzzers: $(addprefix build/tools/,forge forge-traces subject)
 	$(MAKE) BUILD=$(FUZZ) CC=clang CFLAGS='$(SANITIZE) -gline-tables-only $$(FUZZ_COVERAGE)' \
 		$(FUZZ_TARGETS:%=$(FUZZ)/targets/%) $(FUZZ)/write-notes
-	rm -rf $(FUZZ)/seeds
-	tests/fuzz/seeds $(FUZZ)/seeds
 
 # Only kvmprof's own code guides the search.
-$(BUILD)/obj/tests/fuzz/%.o: FUZZ_COVERAGE :=
+$(BUILD)/obj/tests/%.o: FUZZ_COVERAGE :=
 
 # A target gets only the objects that it needs, and can stand in for one.
 $(BUILD)/fuzzed.a: $(FUZZED)
@@ -24,6 +22,8 @@ $(BUILD)/fuzzed.a: $(FUZZED)
 $(BUILD)/targets/%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/obj/tests/fuzz/driver.o $(BUILD)/fuzzed.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -fuse-ld=lld $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed $(LIBRARIES) -lcmocka
+
+$(BUILD)/targets/replay: $(BUILD)/obj/tests/replay/replayer.o
 
 $(BUILD)/write-notes: $(BUILD)/obj/tests/fuzz/write-notes.o $(BUILD)/fuzzed.a
 	$(CC) $(CFLAGS) -fuse-ld=lld $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(LIBRARIES)

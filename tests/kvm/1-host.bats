@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # The scripts are expanded in the lab.
 load lab
 
+# bats test_tags=gate
 @test "with no KVM, no VM or no privilege, record says what to do" {
 	run -1 lab 'unshare -m sh -c "mount -t tmpfs none /dev; mount -t tmpfs none /sys/class/misc; kvmprof record"'
 	contains "$output" "this host has no KVM"
@@ -23,7 +24,7 @@ load lab
 	same "$(kvmprof info --format json | jq '.complete and .samples > 1000')" true
 }
 
-# bats test_tags=every-host
+# bats test_tags=every-host,gate
 @test "tracepoints are recorded at every hit, and print as in perf" {
 	recorded 'kvmprof record --no-stacks -e kvm:kvm_exit,kvm:kvm_userspace_exit -- testprog 1 1 300'
 	kvmprof script --event kvm:kvm_userspace_exit | grep -o 'reason .*' > ours
@@ -40,7 +41,7 @@ load lab
 }
 
 # bats test_tags=every-host
-@test "B8: a tracepoint's kernel pointers print as function and module" {
+@test "a tracepoint's kernel pointers print as function and module" {
 	recorded 'modprobe algif_hash; modprobe wp512; kvmprof record --no-stacks -e kmem:kmalloc -- sh -c "testprog 1 1 1; timeout 1 workload; true"'
 	kvmprof script -F trace | grep -o '^call_site=.* ptr=' | sort -u > sites
 	grep -E '^call_site=kvm_[a-z_]+\+0x[0-9a-f]+ \[kvm\] ptr=' sites
@@ -48,7 +49,7 @@ load lab
 	same "$(grep -c '^call_site=0x' sites)" 0
 }
 
-@test "B3, E7: kcore gives perf's instructions, and the recording keeps the kernel's variables" {
+@test "kcore gives perf's instructions, and the recording keeps the kernel's variables" {
 	run -0 recorded 'kvmprof record --no-stacks -d -e cpu-clock:k -- dd if=/dev/urandom of=/dev/null bs=64k count=400 status=none
 		for tool in kvmprof perf; do $tool script -i kvmprof.data -F ip,insn -S chacha_permute > /out/$tool.txt; done
 		grep -w jiffies_64 /proc/kallsyms'

@@ -4,19 +4,19 @@ load lab
 
 SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
 
-# bats test_tags=every-host
+# bats test_tags=every-host,gate
 @test "a kernel selftest's guest samples are named as addr2line names them" {
 	recorded "kvmprof record -- $SELFTEST -v 2 -b 32M -i 3 > /dev/null"
 	names_match_addr2line "$SELFTEST"
 	same "$(rows mode --guest | cut -d, -f2)" guest-kernel
 }
 
-@test "so are they in perf's recording" {
+@test "a kernel selftest's guest samples in perf's recording are named as addr2line names them" {
 	recorded "perf record -q -e cpu-clock -F 999 -B -N -o kvmprof.data $SELFTEST -v 2 -b 32M -i 3 > /dev/null"
 	names_match_addr2line "$SELFTEST"
 }
 
-# bats test_tags=every-host
+# bats test_tags=every-host,gate
 @test "many short-lived VMs with unnamed threads are named, in the shares that they ran" {
 	recorded 'kvmprof record -- testprog 40 1 30'
 	names_match_addr2line "$ROOT/build/lab/programs/testprog"
@@ -34,7 +34,7 @@ SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
 	local pid
 	pid=$(guest_pid tiny)
 	while_running "$pid" "kvmprof record -p $pid --no-guest-memory --duration 3"
-	# The trap is real only if the guest ran at addresses where the hypervisor has functions.
+	# A wrong name is possible only if the guest ran at addresses where the hypervisor has functions.
 	local address
 	address=$(kvmprof report --guest --format csv --sort mode,symbol | awk -F, '$4 == "guest-user" { print $5; exit }')
 	[ "$(addr2line -f -e "$ROOT/build/lab/programs/tinyvmm" "$address" | head -n 1)" != '??' ]

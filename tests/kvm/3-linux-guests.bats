@@ -8,6 +8,7 @@ setup() {
 	export WEB DB TRUTH=$LAB/guestmount
 }
 
+# bats test_tags=gate
 @test "kvmprof's recording names every guest-kernel sample as the guest's kallsyms does, with no flag at report" {
 	while_running "$WEB $DB" 'kvmprof record -g --guestmount /out/guestmount --no-guest-memory --duration 4 2> /out/summary'
 	names_match_kallsyms web "$TRUTH/$WEB/proc/kallsyms"
@@ -18,7 +19,7 @@ setup() {
 	contains "$(perf kvm --guest --guestmount "$TRUTH" report -i kvmprof.data --stdio)" chacha_permute
 }
 
-@test "so does perf's recording" {
+@test "perf's recording, with --guestmount, names every guest-kernel sample as the guest's kallsyms does" {
 	while_running "$WEB $DB" 'cp -r /out/guestmount .; perf kvm --host --guest --guestmount /run/work/guestmount record -q -N -a -e cpu-clock -F 999 -o kvmprof.data sleep 4'
 	names_match_kallsyms "guest/$WEB" "$TRUTH/$WEB/proc/kallsyms" --guestmount "$TRUTH"
 	names_match_kallsyms "guest/$DB" "$TRUTH/$DB/proc/kallsyms" --guestmount "$TRUTH"

@@ -21,7 +21,8 @@ names_come_from_memory() {
 	cmp "$truth/../sys/kernel/notes" "$LAB/saved/$2/sys/kernel/notes"
 }
 
-@test "6.12 and 6.1-cloud, with five levels of page tables" {
+# bats test_tags=gate
+@test "6.12's and 6.1-cloud's symbols come from memory, through five levels of page tables" {
 	names_come_from_memory web "$(guest_pid web)"
 	names_come_from_memory db "$(guest_pid db)"
 }
@@ -57,7 +58,7 @@ names_come_from_memory() {
 	contains "$(jq -r '.[-1].problem' <<< "$output")" "no x86-64 Linux kernel was found"
 }
 
-@test "6.1 in 5 GiB, with four levels and page-table isolation: no more is read, and no page is faulted in" {
+@test "finding 6.1 in 5 GiB, with four levels and page-table isolation, reads under 16 MB and faults no page in" {
 	local big
 	big=$(guest_pid big shared)
 	guest_pid web
@@ -69,17 +70,17 @@ names_come_from_memory() {
 	names_come_from_memory big "$big"
 }
 
-@test "6.1-rt, with kptr_restrict at 2 and memory shared through a memfd" {
+@test "6.1-rt's symbols come from memory, with kptr_restrict at 2 and RAM shared through a memfd" {
 	DISPOSABLE=$(guest_pid shared)
 	names_come_from_memory shared "$DISPOSABLE"
 }
 
-@test "6.12-cloud, with two NUMA nodes that reach above 4 GiB" {
+@test "6.12-cloud's symbols come from memory, with two NUMA nodes that reach above 4 GiB" {
 	DISPOSABLE=$(guest_pid numa realtime)
 	names_come_from_memory numa "$DISPOSABLE"
 }
 
-@test "6.12-rt" {
+@test "6.12-rt's symbols come from memory" {
 	DISPOSABLE=$(guest_pid realtime)
 	names_come_from_memory realtime "$DISPOSABLE"
 }

@@ -14,6 +14,7 @@ taints() {
 	grep -c "taint flag='custom" status.xml || true
 }
 
+# bats test_tags=gate
 @test "--domain names a 6.1 and a 6.12 guest from memory with no taint, and takes no other VM" {
 	local web
 	web=$(guest_pid web)
@@ -65,6 +66,7 @@ taints() {
 }
 
 # A disk does not say where modules were loaded, so that comes from the guest's list of them.
+# bats test_tags=gate
 @test "the disk alone gives the names, under KASLR, and a second run does not start libguestfs" {
 	local flags=(--guest-disk "$ROOT/build/lab/system.qcow2" --disk-time 600) before
 	before=$(sha256sum < "$ROOT/build/lab/system.qcow2")
@@ -122,8 +124,8 @@ taints() {
 	holds "$(count dso,symbol 'kvmprof,[a-z].*' --host --symfs empty) > 0"
 }
 
-# The recorder is stopped across the reset, so its next look finds that the old kernel's clock has moved.
-@test "a reboot is a new kernel at a new place, whether memory or the agent tells" {
+# The recorder is stopped across the reset, so its next check finds that the old kernel's clock has changed.
+@test "a rebooted guest is named from its new kernel's place, from memory and from the agent" {
 	cp "$TRUTH/$OLD/proc/kallsyms" first
 	while_running "$OLD" "kvmprof record --domain old --no-guest-memory --guest-agent --disk-time 0 -o /out/agent.data & agent=\$!
 		until kvmprof script -i /out/agent.data 2> /dev/null | grep chacha_permute > /dev/null; do sleep 1; done
@@ -143,7 +145,7 @@ taints() {
 }
 
 @test "a domain may start after the recording has, which then ends when the domain does" {
-	run -0 recorded "kill -CONT $OLD; virsh -q destroy old; kvmprof record --domain old & sleep 1
+	run -0 recorded "kill -CONT $OLD; virsh -q destroy old; kvmprof record --domain old --disk-time 0 & sleep 1
 		virsh -q start old; pid=\$(guest old again); echo \$pid > /out/old.pid
 		kill -CONT \$pid; cut -d' ' -f1 /proc/uptime > /out/back; sleep 3; virsh -q destroy old; wait \$!"
 	contains "$output" "the domain old is not running yet"

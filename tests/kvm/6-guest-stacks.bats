@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Guests' stacks and processes. The truth is the source of the lab's programs and of Linux, and the guest's own word.
+# Guests' stacks and processes. The truth is the source of the lab's programs and of Linux, and what the guest prints.
 load lab
 
 START='_start;__libc_start_main(_impl)?;(__libc_start_call_main|\[libc.so.6\]);main'
@@ -69,7 +69,7 @@ set_work() {
 	INNER=$(lab "guest $1 run '$2'")
 }
 
-# bats test_tags=every-host
+# bats test_tags=every-host,gate
 @test "a 6.1 guest's samples have the workload's stacks, process and functions, with no flag" {
 	local pid
 	pid=$(guest_pid db)
@@ -82,7 +82,7 @@ set_work() {
 }
 
 # Where emulation is slow, finding all the guests' kernels outlasts the recorder's wait.
-@test "with no target either, its stacks are whole from when its kernel is found" {
+@test "a recording with no target has a guest's whole stacks from when its kernel is found" {
 	local pid
 	pid=$(guest_pid db)
 	set_work db 'exec workload'
@@ -93,7 +93,8 @@ set_work() {
 	workload_is_followed db workload --time "$(cat "$LAB/found"),"
 }
 
-@test "a 6.12 guest's samples have all that too, in every output; perf opens the file, and it holds none of the guest's stack" {
+# bats test_tags=gate
+@test "a 6.12 guest's stacks, process and functions reach every output; perf opens the file, which holds no bytes of the guest's stack" {
 	local pid
 	pid=$(guest_pid web)
 	set_work web 'exec workload on-the-stack-only'
@@ -113,7 +114,7 @@ set_work() {
 	same "$("$ROOT/tests/web/browse.js" page.html vm=web colour=spin_long colour=vfs_write)" 'guest user' 'guest kernel'
 }
 
-@test "two vCPUs with four levels, page-table isolation and RAM above 4 GiB, under Intel's limits too" {
+@test "a guest with two vCPUs, four levels, page-table isolation and RAM above 4 GiB has its stacks, under Intel's limits too" {
 	local pid
 	pid=$(guest_pid big)
 	INNER=$(lab "guest big run 'exec taskset 2 workload'")
@@ -130,7 +131,7 @@ set_work() {
 	most 70 "big;workload;$START;(kernel_work(;$name)*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;$name)*)?)" '.*'
 }
 
-@test "a PIE program without frame pointers, and one in a container, whose files are only on the guest's disk" {
+@test "a PIE program without frame pointers, and one in a container, are unwound from files that are only on the guest's disk" {
 	local pid
 	pid=$(guest_pid new)
 	# shellcheck disable=SC2016 # The guest expands it.
@@ -231,7 +232,7 @@ set_work() {
 	holds "$(count guest-comm workload) > 10"
 }
 
-# bats test_tags=every-host
+# bats test_tags=every-host,gate
 @test "a kernel selftest's guest stacks are complete, and so are those of a program built without frame pointers" {
 	recorded "kvmprof record -g -- $ROOT/build/lab/selftests/dirty_log_perf_test -v 2 -b 32M -i 3 > /dev/null"
 	kvmprof report --guest --format folded > folded.txt
@@ -251,7 +252,7 @@ set_work() {
 	most 100 '[^;]*;[^;]*;\[cut\];guest_[a-z]+' '.*'
 }
 
-@test "B6: a BPF program that a guest loads during the recording is named as the guest names it" {
+@test "a BPF program that a guest loads during the recording is named as the guest names it" {
 	local pid name
 	pid=$(guest_pid db)
 	BUSY=db
@@ -264,7 +265,7 @@ set_work() {
 	same "$(count mode,dso 'guest-kernel,\[unknown\]')" 0
 }
 
-@test "B7, E3: a guest's locks are laid to their callers, in a recording that unwinds the host by DWARF" {
+@test "a guest's locks are laid to their callers, in a recording that unwinds the host by DWARF" {
 	local pid
 	pid=$(guest_pid db)
 	set_work db 'yes | dd bs=1 of=/dev/null'

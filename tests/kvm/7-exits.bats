@@ -39,7 +39,7 @@ agrees_with_perf() {
 		END { exit wrong || NR < 2 }'
 }
 
-# bats test_tags=every-host
+# bats test_tags=every-host,gate
 @test "port, MMIO, MSR and halt exits are counted exactly, and laid to their functions and handlers" {
 	recorded 'kvmprof stat record -- exiter count 250'
 	same "$(exit_rows symbol,reason,detail,handler --reason io,msr,hlt)" \
@@ -113,7 +113,7 @@ agrees_with_perf() {
 	contains "$(kvmprof stat report)" 'by the cgroup /quarter, which has 25.0ms in each 100ms'
 }
 
-# bats test_tags=every-host
+# bats test_tags=every-host,gate
 @test "a guest that asserts after a storm, faults or runs a bad instruction is located to its line" {
 	recorded_failure 'storm 20000'
 	same "$(last_exit '.stack[].symbol, .stack[0, 1].srcline')" report_failure check guest_storm "$(line_marked reports)" "$(line_marked asserts)"

@@ -27,6 +27,7 @@ press() {
 		cat /out/screen; exit 1"
 }
 
+# bats test_tags=gate
 @test "off a terminal, top prints plain text, with names from the first update on" {
 	run -0 lab 'kvmprof top -n 2'
 	same "$(grep -c "VMs; % of their vCPUs' time" <<< "$output")" 2
@@ -61,7 +62,7 @@ press() {
 	press q 'ended with 0 .* icanon iexten echo '
 }
 
-# The storm writes megabytes of records a second. The first start afresh comes in the later part.
+# The storm writes megabytes of records a second. top's first --renew falls in the second measurement.
 @test "top's memory does not grow with the records that it reads, or when it starts afresh" {
 	local early late
 	end_linux_guests

@@ -17,6 +17,7 @@ interrupted() {
 		grep -q 'State:.[RS]' /proc/$1/status"
 }
 
+# bats test_tags=gate
 @test "a killed recorder leaves the guest running, and its stacks and names from memory up to the last second" {
 	local pid
 	pid=$(guest_pid db)
@@ -25,7 +26,7 @@ interrupted() {
 	holds "$(count machine db --time "$(awk '{ print $1 - 1 }' "$LAB/killed"),") > 0"
 }
 
-@test "so does a write that fails" {
+@test "a write that fails leaves the guest running, and its stacks and names in the file" {
 	local pid
 	pid=$(guest_pid db)
 	interrupted "$pid" "prlimit --pid \$recorder --fsize=\$((\$(stat -c %s kvmprof.data) + 100))

@@ -2,7 +2,8 @@
 # record --every, with a real guest.
 load lab
 
-# The lab's /out has no nameless files, so the drafts have names there, as on NFS.
+# The lab's /out has no O_TMPFILE, so unfinished periods have names there, as on NFS.
+# bats test_tags=gate
 @test "each period has the guest's names, stacks and processes, with only the unit's capabilities" {
 	local pid file capabilities
 	pid=$(guest_pid db)

@@ -1,8 +1,11 @@
 # Helpers for tests in the emulated host, which setup_suite.bash boots. $LAB is its /out.
 load ../helpers
 
+# usage: lab SCRIPT     Its kvmprof is the build under test. A sanitizer's reports go to /out.
 lab() {
-	"$ROOT/tests/lab/lab" run "$LAB" "$1"
+	local options=halt_on_error=1:exitcode=99:log_path=/out/report prelude=''
+	[ "${BUILD:-build}" = build ] || prelude="export PATH=${ROOT@Q}/$BUILD:\$PATH {A,UB,T}SAN_OPTIONS=$options; "
+	"$ROOT/tests/lab/lab" run "$LAB" "$prelude$1"
 }
 
 # A failed test gets a second try only if the emulator has crashed a guest, which is then booted anew.
