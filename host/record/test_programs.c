@@ -3,8 +3,8 @@
 #include "host/base/clock.h"
 #include "host/exits/traces.h"
 #include "host/machine/locations.h"
+#include "host/record/tracepoint_formats.h"
 #include "host/system/procfs.h"
-#include "host/system/tracefs.h"
 
 #define REREAD_INTERVAL_NS SECOND_NS
 
@@ -40,7 +40,7 @@ struct test_programs *test_programs_create(const struct event_list *events)
 	struct test_programs *programs = g_new(struct test_programs, 1);
 	GByteArray *formats = g_byte_array_new();
 
-	tracefs_describe(events, formats);
+	tracepoint_formats_encode(events, formats);
 	g_autoptr(GBytes) tracing_data = g_byte_array_free_to_bytes(formats);
 	traces_init(&programs->traces, &(struct metadata){ .events = *events, .tracing_data = tracing_data });
 	programs->processes = g_hash_table_new_full(NULL, NULL, NULL, evidence_destroy);

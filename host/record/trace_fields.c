@@ -2,7 +2,7 @@
 
 #include "host/exits/traces.h"
 #include "host/perfdata/notes/withheld.h"
-#include "host/system/tracefs.h"
+#include "host/record/tracepoint_formats.h"
 
 static struct field_place find_place(const struct trace_format *format, const char *name)
 {
@@ -24,7 +24,7 @@ struct trace_fields trace_fields_find(const struct event *event)
 
 	if (!is_io && !(event->is_host_wide && is_trace(event, kind)))
 		return (struct trace_fields){ TRACES_OTHER };
-	SCOPED(trace_format_release) struct trace_format *format = tracefs_format(event->name);
+	SCOPED(trace_format_release) struct trace_format *format = tracepoint_format_load(event->name);
 	if (is_io)
 		return (struct trace_fields){ TRACES_IO, find_place(format, "val") };
 	return (struct trace_fields){ kind == TRACE_WAKE ? TRACES_WAKEUP : TRACES_MIGRATION,

@@ -12,7 +12,6 @@
 #define PROBE_INTERVAL_NS 2000000000ULL
 
 enum {
-	PROBED_FDS = 128, /* A hypervisor opens its VM early. This bounds the time that a probe takes. */
 	MAX_REMEMBERED = 1 << 18,
 };
 
@@ -175,7 +174,7 @@ static void probe(struct vm_watch *watch, struct seen *seen, const struct record
 	if (served > 0)
 		*seen = (struct seen){ .role = is_wanted(watch->target, served) ? HELPER : UNWANTED,
 				       .since_ns = sample->time_ns };
-	else if (watch->target->only_vms && hypervisor_has_vm(sample->pid, PROBED_FDS))
+	else if (watch->target->only_vms && hypervisor_has_vm(sample->pid, HYPERVISOR_EARLY_FDS))
 		vm_watch_add(watch, sample->pid, sample->time_ns);
 	else
 		probe_for_helper(watch, seen, sample);

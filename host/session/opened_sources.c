@@ -1,8 +1,8 @@
 #include "host/session/opened_sources.h"
 
-#include "guestmount/directory.h"
 #include "guestmount/disks.h"
 #include "host/base/clock.h"
+#include "host/base/directory_source.h"
 #include "host/base/io.h"
 #include "host/session/process_roots.h"
 

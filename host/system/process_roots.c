@@ -1,6 +1,6 @@
 #include "host/system/process_roots.h"
 
-#include "guestmount/directory.h"
+#include "host/base/directory_source.h"
 #include "host/base/text.h"
 #include "host/system/hypervisors.h"
 #include "host/system/mapped_files.h"

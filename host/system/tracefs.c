@@ -1,6 +1,5 @@
 #include "host/system/tracefs.h"
 
-#include "host/perfdata/tracing/tracing.h"
 #include "host/system/procfs.h"
 
 #include <errno.h>
@@ -49,40 +48,12 @@ struct error *tracefs_id(const char *name, uint64_t *ret)
 	return NULL;
 }
 
-struct trace_format *tracefs_format(const char *name)
+char *tracefs_read_format(const char *name)
 {
-	g_autofree char *text = read_event_file(name, "format");
-	g_autofree char *system = g_strndup(name, strcspn(name, ":"));
-
-	return text ? trace_format_create(system, cursor_make(text, strlen(text), false)) : NULL;
+	return read_event_file(name, "format");
 }
 
-static void format_clear(void *pointer)
+char *tracefs_read_header(const char *file)
 {
-	struct tracepoint_format *format = pointer;
-	g_free(format->system);
-	g_free(format->format);
-}
-
-void tracefs_describe(const struct event_list *events, GByteArray *out)
-{
-	g_autoptr(GArray) formats = g_array_new(FALSE, FALSE, sizeof(struct tracepoint_format));
-
-	g_array_set_clear_func(formats, format_clear);
-	for (uint32_t i = 0; i < events->events->len; i++) {
-		const struct event *event = event_list_at(events, i);
-		char *text = event->attr.type == PERF_TYPE_TRACEPOINT ? read_event_file(event->name, "format")
-								      : NULL;
-		if (text)
-			g_array_append_vals(formats,
-					    &(struct tracepoint_format){
-						    g_strndup(event->name, strcspn(event->name, ":")), text },
-					    1);
-	}
-	if (!formats->len)
-		return;
-	g_autofree char *page = procfs_read(NULL, "%s/header_page", events_directory());
-	g_autofree char *event = procfs_read(NULL, "%s/header_event", events_directory());
-	tracing_encode(out, page ? page : "", event ? event : "", (struct tracepoint_format *)formats->data,
-		       formats->len);
+	return procfs_read(NULL, "%s/%s", events_directory(), file);
 }

@@ -1,5 +1,5 @@
-#include "guestmount/directory.h"
 #include "host/analysis/overview.h"
+#include "host/base/directory_source.h"
 #include "host/base/suggest.h"
 #include "host/cli/commands.h"
 #include "host/cli/flags/analysis_flags.h"

@@ -1,4 +1,4 @@
-#include "guestmount/directory.h"
+#include "host/base/directory_source.h"
 #include "host/base/text.h"
 #include "host/cli/commands.h"
 #include "host/cli/flags/analysis_flags.h"

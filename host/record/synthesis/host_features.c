@@ -1,17 +1,15 @@
 #include "host/record/synthesis/host_features.h"
 
+#include "host/arch/arch.h"
 #include "host/base/bytes.h"
 #include "host/base/clock.h"
 #include "host/perfdata/metadata.h"
+#include "host/perfdata/notes/header_notes.h"
+#include "host/record/tracepoint_formats.h"
 #include "host/symbols/kernel/kernel_files.h"
 #include "host/system/procfs.h"
-#include "host/system/tracefs.h"
 
 #include <sys/utsname.h>
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 enum {
 	HEADER_CLOCKID = 23,
@@ -36,16 +34,10 @@ static void add_text(struct writer *writer, unsigned feature, GByteArray *conten
 /* perf kvm stat takes the CPU's vendor from it. */
 static void add_cpu_id(struct writer *writer, GByteArray *content)
 {
-#ifdef __x86_64__
-	unsigned vendor[4] = { 0 }, signature, unused;
+	g_autofree char *id = arch_running()->read_cpu_id ? arch_running()->read_cpu_id() : NULL;
 
-	__cpuid(0, unused, vendor[0], vendor[2], vendor[1]);
-	__cpuid(1, signature, unused, unused, unused);
-	g_autofree char *id = g_strdup_printf(
-		"%s,%u,%u,%u", (const char *)vendor, (signature >> 8 & 0xf) + (signature >> 20 & 0xff),
-		(signature >> 4 & 0xf) | (signature >> 12 & 0xf0), signature & 0xf);
-	add_text(writer, FEATURE_CPU_ID, content, id);
-#endif
+	if (id)
+		add_text(writer, FEATURE_CPU_ID, content, id);
 }
 
 static void add_branch_capacity(struct writer *writer, GByteArray *content)
@@ -76,12 +68,11 @@ static void add_clock(struct writer *writer, GByteArray *content)
 
 static void note_auxiliary_events(struct writer *writer, const struct event_list *events)
 {
-	SCOPED(note_release) struct note *note = note_create(NOTE_AUXILIARY, HOST_PID, 0);
 	uint32_t first = 0;
 
 	while (first < events->events->len && !event_list_at(events, first)->is_auxiliary)
 		first++;
-	bytes_put_u32(note->payload, first);
+	SCOPED(note_release) struct note *note = auxiliary_note_encode(first);
 	if (first < events->events->len)
 		writer_add_note(writer, note);
 }
@@ -109,7 +100,7 @@ void host_features_write(struct writer *writer, const struct event_list *events,
 	add(writer, FEATURE_COMMAND_LINE, content);
 	metadata_put_event_names(content, events);
 	add(writer, FEATURE_EVENT_NAMES, content);
-	tracefs_describe(events, content);
+	tracepoint_formats_encode(events, content);
 	add(writer, FEATURE_TRACING_DATA, content);
 	kernel_files_identify(host_root, kernel);
 	if (kernel->text.build_id.size)

@@ -1,6 +1,6 @@
 /* A byte that chooses a command, and then a recording. The only file on its host is /subject. */
-#include "guestmount/directory.h"
 #include "guestmount/snapshot.h"
+#include "host/base/directory_source.h"
 #include "host/cli/commands.h"
 #include "host/perfdata/format.h"
 #include "host/session/process_roots.h"

@@ -1,4 +1,4 @@
-#include "guestmount/directory.h"
+#include "host/base/directory_source.h"
 
 #include "host/base/io.h"
 
