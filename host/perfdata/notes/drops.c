@@ -41,6 +41,7 @@ static const struct {
 				  "the guest ran no kernel or test program that was known by then" },
 	[DROP_MAX_SIZE] = { "max-size", &stop, "the file reached its size limit" },
 	[DROP_DISK_FULL] = { "disk-full", &stop, "the disk was nearly full" },
+	[DROP_WORKER_ENDED] = { "worker-ended", &no_process, "its worker had ended" },
 };
 
 static void drop_clear(void *pointer)
