@@ -7,14 +7,20 @@ VERSION := 0.1.0
 PACKAGES := glib-2.0 libelf libdw libzstd liblzma liblz4 zlib jansson libtraceevent libbpf ncursesw libprotobuf-c libseccomp
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE
+# Debian puts bpftool outside an ordinary user's PATH.
+BPFTOOL ?= PATH="$$PATH:/usr/sbin" bpftool
+# Each architecture has its own sampler. One that has none gets x86-64's, which its kernel refuses with a message.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+SAMPLER_FOLDER := $(or $(wildcard guest/arch/$(MACHINE)/bpf),guest/arch/x86_64/bpf)
 SAMPLER := $(BUILD)/obj/sampler.bpf.o
+SKELETON := $(BUILD)/skeleton/sampler.skel.h
 BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(shell $(CC) -dumpmachine)
 GENERATED := $(BUILD)/generated
 PAGE_SCRIPTS := $(addprefix host/output/page/,data.js tree.js flame.js timeline.js tables.js main.js)
 INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -DSAMPLER_OBJECT='"$(SAMPLER)"' -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
-SOURCES := $(shell find host guest guestmount -name '*.c' -not -name '*.bpf.c')
+SOURCES := $(shell find host guest guestmount -name '*.c' -not -path '*/bpf/*') $(SAMPLER_FOLDER)/kvm_features.c
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/pprof.pb-c.o
 
 .PHONY: all install uninstall deb clean
@@ -27,8 +33,8 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/guest/capture/bpf_sampler.o: $(SAMPLER)
-$(BUILD)/obj/guest/capture/bpf_sampler.o: override CFLAGS += -fno-lto
+$(BUILD)/obj/guest/capture/bpf_sampler.o tidy/guest/capture/bpf_sampler.c: $(SKELETON)
+$(BUILD)/obj/guest/capture/bpf_sampler.o tidy/guest/capture/bpf_sampler.c: INCLUDES += -iquote $(dir $(SKELETON))
 $(BUILD)/obj/host/output/page/page.o: $(GENERATED)/page.js host/output/page/style.css host/output/page/body.html
 $(BUILD)/obj/host/output/page/page.o: override CFLAGS += -fno-lto
 $(BUILD)/obj/host/output/report/format_pprof.o: $(GENERATED)/pprof.pb-c.c
@@ -44,9 +50,14 @@ $(GENERATED)/pprof.pb-c.c: host/output/report/pprof.proto
 $(GENERATED)/pprof.pb-c.o: $(GENERATED)/pprof.pb-c.c
 	$(CC) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(SAMPLER): guest/arch/x86_64/bpf/sampler.bpf.c Makefile
+$(SAMPLER): $(SAMPLER_FOLDER)/sampler.bpf.c Makefile
 	@mkdir -p $(@D)
 	clang $(BPF_FLAGS) $(WARNINGS) -fdebug-compilation-dir=. -MMD -MP -c -o $@ $<
+
+$(SKELETON): $(SAMPLER)
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name sampler_bpf > $@.new
+	mv $@.new $@
 
 SHARE = $(DESTDIR)$(PREFIX)/share
 UNIT := kvmprof-record.service

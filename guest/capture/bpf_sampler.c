@@ -1,6 +1,7 @@
 #include "guest/capture/bpf_sampler.h"
 
-#include "host/system/procfs.h"
+#include "guest/capture/kvm_features.h"
+#include "sampler.skel.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -16,31 +17,19 @@ enum {
 	MAX_RING_BYTES = 256 << 20,
 	MIN_RING_BYTES = 64 << 10,
 	MOST_VCPUS = 16384,
+	MOST_VCPUS_OF_A_GUEST = 4096,
 	FEWEST_EXIT_RINGS = 64,
 };
 
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	".globl sampler_object, sampler_object_end\n"
-	".hidden sampler_object, sampler_object_end\n"
-	"sampler_object: .incbin \"" SAMPLER_OBJECT "\"\n"
-	"sampler_object_end:\n"
-	".popsection");
-extern const char sampler_object[], sampler_object_end[];
+#define MAP_FD(bpf, name) bpf_map__fd((bpf)->skeleton->maps.name)
 
 struct bpf_sampler {
-	struct bpf_object *object;
+	struct sampler_bpf *skeleton;
 	struct ring_buffer *ring;
 	struct nesting *nesting;
-	struct sampler_settings settings;
 	capture_sink *sink;
 	void *context;
 };
-
-static int map_fd(const struct bpf_sampler *bpf, const char *name)
-{
-	return bpf_object__find_map_fd_by_name(bpf->object, name);
-}
 
 static int on_capture(void *context, void *bytes, size_t size)
 {
@@ -56,9 +45,10 @@ static struct error *explain_refusal(int code)
 		return error_new("no permission to load BPF programs. Run as root");
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
 		return error_new("the host's kernel has no BTF. It needs CONFIG_DEBUG_INFO_BTF");
-	return error_from_errno(
-		code, "they need BPF on an x86-64 host with Linux 5.18 or later, and this kernel refused "
-		      "the program (KVMPROF_BPF_LOG=1 shows why)");
+	return error_from_errno(code,
+				"they need BPF on %s, and this kernel refused "
+				"the program (KVMPROF_BPF_LOG=1 shows why)",
+				sampler_requirement);
 }
 
 G_GNUC_PRINTF(2, 0) static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -66,39 +56,35 @@ G_GNUC_PRINTF(2, 0) static int print_log(enum libbpf_print_level level, const ch
 	return level == LIBBPF_WARN ? g_vfprintf(stderr, format, arguments) : 0;
 }
 
-static void describe_host(struct sampler_settings *settings)
-{
-	g_autofree char *npt = procfs_read(NULL, "/sys/module/kvm_amd/parameters/npt");
-	g_autofree char *ept = procfs_read(NULL, "/sys/module/kvm_intel/parameters/ept");
-	bool is_amd = npt && !ept;
-
-#ifdef __x86_64__
-	is_amd |= npt && __builtin_cpu_is("amd"); /* Both are built into the kernel. */
-#endif
-	settings->is_amd = is_amd;
-	settings->has_npt = npt && strchr("Y1", *npt);
-}
-
 void bpf_sampler_set_running(struct bpf_sampler *bpf, bool running)
 {
-	bpf->settings.is_running = running;
-	bpf_map_update_elem(map_fd(bpf, "settings"), &(uint32_t){ 0 }, &bpf->settings, BPF_ANY);
-}
-
-static void set_size(const struct bpf_sampler *bpf, const char *map, size_t size)
-{
-	bpf_map__set_max_entries(bpf_object__find_map_by_name(bpf->object, map), (uint32_t)size);
-}
-
-static void set_autoload(const struct bpf_sampler *bpf, const char *program, bool is_needed)
-{
-	bpf_program__set_autoload(bpf_object__find_program_by_name(bpf->object, program), is_needed);
+	bpf->skeleton->bss->is_running = running;
 }
 
 /* At least @bytes for each CPU, as a power of two. */
-static size_t ring_size(size_t bytes)
+static uint32_t ring_size(size_t bytes)
 {
-	return CLAMP(bytes << g_bit_storage(g_get_num_processors()), MIN_RING_BYTES, MAX_RING_BYTES);
+	return (uint32_t)CLAMP(bytes << g_bit_storage(g_get_num_processors()), MIN_RING_BYTES,
+			       MAX_RING_BYTES);
+}
+
+static void configure(struct sampler_bpf *skeleton, const struct sampler_settings *settings)
+{
+	uint32_t exit_rings = settings->at_exits ? FEWEST_EXIT_RINGS + 2 * g_get_num_processors() : 1;
+
+	skeleton->rodata->settings = *settings;
+	skeleton->rodata->features = kvm_features_probe();
+	bpf_map__set_max_entries(skeleton->maps.scratch_buffers, (uint32_t)libbpf_num_possible_cpus());
+	bpf_map__set_max_entries(skeleton->maps.captures,
+				 ring_size(settings->only_nesting ? 0 : RING_BYTES_PER_CPU));
+	/* A struct nested_sample takes less than half the room of its perf sample. */
+	bpf_map__set_max_entries(skeleton->maps.nested_samples, ring_size(settings->perf_ring_size / 2));
+	bpf_map__set_max_entries(skeleton->maps.rate_limits, settings->at_exits ? MOST_VCPUS : 1);
+	bpf_map__set_max_entries(skeleton->maps.free_exit_rings, exit_rings);
+	bpf_map__set_max_entries(skeleton->maps.held_captures, exit_rings * HELD_CAPTURES);
+	bpf_program__set_autoload(skeleton->progs.on_sample, !settings->only_nesting);
+	bpf_program__set_autoload(skeleton->progs.on_sample_without_stack, settings->only_nesting);
+	bpf_program__set_autoload(skeleton->progs.on_guest_exit, settings->at_exits);
 }
 
 struct error *bpf_sampler_create(const struct sampler_settings *settings, capture_sink *sink, void *context,
@@ -107,33 +93,18 @@ struct error *bpf_sampler_create(const struct sampler_settings *settings, captur
 	SCOPED(bpf_sampler_release) struct bpf_sampler *bpf = g_new(struct bpf_sampler, 1);
 
 	libbpf_set_print(g_getenv("KVMPROF_BPF_LOG") ? print_log : NULL);
-	*bpf = (struct bpf_sampler){
-		bpf_object__open_mem(sampler_object, (size_t)(sampler_object_end - sampler_object), NULL),
-		.settings = *settings, .sink = sink, .context = context
-	};
-	if (!bpf->object)
+	*bpf = (struct bpf_sampler){ sampler_bpf__open(), .sink = sink, .context = context };
+	if (!bpf->skeleton)
 		return explain_refusal(errno);
-	uint32_t exit_rings = settings->at_exits ? FEWEST_EXIT_RINGS + 2 * g_get_num_processors() : 1;
-	set_size(bpf, "scratch_buffers", (size_t)libbpf_num_possible_cpus());
-	set_size(bpf, "captures", ring_size(settings->only_nesting ? 0 : RING_BYTES_PER_CPU));
-	/* An entry takes less than half the room of its sample. */
-	set_size(bpf, "nested_samples", ring_size(settings->perf_ring_size / 2));
-	set_size(bpf, "rate_limits", settings->at_exits ? MOST_VCPUS : 1);
-	set_size(bpf, "free_exit_rings", exit_rings);
-	set_size(bpf, "held_captures", (size_t)exit_rings * HELD_CAPTURES);
-	set_autoload(bpf, "on_sample", !settings->only_nesting);
-	set_autoload(bpf, "on_sample_without_stack", settings->only_nesting);
-	set_autoload(bpf, "on_guest_exit", settings->at_exits);
-	if (bpf_object__load(bpf->object))
+	configure(bpf->skeleton, settings);
+	if (sampler_bpf__load(bpf->skeleton))
 		return explain_refusal(errno);
-	for (uint32_t exit_ring = 1; exit_ring <= exit_rings; exit_ring++)
-		bpf_map_update_elem(map_fd(bpf, "free_exit_rings"), NULL, &exit_ring, BPF_ANY);
-	describe_host(&bpf->settings);
-	bpf_sampler_set_running(bpf, false);
-	bpf->ring = ring_buffer__new(map_fd(bpf, "captures"), on_capture, bpf, NULL);
+	for (uint32_t ring = 1; ring <= bpf_map__max_entries(bpf->skeleton->maps.free_exit_rings); ring++)
+		bpf_map_update_elem(MAP_FD(bpf, free_exit_rings), NULL, &ring, BPF_ANY);
+	bpf->ring = ring_buffer__new(MAP_FD(bpf, captures), on_capture, bpf, NULL);
 	if (!bpf->ring)
 		return error_from_errno(errno, "cannot map the BPF ring");
-	TRY(nesting_create(map_fd(bpf, "nested_samples"), &bpf->nesting));
+	TRY(nesting_create(MAP_FD(bpf, nested_samples), &bpf->nesting));
 	*ret = TAKE(bpf);
 	return NULL;
 }
@@ -142,7 +113,7 @@ void bpf_sampler_destroy(struct bpf_sampler *bpf)
 {
 	g_clear_pointer(&bpf->nesting, nesting_destroy);
 	ring_buffer__free(bpf->ring);
-	bpf_object__close(bpf->object);
+	sampler_bpf__destroy(bpf->skeleton);
 	g_free(bpf);
 }
 
@@ -151,34 +122,36 @@ struct nesting *bpf_sampler_nesting(const struct bpf_sampler *bpf)
 	return bpf->nesting;
 }
 
-static struct error *attach(const struct bpf_sampler *bpf, const char *name, int fd)
+static struct error *attach(const struct bpf_program *program, int fd)
 {
-	int program = bpf_program__fd(bpf_object__find_program_by_name(bpf->object, name));
-
-	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program)
+	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program))
 		       ? error_from_errno(errno, "cannot attach the BPF program")
 		       : NULL;
 }
 
 struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd)
 {
-	return attach(bpf, bpf->settings.only_nesting ? "on_sample_without_stack" : "on_sample", fd);
+	const struct sampler_bpf *skeleton = bpf->skeleton;
+
+	return attach(skeleton->rodata->settings.only_nesting ? skeleton->progs.on_sample_without_stack
+							      : skeleton->progs.on_sample,
+		      fd);
 }
 
 struct error *bpf_sampler_attach_to_exits(const struct bpf_sampler *bpf, int fd)
 {
-	return attach(bpf, "on_guest_exit", fd);
+	return attach(bpf->skeleton->progs.on_guest_exit, fd);
 }
 
-static void empty_exit_ring(const struct bpf_sampler *bpf, uint32_t tid, struct drop_tally *drops)
+static void empty_exit_ring(const struct bpf_sampler *bpf, uint32_t tid, drop_counter *count, void *context)
 {
 	struct exit_rate_limit limit = { 0 };
 	struct held_capture held;
 
-	bpf_map_lookup_elem(map_fd(bpf, "rate_limits"), &tid, &limit);
-	bpf_map_delete_elem(map_fd(bpf, "rate_limits"), &tid);
+	bpf_map_lookup_elem(MAP_FD(bpf, rate_limits), &tid, &limit);
+	bpf_map_delete_elem(MAP_FD(bpf, rate_limits), &tid);
 	for (uint64_t number = limit.held - MIN(limit.held, HELD_CAPTURES); number < limit.held; number++) {
-		if (!bpf_map_lookup_elem(map_fd(bpf, "held_captures"),
+		if (!bpf_map_lookup_elem(MAP_FD(bpf, held_captures),
 					 &(uint32_t){ held_place(limit.exit_ring, number) }, &held) &&
 		    held.capture.flags && held.capture.size <= HELD_BYTES) {
 			--*(held.capture.flags & CAPTURE_OVER_RATE ? &limit.over_rate : &limit.no_room);
@@ -186,23 +159,23 @@ static void empty_exit_ring(const struct bpf_sampler *bpf, uint32_t tid, struct 
 		}
 	}
 	if (limit.exit_ring)
-		bpf_map_update_elem(map_fd(bpf, "free_exit_rings"), NULL, &limit.exit_ring, BPF_ANY);
-	drop_tally_add(drops, (struct drop){ (int32_t)limit.pid, DROP_EXIT_RATE, limit.over_rate });
-	drop_tally_add(drops, (struct drop){ (int32_t)limit.pid, DROP_EXIT_BEHIND, limit.no_room });
-	drop_tally_add(drops, (struct drop){ (int32_t)limit.pid, DROP_EXIT_NO_KERNEL, limit.unknown });
+		bpf_map_update_elem(MAP_FD(bpf, free_exit_rings), NULL, &limit.exit_ring, BPF_ANY);
+	count(context, (int32_t)limit.pid, DROP_EXIT_RATE, limit.over_rate);
+	count(context, (int32_t)limit.pid, DROP_EXIT_BEHIND, limit.no_room);
+	count(context, (int32_t)limit.pid, DROP_EXIT_NO_KERNEL, limit.unknown);
 }
 
-void bpf_sampler_take_held(const struct bpf_sampler *bpf, bool all, struct drop_tally *drops)
+static void take_held(const struct bpf_sampler *bpf, bool all, drop_counter *count, void *context)
 {
 	g_autoptr(GArray) ended = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-	for (uint32_t tid, *last = NULL; !bpf_map_get_next_key(map_fd(bpf, "rate_limits"), last, &tid);
+	for (uint32_t tid, *last = NULL; !bpf_map_get_next_key(MAP_FD(bpf, rate_limits), last, &tid);
 	     last = &tid) {
 		if (all || (kill((pid_t)tid, 0) && errno == ESRCH))
 			g_array_append_val(ended, tid);
 	}
 	for (size_t i = 0; i < ended->len; i++)
-		empty_exit_ring(bpf, g_array_index(ended, uint32_t, i), drops);
+		empty_exit_ring(bpf, g_array_index(ended, uint32_t, i), count, context);
 }
 
 void bpf_sampler_wait(const struct bpf_sampler *bpf, int timeout_ms)
@@ -217,26 +190,47 @@ void bpf_sampler_drain(const struct bpf_sampler *bpf)
 	ring_buffer__consume(bpf->ring);
 }
 
-struct error *bpf_sampler_describe_guest(const struct bpf_sampler *bpf, int32_t pid,
-					 const struct guest_settings *settings, const GArray *areas)
+int bpf_sampler_fd(const struct bpf_sampler *bpf)
 {
-	for (size_t i = 0; i < areas->len; i++) {
-		const struct cpu_area *area = &g_array_index(areas, struct cpu_area, i);
-		if (bpf_map_update_elem(map_fd(bpf, "cpu_areas"),
-					&(struct vcpu_key){ (uint32_t)pid, area->apic_id }, &area->offset,
-					BPF_ANY))
+	return ring_buffer__epoll_fd(bpf->ring);
+}
+
+struct error *(bpf_sampler_describe_guest)(const struct bpf_sampler *bpf, int32_t pid,
+					   const struct guest_settings *settings,
+					   const struct cpu_area *areas, size_t count)
+{
+	if (count > MOST_VCPUS_OF_A_GUEST)
+		return error_new("its kernel claims %zu CPUs, more than KVM allows", count);
+	for (size_t i = 0; i < count; i++) {
+		struct vcpu_key key = { (uint32_t)pid, areas[i].apic_id };
+		if (bpf_map_update_elem(MAP_FD(bpf, cpu_areas), &key, &areas[i].offset, BPF_ANY))
 			return error_from_errno(errno, "cannot tell the BPF sampler of its vCPUs");
 	}
-	return bpf_map_update_elem(map_fd(bpf, "guests"), &pid, settings, BPF_ANY)
+	return bpf_map_update_elem(MAP_FD(bpf, guests), &pid, settings, BPF_ANY)
 		       ? error_from_errno(errno, "cannot tell the BPF sampler of its kernel")
 		       : NULL;
 }
 
-void bpf_sampler_forget_guest(const struct bpf_sampler *bpf, int32_t pid, const GArray *areas)
+void(bpf_sampler_forget_guest)(const struct bpf_sampler *bpf, int32_t pid, const struct cpu_area *areas,
+			       size_t count)
 {
-	bpf_map_delete_elem(map_fd(bpf, "guests"), &pid);
-	for (size_t i = 0; i < areas->len; i++)
-		bpf_map_delete_elem(map_fd(bpf, "cpu_areas"),
-				    &(struct vcpu_key){ (uint32_t)pid,
-							g_array_index(areas, struct cpu_area, i).apic_id });
+	bpf_map_delete_elem(MAP_FD(bpf, guests), &pid);
+	for (size_t i = 0; i < count; i++)
+		bpf_map_delete_elem(MAP_FD(bpf, cpu_areas),
+				    &(struct vcpu_key){ (uint32_t)pid, areas[i].apic_id });
+}
+
+static void add_to_tally(void *tally, int32_t pid, enum drop_cause cause, uint64_t count)
+{
+	drop_tally_add(tally, (struct drop){ pid, cause, count });
+}
+
+void bpf_sampler_tally_held(const struct bpf_sampler *bpf, bool all, struct drop_tally *drops)
+{
+	take_held(bpf, all, add_to_tally, drops);
+}
+
+void(bpf_sampler_take_held)(const struct bpf_sampler *bpf, bool all, drop_counter *count)
+{
+	take_held(bpf, all, count, bpf->context);
 }

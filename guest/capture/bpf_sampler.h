@@ -11,10 +11,12 @@
 
 struct bpf_sampler;
 
-/* @capture is valid during the call. Its pieces' bytes follow it. */
+/* @capture is valid during the call. Its segments' bytes follow it. */
 typedef void capture_sink(void *context, const struct capture *capture);
+/* Counts exits that have no stack. @context is the sink's, and @count may be 0. */
+typedef void drop_counter(void *context, int32_t pid, enum drop_cause cause, uint64_t count);
 
-/* It fills in what @settings say of the host. The error says what the host lacks. */
+/* The error says what the host lacks. */
 struct error *bpf_sampler_create(const struct sampler_settings *settings, capture_sink *sink, void *context,
 				 struct bpf_sampler **ret);
 void bpf_sampler_destroy(struct bpf_sampler *bpf);
@@ -22,22 +24,39 @@ DEFINE_RELEASE(bpf_sampler)
 
 struct nesting *bpf_sampler_nesting(const struct bpf_sampler *bpf);
 
-/* It runs for as long as the perf event @fd is open. */
+/* The program runs for as long as the perf event @fd is open. */
 struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd);
-/* The same for kvm_exit, where one descriptor serves all. It does nothing unless it is set running. */
+/* The same for kvm_exit, where one descriptor serves all. No exit is captured until the sampler is set
+ * running. */
 struct error *bpf_sampler_attach_to_exits(const struct bpf_sampler *bpf, int fd);
 void bpf_sampler_set_running(struct bpf_sampler *bpf, bool running);
 
-/* Hands the sink what is held for the vCPUs that have ended, or for @all, and adds their other exits to
- * @drops. */
-void bpf_sampler_take_held(const struct bpf_sampler *bpf, bool all, struct drop_tally *drops);
+/* Hands the sink the exits that are held for the vCPUs that have ended, or for @all. Their other exits go to
+ * @count. */
+void bpf_sampler_take_held(const struct bpf_sampler *bpf, bool all, drop_counter *count);
 
-/* Returns early if a capture should not wait. */
-void bpf_sampler_wait(const struct bpf_sampler *bpf, int timeout_ms);
+/* Becomes readable when a capture should not wait for the next drain. */
+int bpf_sampler_fd(const struct bpf_sampler *bpf);
 /* Hands what has been captured to the sink. */
 void bpf_sampler_drain(const struct bpf_sampler *bpf);
 
-/* Thread-safe. @areas holds struct cpu_area. */
+/* The @areas stay in a map that all guests share until they are forgotten, even after an error. */
 struct error *bpf_sampler_describe_guest(const struct bpf_sampler *bpf, int32_t pid,
-					 const struct guest_settings *settings, const GArray *areas);
-void bpf_sampler_forget_guest(const struct bpf_sampler *bpf, int32_t pid, const GArray *areas);
+					 const struct guest_settings *settings, const struct cpu_area *areas,
+					 size_t count);
+void bpf_sampler_forget_guest(const struct bpf_sampler *bpf, int32_t pid, const struct cpu_area *areas,
+			      size_t count);
+
+/* The earlier forms, until their callers are gone. */
+/* clang-format off */
+void bpf_sampler_wait(const struct bpf_sampler *bpf, int timeout_ms);
+void bpf_sampler_tally_held(const struct bpf_sampler *bpf, bool all, struct drop_tally *drops);
+#define bpf_sampler_take_held(bpf, all, to) \
+	_Generic(to, struct drop_tally *: bpf_sampler_tally_held, default: bpf_sampler_take_held)(bpf, all, to)
+#define AREAS_OF(array) (const struct cpu_area *)(array)->data, (array)->len
+#define AREAS_AS_GIVEN(areas, count) areas, count
+#define AREAS_FORM(a, b, form, ...) form
+#define AREAS(...) AREAS_FORM(__VA_ARGS__, AREAS_AS_GIVEN, AREAS_OF)(__VA_ARGS__)
+#define bpf_sampler_describe_guest(bpf, pid, settings, ...) bpf_sampler_describe_guest(bpf, pid, settings, AREAS(__VA_ARGS__))
+#define bpf_sampler_forget_guest(bpf, pid, ...) bpf_sampler_forget_guest(bpf, pid, AREAS(__VA_ARGS__))
+/* clang-format on */

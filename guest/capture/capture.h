@@ -1,6 +1,7 @@
 /* What the BPF program and the recorder tell each other. Both compile this file. */
 #pragma once
 
+#include "guest/arch/x86_64/bpf/registers.h"
 #include "guest/linux/task_offsets.h"
 
 enum {
@@ -8,38 +9,34 @@ enum {
 	CAPTURE_SEGMENT_SIZE = 16384, /* A whole kernel stack, and as much of a program's. */
 	CAPTURE_SEGMENTS = 4,
 	CAPTURE_SLOTS = 4,
+	CAPTURE_REGISTERS = 32,
 	CAPTURE_CODE_SIZE = 16,
 	CAPTURE_RAM_RANGES = 16,
 
 	EXIT_STACKS_A_SECOND = 2000, /* For each vCPU. Past it they are held in the kernel. */
-	HELD_CAPTURES = 16, /* On a exit ring, which is one vCPU's. */
+	HELD_CAPTURES = 16, /* In each vCPU's ring of recent exits. */
 	HELD_SEGMENT_SIZE = 2048,
 	HELD_BYTES = 3 * HELD_SEGMENT_SIZE,
-
-	/* KVM's numbers for the registers. */
-	KVM_REG_SP = 4,
-	KVM_REG_BP = 5,
-	KVM_REG_IP = 16,
-	KVM_REGISTERS,
-
-	/* Linux's struct pt_regs, which is its ABI. */
-	SAVED_REGS_SIZE = 168,
-	SAVED_REGS_SP = 152,
 };
 
 enum sampler_mode {
 	SAMPLER_FULL,
-	SAMPLER_NO_SP, /* Without the registers that Intel keeps in the VMCS. */
-	SAMPLER_COMPARE, /* A blind capture, and then a full one. */
+	SAMPLER_NO_SP, /* As on a host whose KVM does not show the guest's SP and IP. */
+	SAMPLER_COMPARE, /* A capture without the SP, and then a full one. */
 };
 
+struct kvm_features {
+	__u32 shows_sp; /* A guest's SP and IP can be read while it is interrupted. */
+	__u32 has_nested_paging;
+};
+
+/* Constant once the program is loaded. */
 struct sampler_settings {
 	__u32 mode;
-	__u32 is_amd, has_npt;
 	__u32 only_known; /* Read nothing of the VMs that have no struct guest_settings. */
-	__u32 only_traced; /* And the threads that have no perf event of their own. */
+	__u32 only_traced; /* Capture no exit of a thread that has no perf event of its own. */
 	__u32 only_nesting; /* Capture nothing, but list the samples of nested guests. */
-	__u32 at_exits, is_running;
+	__u32 at_exits;
 	__u64 perf_ring_size; /* On each CPU. */
 };
 
@@ -48,9 +45,12 @@ struct nested_sample {
 	__u32 cpu, tid;
 };
 
-/* By the hypervisor's pid. */
+/*
+ * How to find the current task of a guest's kernel, by the hypervisor's pid. Only @ranges need be trusted:
+ * every other value leads to a guest-physical address, which is looked up in that VM's own memory slots.
+ */
 struct guest_settings {
-	__u64 generation; /* Tells its boots apart. */
+	__u64 generation; /* Tells the guest's boots apart. */
 	__u64 top_table_gpa, jiffies_gpa;
 	__u64 direct_start, direct_end; /* Where the kernel maps all of its RAM. */
 	__u32 levels, stack_size, stack_padding;
@@ -62,7 +62,7 @@ struct guest_settings {
 
 /* Leads to the address of a vCPU's per-CPU area. */
 struct vcpu_key {
-	__u32 pid, apic_id;
+	__u32 pid, vcpu_id;
 };
 
 enum capture_flag {
@@ -86,13 +86,14 @@ struct capture_task {
 	char comm[16];
 };
 
-/* The pieces' bytes follow it, one after another. */
+/* The bytes of its segments follow it, one after another. */
 struct capture {
 	__u64 time_ns, generation;
-	__u64 fault_address; /* CR2 */
+	__u64 ip; /* 0 in a sample without CAPTURE_HAS_SP. */
+	__u64 fault_address; /* Of the guest's last page fault. */
 	__u64 jiffies;
 	__u32 pid, tid, cpu, flags;
-	__u64 registers[KVM_REGISTERS];
+	__u64 registers[CAPTURE_REGISTERS]; /* guest/arch knows which is which. */
 	__u8 code[CAPTURE_CODE_SIZE]; /* At the program counter, in a guest that is not known as Linux. */
 	struct capture_task task;
 	struct capture_slot {
@@ -104,7 +105,7 @@ struct capture {
 	__u32 segment_count, size;
 };
 
-/* A CPU's room for building one. The page at the end lets the verifier see that every copy fits. */
+/* A CPU's buffer for building a capture. The page at the end lets the verifier see that every copy fits. */
 struct capture_scratch {
 	__u64 last_table, last_gva, last_gpa, last_size; /* The latest translation. */
 	__u64 vm;
@@ -117,15 +118,15 @@ struct capture_scratch {
 
 /* By the tid of a vCPU. */
 struct exit_rate_limit {
-	__u64 next_ns; /* When it may send a stack again. */
-	__u64 held; /* How many it has held so far. */
+	__u64 next_ns; /* When the vCPU may send a stack again. */
+	__u64 held; /* How many captures it has held so far. */
 	__u64 over_rate, no_room, unknown; /* The exits whose stacks were not sent, by cause. */
 	__u32 pid, unused;
 	__u32 exit_ring; /* From 1, or 0. */
 	__u32 latest_is_held;
 };
 
-/* Its flags are 0 once it has been sent. */
+/* A capture in a vCPU's ring of recent exits. Its flags are 0 once it has been sent. */
 struct held_capture {
 	struct capture capture;
 	__u8 bytes[HELD_BYTES];

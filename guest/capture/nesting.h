@@ -12,5 +12,5 @@ struct nesting;
 struct error *nesting_create(int map_fd, struct nesting **ret);
 void nesting_destroy(struct nesting *nesting);
 
-/* It must be asked of every guest sample, in each CPU's order. */
+/* Must be called for every guest sample, in each CPU's order. */
 bool nesting_has(struct nesting *nesting, const struct record *sample);

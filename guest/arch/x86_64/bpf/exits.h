@@ -25,7 +25,7 @@ static __always_inline struct exit_rate_limit *this_rate_limit(_Bool make)
 }
 
 /* Half of the ring is left to the samples. */
-static __always_inline _Bool spend(struct exit_rate_limit *limit, __u64 now_ns)
+static __always_inline _Bool rate_limit_admits(struct exit_rate_limit *limit, __u64 now_ns)
 {
 	if (limit->next_ns > now_ns || bpf_ringbuf_query(&captures, BPF_RB_AVAIL_DATA) >
 					       bpf_ringbuf_query(&captures, BPF_RB_RING_SIZE) / 2)

@@ -92,17 +92,21 @@ __noinline __u64 gpa_to_hva(__u64 gpa)
 	return found.hva + (gpa - found.gpa);
 }
 
-/* A read that fails gives 0, and is counted in the room. */
+/* A read that fails gives 0, and is counted in the scratch buffer. */
 static __always_inline __u64 read_counting_failures(struct capture_scratch *scratch, __u64 gpa)
 {
 	__u64 hva = gpa_to_hva(gpa), word = 0;
 
+	/* An unaligned word must not run past the end of its slot, into the hypervisor's own memory. */
+	if (gpa % CAPTURE_PAGE > CAPTURE_PAGE - sizeof(word) &&
+	    gpa_to_hva(gpa + sizeof(word) - 1) != hva + sizeof(word) - 1)
+		hva = 0;
 	if (!hva || bpf_probe_read_user(&word, sizeof(word), POINTER(hva)))
 		scratch->failed_reads++;
 	return word;
 }
 
-/* The page walk cannot call it: the verifier allows calls only eight deep. */
+/* gva_to_gpa() cannot call this function: the verifier allows calls only eight deep. */
 __noinline __u64 read_physical(__u64 gpa)
 {
 	struct capture_scratch *scratch = this_scratch();
@@ -160,7 +164,7 @@ __noinline int copy_page(__u64 table, __u64 gva, __u64 size)
 	return 1;
 }
 
-/* Copies from @start towards @end, as far as memory is there and a piece reaches. */
+/* Copies from @start towards @end, as far as memory is there and a segment reaches. */
 __noinline int copy_segment(__u64 table, __u64 start, __u64 end)
 {
 	struct capture_scratch *scratch = this_scratch();

@@ -1,4 +1,4 @@
-/* The sampler's maps. probe.c sizes and fills them. */
+/* The sampler's variables and maps. bpf_sampler.c sizes and fills them. */
 #pragma once
 
 #include "guest/capture/capture.h"
@@ -11,12 +11,9 @@ enum {
 	SEEN_SPACES = 4096
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct sampler_settings);
-} settings SEC(".maps");
+const volatile struct sampler_settings settings = { 0 };
+const volatile struct kvm_features features = { 0 };
+__u32 is_running = 0;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

@@ -5,6 +5,7 @@
  */
 #include "guest/arch/x86_64/bpf/exits.h"
 #include "guest/arch/x86_64/bpf/guest_memory.h"
+#include "guest/arch/x86_64/bpf/registers.h"
 
 #define SAMPLE_HAS_TIME (1ULL << 2)
 #define LONG_MODE (1ULL << 10) /* In EFER. */
@@ -112,7 +113,7 @@ __noinline int copy_linux_stacks(void)
 	return 0;
 }
 
-/* KVM copies CR3 from the control block only after the sample, so its own copy is that of the exit before. */
+/* KVM copies CR3 from the VMCB only after the sample, so its own copy is that of the exit before. */
 static __always_inline void copy_bare_stack(struct capture_scratch *scratch, struct kvm_vcpu *vcpu,
 					    _Bool has_npt)
 {
@@ -132,12 +133,11 @@ static __always_inline void copy_bare_stack(struct capture_scratch *scratch, str
 __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 {
 	struct kvm_vcpu *vcpu = POINTER(vcpu_address);
-	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
 	const struct guest_settings *guest = this_guest();
 	struct capture_scratch *scratch = this_scratch();
 	__u64 ids = bpf_get_current_pid_tgid();
 
-	if (!scratch || !options)
+	if (!scratch)
 		return 0;
 	struct capture *out = &scratch->capture;
 	__builtin_memset(scratch, 0, __builtin_offsetof(struct capture_scratch, bytes));
@@ -149,9 +149,10 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 	out->flags = flags;
 	out->fault_address = BPF_CORE_READ(vcpu, arch.cr2);
 	scratch->segment_size = flags & CAPTURE_BRIEF ? HELD_SEGMENT_SIZE : CAPTURE_SEGMENT_SIZE;
-	bpf_core_read(out->registers, sizeof(out->registers), &vcpu->arch.regs);
+	bpf_core_read(out->registers, KVM_REGISTERS * sizeof(__u64), &vcpu->arch.regs);
 	if (!(flags & CAPTURE_HAS_SP))
 		out->registers[KVM_REG_SP] = out->registers[KVM_REG_IP] = 0;
+	out->ip = out->registers[KVM_REG_IP];
 	if (BPF_CORE_READ(vcpu, arch.guest_state_protected)) {
 		out->flags = CAPTURE_ENCRYPTED;
 		return 0;
@@ -167,8 +168,8 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 		out->jiffies = read_physical(guest->jiffies_gpa);
 		if (read_task(BPF_CORE_READ(vcpu, vcpu_id)) && has_stack)
 			copy_linux_stacks();
-	} else if (has_stack && flags & CAPTURE_HAS_SP && !options->only_known) {
-		copy_bare_stack(scratch, vcpu, options->has_npt);
+	} else if (has_stack && flags & CAPTURE_HAS_SP && !settings.only_known) {
+		copy_bare_stack(scratch, vcpu, features.has_nested_paging);
 	}
 	return 0;
 }
@@ -219,14 +220,14 @@ static __always_inline __u64 sample_time(struct bpf_perf_event_data_kern *contex
 	return bpf_ktime_get_ns();
 }
 
-static __always_inline _Bool may_read(const struct sampler_settings *options, struct kvm_vcpu *vcpu)
+static __always_inline _Bool may_read(struct kvm_vcpu *vcpu)
 {
-	return !BPF_CORE_READ(vcpu, arch.guest_state_protected) && (!options->only_known || this_guest());
+	return !BPF_CORE_READ(vcpu, arch.guest_state_protected) && (!settings.only_known || this_guest());
 }
 
-static __always_inline __u32 register_flags(const struct sampler_settings *options)
+static __always_inline __u32 register_flags(void)
 {
-	return options->is_amd && options->mode != SAMPLER_NO_SP ? CAPTURE_HAS_SP : 0;
+	return features.shows_sp && settings.mode != SAMPLER_NO_SP ? CAPTURE_HAS_SP : 0;
 }
 
 static __always_inline _Bool is_in_guest(struct kvm_vcpu *vcpu)
@@ -242,8 +243,8 @@ static __always_inline void list_if_nested(struct kvm_vcpu *vcpu, __u64 time_ns)
 		bpf_ringbuf_output(&nested_samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
 }
 
-/* The programs return 1, so that the kernel goes on to write the sample itself. It never runs one inside
- * another. */
+/* The programs return 1, so that the kernel goes on to write the sample itself. The kernel never
+ * runs one of them inside another, so they can share a scratch buffer. */
 SEC("perf_event")
 int on_sample_without_stack(void *context)
 {
@@ -257,23 +258,20 @@ int on_sample_without_stack(void *context)
 SEC("perf_event")
 int on_sample(void *context)
 {
-	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
 	struct kvm_vcpu *vcpu = loaded_vcpu();
 
-	if (!options)
-		return 1;
 	if (!is_in_guest(vcpu)) {
-		if (options->at_exits)
+		if (settings.at_exits)
 			send_latest();
 		return 1;
 	}
 	__u64 time_ns = sample_time(context);
 	list_if_nested(vcpu, time_ns);
-	if (options->mode == SAMPLER_COMPARE) {
+	if (settings.mode == SAMPLER_COMPARE) {
 		capture((__u64)vcpu, CAPTURE_FOR_COMPARISON, time_ns);
 		send();
 	}
-	capture((__u64)vcpu, register_flags(options), time_ns);
+	capture((__u64)vcpu, register_flags(), time_ns);
 	send();
 	return 1;
 }
@@ -291,31 +289,30 @@ static __always_inline _Bool is_traced(void)
 SEC("tracepoint")
 int on_guest_exit(struct trace_event_raw_kvm_exit *event)
 {
-	const struct sampler_settings *options = bpf_map_lookup_elem(&settings, &(__u32){ 0 });
 	struct capture_scratch *scratch = this_scratch();
 	struct kvm_vcpu *vcpu = loaded_vcpu();
 
-	if (!options || !options->is_running || !scratch || !vcpu || (options->only_traced && !is_traced()))
+	if (!is_running || !scratch || !vcpu || (settings.only_traced && !is_traced()))
 		return 1;
 	struct exit_rate_limit *limit = this_rate_limit(1);
 	__u64 now_ns = bpf_ktime_get_ns();
 	if (!limit)
 		return 1;
 	limit->latest_is_held = 0;
-	if (!may_read(options, vcpu)) {
+	if (!may_read(vcpu)) {
 		limit->unknown++;
 		return 1;
 	}
 	__u32 flags = CAPTURE_AT_EXIT | (limit->next_ns > now_ns ? CAPTURE_OVER_RATE : 0);
-	_Bool sends = spend(limit, now_ns);
+	_Bool sends = rate_limit_admits(limit, now_ns);
 	if (flags & CAPTURE_OVER_RATE)
 		limit->over_rate++;
 	else if (!sends)
 		limit->no_room++;
 	if (!sends && !has_exit_ring(limit))
 		return 1;
-	capture((__u64)vcpu, register_flags(options) | flags | (sends ? 0 : CAPTURE_BRIEF), now_ns);
-	scratch->capture.registers[KVM_REG_IP] = event->guest_rip;
+	capture((__u64)vcpu, register_flags() | flags | (sends ? 0 : CAPTURE_BRIEF), now_ns);
+	scratch->capture.ip = scratch->capture.registers[KVM_REG_IP] = event->guest_rip;
 	if (!sends)
 		hold(limit, scratch);
 	else if (!send())
