@@ -7,7 +7,8 @@
 #include <signal.h>
 
 enum {
-	ANSWER_SECONDS = 10
+	ANSWER_SECONDS = 10,
+	OPTIONAL_ANSWER_SECONDS = 3, /* For the domain of a running VM, which a recording can do without. */
 };
 
 /* libvirt's calls have no timeout, so they are made on a thread, which shares this with whoever waits. */
@@ -58,7 +59,7 @@ static void *run_query(void *pointer)
 	return NULL;
 }
 
-static struct error *ask(struct query *query)
+static struct error *ask(struct query *query, unsigned seconds)
 {
 	sigset_t all, before;
 
@@ -67,9 +68,9 @@ static struct error *ask(struct query *query)
 	pthread_sigmask(SIG_BLOCK, &all, &before);
 	GThread *thread = g_thread_new("libvirt", run_query, g_atomic_rc_box_acquire(query));
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (!g_async_queue_timeout_pop(query->done, (guint64)ANSWER_SECONDS * G_USEC_PER_SEC)) {
+	if (!g_async_queue_timeout_pop(query->done, (guint64)seconds * G_USEC_PER_SEC)) {
 		g_thread_unref(thread);
-		return error_from_errno(ETIMEDOUT, "libvirt did not answer within %d s", ANSWER_SECONDS);
+		return error_from_errno(ETIMEDOUT, "libvirt did not answer within %u s", seconds);
 	}
 	g_thread_join(thread);
 	return TAKE(query->error);
@@ -102,24 +103,30 @@ static struct error *read_domain(struct query *query)
 	return domain_parse_xml(xml, &(struct volume_finder){ find_volume, &libvirt }, query->domain);
 }
 
-struct error *domain_find(const char *uri, const char *spelling, struct domain **ret)
+static struct error *find_within(unsigned seconds, const char *uri, const char *spelling, struct domain **ret)
 {
 	SCOPED(query_release) struct query *query = query_create(read_domain, uri, spelling);
 
-	TRY(ask(query));
+	TRY(ask(query, seconds));
 	*ret = TAKE(query->domain);
 	return NULL;
+}
+
+struct error *domain_find(const char *uri, const char *spelling, struct domain **ret)
+{
+	return find_within(ANSWER_SECONDS, uri, spelling, ret);
 }
 
 struct error *domain_find_running(const char *uri, const char *name, const char *uuid, struct domain **ret)
 {
 	SCOPED(domain_release) struct domain *named = NULL;
-	SCOPED(error_release) struct error *err = name ? domain_find(uri, name, &named) : NULL;
+	SCOPED(error_release)
+	struct error *err = name ? find_within(OPTIONAL_ANSWER_SECONDS, uri, name, &named) : NULL;
 
 	if (err && error_code(err) == ETIMEDOUT)
 		return TAKE(err);
 	if (!named || g_ascii_strcasecmp(*named->hwuuid ? named->hwuuid : named->uuid, uuid) != 0)
-		return domain_find(uri, uuid, ret);
+		return find_within(OPTIONAL_ANSWER_SECONDS, uri, uuid, ret);
 	*ret = TAKE(named);
 	return NULL;
 }
@@ -138,7 +145,7 @@ struct error *domains_list(const char *uri, char **ret_uri, GPtrArray **ret)
 {
 	SCOPED(query_release) struct query *query = query_create(read_names, uri, NULL);
 
-	TRY(ask(query));
+	TRY(ask(query, ANSWER_SECONDS));
 	if (ret_uri)
 		*ret_uri = TAKE(query->answering_uri);
 	*ret = TAKE(query->names);
