@@ -17,7 +17,7 @@ SKELETON := $(BUILD)/skeleton/sampler.skel.h
 BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(shell $(CC) -dumpmachine)
 GENERATED := $(BUILD)/generated
 PAGE_SCRIPTS := $(addprefix host/output/page/,data.js tree.js flame.js timeline.js tables.js main.js)
-INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -DSAMPLER_OBJECT='"$(SAMPLER)"' -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -idirafter /usr/local/include/kvmprof -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
 SOURCES := $(shell find host guest guestmount -name '*.c' -not -path '*/bpf/*') $(SAMPLER_FOLDER)/kvm_features.c
