@@ -2,7 +2,8 @@
 #pragma once
 
 #include "guest/arch/x86_64/bpf/registers.h"
-#include "guest/linux/task_offsets.h"
+
+#include <linux/types.h>
 
 enum {
 	CAPTURE_PAGE = 4096,
@@ -43,6 +44,13 @@ struct sampler_settings {
 struct nested_sample {
 	__u64 time_ns;
 	__u32 cpu, tid;
+};
+
+/* The per-CPU ones count from a struct cpu_area's offset, the others from the start of their structure. */
+struct task_offsets {
+	__u64 this_cpu_off, current_task, hardirq_stack_ptr, hardirq_stack_inuse;
+	__u32 task_pid, task_tgid, task_comm, task_mm, task_stack;
+	__u32 mm_pgd, mm_ctx_id, mm_tlb_gen, mm_exec_vm, mm_start_stack;
 };
 
 /*

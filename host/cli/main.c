@@ -1,3 +1,4 @@
+#include "guestmount/directory_helper.h"
 #include "host/cli/commands.h"
 #include "host/cli/dispatch.h"
 
@@ -34,6 +35,8 @@ int main(int argc, char **argv)
 		.commands = commands,
 	};
 
+	if (argc == 2 && g_str_equal(argv[1], DIRECTORY_HELPER_FLAG))
+		directory_helper_run();
 	if (argc < 2 || !g_strv_contains((const char *[]){ "version", "--version", NULL }, argv[1]))
 		return command_set_run(&set, argv);
 	puts("kvmprof " KVMPROF_VERSION);
