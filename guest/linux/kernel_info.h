@@ -7,6 +7,7 @@
 #include "guest/arch/x86_64/functions.h" /* OLD */
 #include "guest/arch/x86_64/orc.h" /* OLD */
 #include "guest/capture/capture.h"
+#include "guest/capture/cpu_area.h"
 #include "guest/linux/survey.h"
 #include "host/base/build_id.h"
 
@@ -22,11 +23,6 @@ struct process_offsets {
 	uint32_t xa_head; /* In struct address_space. */
 	uint32_t xa_node_slots, page_mapping, page_index;
 	uint32_t sizeof_page, pg_uptodate; /* Not offsets: the second is a bit's number in page.flags. */
-};
-
-struct cpu_area {
-	uint32_t apic_id;
-	uint64_t offset; /* Its element of __per_cpu_offset. */
 };
 
 struct linux_kernel_info {

@@ -80,8 +80,8 @@ static struct error *find_cpus(const struct kernel_survey *survey, struct linux_
 		if (!guest_ram_read(survey->space->ram, area.offset + apic_id - info->direct_start, &id,
 				    sizeof(id)))
 			continue;
-		area.apic_id = count == 1 && id == UINT16_MAX ? 0 : id;
-		if (area.apic_id != UINT16_MAX)
+		area.vcpu_id = count == 1 && id == UINT16_MAX ? 0 : id;
+		if (area.vcpu_id != UINT16_MAX)
 			g_array_append_val(info->cpus, area);
 	}
 	return info->cpus->len && info->task.current_task

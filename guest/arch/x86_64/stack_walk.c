@@ -1,5 +1,6 @@
 #include "guest/arch/x86_64/stack_walk.h"
 
+#include "guest/arch/x86_64/bpf/registers.h"
 #include "guest/arch/x86_64/x86_64.h"
 #include "host/perfdata/chain.h"
 
@@ -15,7 +16,6 @@ enum {
 	PT_REGS_ORIG_AX = 120,
 	PT_REGS_IRET_FRAME = 128,
 	IRET_FRAME_SIZE = 40,
-	PT_REGS_SIZE = PT_REGS_IRET_FRAME + IRET_FRAME_SIZE,
 	KERNEL_CS = 0x10,
 	USER32_CS = 0x23,
 };
@@ -114,7 +114,7 @@ static bool step_by_orc(struct stack_walk *walk)
 /* An interrupt's entry code points RBP at its struct pt_regs, with the lowest bit set. */
 static bool step_by_frame_pointer(struct stack_walk *walk)
 {
-	uint64_t frame = walk->now.values[X86_BP], saved = walk->job->top - PT_REGS_SIZE, outer_frame, pc;
+	uint64_t frame = walk->now.values[X86_BP], saved = walk->job->top - SAVED_REGS_SIZE, outer_frame, pc;
 
 	if (!walk->exact && walk->now.values[X86_SP] == saved)
 		return read_pt_regs(walk, saved);

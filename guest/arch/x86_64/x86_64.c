@@ -1,5 +1,6 @@
 #include "guest/arch/x86_64/x86_64.h"
 
+#include "guest/arch/x86_64/bpf/registers.h"
 #include "guest/arch/x86_64/ram_layouts.h"
 
 static struct page_entry decode_entry(uint64_t entry)

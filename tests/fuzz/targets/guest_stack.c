@@ -1,4 +1,5 @@
 /* A guest kernel's ORC tables, code and stack, unwound with and without the stack pointer. */
+#include "guest/arch/x86_64/bpf/registers.h"
 #include "guest/arch/x86_64/kernel_unwinder.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_guest.h"
