@@ -1,6 +1,6 @@
 #include "guestmount/directory_helper.h"
 
-#include "guestmount/directory.h"
+#include "host/base/directory_source.h"
 
 #include <errno.h>
 #include <poll.h>

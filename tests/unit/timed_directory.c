@@ -1,7 +1,7 @@
 #include "guestmount/timed_directory.h"
-#include "guestmount/directory.h"
 #include "guestmount/directory_helper.h"
 #include "guestmount/remove_tree.h"
+#include "host/base/directory_source.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
