@@ -113,7 +113,9 @@ static G_NORETURN void become_recorder(struct live *live, pid_t parent, int file
 	options.symbols = &live->symbols;
 	options.store_no_names = options.recorder.target.waits_for_vms = true;
 	options.recorder.live_fd = file;
-	struct error *err = recording_run(&options, &result);
+	struct error *err = opened_sources_unshare(&live->symbols);
+	if (!err)
+		err = recording_run(&options, &result);
 	if (err)
 		send_message(messages, MESSAGE_FAILURE, error_message(err));
 	_exit(err != NULL);

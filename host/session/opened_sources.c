@@ -1,6 +1,7 @@
 #include "host/session/opened_sources.h"
 
 #include "guestmount/disks.h"
+#include "guestmount/timed_directory.h"
 #include "host/base/clock.h"
 #include "host/base/directory_source.h"
 #include "host/base/io.h"
@@ -34,6 +35,19 @@ char *build_id_cache_path(const char *given)
 	return given && *given ? g_strdup(given) : g_build_filename(g_get_home_dir(), ".debug", NULL);
 }
 
+static struct error *open_guest_tree(struct opened_sources *opened, const struct warnings *warnings)
+{
+	const char *path = opened->options.guestmount;
+
+	if (!path)
+		return NULL;
+	io_allow_many_files(); /* Each guest's directory is held open. */
+	return error_wrap(opened->options.is_recording
+				  ? timed_directory_create(path, warnings, &opened->guest_tree)
+				  : directory_source_create(path, &opened->guest_tree),
+			  "--guestmount");
+}
+
 struct error *opened_sources_init(struct opened_sources *opened, const struct source_options *given,
 				  const struct message_sinks *sinks)
 {
@@ -43,11 +57,7 @@ struct error *opened_sources_init(struct opened_sources *opened, const struct so
 	*opened = (struct opened_sources){ *given };
 	TRY(directory_source_create(options->symfs ? options->symfs : "/", &opened->host_root));
 	error_destroy(directory_source_create(cache_path, &opened->cache));
-	if (options->guestmount) {
-		io_allow_many_files(); /* Each guest's directory is held open. */
-		TRY(error_wrap(directory_source_create(options->guestmount, &opened->guest_tree),
-			       "--guestmount"));
-	}
+	TRY(open_guest_tree(opened, sinks->warnings));
 	options->host.search_path =
 		(struct search_path){ opened->host_root, opened->cache, true, sinks->warnings };
 	options->guest.search_path = options->host.search_path;
@@ -75,6 +85,16 @@ struct error *opened_sources_init(struct opened_sources *opened, const struct so
 	};
 	opened->sources.preloads = preloads_create(&opened->sources.host, opened->sources.warnings);
 	return NULL;
+}
+
+/* Two processes that asked the same directory helper would take each other's answers. */
+struct error *opened_sources_unshare(struct opened_sources *opened)
+{
+	SCOPED(file_source_release) struct file_source *inherited = TAKE(opened->guest_tree);
+	struct error *err = open_guest_tree(opened, opened->sources.warnings);
+
+	opened->sources.guestmount = opened->guest_tree;
+	return err;
 }
 
 void opened_sources_deinit(struct opened_sources *opened)

@@ -13,6 +13,8 @@ struct source_options {
 	uint64_t disk_time_ns;
 	bool has_disk_time;
 	bool guest_code, guest_debuginfod, verbose;
+	bool is_recording; /* A guestmount directory that hangs is given up, so that the recording ends on
+			      time. */
 };
 
 struct opened_sources {
@@ -33,5 +35,7 @@ char *build_id_cache_path(const char *given);
  */
 struct error *opened_sources_init(struct opened_sources *opened, const struct source_options *options,
 				  const struct message_sinks *sinks);
+/* For a forked process: replaces what it must not share with its parent. */
+struct error *opened_sources_unshare(struct opened_sources *opened);
 /* Accepts one that is all zero. */
 void opened_sources_deinit(struct opened_sources *opened);

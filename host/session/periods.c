@@ -29,7 +29,8 @@ static struct error *convert_to_pprof(const struct periods *run, char **ret, siz
 		.sources = { .guestmount = given->guestmount,
 			     .symfs = given->symfs,
 			     .cache_path = given->cache_path,
-			     .guest_code = given->guest_code },
+			     .guest_code = given->guest_code,
+			     .is_recording = true },
 		.filter = &filter,
 		.sinks = run->options->sinks,
 	};

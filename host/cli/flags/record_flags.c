@@ -174,6 +174,7 @@ void record_flags_init(struct record_flags *flags, char **argv)
 					.command_line = argv },
 		.recording.guests.domains = g_ptr_array_new(),
 		.recording.sinks = messages_to_stderr,
+		.symbols.is_recording = true,
 	};
 }
 
