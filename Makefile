@@ -34,7 +34,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/guest/capture/bpf_sampler.o tidy/guest/capture/bpf_sampler.c: $(SKELETON)
-$(BUILD)/obj/guest/capture/bpf_sampler.o tidy/guest/capture/bpf_sampler.c: INCLUDES += -iquote $(dir $(SKELETON))
+$(BUILD)/obj/guest/capture/bpf_sampler.o tidy/guest/capture/bpf_sampler.c: INCLUDES += -I$(dir $(SKELETON))
 $(BUILD)/obj/host/output/page/page.o: $(GENERATED)/page.js host/output/page/style.css host/output/page/body.html
 $(BUILD)/obj/host/output/page/page.o: override CFLAGS += -fno-lto
 $(BUILD)/obj/host/output/report/format_pprof.o: $(GENERATED)/pprof.pb-c.c

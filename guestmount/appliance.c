@@ -36,7 +36,8 @@ static void do_nothing(int number)
 {
 }
 
-/* The handler lasts for one signal. Its absence tells that one came, and a second ends kvmprof as usual. */
+/* SA_RESETHAND removes the handler at the first SIGINT, which is how is_cancelled() sees it. A second SIGINT
+ * ends kvmprof. */
 static void catch_interrupt(struct appliance *appliance)
 {
 	struct sigaction once = { .sa_handler = do_nothing, .sa_flags = (int)(SA_RESETHAND | SA_RESTART) };

@@ -11,12 +11,12 @@ struct appliance;
 struct error *appliance_load_library(void **ret);
 
 /*
- * Starts it on @layers. It ends at @deadline_ns, when *@cancelled is set, or at Ctrl-C, which it catches
- * while it lives and which sets *@cancelled. Then, or if it breaks, each call fails.
+ * Starts an appliance on @layers. It ends at @deadline_ns, when *@cancelled is set, or at Ctrl-C, which it
+ * catches while it lives and which sets *@cancelled. Then, or if it breaks, each call fails.
  */
 struct error *appliance_create(const GArray *layers, uint64_t deadline_ns, int *cancelled,
 			       struct appliance **ret);
-/* Returns when its processes are gone. */
+/* Returns when the appliance's processes are gone. */
 void appliance_destroy(struct appliance *appliance);
 DEFINE_RELEASE(appliance)
 

@@ -41,7 +41,7 @@ static bool leave_root(void)
 	       !setresuid(APPLIANCE_ID, APPLIANCE_ID, APPLIANCE_ID);
 }
 
-/* Another user than root may have capabilities too. */
+/* A user other than root may have ambient capabilities, so those are dropped too. */
 static struct error *drop_privileges(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
@@ -162,7 +162,7 @@ int appliance_keeper_run(char **arguments)
 		kill(-server, SIGKILL);
 	while (wait(NULL) > 0)
 		continue;
-	/* What the server's user could have put there is not walked as root. */
+	/* The server's user could have put anything in its directory, so root does not walk it. */
 	if (rmdir(directory) && !error_discard(drop_privileges()))
 		remove_tree(directory);
 	_exit(EXIT_SUCCESS); /* A sanitizer could not inspect a process that has changed its user. */

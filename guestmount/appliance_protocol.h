@@ -32,7 +32,8 @@ struct appliance_chunk {
 		CHUNK_DATA,
 		CHUNK_END,
 		CHUNK_ABSENT,
-		CHUNK_UNSEEN, /* It is absent, but a link might lead to a file system that is not mounted. */
+		CHUNK_UNSEEN, /* The file is absent, but a link might lead to a file system that is not
+				 mounted. */
 		CHUNK_FAILURE,
 	} kind;
 	uint32_t size;

@@ -12,7 +12,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-/* libvirt gives its guests' QEMU the same. It also keeps QEMU in the process group that the keeper kills. */
+/* libvirt gives its guests' QEMU the same -sandbox options. They also keep QEMU in the process group that the
+ * keeper kills. */
 #define SANDBOX "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny"
 
 struct server {
@@ -105,7 +106,7 @@ static void mount_others(struct server *server, char **mounts)
 	}
 }
 
-/* When the system on @root last changed what a boot changes, or -1. */
+/* The latest modification time among the paths on @root that a boot writes to, or -1. */
 static int64_t last_use(struct server *server, const char *root)
 {
 	static const char *const paths[] = { "/etc", "/tmp", "/var/log", "/var/log/wtmp",
@@ -122,7 +123,7 @@ static int64_t last_use(struct server *server, const char *root)
 	return latest;
 }
 
-/* Beside the system that runs there may be its snapshots, or another system. */
+/* The disks may also hold snapshots of the running system, or another system. */
 static const char *choose_root(struct server *server, char **roots)
 {
 	const char *chosen = roots[0];
@@ -160,7 +161,8 @@ static struct error *launch(struct server *server, char **layers)
 	if (!server->handle)
 		return error_from_errno(errno, "cannot start libguestfs");
 	GUESTFS(set_error_handler, NULL, NULL);
-	GUESTFS(set_backend, "direct"); /* libvirt's would start QEMU where the keeper cannot end it. */
+	/* The libvirt backend would start QEMU where the keeper cannot end it. */
+	GUESTFS(set_backend, "direct");
 	TRY(add_disks(server, layers));
 	if (GUESTFS(config, "-sandbox", SANDBOX) || GUESTFS(launch))
 		return last_error(server, "libguestfs did not start (libguestfs-test-tool shows why)");

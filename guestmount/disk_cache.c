@@ -13,7 +13,7 @@
 
 enum {
 	DAY_SECONDS = 24 * 60 * 60,
-	LEAST_ENTRY_SIZE = 4096, /* What an empty one counts for. */
+	LEAST_ENTRY_SIZE = 4096, /* What an empty entry counts for in the cache's size. */
 };
 
 struct entry {
@@ -70,7 +70,7 @@ static void trim(int cache_fd)
 	}
 }
 
-/* The entry of the disks' previous version goes. */
+/* Removes the entry for the disks' previous version. */
 static void link_as_last(int cache_fd, const struct disk_cache_key *key, const char *name)
 {
 	g_autofree char *link = entry_name(key, ""), *link_path = io_fd_path(cache_fd, link),

@@ -24,7 +24,8 @@ struct disk_cache_key {
 /* Writes the entry's bytes to @fd. A failure with ENOENT is cached as an absence. */
 typedef struct error *disk_cache_filler(void *context, const struct disk_cache_key *key, int fd);
 
-/* Opens the entry, which @fill makes if need be. The least recently used go, to keep within the limits. */
+/* Opens the entry, which @fill makes if need be. The least recently used are evicted, to keep within the
+ * limits. */
 struct error *disk_cache_open(const struct disk_cache_key *key, disk_cache_filler *fill, void *context,
 			      int *ret);
 

@@ -37,11 +37,12 @@ struct disks {
 	GHashTable *by_pid;
 
 	GMutex lookup_lock;
-	struct error *libvirt_hang; /* After it libvirt is not asked again. */
+	struct error *libvirt_hang; /* Once this is set, libvirt is not asked again. */
 
 	GMutex appliance_lock;
 	struct appliance *appliance;
-	const struct disk_source *starter; /* Of the appliance, which ends with it. */
+	const struct disk_source
+		*starter; /* The source that started the appliance, which ends with that source. */
 	uint64_t started_ns, spent_ns;
 	bool told_of_end;
 };
@@ -50,7 +51,7 @@ struct disk_source {
 	struct file_source source;
 	struct disks *disks;
 	struct disk_set *set;
-	GArray *layers; /* From the first use on, with their version at that time. */
+	GArray *layers; /* Opened at the first use. @version is theirs at that time. */
 	char *version;
 };
 

@@ -53,7 +53,7 @@ struct error *libvirt_connect(struct libvirt *libvirt, const char *uri, bool wri
 	return libvirt->connection ? NULL : libvirt_error(libvirt, "cannot connect to libvirt");
 }
 
-/* The order is virsh's. */
+/* Like virsh, it tries @domain as an id, then as a UUID, then as a name. */
 struct error *libvirt_init(struct libvirt *libvirt, const char *uri, bool writable, const char *domain)
 {
 	guint64 id;

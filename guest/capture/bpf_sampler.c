@@ -1,13 +1,13 @@
 #include "guest/capture/bpf_sampler.h"
 
 #include "guest/capture/kvm_features.h"
-#include "sampler.skel.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <glib/gprintf.h>
 #include <linux/perf_event.h>
+#include <sampler.skel.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -202,7 +202,7 @@ struct error *(bpf_sampler_describe_guest)(const struct bpf_sampler *bpf, int32_
 	if (count > MOST_VCPUS_OF_A_GUEST)
 		return error_new("its kernel claims %zu CPUs, more than KVM allows", count);
 	for (size_t i = 0; i < count; i++) {
-		struct vcpu_key key = { (uint32_t)pid, areas[i].apic_id };
+		struct vcpu_key key = { (uint32_t)pid, areas[i].vcpu_id };
 		if (bpf_map_update_elem(MAP_FD(bpf, cpu_areas), &key, &areas[i].offset, BPF_ANY))
 			return error_from_errno(errno, "cannot tell the BPF sampler of its vCPUs");
 	}
@@ -217,7 +217,7 @@ void(bpf_sampler_forget_guest)(const struct bpf_sampler *bpf, int32_t pid, const
 	bpf_map_delete_elem(MAP_FD(bpf, guests), &pid);
 	for (size_t i = 0; i < count; i++)
 		bpf_map_delete_elem(MAP_FD(bpf, cpu_areas),
-				    &(struct vcpu_key){ (uint32_t)pid, areas[i].apic_id });
+				    &(struct vcpu_key){ (uint32_t)pid, areas[i].vcpu_id });
 }
 
 static void add_to_tally(void *tally, int32_t pid, enum drop_cause cause, uint64_t count)

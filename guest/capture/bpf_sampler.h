@@ -2,8 +2,9 @@
 #pragma once
 
 #include "guest/capture/capture.h"
+#include "guest/capture/cpu_area.h"
 #include "guest/capture/nesting.h"
-#include "guest/linux/kernel_info.h"
+#include "host/perfdata/notes/drops.h"
 #include "host/record/drop_tally.h"
 
 #include <stdbool.h>

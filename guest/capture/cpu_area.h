@@ -4,9 +4,6 @@
 
 /* Where a guest's kernel keeps the per-CPU variables of one vCPU. */
 struct cpu_area {
-	union {
-		uint32_t vcpu_id; /* As given to KVM_CREATE_VCPU. */
-		uint32_t apic_id;
-	};
+	uint32_t vcpu_id; /* As given to KVM_CREATE_VCPU. */
 	uint64_t offset;
 };

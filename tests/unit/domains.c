@@ -1,5 +1,10 @@
 #include "guestmount/domains.h"
+#include "guestmount/disks.h"
+#include "host/base/clock.h"
 #include "tests/unit/unit.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
 
 static char *find_volume(void *context, const char *pool, const char *volume)
 {
@@ -84,6 +89,39 @@ TEST(the_boot_order_tells_which_disk_has_the_system)
 	assert_false(domain->skips_boot_disk);
 }
 
-RUN_TESTS(cmocka_unit_test(local_disks_are_taken_each_with_its_own_format_and_chain),
+static void count_warning(void *count, const char *message)
+{
+	*(int *)count += strstr(message, "libvirt did not answer within 3 s") != NULL;
+}
+
+/* A socket that nobody accepts on is how a stopped libvirtd looks to its clients. */
+TEST(a_hung_libvirt_is_asked_once_for_all_guests)
+{
+	g_autofree char *directory = g_dir_make_tmp("kvmprof-test.XXXXXX", NULL);
+	struct sockaddr_un address = { AF_UNIX };
+	SCOPED(fd_release) int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+	int warning_count = 0;
+	const struct warnings warnings = { count_warning, &warning_count };
+
+	g_snprintf(address.sun_path, sizeof(address.sun_path), "%s/socket", directory);
+	assert_int_equal(bind(listener, &address, sizeof(address)), 0);
+	assert_int_equal(listen(listener, 16), 0);
+	g_autofree char *uri = g_strconcat("qemu+unix:///system?socket=", address.sun_path, NULL);
+	struct disks *disks = disks_create(NULL, SECOND_NS, &warnings, &warnings);
+	for (int32_t pid = 1; pid <= 5; pid++) {
+		struct file_source *copies;
+		disks_add_domain(disks, pid, uri, "web", "5c6a3f0e-8d1b-4f57-9a41-0b7d2e9c6f13");
+		assert_true(error_discard(disks_open_copies(disks, pid, &copies)));
+	}
+	disks_destroy(disks);
+	assert_int_equal(unlink(address.sun_path) | rmdir(directory), 0);
+	assert_int_equal(warning_count, 1);
+	/* The connection stays open, so that libvirt's thread still waits when the test ends. */
+	assert_true(accept(listener, NULL, NULL) >= 0);
+	assert_true(accept(listener, NULL, NULL) < 0);
+}
+
+RUN_TESTS(cmocka_unit_test(a_hung_libvirt_is_asked_once_for_all_guests),
+	  cmocka_unit_test(local_disks_are_taken_each_with_its_own_format_and_chain),
 	  cmocka_unit_test(each_disk_that_is_skipped_is_named_with_the_reason),
 	  cmocka_unit_test(the_boot_order_tells_which_disk_has_the_system))
