@@ -90,7 +90,7 @@ struct error *opened_sources_init(struct opened_sources *opened, const struct so
 /* Two processes that asked the same directory helper would take each other's answers. */
 struct error *opened_sources_unshare(struct opened_sources *opened)
 {
-	SCOPED(file_source_release) struct file_source *inherited = TAKE(opened->guest_tree);
+	g_clear_pointer(&opened->guest_tree, file_source_destroy);
 	struct error *err = open_guest_tree(opened, opened->sources.warnings);
 
 	opened->sources.guestmount = opened->guest_tree;

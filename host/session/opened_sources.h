@@ -30,10 +30,10 @@ struct opened_sources {
 char *build_id_cache_path(const char *given);
 
 /*
- * A file that @options names must be good. What @options and @sinks point to is borrowed. @opened must not
+ * A file that @given names must be good. What @given and @sinks point to is borrowed. @opened must not
  * move, and is to be deinitialised whatever happens.
  */
-struct error *opened_sources_init(struct opened_sources *opened, const struct source_options *options,
+struct error *opened_sources_init(struct opened_sources *opened, const struct source_options *given,
 				  const struct message_sinks *sinks);
 /* For a forked process: replaces what it must not share with its parent. */
 struct error *opened_sources_unshare(struct opened_sources *opened);
