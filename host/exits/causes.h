@@ -37,10 +37,5 @@ void causes_deinit(struct causes *causes);
 /* The reason of a kvm_exit. It lives as long as @causes. */
 const struct reason *causes_reason(struct causes *causes, const struct traces *traces, struct trace exit);
 
-/* Going away: use exits_msr_name() and a fault's vector_name. */
-extern const struct arch_exits x86_exits;
-#define x86_msr_name x86_exits.msr_name
-#define x86_vector_name x86_exits.vector_name
-
 uint32_t causes_add(struct causes *causes, const struct cause *cause);
 struct cause causes_at(const struct causes *causes, uint32_t number);

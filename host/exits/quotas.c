@@ -2,7 +2,7 @@
 
 #include "host/base/clock.h"
 #include "host/base/text.h"
-#include "host/exits/quota_note.h"
+#include "host/perfdata/notes/quota_notes.h"
 
 #define LONGEST_THROTTLE_NS (5 * SECOND_NS)
 #define LONGEST_UNREAD_NS (60 * SECOND_NS) /* With no reading for this long, the file was cut. */
@@ -221,12 +221,10 @@ static void apply_counters(struct quotas *quotas, struct cursor *cur)
 {
 	g_autoptr(GHashTable) throttled_before = g_hash_table_new(NULL, NULL);
 
-	while (cursor_left(cur)) {
+	for (struct quota_counters read; quota_counters_note_next(cur, &read);) {
 		struct quota_cgroup *cgroup =
-			g_hash_table_lookup(quotas->cgroups, GUINT_TO_POINTER(cursor_u32(cur)));
-		uint64_t nr_throttled = cursor_u64(cur), throttled_ns = cursor_u64(cur);
-		if (cur->overrun)
-			break;
+			g_hash_table_lookup(quotas->cgroups, GUINT_TO_POINTER(read.cgroup));
+		uint64_t nr_throttled = read.nr_throttled, throttled_ns = read.throttled_ns;
 		if (!cgroup)
 			continue;
 		if (cgroup->has_counters) {
@@ -259,16 +257,17 @@ static struct quota_cgroup *get_cgroup(struct quotas *quotas, uint32_t number)
 
 static void apply_cgroup(struct quotas *quotas, struct cursor *cur)
 {
-	struct quota_cgroup *cgroup = get_cgroup(quotas, cursor_u32(cur));
+	struct quota_cgroup_note noted = quota_cgroup_note_read(cur);
+	struct quota_cgroup *cgroup = get_cgroup(quotas, noted.number);
 
-	cgroup->quota_ns = cursor_u64(cur);
-	cgroup->period_ns = cursor_u64(cur);
-	cgroup->path = text_intern(quotas->strings, cursor_string(cur));
+	cgroup->quota_ns = noted.quota_ns;
+	cgroup->period_ns = noted.period_ns;
+	cgroup->path = text_intern(quotas->strings, noted.path);
 }
 
 static void apply_thread(struct quotas *quotas, struct cursor *cur)
 {
-	int32_t tid = (int32_t)cursor_u32(cur);
+	int32_t tid = quota_thread_note_read_tid(cur);
 	struct quota_thread *thread = quotas_find(quotas, tid);
 
 	if (!thread) {
@@ -278,18 +277,20 @@ static void apply_thread(struct quotas *quotas, struct cursor *cur)
 		g_array_set_clear_func(thread->held, held_wait_clear);
 		g_hash_table_insert(quotas->threads, GINT_TO_POINTER(tid), thread);
 	}
-	if (cursor_left(cur) < sizeof(uint32_t))
+	uint32_t number;
+	bool has_quota = quota_thread_note_next(cur, &number);
+	if (!has_quota)
 		release_unread(quotas, thread);
 	g_ptr_array_set_size(thread->cgroups, 0);
-	while (cursor_left(cur) >= sizeof(uint32_t))
-		g_ptr_array_add(thread->cgroups, get_cgroup(quotas, cursor_u32(cur)));
+	for (; has_quota; has_quota = quota_thread_note_next(cur, &number))
+		g_ptr_array_add(thread->cgroups, get_cgroup(quotas, number));
 }
 
 void quotas_apply(struct quotas *quotas, const struct note *note)
 {
-	struct cursor cur = note_payload(note);
+	struct cursor cur;
 
-	switch (cursor_u32(&cur)) {
+	switch (quota_note_open(note, &cur)) {
 	case QUOTA_NOTE_CGROUP:
 		apply_cgroup(quotas, &cur);
 		break;

@@ -1,10 +1,8 @@
 #include "host/symbols/elf_file.h"
 
-#include "host/base/io.h"
 #include "host/symbols/kernel/decompress.h"
 
 #include <elfutils/libdwelf.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 enum {
@@ -60,11 +58,11 @@ struct error *elf_file_from_bytes(GBytes *content, struct elf_file **ret)
 
 struct error *elf_file_from_copy(const void *bytes, size_t size, struct elf_file **ret)
 {
-	SCOPED(fd_release) int fd = memfd_create("elf", MFD_CLOEXEC);
+	void *image;
+	size_t image_size;
 
-	TRY(io_write_all(fd, bytes, size));
-	lseek(fd, 0, SEEK_SET);
-	return elf_file_create(fd, ret);
+	TRY(decompress_bytes(bytes, size, &image, &image_size));
+	return image ? create(-1, image, image_size, ret) : create(-1, g_memdup2(bytes, size), size, ret);
 }
 
 void elf_file_destroy(struct elf_file *file)

@@ -162,6 +162,15 @@ static struct cursor unified_kernel(struct cursor file)
 	return cursor_make("", 0, false);
 }
 
+struct error *decompress_bytes(const void *bytes, size_t size, void **ret, size_t *ret_size)
+{
+	struct cursor packed = cursor_make(bytes, size, G_BYTE_ORDER == G_BIG_ENDIAN);
+	const struct form *form = find_form(packed);
+
+	*ret = NULL;
+	return form ? unpack(form, packed, ret, ret_size) : NULL;
+}
+
 struct error *decompress_file(int fd, void **ret, size_t *ret_size)
 {
 	uint8_t start[BOOT_MAGIC_AT + 4] = { 0 };
