@@ -4,7 +4,7 @@ SANITIZED := build/sanitized
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CXX_WARNINGS := $(filter-out -Wstrict-prototypes -Wmissing-prototypes,$(WARNINGS))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(SANITIZED)/unit/%,$(wildcard tests/unit/*.c))
-TOOLS := $(addprefix build/tools/,forge forge-traces subject filter inlined plugins first.so second.so toucher)
+TOOLS := $(addprefix build/tools/,forge forge-traces subject filter inlined plugins first.so second.so toucher hung-mount)
 
 .PHONY: check test-programs test-tools sanitized tsan
 check: test-programs

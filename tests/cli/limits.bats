@@ -130,6 +130,16 @@ one_sample() {
 	contains "$(cat rows.err)" 'kernels together have more than the limit of 4000000 modules'
 }
 
+# A location has 19 bits for its kernel. This guest's would be number 2^19, and so pass for the host's first.
+@test "a recording with more than 500,000 kernels is refused" {
+	awk 'BEGIN {
+		for (i = 0; i < 524287; i++)
+			print "mmap 1 k -1", 4096 * (1 + i % 2), 4096, 0, "[kernel.kallsyms]_text\nsample 1 k 1 1 0 8"
+		print "sample 2 gk 7 7 0 0xffffffff81000000"
+	}' | forge > kvmprof.data
+	MEMORY_MIB=600 refused 1 'more than the limit of 500000 kernels' report
+}
+
 @test "a recording may have 10,000 events" {
 	forge pipe < /dev/null > start
 	tail -c +17 start > event

@@ -293,13 +293,14 @@ is_complete() {
 		sleep 1
 		echo "$(grep -c "can pause guests" log) <= $((SECONDS - start + 2))" > tries
 		stat -f -c "%a * %S" out > free
+		wc -l < log > while-full
 		rm out/ballast
-		until grep -q "between two periods" log; do kill -0 $!; sleep 0.1; done
+		until sed "1,$(< while-full)d" log | grep -q "between two periods"; do kill -0 $!; sleep 0.1; done
 		kill $!
 		wait $! || echo $? > status'
 	holds "$(cat tries)"
 	holds "$(cat free) > 0"
-	contains "$(sed -n '/between two periods/,$p' log)" "Z.data: "
+	contains "$(sed "1,$(< while-full)d" log | sed -n '/between two periods/,$p')" "Z.data: "
 	contains "$(tail -n 1 log)" "periods were not written"
 }
 
