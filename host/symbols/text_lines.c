@@ -23,14 +23,10 @@ static size_t count_nuls(const char *bytes, size_t size)
 	return count;
 }
 
-struct error *text_lines_init(struct text_lines *lines, int fd)
+/* Takes @text over. A NUL follows its @size bytes. */
+static struct error *adopt_text(struct text_lines *lines, char *text, size_t size)
 {
-	GBytes *bytes;
-	size_t size;
-
-	*lines = (struct text_lines){ 0 };
-	TRY(io_read_all(fd, MAX_TEXT_SIZE, &bytes));
-	lines->text = lines->next = g_bytes_unref_to_data(bytes, &size);
+	*lines = (struct text_lines){ text, text };
 	if (g_str_has_prefix(lines->text, ELFMAG))
 		return error_new(
 			"this is an ELF file, not text (a kernel image goes to --vmlinux or --guestvmlinux)");
@@ -44,6 +40,25 @@ struct error *text_lines_init(struct text_lines *lines, int fd)
 	if (g_str_has_prefix(lines->text, byte_order_mark))
 		lines->next += strlen(byte_order_mark);
 	return NULL;
+}
+
+struct error *text_lines_init(struct text_lines *lines, int fd)
+{
+	GBytes *bytes;
+	size_t size;
+
+	*lines = (struct text_lines){ 0 };
+	TRY(io_read_all(fd, MAX_TEXT_SIZE, &bytes));
+	char *text = g_bytes_unref_to_data(bytes, &size);
+	return adopt_text(lines, text, size);
+}
+
+struct error *text_lines_init_bytes(struct text_lines *lines, GBytes *bytes)
+{
+	size_t size = g_bytes_get_size(bytes);
+	GString *copy = g_string_new_len(size ? g_bytes_get_data(bytes, NULL) : "", (gssize)size);
+
+	return adopt_text(lines, g_string_free(copy, FALSE), size);
 }
 
 void text_lines_deinit(struct text_lines *lines)

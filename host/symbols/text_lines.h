@@ -20,6 +20,8 @@ struct text_lines {
 
 /* Reads all of @fd. Refuses what is not text, saying what it is. */
 struct error *text_lines_init(struct text_lines *lines, int fd);
+/* The same for a copy of @bytes. */
+struct error *text_lines_init_bytes(struct text_lines *lines, GBytes *bytes);
 void text_lines_deinit(struct text_lines *lines);
 
 /* Steps to the next line that is not blank. */
