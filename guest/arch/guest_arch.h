@@ -16,7 +16,6 @@ struct guest_arch {
 	uint64_t firmware_end; /* Only firmware runs at addresses below it. */
 
 	unsigned sp_register, fp_register; /* The stack and frame pointers' numbers in a struct registers. */
-	uint64_t (*capture_pc)(const struct capture *capture);
 	/* Those that the capture has, with @pc as the program counter. */
 	struct registers (*capture_registers)(const struct capture *capture, uint64_t pc);
 

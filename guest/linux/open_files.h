@@ -2,8 +2,8 @@
  * their paths, and their contents as far as its page cache has them. */
 #pragma once
 
-#include "guest/linux/page_digests.h"
 #include "guest/linux/reader.h"
+#include "guest/memory/page_digests.h"
 
 struct open_file {
 	uint64_t inode_gva, inode, size, mtime_sec;

@@ -1,6 +1,7 @@
 /* The layouts that no Debian 12 kernel has, built here from their description. tests/kvm covers the real
  * ones. */
 #include "host/symbols/kernel/kallsyms_tables.h"
+#include "host/symbols/kernel/kernel_files.h"
 #include "tests/unit/fake_kallsyms.h"
 #include "tests/unit/unit.h"
 
@@ -119,7 +120,38 @@ TEST(a_lookup_finds_the_first_whole_name_in_the_kernel_proper)
 	assert_int_equal(kallsyms_list_find(&list, "module"), 0);
 }
 
-RUN_TESTS(cmocka_unit_test(a_lookup_finds_the_first_whole_name_in_the_kernel_proper),
+static void keep_warning(void *context, const char *message)
+{
+	g_string_append(context, message);
+}
+
+/* Each of the three texts is followed by the next, and not by a NUL. */
+TEST(files_in_memory_are_read_to_their_size)
+{
+	static const char all[] = "ffffffff81000000 T _stext\n$ exit\nffffffffc0000010 t send\t[net]"
+				  "net 4096 0 - Live 0xffffffffc0000000"
+				  "Linux version 6.1.0-9"
+				  "beyond";
+	const char *list = strstr(all, "net 4096"), *banner = strstr(all, "Linux");
+	g_autoptr(GBytes) kallsyms = g_bytes_new_static(all, (size_t)(list - all));
+	g_autoptr(GBytes) modules = g_bytes_new_static(list, (size_t)(banner - list));
+	g_autoptr(GBytes) version = g_bytes_new_static(banner, strlen(banner) - strlen("beyond"));
+	g_autoptr(GString) warned = g_string_new(NULL);
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = NULL;
+
+	assert_null(kernel_files_parse_running("agent:", (GBytes *[]){ kallsyms, modules, version, NULL },
+					       &(struct warnings){ keep_warning, warned }, &kernel));
+	assert_string_equal(warned->str,
+			    "agent:/proc/kallsyms: line 2 is not part of the list, and is skipped");
+	assert_string_equal(kernel->release, "6.1.0-9");
+	assert_int_equal(kernel->stext_address, 0xffffffff81000000);
+	assert_int_equal(kernel->modules->len, 1);
+	assert_int_equal(kernel_symbols_module(kernel, 0)->size, 4096);
+	assert_non_null(kernel_symbols_module(kernel, 0)->symbols);
+}
+
+RUN_TESTS(cmocka_unit_test(files_in_memory_are_read_to_their_size),
+	  cmocka_unit_test(a_lookup_finds_the_first_whole_name_in_the_kernel_proper),
 	  cmocka_unit_test(linux_4_19_has_wide_markers),
 	  cmocka_unit_test(linux_4_20_to_6_1_has_narrow_markers),
 	  cmocka_unit_test(linux_6_2_puts_the_order_before_the_tokens),

@@ -14,11 +14,6 @@ static struct page_entry decode_entry(uint64_t entry)
 	};
 }
 
-static uint64_t capture_pc(const struct capture *capture)
-{
-	return capture->registers[KVM_REG_IP];
-}
-
 /* KVM numbers the first eight registers as instructions do, which is not DWARF's order. */
 static struct registers capture_registers(const struct capture *capture, uint64_t pc)
 {
@@ -42,7 +37,6 @@ const struct guest_arch x86_64_guest_arch = {
 	.firmware_end = 1 << 20, /* Real mode and the BIOS. */
 	.sp_register = X86_SP,
 	.fp_register = X86_BP,
-	.capture_pc = capture_pc,
 	.capture_registers = capture_registers,
 	.linux_arch = &x86_64_linux_arch,
 };

@@ -16,19 +16,16 @@ static void skip_line(const struct text_lines *lines, struct stray_lines *strays
 		strays->first = lines->number;
 }
 
-struct error *kallsyms_read_modules(int fd, struct kernel_symbols *kernel)
+static struct error *read_module_lines(struct text_lines *lines, struct kernel_symbols *kernel)
 {
-	SCOPED(text_lines_deinit) struct text_lines lines;
-
-	TRY(text_lines_init(&lines, fd));
 	kernel->strays = (struct stray_lines){ 0 };
-	while (text_lines_next(&lines)) {
+	while (text_lines_next(lines)) {
 		guint64 size;
 		uint64_t start;
-		if (lines.word_count < 6 ||
-		    !g_ascii_string_to_unsigned(lines.words[1], 10, 0, UINT32_MAX, &size, NULL) ||
-		    !word_parse_hex(lines.words[5], &start)) {
-			skip_line(&lines, &kernel->strays);
+		if (lines->word_count < 6 ||
+		    !g_ascii_string_to_unsigned(lines->words[1], 10, 0, UINT32_MAX, &size, NULL) ||
+		    !word_parse_hex(lines->words[5], &start)) {
+			skip_line(lines, &kernel->strays);
 			continue;
 		}
 		if (!start)
@@ -37,13 +34,29 @@ struct error *kallsyms_read_modules(int fd, struct kernel_symbols *kernel)
 				"kernel.kptr_restrict at 0 or 1");
 		if (kernel->modules->len == MAX_LISTED_MODULES)
 			return error_new("it has more than the limit of %d modules", MAX_LISTED_MODULES);
-		kallsyms_add_module(kernel, lines.words[0], start, size);
+		kallsyms_add_module(kernel, lines->words[0], start, size);
 	}
 	if (kernel->strays.count && !kernel->modules->len)
 		return error_new("line %zu is not from /proc/modules (NAME SIZE USERS DEPENDENTS STATE "
 				 "ADDRESS), nor is any other",
 				 kernel->strays.first);
-	return text_lines_check_count(&lines);
+	return text_lines_check_count(lines);
+}
+
+struct error *kallsyms_read_modules(int fd, struct kernel_symbols *kernel)
+{
+	SCOPED(text_lines_deinit) struct text_lines lines;
+
+	TRY(text_lines_init(&lines, fd));
+	return read_module_lines(&lines, kernel);
+}
+
+struct error *kallsyms_read_modules_bytes(GBytes *text, struct kernel_symbols *kernel)
+{
+	SCOPED(text_lines_deinit) struct text_lines lines;
+
+	TRY(text_lines_init_bytes(&lines, text));
+	return read_module_lines(&lines, kernel);
 }
 
 /* Cuts "[module]" off the end of @name, which may have blanks of its own. Returns it, or NULL. */
@@ -124,6 +137,14 @@ struct error *kallsyms_read(int fd, struct kernel_symbols *kernel)
 	SCOPED(text_lines_deinit) struct text_lines lines;
 
 	TRY(text_lines_init(&lines, fd));
+	return read_lines(&lines, kernel);
+}
+
+struct error *kallsyms_read_bytes(GBytes *text, struct kernel_symbols *kernel)
+{
+	SCOPED(text_lines_deinit) struct text_lines lines;
+
+	TRY(text_lines_init_bytes(&lines, text));
 	return read_lines(&lines, kernel);
 }
 

@@ -7,5 +7,8 @@
 /* Read this one first: it tells where each module's symbols count from. */
 struct error *kallsyms_read_modules(int fd, struct kernel_symbols *kernel);
 struct error *kallsyms_read(int fd, struct kernel_symbols *kernel);
-/* The same for lines in memory, which it takes over. */
+/* The same for files in memory. */
+struct error *kallsyms_read_modules_bytes(GBytes *text, struct kernel_symbols *kernel);
+struct error *kallsyms_read_bytes(GBytes *text, struct kernel_symbols *kernel);
+/* For a string of kallsyms lines, which it takes over. */
 struct error *kallsyms_parse(char *text, struct kernel_symbols *kernel);

@@ -162,6 +162,31 @@ struct error *kernel_files_read_running(const struct file_source *root, const st
 	return NULL;
 }
 
+struct error *kernel_files_parse_running(const char *label, GBytes *const contents[4],
+					 const struct warnings *warnings, struct kernel_symbols **ret)
+{
+	GBytes *kallsyms = contents[0], *modules = contents[1], *version = contents[2], *notes = contents[3];
+	g_autofree char *source = g_strconcat(label, "/proc/kallsyms", NULL);
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create(source);
+	SCOPED(error_release)
+	struct error *modules_error = modules ? kallsyms_read_modules_bytes(modules, kernel) : NULL;
+
+	if (!modules_error)
+		warn_of_strays(warnings, label, "/proc/modules", kernel->strays);
+	TRY(error_wrap(kallsyms_read_bytes(kallsyms, kernel), "%s", source));
+	warn_of_strays(warnings, label, "/proc/kallsyms", kernel->strays);
+	warnings_take(warnings, error_wrap(TAKE(modules_error), "%s/proc/modules", label));
+	if (notes)
+		kernel->text.build_id =
+			build_id_from_notes(g_bytes_get_data(notes, NULL), g_bytes_get_size(notes));
+	if (version && g_bytes_get_size(version)) {
+		g_autofree char *text = g_strndup(g_bytes_get_data(version, NULL), g_bytes_get_size(version));
+		kernel->release = kernel_files_release_in(text);
+	}
+	*ret = TAKE(kernel);
+	return NULL;
+}
+
 struct kernel_symbols *kernel_files_open_image(const struct search_path *search_path, const char *path,
 					       const struct build_id *id)
 {

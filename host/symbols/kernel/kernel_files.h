@@ -32,6 +32,11 @@ struct error *kernel_files_read_modules(const struct file_source *root, struct k
 struct error *kernel_files_read_running(const struct file_source *root, const struct warnings *warnings,
 					struct kernel_symbols **ret);
 
+/* The same from the contents of proc/kallsyms, proc/modules, proc/version and sys/kernel/notes. All but the
+ * first may be NULL. @label goes before their paths in messages. */
+struct error *kernel_files_parse_running(const char *label, GBytes *const contents[4],
+					 const struct warnings *warnings, struct kernel_symbols **ret);
+
 /* A vmlinux with the build @id, from the cache or the usual places, or NULL. @tried hears of each path. */
 struct kernel_symbols *kernel_files_find_build(const struct search_path *search_path, const char *release,
 					       const struct build_id *id, const struct warnings *tried);

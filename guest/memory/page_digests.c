@@ -1,4 +1,4 @@
-#include "guest/linux/page_digests.h"
+#include "guest/memory/page_digests.h"
 
 #include <string.h>
 
