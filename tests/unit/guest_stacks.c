@@ -1,6 +1,7 @@
 /* Guest kernels that the lab does not have, and stacks and maps that a guest has made up. */
 #include "guest/arch/x86_64/stack_walk.h"
 #include "guest/linux/process_maps.h"
+#include "host/arch/x86/registers.h"
 #include "host/perfdata/chain.h"
 #include "tests/unit/fake_guest.h"
 

@@ -1,5 +1,7 @@
 #include "guest/arch/x86_64/recovery.h"
 
+#include "host/arch/x86/registers.h"
+
 enum {
 	MAX_CANDIDATES = 32,
 	MOST_LEFTOVER_FRAMES = 2,

@@ -2,6 +2,7 @@
 
 #include "guest/arch/x86_64/bpf/registers.h"
 #include "guest/arch/x86_64/x86_64.h"
+#include "host/arch/x86/registers.h"
 #include "host/perfdata/chain.h"
 
 /* struct pt_regs: the general registers, an error code, and the five words that the CPU pushes. */

@@ -2,6 +2,7 @@
 
 #include "guest/arch/x86_64/bpf/registers.h"
 #include "guest/arch/x86_64/ram_layouts.h"
+#include "host/arch/x86/registers.h"
 
 static struct page_entry decode_entry(uint64_t entry)
 {
