@@ -2,7 +2,6 @@
 
 #include "guestmount/domains.h"
 #include "guestmount/libvirt.h"
-#include "guestmount/snapshot.h"
 #include "host/base/clock.h"
 
 #include <errno.h>
@@ -11,7 +10,6 @@
 
 enum {
 	CHUNK_SIZE = 256 << 10, /* libvirt refuses answers of several MiB. */
-	MAX_FILE_SIZE = 64 << 20,
 	ANSWER_SECONDS = 10,
 };
 
@@ -19,103 +17,68 @@ struct agent {
 	struct libvirt libvirt;
 	void *library;
 	uint64_t deadline_ns;
-	bool answers; /* The last failure, if any, came at once, so the next call costs little. */
 };
 
-/* Takes @arguments over. The caller frees *@ret. */
-static struct error *call(struct agent *agent, const char *command, json_t *arguments, json_t **ret)
-{
-	json_auto_t *request = json_pack("{ss so}", "execute", command, "arguments", arguments);
-	g_autofree char *text = json_dumps(request, JSON_COMPACT);
-
-	agent->answers = false;
-	if (now_ns() > agent->deadline_ns)
-		return error_from_errno(ETIMEDOUT, "its agent took more than %d s", AGENT_TOTAL_SECONDS);
-	uint64_t start_ns = now_ns();
-	g_autofree char *answer = LIBRARY_CALL(agent->library, virDomainQemuAgentCommand)(
-		agent->libvirt.domain, text, ANSWER_SECONDS, 0);
-	agent->answers = answer || now_ns() - start_ns < ANSWER_SECONDS * SECOND_NS / 2;
-	if (!agent->answers)
-		return error_from_errno(ETIMEDOUT, "its agent failed to answer within %d s", ANSWER_SECONDS);
-	if (!answer)
-		return libvirt_error(&agent->libvirt, "its agent failed");
-	json_auto_t *parsed = json_loads(answer, 0, NULL);
-	*ret = json_incref(json_object_get(parsed, "return"));
-	return *ret ? NULL : error_new("its agent's answer makes no sense");
-}
-
-static struct error *read_to_end(struct agent *agent, json_t *handle, GByteArray *content)
-{
-	for (bool more = true; more;) {
-		json_auto_t *chunk = NULL;
-		size_t size = 0;
-		TRY(call(agent, "guest-file-read",
-			 json_pack("{sO si}", "handle", handle, "count", CHUNK_SIZE), &chunk));
-		const char *encoded = json_string_value(json_object_get(chunk, "buf-b64"));
-		g_autofree guchar *bytes = g_base64_decode(encoded ? encoded : "", &size);
-		g_byte_array_append(content, bytes, (guint)size);
-		if (content->len > MAX_FILE_SIZE)
-			return error_new("its agent sent more than the limit of %d MiB", MAX_FILE_SIZE >> 20);
-		more = size && !json_is_true(json_object_get(chunk, "eof"));
-	}
-	return NULL;
-}
-
-static struct error *fetch(struct agent *agent, const char *path, struct file_source *snapshot)
-{
-	g_autoptr(GByteArray) content = g_byte_array_new();
-	json_auto_t *handle = NULL, *closed = NULL;
-
-	TRY(call(agent, "guest-file-open", json_pack("{ss ss}", "path", path, "mode", "r"), &handle));
-	struct error *err = read_to_end(agent, handle, content);
-	uint64_t to_close_ns = now_ns() + SECOND_NS;
-	agent->deadline_ns = MAX(agent->deadline_ns, to_close_ns); /* Always close. */
-	error_destroy(call(agent, "guest-file-close", json_pack("{sO}", "handle", handle), &closed));
-	if (!err)
-		snapshot_add(snapshot, path, g_byte_array_free_to_bytes(TAKE(content)));
-	return err;
-}
-
-static void agent_deinit(struct agent *agent)
-{
-	libvirt_deinit(&agent->libvirt);
-}
-
 /* Looking the domain up first puts a limit on the wait for a libvirt that hangs. */
-static struct error *agent_init(struct agent *agent, const struct agent_address *address)
+struct error *agent_create(const char *uri, const char *name, const char *uuid, struct agent **ret)
 {
+	SCOPED(agent_release) struct agent *agent = g_new0(struct agent, 1);
 	SCOPED(domain_release) struct domain *domain = NULL;
 
 	agent->deadline_ns = now_ns() + AGENT_TOTAL_SECONDS * SECOND_NS;
-	TRY(domain_find_running(address->uri, address->name, address->uuid, &domain));
-	TRY(libvirt_init(&agent->libvirt, address->uri, true, domain->uuid));
-	return library_load("libvirt-qemu.so.0", "libvirt0", &agent->library);
-}
-
-struct error *agent_boot_id(const struct agent_address *address, char **ret)
-{
-	static const char path[] = "/proc/sys/kernel/random/boot_id";
-	SCOPED(agent_deinit) struct agent agent = { 0 };
-	SCOPED(file_source_release) struct file_source *snapshot = snapshot_create("agent:");
-	g_autoptr(GBytes) id = NULL;
-
-	TRY(agent_init(&agent, address));
-	TRY(fetch(&agent, path, snapshot));
-	TRY(file_source_read(snapshot, path, MAX_FILE_SIZE, &id));
-	*ret = g_strdup(g_bytes_get_data(id, NULL));
+	TRY(domain_find_running(uri, name, uuid, &domain));
+	TRY(libvirt_init(&agent->libvirt, uri, true, domain->uuid));
+	TRY(library_load("libvirt-qemu.so.0", "libvirt0", &agent->library));
+	*ret = TAKE(agent);
 	return NULL;
 }
 
-struct error *agent_snapshot(const struct agent_address *address, struct file_source **ret)
+void agent_destroy(struct agent *agent)
 {
-	static const char *const optional[] = { "/proc/modules", "/proc/version", "/sys/kernel/notes" };
-	SCOPED(agent_deinit) struct agent agent = { 0 };
-	SCOPED(file_source_release) struct file_source *snapshot = snapshot_create("agent:");
+	libvirt_deinit(&agent->libvirt);
+	g_free(agent);
+}
 
-	TRY(agent_init(&agent, address));
-	TRY(fetch(&agent, "/proc/kallsyms", snapshot));
-	for (size_t i = 0; i < G_N_ELEMENTS(optional) && agent.answers; i++)
-		error_destroy(fetch(&agent, optional[i], snapshot));
-	*ret = TAKE(snapshot);
-	return NULL;
+/* Takes @arguments over. libvirt's code for a refusal differs between releases, so the time tells it from
+ * silence. */
+static struct error *call(struct agent *agent, const char *command, json_t *arguments, char **ret)
+{
+	json_auto_t *request = json_pack("{ss so}", "execute", command, "arguments", arguments);
+	g_autofree char *text = json_dumps(request, JSON_COMPACT);
+	uint64_t start_ns = now_ns();
+
+	if (!text)
+		return error_new("its agent cannot be asked that");
+	if (start_ns > agent->deadline_ns)
+		return error_from_errno(ETIMEDOUT, "its agent took more than %d s", AGENT_TOTAL_SECONDS);
+	*ret = LIBRARY_CALL(agent->library, virDomainQemuAgentCommand)(agent->libvirt.domain, text,
+								       ANSWER_SECONDS, 0);
+	if (*ret)
+		return NULL;
+	if (now_ns() - start_ns >= ANSWER_SECONDS * SECOND_NS / 2)
+		return error_from_errno(ETIMEDOUT, "its agent failed to answer within %d s", ANSWER_SECONDS);
+	return libvirt_error(&agent->libvirt, "its agent failed");
+}
+
+struct error *agent_open_file(struct agent *agent, const char *path, char **ret)
+{
+	return call(agent, "guest-file-open", json_pack("{ss ss}", "path", path, "mode", "r"), ret);
+}
+
+struct error *agent_read_file(struct agent *agent, int64_t handle, char **ret)
+{
+	return call(agent, "guest-file-read",
+		    json_pack("{sI si}", "handle", (json_int_t)handle, "count", CHUNK_SIZE), ret);
+}
+
+/* A file is closed even past the deadline, as the agent would keep it open for good. */
+struct error *agent_close_file(struct agent *agent, int64_t handle, char **ret)
+{
+	uint64_t deadline_ns = agent->deadline_ns;
+
+	agent->deadline_ns = UINT64_MAX;
+	struct error *err =
+		call(agent, "guest-file-close", json_pack("{sI}", "handle", (json_int_t)handle), ret);
+	agent->deadline_ns = deadline_ns;
+	return err;
 }

@@ -8,6 +8,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+const char *const snapshot_kernel_files[] = { "/proc/kallsyms", "/proc/modules", "/proc/version",
+					      "/sys/kernel/notes", NULL };
+
 struct snapshot {
 	struct file_source source;
 	GHashTable *files;
@@ -65,6 +68,11 @@ struct file_source *snapshot_create(const char *label)
 void snapshot_add(struct file_source *snapshot, const char *path, GBytes *content)
 {
 	g_hash_table_insert(files_of(snapshot), g_strdup(path), content);
+}
+
+GBytes *snapshot_get(const struct file_source *snapshot, const char *path)
+{
+	return g_hash_table_lookup(files_of(snapshot), path);
 }
 
 static int enter_new_directory(int parent_fd, const char *name)

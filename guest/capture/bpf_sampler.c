@@ -9,7 +9,6 @@
 #include <linux/perf_event.h>
 #include <sampler.skel.h>
 #include <signal.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 
 enum {
@@ -165,7 +164,7 @@ static void empty_exit_ring(const struct bpf_sampler *bpf, uint32_t tid, drop_co
 	count(context, (int32_t)limit.pid, DROP_EXIT_NO_KERNEL, limit.unknown);
 }
 
-static void take_held(const struct bpf_sampler *bpf, bool all, drop_counter *count, void *context)
+void bpf_sampler_take_held(const struct bpf_sampler *bpf, bool all, drop_counter *count)
 {
 	g_autoptr(GArray) ended = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
@@ -175,14 +174,7 @@ static void take_held(const struct bpf_sampler *bpf, bool all, drop_counter *cou
 			g_array_append_val(ended, tid);
 	}
 	for (size_t i = 0; i < ended->len; i++)
-		empty_exit_ring(bpf, g_array_index(ended, uint32_t, i), count, context);
-}
-
-void bpf_sampler_wait(const struct bpf_sampler *bpf, int timeout_ms)
-{
-	struct epoll_event event;
-
-	epoll_wait(ring_buffer__epoll_fd(bpf->ring), &event, 1, timeout_ms);
+		empty_exit_ring(bpf, g_array_index(ended, uint32_t, i), count, bpf->context);
 }
 
 void bpf_sampler_drain(const struct bpf_sampler *bpf)
@@ -195,9 +187,9 @@ int bpf_sampler_fd(const struct bpf_sampler *bpf)
 	return ring_buffer__epoll_fd(bpf->ring);
 }
 
-struct error *(bpf_sampler_describe_guest)(const struct bpf_sampler *bpf, int32_t pid,
-					   const struct guest_settings *settings,
-					   const struct cpu_area *areas, size_t count)
+struct error *bpf_sampler_describe_guest(const struct bpf_sampler *bpf, int32_t pid,
+					 const struct guest_settings *settings, const struct cpu_area *areas,
+					 size_t count)
 {
 	if (count > MOST_VCPUS_OF_A_GUEST)
 		return error_new("its kernel claims %zu CPUs, more than KVM allows", count);
@@ -211,26 +203,11 @@ struct error *(bpf_sampler_describe_guest)(const struct bpf_sampler *bpf, int32_
 		       : NULL;
 }
 
-void(bpf_sampler_forget_guest)(const struct bpf_sampler *bpf, int32_t pid, const struct cpu_area *areas,
-			       size_t count)
+void bpf_sampler_forget_guest(const struct bpf_sampler *bpf, int32_t pid, const struct cpu_area *areas,
+			      size_t count)
 {
 	bpf_map_delete_elem(MAP_FD(bpf, guests), &pid);
 	for (size_t i = 0; i < count; i++)
 		bpf_map_delete_elem(MAP_FD(bpf, cpu_areas),
 				    &(struct vcpu_key){ (uint32_t)pid, areas[i].vcpu_id });
-}
-
-static void add_to_tally(void *tally, int32_t pid, enum drop_cause cause, uint64_t count)
-{
-	drop_tally_add(tally, (struct drop){ pid, cause, count });
-}
-
-void bpf_sampler_tally_held(const struct bpf_sampler *bpf, bool all, struct drop_tally *drops)
-{
-	take_held(bpf, all, add_to_tally, drops);
-}
-
-void(bpf_sampler_take_held)(const struct bpf_sampler *bpf, bool all, drop_counter *count)
-{
-	take_held(bpf, all, count, bpf->context);
 }

@@ -5,7 +5,6 @@
 #include "guest/capture/cpu_area.h"
 #include "guest/capture/nesting.h"
 #include "host/perfdata/notes/drops.h"
-#include "host/record/drop_tally.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -47,17 +46,3 @@ struct error *bpf_sampler_describe_guest(const struct bpf_sampler *bpf, int32_t 
 					 size_t count);
 void bpf_sampler_forget_guest(const struct bpf_sampler *bpf, int32_t pid, const struct cpu_area *areas,
 			      size_t count);
-
-/* The earlier forms, until their callers are gone. */
-/* clang-format off */
-void bpf_sampler_wait(const struct bpf_sampler *bpf, int timeout_ms);
-void bpf_sampler_tally_held(const struct bpf_sampler *bpf, bool all, struct drop_tally *drops);
-#define bpf_sampler_take_held(bpf, all, to) \
-	_Generic(to, struct drop_tally *: bpf_sampler_tally_held, default: bpf_sampler_take_held)(bpf, all, to)
-#define AREAS_OF(array) (const struct cpu_area *)(array)->data, (array)->len
-#define AREAS_AS_GIVEN(areas, count) areas, count
-#define AREAS_FORM(a, b, form, ...) form
-#define AREAS(...) AREAS_FORM(__VA_ARGS__, AREAS_AS_GIVEN, AREAS_OF)(__VA_ARGS__)
-#define bpf_sampler_describe_guest(bpf, pid, settings, ...) bpf_sampler_describe_guest(bpf, pid, settings, AREAS(__VA_ARGS__))
-#define bpf_sampler_forget_guest(bpf, pid, ...) bpf_sampler_forget_guest(bpf, pid, AREAS(__VA_ARGS__))
-/* clang-format on */

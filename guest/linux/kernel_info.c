@@ -1,6 +1,5 @@
 #include "guest/linux/kernel_info.h"
 
-#include "guest/arch/x86_64/kernel_unwinder.h" /* OLD */
 #include "guest/linux/linux_arch.h"
 
 static const struct wanted_offset offsets[] = {
@@ -63,11 +62,10 @@ static struct error *find_offsets(const struct btf *types, const struct wanted_o
 struct error *linux_kernel_info_create(const struct kernel_survey *survey, struct linux_kernel_info **ret)
 {
 	SCOPED(linux_kernel_info_release)
-	struct linux_kernel_info *info = g_atomic_rc_box_new0(struct linux_kernel_info);
+	struct linux_kernel_info *info = g_new0(struct linux_kernel_info, 1);
 	const struct linux_image *image = survey->image;
 	const struct linux_arch *arch = image->arch->linux_arch;
 
-	info->slots = g_array_copy(survey->space->ram->slots); /* OLD */
 	info->arch = image->arch;
 	info->build_id = linux_image_build_id(image);
 	info->start_gva = image->start_gva;
@@ -86,10 +84,6 @@ struct error *linux_kernel_info_create(const struct kernel_survey *survey, struc
 	arch->read_memory_layout(survey, info);
 	TRY(arch->find_cpus(survey, info));
 	info->unwind_tables = arch->unwind_tables_create(survey);
-	info->orc = ((struct x86_unwind_tables *)info->unwind_tables)->orc; /* OLD */
-	info->functions = ((struct x86_unwind_tables *)info->unwind_tables)->functions; /* OLD */
-	info->top_table_gpa = info->top_table.gpa; /* OLD */
-	info->levels = info->top_table.levels; /* OLD */
 	info->vdso = arch->read_vdso(survey);
 	*ret = TAKE(info);
 	return NULL;
@@ -109,23 +103,11 @@ struct guest_settings linux_kernel_info_settings(const struct linux_kernel_info 
 	};
 }
 
-struct linux_kernel_info *linux_kernel_info_share(struct linux_kernel_info *info)
+void linux_kernel_info_destroy(struct linux_kernel_info *info)
 {
-	return g_atomic_rc_box_acquire(info);
-}
-
-static void kernel_info_clear(void *pointer)
-{
-	struct linux_kernel_info *info = pointer;
-
-	g_array_unref(info->slots);
 	g_array_unref(info->cpus);
 	if (info->unwind_tables)
 		info->arch->linux_arch->unwind_tables_destroy(info->unwind_tables);
 	g_bytes_unref(info->vdso);
-}
-
-void linux_kernel_info_destroy(struct linux_kernel_info *info)
-{
-	g_atomic_rc_box_release_full(info, kernel_info_clear);
+	g_free(info);
 }

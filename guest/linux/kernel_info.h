@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "guest/arch/x86_64/functions.h" /* OLD */
-#include "guest/arch/x86_64/orc.h" /* OLD */
 #include "guest/capture/capture.h"
 #include "guest/capture/cpu_area.h"
 #include "guest/linux/survey.h"
@@ -26,12 +24,6 @@ struct process_offsets {
 };
 
 struct linux_kernel_info {
-	int32_t pid; /* OLD */
-	GArray *slots; /* OLD */
-	struct orc_tables orc; /* OLD */
-	struct function_index functions; /* OLD */
-	uint64_t top_table_gpa; /* OLD */
-	uint32_t levels; /* OLD */
 	const struct guest_arch *arch;
 	struct build_id build_id;
 	uint64_t start_gva, end_gva; /* Of the image. */
@@ -50,7 +42,6 @@ struct linux_kernel_info {
 
 /* The image must have its modules' symbols too. The error says what the kernel lacks. */
 struct error *linux_kernel_info_create(const struct kernel_survey *survey, struct linux_kernel_info **ret);
-struct linux_kernel_info *linux_kernel_info_share(struct linux_kernel_info *info); /* OLD */
 void linux_kernel_info_destroy(struct linux_kernel_info *info);
 DEFINE_RELEASE(linux_kernel_info)
 

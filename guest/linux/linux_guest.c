@@ -9,7 +9,6 @@
 #include <string.h>
 
 struct linux_guest {
-	bool owns_ram; /* OLD */
 	const struct guest_arch *arch;
 	struct guest_ram *ram;
 	size_t first_block, variant; /* The RAM's layout. */
@@ -103,8 +102,6 @@ struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret)
 void linux_guest_destroy(struct linux_guest *guest)
 {
 	linux_image_release(&guest->image);
-	if (guest->owns_ram) /* OLD */
-		guest_ram_destroy(guest->ram);
 	g_array_unref(guest->modules);
 	g_free(guest);
 }
@@ -203,32 +200,6 @@ struct error *linux_guest_files(struct linux_guest *guest, const struct warnings
 	return NULL;
 }
 
-/* OLD */
-struct error *linux_guest_create(int32_t pid, struct linux_guest **ret)
-{
-	SCOPED(guest_ram_release) struct guest_ram *ram = NULL;
-
-	TRY(guest_ram_create(pid, &ram));
-	TRY(linux_guest_open(ram, ret));
-	(*ret)->owns_ram = TAKE(ram);
-	return NULL;
-}
-
-/* OLD */
-struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warnings *warnings,
-				   struct file_source **ret, struct linux_kernel_info **ret_kernel_info)
-{
-	SCOPED(linux_image_release) struct linux_image *image = NULL;
-
-	TRY(read_image(guest, warnings, &image));
-	if (ret_kernel_info)
-		read_kernel_info(guest, image, warnings, ret_kernel_info);
-	if (ret_kernel_info && *ret_kernel_info)
-		(*ret_kernel_info)->pid = guest->ram->pid;
-	*ret = format_files(guest, image);
-	return NULL;
-}
-
 enum linux_change linux_guest_poll(struct linux_guest *guest)
 {
 	g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
@@ -277,10 +248,4 @@ size_t linux_guest_read_code(struct linux_guest *guest, uint64_t gva, uint8_t *b
 			break;
 	}
 	return done;
-}
-
-/* OLD */
-uint64_t linux_guest_bytes_read(const struct linux_guest *guest)
-{
-	return guest->ram->bytes_read;
 }

@@ -31,12 +31,6 @@ struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnin
 struct error *linux_guest_files(struct linux_guest *guest, const struct warnings *warnings,
 				struct file_source **ret);
 
-/* OLD */
-struct error *linux_guest_create(int32_t pid, struct linux_guest **ret);
-struct error *linux_guest_snapshot(struct linux_guest *guest, const struct warnings *warnings,
-				   struct file_source **ret, struct linux_kernel_info **ret_kernel_info);
-uint64_t linux_guest_bytes_read(const struct linux_guest *guest);
-
 enum linux_change {
 	LINUX_RUNS, /* Its jiffies have moved, and its modules are those whose symbols were last read. */
 	LINUX_STILL, /* It is idle or paused, or has been reset and the next kernel is not yet up. */

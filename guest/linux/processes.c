@@ -1,7 +1,9 @@
 #include "guest/linux/processes.h"
 
-#include "host/base/clock.h"
-#include "host/machine/guest_tasks.h"
+#include "guest/linux/open_files.h"
+#include "guest/linux/process_maps.h"
+#include "guest/unwind/user_stacks.h"
+#include "host/perfdata/notes/task_notes.h"
 
 #include <inttypes.h>
 
@@ -14,60 +16,43 @@ enum {
 };
 
 struct process_state {
-	struct known_space *space;
+	struct address_space *space;
 	uint64_t mm_gva, tlb_gen, exec_vm;
 	uint64_t read_ns, rest_until_ns;
 };
 
-void ledger_write(struct ledger *ledger, struct note *note)
-{
-	note_encode(note, ledger->out);
-	note_destroy(note);
-}
-
-struct known_space *known_space_share(struct known_space *space)
-{
-	return space ? g_rc_box_acquire(space) : NULL;
-}
-
-static void space_clear(void *pointer)
-{
-	struct known_space *space = pointer;
-
-	g_array_unref(space->maps);
-	linux_reader_destroy(space->reader);
-}
-
-void known_space_destroy(struct known_space *space)
-{
-	if (space)
-		g_rc_box_release_full(space, space_clear);
-}
-
-static int compare_with_map(const void *address, const void *element)
-{
-	const struct code_area *area = &((const struct known_map *)element)->area;
-	return (*(const uint64_t *)address >= area->end) - (*(const uint64_t *)address < area->start);
-}
-
-const struct known_map *known_space_find(const struct known_space *space, uint64_t address)
-{
-	if (!space || !space->maps->len)
-		return NULL;
-	return bsearch(&address, space->maps->data, space->maps->len, sizeof(struct known_map),
-		       compare_with_map);
-}
-
 static void state_destroy(void *pointer)
 {
-	known_space_destroy(((struct process_state *)pointer)->space);
+	address_space_destroy(((struct process_state *)pointer)->space);
 	g_free(pointer);
 }
 
-void processes_init(struct processes *processes, struct ledger *ledger)
+static GBytes *read_cached(void *reader, const struct guest_file *file)
 {
-	*processes = (struct processes){ ledger, g_hash_table_new_full(NULL, NULL, NULL, state_destroy),
-					 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+	GBytes *vdso = ((struct linux_reader *)reader)->info->vdso;
+
+	return !file->is_vdso ? open_file_read(reader, file->cache_key) : vdso ? g_bytes_ref(vdso) : NULL;
+}
+
+static GArray *digest_cached(void *reader, const struct guest_file *file)
+{
+	return open_file_digest(reader, file->cache_key);
+}
+
+/* The file outlives the boot, for the stacks that wait for it. */
+static void file_forget(void *file)
+{
+	((struct guest_file *)file)->cache = NULL;
+}
+
+void processes_init(struct processes *processes, struct guest *guest, struct linux_reader *reader)
+{
+	*processes =
+		(struct processes){ guest,
+				    reader,
+				    { read_cached, digest_cached, reader },
+				    g_hash_table_new_full(NULL, NULL, NULL, state_destroy),
+				    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_forget) };
 	intern_init(&processes->tasks, 4, 1);
 }
 
@@ -80,10 +65,9 @@ void processes_deinit(struct processes *processes)
 
 /* NULL if it cannot be read. An inode's number and place are soon reused, so the build id counts too, or else
  * the time of the last write. */
-static struct guest_file *find_file(struct processes *processes, struct linux_reader *reader,
-				    const struct code_area *area)
+static struct guest_file *find_file(struct processes *processes, const struct code_area *area)
 {
-	struct ledger *ledger = processes->ledger;
+	struct linux_reader *reader = processes->reader;
 	struct open_file identity = { .size = area->is_vdso };
 
 	if (area->file_gva && !open_file_identify(reader, area->file_gva, &identity))
@@ -99,67 +83,62 @@ static struct guest_file *find_file(struct processes *processes, struct linux_re
 					       : g_strdup(area->is_vdso ? "[vdso]" : "//anon");
 	if (!path)
 		return NULL;
-	file = guest_file_create(ledger->files->len + 1, reader->info->pid, path);
+	file = user_stacks_add_file(processes->guest->user_stacks, path);
 	file->build_id = id;
-	file->identity = identity;
+	file->size = identity.size;
+	file->cache = &processes->page_cache;
+	file->cache_key = g_memdup2(&identity, sizeof(identity));
 	file->is_vdso = area->is_vdso;
 	file->state = area->file_gva || area->is_vdso ? FILE_UNUSED : FILE_SETTLED;
 	if (area->file_gva)
 		open_file_add_disk_paths(reader, &identity, file->disk_paths);
-	g_ptr_array_add(ledger->files, file);
 	g_hash_table_insert(processes->files, TAKE(key), file);
-	ledger_write(ledger, guest_note_file(file->vm, file->number, path, &id));
+	guest_put_note(processes->guest, guest_note_file(OWN_VM, file->number, path, &id));
 	return file;
 }
 
-static GArray *read_maps(struct processes *processes, struct linux_reader *reader,
-			 const struct capture_task *task)
+static GArray *read_maps(struct processes *processes, const struct capture_task *task)
 {
+	struct linux_reader *reader = processes->reader;
 	g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(struct code_area));
-	g_autoptr(GArray) maps = g_array_new(FALSE, FALSE, sizeof(struct known_map));
+	g_autoptr(GArray) maps = g_array_new(FALSE, FALSE, sizeof(struct code_map));
 
 	if (!process_maps_are_live(reader, task->mm, task->mm_ctx_id) ||
 	    !process_maps_read(reader, task->mm, areas))
 		return NULL;
 	for (size_t i = 0; i < MIN(areas->len, MAX_CODE_MAPS); i++) {
-		struct known_map map = { g_array_index(areas, struct code_area, i) };
-		map.file = find_file(processes, reader, &map.area);
+		const struct code_area *area = &g_array_index(areas, struct code_area, i);
+		struct code_map map = { area->start, area->end, area->file_off, find_file(processes, area) };
 		if (map.file)
 			g_array_append_val(maps, map);
 	}
 	return process_maps_are_live(reader, task->mm, task->mm_ctx_id) ? TAKE(maps) : NULL;
 }
 
-static bool has_map(const struct known_space *space, const struct known_map *map)
+static bool has_map(const struct address_space *space, const struct code_map *map)
 {
-	const struct known_map *old = known_space_find(space, map->area.start);
+	const struct code_map *old = address_space_find(space, map->start);
 
-	return old && old->file == map->file && old->area.start == map->area.start &&
-	       old->area.end == map->area.end && old->area.file_off == map->area.file_off;
+	return old && !memcmp(old, map, sizeof(*map));
 }
 
 /* Takes @maps over. */
-static void adopt_maps(struct ledger *ledger, struct linux_reader *reader, struct process_state *state,
-		       GArray *maps)
+static void adopt_maps(struct guest *guest, struct process_state *state, GArray *maps)
 {
-	const struct known_map *all = (const struct known_map *)maps->data;
+	const struct code_map *all = (const struct code_map *)maps->data;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < maps->len; i++)
 		kept += has_map(state->space, &all[i]);
 	if (!state->space || kept < state->space->maps->len) {
-		known_space_destroy(state->space);
-		state->space = g_rc_box_new(struct known_space);
-		*state->space =
-			(struct known_space){ ++ledger->last_space, g_array_new(FALSE, FALSE, sizeof(*all)),
-					      linux_reader_share(reader) };
+		address_space_destroy(state->space);
+		state->space = address_space_create(++guest->last_space);
 	}
 	for (size_t i = 0; i < maps->len; i++) {
-		struct mapping mapping = { all[i].area.start, all[i].area.end, all[i].area.file_off,
-					   all[i].file->number };
+		struct task_map_note map = { state->space->number, all[i].file->number, all[i].start,
+					     all[i].end, all[i].file_off };
 		if (!has_map(state->space, &all[i]))
-			ledger_write(ledger,
-				     guest_note_map(reader->info->pid, state->space->number, &mapping));
+			guest_put_note(guest, task_map_note_encode(OWN_VM, &map));
 	}
 	g_array_unref(state->space->maps);
 	state->space->maps = maps;
@@ -167,8 +146,7 @@ static void adopt_maps(struct ledger *ledger, struct linux_reader *reader, struc
 
 /* Code comes only with a change in the count of its pages,
  * or with a flush of the TLB for what it replaces. */
-static struct known_space *find_space(struct processes *processes, struct linux_reader *reader,
-				      const struct capture *capture)
+static struct address_space *find_space(struct processes *processes, const struct capture *capture)
 {
 	const struct capture_task *task = &capture->task;
 	struct process_state *state =
@@ -185,23 +163,24 @@ static struct known_space *find_space(struct processes *processes, struct linux_
 	if (capture->time_ns < state->read_ns ||
 	    (same_size && (state->tlb_gen == task->mm_tlb_gen || capture->time_ns < state->rest_until_ns)))
 		return state->space;
-	uint64_t start_ns = now_ns();
-	GArray *maps = read_maps(processes, reader, task);
+	const struct link *link = processes->guest->link;
+	uint64_t start_ns = link->now_ns;
+	GArray *maps = read_maps(processes, task);
 	state->read_ns = start_ns;
-	state->rest_until_ns = start_ns + REST_FACTOR * (now_ns() - start_ns);
+	state->rest_until_ns = start_ns + REST_FACTOR * (link->now_ns - start_ns);
 	if (maps) {
-		adopt_maps(processes->ledger, reader, state, maps);
+		adopt_maps(processes->guest, state, maps);
 		state->tlb_gen = task->mm_tlb_gen;
 		state->exec_vm = task->mm_exec_vm;
 	}
 	return state->space;
 }
 
-uint32_t processes_observe(struct processes *processes, struct linux_reader *reader,
-			   const struct capture *capture, struct known_space **ret_space)
+uint32_t processes_observe(struct processes *processes, const struct capture *capture,
+			   struct address_space **ret_space)
 {
 	const struct capture_task *task = &capture->task;
-	struct known_space *space = *ret_space = task->mm ? find_space(processes, reader, capture) : NULL;
+	struct address_space *space = *ret_space = task->mm ? find_space(processes, capture) : NULL;
 	uint64_t key[5] = { intern_pair(task->pid, task->tid), space ? space->number : 0 };
 	char *comm = (char *)&key[2];
 
@@ -212,10 +191,10 @@ uint32_t processes_observe(struct processes *processes, struct linux_reader *rea
 	}
 	uint64_t *number = intern_value(&processes->tasks, intern_add(&processes->tasks, key));
 	if (!*number) {
-		*number = ++processes->ledger->last_task;
-		ledger_write(processes->ledger,
-			     guest_note_task(reader->info->pid, (uint32_t)*number, (int32_t)task->pid,
-					     (int32_t)task->tid, comm, (uint32_t)key[1]));
+		*number = ++processes->guest->last_task;
+		guest_put_note(processes->guest,
+			       guest_note_task(OWN_VM, (uint32_t)*number, (int32_t)task->pid,
+					       (int32_t)task->tid, comm, (uint32_t)key[1]));
 	}
 	return (uint32_t)*number;
 }

@@ -8,36 +8,6 @@ void linux_reader_init(struct linux_reader *reader, struct linux_kernel_info *in
 	page_walker_init(&reader->kernel_space, ram, info->arch->paging, info->top_table);
 }
 
-/* OLD */
-struct error *linux_reader_create(struct linux_kernel_info *info, struct linux_reader **ret)
-{
-	struct guest_ram *ram;
-
-	TRY(guest_ram_create(info->pid, &ram));
-	g_array_append_vals(ram->slots, info->slots->data, info->slots->len);
-	*ret = g_rc_box_new(struct linux_reader);
-	linux_reader_init(*ret, linux_kernel_info_share(info), ram);
-	return NULL;
-}
-
-struct linux_reader *linux_reader_share(struct linux_reader *reader)
-{
-	return g_rc_box_acquire(reader);
-}
-
-static void reader_clear(void *pointer)
-{
-	struct linux_reader *reader = pointer;
-
-	guest_ram_destroy(reader->ram);
-	linux_kernel_info_destroy(reader->info);
-}
-
-void linux_reader_destroy(struct linux_reader *reader)
-{
-	g_rc_box_release_full(reader, reader_clear);
-}
-
 bool linux_reader_read(struct linux_reader *reader, uint64_t gva, void *buffer, size_t size)
 {
 	const struct linux_kernel_info *info = reader->info;

@@ -13,12 +13,6 @@ struct linux_reader {
 /* Borrows both. */
 void linux_reader_init(struct linux_reader *reader, struct linux_kernel_info *info, struct guest_ram *ram);
 
-/* OLD */
-struct error *linux_reader_create(struct linux_kernel_info *info, struct linux_reader **ret);
-struct linux_reader *linux_reader_share(struct linux_reader *reader);
-void linux_reader_destroy(struct linux_reader *reader); /* Gives up one share. */
-DEFINE_RELEASE(linux_reader)
-
 /* For the image, the modules and the direct map. What cannot be read is zeros. */
 bool linux_reader_read(struct linux_reader *reader, uint64_t gva, void *buffer, size_t size);
 uint64_t linux_reader_word(struct linux_reader *reader, uint64_t gva);

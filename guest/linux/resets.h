@@ -5,12 +5,11 @@
  *   poll     reset  firmware  next kernel   poll: the clock has moved     poll: the kernel has gone
  *   --|--------|------x-x-x-----y-y-y-y-------|-----------------------------|--
  *                     the reboot is dated here
- *
- * It is thread-safe.
  */
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct kernel_extent {
@@ -26,14 +25,23 @@ static inline bool jiffies_have_moved(uint64_t before, uint64_t now)
 	return now > before && now - before <= UINT32_MAX;
 }
 
-struct resets;
+enum {
+	MOST_RESET_EVENTS = 256
+};
 
-struct resets *resets_create(void);
-void resets_destroy(struct resets *resets);
+/* A zeroed struct knows no kernel. */
+struct resets {
+	struct kernel_extent kernel;
+	uint64_t since_ns;
+	size_t count;
+	struct foreign_run {
+		uint64_t first_ns, last_ns;
+	} runs[MOST_RESET_EVENTS]; /* Of samples that cannot be the kernel's. */
+};
 
-/* The guest of the hypervisor @pid ran @kernel at some time after @since_ns. */
-void resets_confirm(struct resets *resets, int32_t pid, struct kernel_extent kernel, uint64_t since_ns);
+/* The guest ran @kernel at some time after @since_ns. */
+void resets_confirm(struct resets *resets, struct kernel_extent kernel, uint64_t since_ns);
 /* @is_firmware: the sample is known to be of firmware, whatever its address. */
-void resets_add_sample(struct resets *resets, int32_t pid, uint64_t time_ns, uint64_t ip, bool is_firmware);
+void resets_add_sample(struct resets *resets, uint64_t time_ns, uint64_t ip, bool is_firmware);
 /* For a kernel that has gone: the time of the first sample since then that cannot be its own, or 0. */
-uint64_t resets_take(struct resets *resets, int32_t pid);
+uint64_t resets_take(struct resets *resets);

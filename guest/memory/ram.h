@@ -1,7 +1,4 @@
-/*
- * A guest's RAM, read from its hypervisor's address space without stopping or changing either. Only ordinary
- * memory is read, and only pages that are resident: reading another would allocate it, swap it in or block.
- */
+/* A guest's RAM by guest-physical address, over a source that can read its hypervisor's memory. */
 #pragma once
 
 #include "host/base/error.h"
@@ -12,37 +9,55 @@
 enum {
 	GUEST_PAGE = 4096,
 	SMALLEST_EXTRA_BLOCK = 128 << 20, /* Below it lie video memory and malloc's arenas. */
+	MAX_RAM_READ = 2 << 20,
 };
 
 struct ram_slot {
 	uint64_t gpa, hva, size;
 };
 
+enum ram_state {
+	RAM_WHOLE,
+	RAM_PARTLY_ABSENT, /* Some of its pages are not resident. */
+	RAM_UNREADABLE,
+};
+
+struct ram_source {
+	/* Appends a struct ram_slot with no gpa for each map that could be RAM, the highest first. */
+	struct error *(*list_blocks)(void *context, GArray *blocks);
+	/* At most MAX_RAM_READ bytes. What cannot be read is left as it is in @buffer. */
+	enum ram_state (*read)(void *context, uint64_t hva, void *buffer, size_t size);
+	void *context;
+};
+
 struct guest_ram {
-	int32_t pid;
-	int pagemap_fd;
-	GArray *blocks; /* struct ram_slot with no gpa: the maps that could be RAM, the highest first. */
+	struct ram_source source;
+	GArray *blocks;
 	GArray *slots; /* The layout in use. */
 	uint64_t bytes_read;
 	bool met_absent_page;
+
+	bool keeps_page;
+	uint64_t kept_hva; /* Or 0. */
+	enum ram_state kept_state;
+	uint8_t kept_page[GUEST_PAGE];
 };
 
-struct error *guest_ram_create(int32_t pid, struct guest_ram **ret);
+struct error *guest_ram_create(struct ram_source source, struct guest_ram **ret);
 void guest_ram_destroy(struct guest_ram *ram);
 DEFINE_RELEASE(guest_ram)
 
-/* The size of the blocks that are likely to be RAM. */
-uint64_t guest_ram_size(const struct guest_ram *ram);
-
-/*
- * KVM does not publish a VM's memory slots, so the caller tries the layouts that hypervisors use and keeps
- * the one in which the guest's structures make sense. Layout @variant has block @first at address 0. Both
- * count from 0, and this returns false once there are no more variants.
- */
-bool guest_ram_try_layout(struct guest_ram *ram, size_t first, size_t variant);
+/* Whether one of @blocks has all of that range. */
+bool ram_blocks_hold(const GArray *blocks, uint64_t hva, uint64_t size);
 
 /* One that KVM was seen to have goes before those that were guessed, if it lies in a block. */
 void guest_ram_add_slot(struct guest_ram *ram, struct ram_slot slot);
+
+/*
+ * Each read is a round trip to the recorder. While @keeps, a small read fetches its whole page and the next
+ * may be served from that, so reading the same place twice does not show whether the guest has changed it.
+ */
+void guest_ram_keep_pages(struct guest_ram *ram, bool keeps);
 
 /* Returns false if any part is outside RAM or not resident. Such parts read as zeros. */
 bool guest_ram_read(struct guest_ram *ram, uint64_t gpa, void *buffer, size_t size);

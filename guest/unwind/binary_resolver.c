@@ -1,203 +1,153 @@
 #include "guest/unwind/binary_resolver.h"
 
 #include "guest/unwind/file_search.h"
-#include "host/system/hypervisors.h"
+#include "guest/worker/lent.h"
 
-/* It passes from the caller's thread to the quick one and back, and perhaps then to the slow one and back. */
-struct job {
-	struct file_search search;
-	struct linux_reader *reader; /* Or NULL. */
-	bool needs_disks;
+enum {
+	MAX_HELD_SIZE = 256 << 20
 };
 
 struct binary_resolver {
-	const struct symbol_sources *sources;
-	GThreadPool *quick, *slow;
-	GAsyncQueue *done;
-	size_t jobs_on_threads;
-	GPtrArray *awaiting_disks;
-	GHashTable *waiting_stacks; /* A count, by pid. */
-	struct file_source *disks; /* Those that the slow thread reads. */
-	int32_t disks_vm;
+	struct guest *guest;
+	struct file_source *sources[FILE_ORIGINS]; /* Each is NULL until the guest has it. */
+	GArray *awaiting_disks; /* struct file_search */
+	GPtrArray *held; /* The files whose binaries were found without the disks, */
+	size_t held_size; /* and their size. */
 };
 
-static struct search_path search_path_in(const struct binary_resolver *binary_resolver,
-					 const struct file_source *root)
+struct binary_resolver *binary_resolver_create(struct guest *guest)
 {
-	return (struct search_path){ root, binary_resolver->sources->host.cache,
-				     binary_resolver->sources->guests_may_download };
+	struct binary_resolver *resolver = g_new(struct binary_resolver, 1);
+
+	*resolver = (struct binary_resolver){ guest,
+					      .awaiting_disks =
+						      g_array_new(FALSE, FALSE, sizeof(struct file_search)),
+					      .held = g_ptr_array_new() };
+	return resolver;
 }
 
-/* What an earlier run fetched may be stale, but the search checks each copy. */
-static void look_in_copies(const struct binary_resolver *binary_resolver, struct job *job)
+void binary_resolver_destroy(struct binary_resolver *resolver)
 {
-	const struct guest_disks *disks = &binary_resolver->sources->disks;
-	struct file_search *search = &job->search;
-	SCOPED(file_source_release) struct file_source *copies = NULL;
+	for (size_t i = 0; i < resolver->awaiting_disks->len; i++)
+		file_search_finish(&g_array_index(resolver->awaiting_disks, struct file_search, i));
+	for (size_t origin = 0; origin < FILE_ORIGINS; origin++)
+		file_source_destroy(resolver->sources[origin]);
+	g_array_unref(resolver->awaiting_disks);
+	g_ptr_array_unref(resolver->held);
+	g_free(resolver);
+}
 
-	if (!disks->open_copies || !file_search_needs_disks(search, disks->are_given))
-		return;
-	struct error *err = disks->open_copies(disks->context, search->file->vm, &copies);
+/* NULL if the guest has no such source. Trouble with it becomes the search's. */
+static const struct file_source *source_of(struct binary_resolver *resolver, enum file_origin origin,
+					   struct file_search *search)
+{
+	struct file_source **source = &resolver->sources[origin];
+	struct error *err = *source ? NULL : lent_files_create(resolver->guest->link, origin, source);
+
+	if (err) {
+		error_destroy(search->error);
+		search->error = err;
+	}
+	return *source;
+}
+
+static struct search_path search_path_in(struct binary_resolver *resolver, enum file_origin origin,
+					 struct file_search *search)
+{
+	struct search_path path = { .root = source_of(resolver, origin, search),
+				    .may_download = resolver->guest->options.may_download,
+				    .download = lent_download,
+				    .download_context = resolver->guest->link };
+
+	path.cache = source_of(resolver, FILES_BUILD_ID_CACHE, search);
+	return path;
+}
+
+/* Returns whether the disks are needed. What an earlier run fetched may be stale, but each copy is checked.
+ */
+static bool look_in_copies(struct binary_resolver *resolver, struct file_search *search)
+{
+	bool disks_are_given = resolver->guest->options.disks_are_given;
+	const struct file_source *copies = file_search_needs_disks(search, disks_are_given)
+						   ? source_of(resolver, FILES_DISK_COPIES, search)
+						   : NULL;
+
 	if (copies && search->file->build_id.size) {
 		struct error *earlier = TAKE(search->error);
 		file_search_look_in(search, &(struct search_path){ copies });
 		error_destroy(search->error);
 		search->error = earlier;
 	}
-	if (err) {
-		error_destroy(search->error);
-		search->error = err;
-	}
-	job->needs_disks = copies && file_search_needs_disks(search, disks->are_given);
+	return copies && file_search_needs_disks(search, disks_are_given);
 }
 
-static void search_quickly(void *pointer, void *context)
+static size_t size_of(const struct elf_file *file)
 {
-	struct binary_resolver *binary_resolver = context;
-	struct job *job = pointer;
-	int32_t vm = job->search.file->vm;
-	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(vm);
-	SCOPED(file_source_release) struct file_source *root = NULL;
+	size_t size = 0;
 
-	job->search.error = sources_enter_guest(binary_resolver->sources, vm, identity.name, &root);
-	struct search_path search_path = search_path_in(binary_resolver, root);
-	job->search.has_directory = root;
-	if (job->reader)
-		file_search_look_in_memory(&job->search, job->reader, &search_path);
-	g_clear_pointer(&job->reader, linux_reader_destroy);
-	file_search_look_in(&job->search, &search_path);
-	look_in_copies(binary_resolver, job);
-	g_async_queue_push(binary_resolver->done, job);
+	if (file)
+		elf_rawfile(file->elf, &size);
+	return size;
 }
 
-static void search_disks(void *pointer, void *context)
+void binary_resolver_search(struct binary_resolver *resolver, struct guest_file *file)
 {
-	struct binary_resolver *binary_resolver = context;
-	struct job *job = pointer;
-	struct search_path search_path = search_path_in(binary_resolver, binary_resolver->disks);
+	struct file_search search = { file };
+	struct search_path path = search_path_in(resolver, FILES_GUESTMOUNT, &search);
 
-	g_clear_pointer(&job->search.error, error_destroy);
-	file_search_look_in(&job->search, &search_path);
-	job->search.looked_on_disks = true;
-	job->needs_disks = false;
-	g_async_queue_push(binary_resolver->done, job);
-}
-
-struct binary_resolver *binary_resolver_create(const struct symbol_sources *sources)
-{
-	struct binary_resolver *binary_resolver = g_new(struct binary_resolver, 1);
-
-	*binary_resolver = (struct binary_resolver){
-		.sources = sources,
-		.quick = g_thread_pool_new(search_quickly, binary_resolver, 1, FALSE, NULL),
-		.slow = g_thread_pool_new(search_disks, binary_resolver, 1, FALSE, NULL),
-		.done = g_async_queue_new(),
-		.awaiting_disks = g_ptr_array_new(),
-		.waiting_stacks = g_hash_table_new(NULL, NULL),
-	};
-	return binary_resolver;
-}
-
-void binary_resolver_destroy(struct binary_resolver *binary_resolver)
-{
-	g_thread_pool_free(binary_resolver->quick, TRUE, TRUE);
-	g_thread_pool_free(binary_resolver->slow, TRUE, TRUE);
-	file_source_destroy(binary_resolver->disks);
-	g_hash_table_unref(binary_resolver->waiting_stacks);
-	g_ptr_array_unref(binary_resolver->awaiting_disks);
-	g_async_queue_unref(binary_resolver->done);
-	g_free(binary_resolver);
-}
-
-static void start_job(struct binary_resolver *binary_resolver, GThreadPool *pool, struct job *job)
-{
-	binary_resolver->jobs_on_threads++;
-	g_thread_pool_push(pool, job, NULL);
-}
-
-void binary_resolver_request(struct binary_resolver *binary_resolver, struct guest_file *file,
-			     const struct linux_reader *reader)
-{
-	struct job *job = g_new0(struct job, 1);
-
-	job->search.file = file;
-	if (reader && !error_discard(linux_reader_create(reader->info, &job->reader)))
-		g_array_prepend_vals(job->reader->ram->slots, reader->ram->slots->data,
-				     reader->ram->slots->len);
-	file->state = FILE_SOUGHT;
-	start_job(binary_resolver, binary_resolver->quick, job);
-}
-
-static size_t waiting_stacks(const struct binary_resolver *binary_resolver, int32_t vm)
-{
-	return GPOINTER_TO_SIZE(g_hash_table_lookup(binary_resolver->waiting_stacks, GINT_TO_POINTER(vm)));
-}
-
-void binary_resolver_count_stack(struct binary_resolver *binary_resolver, int32_t vm)
-{
-	g_hash_table_insert(binary_resolver->waiting_stacks, GINT_TO_POINTER(vm),
-			    GSIZE_TO_POINTER(waiting_stacks(binary_resolver, vm) + 1));
-}
-
-/* The last comes first: the guest whose appliance runs, then the busiest, each with its most wanted file
- * last. */
-static int compare_urgency(const void *left, const void *right, void *context)
-{
-	const struct binary_resolver *binary_resolver = context;
-	const struct guest_file *a = (*(struct job *const *)left)->search.file,
-				*b = (*(struct job *const *)right)->search.file;
-	size_t a_stacks = waiting_stacks(binary_resolver, a->vm),
-	       b_stacks = waiting_stacks(binary_resolver, b->vm);
-
-	if (a->vm == b->vm)
-		return (a->waiting->len > b->waiting->len) - (a->waiting->len < b->waiting->len);
-	if (a->vm == binary_resolver->disks_vm || b->vm == binary_resolver->disks_vm)
-		return a->vm == binary_resolver->disks_vm ? 1 : -1;
-	return a_stacks != b_stacks ? (a_stacks > b_stacks ? 1 : -1) : b->vm - a->vm;
-}
-
-static int32_t next_vm(const GPtrArray *jobs)
-{
-	return jobs->len ? ((const struct job *)jobs->pdata[jobs->len - 1])->search.file->vm : 0;
-}
-
-void binary_resolver_release_disks(struct binary_resolver *binary_resolver)
-{
-	GPtrArray *jobs = binary_resolver->awaiting_disks;
-
-	if (binary_resolver->jobs_on_threads)
+	if (file->cache)
+		file_search_look_in_memory(&search, &path);
+	file_search_look_in(&search, &path);
+	if (look_in_copies(resolver, &search)) {
+		file->state = FILE_AWAITS_DISKS;
+		g_array_append_val(resolver->awaiting_disks, search);
 		return;
-	g_ptr_array_sort_with_data(jobs, compare_urgency, binary_resolver);
-	int32_t vm = next_vm(jobs);
-	if (vm != binary_resolver->disks_vm) {
-		file_source_destroy(binary_resolver->disks);
-		binary_resolver->disks = vm ? sources_open_disks(binary_resolver->sources, vm) : NULL;
-		binary_resolver->disks_vm = vm;
 	}
-	while (vm && next_vm(jobs) == vm)
-		start_job(binary_resolver, binary_resolver->slow,
-			  g_ptr_array_steal_index(jobs, jobs->len - 1));
+	file_search_finish(&search);
+	if (file->binary) {
+		resolver->held_size += size_of(file->binary->file) + size_of(file->binary->debug);
+		g_ptr_array_add(resolver->held, file);
+	}
 }
 
-struct guest_file *binary_resolver_take(struct binary_resolver *binary_resolver)
+static int compare_fewest_stacks_first(const void *left, const void *right)
 {
-	for (struct job *job; (job = g_async_queue_try_pop(binary_resolver->done));) {
-		struct guest_file *file = job->search.file;
-		binary_resolver->jobs_on_threads--;
-		if (job->needs_disks) {
-			g_ptr_array_add(binary_resolver->awaiting_disks, job);
-			continue;
-		}
-		file_search_finish(&job->search);
-		g_free(job);
-		file->state = FILE_SETTLED;
-		return file;
-	}
-	return NULL;
+	const struct guest_file *a = ((const struct file_search *)left)->file,
+				*b = ((const struct file_search *)right)->file;
+
+	return (a->waiting->len > b->waiting->len) - (a->waiting->len < b->waiting->len);
 }
 
-bool binary_resolver_is_idle(const struct binary_resolver *binary_resolver)
+struct guest_file *binary_resolver_search_disks(struct binary_resolver *resolver)
 {
-	return !binary_resolver->jobs_on_threads && !binary_resolver->awaiting_disks->len &&
-	       !binary_resolver->disks;
+	GArray *searches = resolver->awaiting_disks;
+
+	if (!searches->len)
+		return NULL;
+	g_array_sort(searches, compare_fewest_stacks_first);
+	struct file_search search = g_array_index(searches, struct file_search, searches->len - 1);
+	g_array_set_size(searches, searches->len - 1);
+	g_clear_pointer(&search.error, error_destroy);
+	struct search_path path = search_path_in(resolver, FILES_DISKS, &search);
+	file_search_look_in(&search, &path);
+	search.looked_on_disks = true;
+	file_search_finish(&search);
+	return search.file;
+}
+
+/* The file that was found last stays, or one that is too large alone would be read for each sample. */
+bool binary_resolver_trim(struct binary_resolver *resolver)
+{
+	GPtrArray *held = resolver->held;
+
+	if (resolver->held_size <= MAX_HELD_SIZE || held->len < 2)
+		return false;
+	for (size_t i = 0; i + 1 < held->len; i++) {
+		struct guest_file *file = held->pdata[i];
+		g_clear_pointer(&file->binary, binary_destroy);
+		file->state = FILE_UNUSED;
+	}
+	g_ptr_array_remove_range(held, 0, held->len - 1);
+	resolver->held_size = 0;
+	return true;
 }

@@ -1,5 +1,7 @@
 #include "guest/unwind/file_search.h"
 
+#include "guest/memory/page_digests.h"
+
 #include <errno.h>
 
 static bool can_be_checked(const struct file_search *search)
@@ -14,7 +16,7 @@ static bool is_same_file(const struct file_search *search, const struct elf_file
 
 	if (file->build_id.size)
 		return build_id_matches(&file->build_id, &candidate->build_id);
-	return elf_rawfile(candidate->elf, &size) && size == file->identity.size &&
+	return elf_rawfile(candidate->elf, &size) && size == file->size &&
 	       page_digests_match(search->digests, candidate);
 }
 
@@ -54,24 +56,35 @@ void file_search_look_in(struct file_search *search, const struct search_path *s
 	}
 }
 
-void file_search_look_in_memory(struct file_search *search, struct linux_reader *reader,
-				const struct search_path *search_path)
+/* A file that is read again may be another that has taken its place. */
+static bool is_unchanged(struct guest_file *file, GBytes *content)
+{
+	g_autofree char *checksum = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, content);
+
+	if (file->checksum)
+		return g_str_equal(file->checksum, checksum);
+	file->checksum = TAKE(checksum);
+	return true;
+}
+
+void file_search_look_in_memory(struct file_search *search, const struct search_path *search_path)
 {
 	struct guest_file *file = search->file;
-	GBytes *vdso = reader->info->vdso;
-	GBytes *content = !file->is_vdso ? open_file_read(reader, &file->identity)
-			  : vdso	 ? g_bytes_ref(vdso)
-					 : NULL;
+	const struct file_cache *cache = file->cache;
+	bool was_read = file->checksum;
+	GBytes *content = cache->read(cache->context, file);
 	SCOPED(elf_file_release) struct elf_file *copy = NULL;
 
+	if (content && !file->build_id.size && !is_unchanged(file, content))
+		g_clear_pointer(&content, g_bytes_unref);
 	search->is_whole = content;
 	if (content && !error_discard(elf_file_from_bytes(content, &copy)) &&
 	    (!file->build_id.size || is_same_file(search, copy)))
 		offer(file, binary_create(TAKE(copy), search_path, NULL));
 	else if (copy) /* It was rewritten while it ran. */
 		search->is_whole = false;
-	if (!file->build_id.size && !file->is_vdso && !has_all_names(file))
-		search->digests = open_file_digest(reader, &file->identity);
+	if (!file->build_id.size && !file->is_vdso && !has_all_names(file) && (search->is_whole || !was_read))
+		search->digests = cache->digest(cache->context, file);
 }
 
 bool file_search_needs_disks(const struct file_search *search, bool disks_are_given)
@@ -118,7 +131,9 @@ static char *explain(const struct file_search *search)
 
 void file_search_finish(struct file_search *search)
 {
+	g_free(search->file->unresolved_reason);
 	search->file->unresolved_reason = explain(search);
+	search->file->state = FILE_SETTLED;
 	g_clear_pointer(&search->error, error_destroy);
 	g_clear_pointer(&search->digests, g_array_unref);
 }

@@ -7,15 +7,14 @@
 #include "guest/unwind/guest_file.h"
 
 struct file_search {
-	struct guest_file *file; /* Borrowed. The search sets its binary and its gap. */
+	struct guest_file *file; /* Borrowed. The search sets its binary. */
 	GArray *digests; /* Of its cached pages, if it has no build id. Or NULL. */
 	bool is_whole; /* All of it was in the guest's memory, even if it is no ELF file. */
 	bool has_directory, looked_on_disks;
 	struct error *error; /* The most telling so far. */
 };
 
-void file_search_look_in_memory(struct file_search *search, struct linux_reader *reader,
-				const struct search_path *search_path);
+void file_search_look_in_memory(struct file_search *search, const struct search_path *search_path);
 void file_search_look_in(struct file_search *search, const struct search_path *search_path);
 
 /*
@@ -24,5 +23,5 @@ void file_search_look_in(struct file_search *search, const struct search_path *s
  */
 bool file_search_needs_disks(const struct file_search *search, bool disks_are_given);
 
-/* Sets the file's gap, and frees the search's fields. */
+/* Settles the file, with the reason for what has no name, and frees the search's fields. */
 void file_search_finish(struct file_search *search);

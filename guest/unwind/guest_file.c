@@ -1,14 +1,14 @@
 #include "guest/unwind/guest_file.h"
 
-#include "host/machine/guest_tasks.h"
+#include "guest/worker/guest.h"
+#include "host/perfdata/notes/task_notes.h"
 
-struct guest_file *guest_file_create(uint32_t number, int32_t vm, const char *path)
+struct guest_file *guest_file_create(uint32_t number, const char *path)
 {
 	struct guest_file *file = g_new(struct guest_file, 1);
 
 	*file = (struct guest_file){
 		.number = number,
-		.vm = vm,
 		.path = g_strdup(path),
 		.disk_paths = g_ptr_array_new_with_free_func(g_free),
 		.waiting = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
@@ -25,6 +25,8 @@ void guest_file_destroy(struct guest_file *file)
 	g_array_unref(file->waiting);
 	g_ptr_array_unref(file->disk_paths);
 	g_free(file->unresolved_reason);
+	g_free(file->checksum);
+	g_free(file->cache_key);
 	g_free(file->path);
 	g_free(file);
 }
@@ -46,7 +48,7 @@ struct code_place guest_file_visit(struct guest_file *file, uint64_t file_off)
 	if (!file->stored)
 		file->stored = g_hash_table_new(NULL, NULL);
 	if (!file->names)
-		file->names = guest_note_names(file->vm, file->number, place.address - file_off,
+		file->names = guest_note_names(OWN_VM, file->number, place.address - file_off,
 					       file->unresolved_reason);
 	if (name) {
 		g_hash_table_insert(file->stored, GSIZE_TO_POINTER(start), GSIZE_TO_POINTER(size));

@@ -1,34 +1,45 @@
 /* A file that a guest's process runs code from. */
 #pragma once
 
-#include "guest/linux/open_files.h"
+#include "host/perfdata/notes/note.h"
 #include "host/stacks/unwind.h"
 
+struct guest_file;
+
+/* How a guest's system reads a file from the guest's own memory. */
+struct file_cache {
+	/* All of it, or NULL. */
+	GBytes *(*read)(void *context, const struct guest_file *file);
+	/* The pages that are there: see page_digests.h. */
+	GArray *(*digest)(void *context, const struct guest_file *file);
+	void *context;
+};
+
 struct guest_file {
-	/* These never change. */
-	uint32_t number;
-	int32_t vm;
+	uint32_t number; /* In notes. */
 	char *path;
 	GPtrArray *disk_paths;
 	struct build_id build_id; /* As the guest's memory has it. */
-	struct open_file identity;
+	uint64_t size;
 	bool is_vdso;
+	const struct file_cache *cache; /* NULL once its kernel has gone. */
+	void *cache_key; /* Owned: what the system knows it by. */
 
 	enum {
-		FILE_UNUSED,
-		FILE_SOUGHT, /* The binary resolver has it, and alone may touch @binary and
-				@unresolved_reason. */
+		FILE_UNUSED, /* Its binary has not been looked for, or has been given up to save memory. */
+		FILE_AWAITS_DISKS,
 		FILE_SETTLED,
 	} state;
 	struct binary *binary; /* Or NULL. */
+	char *checksum; /* Of a file with no build id, as it was first read from memory. Or NULL. */
 	char *unresolved_reason; /* Why some or all of its code has no names. */
 
-	GArray *waiting; /* The places in the backlog of the stacks that need it. */
+	GArray *waiting; /* The offsets in the spool of the stacks that need it. */
 	GHashTable *stored; /* How much of each function the recording has, by its start. */
 	struct note *names; /* What it does not have yet, or NULL. */
 };
 
-struct guest_file *guest_file_create(uint32_t number, int32_t vm, const char *path);
+struct guest_file *guest_file_create(uint32_t number, const char *path);
 void guest_file_destroy(struct guest_file *file);
 
 /* For a settled file. The function there joins @file->names if the recording lacks it. */

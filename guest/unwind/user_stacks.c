@@ -1,134 +1,174 @@
 #include "guest/unwind/user_stacks.h"
 
+#include "guest/arch/guest_arch.h"
+#include "guest/capture/capture.h"
 #include "guest/unwind/binary_resolver.h"
+#include "host/arch/arch.h"
+#include "host/base/clock.h"
 #include "host/base/io.h"
-#include "host/machine/guest_tasks.h"
+#include "host/perfdata/notes/task_notes.h"
+
+#define LAST_SEARCHES_NS (5 * SECOND_NS)
 
 enum {
-	PATIENT_SIZE = 256 << 20, /* Beyond it the disks are read even though the recording goes on. */
-	MAX_BACKLOG_SIZE = 1 << 30,
+	MAX_SPOOL_SIZE = (1 << 30) - (1 << 20),
 	RETRIES_AT_ONCE = 2000,
 };
 
-/* The bytes of the stack follow it. */
-struct entry {
+/* A stack in the spool. Its bytes follow it. */
+struct spooled_stack {
 	uint64_t number;
-	struct known_space *space; /* A share. */
+	struct address_space *space; /* One of those that are kept. */
 	struct registers registers;
 	uint64_t address, size;
 };
 
-/* One in the backlog whose file has come. */
-struct ready_stack {
-	uint64_t place;
-	int32_t vm;
-};
-
 struct user_stacks {
-	struct ledger *ledger;
+	struct guest *guest;
 	struct unwinder *unwinder;
-	struct binary_resolver *binary_resolver;
-	GHashTable *with_news; /* Files that have names to be written. */
-	int backlog_fd;
-	uint64_t backlog_size, waiting, last_number;
-	GArray *ready; /* struct ready_stack */
-	bool reads_disks;
+	struct binary_resolver *resolver;
+	GPtrArray *files;
+	GPtrArray *with_news; /* The files that have names to be given. */
+	uint64_t last_search_ns;
+
+	int spool_fd;
+	uint64_t spool_size, waiting, last_number;
+	GHashTable *kept_spaces; /* A share of each that a stack in the spool has. */
+	GArray *ready; /* The offsets in the spool of the stacks whose file has come. */
+	bool may_read_disks;
 	uint8_t bytes[CAPTURE_SEGMENT_SIZE];
 };
 
-struct lookup {
+struct code_lookup {
 	struct user_stacks *stacks;
-	const struct known_space *space;
+	const struct address_space *space;
 	struct guest_file *needed;
 };
 
-struct user_stacks *user_stacks_create(struct ledger *ledger, struct unwinder *unwinder,
-				       const struct symbol_sources *sources)
+struct user_stacks *user_stacks_create(struct guest *guest, int spool_fd)
 {
 	struct user_stacks *stacks = g_new(struct user_stacks, 1);
 
-	*stacks = (struct user_stacks){ ledger,
-					unwinder,
-					binary_resolver_create(sources),
-					g_hash_table_new(NULL, NULL),
-					-1,
-					.ready = g_array_new(FALSE, FALSE, sizeof(struct ready_stack)) };
-	warnings_take(sources->warnings,
-		      error_wrap(io_spool_create(&stacks->backlog_fd), "guests' user stacks will be cut"));
+	*stacks = (struct user_stacks){
+		.guest = guest,
+		.unwinder = unwinder_create(),
+		.resolver = binary_resolver_create(guest),
+		.files = g_ptr_array_new_with_free_func((GDestroyNotify)guest_file_destroy),
+		.with_news = g_ptr_array_new(),
+		.last_search_ns = UINT64_MAX,
+		.spool_fd = spool_fd,
+		.kept_spaces = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)address_space_destroy, NULL),
+		.ready = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+	};
 	return stacks;
 }
 
 void user_stacks_destroy(struct user_stacks *stacks)
 {
-	binary_resolver_destroy(stacks->binary_resolver);
-	fd_release(&stacks->backlog_fd);
-	g_hash_table_unref(stacks->with_news);
+	unwinder_destroy(stacks->unwinder);
+	binary_resolver_destroy(stacks->resolver);
+	g_hash_table_unref(stacks->kept_spaces);
+	g_ptr_array_unref(stacks->files);
+	g_ptr_array_unref(stacks->with_news);
 	g_array_unref(stacks->ready);
 	g_free(stacks);
 }
 
+struct guest_file *user_stacks_add_file(struct user_stacks *stacks, const char *path)
+{
+	struct guest_file *file = guest_file_create(stacks->files->len + 1, path);
+
+	g_ptr_array_add(stacks->files, file);
+	return file;
+}
+
+void user_stacks_hurry(struct user_stacks *stacks, uint64_t end_ns)
+{
+	stacks->last_search_ns = end_ns + LAST_SEARCHES_NS;
+}
+
+/* A guest that runs ever new programs must not keep the recorder from ending. */
+static void search(struct user_stacks *stacks, struct guest_file *file)
+{
+	if (stacks->guest->link->now_ns < stacks->last_search_ns || stacks->may_read_disks) {
+		binary_resolver_search(stacks->resolver, file);
+		return;
+	}
+	file->state = FILE_SETTLED;
+	if (!file->unresolved_reason)
+		file->unresolved_reason =
+			g_strdup_printf("the recording ended before %s was read", file->path);
+}
+
 static struct code_place find_code(void *context, uint64_t address)
 {
-	struct lookup *lookup = context;
-	const struct known_map *map = known_space_find(lookup->space, address);
+	struct code_lookup *lookup = context;
+	const struct code_map *map = address_space_find(lookup->space, address);
 
 	if (!map)
 		return (struct code_place){ 0 };
-	if (map->file->state == FILE_UNUSED)
-		binary_resolver_request(lookup->stacks->binary_resolver, map->file, lookup->space->reader);
-	if (map->file->state == FILE_SOUGHT) {
-		lookup->needed = map->file;
+	struct guest_file *file = map->file;
+	if (file->state == FILE_UNUSED)
+		search(lookup->stacks, file);
+	if (file->state == FILE_AWAITS_DISKS) {
+		lookup->needed = file;
 		return (struct code_place){ .pending = true };
 	}
-	struct code_place place = guest_file_visit(map->file, address - map->area.start + map->area.file_off);
-	if (map->file->names)
-		g_hash_table_add(lookup->stacks->with_news, map->file);
+	bool had_news = file->names;
+	struct code_place place = guest_file_visit(file, address - map->start + map->file_off);
+	if (file->names && !had_news)
+		g_ptr_array_add(lookup->stacks->with_news, file);
 	return place;
 }
 
-/* Returns the file that it has to wait for, or NULL. */
-static struct guest_file *try_unwinding(struct user_stacks *stacks, const struct known_space *space,
+/* Returns the file that the stack has to wait for, or NULL. */
+static struct guest_file *try_unwinding(struct user_stacks *stacks, const struct address_space *space,
 					const struct registers *registers, const struct stack_memory *memory,
 					struct chain *chain)
 {
-	struct lookup lookup = { stacks, space };
-	struct unwind_job job = { *registers, memory, find_code, &lookup, PERF_CONTEXT_GUEST_USER };
+	struct code_lookup lookup = { stacks, space };
+	struct unwind_job job = {
+		*registers, memory, find_code, &lookup, PERF_CONTEXT_GUEST_USER, .arch = arch_running()
+	};
 
+	if (binary_resolver_trim(stacks->resolver)) {
+		unwinder_destroy(stacks->unwinder);
+		stacks->unwinder = unwinder_create();
+	}
 	return unwind(stacks->unwinder, &job, chain) ? NULL : lookup.needed;
 }
 
-static void count_drop(struct user_stacks *stacks, int32_t vm)
+static bool add_to_spool(struct user_stacks *stacks, struct guest_file *needed, struct spooled_stack stack,
+			 const struct stack_memory *memory)
 {
-	drop_tally_add(stacks->ledger->drops, (struct drop){ vm, DROP_BACKLOG, 1 });
-}
-
-static bool add_to_backlog(struct user_stacks *stacks, struct guest_file *needed, struct entry entry,
-			   const struct stack_memory *memory)
-{
-	uint64_t start = entry.registers.values[entry.registers.known >> X86_SP & 1 ? X86_SP : X86_BP];
+	const struct guest_arch *arch = guest_arch_native();
+	uint64_t start =
+		stack.registers.values[stack.registers.known >> arch->sp_register & 1 ? arch->sp_register
+										      : arch->fp_register];
 	const uint8_t *bytes = stacks->bytes;
 
 	for (const struct stack_segment *segment = memory->segments;
 	     segment < memory->segments + memory->count; segment++) {
 		if (segment->address == start) {
-			entry.address = start;
-			entry.size = segment->size;
+			stack.address = start;
+			stack.size = segment->size;
 			bytes = segment->bytes;
 		}
 	}
-	if (stacks->backlog_size > MAX_BACKLOG_SIZE ||
-	    lseek(stacks->backlog_fd, (off_t)stacks->backlog_size, SEEK_SET) < 0 ||
-	    error_discard(io_spool_write(stacks->backlog_fd, &entry, sizeof(entry))) ||
-	    error_discard(io_write_all(stacks->backlog_fd, bytes, entry.size)))
+	if (stacks->spool_size > MAX_SPOOL_SIZE ||
+	    lseek(stacks->spool_fd, (off_t)stacks->spool_size, SEEK_SET) < 0 ||
+	    error_discard(io_spool_write(stacks->spool_fd, &stack, sizeof(stack))) ||
+	    error_discard(io_write_all(stacks->spool_fd, bytes, stack.size)))
 		return false;
-	known_space_share(entry.space);
-	g_array_append_val(needed->waiting, stacks->backlog_size);
-	stacks->backlog_size += sizeof(entry) + entry.size;
+	if (!g_hash_table_contains(stacks->kept_spaces, stack.space))
+		g_hash_table_add(stacks->kept_spaces, address_space_share(stack.space));
+	g_array_append_val(needed->waiting, stacks->spool_size);
+	stacks->spool_size += sizeof(stack) + stack.size;
 	stacks->waiting++;
 	return true;
 }
 
-void user_stacks_unwind(struct user_stacks *stacks, struct known_space *space,
+void user_stacks_unwind(struct user_stacks *stacks, struct address_space *space,
 			const struct registers *registers, const struct stack_memory *memory,
 			struct chain *chain)
 {
@@ -136,86 +176,82 @@ void user_stacks_unwind(struct user_stacks *stacks, struct known_space *space,
 
 	if (!needed)
 		return;
-	binary_resolver_count_stack(stacks->binary_resolver, needed->vm);
 	chain_add(chain, PERF_CONTEXT_GUEST_USER);
 	chain_add(chain, registers->values[REGISTER_PC]);
-	if (add_to_backlog(stacks, needed, (struct entry){ ++stacks->last_number, space, *registers },
-			   memory)) {
+	if (add_to_spool(stacks, needed, (struct spooled_stack){ ++stacks->last_number, space, *registers },
+			 memory)) {
 		chain_add(chain, CONTEXT_LATER);
 		chain_add(chain, stacks->last_number);
 	} else {
 		chain_add(chain, CONTEXT_CUT);
-		count_drop(stacks, needed->vm);
+		guest_put_result(stacks->guest, RESULT_BACKLOG_DROP, NULL, 0, NULL, 0);
 	}
 }
 
-static void retry(struct user_stacks *stacks, struct ready_stack stack, struct note *chains)
+static void retry(struct user_stacks *stacks, uint64_t offset, struct note *chains)
 {
-	uint64_t place = stack.place;
-	struct entry entry;
+	struct spooled_stack stack;
 	struct chain chain;
 
-	if (error_discard(io_read_at(stacks->backlog_fd, &entry, sizeof(entry), place)) ||
-	    error_discard(io_read_at(stacks->backlog_fd, stacks->bytes, entry.size, place + sizeof(entry)))) {
-		count_drop(stacks, stack.vm);
+	if (error_discard(io_read_at(stacks->spool_fd, &stack, sizeof(stack), offset)) ||
+	    error_discard(io_read_at(stacks->spool_fd, stacks->bytes, stack.size, offset + sizeof(stack)))) {
+		guest_put_result(stacks->guest, RESULT_BACKLOG_DROP, NULL, 0, NULL, 0);
 		stacks->waiting--;
 		return;
 	}
-	struct stack_memory memory = { 1, { { entry.address, entry.size, stacks->bytes } } };
+	struct stack_memory memory = { 1, { { stack.address, stack.size, stacks->bytes } } };
 	chain.count = 0;
-	struct guest_file *needed = try_unwinding(stacks, entry.space, &entry.registers, &memory, &chain);
+	struct guest_file *needed = try_unwinding(stacks, stack.space, &stack.registers, &memory, &chain);
 	if (needed) {
-		g_array_append_val(needed->waiting, place);
+		g_array_append_val(needed->waiting, offset);
 		return;
 	}
 	/* The sample itself has the marker and the first address. */
 	if (chain.count >= 2)
-		guest_note_put_chain(chains, entry.number, chain.words + 2, chain.count - 2);
-	known_space_destroy(entry.space);
+		guest_note_put_chain(chains, stack.number, chain.words + 2, chain.count - 2);
 	stacks->waiting--;
 }
 
-static void make_ready(struct user_stacks *stacks, struct guest_file *file)
+uint64_t user_stacks_waiting(const struct user_stacks *stacks)
 {
-	for (size_t i = 0; i < file->waiting->len; i++) {
-		struct ready_stack stack = { g_array_index(file->waiting, uint64_t, i), file->vm };
-		g_array_append_val(stacks->ready, stack);
-	}
-	g_array_set_size(file->waiting, 0);
+	return stacks->waiting;
 }
 
-static gboolean write_names(void *key, void *value, void *ledger)
+void user_stacks_allow_disks(struct user_stacks *stacks)
 {
-	struct guest_file *file = key;
-
-	ledger_write(ledger, TAKE(file->names));
-	return TRUE;
+	stacks->may_read_disks = true;
 }
 
-void user_stacks_advance(struct user_stacks *stacks, bool recording_has_ended)
+static void read_from_disks(struct user_stacks *stacks)
 {
-	SCOPED(note_release) struct note *chains = note_create(NOTE_CHAINS, HOST_PID, 0);
+	SCOPED(note_release) struct note *chains = note_create(NOTE_CHAINS, OWN_VM, 0);
+	GArray *ready = stacks->ready;
+	struct guest_file *file = ready->len ? NULL : binary_resolver_search_disks(stacks->resolver);
 
-	for (struct guest_file *file; (file = binary_resolver_take(stacks->binary_resolver));)
-		make_ready(stacks, file);
-	for (int i = 0; i < RETRIES_AT_ONCE && stacks->ready->len; i++) {
-		retry(stacks, g_array_index(stacks->ready, struct ready_stack, stacks->ready->len - 1),
-		      chains);
-		g_array_set_size(stacks->ready, stacks->ready->len - 1);
+	if (file) {
+		g_array_append_vals(ready, file->waiting->data, file->waiting->len);
+		g_array_set_size(file->waiting, 0);
 	}
-	stacks->reads_disks |= recording_has_ended || stacks->backlog_size > PATIENT_SIZE;
-	if (stacks->reads_disks && !stacks->ready->len) {
-		binary_resolver_release_disks(stacks->binary_resolver);
-		stacks->reads_disks = !binary_resolver_is_idle(stacks->binary_resolver);
+	for (int i = 0; i < RETRIES_AT_ONCE && ready->len; i++) {
+		retry(stacks, g_array_index(ready, uint64_t, ready->len - 1), chains);
+		g_array_set_size(ready, ready->len - 1);
 	}
 	if (chains->payload->len)
-		ledger_write(stacks->ledger, TAKE(chains));
-	if (!stacks->waiting && stacks->backlog_size && !ftruncate(stacks->backlog_fd, 0))
-		stacks->backlog_size = 0;
-	g_hash_table_foreach_remove(stacks->with_news, write_names, stacks->ledger);
+		guest_put_note(stacks->guest, TAKE(chains));
+	stacks->may_read_disks = stacks->waiting;
+	if (!stacks->waiting && !ftruncate(stacks->spool_fd, 0)) {
+		stacks->spool_size = 0;
+		g_hash_table_remove_all(stacks->kept_spaces);
+	}
 }
 
-bool user_stacks_are_idle(const struct user_stacks *stacks)
+bool user_stacks_advance(struct user_stacks *stacks)
 {
-	return binary_resolver_is_idle(stacks->binary_resolver) && !stacks->ready->len;
+	if (stacks->may_read_disks)
+		read_from_disks(stacks);
+	for (size_t i = 0; i < stacks->with_news->len; i++)
+		guest_put_note(stacks->guest,
+			       TAKE(((struct guest_file *)stacks->with_news->pdata[i])->names));
+	g_ptr_array_set_size(stacks->with_news, 0);
+	return stacks->may_read_disks;
 }

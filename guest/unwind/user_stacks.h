@@ -1,24 +1,33 @@
 /*
- * Unwinds the stacks of guests' processes. One that needs a binary which is still being looked for waits in a
- * nameless temporary file, and its frames follow in a note.
+ * Unwinds the stacks of a guest's processes, and owns their files. A stack that needs a file from the guest's
+ * disks waits in the spool, and its frames follow in a note.
  */
 #pragma once
 
-#include "guest/linux/processes.h"
-#include "host/names/sources.h"
+#include "guest/unwind/address_space.h"
+#include "guest/worker/guest.h"
 
 struct user_stacks;
 
-/* Borrows all three. */
-struct user_stacks *user_stacks_create(struct ledger *ledger, struct unwinder *unwinder,
-				       const struct symbol_sources *sources);
-void user_stacks_destroy(struct user_stacks *stacks); /* It must be idle. */
+/* Borrows both. */
+struct user_stacks *user_stacks_create(struct guest *guest, int spool_fd);
+void user_stacks_destroy(struct user_stacks *stacks);
+
+/* A file with the next number, which lives as long as @stacks. */
+struct guest_file *user_stacks_add_file(struct user_stacks *stacks, const char *path);
 
 /* @space may be NULL. */
-void user_stacks_unwind(struct user_stacks *stacks, struct known_space *space,
+void user_stacks_unwind(struct user_stacks *stacks, struct address_space *space,
 			const struct registers *registers, const struct stack_memory *memory,
 			struct chain *chain);
 
-/* Goes on with the stacks whose binaries have come, and writes the names of the functions that were met. */
-void user_stacks_advance(struct user_stacks *stacks, bool recording_has_ended);
-bool user_stacks_are_idle(const struct user_stacks *stacks);
+/* Sampling ended at @end_ns. A few seconds later, no more files are looked for except on the disks. */
+void user_stacks_hurry(struct user_stacks *stacks, uint64_t end_ns);
+
+/* How many stacks wait for the disks, and permission to read those until none does. */
+uint64_t user_stacks_waiting(const struct user_stacks *stacks);
+void user_stacks_allow_disks(struct user_stacks *stacks);
+
+/* Gives the names of the functions that were met, and takes one step with the waiting stacks. Returns whether
+ * there is another. */
+bool user_stacks_advance(struct user_stacks *stacks);

@@ -1,3 +1,4 @@
+#include "guest/worker/worker.h"
 #include "guestmount/directory_helper.h"
 #include "host/cli/commands.h"
 #include "host/cli/dispatch.h"
@@ -35,6 +36,8 @@ int main(int argc, char **argv)
 		.commands = commands,
 	};
 
+	if (argc == 3 && g_str_equal(argv[1], WORKER_FLAG))
+		worker_main();
 	if (argc == 2 && g_str_equal(argv[1], DIRECTORY_HELPER_FLAG))
 		directory_helper_run();
 	if (argc < 2 || !g_strv_contains((const char *[]){ "version", "--version", NULL }, argv[1]))

@@ -161,8 +161,8 @@ static struct error *open_on_cpu(struct counters *counters, struct event_list *e
 				return explain_refusal(event, scope, errno);
 			if (fd >= 0)
 				TRY(attach(counters, events, event, fd, ring, scope->ring_pages));
-			if (fd >= 0 && scope->stacks && !silent)
-				TRY(scope->stacks->methods->attach(scope->stacks, event, fd));
+			if (fd >= 0 && !silent)
+				TRY(scope->guests->methods->attach(scope->guests, event, fd));
 		}
 	}
 	return NULL;

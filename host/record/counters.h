@@ -3,7 +3,7 @@
 
 #include "host/base/error.h"
 #include "host/perfdata/event.h"
-#include "host/record/stack_source.h"
+#include "host/stacks/guest_source.h"
 
 struct counter_scope {
 	const GArray *tids; /* int32_t. Empty for whatever runs. */
@@ -11,7 +11,7 @@ struct counter_scope {
 	bool follow_children, start_at_exec;
 	size_t ring_pages;
 	size_t spare_fds; /* The rest of the recorder needs so many. */
-	struct stack_source *stacks; /* Or NULL. */
+	struct guest_source *guests; /* Or NULL. */
 };
 
 struct counters;

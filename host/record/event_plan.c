@@ -1,5 +1,6 @@
 #include "host/record/event_plan.h"
 
+#include "host/arch/arch.h"
 #include "host/exits/traces.h"
 #include "host/perfdata/event_names.h"
 #include "host/perfdata/record_encode.h"
@@ -16,15 +17,6 @@
 #define DEFAULT_EVENT "cpu-clock"
 #define DEFAULT_BRANCH_EVENT "cycles" /* Only a hardware event can record branches. */
 
-/* By their numbers in asm/perf_regs.h: the general registers, the program counter, and what a chain of frames
- * misses. */
-#ifdef __aarch64__
-#define UNWINDING_REGISTERS ((1ULL << 33) - 1)
-#define LEAF_REGISTERS (1ULL << 30)
-#else
-#define UNWINDING_REGISTERS 0xff01ffULL
-#define LEAF_REGISTERS 0
-#endif
 enum {
 	DEFAULT_FREQUENCY_HZ = 999
 };
@@ -105,11 +97,11 @@ static void ask_for_stacks(struct perf_event_attr *attr, const struct sampling *
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	switch (sampling->user_stacks) {
 	case USER_STACKS_BY_FRAMES:
-		attr->sample_regs_user = LEAF_REGISTERS;
+		attr->sample_regs_user = arch_running()->perf_leaf_registers;
 		break;
 	case USER_STACKS_BY_DWARF:
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = UNWINDING_REGISTERS;
+		attr->sample_regs_user = arch_running()->perf_unwinding_registers;
 		attr->sample_stack_user = sampling->stack_copy_size;
 		attr->exclude_callchain_user = 1;
 		break;

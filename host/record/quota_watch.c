@@ -1,9 +1,7 @@
 #include "host/record/quota_watch.h"
 
-#include "host/base/bytes.h"
 #include "host/base/clock.h"
-#include "host/exits/quota_note.h"
-#include "host/perfdata/notes/note.h"
+#include "host/perfdata/notes/quota_notes.h"
 #include "host/perfdata/record.h"
 #include "host/system/cpu_cgroups.h"
 #include "host/system/procfs.h"
@@ -42,14 +40,6 @@ struct quota_watch {
 	uint64_t scan_ns, throttled_period_ns;
 };
 
-static struct note *quota_note_create(enum quota_note kind, uint64_t time_ns)
-{
-	struct note *note = note_create(NOTE_QUOTA, HOST_PID, time_ns);
-
-	bytes_put_u32(note->payload, kind);
-	return note;
-}
-
 static const struct cgroup *scan_cgroup(struct quota_watch *watch, const char *path, uint64_t time_ns)
 {
 	struct cgroup *cgroup = g_hash_table_lookup(watch->cgroups, path);
@@ -64,12 +54,9 @@ static const struct cgroup *scan_cgroup(struct quota_watch *watch, const char *p
 	if (!cgroup->quota.quota_ns || !memcmp(&before, &cgroup->quota, sizeof(before)))
 		return cgroup;
 	cgroup->number = cgroup->number ? cgroup->number : ++watch->last_number;
-	struct note *note = quota_note_create(QUOTA_NOTE_CGROUP, time_ns);
-	bytes_put_u32(note->payload, cgroup->number);
-	bytes_put_u64(note->payload, cgroup->quota.quota_ns);
-	bytes_put_u64(note->payload, cgroup->quota.period_ns);
-	bytes_put_string(note->payload, path);
-	g_async_queue_push(watch->notes, note);
+	struct quota_cgroup_note noted = { cgroup->number, cgroup->quota.quota_ns, cgroup->quota.period_ns,
+					   path };
+	g_async_queue_push(watch->notes, quota_cgroup_note_encode(time_ns, &noted));
 	return cgroup;
 }
 
@@ -78,14 +65,13 @@ static struct note *scan_thread(struct quota_watch *watch, int32_t tid, uint64_t
 {
 	g_autofree char *memberships = procfs_read(NULL, "/proc/%d/cgroup", tid);
 	g_autofree char *path = memberships ? cpu_cgroup_find(&watch->hierarchy, memberships) : NULL;
-	SCOPED(note_release) struct note *note = quota_note_create(QUOTA_NOTE_THREAD, time_ns);
+	SCOPED(note_release) struct note *note = quota_thread_note_create(time_ns, tid);
 	bool has_quota = false;
 
-	bytes_put_u32(note->payload, (uint32_t)tid);
 	for (bool is_top = !path; !is_top;) {
 		const struct cgroup *cgroup = scan_cgroup(watch, path, time_ns);
 		if (cgroup->quota.quota_ns)
-			bytes_put_u32(note->payload, cgroup->number);
+			quota_thread_note_add(note, cgroup->number);
 		has_quota |= cgroup->quota.quota_ns > 0;
 		is_top = !path[1];
 		char *slash = strrchr(path, '/');
@@ -147,7 +133,7 @@ static void take_request(struct quota_watch *watch, const struct request *reques
 /* The note's time is from before the reading, so the counters cover all throttling that had ended by then. */
 static void read_counters(struct quota_watch *watch)
 {
-	SCOPED(note_release) struct note *note = quota_note_create(QUOTA_NOTE_COUNTERS, now_ns());
+	SCOPED(note_release) struct note *note = quota_counters_note_create(now_ns());
 	GHashTableIter cgroups;
 	void *path, *value;
 
@@ -162,9 +148,8 @@ static void read_counters(struct quota_watch *watch)
 			watch->throttled_period_ns = MAX(watch->throttled_period_ns, cgroup->quota.period_ns);
 		cgroup->counters = counters;
 		cgroup->has_counters = true;
-		bytes_put_u32(note->payload, cgroup->number);
-		bytes_put_u64(note->payload, counters.nr_throttled);
-		bytes_put_u64(note->payload, counters.throttled_ns);
+		quota_counters_note_add(note, &(struct quota_counters){ cgroup->number, counters.nr_throttled,
+									counters.throttled_ns });
 	}
 	if (watch->last_number)
 		g_async_queue_push(watch->notes, TAKE(note));

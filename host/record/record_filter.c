@@ -97,27 +97,26 @@ static void keep_as_nested(struct record_filter *filter, const struct record *sa
 static void add_from_kernel(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
 			    size_t size)
 {
-	struct stack_source *stacks = filter->stacks;
+	struct guest_source *guests = filter->guests;
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
 	bool in_guest = is_sample && cpumode_is_guest(record_cpumode(record));
-	bool is_nested = in_guest && stacks && stacks->methods->is_nested(stacks, record);
+	bool is_nested = in_guest && guests->methods->is_nested(guests, record);
 
-	if (stacks && record->type == PERF_RECORD_LOST)
-		stacks->methods->note_loss(stacks, record->cpu);
+	if (record->type == PERF_RECORD_LOST)
+		guests->methods->add_loss(guests, record->cpu);
 	if ((is_sample && filter->full) || !vm_watch_observe(filter->watch, record))
 		return;
 	test_programs_observe(filter->test_programs, record);
 	if (is_sample && record->event->is_auxiliary && !record->event->is_host_wide)
 		quota_watch_add(filter->quotas, record->pid, record->tid, record->time_ns);
-	if (in_guest && !is_nested)
-		filter->on_guest_sample.run(filter->on_guest_sample.context, record);
-	if (!target_filter_pass(filter->targets, record, (uint8_t *)bytes, size) ||
-	    (is_sample && exclusion_drops(record, is_in_user(filter, record))))
+	bool is_wanted = target_filter_pass(filter->targets, record, (uint8_t *)bytes, size) &&
+			 !(is_sample && exclusion_drops(record, is_in_user(filter, record)));
+	bool needs_chain = in_guest && is_wanted && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	if ((in_guest &&
+	     guests->methods->add_sample(guests, record, is_nested, needs_chain ? bytes : NULL)) ||
+	    !is_wanted)
 		return;
-	if (is_sample && !record->event->is_auxiliary && stacks &&
-	    stacks->methods->take(stacks, record, is_nested, bytes, size))
-		filter->lent++;
-	else if (in_guest && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+	if (needs_chain)
 		keep_as_cut(filter, record, is_nested, bytes);
 	else if (is_nested)
 		keep_as_nested(filter, record, bytes, size);
@@ -131,17 +130,7 @@ static void tell_of_map(struct record_filter *filter, const struct record *recor
 	if (record->type != PERF_RECORD_MMAP2)
 		return;
 	test_programs_add_map(filter->test_programs, &record->map);
-	if (filter->stacks)
-		filter->stacks->methods->note_map(filter->stacks, record, bytes, size);
-}
-
-/* Stacks are captured at the exits of other VMs too. */
-static void add_from_stacks(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
-			    size_t size)
-{
-	if (record->type != PERF_RECORD_SAMPLE || !record->event->is_auxiliary ||
-	    vm_watch_has(filter->watch, record->pid))
-		keep(filter, record, bytes, size);
+	filter->guests->methods->add_map(filter->guests, &record->map);
 }
 
 static void for_each_record(struct record_filter *filter, const GByteArray *records, enum selection selection,
@@ -183,18 +172,16 @@ void record_filter_add(struct record_filter *filter, GByteArray *records)
 	for_each_record(filter, descriptions, ALL_RECORDS, keep);
 }
 
-bool record_filter_add_finished(struct record_filter *filter)
+void record_filter_add_sample(struct record_filter *filter, const struct record *sample, const uint8_t *bytes,
+			      size_t size)
 {
-	if (!filter->stacks)
-		return true;
-	g_autoptr(GByteArray) records = g_byte_array_new();
-	uint64_t returned = filter->stacks->methods->collect(filter->stacks, records);
-	for_each_record(filter, records, ALL_RECORDS, add_from_stacks);
-	return returned >= filter->lent_at_round;
+	keep(filter, sample, bytes, size);
 }
 
-void record_filter_end_round(struct record_filter *filter)
+void record_filter_add_note(struct record_filter *filter, const struct note *note)
 {
-	writer_end_round(filter->writer);
-	filter->lent_at_round = filter->lent;
+	g_autoptr(GByteArray) records = g_byte_array_new();
+
+	note_encode(note, records);
+	keep(filter, &(struct record){ RECORD_NOTE }, records->data, records->len);
 }

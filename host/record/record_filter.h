@@ -3,16 +3,10 @@
 #pragma once
 
 #include "host/perfdata/writer.h"
-#include "host/record/drop_tally.h"
 #include "host/record/quota_watch.h"
-#include "host/record/stack_source.h"
 #include "host/record/target_filter.h"
-
-/* Is shown each sample of a guest, on the recorder's thread. It must not wait. */
-struct guest_sample_hook {
-	void (*run)(void *context, const struct record *sample);
-	void *context;
-};
+#include "host/stacks/drop_tally.h"
+#include "host/stacks/guest_source.h"
 
 struct record_filter {
 	/* Borrowed. */
@@ -23,14 +17,10 @@ struct record_filter {
 	struct target_filter *targets;
 	struct drop_tally *drops;
 	struct quota_watch *quotas; /* Or NULL. */
-	struct stack_source *stacks; /* Or NULL. */
-	const char *why_no_stacks; /* If @stacks gives none though they are wanted. */
-	struct guest_sample_hook on_guest_sample;
+	struct guest_source *guests;
+	const char *why_no_stacks; /* If @guests gives none though they are wanted. */
 	bool guest_mode_is_stale;
-	bool tells_of_maps; /* To @stacks and @test_programs. */
-
-	uint64_t lent,
-		lent_at_round; /* Samples given to @stacks: in all, and by the end of the last round. */
+	bool tells_of_maps; /* To @guests and @test_programs. */
 
 	uint64_t size_limit;
 	bool full; /* No more samples are taken. */
@@ -42,6 +32,7 @@ struct record_filter {
 /* @records are whole, and in this machine's byte order. What must not be stored is blanked in place. */
 void record_filter_add(struct record_filter *filter, GByteArray *records);
 
-/* Takes what the source of stacks has finished. Returns whether it has nothing left of the last round. */
-bool record_filter_add_finished(struct record_filter *filter);
-void record_filter_end_round(struct record_filter *filter);
+/* These take what a struct guest_source has finished. */
+void record_filter_add_sample(struct record_filter *filter, const struct record *sample, const uint8_t *bytes,
+			      size_t size);
+void record_filter_add_note(struct record_filter *filter, const struct note *note);

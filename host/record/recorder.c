@@ -1,6 +1,6 @@
 #include "host/record/recorder.h"
 
-#include "host/arch/guest_mode.h"
+#include "host/arch/arch.h"
 #include "host/base/bytes.h"
 #include "host/base/clock.h"
 #include "host/base/io.h"
@@ -30,7 +30,7 @@ enum {
 	FLUSH_SIZE = 1 << 20,
 	LAST_WORDS_SIZE = 512, /* Kept free for the notes that say what a full file lacks. */
 	SPARE_FDS = 32,
-	SPARE_FDS_FOR_A_VM = 4,
+	SPARE_FDS_FOR_A_VM = 8,
 };
 
 enum ending {
@@ -55,7 +55,7 @@ struct recorder {
 	struct record_filter filter;
 	GByteArray *drained;
 	uint64_t trailer_size;
-	uint64_t start_ns, end_ns, next_flush_ns, next_refresh_ns, next_round_ns, cpus_seen_ns;
+	uint64_t start_ns, end_ns, next_flush_ns, next_refresh_ns, round_ns, cpus_seen_ns;
 	bool rounds_started, warned_of_room;
 };
 
@@ -98,7 +98,7 @@ static struct error *open_counters(struct recorder *recorder)
 		.follow_children = target->is_command || options->target.pids->len,
 		.start_at_exec = target->is_command,
 		.ring_pages = options->ring_pages,
-		.stacks = options->stacks,
+		.guests = options->sources.guests,
 		.spare_fds = SPARE_FDS + SPARE_FDS_FOR_A_VM * target->vms->len,
 	};
 	TRY(counters_create(&recorder->events, &scope, &recorder->counters));
@@ -130,7 +130,40 @@ static struct error *flush(struct recorder *recorder)
 /* Stacks can be followed, and a live view named, only once a guest's kernel is known. */
 static bool needs_kernels_first(const struct recorder_options *options)
 {
-	return (options->stacks && !options->stacks->only_nesting) || options->live_fd;
+	return options->sources.guests->gives_stacks || options->live_fd;
+}
+
+static void add_guest_sample(void *context, const struct record *sample, const uint8_t *bytes, size_t size)
+{
+	record_filter_add_sample(&((struct recorder *)context)->filter, sample, bytes, size);
+}
+
+static void add_guest_note(void *context, const struct note *note)
+{
+	record_filter_add_note(&((struct recorder *)context)->filter, note);
+}
+
+static void add_guest_kernel(void *context, const struct kernel_symbols *outline, const GPtrArray *notes)
+{
+	synthesizer_add_guest_kernel(((struct recorder *)context)->synthesizer, outline, notes);
+}
+
+/* Returns when the oldest sample that still waits for its chain was taken, or UINT64_MAX. */
+static uint64_t collect_from_guests(struct recorder *recorder)
+{
+	struct guest_source *guests = recorder->filter.guests;
+	struct guest_sink sink = { add_guest_sample, add_guest_note, add_guest_kernel,
+				   .tables = batches_tables(synthesizer_batches(recorder->synthesizer)),
+				   .context = recorder };
+
+	return guests->methods->collect(guests, &sink);
+}
+
+static bool is_described(const struct recorder *recorder)
+{
+	struct guest_source *guests = recorder->filter.guests;
+
+	return synthesizer_is_idle(recorder->synthesizer) && guests->methods->is_ready(guests);
 }
 
 static void add_running_vms(struct recorder *recorder)
@@ -144,9 +177,9 @@ static void add_running_vms(struct recorder *recorder)
 		if (vm_watch_has(recorder->filter.watch, pid))
 			quota_watch_add(recorder->filter.quotas, pid, pid, since_ns);
 	}
-	while (needs_kernels_first(recorder->options) && !synthesizer_is_idle(recorder->synthesizer) &&
+	while (needs_kernels_first(recorder->options) && !is_described(recorder) &&
 	       now_ns() < since_ns + GUEST_PATIENCE_NS && !poll(&stop, 1, 5))
-		continue;
+		collect_from_guests(recorder);
 }
 
 /* Guests may reboot meanwhile. Returns when the period starts, or 0 if the run ends first. */
@@ -156,7 +189,7 @@ static uint64_t await_period(struct recorder *recorder, const struct period *per
 	uint64_t start_ns = now_or_later_ns(period->start_ns);
 
 	for (uint64_t left_ns = UINT64_MAX; left_ns > SECOND_NS;) {
-		synthesizer_refresh(recorder->synthesizer, now_ns());
+		collect_from_guests(recorder);
 		left_ns = time_until_ns(start_ns);
 		if (poll_for(fds, G_N_ELEMENTS(fds), MIN(left_ns, SECOND_NS)))
 			return fds[0].revents ? 0 : now_ns();
@@ -189,7 +222,7 @@ static struct error *prepare(struct recorder *recorder)
 	filter->writer = writer_create(recorder->output.fd, recorder->output.pipe, &recorder->events);
 	host_features_write(filter->writer, &recorder->events, options->command_line,
 			    options->sources.host_root);
-	if (options->stacks)
+	if (filter->guests->marks_nested)
 		add_empty_note(filter->writer, NOTE_MARKS_NESTED);
 	if (options->compression)
 		writer_compress(filter->writer, options->compression);
@@ -220,8 +253,7 @@ static struct error *start(struct recorder *recorder)
 		return NULL;
 	recorder->next_refresh_ns = recorder->start_ns + SECOND_NS;
 	counters_enable(recorder->counters);
-	if (options->stacks)
-		options->stacks->methods->set_running(options->stacks, true);
+	recorder->filter.guests->methods->set_running(recorder->filter.guests, true);
 	if (options->period)
 		period_announce(options->period, recorder->start_ns);
 	if (options->target.command)
@@ -239,10 +271,9 @@ static struct error *start(struct recorder *recorder)
 /* Says it now, and to whoever reads the recording. */
 static void warn_for_good(struct recorder *recorder, const char *text)
 {
-	SCOPED(note_release) struct note *note = note_create(NOTE_WARNING, HOST_PID, now_ns());
+	SCOPED(note_release) struct note *note = note_text_encode(NOTE_WARNING, HOST_PID, now_ns(), text);
 
 	warnings_add(recorder->options->sources.warnings, "%s", text);
-	bytes_put_string(note->payload, text);
 	writer_add_note(recorder->filter.writer, note);
 }
 
@@ -316,22 +347,21 @@ static struct error *collect(struct recorder *recorder)
 	uint64_t now = now_ns(), size_before = writer_size(filter->writer);
 	bool was_full = filter->full;
 
-	recorder->rounds_started |=
-		synthesizer_is_idle(recorder->synthesizer) || now > recorder->start_ns + ROUND_DELAY_NS;
+	recorder->rounds_started |= is_described(recorder) || now > recorder->start_ns + ROUND_DELAY_NS;
 	batches_drain(synthesizer_batches(recorder->synthesizer),
 		      &(struct batch_sink){ add_names, recorder, .is_opening = !recorder->rounds_started });
 	g_byte_array_set_size(recorder->drained, 0);
 	quota_watch_drain(filter->quotas, recorder->drained);
 	counters_drain(recorder->counters, recorder->drained);
 	record_filter_add(filter, recorder->drained);
-	bool caught_up = record_filter_add_finished(filter) && !target_filter_holds_round(filter->targets);
+	bool caught_up = collect_from_guests(recorder) > recorder->round_ns &&
+			 !target_filter_holds_round(filter->targets);
 	if (filter->full && !was_full)
 		tell_of_full_file(recorder);
 	if (recorder->rounds_started && caught_up && writer_size(filter->writer) > size_before &&
-	    now >= recorder->next_round_ns) {
-		record_filter_end_round(filter);
-		recorder->next_round_ns =
-			recorder->options->sampling.exit_stacks ? now + EXIT_STACK_DELAY_NS : 0;
+	    now >= recorder->round_ns + (recorder->options->sampling.exit_stacks ? EXIT_STACK_DELAY_NS : 0)) {
+		writer_end_round(filter->writer);
+		recorder->round_ns = now_ns();
 	}
 	return now >= recorder->next_flush_ns || writer_pending(filter->writer) >= FLUSH_SIZE
 		       ? flush(recorder)
@@ -340,7 +370,9 @@ static struct error *collect(struct recorder *recorder)
 
 static enum ending wait_for_work(struct recorder *recorder)
 {
-	struct pollfd fds[] = { stop_watch(recorder), { counters_fd(recorder->counters), POLLIN, 0 } };
+	struct pollfd fds[] = { stop_watch(recorder),
+				{ counters_fd(recorder->counters), POLLIN, 0 },
+				{ recorder->filter.guests->fd, POLLIN, 0 } };
 	uint64_t duration_ns = recorder->options->duration_ns;
 	uint64_t end_ns = duration_ns ? recorder->start_ns + duration_ns : UINT64_MAX;
 	uint64_t left_ns = time_until_ns(end_ns);
@@ -396,15 +428,20 @@ static struct error *record_until_end(struct recorder *recorder, enum ending *re
 	return NULL;
 }
 
-/* A second signal ends the wait. */
+/* Guests' workers have time limits of their own. A signal closes guests' disks, and another ends the wait. */
 static struct error *await_descriptions(struct recorder *recorder)
 {
+	struct guest_source *guests = recorder->filter.guests;
 	uint64_t since_ns = now_ns();
-	uint64_t patience_ns = SYNTHESIZER_PATIENCE_NS + recorder->options->slow_source_seconds * SECOND_NS;
 
-	for (bool told = false; !synthesizer_is_idle(recorder->synthesizer);) {
-		if (read_signals(recorder) || now_ns() > since_ns + patience_ns) {
-			warn_for_good(recorder, "the recorder gave up waiting for a machine's symbols");
+	for (bool told = false, is_patient = true; !is_described(recorder);) {
+		if (read_signals(recorder)) {
+			guests->methods->give_up(guests);
+			is_patient = false;
+		}
+		if ((!is_patient || now_ns() > since_ns + SYNTHESIZER_PATIENCE_NS) &&
+		    guests->methods->is_ready(guests)) {
+			warn_for_good(recorder, "the recorder gave up waiting for the host's symbols");
 			break;
 		}
 		if (!told && now_ns() > since_ns + SECOND_NS) {
@@ -415,26 +452,6 @@ static struct error *await_descriptions(struct recorder *recorder)
 		TRY(collect(recorder));
 	}
 	recorder->rounds_started = true;
-	return collect(recorder);
-}
-
-/* Stacks may be waiting for a file from a guest's disk. A signal closes the disks, and a second ends the
- * wait. */
-static struct error *await_stacks(struct recorder *recorder)
-{
-	struct stack_source *stacks = recorder->options->stacks;
-	const struct guest_disks *disks = recorder->options->disks;
-
-	while (stacks && !stacks->methods->finish(stacks)) {
-		if (read_signals(recorder) && !(disks->give_up && disks->give_up(disks->context))) {
-			warn_for_good(
-				recorder,
-				"the recorder gave up waiting for guests' programs; their stacks are cut");
-			break;
-		}
-		poll(&(struct pollfd){ recorder->signals.fd, POLLIN, 0 }, 1, 10);
-		TRY(collect(recorder));
-	}
 	return collect(recorder);
 }
 
@@ -500,15 +517,13 @@ static struct error *finish(struct recorder *recorder, enum ending *ending)
 
 	counters_disable(recorder->counters);
 	recorder->end_ns = now_ns();
-	if (options->stacks)
-		options->stacks->methods->set_running(options->stacks, false);
+	filter->guests->methods->set_running(filter->guests, false);
 	follow_new_cpus(recorder);
 	struct error *err = collect(recorder);
 	signal_command(recorder, ending);
 	TRY(err);
 	quota_watch_finish(filter->quotas);
 	TRY(await_descriptions(recorder));
-	TRY(await_stacks(recorder));
 	/* The kernel tells of a loss only with the next record that fits, so the last one can go untold. */
 	total.lost = counters_lost(recorder->counters);
 	if (total.lost > filter->lost && !filter->full) {
@@ -578,10 +593,8 @@ static struct error *check_domains(const struct recorder *recorder)
 /* Returns false if a stuck thread still needs the events. */
 static bool recorder_deinit(struct recorder *recorder)
 {
-	struct stack_source *stacks = recorder->options->stacks;
 	bool idle = !recorder->synthesizer || synthesizer_destroy(recorder->synthesizer);
 
-	idle &= !stacks || stacks->methods->finish(stacks);
 	counters_release(&recorder->counters);
 	cpu_watch_release(&recorder->cpus);
 	child_deinit(&recorder->child);
@@ -608,9 +621,8 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 		.output.fd = -1,
 		.filter = { .events = &recorder.events,
 			    .drops = options->drops,
-			    .stacks = options->stacks,
+			    .guests = options->sources.guests,
 			    .why_no_stacks = options->why_no_stacks,
-			    .on_guest_sample = options->on_guest_sample,
 			    .guest_samples = g_hash_table_new(NULL, NULL) },
 		.drained = g_byte_array_new(),
 	};

@@ -1,7 +1,6 @@
 /* Records until the target ends, the time is up, a signal comes or the file may grow no more. */
 #pragma once
 
-#include "host/names/sources.h"
 #include "host/record/event_plan.h"
 #include "host/record/periods/rotation.h"
 #include "host/record/record_filter.h"
@@ -26,12 +25,8 @@ struct recorder_options {
 	int compression; /* zstd's level, or 0. */
 	char *const *command_line; /* Our own, to be stored. */
 	struct synthesizer_sources sources;
-	unsigned slow_source_seconds; /* What a source may take beyond the usual wait at the end. */
-	struct stack_source *stacks; /* Optional. */
-	const char *why_no_stacks; /* Without @stacks. */
-	const struct guest_disks *disks; /* Those that @stacks may wait for. */
+	const char *why_no_stacks; /* If the guests' source gives none though they are wanted. */
 	struct drop_tally *drops;
-	struct guest_sample_hook on_guest_sample;
 	struct post_processing post_processing; /* Optional. It cannot run for a pipe. */
 	const struct warnings *progress;
 };

@@ -1,10 +1,17 @@
 #include "host/session/recording.h"
 
-#include "guestmount/agent.h"
-#include "guestmount/directory.h"
-#include "host/session/guest_kernels.h"
+#include "guest/vm/registry.h"
+#include "host/base/directory_source.h"
+#include "host/base/io.h"
 #include "host/session/process_roots.h"
 #include "host/session/store_names.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+enum {
+	FIRST_FDS = 40
+};
 
 /* All that the recorder's threads may use. It is never freed if one of them is abandoned. */
 struct wiring {
@@ -12,21 +19,20 @@ struct wiring {
 	struct opened_sources symbols; /* A shallow copy. */
 	struct file_source *root;
 	struct error *no_sampler;
-	struct sampler *sampler; /* Or NULL. */
-	struct guest_kernels *kernels;
+	struct vm_registry *vms; /* Or NULL. */
+	struct name_store names;
 };
 
 static void wiring_destroy(struct wiring *wiring)
 {
-	guest_kernels_release(&wiring->kernels);
 	error_destroy(wiring->no_sampler);
 	drop_tally_release(&wiring->options.recorder.drops);
 	file_source_release(&wiring->root);
 	g_free(wiring);
 }
 
-/* NULL if none is needed or can be had. *@ret_err says why guests' samples get no stacks, if they should. */
-static struct sampler *create_sampler(const struct recording_options *options, struct error **ret_err)
+/* The error says why guests' samples get no stacks, if they should. */
+static struct error *load_bpf(const struct recording_options *options, struct vm_registry *vms)
 {
 	const struct sampling *sampling = &options->recorder.sampling;
 	const struct target *target = &options->recorder.target;
@@ -40,21 +46,29 @@ static struct sampler *create_sampler(const struct recording_options *options, s
 		.at_exits = sampling->exits && !options->recorder.live_fd && !only_nesting,
 		.perf_ring_size = options->recorder.ring_pages * (uint64_t)sysconf(_SC_PAGESIZE),
 	};
-	struct sampler *sampler = NULL;
 
 	if (sampling->skip_guests || (only_nesting && sampling->no_default_event && !sampling->events->len))
 		return NULL;
 	SCOPED(error_release)
-	struct error *err = host_has_kvm() ? sampler_create(&settings, &options->symbols->sources,
-							    options->recorder.drops, &sampler)
+	struct error *err = host_has_kvm() ? vm_registry_load_bpf(vms, &settings)
 					   : error_new("KVM was not loaded when the recording began");
-	if (sampling->stacks)
-		*ret_err = only_nesting ? error_new("--no-guest-memory was given") : TAKE(err);
-	/* A recording may have no guest in it. Its closing line tells of the samples that were hit. */
-	if (*ret_err && options->asks_for_stacks && host_has_kvm())
-		warnings_add(options->sinks.warnings, "guests' samples will have no stacks or processes: %s",
-			     error_message(*ret_err));
-	return sampler;
+	if (!sampling->stacks)
+		return NULL;
+	return only_nesting ? error_new("--no-guest-memory was given") : TAKE(err);
+}
+
+/* The recorder works out how many it needs, but takes some to get that far. */
+static struct error *check_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= FIRST_FDS)
+		return NULL;
+	uint64_t raised = io_allow_many_files();
+	return raised >= FIRST_FDS ? NULL
+				   : error_new("this needs at least %d open files, and the limit is %" PRIu64
+					       ". Raise ulimit -n",
+					       FIRST_FDS, raised);
 }
 
 static struct error *wire(struct wiring *wiring)
@@ -64,38 +78,55 @@ static struct error *wire(struct wiring *wiring)
 	struct opened_sources *symbols = &wiring->symbols;
 	bool is_live = recorder->live_fd;
 
+	TRY(check_descriptors());
 	TRY(directory_source_create("/", &wiring->root));
 	TRY(guest_options_find_domains(&options->guests, options->sinks.warnings, recorder->target.uuids));
 	recorder->drops = drop_tally_create();
-	struct sampler *sampler = wiring->sampler = create_sampler(options, &wiring->no_sampler);
+	wiring->vms = vm_registry_create(&(struct vm_options){ .sources = &symbols->sources,
+							       .libvirt_uri = options->guests.uri,
+							       .wants_variables = recorder->sampling.data,
+							       .no_memory = options->guests.no_memory,
+							       .may_ask_agent = options->guests.agent,
+							       .warnings = options->sinks.warnings },
+					 recorder->drops);
+	wiring->names = (struct name_store){ symbols, wiring->vms };
+	wiring->no_sampler = load_bpf(options, wiring->vms);
 	recorder->why_no_stacks = wiring->no_sampler ? error_message(wiring->no_sampler) : NULL;
-	recorder->stacks = sampler ? sampler_source(sampler) : NULL;
-	bool has_stacks = sampler && !recorder->stacks->only_nesting;
-	wiring->kernels =
-		guest_kernels_create(&options->guests, &symbols->sources, has_stacks ? sampler : NULL);
-	recorder->on_guest_sample = guest_kernels_sample_hook(wiring->kernels);
-	recorder->sampling.exit_stacks = has_stacks && recorder->sampling.exits && !is_live;
+	/* A recording may have no guest in it. Its closing line tells of the samples that were hit. */
+	if (wiring->no_sampler && options->asks_for_stacks && host_has_kvm())
+		warnings_add(options->sinks.warnings, "guests' samples will have no stacks or processes: %s",
+			     recorder->why_no_stacks);
+	struct guest_source *guests = vm_registry_source(wiring->vms);
+	recorder->sampling.exit_stacks = guests->gives_stacks && recorder->sampling.exits && !is_live;
 	/* A domain's disks are read by libguestfs, which no period should start unasked. */
 	if (is_live || (recorder->period && !symbols->options.disks))
 		symbols->sources.disks = (struct guest_disks){ 0 };
-	recorder->disks = &symbols->sources.disks;
 	recorder->progress = options->sinks.progress;
 	recorder->post_processing =
-		(struct post_processing){ options->store_no_names ? NULL : store_names, symbols };
-	recorder->slow_source_seconds = options->guests.agent ? AGENT_TOTAL_SECONDS : 0;
+		(struct post_processing){ options->store_no_names ? NULL : store_names, &wiring->names };
 	/* The symbols of an image are stored at the end, when the samples have shown where it ran. */
 	const struct kernel_symbols *given = symbols->guest_kernel;
 	recorder->sources = (struct synthesizer_sources){
 		.host_root = wiring->root,
 		.host_kernel = symbols->options.host.kallsyms ? symbols->host_kernel : NULL,
 		.default_guest_kernel = given && given->text.size && !given->is_unrelocated ? given : NULL,
-		.guests = guest_kernels_source(wiring->kernels),
+		.guests = guests,
 		.processes = is_live || options->store_no_names || g_str_equal(recorder->path, "-")
 				     ? (struct process_hook){ 0 }
 				     : process_roots_hook(symbols->process_roots),
 		.warnings = options->sinks.warnings,
 	};
 	return NULL;
+}
+
+static void tell_of_comparison(const struct wiring *wiring)
+{
+	struct sp_comparison tally = vm_registry_comparison(wiring->vms);
+
+	warnings_add(wiring->options.sinks.warnings,
+		     "kernel stacks without Intel's hidden registers: %" PRIu64 " equal, %" PRIu64
+		     " cut, %" PRIu64 " wrong",
+		     tally.equal, tally.cut, tally.wrong);
 }
 
 struct error *recording_run(const struct recording_options *options, struct recorder_result *result)
@@ -110,8 +141,10 @@ struct error *recording_run(const struct recording_options *options, struct reco
 									  sizeof(struct machine_samples)) };
 	else
 		err = recorder_run(&wiring->options.recorder, result);
-	if (!result->abandoned_thread && wiring->sampler)
-		result->abandoned_thread = !sampler_destroy(wiring->sampler);
+	if (!err && options->sampler_mode == SAMPLER_COMPARE && vm_registry_source(wiring->vms)->gives_stacks)
+		tell_of_comparison(wiring);
+	if (wiring->vms && !vm_registry_destroy(wiring->vms))
+		result->abandoned_thread = true;
 	if (!result->abandoned_thread)
 		wiring_destroy(wiring);
 	return err;

@@ -1,9 +1,6 @@
 #include "host/session/store_code.h"
 
-#include "guest/linux/linux_guest.h"
-#include "host/session/message_sinks.h"
-#include "host/symbols/kernel/kernel_files.h"
-#include "host/system/hypervisors.h"
+#include "host/perfdata/notes/code_notes.h"
 
 enum {
 	MOST_BYTES = 1 << 20, /* For each machine. */
@@ -14,11 +11,6 @@ struct function {
 	uint64_t address, samples;
 	size_t size;
 	const char *module; /* Or NULL. */
-};
-
-struct live_kernel {
-	struct linux_guest *guest;
-	struct kernel_symbols *identity; /* Its modules have no symbols. */
 };
 
 static int compare_busiest_first(const void *left, const void *right)
@@ -55,76 +47,69 @@ static GArray *sampled_functions(const struct pipeline *pipeline, const struct m
 	return functions;
 }
 
-static void live_kernel_deinit(struct live_kernel *live)
-{
-	linux_guest_release(&live->guest);
-	kernel_symbols_destroy(live->identity);
-}
-
-/* Returns false unless the guest runs the recorded build at the recorded address. */
-static bool live_kernel_open(struct live_kernel *live, const struct machine *guest)
-{
-	const struct kernel_symbols *recorded = guest->kernel->recorded;
-	SCOPED(file_source_release) struct file_source *files = NULL;
-
-	/* A guest whose symbols came from elsewhere may be one whose memory the user does not want read. */
-	if (!g_str_has_prefix(recorded->source, LINUX_GUEST_LABEL) ||
-	    !hypervisor_has_vm(guest->pid, SIZE_MAX) ||
-	    error_discard(linux_guest_create(guest->pid, &live->guest)) ||
-	    error_discard(linux_guest_snapshot(live->guest, &warnings_to_nowhere, &files, NULL)))
-		return false;
-	live->identity = kernel_symbols_create("");
-	error_destroy(kernel_files_read_module_list(files, live->identity));
-	return linux_guest_stext(live->guest) == recorded->stext_address &&
-	       kernel_files_is_running(files, recorded->release, &recorded->text.build_id);
-}
-
-static size_t read_from_guest(const struct live_kernel *live, const struct machine *guest,
-			      const struct function *function, uint8_t *buffer)
-{
-	if (function->module) {
-		const struct code_region *then = kernel_symbols_find_module(guest->kernel->recorded,
-									    function->module),
-					 *now = kernel_symbols_find_module(live->identity, function->module);
-		if (!now || now->start != then->start || now->size != then->size)
-			return 0;
-	}
-	return linux_guest_read_code(live->guest, function->address, buffer, function->size);
-}
-
-static size_t read_from_host(const struct pipeline *pipeline, const struct function *function,
-			     uint8_t *buffer)
+static void store_host(const struct pipeline *pipeline, const GArray *functions, GPtrArray *notes)
 {
 	struct kernel_layout *layout =
 		layout_cache_get(names_kernels(pipeline->names), pipeline->machines->host->kernel);
-	enum code_origin origin;
-	size_t size = kernel_layout_read(layout, function->address, buffer, function->size, &origin);
-
-	return origin == CODE_KCORE ? size : 0;
-}
-
-static void store_machine(const struct pipeline *pipeline, const struct machine *machine, GPtrArray *notes)
-{
-	g_autoptr(GArray) functions = sampled_functions(pipeline, machine);
-	SCOPED(live_kernel_deinit) struct live_kernel live = { 0 };
-
-	if (!functions->len || (!machine_is_host(machine) && !live_kernel_open(&live, machine)))
-		return;
-	SCOPED(note_release) struct note *note = saved_text_note(machine->pid);
+	SCOPED(note_release) struct note *note = saved_text_note(HOST_PID);
 	g_autofree uint8_t *buffer = g_malloc(LONGEST_FUNCTION);
+
 	for (size_t i = 0; i < functions->len && note->payload->len < MOST_BYTES; i++) {
 		const struct function *function = &g_array_index(functions, struct function, i);
-		size_t size = live.guest ? read_from_guest(&live, machine, function, buffer)
-					 : read_from_host(pipeline, function, buffer);
-		if (size)
+		enum code_origin origin;
+		size_t size = kernel_layout_read(layout, function->address, buffer, function->size, &origin);
+		if (size && origin == CODE_KCORE)
 			saved_text_note_add(note, function->address, buffer, size);
 	}
-	enum linux_change change = live.guest ? linux_guest_poll(live.guest) : LINUX_RUNS;
-	if (note->payload->len && (change == LINUX_RUNS || change == LINUX_STILL))
+	if (note->payload->len)
 		g_ptr_array_add(notes, TAKE(note));
 }
 
-void store_code(const struct pipeline *pipeline, GPtrArray *notes)
+static void keep_code(void *notes, const struct note *note)
+{
+	if (note->kind != NOTE_CODE)
+		return;
+	struct note *copy = saved_text_note(note->pid);
+	bytes_put(copy->payload, note->payload->data, note->payload->len);
+	g_ptr_array_add(notes, copy);
+}
+
+static void ignore_kernel(void *context, const struct kernel_symbols *outline, const GPtrArray *notes)
+{
+}
+
+static void store_guest(struct vm *vm, const GArray *functions, GPtrArray *notes)
+{
+	g_autoptr(GByteArray) requests = g_byte_array_new();
+	struct guest_sink sink = { .add_note = keep_code,
+				   .add_kernel = ignore_kernel,
+				   .tables = table_numbers_create(false),
+				   .context = notes };
+
+	for (size_t i = 0; i < functions->len; i++) {
+		const struct function *function = &g_array_index(functions, struct function, i);
+		struct code_request request = { function->address, (uint32_t)function->size,
+						function->module != NULL };
+		bytes_put(requests, &request, sizeof(request));
+	}
+	vm_add_input(vm, INPUT_CODE, requests->data, requests->len);
+	vm_await(vm, &sink);
+	table_numbers_destroy(sink.tables);
+}
+
+static void store_machine(const struct pipeline *pipeline, const struct machine *machine,
+			  struct vm_registry *vms, GPtrArray *notes)
+{
+	g_autoptr(GArray) functions = sampled_functions(pipeline, machine);
+	struct vm *vm = vm_registry_find(vms, machine->pid);
+
+	if (functions->len && machine_is_host(machine))
+		store_host(pipeline, functions, notes);
+	else if (functions->len && vm)
+		store_guest(vm, functions, notes);
+}
+
+void store_code(const struct pipeline *pipeline, struct vm_registry *vms, GPtrArray *notes)
 {
 	const GPtrArray *all = pipeline->machines->all;
 
@@ -132,6 +117,6 @@ void store_code(const struct pipeline *pipeline, GPtrArray *notes)
 		const struct machine *machine = all->pdata[i];
 		/* A note is about whoever has the pid at the end. */
 		if (machine->kernel->recorded && machines_get(pipeline->machines, machine->pid) == machine)
-			store_machine(pipeline, machine, notes);
+			store_machine(pipeline, machine, vms, notes);
 	}
 }

@@ -1,14 +1,14 @@
 #include "host/session/store_names.h"
 
-#include "guest/testprog/recognise.h"
 #include "host/analysis/pipeline.h"
 #include "host/names/names_export.h"
 #include "host/session/opened_sources.h"
 #include "host/session/store_code.h"
 
-static struct error *export_names(const struct opened_sources *opened, const char *path,
+static struct error *export_names(const struct name_store *store, const char *path,
 				  struct table_numbers *tables, GPtrArray *notes)
 {
+	const struct opened_sources *opened = store->symbols;
 	struct pipeline_options options = { .stacks = true, .merge_threads = true, .end_ns = UINT64_MAX };
 	struct symbol_sources sources = opened->sources;
 	SCOPED(reader_release) struct reader *reader = NULL;
@@ -20,18 +20,17 @@ static struct error *export_names(const struct opened_sources *opened, const cha
 	options.branch_history = pipeline_has_fields(pipeline, PERF_SAMPLE_BRANCH_STACK);
 	options.details =
 		pipeline_has_fields(pipeline, PERF_SAMPLE_DATA_SRC) ? DETAIL(DETAIL_DATA_LOCATION) : 0;
-	TRY(pipeline_run(pipeline, &options, &warnings_to_nowhere, pipeline_drop_samples, NULL));
-	testprog_recognise(&pipeline->locations, &sources, opened->options.guest_code);
-	pipeline_name(pipeline);
+	options.guest_code = opened->options.guest_code;
+	TRY(pipeline_analyse(pipeline, &options, &warnings_to_nowhere, pipeline_drop_samples, NULL));
 	names_export(pipeline->names, &pipeline->locations, tables, opened->sources.warnings, notes);
-	store_code(pipeline, notes);
+	store_code(pipeline, store->vms, notes);
 	return NULL;
 }
 
 void store_names(void *context, const char *path, struct table_numbers *tables, GPtrArray *notes)
 {
-	const struct opened_sources *opened = context;
+	const struct name_store *store = context;
 
-	warnings_take(opened->sources.warnings, error_wrap(export_names(opened, path, tables, notes),
-							   "programs' names are not stored"));
+	warnings_take(store->symbols->sources.warnings,
+		      error_wrap(export_names(store, path, tables, notes), "programs' names are not stored"));
 }

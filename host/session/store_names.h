@@ -2,7 +2,13 @@
  * stands alone. */
 #pragma once
 
-#include "host/machine/machine_notes.h"
+#include "guest/vm/registry.h"
+#include "host/session/opened_sources.h"
 
-/* @context is the struct opened_sources. */
+struct name_store {
+	const struct opened_sources *symbols;
+	struct vm_registry *vms; /* Their workers read the code of guests' kernels. */
+};
+
+/* @context is a struct name_store. */
 void store_names(void *context, const char *path, struct table_numbers *tables, GPtrArray *notes);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "host/arch/unwinding.h"
-#include "host/arch/x86/registers.h" /* Going away. */
 #include "host/base/cursor.h"
 
 enum {

@@ -205,7 +205,7 @@ static enum step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
 
 bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chain *chain)
 {
-	const struct arch *arch = job->arch ? job->arch : arch_running();
+	const struct arch *arch = job->arch;
 	struct walk walk = { job, arch->unwinding, job->registers, .exact = true };
 	size_t start = chain->count;
 	enum step result = STEP_TAKEN;

@@ -39,7 +39,10 @@ static struct elf_file *open_cached(const struct search_path *search_path, const
 
 static struct elf_file *download(const struct search_path *search_path, const struct build_id *id, bool debug)
 {
-	SCOPED(fd_release) int fd = search_path->may_download ? debuginfod_open(id, debug) : -1;
+	SCOPED(fd_release)
+	int fd = !search_path->may_download ? -1
+		 : search_path->download    ? search_path->download(search_path->download_context, id, debug)
+					    : debuginfod_open(id, debug);
 	SCOPED(elf_file_release) struct elf_file *file = NULL;
 
 	return fd >= 0 && !error_discard(elf_file_create(fd, &file)) && build_id_matches(&file->build_id, id)

@@ -13,6 +13,9 @@ struct search_path {
 	const struct file_source *cache; /* perf's build-id cache, which is only read. */
 	bool may_download; /* The servers in $DEBUGINFOD_URLS may be told these files' build ids. */
 	const struct warnings *warnings; /* Of what is skipped in a file, or missing beside it. */
+	/* Stands in for debuginfod_open(), where that cannot be called. Or NULL. */
+	int (*download)(void *context, const struct build_id *id, bool debug);
+	void *download_context;
 };
 
 /*

@@ -1,43 +1,7 @@
 #!/usr/bin/env bats
 # Guests' stacks and processes. The truth is the source of the lab's programs and of Linux, and what the guest prints.
 load lab
-
-START='_start;__libc_start_main(_impl)?;(__libc_start_call_main|\[libc.so.6\]);main'
-SYSCALL='entry_SYSCALL_64(_after_hwframe)?;do_syscall_64'
-INTERRUPT='(asm_[a-z0-9_]+|error_entry)'
-# The share of interrupts and entry code depends on the emulator's speed. The stacks of these functions do not.
-WORK='.*;(spin_long|spin_short|chacha_permute|wp512_process_buffer)'
-
-# usage: stacks PATTERN [FILE]     The samples in folded.txt whose line, up to its count, matches.
-stacks() {
-	{ grep -E "^($1) [0-9]+\$" "${2:-folded.txt}" || true; } | awk '{ sum += $NF } END { print sum + 0 }'
-}
-
-# usage: most PERCENT PART WHOLE     Of the stacks that match WHOLE, those that match PART. Shows the others.
-most() {
-	local part whole
-	part=$(stacks "$2" <(grep -E "^($3) [0-9]+\$" folded.txt)) whole=$(stacks "$3")
-	grep -E "^($3) [0-9]+\$" folded.txt | grep -vE "^($2) [0-9]+\$" | sort -t' ' -k2 -nr | head -n 10
-	echo "# $part of $whole" >&3
-	holds "$whole >= 100 && $part * 100 >= $whole * $1"
-}
-
-# usage: workload_is_followed MACHINE COMM [FLAG...]
-# The workload only spins in two functions, reads /dev/urandom and writes to a hash, and may be interrupted in any.
-workload_is_followed() {
-	local machine=$1 comm=$2
-	shift 2
-	kvmprof report --machine "$machine" --format folded "$@" | grep -E "^$machine;$comm;" > folded.txt
-	local spin="user_work(;spin_long|;spin_short)?(;$INTERRUPT(;.*)?)?"
-	local either='x64_sys_call|syscall_(enter_from|exit_to)_user_mode'
-	local reading="(__libc_)?read(;$SYSCALL(;($either|__x64_sys_read|ksys_read)(;.*)?)?)?"
-	local writing="(__libc_)?write(;$SYSCALL(;($either|__x64_sys_write|ksys_write)(;.*)?)?)?"
-	local whole="$machine;$comm;$START;($spin|kernel_work(;$reading|;$writing)?)"
-	most "${FLOOR:-95}" "$whole" '.*'
-	most 99 "$whole" "$WORK"
-	holds "$(stacks '.*;ksys_read;vfs_read;(.*;)?get_random_bytes_user;.*chacha_permute') >= 10"
-	holds "$(stacks '.*;ksys_write;vfs_write;.*;hash_sendmsg;.*;wp512_update;wp512_process_buffer') >= 10"
-}
+load work
 
 # usage: innermost_match_addr2line MACHINE PROGRAM     For a program that is not PIE. Aliases count as one.
 innermost_match_addr2line() {
@@ -58,23 +22,13 @@ workload_has_its_pid() {
 	holds "$(count guest-pid,guest-comm "$INNER,workload" --machine "$1") * 100 >= $(count machine "$1") * 90"
 }
 
-teardown() {
-	retry_after_crash
-	[ ! -s "$LAB/${BUSY:-}.pid" ] || lab "guest $BUSY run ''" > /dev/null
-}
-
-# usage: set_work NAME SCRIPT     Leaves the pid that the script has in the guest in $INNER.
-set_work() {
-	BUSY=$1
-	INNER=$(lab "guest $1 run '$2'")
-}
-
 # bats test_tags=every-host,gate
 @test "a 6.1 guest's samples have the workload's stacks, process and functions, with no flag" {
 	local pid
 	pid=$(guest_pid db)
 	set_work db 'exec workload'
-	while_running "$pid" "kvmprof record -p $pid --duration 6"
+	while_running "$pid" "$TRANSCRIBED kvmprof record -p $pid --duration 6"
+	keep_transcript db "$LAB/guestmount/$pid/proc/kallsyms" kvmprof.data
 	workload_is_followed db workload
 	workload_has_its_pid db
 	innermost_match_addr2line db "$ROOT/build/lab/programs/workload"
@@ -98,7 +52,8 @@ set_work() {
 	local pid
 	pid=$(guest_pid web)
 	set_work web 'exec workload on-the-stack-only'
-	while_running "$pid" "kvmprof record -g -p $pid --duration 6"
+	while_running "$pid" "$TRANSCRIBED kvmprof record -g -p $pid --duration 6"
+	keep_transcript web "$LAB/guestmount/$pid/proc/kallsyms" kvmprof.data
 	workload_is_followed web workload
 	workload_has_its_pid web
 	innermost_match_addr2line web "$ROOT/build/lab/programs/workload"
@@ -118,7 +73,11 @@ set_work() {
 	local pid
 	pid=$(guest_pid big)
 	INNER=$(lab "guest big run 'exec taskset 2 workload'")
-	while_running "$pid" "kvmprof record -g -p $pid --duration 5 --sampler intel -o /out/intel.data; kvmprof record -g -p $pid --duration 5"
+	while_running "$pid" "$TRANSCRIBED kvmprof record -p $pid --duration 5 --sampler intel"
+	keep_transcript intel kvmprof.data
+	mv kvmprof.data "$LAB/intel.data"
+	while_running "$pid" "$TRANSCRIBED kvmprof record -p $pid --duration 5"
+	keep_transcript isolated kvmprof.data
 	lab "kill -KILL $pid"
 	# Entry code and interrupts cut these stacks, and take more of the time where emulation is slow.
 	FLOOR=90 workload_is_followed big workload
@@ -138,7 +97,9 @@ set_work() {
 	set_work new 'chroot /system /bin/movable & for m in $(cat /mods/later); do insmod /mods/$m; done; mkdir -p /box /bare/dev; '\
 'exec unshare -mpf sh -c "mount -t overlay -o lowerdir=/system/layer:/bare x /box; mount --bind /dev /box/dev; echo \<0\>boxed > /dev/kmsg; cd /box; mount --move . /; exec chroot . /opt/contained"'
 	run -0 while_running "$pid" "timeout 200 sh -c 'until grep -q boxed /run/new.log; do sleep 0.5; done'; sleep 2
-		kvmprof record --domain new --disk-time 600 -- sh -c 'sleep 6; kill -STOP $pid'"
+		$TRANSCRIBED kvmprof record --domain new --disk-time 600 -- sh -c 'sleep 6; kill -STOP $pid'"
+	keep_transcript disk kvmprof.data
+	# shellcheck disable=SC2034 # The teardown reads it.
 	BUSY=''
 	lab "kill -KILL $pid"
 	contains "$output" 'starting libguestfs'
@@ -152,7 +113,8 @@ set_work() {
 	for name in db web; do
 		pid=$(guest_pid $name)
 		set_work $name 'exec varied'
-		run -0 while_running "$pid" "kvmprof record -g -p $pid --sampler compare --duration 6"
+		run -0 while_running "$pid" "$TRANSCRIBED kvmprof record -p $pid --sampler compare --duration 6"
+		keep_transcript "compare-$name" kvmprof.data
 		lab "guest $name run ''"
 		read -r equal cut wrong < <(sed -nE 's/.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p' <<< "$output")
 		echo "# $name: $equal equal, $cut cut, $wrong wrong" >&3
@@ -168,10 +130,10 @@ set_work() {
 	local pid
 	pid=$(guest_pid db)
 	set_work db 'while :; do varied brief; usleep 20000; done'
-	while_running "$pid" "kvmprof record -g -p $pid --duration 4"
+	while_running "$pid" "$TRANSCRIBED kvmprof record -p $pid --duration 4"
+	keep_transcript brief kvmprof.data
 	holds "$(rows guest-pid --guest-comm varied | wc -l) >= 8"
 	kvmprof report --guest-comm varied --format folded | grep -v '_syscall_64\|asm_\|entry_' > folded.txt
-	# The rest is mostly their start, whose CPUID exits are slow under emulation.
 	most 75 "db;varied;$START;spin_briefly(;.*)?" '.*'
 	most 99 "db;varied;$START;spin_briefly" '.*;spin_briefly'
 	same "$(rows guest-comm --guest-pid 0 | cut -d, -f2)" '[idle]'
@@ -237,7 +199,8 @@ set_work() {
 	recorded "kvmprof record -g -- $ROOT/build/lab/selftests/dirty_log_perf_test -v 2 -b 32M -i 3 > /dev/null"
 	kvmprof report --guest --format folded > folded.txt
 	most 99 '[^;]*;[^;]*;perf_test_guest_code(;.*)?' '.*'
-	recorded 'kvmprof record -g -- testprog 3 2 400'
+	recorded "$TRANSCRIBED kvmprof record --exits -- testprog 3 2 400"
+	keep_transcript testprog kvmprof.data
 	kvmprof report --guest --format folded > folded.txt
 	most 99 '[^;]*;[^;]*;guest_main(;guest_(long|short|odd))?' '.*'
 	holds "$(stacks '.*;guest_main;guest_odd') > 100"
@@ -255,7 +218,7 @@ set_work() {
 @test "a BPF program that a guest loads during the recording is named as the guest names it" {
 	local pid name
 	pid=$(guest_pid db)
-	BUSY=db
+	set_work db ""
 	while_running "$pid" "kvmprof record & sleep 2
 		guest db run 'filter 600000 & until name=\$(tail -n 1 /proc/kallsyms | grep spinner); do :; done; echo \"<0>\$name\" > /dev/kmsg; wait'
 		kill -CONT $pid; until grep -o 'bpf_prog_.*spinner' /run/db.log > /out/program; do sleep 0.5; done

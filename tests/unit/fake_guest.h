@@ -3,6 +3,7 @@
 
 #include "guest/arch/x86_64/trampoline.h"
 #include "guest/arch/x86_64/x86_64.h"
+#include "guest/memory/hypervisor_memory.h"
 #include "tests/unit/unit.h"
 
 #include <sys/mman.h>
@@ -17,6 +18,7 @@ enum {
 };
 
 struct fake_guest {
+	struct hypervisor_memory source;
 	uint8_t *memory;
 	struct guest_ram *ram;
 	struct page_walker space;
@@ -49,7 +51,8 @@ static inline void fake_guest_init(struct fake_guest *guest)
 	set_entry(guest, KERNEL_TABLE, 510, KERNEL_TABLE + GUEST_PAGE);
 	set_entry(guest, KERNEL_TABLE, 511, KERNEL_TABLE + 2 * GUEST_PAGE);
 	set_entry(guest, KERNEL_TABLE + 2 * GUEST_PAGE, 0, MODULE_PAGES | LARGE);
-	assert_null(guest_ram_create(getpid(), &guest->ram));
+	hypervisor_memory_init(&guest->source, getpid());
+	assert_null(guest_ram_create(hypervisor_memory_source(&guest->source), &guest->ram));
 	g_array_set_size(guest->ram->blocks, 0);
 	g_array_append_vals(guest->ram->blocks,
 			    &(struct ram_slot){ .hva = (uintptr_t)guest->memory, .size = RAM_SIZE }, 1);
@@ -61,4 +64,5 @@ static inline void fake_guest_deinit(struct fake_guest *guest)
 {
 	munmap(guest->memory - GUEST_PAGE, RAM_SIZE + 2 * GUEST_PAGE);
 	guest_ram_destroy(guest->ram);
+	hypervisor_memory_deinit(&guest->source);
 }

@@ -9,22 +9,18 @@
 #define MODULE 0xffffffffc0001000
 #define BIOS 0xf1234
 
-enum {
-	VM = 100
-};
-
 static struct resets *running_since(uint64_t seconds)
 {
-	struct resets *resets = resets_create();
+	struct resets *resets = g_new0(struct resets, 1);
 
-	resets_confirm(resets, VM, KERNEL, seconds * SECOND_NS);
+	resets_confirm(resets, KERNEL, seconds * SECOND_NS);
 	return resets;
 }
 
 static void assert_dated(struct resets *resets, uint64_t seconds)
 {
-	assert_int_equal(resets_take(resets, VM), seconds * SECOND_NS);
-	resets_destroy(resets);
+	assert_int_equal(resets_take(resets), seconds * SECOND_NS);
+	g_free(resets);
 }
 
 /* The poll at 3 s finds jiffies moved, as they did between the poll at 1 s and the reset. */
@@ -32,9 +28,9 @@ TEST(a_poll_after_the_reset_does_not_postpone_it)
 {
 	struct resets *resets = running_since(0);
 
-	resets_add_sample(resets, VM, 2 * SECOND_NS, BIOS, false);
-	resets_confirm(resets, VM, KERNEL, SECOND_NS);
-	resets_add_sample(resets, VM, 4 * SECOND_NS, NEXT_KERNEL, false);
+	resets_add_sample(resets, 2 * SECOND_NS, BIOS, false);
+	resets_confirm(resets, KERNEL, SECOND_NS);
+	resets_add_sample(resets, 4 * SECOND_NS, NEXT_KERNEL, false);
 	assert_dated(resets, 2);
 }
 
@@ -42,11 +38,10 @@ TEST(the_kernel_its_modules_and_its_programs_are_no_sign_of_a_reset)
 {
 	struct resets *resets = running_since(0);
 
-	resets_add_sample(resets, VM, SECOND_NS, KERNEL.start_gva, false);
-	resets_add_sample(resets, VM, SECOND_NS, MODULE, false);
-	resets_add_sample(resets, VM, SECOND_NS, 0x401000, false);
-	resets_add_sample(resets, VM + 1, SECOND_NS, BIOS, false);
-	resets_add_sample(resets, VM, 5 * SECOND_NS, NEXT_KERNEL, false);
+	resets_add_sample(resets, SECOND_NS, KERNEL.start_gva, false);
+	resets_add_sample(resets, SECOND_NS, MODULE, false);
+	resets_add_sample(resets, SECOND_NS, 0x401000, false);
+	resets_add_sample(resets, 5 * SECOND_NS, NEXT_KERNEL, false);
 	assert_dated(resets, 5);
 }
 
@@ -55,9 +50,9 @@ TEST(firmware_that_the_kernel_outlived_is_forgotten)
 {
 	struct resets *resets = running_since(0);
 
-	resets_add_sample(resets, VM, SECOND_NS, BIOS, false);
-	resets_confirm(resets, VM, KERNEL, 2 * SECOND_NS);
-	resets_add_sample(resets, VM, 7 * SECOND_NS, 0x7ff00000, true);
+	resets_add_sample(resets, SECOND_NS, BIOS, false);
+	resets_confirm(resets, KERNEL, 2 * SECOND_NS);
+	resets_add_sample(resets, 7 * SECOND_NS, 0x7ff00000, true);
 	assert_dated(resets, 7);
 }
 

@@ -1,3 +1,4 @@
+#include "guest/vm/inspection.h"
 #include "guestmount/appliance_keeper.h"
 #include "guestmount/appliance_protocol.h"
 #include "guestmount/snapshot.h"
@@ -16,28 +17,31 @@ static const struct usage usage = {
 	.operands = OPERANDS_ANYWHERE,
 };
 
-static struct error *save_guest(const struct guest_flags *flags, int32_t pid, const char *tree)
+static struct error *save_guest(const struct guest_options *flags, int32_t pid, const char *tree)
 {
-	SCOPED(live_guest_release) struct live_guest *guest = live_guest_create(flags, pid);
-	SCOPED(file_source_release) struct file_source *files = NULL;
+	struct vm_options options = { .libvirt_uri = flags->uri,
+				      .no_memory = flags->no_memory,
+				      .may_ask_agent = flags->agent,
+				      .warnings = &warnings_to_stderr };
+	SCOPED(inspection_deinit) struct inspection guest = inspection_make(options, pid, true);
 	g_autofree char *number = g_strdup_printf("%d", pid),
 			*directory = g_build_filename(tree, number, NULL);
 
-	TRY(error_wrap(live_guest_snapshot(guest, &files), "%s", guest->label));
-	TRY(snapshot_write(files, directory));
-	g_autofree char *line = g_strconcat(directory, " ", guest->label, NULL),
-			*shown = text_printable(line);
+	if (!guest.source)
+		return error_new("%s: %s", guest.label, guest.problem);
+	TRY(snapshot_write(guest.files, directory));
+	g_autofree char *line = g_strconcat(directory, " ", guest.label, NULL), *shown = text_printable(line);
 	puts(shown);
 	return NULL;
 }
 
-static struct error *run(const struct guest_flags *flags, const char *tree)
+static struct error *run(const struct guest_options *flags, const char *tree)
 {
 	g_autoptr(GArray) pids = NULL;
 	SCOPED(fd_release) int tree_fd = -1;
 	size_t saved = 0;
 
-	TRY(guest_flags_find_vms(flags, &pids));
+	TRY(guest_options_find_vms(flags, &warnings_to_stderr, &pids));
 	if (!pids->len)
 		return error_new("no running VM was found%s",
 				 geteuid() ? "; other users' VMs need root" : "");
@@ -51,7 +55,7 @@ static struct error *run(const struct guest_flags *flags, const char *tree)
 int command_guestmount(char **argv)
 {
 	g_autoptr(GPtrArray) domains = g_ptr_array_new();
-	struct guest_flags flags = { domains };
+	struct guest_options flags = { domains };
 	const struct flag_group groups[] = { { "Guests", guest_flag_table, &flags }, { 0 } };
 	char **operands = NULL;
 

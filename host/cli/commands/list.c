@@ -1,11 +1,12 @@
-#include "guest/memory/ram.h"
+#include "guest/memory/hypervisor_memory.h"
+#include "guest/vm/inspection.h"
+#include "guestmount/domains.h"
 #include "host/base/text.h"
 #include "host/cli/commands.h"
 #include "host/cli/flags/guest_flags.h"
 #include "host/cli/messages.h"
 #include "host/output/json_values.h"
 #include "host/output/listing.h"
-#include "host/symbols/kernel/kernel_files.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -42,24 +43,19 @@ static json_t *printable(const char *text)
 
 static json_t *memory_mib(int32_t pid, const struct domain *domain)
 {
-	SCOPED(guest_ram_release) struct guest_ram *ram = NULL;
+	uint64_t bytes = domain ? domain->memory_bytes : hypervisor_memory_size(pid);
 
-	if (domain)
-		return json_count(domain->memory_bytes >> 20);
-	return error_discard(guest_ram_create(pid, &ram)) || !guest_ram_size(ram)
-		       ? json_null()
-		       : json_count(guest_ram_size(ram) >> 20);
+	return bytes ? json_count(bytes >> 20) : json_null();
 }
 
 /* A libvirt that hangs is waited for once: *@hang then says so. */
-static struct domain *find_domain(const struct live_guest *guest, struct error **hang)
+static struct domain *find_domain(const char *uri, const struct vm_identity *identity, struct error **hang)
 {
-	const struct vm_identity *identity = &guest->identity;
 	struct domain *domain = NULL;
 	SCOPED(error_release)
-	struct error *err = identity->uuid && !*hang ? domain_find_running(guest->flags->uri, identity->name,
-									   identity->uuid, &domain)
-						     : NULL;
+	struct error *err = identity->uuid && !*hang
+				    ? domain_find_running(uri, identity->name, identity->uuid, &domain)
+				    : NULL;
 
 	if (err && error_code(err) == ETIMEDOUT) {
 		*hang = TAKE(err);
@@ -69,34 +65,29 @@ static struct domain *find_domain(const struct live_guest *guest, struct error *
 	return domain;
 }
 
-static json_t *describe_guest(const struct guest_flags *given, int32_t pid, bool verbose, struct error **hang)
+static json_t *describe_guest(const struct guest_options *flags, int32_t pid, bool verbose,
+			      struct error **hang)
 {
-	struct guest_flags flags = *given;
-	SCOPED(live_guest_release) struct live_guest *guest = live_guest_create(&flags, pid);
-	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = kernel_symbols_create("");
-	SCOPED(domain_release) struct domain *domain = find_domain(guest, hang);
-	SCOPED(file_source_release) struct file_source *files = NULL;
-
-	flags.agent &= !*hang;
+	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(pid);
+	SCOPED(domain_release) struct domain *domain = find_domain(flags->uri, &identity, hang);
+	struct vm_options options = { .libvirt_uri = flags->uri,
+				      .no_memory = flags->no_memory,
+				      .may_ask_agent = flags->agent && !*hang,
+				      .warnings = &warnings_to_stderr };
 	gint64 start_us = g_get_monotonic_time();
-	SCOPED(error_release) struct error *err = live_guest_snapshot(guest, &files);
+	SCOPED(inspection_deinit) struct inspection guest = inspection_make(options, pid, false);
+	bool has_disk = domain && domain->disks->len && !domain->skips_boot_disk;
+	g_autofree char *symbols = guest.source ? g_strndup(guest.source, strcspn(guest.source, ":"))
+						: g_strdup(has_disk ? "disk" : "none");
 
-	if (verbose && guest->linux_guest)
-		message_print("%s: read %" PRIu64 " bytes of its memory in %.2f s", guest->label,
-			      linux_guest_bytes_read(guest->linux_guest),
-			      (double)(g_get_monotonic_time() - start_us) / 1e6);
-	if (files)
-		kernel_files_identify(files, kernel);
-	const char *symbols = guest->linux_guest					 ? "memory"
-			      : files							 ? "agent"
-			      : domain && domain->disks->len && !domain->skips_boot_disk ? "disk"
-											 : "none";
-	return json_pack("{so si so so so ss so so so}", "name", printable(guest->label), "pid", pid, "vcpus",
+	if (verbose && g_str_equal(symbols, "memory"))
+		message_print("%s: read %" PRIu64 " bytes of its memory in %.2f s", guest.label,
+			      guest.bytes_read, (double)(g_get_monotonic_time() - start_us) / 1e6);
+	return json_pack("{so si so so so so so so so}", "name", printable(guest.label), "pid", pid, "vcpus",
 			 json_count(hypervisor_count_vcpus(pid)), "memory_mib", memory_mib(pid, domain),
-			 "kernel", printable(kernel->release), "symbols", symbols, "uuid",
-			 printable(domain ? domain->uuid : NULL), "problem",
-			 printable(err ? error_message(err) : NULL), "skipped_disks",
-			 printable(domain ? domain->skipped : NULL));
+			 "kernel", printable(guest.release), "symbols", printable(symbols), "uuid",
+			 printable(domain ? domain->uuid : NULL), "problem", printable(guest.problem),
+			 "skipped_disks", printable(domain ? domain->skipped : NULL));
 }
 
 static void write_remark(json_t *guest, const char *key)
@@ -123,13 +114,13 @@ static void write_text(json_t *guests)
 	}
 }
 
-static struct error *run(const struct guest_flags *guest_flags, const struct list_flags *flags)
+static struct error *run(const struct guest_options *guest_flags, const struct list_flags *flags)
 {
 	g_autoptr(GArray) pids = NULL;
 	json_auto_t *guests = json_array();
 	SCOPED(error_release) struct error *hang = NULL;
 
-	TRY(guest_flags_find_vms(guest_flags, &pids));
+	TRY(guest_options_find_vms(guest_flags, &warnings_to_stderr, &pids));
 	for (size_t i = 0; i < pids->len; i++) {
 		int32_t pid = g_array_index(pids, int32_t, i);
 		json_auto_t *guest = describe_guest(guest_flags, pid, flags->verbose, &hang);
@@ -154,7 +145,7 @@ static struct error *run(const struct guest_flags *guest_flags, const struct lis
 int command_list(char **argv)
 {
 	g_autoptr(GPtrArray) domains = g_ptr_array_new();
-	struct guest_flags guests = { domains };
+	struct guest_options guests = { domains };
 	struct list_flags flags = { .format = "text" };
 	const struct flag_group groups[] = {
 		{ "Output", list_flag_table, &flags },

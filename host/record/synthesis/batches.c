@@ -106,6 +106,18 @@ void batches_add_kernel(struct batches *batches, int32_t pid, uint64_t time_ns,
 	     (struct batch){ encode_kernel(batches, pid, time_ns, kernel), BATCH_KERNEL, pid, time_ns });
 }
 
+void batches_add_kernel_notes(struct batches *batches, const GPtrArray *notes)
+{
+	const struct note *kernel = notes->pdata[notes->len - 1];
+
+	push(batches, (struct batch){ note_list_encode(notes), BATCH_KERNEL, kernel->pid, kernel->time_ns });
+}
+
+struct table_numbers *batches_tables(struct batches *batches)
+{
+	return batches->tables;
+}
+
 static void write_kernel(struct batches *batches, const struct batch *batch, const struct batch_sink *sink)
 {
 	void *pid = GINT_TO_POINTER(batch->pid);

@@ -31,6 +31,10 @@ void batches_add_guest_maps(struct batches *batches, const struct kernel_symbols
 /* A NULL @kernel says that no known one runs. */
 void batches_add_kernel(struct batches *batches, int32_t pid, uint64_t time_ns,
 			const struct kernel_symbols *kernel);
+/* The same for a kernel whose @notes have been made with batches_tables(): its new tables, and then its own.
+ */
+void batches_add_kernel_notes(struct batches *batches, const GPtrArray *notes);
+struct table_numbers *batches_tables(struct batches *batches);
 
 /*
  * Once a kernel has not fitted, later ones are left out too, since they may refer to its tables. One that is

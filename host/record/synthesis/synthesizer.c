@@ -1,6 +1,5 @@
 #include "host/record/synthesis/synthesizer.h"
 
-#include "host/machine/ksymbols.h"
 #include "host/machine/machine_notes.h"
 #include "host/record/kernel_maps.h"
 #include "host/record/synthesis/synthesize.h"
@@ -9,34 +8,23 @@
 #include "host/system/hypervisors.h"
 #include "host/system/procfs.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 
 enum {
-	KERNEL_THREADS = 4,
 	MAX_QUICK_JOBS = 4096,
 	BATCH_SIZE = 1 << 20,
 };
 
-/* The host or a guest, whose kernel is looked at again and again.
- * While it is busy only its job touches it. */
-struct watched {
-	struct synthesizer *synthesizer;
-	int32_t pid;
+/* While it is busy only its job touches it. */
+struct host_kernel {
 	int busy; /* Atomic. */
-	bool retired; /* Its process has ended. For the recorder's thread alone. */
-	char *problem; /* The last that was noted. */
+	char *modules; /* As they were last listed, or NULL. */
+	char *problem; /* The last that was told. */
 	uint64_t time_ns; /* From when the next finding holds. */
-	GArray *programs; /* As they were last seen, */
-	uint64_t programs_ns; /* and when. */
-	char *name; /* Under the lock. */
-	void *state; /* The guest source's; for the host, the last list of modules. */
 };
 
 struct job {
 	void (*run)(struct synthesizer *synthesizer, const struct job *job);
-	struct watched *watched;
 	int32_t pid, tid;
 	uint64_t time_ns;
 };
@@ -44,14 +32,14 @@ struct job {
 struct synthesizer {
 	const struct event *event;
 	struct synthesizer_sources sources;
-	GThreadPool *quick, *slow; /* A guest whose files hang cannot hold up the names of threads and VMs. */
+	GThreadPool *quick, *slow; /* Reading kallsyms must not hold up the names of threads and VMs. */
 	int open_jobs, open_descriptions; /* Atomic. */
 	struct batches *batches;
 	GArray *pids; /* Those to describe at the start, or NULL for all. */
-	GPtrArray *watched;
-	GHashTable *latest; /* The watched, by pid. */
-	GMutex lock;
-	GByteArray *guest_build_ids; /* Under the lock. */
+	struct host_kernel host;
+	GMutex lock; /* Over the next two. */
+	GHashTable *vm_names; /* By pid. */
+	GByteArray *guest_build_ids;
 };
 
 static void run_job(void *pointer, void *context)
@@ -79,8 +67,7 @@ static void add_guest_build_id(struct synthesizer *synthesizer, int32_t pid,
 	metadata_put_build_id(synthesizer->guest_build_ids, pid, name, &kernel->text.build_id);
 }
 
-static void deliver_kernel(struct synthesizer *synthesizer, int32_t pid, uint64_t time_ns,
-			   const struct kernel_symbols *kernel)
+static void deliver_maps(struct synthesizer *synthesizer, int32_t pid, const struct kernel_symbols *kernel)
 {
 	GByteArray *text = g_byte_array_new(), *modules = pid == HOST_PID ? text : g_byte_array_new();
 
@@ -92,7 +79,23 @@ static void deliver_kernel(struct synthesizer *synthesizer, int32_t pid, uint64_
 		batches_add_guest_maps(synthesizer->batches, kernel, text, modules);
 	if (pid != HOST_PID && kernel->text.size)
 		add_guest_build_id(synthesizer, pid, kernel);
+}
+
+static void deliver_kernel(struct synthesizer *synthesizer, int32_t pid, uint64_t time_ns,
+			   const struct kernel_symbols *kernel)
+{
+	deliver_maps(synthesizer, pid, kernel);
 	batches_add_kernel(synthesizer->batches, pid, time_ns, kernel);
+}
+
+void synthesizer_add_guest_kernel(struct synthesizer *synthesizer, const struct kernel_symbols *outline,
+				  const GPtrArray *notes)
+{
+	const struct note *kernel = notes->pdata[notes->len - 1];
+
+	if (outline->text.size || outline->modules->len)
+		deliver_maps(synthesizer, kernel->pid, outline);
+	batches_add_kernel_notes(synthesizer->batches, notes);
 }
 
 static void synthesize_processes(struct synthesizer *synthesizer, const struct job *job)
@@ -156,93 +159,43 @@ static char *list_host_modules(const struct file_source *root)
 	return g_string_free(list, FALSE);
 }
 
-static struct error *read_host_kernel(const struct synthesizer_sources *sources, void **state,
-				      struct kernel_finding *ret)
-{
-	g_autofree char *before = *state;
-
-	*state = list_host_modules(sources->host_root);
-	ret->confirmed = !g_strcmp0(before, *state);
-	return ret->confirmed
-		       ? NULL
-		       : kernel_files_read_running(sources->host_root, sources->warnings, &ret->kernel);
-}
-
-static void note_problem(struct synthesizer *synthesizer, struct watched *watched, const char *problem)
-{
-	if (!g_strcmp0(problem, watched->problem))
-		return;
-	g_free(watched->problem);
-	watched->problem = g_strdup(problem);
-	if (watched->pid == HOST_PID)
-		warnings_add(synthesizer->sources.warnings, "the host's kernel will have no names: %s",
-			     problem);
-	else
-		batches_add_note(synthesizer->batches,
-				 machine_note_problem(watched->pid, watched->time_ns, problem));
-}
-
-/* Takes @programs over. */
-static void deliver_programs(struct synthesizer *synthesizer, struct watched *watched, GArray *programs,
-			     uint64_t time_ns)
-{
-	g_autoptr(GPtrArray) notes = g_ptr_array_new();
-
-	ksymbols_note_programs(watched->pid, watched->programs, watched->programs_ns, programs, time_ns,
-			       notes);
-	for (size_t i = 0; i < notes->len; i++)
-		batches_add_note(synthesizer->batches, notes->pdata[i]);
-	g_array_unref(watched->programs);
-	watched->programs = programs;
-	watched->programs_ns = time_ns;
-}
-
-static GArray *no_programs(void)
-{
-	return g_array_new(FALSE, FALSE, sizeof(struct guest_program));
-}
-
-static void synthesize_kernel(struct synthesizer *synthesizer, const struct job *job)
+static void synthesize_host_kernel(struct synthesizer *synthesizer, const struct job *job)
 {
 	const struct synthesizer_sources *sources = &synthesizer->sources;
-	struct watched *watched = job->watched;
-	struct kernel_finding found = { 0 };
-	SCOPED(error_release)
-	struct error *err = watched->pid == HOST_PID
-				    ? read_host_kernel(sources, &watched->state, &found)
-				    : sources->guests.read(sources->guests.context, watched->pid,
-							   watched->name, &watched->state, &found);
+	struct host_kernel *host = &synthesizer->host;
+	SCOPED(kernel_symbols_release) struct kernel_symbols *kernel = NULL;
+	g_autofree char *before = host->modules;
 
-	if (err)
-		note_problem(synthesizer, watched, error_message(err));
-	if (found.gone_ns)
-		watched->time_ns = found.gone_ns;
-	if (found.gone && !found.kernel)
-		batches_add_kernel(synthesizer->batches, watched->pid, watched->time_ns, NULL);
-	if (found.kernel)
-		deliver_kernel(synthesizer, watched->pid, watched->time_ns, found.kernel);
-	if (found.gone)
-		deliver_programs(synthesizer, watched, no_programs(),
-				 MAX(watched->time_ns, watched->programs_ns));
-	if (found.programs)
-		deliver_programs(synthesizer, watched, found.programs, job->time_ns);
-	/* The next kernel, whenever it is found, took over after this one was last seen to run. */
-	if (found.kernel || found.confirmed)
-		watched->time_ns = job->time_ns + 1;
-	kernel_symbols_destroy(found.kernel);
-	g_atomic_int_set(&watched->busy, false);
+	host->modules = list_host_modules(sources->host_root);
+	SCOPED(error_release)
+	struct error *err =
+		g_strcmp0(before, host->modules)
+			? kernel_files_read_running(sources->host_root, sources->warnings, &kernel)
+			: NULL;
+	if (err && g_strcmp0(error_message(err), host->problem)) {
+		g_free(host->problem);
+		host->problem = g_strdup(error_message(err));
+		warnings_add(sources->warnings, "the host's kernel will have no names: %s", host->problem);
+	}
+	if (kernel)
+		deliver_kernel(synthesizer, HOST_PID, host->time_ns, kernel);
+	/* The next change, whenever it is found, came after this look. */
+	if (!err)
+		host->time_ns = job->time_ns + 1;
+	g_atomic_int_set(&host->busy, false);
 }
 
 static void synthesize_vm(struct synthesizer *synthesizer, const struct job *job)
 {
 	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(job->pid);
+	LOCK_SCOPE(&synthesizer->lock);
+	const char *earlier = g_hash_table_lookup(synthesizer->vm_names, GINT_TO_POINTER(job->pid));
 
 	batches_add_note(synthesizer->batches, machine_note_vm(job->pid, job->time_ns, identity.name));
-	g_mutex_lock(&synthesizer->lock);
-	job->watched->name = TAKE(identity.name);
-	g_mutex_unlock(&synthesizer->lock);
-	submit(synthesizer, synthesizer->slow,
-	       (struct job){ synthesize_kernel, job->watched, .time_ns = job->time_ns });
+	if (identity.name)
+		g_hash_table_insert(synthesizer->vm_names, GINT_TO_POINTER(job->pid),
+				    earlier ? g_strconcat(earlier, " and ", identity.name, NULL)
+					    : TAKE(identity.name));
 }
 
 static void synthesize_vcpu(struct synthesizer *synthesizer, const struct job *job)
@@ -259,19 +212,6 @@ static void run_process_hook(struct synthesizer *synthesizer, const struct job *
 	synthesizer->sources.processes.on_process(synthesizer->sources.processes.context, job->pid);
 }
 
-static void watched_destroy(void *pointer)
-{
-	struct watched *watched = pointer;
-
-	if (watched->state)
-		(watched->pid == HOST_PID ? g_free
-					  : watched->synthesizer->sources.guests.forget)(watched->state);
-	g_array_unref(watched->programs);
-	g_free(watched->problem);
-	g_free(watched->name);
-	g_free(watched);
-}
-
 struct synthesizer *synthesizer_create(const struct event *event, const struct synthesizer_sources *sources)
 {
 	struct synthesizer *synthesizer = g_new(struct synthesizer, 1);
@@ -281,10 +221,10 @@ struct synthesizer *synthesizer_create(const struct event *event, const struct s
 		.event = event,
 		.sources = *sources,
 		.quick = g_thread_pool_new(run_job, synthesizer, 2, FALSE, NULL),
-		.slow = g_thread_pool_new(run_job, synthesizer, KERNEL_THREADS, FALSE, NULL),
+		.slow = g_thread_pool_new(run_job, synthesizer, 1, FALSE, NULL),
 		.batches = batches_create(event->attr.sample_type & PERF_SAMPLE_ADDR),
-		.watched = g_ptr_array_new_with_free_func(watched_destroy),
-		.latest = g_hash_table_new(NULL, NULL),
+		.host.busy = true,
+		.vm_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.guest_build_ids = g_byte_array_new(),
 	};
 	g_mutex_init(&synthesizer->lock);
@@ -301,30 +241,13 @@ bool synthesizer_destroy(struct synthesizer *synthesizer)
 	g_thread_pool_free(synthesizer->slow, FALSE, TRUE);
 	batches_destroy(synthesizer->batches);
 	g_clear_pointer(&synthesizer->pids, g_array_unref);
-	g_ptr_array_unref(synthesizer->watched);
-	g_hash_table_unref(synthesizer->latest);
+	g_free(synthesizer->host.modules);
+	g_free(synthesizer->host.problem);
+	g_hash_table_unref(synthesizer->vm_names);
 	g_byte_array_unref(synthesizer->guest_build_ids);
 	g_mutex_clear(&synthesizer->lock);
 	g_free(synthesizer);
 	return true;
-}
-
-static struct watched *watch(struct synthesizer *synthesizer, int32_t pid, uint64_t time_ns)
-{
-	struct watched *watched = g_new(struct watched, 1);
-	struct watched *earlier = g_hash_table_lookup(synthesizer->latest, GINT_TO_POINTER(pid));
-
-	if (earlier)
-		earlier->retired = true;
-	*watched = (struct watched){ .synthesizer = synthesizer,
-				     .pid = pid,
-				     .busy = true,
-				     .time_ns = time_ns,
-				     .programs = no_programs(),
-				     .programs_ns = time_ns };
-	g_ptr_array_add(synthesizer->watched, watched);
-	g_hash_table_insert(synthesizer->latest, GINT_TO_POINTER(pid), watched);
-	return watched;
 }
 
 void synthesizer_start(struct synthesizer *synthesizer, GArray *pids, uint64_t time_ns)
@@ -332,10 +255,10 @@ void synthesizer_start(struct synthesizer *synthesizer, GArray *pids, uint64_t t
 	synthesizer->pids = pids ? g_array_ref(pids) : NULL;
 	submit(synthesizer, synthesizer->quick, (struct job){ .run = synthesize_processes });
 	submit(synthesizer, synthesizer->slow, (struct job){ synthesize_given_kernels, .time_ns = time_ns });
+	synthesizer->host.time_ns = time_ns;
 	if (!synthesizer->sources.host_kernel)
 		submit(synthesizer, synthesizer->slow,
-		       (struct job){ synthesize_kernel, watch(synthesizer, HOST_PID, time_ns),
-				     .time_ns = time_ns });
+		       (struct job){ synthesize_host_kernel, .time_ns = time_ns });
 }
 
 void synthesizer_add_description(struct synthesizer *synthesizer, int32_t pid, uint64_t time_ns)
@@ -373,28 +296,24 @@ void synthesizer_add_process(struct synthesizer *synthesizer, int32_t pid)
 
 void synthesizer_add_vm(struct synthesizer *synthesizer, int32_t pid, uint64_t time_ns)
 {
-	submit(synthesizer, synthesizer->quick,
-	       (struct job){ synthesize_vm, watch(synthesizer, pid, time_ns), pid, .time_ns = time_ns });
+	struct guest_source *guests = synthesizer->sources.guests;
+
+	submit(synthesizer, synthesizer->quick, (struct job){ synthesize_vm, pid, .time_ns = time_ns });
+	guests->methods->add_vm(guests, pid, time_ns);
 	synthesizer_add_process(synthesizer, pid);
 }
 
 void synthesizer_add_vcpu(struct synthesizer *synthesizer, int32_t pid, int32_t tid, uint64_t time_ns)
 {
 	if (g_thread_pool_unprocessed(synthesizer->quick) < MAX_QUICK_JOBS)
-		submit(synthesizer, synthesizer->quick,
-		       (struct job){ synthesize_vcpu, NULL, pid, tid, time_ns });
+		submit(synthesizer, synthesizer->quick, (struct job){ synthesize_vcpu, pid, tid, time_ns });
 }
 
 void synthesizer_refresh(struct synthesizer *synthesizer, uint64_t time_ns)
 {
-	for (size_t i = 0; i < synthesizer->watched->len; i++) {
-		struct watched *watched = synthesizer->watched->pdata[i];
-		if (!watched->retired && watched->pid != HOST_PID && kill(watched->pid, 0) && errno == ESRCH)
-			watched->retired = true;
-		if (!watched->retired && g_atomic_int_compare_and_exchange(&watched->busy, false, true))
-			submit(synthesizer, synthesizer->slow,
-			       (struct job){ synthesize_kernel, watched, .time_ns = time_ns });
-	}
+	if (g_atomic_int_compare_and_exchange(&synthesizer->host.busy, false, true))
+		submit(synthesizer, synthesizer->slow,
+		       (struct job){ synthesize_host_kernel, .time_ns = time_ns });
 }
 
 bool synthesizer_is_idle(struct synthesizer *synthesizer)
@@ -405,14 +324,8 @@ bool synthesizer_is_idle(struct synthesizer *synthesizer)
 char *synthesizer_vm_name(struct synthesizer *synthesizer, int32_t pid)
 {
 	LOCK_SCOPE(&synthesizer->lock);
-	g_autoptr(GString) names = g_string_new(NULL);
 
-	for (size_t i = 0; i < synthesizer->watched->len; i++) {
-		const struct watched *watched = synthesizer->watched->pdata[i];
-		if (watched->pid == pid && watched->name)
-			g_string_append_printf(names, "%s%s", names->len ? " and " : "", watched->name);
-	}
-	return names->len ? g_strdup(names->str) : NULL;
+	return g_strdup(g_hash_table_lookup(synthesizer->vm_names, GINT_TO_POINTER(pid)));
 }
 
 void synthesizer_write_build_ids(struct synthesizer *synthesizer, struct writer *writer)

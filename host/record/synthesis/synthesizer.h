@@ -1,32 +1,13 @@
 /*
- * Describes processes, kernels and VMs on threads of its own, since that can take seconds or hang on a
- * guest's files, and draining the rings must never wait. Its functions are for the recorder's thread.
+ * Describes processes, the host's kernel and VMs on threads of its own, since that can take seconds and
+ * draining the rings must never wait. Its functions are for the recorder's thread.
  */
 #pragma once
 
 #include "host/base/warnings.h"
 #include "host/perfdata/writer.h"
 #include "host/record/synthesis/batches.h"
-
-struct kernel_finding {
-	struct kernel_symbols *kernel; /* If it is new, or has changed. */
-	bool gone; /* The last one no longer runs. */
-	uint64_t gone_ns; /* When its samples show that it stopped, or 0. */
-	bool confirmed; /* The last one was seen to be still running. */
-	GArray *programs; /* struct guest_program, or NULL where they are not known. */
-};
-
-/* Finds guests' kernels. It is called on the synthesizer's threads, but never twice at once for one guest. */
-struct guest_kernel_source {
-	/*
-	 * An error says why the guest has no symbols so far. *@state is the source's own for that guest, and
-	 * starts as NULL. @name may be NULL.
-	 */
-	struct error *(*read)(void *context, int32_t pid, const char *name, void **state,
-			      struct kernel_finding *ret);
-	void (*forget)(void *state);
-	void *context;
-};
+#include "host/stacks/guest_source.h"
 
 /* Hears of each process that may be sampled, soon after it starts.
  * It is called on the synthesizer's threads. */
@@ -40,7 +21,7 @@ struct process_hook {
 struct synthesizer_sources {
 	const struct file_source *host_root;
 	const struct kernel_symbols *host_kernel, *default_guest_kernel; /* From flags, or NULL. */
-	struct guest_kernel_source guests;
+	struct guest_source *guests; /* Hears of each VM. */
 	struct process_hook processes; /* Optional. */
 	const struct warnings *warnings; /* Must be thread-safe. */
 };
@@ -65,7 +46,11 @@ void synthesizer_add_process(struct synthesizer *synthesizer, int32_t pid);
 void synthesizer_add_vm(struct synthesizer *synthesizer, int32_t pid, uint64_t time_ns);
 void synthesizer_add_vcpu(struct synthesizer *synthesizer, int32_t pid, int32_t tid, uint64_t time_ns);
 
-/* Looks again for kernels that are missing or have changed. Call it about once a second. */
+/* As guest_sink.add_kernel(). */
+void synthesizer_add_guest_kernel(struct synthesizer *synthesizer, const struct kernel_symbols *outline,
+				  const GPtrArray *notes);
+
+/* Looks whether the host's modules have changed. Call it about once a second. */
 void synthesizer_refresh(struct synthesizer *synthesizer, uint64_t time_ns);
 
 /* What it has finished. */

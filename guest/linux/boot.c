@@ -1,0 +1,158 @@
+#include "guest/linux/boot.h"
+
+#include "guest/arch/guest_arch.h"
+#include "guest/linux/kernel_stack.h"
+#include "guest/linux/processes.h"
+#include "guest/linux/resets.h"
+#include "guest/unwind/user_stacks.h"
+#include "host/arch/address.h"
+
+struct linux_boot {
+	struct guest *guest;
+	struct guest_ram *ram;
+	uint32_t generation;
+	struct linux_kernel_info *info;
+	struct linux_reader reader;
+	struct kernel_unwinder *unwinder;
+	struct processes processes;
+	uint64_t reset_ns, reset_jiffies; /* Of the last sign of a reset, unless the kernel has run since. */
+	struct kernel_stack stack, stack_without_sp;
+};
+
+struct linux_boot *linux_boot_create(struct guest *guest, struct guest_ram *ram, uint32_t generation)
+{
+	struct linux_boot *boot = g_new0(struct linux_boot, 1);
+
+	boot->guest = guest;
+	boot->ram = ram;
+	boot->generation = generation;
+	processes_init(&boot->processes, guest, &boot->reader);
+	return boot;
+}
+
+void linux_boot_destroy(struct linux_boot *boot)
+{
+	guest_put_result(boot->guest, RESULT_SETTINGS, NULL, 0, NULL, 0);
+	processes_deinit(&boot->processes);
+	kernel_unwinder_release(&boot->unwinder);
+	linux_kernel_info_release(&boot->info);
+	g_free(boot);
+}
+
+void linux_boot_set_kernel(struct linux_boot *boot, struct linux_kernel_info *info)
+{
+	struct guest_settings settings = linux_kernel_info_settings(info);
+
+	kernel_unwinder_release(&boot->unwinder);
+	linux_kernel_info_release(&boot->info);
+	boot->info = info;
+	linux_reader_init(&boot->reader, info, boot->ram);
+	boot->unwinder = kernel_unwinder_create(&boot->reader);
+	settings.generation = boot->generation;
+	guest_put_result(boot->guest, RESULT_SETTINGS, &settings, sizeof(settings), info->cpus->data,
+			 info->cpus->len * sizeof(struct cpu_area));
+	guest_send_results(boot->guest);
+}
+
+static bool is_of_boot(const struct linux_boot *boot, const struct capture *capture)
+{
+	return (uint32_t)capture->generation == boot->generation;
+}
+
+bool linux_boot_observe(struct linux_boot *boot, struct observation *observation)
+{
+	const struct capture *capture = &observation->capture;
+	struct address_space *space = NULL;
+
+	if (!is_of_boot(boot, capture))
+		return false;
+	for (const struct capture_slot *slot = capture->slots; slot < capture->slots + CAPTURE_SLOTS; slot++)
+		guest_ram_add_slot(boot->ram, (struct ram_slot){ slot->gpa, slot->hva, slot->size });
+	if (capture->flags & CAPTURE_HAS_TASK)
+		observation->task = processes_observe(&boot->processes, capture, &space);
+	observation->space = address_space_share(space);
+	return true;
+}
+
+static void find_kernel_stack(const struct linux_boot *boot, const struct observation *observation,
+			      uint64_t ip, struct kernel_stack *ret)
+{
+	struct stack_memory memory = observation_memory(observation);
+
+	kernel_unwinder_unwind(boot->unwinder, &observation->capture, &memory, ip, ret);
+}
+
+static void compare(struct guest *guest, const struct kernel_stack *whole,
+		    const struct kernel_stack *recovered)
+{
+	bool is_cut = recovered->end == STACK_CUT || recovered->has_gap,
+	     is_equal = whole->count == recovered->count;
+
+	for (size_t i = 0; is_equal && i < whole->count; i++)
+		is_equal = whole->frames[i].pc == recovered->frames[i].pc;
+	guest_put_result(guest, RESULT_COMPARISON,
+			 &(struct sp_comparison){ !is_cut && is_equal, is_cut, !is_cut && !is_equal },
+			 sizeof(struct sp_comparison), NULL, 0);
+}
+
+/* Returns whether the stack goes on in a program, whose registers are then in @boot->stack. */
+static bool unwind_kernel(struct linux_boot *boot, const struct observation *observation, uint64_t ip,
+			  struct chain *chain)
+{
+	const struct kernel_stack *stack = &boot->stack;
+
+	find_kernel_stack(boot, observation, ip, &boot->stack);
+	/* A stack that cannot be finished even with the stack pointer is no measure of the recovery. */
+	if (observation->without_sp && stack->end != STACK_CUT) {
+		find_kernel_stack(boot, observation->without_sp, ip, &boot->stack_without_sp);
+		compare(boot->guest, stack, &boot->stack_without_sp);
+	}
+	for (size_t i = 0; i < stack->count; i++) {
+		if (stack->frames[i].exact)
+			chain_add(chain, PERF_CONTEXT_GUEST_KERNEL);
+		chain_add(chain, stack->frames[i].pc);
+	}
+	if (stack->end == STACK_CUT || stack->has_gap)
+		chain_add(chain, CONTEXT_CUT);
+	return stack->end == STACK_FROM_USER;
+}
+
+/* A reset leaves the old kernel's current task in memory, until a poll finds that the kernel has gone. */
+static bool kernel_runs(struct linux_boot *boot, const struct capture *capture, uint64_t ip)
+{
+	if (capture->time_ns < boot->reset_ns)
+		return true;
+	if (boot->reset_ns && jiffies_have_moved(boot->reset_jiffies, capture->jiffies))
+		boot->reset_ns = 0;
+	if (!boot->reset_ns &&
+	    (capture->flags & CAPTURE_NOT_LONG_MODE ||
+	     address_shows_reset((struct kernel_extent){ boot->info->start_gva, boot->info->end_gva }, ip))) {
+		boot->reset_ns = capture->time_ns;
+		boot->reset_jiffies = capture->jiffies;
+	}
+	return !boot->reset_ns;
+}
+
+enum drop_cause linux_boot_unwind(struct linux_boot *boot, const struct observation *observation, uint64_t ip,
+				  uint16_t *cpumode, struct chain *chain)
+{
+	const struct capture *capture = &observation->capture;
+	struct user_stacks *user_stacks = boot->guest->user_stacks;
+	struct stack_memory memory = observation_memory(observation);
+	struct registers registers = guest_arch_native()->capture_registers(capture, ip);
+
+	if (!is_of_boot(boot, capture) || !kernel_runs(boot, capture, ip))
+		return DROP_NO_KERNEL;
+	if (!(capture->flags & CAPTURE_HAS_TASK))
+		return DROP_UNREADABLE_TASK;
+	/* An exit has no mode, and some hosts report a stale one. In Linux the address gives it. */
+	if (boot->guest->options.mode_is_stale || capture->flags & CAPTURE_AT_EXIT)
+		*cpumode = address_is_high(ip) ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_GUEST_USER;
+	if (!address_is_high(ip) && *cpumode == PERF_RECORD_MISC_GUEST_KERNEL) /* Firmware. */
+		chain_add_cut_leaf(chain, PERF_CONTEXT_GUEST_KERNEL, ip);
+	else if (!address_is_high(ip))
+		user_stacks_unwind(user_stacks, observation->space, &registers, &memory, chain);
+	else if (unwind_kernel(boot, observation, ip, chain))
+		user_stacks_unwind(user_stacks, observation->space, &boot->stack.user, &memory, chain);
+	return 0;
+}

@@ -1,0 +1,37 @@
+#include "guest/system.h"
+
+struct observation *observation_create(struct cursor bytes)
+{
+	if (bytes.size < sizeof(struct capture))
+		return NULL;
+	struct observation *observation = g_malloc(offsetof(struct observation, capture) + bytes.size);
+	memset(observation, 0, offsetof(struct observation, capture));
+	memcpy((char *)observation + offsetof(struct observation, capture), bytes.data, bytes.size);
+	observation->capture.size = (uint32_t)(bytes.size - sizeof(struct capture));
+	return observation;
+}
+
+void observation_destroy(struct observation *observation)
+{
+	if (!observation)
+		return;
+	observation_destroy(observation->without_sp);
+	address_space_destroy(observation->space);
+	g_free(observation);
+}
+
+struct stack_memory observation_memory(const struct observation *observation)
+{
+	const struct capture *capture = &observation->capture;
+	struct cursor bytes = cursor_make(observation + 1, capture->size, false);
+	struct stack_memory memory = { 0 };
+
+	for (size_t i = 0; i < MIN(capture->segment_count, CAPTURE_SEGMENTS); i++) {
+		const struct capture_segment *segment = &capture->segments[i];
+		const uint8_t *start = cursor_take(&bytes, segment->size);
+		if (start && segment->size <= CAPTURE_SEGMENT_SIZE)
+			memory.segments[memory.count++] =
+				(struct stack_segment){ segment->gva, segment->size, start };
+	}
+	return memory;
+}

@@ -1,0 +1,20 @@
+/* The code that one process of a guest has mapped. Maps may be added, but one that loses any is replaced. */
+#pragma once
+
+#include "guest/unwind/guest_file.h"
+
+struct code_map {
+	uint64_t start, end, file_off;
+	struct guest_file *file; /* Borrowed. */
+};
+
+struct address_space {
+	uint32_t number; /* In notes. */
+	GArray *maps; /* struct code_map, ascending. */
+};
+
+struct address_space *address_space_create(uint32_t number);
+/* These accept NULL. */
+struct address_space *address_space_share(struct address_space *space);
+void address_space_destroy(struct address_space *space);
+const struct code_map *address_space_find(const struct address_space *space, uint64_t address);

@@ -1,0 +1,332 @@
+#include "guest/vm/registry.h"
+
+#include "guest/vm/disk_order.h"
+#include "host/base/clock.h"
+#include "host/exits/traces.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/epoll.h>
+
+#define CHECK_INTERVAL_NS (SECOND_NS / 4)
+#define POLL_INTERVAL_NS SECOND_NS
+
+enum {
+	MOST_PROCESSES = 1 << 12,
+	MAX_EARLY_SIZE = 16 << 20,
+};
+
+struct vm_registry {
+	struct guest_source source;
+	struct vm_shared shared;
+	struct bpf_sampler *bpf; /* Or NULL. */
+	bool awaits_exit_event, has_stopped, is_ending, is_giving_up;
+
+	GPtrArray *vms; /* All whose workers have not ended. */
+	GHashTable *running; /* Those that take samples, by pid. */
+	GHashTable *exited; /* The running ones whose hypervisors were gone at the last poll. */
+	GHashTable *processes; /* The struct hypervisor_files of processes that have no VM yet, by pid. */
+	GByteArray *early; /* Captures whose VM was not known. Its first sample may be in the next drain. */
+	uint64_t next_check_ns, next_poll_ns;
+};
+
+static struct vm_registry *registry_of(struct guest_source *source)
+{
+	return (struct vm_registry *)source;
+}
+
+struct vm *vm_registry_find(const struct vm_registry *registry, int32_t pid)
+{
+	return g_hash_table_lookup(registry->running, GINT_TO_POINTER(pid));
+}
+
+static struct error *attach(struct guest_source *source, const struct event *event, int fd)
+{
+	struct vm_registry *registry = registry_of(source);
+
+	if (!registry->bpf)
+		return NULL;
+	if (!event->is_auxiliary)
+		return event->attr.type == PERF_TYPE_TRACEPOINT ? NULL
+								: bpf_sampler_attach(registry->bpf, fd);
+	if (g_str_equal(event->name, EXIT_STACK_EVENT))
+		registry->shared.exit_stack_event = event;
+	if (!registry->awaits_exit_event || !g_str_equal(event->name, trace_types[TRACE_EXIT].name))
+		return NULL;
+	registry->awaits_exit_event = false;
+	return bpf_sampler_attach_to_exits(registry->bpf, fd);
+}
+
+static void set_running(struct guest_source *source, bool running)
+{
+	struct vm_registry *registry = registry_of(source);
+
+	registry->has_stopped = !running;
+	if (registry->bpf)
+		bpf_sampler_set_running(registry->bpf, running);
+}
+
+/* It takes no more samples, and goes once its worker has finished. */
+static void retire(struct vm_registry *registry, struct vm *vm)
+{
+	g_hash_table_remove(registry->running, GINT_TO_POINTER(vm_pid(vm)));
+	g_hash_table_remove(registry->exited, vm);
+	vm_stop_capturing(vm);
+	vm_add_input(vm, INPUT_END, NULL, 0);
+}
+
+static void add_vm(struct guest_source *source, int32_t pid, uint64_t time_ns)
+{
+	struct vm_registry *registry = registry_of(source);
+	struct vm *earlier = vm_registry_find(registry, pid);
+	void *files = NULL;
+
+	if (earlier)
+		retire(registry, earlier);
+	g_hash_table_steal_extended(registry->processes, GINT_TO_POINTER(pid), NULL, &files);
+	struct vm *vm =
+		vm_create(&registry->shared, pid, time_ns, files ? files : hypervisor_files_create(pid));
+	g_ptr_array_add(registry->vms, vm);
+	g_hash_table_insert(registry->running, GINT_TO_POINTER(pid), vm);
+	if (registry->is_ending)
+		vm_add_input(vm, INPUT_END, NULL, 0);
+}
+
+/* A process with a VM may exec and make another, so its maps are kept for that too. */
+static void add_map(struct guest_source *source, const struct map_record *map)
+{
+	struct vm_registry *registry = registry_of(source);
+	struct vm *vm = vm_registry_find(registry, map->pid);
+	struct hypervisor_files *files = g_hash_table_lookup(registry->processes, GINT_TO_POINTER(map->pid));
+
+	if (!source->gives_stacks)
+		return;
+	if (vm)
+		hypervisor_files_add(vm_hypervisor_files(vm), map);
+	if (!files) {
+		if (g_hash_table_size(registry->processes) == MOST_PROCESSES)
+			g_hash_table_remove_all(registry->processes);
+		files = hypervisor_files_create(map->pid);
+		g_hash_table_insert(registry->processes, GINT_TO_POINTER(map->pid), files);
+	}
+	hypervisor_files_add(files, map);
+}
+
+static void add_loss(struct guest_source *source, uint32_t cpu)
+{
+	for (size_t i = 0; i < registry_of(source)->vms->len; i++)
+		vm_add_loss(registry_of(source)->vms->pdata[i], cpu);
+}
+
+static bool is_nested(struct guest_source *source, const struct record *sample)
+{
+	return source->marks_nested && nesting_has(bpf_sampler_nesting(registry_of(source)->bpf), sample);
+}
+
+static bool add_sample(struct guest_source *source, const struct record *sample, bool nested,
+		       const uint8_t *bytes)
+{
+	struct vm *vm = vm_registry_find(registry_of(source), sample->pid);
+
+	return vm && vm_add_sample(vm, sample, nested, source->gives_stacks ? bytes : NULL);
+}
+
+static void on_capture(void *context, const struct capture *capture)
+{
+	struct vm_registry *registry = context;
+	struct vm *vm = vm_registry_find(registry, (int32_t)capture->pid);
+
+	if (vm)
+		vm_add_capture(vm, capture);
+	else if (registry->early->len < MAX_EARLY_SIZE)
+		message_put(registry->early, INPUT_CAPTURE, 0, capture, sizeof(*capture) + capture->size,
+			    NULL, 0);
+}
+
+static void count_exits(void *registry, int32_t pid, enum drop_cause cause, uint64_t count)
+{
+	drop_tally_add(((struct vm_registry *)registry)->shared.drops, (struct drop){ pid, cause, count });
+}
+
+static void drain_captures(struct vm_registry *registry, bool takes_held)
+{
+	struct cursor early = cursor_make(registry->early->data, registry->early->len, false);
+
+	for (struct message message; message_next(&early, &message);) {
+		const struct capture *capture = (const void *)message.payload.data;
+		struct vm *vm = vm_registry_find(registry, (int32_t)capture->pid);
+		if (vm)
+			vm_add_capture(vm, capture);
+	}
+	g_byte_array_set_size(registry->early, 0);
+	epoll_wait(registry->source.fd, &(struct epoll_event){ 0 }, 1, 0);
+	bpf_sampler_drain(registry->bpf);
+	if (takes_held)
+		bpf_sampler_take_held(registry->bpf, registry->has_stopped, count_exits);
+}
+
+/* A VM is retired at the poll after the one that finds its hypervisor gone, when its last samples have come.
+ */
+static void poll_vms(struct vm_registry *registry)
+{
+	for (size_t i = 0; i < registry->vms->len; i++) {
+		struct vm *vm = registry->vms->pdata[i];
+		if (vm_state(vm).has_ended)
+			continue;
+		if (g_hash_table_contains(registry->exited, vm))
+			retire(registry, vm);
+		else if (kill(vm_pid(vm), 0) && errno == ESRCH)
+			g_hash_table_add(registry->exited, vm);
+		else
+			vm_add_input(vm, INPUT_POLL, NULL, 0);
+	}
+}
+
+static void lend_disks(struct vm_registry *registry)
+{
+	size_t count = registry->vms->len;
+	g_autofree struct vm_state *states = g_new(struct vm_state, count);
+
+	for (size_t i = 0; i < count; i++)
+		states[i] = vm_state(registry->vms->pdata[i]);
+	size_t next = disk_order_next(states, count, registry->is_ending);
+	if (next < count)
+		vm_lend_disks(registry->vms->pdata[next]);
+}
+
+static void free_finished(struct vm_registry *registry)
+{
+	for (guint i = registry->vms->len; i--;) {
+		struct vm *vm = registry->vms->pdata[i];
+		struct vm_state state = vm_state(vm);
+		if (vm_registry_find(registry, vm_pid(vm)) != vm && state.is_idle && !state.waiting_stacks &&
+		    vm_try_destroy(vm))
+			g_ptr_array_remove_index(registry->vms, i);
+	}
+}
+
+static void begin_ending(struct vm_registry *registry)
+{
+	registry->is_ending = true;
+	for (size_t i = 0; i < registry->vms->len; i++) {
+		struct vm *vm = registry->vms->pdata[i];
+		if (!vm_state(vm).has_ended)
+			vm_add_input(vm, INPUT_END, NULL, 0);
+	}
+}
+
+static uint64_t collect(struct guest_source *source, const struct guest_sink *sink)
+{
+	struct vm_registry *registry = registry_of(source);
+	uint64_t now = now_ns(), oldest_ns = UINT64_MAX;
+	bool checks = now >= registry->next_check_ns, ends = registry->has_stopped && !registry->is_ending;
+
+	if (source->gives_stacks && !registry->is_ending)
+		drain_captures(registry, checks || ends);
+	if (ends)
+		begin_ending(registry);
+	if (now >= registry->next_poll_ns) {
+		registry->next_poll_ns = now + POLL_INTERVAL_NS;
+		poll_vms(registry);
+	}
+	for (size_t i = 0; i < registry->vms->len; i++) {
+		struct vm *vm = registry->vms->pdata[i];
+		uint64_t taken_ns = vm_collect(vm, sink);
+		oldest_ns = MIN(oldest_ns, taken_ns);
+		if (checks)
+			vm_check_worker(vm, sink);
+		if (registry->is_giving_up && (!vm_state(vm).is_idle || vm_state(vm).waiting_stacks))
+			vm_give_up(vm, "was not waited for", sink);
+	}
+	registry->next_check_ns = checks ? now + CHECK_INTERVAL_NS : registry->next_check_ns;
+	lend_disks(registry);
+	free_finished(registry);
+	return oldest_ns;
+}
+
+static bool is_ready(struct guest_source *source)
+{
+	struct vm_registry *registry = registry_of(source);
+
+	for (size_t i = 0; i < registry->vms->len; i++) {
+		struct vm *vm = registry->vms->pdata[i];
+		struct vm_state state = vm_state(vm);
+		if (registry->has_stopped ? !state.has_ended || !state.is_idle || state.waiting_stacks
+					  : !state.has_looked)
+			return false;
+	}
+	return true;
+}
+
+static void give_up(struct guest_source *source)
+{
+	struct vm_registry *registry = registry_of(source);
+	const struct guest_disks *disks = &registry->shared.options.sources->disks;
+	bool awaits_disks = false;
+
+	for (size_t i = 0; i < registry->vms->len; i++)
+		awaits_disks |= vm_state(registry->vms->pdata[i]).waiting_stacks > 0;
+	registry->is_giving_up |= !(awaits_disks && disks->give_up && disks->give_up(disks->context));
+}
+
+struct vm_registry *vm_registry_create(const struct vm_options *options, struct drop_tally *drops)
+{
+	static const struct guest_source_methods methods = { attach,   set_running, add_vm,	add_map,
+							     add_loss, is_nested,   add_sample, collect,
+							     is_ready, give_up };
+	struct vm_registry *registry = g_new(struct vm_registry, 1);
+
+	*registry = (struct vm_registry){
+		.source = { &methods, .fd = -1 },
+		.shared = { *options, .drops = drops },
+		.vms = g_ptr_array_new(),
+		.running = g_hash_table_new(NULL, NULL),
+		.exited = g_hash_table_new(NULL, NULL),
+		.processes =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)hypervisor_files_destroy),
+		.early = g_byte_array_new(),
+		.next_poll_ns = now_ns() + POLL_INTERVAL_NS,
+	};
+	return registry;
+}
+
+/* The ring is seldom empty, so only the BPF program's own wake-ups may count: the watch is edge-triggered. */
+struct error *vm_registry_load_bpf(struct vm_registry *registry, const struct sampler_settings *settings)
+{
+	TRY(bpf_sampler_create(settings, on_capture, registry, &registry->bpf));
+	registry->source.marks_nested = true;
+	if (settings->only_nesting)
+		return NULL;
+	registry->source.gives_stacks = registry->shared.options.wants_stacks = true;
+	registry->shared.bpf = registry->bpf;
+	registry->awaits_exit_event = settings->at_exits;
+	registry->source.fd = epoll_create1(EPOLL_CLOEXEC);
+	epoll_ctl(registry->source.fd, EPOLL_CTL_ADD, bpf_sampler_fd(registry->bpf),
+		  &(struct epoll_event){ EPOLLIN | EPOLLET });
+	return NULL;
+}
+
+bool vm_registry_destroy(struct vm_registry *registry)
+{
+	if (!vms_destroy((struct vm **)registry->vms->pdata, registry->vms->len))
+		return false;
+	g_ptr_array_unref(registry->vms);
+	g_hash_table_unref(registry->running);
+	g_hash_table_unref(registry->exited);
+	g_hash_table_unref(registry->processes);
+	g_byte_array_unref(registry->early);
+	fd_release(&registry->source.fd);
+	bpf_sampler_release(&registry->bpf);
+	g_free(registry);
+	return true;
+}
+
+struct guest_source *vm_registry_source(struct vm_registry *registry)
+{
+	return &registry->source;
+}
+
+struct sp_comparison vm_registry_comparison(const struct vm_registry *registry)
+{
+	return registry->shared.comparison;
+}

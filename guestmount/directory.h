@@ -1,1 +1,0 @@
-#include "host/base/directory_source.h"

@@ -1,4 +1,0 @@
-/* Going away: include host/arch/arch.h. */
-#pragma once
-
-#include "host/arch/arch.h"

@@ -1,0 +1,56 @@
+/*
+ * What the recorder needs of guests and the kernel cannot give: their kernels, and their samples' call
+ * chains. The recorder calls it on its own thread, and no method waits for anything.
+ */
+#pragma once
+
+#include "host/perfdata/notes/table_numbers.h"
+#include "host/perfdata/record.h"
+#include "host/symbols/kernel/kernel_symbols.h"
+
+/* Takes what is finished. All is borrowed. */
+struct guest_sink {
+	/* @sample has only the members that every record has. */
+	void (*add_sample)(void *context, const struct record *sample, const uint8_t *bytes, size_t size);
+	void (*add_note)(void *context, const struct note *note);
+	/* @notes has the tables that are new, and then the kernel's own note. @outline has no symbols. */
+	void (*add_kernel)(void *context, const struct kernel_symbols *outline, const GPtrArray *notes);
+	/* One of the files that were asked for with INPUT_FILES. It may be NULL. */
+	void (*add_file)(void *context, const char *path, struct cursor content);
+	struct table_numbers *tables;
+	void *context;
+};
+
+struct guest_source {
+	const struct guest_source_methods *methods;
+	bool gives_stacks, marks_nested;
+	int fd; /* Becomes readable when collect() should not wait for its turn. Or -1. */
+};
+
+struct guest_source_methods {
+	/* Before sampling starts, for each descriptor of each event. */
+	struct error *(*attach)(struct guest_source *source, const struct event *event, int fd);
+	/* Right after sampling has started, and stopped. */
+	void (*set_running)(struct guest_source *source, bool running);
+	/* The hypervisor @pid runs a VM that is recorded, from @time_ns on. */
+	void (*add_vm)(struct guest_source *source, int32_t pid, uint64_t time_ns);
+	/* A process that may end before its maps can be read has mapped code. */
+	void (*add_map)(struct guest_source *source, const struct map_record *map);
+	/* The kernel had no room for some records on this CPU. */
+	void (*add_loss)(struct guest_source *source, uint32_t cpu);
+	/* Whether a guest's sample is of a guest of its own. It is asked of each, in order. */
+	bool (*is_nested)(struct guest_source *source, const struct record *sample);
+	/*
+	 * Is shown each sample of a recorded guest. With @bytes, the sample is to be stored with a chain, and
+	 * is the source's to give to the sink. Returns false if it is not taken.
+	 */
+	bool (*add_sample)(struct guest_source *source, const struct record *sample, bool is_nested,
+			   const uint8_t *bytes);
+	/* It follows each drain of perf's rings. Returns when the oldest unfinished sample was taken, or
+	 * UINT64_MAX. */
+	uint64_t (*collect)(struct guest_source *source, const struct guest_sink *sink);
+	/* Whether each VM's kernel has been looked for and, once sampling has stopped, all is collected. */
+	bool (*is_ready)(struct guest_source *source);
+	/* After sampling: stops waiting for guests' disks or, if none is waited for, for anything. */
+	void (*give_up)(struct guest_source *source);
+};

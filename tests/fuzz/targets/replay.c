@@ -1,0 +1,96 @@
+/*
+ * Input: changes to what a worker was told in the lab, each a struct change. The worker's results then go
+ * through the recorder's checks. The transcripts come from the lab's tests, so those must have run.
+ */
+#include "guest/vm/result_checker.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/replay/replayer.h"
+
+struct change {
+	uint32_t entry, offset; /* Each wraps around. */
+	uint64_t bits; /* These are flipped in that entry's answer or file. */
+};
+
+static const char *const transcripts[] = { "db", "testprog" };
+
+static char *read_transcript(const char *name, size_t *ret_size)
+{
+	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL),
+			*directory = g_path_get_dirname(program);
+	g_autofree char *path = g_strdup_printf("%s/../../replay/%s.transcript", directory, name);
+	char *content;
+
+	if (!g_file_get_contents(path, &content, ret_size, NULL))
+		g_error("%s is missing: run scripts/test first", path);
+	return content;
+}
+
+/* The options and the framing of inputs are the recorder's, but bending them does no harm either. */
+static void apply(struct replayer *replayer, struct change change)
+{
+	const struct replayed_entry *entry = &g_array_index(replayer->entries, struct replayed_entry,
+							    change.entry % replayer->entries->len);
+	size_t size = entry->header.has_file ? entry->header.file_size : entry->header.answer.size;
+	uint8_t *bytes = (uint8_t *)(entry->header.has_file ? entry->file : entry->answer);
+
+	for (size_t i = 0; size && i < sizeof(change.bits); i++)
+		bytes[(change.offset + i) % size] ^= (uint8_t)(change.bits >> 8 * i);
+}
+
+static void ignore_note(void *context, const struct note *note)
+{
+}
+
+static void ignore_kernel(void *context, const struct kernel_symbols *outline, const GPtrArray *notes)
+{
+}
+
+static bool results_pass(const GByteArray *results)
+{
+	struct guest_sink sink = { NULL, ignore_note, ignore_kernel, NULL, table_numbers_create(false) };
+	struct number_blocks numbers = { 0 };
+	SCOPED(result_checker_release) struct result_checker *checker = result_checker_create(1, 1, &numbers);
+	struct cursor cur = cursor_make(results->data, results->len, false);
+	struct chain chain;
+	bool passes = results->len;
+
+	for (struct message result; passes && message_next(&cur, &result);) {
+		if (result.kind == RESULT_NOTE)
+			passes = !error_discard(result_checker_pass_note(checker, result.time_ns, UINT64_MAX,
+									 result.payload, &sink));
+		else if (result.kind == RESULT_CHAIN &&
+			 cursor_take(&result.payload, sizeof(struct chain_result)))
+			passes = !error_discard(
+				result_checker_pass_chain(checker, cursor_rest(&result.payload), &chain));
+	}
+	table_numbers_destroy(sink.tables);
+	return passes;
+}
+
+bool fuzz_one(const uint8_t *data, size_t size)
+{
+	struct cursor input = cursor_make(data, size, false);
+	size_t transcript_size;
+	g_autofree char *transcript =
+		read_transcript(transcripts[cursor_u8(&input) % G_N_ELEMENTS(transcripts)], &transcript_size);
+	SCOPED(replayer_deinit) struct replayer replayer;
+
+	replayer_init(&replayer, cursor_make(transcript, transcript_size, false));
+	for (struct change change; payload_read(&input, &change, sizeof(change));)
+		apply(&replayer, change);
+	replayer_run(&replayer);
+	return results_pass(replayer.results);
+}
+
+/* The changes are spread over the transcript, and flip nothing until the fuzzer sets their bits. */
+void fuzz_write_seeds(const char *directory)
+{
+	for (size_t index = 0; index < G_N_ELEMENTS(transcripts); index++) {
+		g_autoptr(GByteArray) seed = g_byte_array_new();
+		bytes_put_u8(seed, (uint8_t)index);
+		for (uint32_t i = 1; i <= 64; i++)
+			bytes_put(seed, &(struct change){ i * 2654435761U, i * 40503 * 8 },
+				  sizeof(struct change));
+		fuzz_add_seed(directory, transcripts[index], seed->data, seed->len);
+	}
+}

@@ -1,0 +1,29 @@
+/* Plays the recorder's part to a worker, from a transcript: see guest/vm/transcript.h. */
+#pragma once
+
+#include "guest/vm/transcript.h"
+
+struct replayed_entry {
+	struct transcript_entry header;
+	const uint8_t *request, *answer, *file;
+};
+
+struct replayer {
+	struct link link;
+	GArray *entries; /* struct replayed_entry */
+	GHashTable *by_request; /* The indices of the entries that answer it, ascending. */
+	size_t next, batch_end; /* The entries that follow the last batch of inputs. */
+	GByteArray *results, *saved_results; /* What the worker gives now, and gave then. */
+	bool has_ended;
+	uint64_t unmatched; /* Requests that were not made at that point of the transcript. */
+};
+
+/* Borrows @transcript. One that is cut short ends at its last whole entry. */
+void replayer_init(struct replayer *replayer, struct cursor transcript);
+void replayer_deinit(struct replayer *replayer);
+
+/*
+ * Runs a worker to the end. One that asks for other things than were saved, as when its code or the
+ * transcript has been changed, gets the nearest answer to the same request, or a failure.
+ */
+void replayer_run(struct replayer *replayer);

@@ -1,0 +1,38 @@
+# The stacks that the lab's workload has, by its source and Linux's. For the lab's tests and for their replays.
+# shellcheck disable=SC2034 # The tests use them.
+START='_start;__libc_start_main(_impl)?;(__libc_start_call_main|\[libc.so.6\]);main'
+SYSCALL='entry_SYSCALL_64(_after_hwframe)?;do_syscall_64'
+INTERRUPT='(asm_[a-z0-9_]+|error_entry)'
+# The share of interrupts and entry code depends on the emulator's speed. The stacks of these functions do not.
+WORK='.*;(spin_long|spin_short|chacha_permute|wp512_process_buffer)'
+
+# usage: stacks PATTERN [FILE]     The samples in folded.txt whose line, up to its count, matches.
+stacks() {
+	{ grep -E "^($1) [0-9]+\$" "${2:-folded.txt}" || true; } | awk '{ sum += $NF } END { print sum + 0 }'
+}
+
+# usage: most PERCENT PART WHOLE     Of the stacks that match WHOLE, those that match PART. Shows the others.
+most() {
+	local part whole
+	part=$(stacks "$2" <(grep -E "^($3) [0-9]+\$" folded.txt)) whole=$(stacks "$3")
+	grep -E "^($3) [0-9]+\$" folded.txt | grep -vE "^($2) [0-9]+\$" | sort -t' ' -k2 -nr | head -n 10
+	echo "# $part of $whole" >&3
+	holds "$whole >= 100 && $part * 100 >= $whole * $1"
+}
+
+# usage: workload_is_followed MACHINE COMM [FLAG...]
+# The workload only spins in two functions, reads /dev/urandom and writes to a hash, and may be interrupted in any.
+workload_is_followed() {
+	local machine=$1 comm=$2
+	shift 2
+	kvmprof report --machine "$machine" --format folded "$@" | grep -E "^$machine;$comm;" > folded.txt
+	local spin="user_work(;spin_long|;spin_short)?(;$INTERRUPT(;.*)?)?"
+	local either='x64_sys_call|syscall_(enter_from|exit_to)_user_mode'
+	local reading="(__libc_)?read(;$SYSCALL(;($either|__x64_sys_read|ksys_read)(;.*)?)?)?"
+	local writing="(__libc_)?write(;$SYSCALL(;($either|__x64_sys_write|ksys_write)(;.*)?)?)?"
+	local whole="$machine;$comm;$START;($spin|kernel_work(;$reading|;$writing)?)"
+	most "${FLOOR:-95}" "$whole" '.*'
+	most 99 "$whole" "$WORK"
+	holds "$(stacks '.*;ksys_read;vfs_read;(.*;)?get_random_bytes_user;.*chacha_permute') >= 10"
+	holds "$(stacks '.*;ksys_write;vfs_write;.*;hash_sendmsg;.*;wp512_update;wp512_process_buffer') >= 10"
+}
