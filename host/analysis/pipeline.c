@@ -237,8 +237,8 @@ static inline struct error *check_limits(const struct machines *machines)
 	return NULL;
 }
 
-struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
-			   const struct warnings *warnings, sample_sink *sink, void *context)
+static struct error *read_records(struct pipeline *pipeline, const struct pipeline_options *options,
+				  const struct warnings *warnings, sample_sink *sink, void *context)
 {
 	SCOPED(sampled_groups_deinit) struct sampled_groups groups;
 	struct run run = { pipeline, options, sink, context, &groups };
@@ -294,18 +294,13 @@ struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_opti
 	return deliver(&run);
 }
 
-void pipeline_name(struct pipeline *pipeline)
-{
-	g_clear_pointer(&pipeline->names, names_destroy);
-	pipeline->names = names_create(&pipeline->locations, pipeline->files, pipeline->sources);
-}
-
 struct error *pipeline_analyse(struct pipeline *pipeline, const struct pipeline_options *options,
 			       const struct warnings *warnings, sample_sink *sink, void *context)
 {
-	TRY(pipeline_run(pipeline, options, warnings, sink, context));
+	TRY(read_records(pipeline, options, warnings, sink, context));
 	recognise_test_programs(&pipeline->locations, pipeline->sources, options->guest_code);
-	pipeline_name(pipeline);
+	g_clear_pointer(&pipeline->names, names_destroy);
+	pipeline->names = names_create(&pipeline->locations, pipeline->files, pipeline->sources);
 	return NULL;
 }
 

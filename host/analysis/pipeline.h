@@ -88,7 +88,7 @@ struct pipeline {
 	struct exits *exits; /* NULL if the recording has none. */
 	bool has_stacks, has_auxiliary, has_branches;
 	GHashTable *merged_threads; /* A thread for each name. */
-	struct names *names; /* NULL until pipeline_name(). */
+	struct names *names; /* NULL until pipeline_analyse(). */
 };
 
 struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
@@ -102,13 +102,6 @@ DEFINE_RELEASE(pipeline)
  */
 struct error *pipeline_analyse(struct pipeline *pipeline, const struct pipeline_options *options,
 			       const struct warnings *warnings, sample_sink *sink, void *context);
-
-/* Reads the whole recording, and pushes each sample to @sink. */
-struct error *pipeline_run(struct pipeline *pipeline, const struct pipeline_options *options,
-			   const struct warnings *warnings, sample_sink *sink, void *context);
-
-/* After the run, and after test programs have been recognised. It may be repeated. */
-void pipeline_name(struct pipeline *pipeline);
 
 static inline const struct thread *pipeline_thread(const struct pipeline *pipeline,
 						   const struct attributed *sample)

@@ -134,9 +134,3 @@ static inline bool space_is_guest(enum space space)
 {
 	return space == SPACE_GUEST_KERNEL || space == SPACE_GUEST_USER || space == SPACE_MARK;
 }
-
-/* Where x86-64 Linux puts its image, whatever the slide. */
-static inline bool address_is_in_image_area(uint64_t address)
-{
-	return address >= 0xffffffff80000000 && address < 0xffffffffc0000000;
-}
