@@ -1,6 +1,7 @@
 #include "guest/linux/agent_files.h"
 
 #include "guestmount/snapshot.h"
+#include "host/base/clock.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -57,6 +58,18 @@ struct error *agent_files_boot_id(struct link *link, char **ret)
 	TRY(fetch(link, "/proc/sys/kernel/random/boot_id", &id));
 	*ret = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, id);
 	return NULL;
+}
+
+uint64_t agent_files_boot_time(struct link *link)
+{
+	uint64_t asked_ns = link->now_ns;
+	g_autoptr(GBytes) uptime = NULL;
+
+	if (error_discard(fetch(link, "/proc/uptime", &uptime)) || !g_bytes_get_size(uptime))
+		return 0;
+	g_autofree char *text = g_strndup(g_bytes_get_data(uptime, NULL), g_bytes_get_size(uptime));
+	double uptime_ns = g_ascii_strtod(text, NULL) * SECOND_NS;
+	return uptime_ns > 0 && uptime_ns < (double)asked_ns ? asked_ns - (uint64_t)uptime_ns : 0;
 }
 
 /* Only kallsyms, which comes first, is needed. */

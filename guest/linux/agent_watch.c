@@ -44,6 +44,7 @@ static struct error *ask(struct agent_watch *watch, const struct warnings *warni
 	TRY(agent_files_parse(files, warnings, ret));
 	watch->boot_id = boot_id ? TAKE(boot_id) : g_strdup("");
 	watch->files = TAKE(files);
+	watch->booted_ns = agent_files_boot_time(watch->link);
 	return NULL;
 }
 

@@ -9,6 +9,7 @@ struct agent_watch {
 	struct link *link;
 	char *boot_id; /* While a kernel is known from the agent. It is "" if the agent gives none. */
 	struct file_source *files; /* What that kernel's symbols were made from. */
+	uint64_t booted_ns; /* When that kernel started, or 0. */
 	struct error *error; /* Of the last try. */
 	uint64_t rests_until_ns;
 };

@@ -28,10 +28,13 @@ struct kernel_watch *kernel_watch_create(struct guest *guest)
 {
 	struct kernel_watch *watch = g_new(struct kernel_watch, 1);
 
-	*watch = (struct kernel_watch){ guest, .agent = { guest->link },
+	*watch = (struct kernel_watch){ guest,
+					.agent = { guest->link },
 					.names_are_given = guest->options.has_given_kernel,
 					.given = { guest->options.given_stext, guest->options.given_end },
-					.programs = no_programs() };
+					.since_ns = guest->options.since_ns,
+					.programs = no_programs(),
+					.programs_ns = guest->options.since_ns };
 	return watch;
 }
 
@@ -215,7 +218,6 @@ static void keep_pages(const struct kernel_watch *watch, bool keeps)
 		guest_ram_keep_pages(watch->ram, keeps);
 }
 
-/* A time before the VM's start becomes that start, in the recorder. */
 void kernel_watch_poll(struct kernel_watch *watch, uint64_t time_ns)
 {
 	struct finding found = { 0 };
@@ -229,6 +231,14 @@ void kernel_watch_poll(struct kernel_watch *watch, uint64_t time_ns)
 		give_problem(watch, error_message(err));
 	if (found.gone_ns)
 		watch->since_ns = found.gone_ns;
+	/* An agent can take so long to answer that a reboot comes first, and a first note covers earlier
+	 * samples. */
+	if (found.kernel && !watch->has_had_kernel && watch->agent.boot_id &&
+	    watch->agent.booted_ns > watch->since_ns) {
+		guest_put_kernel(watch->guest, watch->since_ns, NULL);
+		watch->since_ns = watch->agent.booted_ns;
+	}
+	watch->has_had_kernel |= found.kernel != NULL;
 	if (found.kernel || found.is_gone)
 		guest_put_kernel(watch->guest, watch->since_ns, found.kernel);
 	if (found.is_gone)

@@ -19,7 +19,7 @@ struct kernel_watch {
 	uint32_t boots;
 	struct agent_watch agent;
 
-	bool names_are_given, has_directory;
+	bool names_are_given, has_directory, has_had_kernel;
 	struct kernel_extent given; /* From _stext to the text's end, by the given symbols. Or zeros. */
 
 	struct resets resets;

@@ -9,8 +9,7 @@
 
 struct lender {
 	const struct vm_options *options;
-	const struct vm_identity *identity;
-	struct hypervisor_files *hypervisor_files;
+	const struct vm_facts *vm;
 	struct hypervisor_memory memory;
 	struct file_source
 		*sources[FILE_ORIGINS]; /* Those that are this guest's own, once they are opened. */
@@ -18,13 +17,12 @@ struct lender {
 	struct agent *agent; /* Or NULL. */
 };
 
-struct lender *lender_create(const struct vm_options *options, int32_t pid,
-			     const struct vm_identity *identity, struct hypervisor_files *hypervisor_files)
+struct lender *lender_create(const struct vm_options *options, const struct vm_facts *vm)
 {
 	struct lender *lender = g_new(struct lender, 1);
 
-	*lender = (struct lender){ options, identity, hypervisor_files };
-	hypervisor_memory_init(&lender->memory, pid);
+	*lender = (struct lender){ options, vm };
+	hypervisor_memory_init(&lender->memory, vm->pid);
 	return lender;
 }
 
@@ -67,12 +65,13 @@ static struct error *give_options(struct lender *lender, const struct request *r
 	const struct vm_options *options = lender->options;
 	const struct kernel_symbols *given = options->sources->default_guest_kernel;
 	struct worker_options told = {
+		.since_ns = lender->vm->since_ns,
 		.wants_stacks = options->wants_stacks,
 		.wants_variables = options->wants_variables,
 		.may_read_memory = !options->no_memory,
-		.may_ask_agent = options->may_ask_agent && lender->identity->uuid,
+		.may_ask_agent = options->may_ask_agent && lender->vm->identity.uuid,
 		.may_download = options->sources->guests_may_download,
-		.is_domain = lender->identity->uuid != NULL,
+		.is_domain = lender->vm->identity.uuid != NULL,
 		.disks_are_given = options->sources->disks.are_given,
 		.mode_is_stale = guest_mode_is_stale_here(),
 		.has_given_kernel = given && given->text.size,
@@ -115,20 +114,20 @@ static struct error *give_ram(struct lender *lender, const struct request *reque
 
 static struct error *check_vm(struct lender *lender, const struct request *request, struct answer *answer)
 {
-	return hypervisor_has_vm(lender->memory.pid, SIZE_MAX) ? NULL : error_new("it has no VM");
+	return hypervisor_has_vm(lender->vm->pid, SIZE_MAX) ? NULL : error_new("it has no VM");
 }
 
 /* *@ret is NULL if the guest has no such source. A directory may appear after its guest has started. */
 static struct error *find_source(struct lender *lender, uint64_t origin, const struct file_source **ret)
 {
 	const struct symbol_sources *sources = lender->options->sources;
-	int32_t pid = lender->memory.pid;
+	int32_t pid = lender->vm->pid;
 
 	if (origin >= FILE_ORIGINS || (origin == FILES_DISKS && !lender->disks_are_lent))
 		return refuse();
 	struct file_source **own = &lender->sources[origin];
 	if (!*own && origin == FILES_GUESTMOUNT)
-		TRY(sources_enter_guest(sources, pid, lender->identity->name, own));
+		TRY(sources_enter_guest(sources, pid, lender->vm->identity.name, own));
 	else if (!*own && origin == FILES_DISK_COPIES && sources->disks.open_copies)
 		TRY(sources->disks.open_copies(sources->disks.context, pid, own));
 	else if (!*own && origin == FILES_DISKS)
@@ -179,7 +178,7 @@ static struct error *download(struct lender *lender, const struct request *reque
 
 static struct error *ask_agent(struct lender *lender, const struct request *request, struct answer *answer)
 {
-	const struct vm_identity *identity = lender->identity;
+	const struct vm_identity *identity = &lender->vm->identity;
 	int64_t handle = (int64_t)request->arguments[0];
 	g_autofree char *words = NULL;
 
@@ -199,15 +198,15 @@ static struct error *ask_agent(struct lender *lender, const struct request *requ
 static struct error *give_hypervisor_maps(struct lender *lender, const struct request *request,
 					  struct answer *answer)
 {
-	hypervisor_files_refresh(lender->hypervisor_files);
-	hypervisor_files_list(lender->hypervisor_files, answer->payload);
+	hypervisor_files_refresh(lender->vm->files);
+	hypervisor_files_list(lender->vm->files, answer->payload);
 	return NULL;
 }
 
 static struct error *give_hypervisor_file(struct lender *lender, const struct request *request,
 					  struct answer *answer)
 {
-	return hypervisor_files_open(lender->hypervisor_files, request->arguments[0], &answer->fd);
+	return hypervisor_files_open(lender->vm->files, request->arguments[0], &answer->fd);
 }
 
 void lender_answer(struct lender *lender, const struct request *request, struct answer *answer)

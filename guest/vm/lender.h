@@ -17,11 +17,18 @@ struct vm_options {
 	const struct warnings *warnings;
 };
 
+/* What is known of one VM from the host alone. Only @files changes. */
+struct vm_facts {
+	int32_t pid;
+	uint64_t since_ns; /* From when it is recorded. */
+	struct vm_identity identity;
+	struct hypervisor_files *files;
+};
+
 struct lender;
 
 /* Borrows all. */
-struct lender *lender_create(const struct vm_options *options, int32_t pid,
-			     const struct vm_identity *identity, struct hypervisor_files *hypervisor_files);
+struct lender *lender_create(const struct vm_options *options, const struct vm_facts *vm);
 void lender_destroy(struct lender *lender);
 DEFINE_RELEASE(lender)
 

@@ -15,10 +15,8 @@ enum {
 
 struct vm {
 	struct vm_shared *shared;
-	int32_t pid;
-	struct vm_identity identity;
+	struct vm_facts facts;
 	char *label;
-	struct hypervisor_files *files;
 
 	struct worker_process *worker;
 	struct worker_status status; /* As of the last vm_collect(). */
@@ -39,19 +37,18 @@ struct vm *vm_create(struct vm_shared *shared, int32_t pid, uint64_t since_ns, s
 
 	*vm = (struct vm){
 		.shared = shared,
-		.pid = pid,
-		.identity = hypervisor_identify(pid),
-		.files = files,
+		.facts = { pid, since_ns, hypervisor_identify(pid), files },
 		.checker = result_checker_create(pid, since_ns, &shared->numbers),
 		.inputs = g_byte_array_new(),
 		.cpus_with_loss = g_hash_table_new(NULL, NULL),
 		.kernel = { shared->bpf, shared->drops, pid, ++shared->last_serial },
 	};
-	vm->label = vm->identity.name ? g_strdup(vm->identity.name) : g_strdup_printf("guest/%d", pid);
-	if (disks->add_domain && vm->identity.uuid)
-		disks->add_domain(disks->context, pid, shared->options.libvirt_uri, vm->identity.name,
-				  vm->identity.uuid);
-	vm->worker = worker_process_create(&shared->options, pid, &vm->identity, files);
+	vm->label = vm->facts.identity.name ? g_strdup(vm->facts.identity.name)
+					    : g_strdup_printf("guest/%d", pid);
+	if (disks->add_domain && vm->facts.identity.uuid)
+		disks->add_domain(disks->context, pid, shared->options.libvirt_uri, vm->facts.identity.name,
+				  vm->facts.identity.uuid);
+	vm->worker = worker_process_create(&shared->options, &vm->facts);
 	message_put(vm->inputs, INPUT_POLL, since_ns, NULL, 0, NULL, 0);
 	worker_process_send(vm->worker, vm->inputs);
 	return vm;
@@ -70,8 +67,8 @@ bool vm_try_destroy(struct vm *vm)
 	g_hash_table_unref(vm->cpus_with_loss);
 	g_byte_array_unref(vm->inputs);
 	result_checker_destroy(vm->checker);
-	hypervisor_files_destroy(vm->files);
-	vm_identity_deinit(&vm->identity);
+	hypervisor_files_destroy(vm->facts.files);
+	vm_identity_deinit(&vm->facts.identity);
 	g_free(vm->label);
 	g_free(vm);
 	return true;
@@ -91,7 +88,7 @@ bool vms_destroy(struct vm **vms, size_t count)
 
 int32_t vm_pid(const struct vm *vm)
 {
-	return vm->pid;
+	return vm->facts.pid;
 }
 
 const char *vm_label(const struct vm *vm)
@@ -101,7 +98,7 @@ const char *vm_label(const struct vm *vm)
 
 struct hypervisor_files *vm_hypervisor_files(const struct vm *vm)
 {
-	return vm->files;
+	return vm->facts.files;
 }
 
 static bool has_room(const struct vm *vm, size_t reserve)
@@ -113,7 +110,7 @@ static bool has_room(const struct vm *vm, size_t reserve)
 
 static void count_drop(const struct vm *vm, enum drop_cause cause)
 {
-	drop_tally_add(vm->shared->drops, (struct drop){ vm->pid, cause, 1 });
+	drop_tally_add(vm->shared->drops, (struct drop){ vm->facts.pid, cause, 1 });
 }
 
 /* The worker counts a sample that comes with no capture. An exit's capture makes a sample of its own. */
@@ -131,8 +128,8 @@ void vm_add_capture(struct vm *vm, const struct capture *capture)
 	if (is_at_exit)
 		waiting_samples_add(&vm->exits,
 				    &(struct record){ PERF_RECORD_SAMPLE, PERF_RECORD_MISC_GUEST_KERNEL,
-						      vm->shared->exit_stack_event, capture->time_ns, vm->pid,
-						      (int32_t)capture->tid, capture->cpu,
+						      vm->shared->exit_stack_event, capture->time_ns,
+						      vm->facts.pid, (int32_t)capture->tid, capture->cpu,
 						      .sample = { .ip = capture->ip,
 								  .address = capture->fault_address } },
 				    NULL, capture->flags & CAPTURE_NESTED);

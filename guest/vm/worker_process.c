@@ -20,9 +20,7 @@ enum {
 
 struct worker_process {
 	const struct vm_options *options;
-	int32_t vm_pid;
-	const struct vm_identity *identity;
-	struct hypervisor_files *files;
+	const struct vm_facts *vm;
 	GThread *thread;
 
 	GMutex lock; /* Over all that follows. */
@@ -39,7 +37,7 @@ static int spawn_with(const struct worker_process *worker, int socket, int spool
 {
 	const char *libraries = secure_getenv("LD_LIBRARY_PATH");
 	g_autofree char *setting = libraries ? g_strconcat("LD_LIBRARY_PATH=", libraries, NULL) : NULL;
-	g_autofree char *vm = g_strdup_printf("%d", worker->vm_pid);
+	g_autofree char *vm = g_strdup_printf("%d", worker->vm->pid);
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 
@@ -166,8 +164,7 @@ static GByteArray *reuse(GByteArray *buffer)
 static void serve_requests(struct worker_process *worker, int socket, FILE *transcript)
 {
 	SCOPED(lender_release)
-	struct lender *lender =
-		lender_create(worker->options, worker->vm_pid, worker->identity, worker->files);
+	struct lender *lender = lender_create(worker->options, worker->vm);
 	g_autoptr(GByteArray) buffer = g_byte_array_new(), payload = g_byte_array_new();
 	struct request request;
 
@@ -194,12 +191,12 @@ static void serve_requests(struct worker_process *worker, int socket, FILE *tran
 
 static char *run_worker(struct worker_process *worker)
 {
-	g_autofree char *name = g_strdup_printf("%d", worker->vm_pid);
+	g_autofree char *name = g_strdup_printf("%d", worker->vm->pid);
 	SCOPED(fd_release) int socket = -1;
 	FILE *transcript;
 
 	/* A test program may end before its worker has started. */
-	hypervisor_files_refresh(worker->files);
+	hypervisor_files_refresh(worker->vm->files);
 	SCOPED(error_release) struct error *err = spawn(worker, &socket);
 	if (err)
 		return g_strdup(error_message(err));
@@ -220,15 +217,12 @@ static void *serve(void *context)
 	return NULL;
 }
 
-struct worker_process *worker_process_create(const struct vm_options *options, int32_t pid,
-					     const struct vm_identity *identity,
-					     struct hypervisor_files *files)
+struct worker_process *worker_process_create(const struct vm_options *options, const struct vm_facts *vm)
 {
 	struct worker_process *worker = g_new(struct worker_process, 1);
 
-	*worker = (struct worker_process){
-		options, pid, identity, files, .inputs = g_byte_array_new(), .results = g_byte_array_new()
-	};
+	*worker = (struct worker_process){ options, vm, .inputs = g_byte_array_new(),
+					   .results = g_byte_array_new() };
 	g_mutex_init(&worker->lock);
 	g_cond_init(&worker->changed);
 	worker->thread = g_thread_try_new("kvmprof", serve, worker, NULL);

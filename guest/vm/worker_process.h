@@ -21,9 +21,7 @@ struct worker_status {
 };
 
 /* Borrows all. */
-struct worker_process *worker_process_create(const struct vm_options *options, int32_t pid,
-					     const struct vm_identity *identity,
-					     struct hypervisor_files *files);
+struct worker_process *worker_process_create(const struct vm_options *options, const struct vm_facts *vm);
 /* Only once the status has an ending. */
 void worker_process_destroy(struct worker_process *worker);
 

@@ -49,6 +49,7 @@ struct answer_header {
 };
 
 struct worker_options {
+	uint64_t since_ns; /* From when the VM is recorded. */
 	uint8_t wants_stacks, wants_variables;
 	uint8_t may_read_memory, may_ask_agent, may_download;
 	uint8_t is_domain; /* Of libvirt's. */

@@ -34,7 +34,7 @@ static bool has_inode(const struct file_source *root, const char *path, uint64_t
 	SCOPED(fd_release) int fd = -1;
 	struct stat status;
 
-	return !error_discard(root->methods->open(root, path, &fd)) && !fstat(fd, &status) &&
+	return root && !error_discard(root->methods->open(root, path, &fd)) && !fstat(fd, &status) &&
 	       status.st_ino == inode;
 }
 

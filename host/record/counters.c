@@ -100,6 +100,17 @@ static bool drop_newest_feature(struct perf_event_attr *attr)
 	return true;
 }
 
+/* Newer kernels give their text pokes, and call chains that may have their frames, only to who may sample the
+ * kernel. */
+static bool drop_privileged_feature(struct perf_event_attr *attr)
+{
+	if (!attr->exclude_kernel || attr->exclude_callchain_kernel)
+		return false;
+	attr->text_poke = 0;
+	attr->exclude_callchain_kernel = 1;
+	return true;
+}
+
 /* With @silent it takes no samples, and only reports threads and maps. */
 static int open_counter(struct event *event, int32_t tid, int32_t cpu, bool silent)
 {
@@ -114,7 +125,9 @@ static int open_counter(struct event *event, int32_t tid, int32_t cpu, bool sile
 			attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
 		}
 		fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-	} while (fd < 0 && errno == EINVAL && !event->ids->len && drop_newest_feature(&event->attr));
+	} while (fd < 0 && !event->ids->len &&
+		 (errno == EINVAL ? drop_newest_feature(&event->attr)
+				  : errno == EACCES && drop_privileged_feature(&event->attr)));
 	return fd;
 }
 

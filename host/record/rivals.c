@@ -152,7 +152,7 @@ static void write_comm(struct preemptors *preemptors, const struct step *step, s
 	record_encode(&record, preemptors->out);
 }
 
-/* A child that has ended already had its parent's name. */
+/* A new thread has its parent's name. /proc may show one that it has taken since. */
 static void name_preemptor(struct preemptors *preemptors, const struct step *step, struct task_id task)
 {
 	if (task.tid <= 0 || task.pid <= 0 ||
@@ -161,9 +161,11 @@ static void name_preemptor(struct preemptors *preemptors, const struct step *ste
 	struct name *name = entry_for(preemptors->names, task.tid, sizeof(*name));
 	if (name->is_written)
 		return;
-	g_autofree char *comm = *name->comm ? g_strdup(name->comm) : procfs_comm(task.tid);
-	if (!comm && name->parent_tid)
-		comm = procfs_comm(name->parent_tid);
+	g_autofree char *comm = *name->comm	   ? g_strdup(name->comm)
+				: name->parent_tid ? procfs_comm(name->parent_tid)
+						   : NULL;
+	if (!comm)
+		comm = procfs_comm(task.tid);
 	name->is_written = name->tid_is_written = true;
 	if (comm)
 		write_comm(preemptors, step, task, comm, 0);

@@ -89,15 +89,15 @@ void target_filter_start(struct target_filter *filter, uint64_t time_ns)
 	synthesizer_start(filter->parts.synthesizer, target->only_vms || pids->len ? pids : NULL, time_ns);
 }
 
-static void note_arrival(struct target_filter *filter, const struct record *sample)
+static void note_arrival(struct target_filter *filter, int32_t pid, uint64_t time_ns)
 {
-	uint64_t *first_ns = g_hash_table_lookup(filter->arrivals, GINT_TO_POINTER(sample->pid));
+	uint64_t *first_ns = g_hash_table_lookup(filter->arrivals, GINT_TO_POINTER(pid));
 
 	if (first_ns)
-		*first_ns = MIN(*first_ns, sample->time_ns);
-	else
-		g_hash_table_insert(filter->arrivals, GINT_TO_POINTER(sample->pid),
-				    g_memdup2(&sample->time_ns, sizeof(sample->time_ns)));
+		*first_ns = MIN(*first_ns, time_ns);
+	else if (pid > 0 && !is_described(filter, pid))
+		g_hash_table_insert(filter->arrivals, GINT_TO_POINTER(pid),
+				    g_memdup2(&time_ns, sizeof(time_ns)));
 }
 
 static void take_scheduler_sample(struct target_filter *filter, const struct trace_fields *fields,
@@ -125,8 +125,10 @@ static void take_sample(struct target_filter *filter, const struct record *sampl
 	if (fields->kind == TRACES_IO && !filter->parts.keeps_io_values &&
 	    !test_programs_has(filter->parts.test_programs, sample->pid))
 		trace_fields_withhold(fields, sample, bytes);
-	if (filter->held && !is_described(filter, sample->pid))
-		note_arrival(filter, sample);
+	if (filter->held && !is_described(filter, sample->pid)) {
+		note_arrival(filter, sample->pid, sample->time_ns);
+		note_arrival(filter, vm_watch_served(filter->parts.watch, sample->pid), sample->time_ns);
+	}
 	if (filter->cgroups && sample->event->attr.sample_type & PERF_SAMPLE_CGROUP)
 		cgroup_names_use(filter->cgroups, record_extras(sample)->cgroup);
 }

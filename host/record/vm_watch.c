@@ -24,6 +24,7 @@ struct seen {
 	} role;
 	uint64_t since_ns, next_probe_ns;
 	uint32_t vms_at_probe;
+	int32_t served; /* A helper's hypervisor, or 0. */
 	bool is_known;
 };
 
@@ -105,6 +106,13 @@ bool vm_watch_is_target(const struct vm_watch *watch, int32_t pid)
 	return seen && (seen->role == HYPERVISOR || seen->role == HELPER);
 }
 
+int32_t vm_watch_served(const struct vm_watch *watch, int32_t pid)
+{
+	const struct seen *seen = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(pid));
+
+	return seen ? seen->served : 0;
+}
+
 bool vm_watch_has_vcpu(const struct vm_watch *watch, int32_t tid)
 {
 	return g_hash_table_contains(watch->vcpu_tids, GINT_TO_POINTER(tid));
@@ -153,31 +161,46 @@ static int32_t find_served(const struct vm_watch *watch, int32_t pid)
 
 /* A note takes effect after the samples of its own time, and the pid that it gives must be the VM's by then.
  */
-static void probe_for_helper(struct vm_watch *watch, struct seen *seen, const struct record *sample)
+static void add_helper(struct vm_watch *watch, struct seen *seen, const struct record *sample, int32_t served)
 {
-	int32_t served = find_served(watch, sample->pid);
-
-	if (!served)
-		return;
-	*seen = (struct seen){ .role = HELPER, .since_ns = sample->time_ns };
+	*seen = (struct seen){ .role = HELPER, .since_ns = sample->time_ns, .served = served };
 	synthesizer_add_helper(watch->synthesizer, sample->pid, served,
 			       MAX(sample->time_ns - 1, seen_for(watch, served)->since_ns));
+}
+
+/* Such a thread can have a sample before its hypervisor has. */
+static void add_kernel_helper(struct vm_watch *watch, struct seen *seen, const struct record *sample,
+			      int32_t served_tid)
+{
+	int32_t served = procfs_status_number(served_tid, "Tgid");
+
+	if (served > 0 && !vm_watch_has(watch, served) && hypervisor_has_vm(served, SIZE_MAX))
+		vm_watch_add(watch, served, sample->time_ns);
+	if (served == sample->pid)
+		return;
+	if (vm_watch_has(watch, served))
+		add_helper(watch, seen, sample, served);
+	else
+		*seen = (struct seen){ .role = is_wanted(watch->target, served_tid) ? HELPER : UNWANTED,
+				       .since_ns = sample->time_ns };
 }
 
 static void probe(struct vm_watch *watch, struct seen *seen, const struct record *sample)
 {
 	g_autofree char *comm = watch->target->only_vms ? procfs_comm(sample->pid) : NULL;
-	int32_t served = comm ? comm_served_tid(comm) : -1;
+	int32_t served_tid = comm ? comm_served_tid(comm) : -1;
 
 	seen->next_probe_ns = sample->time_ns + PROBE_INTERVAL_NS;
 	seen->vms_at_probe = watch->vm_count;
-	if (served > 0)
-		*seen = (struct seen){ .role = is_wanted(watch->target, served) ? HELPER : UNWANTED,
-				       .since_ns = sample->time_ns };
-	else if (watch->target->only_vms && hypervisor_has_vm(sample->pid, HYPERVISOR_EARLY_FDS))
+	if (served_tid > 0) {
+		add_kernel_helper(watch, seen, sample, served_tid);
+	} else if (watch->target->only_vms && hypervisor_has_vm(sample->pid, HYPERVISOR_EARLY_FDS)) {
 		vm_watch_add(watch, sample->pid, sample->time_ns);
-	else
-		probe_for_helper(watch, seen, sample);
+	} else {
+		int32_t served = find_served(watch, sample->pid);
+		if (served)
+			add_helper(watch, seen, sample, served);
+	}
 }
 
 static void add_vcpu(struct vm_watch *watch, const struct record *sample)

@@ -18,6 +18,8 @@ void vm_watch_add(struct vm_watch *watch, int32_t pid, uint64_t time_ns);
 bool vm_watch_has(const struct vm_watch *watch, int32_t pid);
 /* Whether it is a recorded VM's hypervisor, or serves one. */
 bool vm_watch_is_target(const struct vm_watch *watch, int32_t pid);
+/* The hypervisor that it serves, or 0. */
+int32_t vm_watch_served(const struct vm_watch *watch, int32_t pid);
 bool vm_watch_has_vcpu(const struct vm_watch *watch, int32_t tid);
 bool vm_watch_has_had_vm(const struct vm_watch *watch);
 

@@ -132,7 +132,7 @@ victim_is_untouched() {
 
 @test "the cache of guests' disks is not written through another user's link" {
 	prepare
-	echo 'sample 1 gk 30 30 0 0xffffffff81000000' | forge > kvmprof.data
+	for n in {10..25}; do echo "sample $n gk 30 30 0 0xffffffff8100${n}00"; done | forge > kvmprof.data
 	truncate -s 1M disk.img
 	XDG_CACHE_HOME=$PWD/way run -0 kvmprof report --guest-disk disk.img
 	contains "$output" "way $REFUSAL"

@@ -63,7 +63,7 @@ has_samples() {
 @test "-a, -C and -t see what they should, for as long as they should" {
 	taskset -c 0 subject 20000 &
 	local busy=$!
-	kvmprof record -a --duration 0.4
+	kvmprof record -a -- taskset -c 0 subject 400
 	holds "$(count tid,symbol "$busy,three_parts") > 20"
 	kvmprof record -C 0 -F 500 --duration 400ms
 	same "$(rows cpu | cut -d, -f2)" 0
@@ -170,4 +170,12 @@ has_samples() {
 		record --connect "test://$PWD/node.xml" --domain remote --duration 0.1
 	refused 1 "the domain emulated does not use KVM" record --connect "test://$PWD/node.xml" --domain emulated --duration 0.1
 	[ ! -e kvmprof.data ]
+}
+
+@test "a user who may not sample the kernel records :u, and is told that it has no guests' samples" {
+	[ "$(id -u)" = 0 ] && [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "this needs root and perf_event_paranoid=2"
+	setpriv --reuid 65534 --regid 65534 --clear-groups /dev/fd/8 record -e cpu-clock:u -o - -- /dev/fd/9 200 \
+		8< "$(command -v kvmprof)" 9< "$SUBJECT" > stream.data 2> log
+	holds "$(count mode host-user -i stream.data) > 50"
+	[ ! -e /dev/kvm ] || contains "$(cat log)" "cpu-clock:u will have no samples of guests"
 }

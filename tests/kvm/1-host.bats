@@ -5,13 +5,14 @@ load lab
 
 # bats test_tags=gate
 @test "with no KVM, no VM or no privilege, record says what to do" {
-	run -1 lab 'unshare -m sh -c "mount -t tmpfs none /dev; mount -t tmpfs none /sys/class/misc; kvmprof record"'
+	run -1 lab 'unshare -m sh -c "mount -t tmpfs none /dev; mount -t tmpfs none /sys/class/misc; kvmprof record --duration 1"'
 	contains "$output" "this host has no KVM"
-	run -1 lab 'kvmprof record'
+	run -1 lab 'kvmprof record --duration 1'
 	contains "$output" "no VM is running"
 	run -1 lab 'cp $(command -v kvmprof) .; setpriv --reuid 65534 ./kvmprof record -o /dev/null -- true'
 	contains "$output" "Run as root (sudo), or lower the sysctl kernel.perf_event_paranoid"
-	run -1 lab 'kvmprof record --no-stacks -e cycles -- true'
+	run -1 lab 'kvmprof record --no-stacks -e cycles:p -- true'
+	contains "$output" "cycles:p will have no samples of guests"
 	contains "$output" "no hardware counter"
 }
 

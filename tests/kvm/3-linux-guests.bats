@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Two Linux guests at once. They and the host have three different kernels.
+# shellcheck disable=SC2016 # The lab expands its own variables.
 load lab
 
 setup() {
@@ -25,10 +26,9 @@ setup() {
 	names_match_kallsyms "guest/$DB" "$TRUTH/$DB/proc/kallsyms" --guestmount "$TRUTH"
 }
 
-# Plain perf report would take a guest's modules for the host's where they overlap, so no guest is described.
 @test "host rows agree with perf report, and all rows add up to the samples in the file" {
 	lab 'cat /proc/kallsyms > /out/host.kallsyms'
-	for recorder in 'kvmprof record -a --no-guest-memory --duration 3' 'perf record -q -N -a -e cpu-clock -F 999 -o kvmprof.data sleep 3'; do
+	for recorder in 'kvmprof record -a --duration 3' 'perf record -q -N -a -e cpu-clock -F 999 -o kvmprof.data sleep 3'; do
 		while_running "$WEB" "$recorder"
 		host_rows_agree_with_perf kvmprof.data --kallsyms "$LAB/host.kallsyms"
 		same "$(count machine '.*')" "$(perf report -i kvmprof.data --stats | awk '/SAMPLE events/ { print $3; exit }')"
@@ -53,6 +53,17 @@ setup() {
 		grep -q 'State:.[RS]' /proc/$WEB/status"
 	names_match_kallsyms web "$TRUTH/$WEB/proc/kallsyms"
 	same "$(kvmprof info --format json | jq .complete)" false
+}
+
+@test "a hypervisor whose file an update has replaced keeps its names, though it ends before the recording" {
+	recorded 'cp "$(command -v testprog)" vmm; ./vmm 1 1 600000 & vmm=$!
+		until grep -qs kvm-vcpu /proc/$vmm/maps; do sleep 0.1; done
+		echo other > update; mv update vmm
+		kvmprof record -p $vmm & recorder=$!
+		for _ in $(seq 100); do ls -l /proc/$recorder/fd | grep -q "vmm (deleted)" && break; sleep 0.1; done
+		sleep 1; kill $vmm; wait $recorder'
+	holds "$(count dso,symbol 'vmm.*,guest_long') > 0"
+	same "$(count dso,symbol 'vmm.*,0x.*')" 0
 }
 
 @test "with no target, a VM that starts later is recorded, and other processes are not" {

@@ -45,7 +45,7 @@ taints() {
 	run -0 lab 'kvmprof list --no-guest-memory --connect test:///out/network.xml --format json'
 	same "$(jq -r '.[] | select(.name == "new") | .symbols, .skipped_disks' <<< "$output")" none \
 		'its disk vda is not read, since it is on the network (rbd vms/new)'
-	run -0 lab 'rm -f hung; mkfifo hung; kvmprof list --no-guest-memory --connect test:///run/work/hung'
+	run -0 lab 'rm -f hung.xml; mkfifo hung.xml; kvmprof list --no-guest-memory --connect test:///run/work/hung.xml'
 	same "$(grep -c 'libvirt did not answer' <<< "$output") $(grep -cE '^(new|old) ' <<< "$output")" '1 2'
 }
 
@@ -127,7 +127,8 @@ taints() {
 # The recorder is stopped across the reset, so its next check finds that the old kernel's clock has changed.
 @test "a rebooted guest is named from its new kernel's place, from memory and from the agent" {
 	cp "$TRUTH/$OLD/proc/kallsyms" first
-	while_running "$OLD" "kvmprof record --domain old --no-guest-memory --guest-agent --disk-time 0 -o /out/agent.data & agent=\$!
+	while_running "$OLD" "rm -f /out/agent.data
+		kvmprof record --domain old --no-guest-memory --guest-agent --disk-time 0 -o /out/agent.data & agent=\$!
 		until kvmprof script -i /out/agent.data 2> /dev/null | grep chacha_permute > /dev/null; do sleep 1; done
 		kvmprof record --domain old --disk-time 0 &
 		until kvmprof script 2> /dev/null | grep chacha_permute > /dev/null; do sleep 1; done

@@ -52,7 +52,7 @@ setup_file() {
 }
 
 @test "a recording of one domain has no other process's name, file or cgroup" {
-	run -1 grep -a -c -E 'secret|/bash|/sleep' "$TENANTS"
+	run -1 grep -a -c -E 'secret|/bin/grep|/bin/sleep' "$TENANTS"
 	same "$(rows vm -i "$TENANTS" | cut -d, -f2)" ours
 	same "$(rows cgroup -i "$TENANTS" | cut -d, -f2)" /machine/qemu-1-ours.libvirt-qemu/emulator
 	perf script -i "$TENANTS" --show-mmap-events -F pid > perf.txt

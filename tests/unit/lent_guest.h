@@ -9,7 +9,7 @@ struct lent_guest {
 	struct link link;
 	struct guest guest;
 	struct vm_options options;
-	struct vm_identity identity;
+	struct vm_facts vm;
 	struct lender *lender;
 	GByteArray *results;
 };
@@ -30,8 +30,9 @@ static inline void lent_guest_init(struct lent_guest *lent, const struct symbol_
 {
 	*lent = (struct lent_guest){ { lent_guest_exchange },
 				     .options = { sources },
+				     .vm = { getpid() },
 				     .results = g_byte_array_new() };
-	lent->lender = lender_create(&lent->options, getpid(), &lent->identity, NULL);
+	lent->lender = lender_create(&lent->options, &lent->vm);
 	assert_null(guest_init(&lent->guest, &lent->link));
 }
 
