@@ -108,15 +108,15 @@ sample_of() {
 		"sample 2 u 10 10 0 $((0x7f0000000000 + 0x$(nm -D vdso | awk '/__vdso_getcpu/ { print $1 }')))" | forge release="$(uname -r)" > kvmprof.data
 	same "$(rows dso,symbol)" '1,[vdso],__vdso_getcpu'
 
-	# It finds the vdso's entry for system calls in its auxiliary vector, and calls getpid through it.
+	# The program finds the vdso's entry for system calls in its auxiliary vector, and calls getpid through it.
 	gcc -m32 -nostdlib -static -x assembler -o narrow - <<- 'END'
 		.globl _start
-		_start: pop %eax; cmp $32, %eax; jne _start; pop %edi
-		again: mov $20, %eax; call *%edi; jmp again
+		_start: pop %eax; cmp $32, %eax; jne _start; pop %edi; mov $5000000, %esi
+		again: mov $20, %eax; call *%edi; dec %esi; jnz again
+		mov $1, %eax; xor %ebx, %ebx; call *%edi
 	END
-	run timeout 0.1 ./narrow
-	[ "$status" = 124 ] || skip "this kernel runs no 32-bit programs"
-	kvmprof record -g --duration 0.3 -- ./narrow
+	./narrow || skip "this kernel runs no 32-bit programs"
+	kvmprof record -g -- ./narrow
 	frames | awk '{ all += $NF; named += /(^|;)__kernel_vsyscall[; ]/ * $NF } END { print named, "of", all; exit named < 100 }'
 }
 
