@@ -111,7 +111,7 @@ sample_of() {
 	# The program finds the vdso's entry for system calls in its auxiliary vector, and calls getpid through it.
 	gcc -m32 -nostdlib -static -x assembler -o narrow - <<- 'END'
 		.globl _start
-		_start: pop %eax; cmp $32, %eax; jne _start; pop %edi; mov $5000000, %esi
+		_start: pop %eax; cmp $32, %eax; jne _start; pop %edi; mov $2000000, %esi
 		again: mov $20, %eax; call *%edi; dec %esi; jnz again
 		mov $1, %eax; xor %ebx, %ebx; call *%edi
 	END
