@@ -1,8 +1,6 @@
 /* What the BPF program and the recorder tell each other. Both compile this file. */
 #pragma once
 
-#include "guest/arch/x86_64/bpf/registers.h"
-
 #include <linux/types.h>
 
 enum {

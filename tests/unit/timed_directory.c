@@ -69,7 +69,7 @@ static char *outcome(const struct file_source *tree, const char *guest, const ch
 						  : file_source_read(root, path, 1 << 20, &bytes);
 	if (err)
 		return g_strdup_printf("%d %s", error_code(err), error_message(err));
-	if (bytes)
+	if (!names)
 		return g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
 	g_ptr_array_add(names, NULL);
 	return g_strjoinv(" ", (char **)names->pdata);
