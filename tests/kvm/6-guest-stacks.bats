@@ -114,9 +114,10 @@ workload_has_its_pid() {
 		pid=$(guest_pid $name)
 		set_work $name 'exec varied'
 		run -0 while_running "$pid" "$TRANSCRIBED kvmprof record -p $pid --sampler compare --duration 6"
-		keep_transcript "compare-$name" kvmprof.data
 		lab "guest $name run ''"
 		read -r equal cut wrong < <(sed -nE 's/.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p' <<< "$output")
+		echo "$equal $cut $wrong" > verdicts
+		keep_transcript "compare-$name" verdicts
 		echo "# $name: $equal equal, $cut cut, $wrong wrong" >&3
 		holds "$equal >= 1000 && $equal * 10 >= ($equal + $cut + $wrong) * 9 && $wrong * 100 < $equal + $cut + $wrong"
 		kvmprof report --machine $name --guest-comm varied --format folded > folded.txt

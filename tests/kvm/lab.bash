@@ -1,5 +1,6 @@
 # Helpers for tests in the emulated host, which setup_suite.bash boots. $LAB is its /out.
 load ../helpers
+load ../stacks
 
 # usage: lab SCRIPT     Its kvmprof is the build under test. A sanitizer's reports go to /out.
 lab() {
@@ -62,27 +63,6 @@ while_running() {
 recorded() {
 	lab "rm -f kvmprof.data; $1; cp kvmprof.data /out/"
 	mv "$LAB/kvmprof.data" .
-}
-
-# usage: names_match_kallsyms MACHINE KALLSYMS [FLAG...]
-# Each sample in the upper half must have a name that the file gives to the last symbol at or below its address.
-# Some must lie in the kernel proper, and some in the workload's module.
-names_match_kallsyms() {
-	local machine=$1 kallsyms=$2
-	shift 2
-	kvmprof script -G --machine "$machine" "$@" > samples.txt
-	{
-		awk '{ print $1, "a", $3, $4 }' "$kallsyms"
-		awk '$(NF - 2) ~ /^ffff/ { sub(/\+0x.*/, "", $(NF - 1)); print $(NF - 2), "b", $(NF - 1), $NF }' samples.txt
-	} | sort | awk '
-		$2 == "a" && $1 "" != address { delete names; address = $1 "" }
-		$2 == "a" { names[$3] = "(" ($4 ? $4 : "[guest.kernel.kallsyms]") ")" }
-		$2 == "b" && names[$3] != $4 { if (wrong++ < 10) print "wrong:", $0 }
-		$2 == "b" { files[$4]++; total++ }
-		END {
-			print wrong + 0, "wrong of", total + 0
-			exit wrong || files["([wp512])"] < 20 || files["([guest.kernel.kallsyms])"] < 100
-		}'
 }
 
 # usage: names_match_addr2line PROGRAM

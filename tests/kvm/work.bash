@@ -1,6 +1,5 @@
 # Gives the lab's guests other work for one test, and keeps transcripts of their workers for tests/replay.
 # shellcheck disable=SC2034 # The tests use its variables.
-load ../stacks
 
 teardown() {
 	retry_after_crash
