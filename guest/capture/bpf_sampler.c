@@ -5,7 +5,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <glib/gprintf.h>
 #include <linux/perf_event.h>
 #include <sampler.skel.h>
 #include <signal.h>
@@ -50,11 +49,6 @@ static struct error *explain_refusal(int code)
 				sampler_requirement);
 }
 
-G_GNUC_PRINTF(2, 0) static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-	return level == LIBBPF_WARN ? g_vfprintf(stderr, format, arguments) : 0;
-}
-
 void bpf_sampler_set_running(struct bpf_sampler *bpf, bool running)
 {
 	bpf->skeleton->bss->is_running = running;
@@ -91,7 +85,8 @@ struct error *bpf_sampler_create(const struct sampler_settings *settings, captur
 {
 	SCOPED(bpf_sampler_release) struct bpf_sampler *bpf = g_new(struct bpf_sampler, 1);
 
-	libbpf_set_print(g_getenv("KVMPROF_BPF_LOG") ? print_log : NULL);
+	if (!g_getenv("KVMPROF_BPF_LOG"))
+		libbpf_set_print(NULL);
 	*bpf = (struct bpf_sampler){ sampler_bpf__open(), .sink = sink, .context = context };
 	if (!bpf->skeleton)
 		return explain_refusal(errno);
