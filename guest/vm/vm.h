@@ -21,6 +21,9 @@ struct vm_shared {
 	uint32_t last_serial;
 };
 
+/* Follows the label in the warning about a worker that is given up. */
+#define WORKER_FAILURE_WORDS ": its worker "
+
 struct vm;
 
 /* Starts its worker, which looks for its kernel. Borrows @shared, and takes @files over. */

@@ -5,6 +5,13 @@
 #include "host/session/opened_sources.h"
 #include "host/session/store_code.h"
 
+/* A guest's lack of names is told here, but a worker's failure was told when it happened. */
+static void warn_unless_told(void *warnings, const char *message)
+{
+	if (!strstr(message, WORKER_FAILURE_WORDS))
+		warnings_add(warnings, "%s", message);
+}
+
 static struct error *export_names(const struct name_store *store, const char *path,
 				  struct table_numbers *tables, GPtrArray *notes)
 {
@@ -22,7 +29,8 @@ static struct error *export_names(const struct name_store *store, const char *pa
 		pipeline_has_fields(pipeline, PERF_SAMPLE_DATA_SRC) ? DETAIL(DETAIL_DATA_LOCATION) : 0;
 	options.guest_code = opened->options.guest_code;
 	TRY(pipeline_analyse(pipeline, &options, &warnings_to_nowhere, pipeline_drop_samples, NULL));
-	names_export(pipeline->names, &pipeline->locations, tables, opened->sources.warnings, notes);
+	names_export(pipeline->names, &pipeline->locations, tables,
+		     &(struct warnings){ warn_unless_told, (void *)opened->sources.warnings }, notes);
 	store_code(pipeline, store->vms, notes);
 	return NULL;
 }
