@@ -21,6 +21,7 @@ struct vm_registry {
 	struct vm_shared shared;
 	struct bpf_sampler *bpf; /* Or NULL. */
 	bool awaits_exit_event, has_stopped, is_ending, is_giving_up;
+	bool is_stuck; /* A VM's thread has not ended. */
 
 	GPtrArray *vms; /* All whose workers have not ended. */
 	GHashTable *running; /* Those that take samples, by pid. */
@@ -269,11 +270,22 @@ static void give_up(struct guest_source *source)
 	registry->is_giving_up |= !(awaits_disks && disks->give_up && disks->give_up(disks->context));
 }
 
+static void close_all(struct guest_source *source)
+{
+	struct vm_registry *registry = registry_of(source);
+
+	registry->is_stuck |= !vms_destroy((struct vm **)registry->vms->pdata, registry->vms->len);
+	g_ptr_array_set_size(registry->vms, 0);
+	g_hash_table_remove_all(registry->running);
+	registry->shared.bpf = NULL;
+	g_clear_pointer(&registry->bpf, bpf_sampler_destroy);
+}
+
 struct vm_registry *vm_registry_create(const struct vm_options *options, struct drop_tally *drops)
 {
 	static const struct guest_source_methods methods = { attach,   set_running, add_vm,	add_map,
 							     add_loss, is_nested,   add_sample, collect,
-							     is_ready, give_up };
+							     is_ready, give_up,	    close_all };
 	struct vm_registry *registry = g_new(struct vm_registry, 1);
 
 	*registry = (struct vm_registry){
@@ -308,7 +320,8 @@ struct error *vm_registry_load_bpf(struct vm_registry *registry, const struct sa
 
 bool vm_registry_destroy(struct vm_registry *registry)
 {
-	if (!vms_destroy((struct vm **)registry->vms->pdata, registry->vms->len))
+	close_all(&registry->source);
+	if (registry->is_stuck)
 		return false;
 	g_ptr_array_unref(registry->vms);
 	g_hash_table_unref(registry->running);
@@ -316,7 +329,6 @@ bool vm_registry_destroy(struct vm_registry *registry)
 	g_hash_table_unref(registry->processes);
 	g_byte_array_unref(registry->early);
 	fd_release(&registry->source.fd);
-	bpf_sampler_release(&registry->bpf);
 	g_free(registry);
 	return true;
 }

@@ -1,8 +1,8 @@
 #include "host/record/counters.h"
 
 #include "host/base/io.h"
-#include "host/record/exclusion.h"
 #include "host/record/ring.h"
+#include "host/record/targets/exclusion.h"
 #include "host/system/procfs.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "host/exits/traces.h"
 #include "host/perfdata/event_names.h"
 #include "host/perfdata/record_encode.h"
-#include "host/record/exclusion.h"
+#include "host/record/targets/exclusion.h"
 #include "host/system/hypervisors.h"
 #include "host/system/procfs.h"
 #include "host/system/tracefs.h"

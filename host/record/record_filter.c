@@ -4,7 +4,7 @@
 #include "host/machine/locations.h"
 #include "host/perfdata/chain.h"
 #include "host/perfdata/record_encode.h"
-#include "host/record/exclusion.h"
+#include "host/record/targets/exclusion.h"
 
 enum {
 	RESERVE_SHARE = 16,

@@ -4,7 +4,7 @@
 
 #include "host/perfdata/writer.h"
 #include "host/record/quota_watch.h"
-#include "host/record/target_filter.h"
+#include "host/record/targets/target_filter.h"
 #include "host/stacks/drop_tally.h"
 #include "host/stacks/guest_source.h"
 

@@ -1,62 +1,19 @@
 #include "host/record/recorder.h"
 
 #include "host/arch/arch.h"
-#include "host/base/bytes.h"
-#include "host/base/clock.h"
 #include "host/base/io.h"
-#include "host/machine/machine_notes.h"
-#include "host/record/child.h"
-#include "host/record/counters.h"
-#include "host/record/cpu_watch.h"
-#include "host/record/output.h"
-#include "host/record/quota_watch.h"
-#include "host/record/signals.h"
+#include "host/record/recorder_state.h"
 #include "host/record/synthesis/host_features.h"
-#include "host/system/hypervisors.h"
 
 #include <poll.h>
 
 #define TICK_NS (SECOND_NS / 10)
-#define FLUSH_INTERVAL_NS (SECOND_NS / 2)
-/* perf holds records back only until the next round, so rounds wait for the first descriptions, but not for
- * ever. */
-#define ROUND_DELAY_NS (10 * SECOND_NS)
-/* An exit's stack is written up to this long after it, unless it was held. */
-#define EXIT_STACK_DELAY_NS SECOND_NS
 #define GUEST_PATIENCE_NS (10 * SECOND_NS)
 #define SYNTHESIZER_PATIENCE_NS (30 * SECOND_NS)
 
 enum {
-	FLUSH_SIZE = 1 << 20,
-	LAST_WORDS_SIZE = 512, /* Kept free for the notes that say what a full file lacks. */
 	SPARE_FDS = 32,
 	SPARE_FDS_FOR_A_VM = 8,
-};
-
-enum ending {
-	NOT_ENDED,
-	TARGET_ENDED,
-	TIME_IS_UP,
-	TIME_IS_UP_FOR_VM, /* The command runs a VM with an operating system, and so runs on. */
-	SIGNALLED,
-	FILE_IS_FULL,
-};
-
-struct recorder {
-	const struct recorder_options *options;
-	struct event_list events;
-	struct resolved_target target;
-	struct signals signals;
-	struct child child;
-	struct output output;
-	struct counters *counters;
-	struct cpu_watch *cpus;
-	struct synthesizer *synthesizer;
-	struct record_filter filter;
-	GByteArray *drained;
-	uint64_t trailer_size;
-	uint64_t start_ns, end_ns, next_flush_ns, next_refresh_ns, round_ns, cpus_seen_ns;
-	bool rounds_started, warned_of_room;
 };
 
 static bool poll_for(struct pollfd *fds, size_t count, uint64_t timeout_ns)
@@ -64,12 +21,6 @@ static bool poll_for(struct pollfd *fds, size_t count, uint64_t timeout_ns)
 	struct timespec timeout = timespec_from_ns(timeout_ns);
 
 	return ppoll(fds, count, &timeout, NULL) > 0;
-}
-
-/* Whether one says to stop. A period hears that from its rotation instead. */
-static bool read_signals(struct recorder *recorder)
-{
-	return signals_read(&recorder->signals) && !recorder->options->period;
 }
 
 /* Becomes readable when the recording is to stop, and may for other reasons. */
@@ -107,69 +58,25 @@ static struct error *open_counters(struct recorder *recorder)
 	return NULL;
 }
 
-/* The trailer repeats what the file starts with, and room is kept for it. */
-static void update_size_limit(struct recorder *recorder)
-{
-	const struct writer *writer = recorder->filter.writer;
-	uint64_t room = output_room(&recorder->output);
-	uint64_t limit = writer_size(writer) - writer_pending(writer) + MIN(room, INT64_MAX);
-
-	if (recorder->options->max_size)
-		limit = MIN(limit, recorder->options->max_size);
-	recorder->filter.size_limit = limit - MIN(limit, recorder->trailer_size);
-}
-
-static struct error *flush(struct recorder *recorder)
-{
-	TRY(error_wrap(writer_flush(recorder->filter.writer), "%s", recorder->options->path));
-	recorder->next_flush_ns = now_ns() + (recorder->output.is_live ? 0 : FLUSH_INTERVAL_NS);
-	update_size_limit(recorder);
-	return NULL;
-}
-
 /* Stacks can be followed, and a live view named, only once a guest's kernel is known. */
 static bool needs_kernels_first(const struct recorder_options *options)
 {
 	return options->sources.guests->gives_stacks || options->live_fd;
 }
 
-static void add_guest_sample(void *context, const struct record *sample, const uint8_t *bytes, size_t size)
+/* It waits, and leaves the request to be read. The end of a worker or a helper is a signal too, but no
+ * request. */
+static bool is_asked_to_stop(const struct recorder *recorder, int wait_ms)
 {
-	record_filter_add_sample(&((struct recorder *)context)->filter, sample, bytes, size);
-}
+	const struct period *period = recorder->options->period;
 
-static void add_guest_note(void *context, const struct note *note)
-{
-	record_filter_add_note(&((struct recorder *)context)->filter, note);
-}
-
-static void add_guest_kernel(void *context, const struct kernel_symbols *outline, const GPtrArray *notes)
-{
-	synthesizer_add_guest_kernel(((struct recorder *)context)->synthesizer, outline, notes);
-}
-
-/* Returns when the oldest sample that still waits for its chain was taken, or UINT64_MAX. */
-static uint64_t collect_from_guests(struct recorder *recorder)
-{
-	struct guest_source *guests = recorder->filter.guests;
-	struct guest_sink sink = { add_guest_sample, add_guest_note, add_guest_kernel,
-				   .tables = batches_tables(synthesizer_batches(recorder->synthesizer)),
-				   .context = recorder };
-
-	return guests->methods->collect(guests, &sink);
-}
-
-static bool is_described(const struct recorder *recorder)
-{
-	struct guest_source *guests = recorder->filter.guests;
-
-	return synthesizer_is_idle(recorder->synthesizer) && guests->methods->is_ready(guests);
+	return poll(&(struct pollfd){ period ? period->stop_fd : -1, POLLIN, 0 }, 1, wait_ms) ||
+	       (!period && signals_stop_is_pending());
 }
 
 static void add_running_vms(struct recorder *recorder)
 {
 	uint64_t since_ns = recorder->start_ns ? recorder->start_ns : now_ns();
-	struct pollfd stop = stop_watch(recorder);
 
 	for (size_t i = 0; i < recorder->target.vms->len; i++) {
 		int32_t pid = g_array_index(recorder->target.vms, int32_t, i);
@@ -177,9 +84,9 @@ static void add_running_vms(struct recorder *recorder)
 		if (vm_watch_has(recorder->filter.watch, pid))
 			quota_watch_add(recorder->filter.quotas, pid, pid, since_ns);
 	}
-	while (needs_kernels_first(recorder->options) && !is_described(recorder) &&
-	       now_ns() < since_ns + GUEST_PATIENCE_NS && !poll(&stop, 1, 5))
-		collect_from_guests(recorder);
+	while (needs_kernels_first(recorder->options) && !recorder_is_described(recorder) &&
+	       now_ns() < since_ns + GUEST_PATIENCE_NS && !is_asked_to_stop(recorder, 5))
+		recorder_collect_from_guests(recorder);
 }
 
 /* Guests may reboot meanwhile. Returns when the period starts, or 0 if the run ends first. */
@@ -189,7 +96,7 @@ static uint64_t await_period(struct recorder *recorder, const struct period *per
 	uint64_t start_ns = now_or_later_ns(period->start_ns);
 
 	for (uint64_t left_ns = UINT64_MAX; left_ns > SECOND_NS;) {
-		collect_from_guests(recorder);
+		recorder_collect_from_guests(recorder);
 		left_ns = time_until_ns(start_ns);
 		if (poll_for(fds, G_N_ELEMENTS(fds), MIN(left_ns, SECOND_NS)))
 			return fds[0].revents ? 0 : now_ns();
@@ -227,7 +134,7 @@ static struct error *prepare(struct recorder *recorder)
 	if (options->compression)
 		writer_compress(filter->writer, options->compression);
 	recorder->trailer_size = writer_size(filter->writer) + LAST_WORDS_SIZE;
-	TRY(flush(recorder));
+	TRY(recorder_flush(recorder));
 
 	recorder->synthesizer = synthesizer_create(event_list_at(&recorder->events, 0), &options->sources);
 	filter->tells_of_maps = recorder->target.is_command;
@@ -268,106 +175,6 @@ static struct error *start(struct recorder *recorder)
 	return NULL;
 }
 
-/* Says it now, and to whoever reads the recording. */
-static void warn_for_good(struct recorder *recorder, const char *text)
-{
-	SCOPED(note_release) struct note *note = note_text_encode(NOTE_WARNING, HOST_PID, now_ns(), text);
-
-	warnings_add(recorder->options->sources.warnings, "%s", text);
-	writer_add_note(recorder->filter.writer, note);
-}
-
-/* The sampler also counts the exits of VMs that are not recorded. */
-static GArray *read_drops(const struct recorder *recorder, bool all)
-{
-	GArray *drops = drop_tally_read(recorder->filter.drops, all);
-
-	for (guint i = drops->len; i--;) {
-		struct drop *drop = &g_array_index(drops, struct drop, i);
-		if (drop->pid == HOST_PID || vm_watch_has(recorder->filter.watch, drop->pid))
-			drop->vm_name = synthesizer_vm_name(recorder->synthesizer, drop->pid);
-		else
-			g_array_remove_index(drops, i);
-	}
-	return drops;
-}
-
-/* While the file has no room they wait for the end, so that each is written once more at most. */
-static void write_drops(struct recorder *recorder, bool at_end)
-{
-	struct record_filter *filter = &recorder->filter;
-
-	if (recorder->output.is_live || (filter->full && !at_end))
-		return;
-	g_autoptr(GArray) drops = read_drops(recorder, false);
-	for (size_t i = 0; i < drops->len; i++) {
-		SCOPED(note_release)
-		struct note *note = drop_to_note(&g_array_index(drops, struct drop, i), now_ns());
-		if (writer_size(filter->writer) + note->payload->len <
-		    filter->size_limit + LAST_WORDS_SIZE / 2)
-			writer_add_note(filter->writer, note);
-	}
-}
-
-static bool add_names(void *context, const GByteArray *records)
-{
-	struct recorder *recorder = context;
-	struct record_filter *filter = &recorder->filter;
-	bool fit = writer_size(filter->writer) + records->len <= filter->size_limit;
-
-	if (fit) {
-		writer_add_bytes(filter->writer, records->data, records->len);
-	} else if (!recorder->warned_of_room) {
-		warn_for_good(recorder,
-			      "some names did not fit in the file; report may find them on this host");
-		recorder->warned_of_room = true;
-	}
-	return fit;
-}
-
-static void tell_of_full_file(const struct recorder *recorder)
-{
-	const struct recorder_options *options = recorder->options;
-	bool at_max_size = options->max_size &&
-			   recorder->filter.size_limit + recorder->trailer_size >= options->max_size;
-	uint64_t end_ns = MAX(recorder->filter.last_sample_ns, recorder->start_ns);
-
-	drop_tally_add(options->drops, (struct drop){ HOST_PID, at_max_size ? DROP_MAX_SIZE : DROP_DISK_FULL,
-						      1, end_ns - recorder->start_ns });
-	if (at_max_size)
-		warnings_add(options->sources.warnings, "stopped: the file has reached --max-size");
-	else
-		warnings_add(options->sources.warnings, "stopped: the disk of %s is nearly full",
-			     options->path);
-}
-
-static struct error *collect(struct recorder *recorder)
-{
-	struct record_filter *filter = &recorder->filter;
-	uint64_t now = now_ns(), size_before = writer_size(filter->writer);
-	bool was_full = filter->full;
-
-	recorder->rounds_started |= is_described(recorder) || now > recorder->start_ns + ROUND_DELAY_NS;
-	batches_drain(synthesizer_batches(recorder->synthesizer),
-		      &(struct batch_sink){ add_names, recorder, .is_opening = !recorder->rounds_started });
-	g_byte_array_set_size(recorder->drained, 0);
-	quota_watch_drain(filter->quotas, recorder->drained);
-	counters_drain(recorder->counters, recorder->drained);
-	record_filter_add(filter, recorder->drained);
-	bool caught_up = collect_from_guests(recorder) > recorder->round_ns &&
-			 !target_filter_holds_round(filter->targets);
-	if (filter->full && !was_full)
-		tell_of_full_file(recorder);
-	if (recorder->rounds_started && caught_up && writer_size(filter->writer) > size_before &&
-	    now >= recorder->round_ns + (recorder->options->sampling.exit_stacks ? EXIT_STACK_DELAY_NS : 0)) {
-		writer_end_round(filter->writer);
-		recorder->round_ns = now_ns();
-	}
-	return now >= recorder->next_flush_ns || writer_pending(filter->writer) >= FLUSH_SIZE
-		       ? flush(recorder)
-		       : NULL;
-}
-
 static enum ending wait_for_work(struct recorder *recorder)
 {
 	struct pollfd fds[] = { stop_watch(recorder),
@@ -380,7 +187,7 @@ static enum ending wait_for_work(struct recorder *recorder)
 	if (recorder->filter.full)
 		return FILE_IS_FULL;
 	poll_for(fds, G_N_ELEMENTS(fds), MIN(left_ns, TICK_NS));
-	if (read_signals(recorder) || (recorder->options->period && fds[0].revents))
+	if (recorder_read_signals(recorder) || (recorder->options->period && fds[0].revents))
 		return SIGNALLED;
 	if (now_ns() >= end_ns)
 		return TIME_IS_UP;
@@ -407,21 +214,21 @@ static void follow_new_cpus(struct recorder *recorder)
 			(double)(recorder->cpus_seen_ns - recorder->start_ns) / SECOND_NS,
 			err ? "from then on are missing: " : "of that time are missing",
 			err ? error_message(err) : "");
-		warn_for_good(recorder, text);
+		recorder_warn(recorder, text);
 	}
 }
 
 static struct error *record_until_end(struct recorder *recorder, enum ending *ret)
 {
 	while ((*ret = wait_for_work(recorder)) == NOT_ENDED) {
-		TRY(collect(recorder));
+		TRY(recorder_collect(recorder));
 		if (recorder->options->period)
 			period_report_size(recorder->options->period, writer_size(recorder->filter.writer),
 					   recorder->filter.full);
 		if (now_ns() >= recorder->next_refresh_ns) {
 			synthesizer_refresh(recorder->synthesizer, now_ns());
 			follow_new_cpus(recorder);
-			write_drops(recorder, false);
+			recorder_write_drops(recorder, false);
 			recorder->next_refresh_ns = now_ns() + SECOND_NS;
 		}
 	}
@@ -434,14 +241,14 @@ static struct error *await_descriptions(struct recorder *recorder)
 	struct guest_source *guests = recorder->filter.guests;
 	uint64_t since_ns = now_ns();
 
-	for (bool told = false, is_patient = true; !is_described(recorder);) {
-		if (read_signals(recorder)) {
+	for (bool told = false, is_patient = true; !recorder_is_described(recorder);) {
+		if (recorder_read_signals(recorder)) {
 			guests->methods->give_up(guests);
 			is_patient = false;
 		}
 		if ((!is_patient || now_ns() > since_ns + SYNTHESIZER_PATIENCE_NS) &&
 		    guests->methods->is_ready(guests)) {
-			warn_for_good(recorder, "the recorder gave up waiting for the host's symbols");
+			recorder_warn(recorder, "the recorder gave up waiting for the host's symbols");
 			break;
 		}
 		if (!told && now_ns() > since_ns + SECOND_NS) {
@@ -449,10 +256,10 @@ static struct error *await_descriptions(struct recorder *recorder)
 			told = true;
 		}
 		poll(&(struct pollfd){ recorder->signals.fd, POLLIN, 0 }, 1, 2);
-		TRY(collect(recorder));
+		TRY(recorder_collect(recorder));
 	}
 	recorder->rounds_started = true;
-	return collect(recorder);
+	return recorder_collect(recorder);
 }
 
 /* It can take long and start other programs, so signals act as usual. The file is whole without it. */
@@ -465,47 +272,16 @@ static struct error *run_post_processing(struct recorder *recorder)
 
 	if (!post_processing->run || recorder->output.pipe)
 		return NULL;
-	TRY(flush(recorder));
-	read_signals(recorder);
+	TRY(recorder_flush(recorder));
+	recorder_read_signals(recorder);
 	pthread_sigmask(SIG_SETMASK, &recorder->signals.old_mask, &blocked);
 	struct table_numbers *tables = batches_later_tables(synthesizer_batches(recorder->synthesizer));
 	post_processing->run(post_processing->context, path, tables, notes);
 	table_numbers_destroy(tables);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	g_autoptr(GByteArray) records = note_list_encode(notes);
-	update_size_limit(recorder);
-	add_names(recorder, records);
+	recorder_add_names(recorder, records);
 	return NULL;
-}
-
-/* A guest counts as an operating system unless it is proved to be a test program. */
-static bool command_runs_system(const struct recorder *recorder)
-{
-	g_autoptr(GArray) vms = hypervisors_find();
-
-	for (size_t i = 0; i < vms->len; i++) {
-		int32_t pid = g_array_index(vms, int32_t, i);
-		if (child_has_descendant(&recorder->child, pid) &&
-		    !test_programs_has(recorder->filter.test_programs, pid))
-			return true;
-	}
-	return false;
-}
-
-/* A command that outlives a full disk or a failed write is left to run: it may be a VM. */
-static void signal_command(const struct recorder *recorder, enum ending *ending)
-{
-	if (!recorder->child.pid)
-		return;
-	if (*ending == TIME_IS_UP && command_runs_system(recorder)) {
-		warnings_add(recorder->options->sources.warnings,
-			     "sampling has ended. %s runs a VM, so it is left to run, and kvmprof ends when "
-			     "it does",
-			     recorder->options->target.command[0]);
-		*ending = TIME_IS_UP_FOR_VM;
-	}
-	if (*ending == TIME_IS_UP || *ending == SIGNALLED)
-		kill(recorder->child.pid, *ending == TIME_IS_UP ? SIGTERM : recorder->signals.to_pass_on);
 }
 
 static struct error *finish(struct recorder *recorder, enum ending *ending)
@@ -519,8 +295,8 @@ static struct error *finish(struct recorder *recorder, enum ending *ending)
 	recorder->end_ns = now_ns();
 	filter->guests->methods->set_running(filter->guests, false);
 	follow_new_cpus(recorder);
-	struct error *err = collect(recorder);
-	signal_command(recorder, ending);
+	struct error *err = recorder_collect(recorder);
+	recorder_signal_command(recorder, ending);
 	TRY(err);
 	quota_watch_finish(filter->quotas);
 	TRY(await_descriptions(recorder));
@@ -530,23 +306,11 @@ static struct error *finish(struct recorder *recorder, enum ending *ending)
 		filter->lost = total.lost;
 		writer_add_record(filter->writer, &total);
 	}
-	write_drops(recorder, true);
+	recorder_write_drops(recorder, true);
 	g_clear_pointer(&recorder->counters, counters_destroy);
 	TRY(run_post_processing(recorder));
 	synthesizer_write_build_ids(recorder->synthesizer, filter->writer);
 	return error_wrap(writer_finish(filter->writer), "%s", options->path);
-}
-
-static int await_command(struct recorder *recorder, enum ending ending)
-{
-	struct child *child = &recorder->child;
-
-	while (!child_reap(child, false)) {
-		poll(&(struct pollfd){ recorder->signals.fd, POLLIN, 0 }, 1, -1);
-		if (read_signals(recorder) && !child_reap(child, false))
-			return 128 + SIGINT;
-	}
-	return ending == TIME_IS_UP && child->status == 128 + SIGTERM ? 0 : child->status;
 }
 
 static int compare_guests(const void *left, const void *right)
@@ -564,7 +328,7 @@ static void summarise(const struct recorder *recorder, struct recorder_result *r
 	result->end_ns = recorder->end_ns;
 	result->host_samples = recorder->filter.host_samples;
 	result->exits = recorder->filter.exits;
-	result->drops = read_drops(recorder, true);
+	result->drops = recorder_read_drops(recorder, true);
 	result->lost = recorder->filter.lost;
 	result->size = writer_size(recorder->filter.writer);
 	g_hash_table_iter_init(&iter, recorder->filter.guest_samples);
@@ -639,7 +403,8 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 		g_clear_pointer(&recorder.counters, counters_destroy);
 		summarise(&recorder, result);
 		output_finish(&recorder.output);
-		result->status = await_command(&recorder, ending);
+		recorder.filter.guests->methods->close(recorder.filter.guests);
+		result->status = recorder_await_command(&recorder, ending);
 		err = err ? err : check_domains(&recorder);
 	}
 	result->abandoned_thread = !recorder_deinit(&recorder);

@@ -5,7 +5,7 @@
 #include "host/record/periods/rotation.h"
 #include "host/record/record_filter.h"
 #include "host/record/synthesis/synthesizer.h"
-#include "host/record/target.h"
+#include "host/record/targets/target.h"
 
 /* Reads the finished samples at @path, and appends to @notes (struct note) what the recording should keep. */
 struct post_processing {

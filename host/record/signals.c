@@ -50,3 +50,12 @@ void signals_disregard(struct signals *signals)
 	pthread_sigmask(SIG_SETMASK, &signals->old_mask, NULL);
 	close(fd_take(&signals->fd));
 }
+
+bool signals_stop_is_pending(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGHUP);
+}

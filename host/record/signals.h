@@ -19,3 +19,6 @@ bool signals_read(struct signals *signals);
 
 /* After a fork: they have no effect on this process, and their usual one on programs that it starts. */
 void signals_disregard(struct signals *signals);
+
+/* Whether one that says to stop has come. It is left to be read. */
+bool signals_stop_is_pending(void);

@@ -53,4 +53,7 @@ struct guest_source_methods {
 	bool (*is_ready)(struct guest_source *source);
 	/* After sampling: stops waiting for guests' disks or, if none is waited for, for anything. */
 	void (*give_up)(struct guest_source *source);
+	/* The file is finished. The recorder may yet wait long for its command, so all that can be is freed.
+	 */
+	void (*close)(struct guest_source *source);
 };

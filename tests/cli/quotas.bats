@@ -19,12 +19,12 @@ reading() {
 	echo "$1 v note 22 4:3 4:$2 8:$3 8:$(($4 * 1000))"
 }
 
-# usage: preempted FROM UNTIL [TID CPU [RIVAL]]     The vCPU leaves its guest for that time.
+# usage: preempted FROM UNTIL [TID CPU [PREEMPTOR]]     The vCPU leaves its guest for that time.
 preempted() {
-	local vcpu="100 ${3:-101} ${4:-0}" rival=${5:-7}
+	local vcpu="100 ${3:-101} ${4:-0}" preemptor=${5:-7}
 	echo "$1 $vcpu kvm_exit isa=1 exit_reason=1 vcpu_id=$((${3:-101} - 101))"
-	echo "$1 $vcpu switch $rival $rival preempted"
-	echo "$2 $rival $rival ${4:-0} switch ${vcpu% *}"
+	echo "$1 $vcpu switch $preemptor $preemptor preempted"
+	echo "$2 $preemptor $preemptor ${4:-0} switch ${vcpu% *}"
 	echo "$2 $vcpu kvm_entry vcpu_id=$((${3:-101} - 101))"
 }
 
@@ -50,7 +50,7 @@ in_order() {
 	sort -s -n -k1,1 | traces
 }
 
-rivals() {
+preemptors() {
 	stat_json -c '.vcpus[0].behind | map([.name, .ns / 1000])'
 }
 
@@ -59,7 +59,7 @@ rivals() {
 	for offset in 1000 5000 12000 50000 99000; do
 		{ cgroup 1 /web; member 101 1; busy_cpu; readings 1 $offset; } | in_order
 		same "$(vcpu_times)" 'elapsed 300000' 'guest 75000' 'waiting 21000' 'throttled 204000'
-		same "$(rivals)" '[["backup",21000]]'
+		same "$(preemptors)" '[["backup",21000]]'
 	done
 	contains "$(kvmprof stat report)" \
 		'was throttled 68.0% of its time by the cgroup /web, which has 25.0ms in each 100ms, and waited 7.0% of its time behind backup (pid 7).'

@@ -1,4 +1,4 @@
-#include "host/record/exclusion.h"
+#include "host/record/targets/exclusion.h"
 
 #include "host/base/scoped.h"
 #include "host/system/hypervisors.h"

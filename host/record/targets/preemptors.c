@@ -1,4 +1,4 @@
-#include "host/record/rivals.h"
+#include "host/record/targets/preemptors.h"
 
 #include "host/perfdata/record_encode.h"
 #include "host/system/procfs.h"

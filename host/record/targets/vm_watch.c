@@ -1,4 +1,4 @@
-#include "host/record/vm_watch.h"
+#include "host/record/targets/vm_watch.h"
 
 #include "host/machine/kvm_threads.h"
 #include "host/record/vm_cgroup.h"

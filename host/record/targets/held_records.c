@@ -1,4 +1,4 @@
-#include "host/record/held_records.h"
+#include "host/record/targets/held_records.h"
 
 #include "host/base/bytes.h"
 #include "host/base/clock.h"

@@ -1,4 +1,4 @@
-#include "host/record/target.h"
+#include "host/record/targets/target.h"
 
 #include "host/system/hypervisors.h"
 #include "host/system/procfs.h"

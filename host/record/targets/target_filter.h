@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "host/record/test_programs.h"
-#include "host/record/vm_watch.h"
+#include "host/record/targets/test_programs.h"
+#include "host/record/targets/vm_watch.h"
 
 /* All borrowed. */
 struct target_filter_parts {

@@ -1,9 +1,9 @@
-#include "host/record/target_filter.h"
+#include "host/record/targets/target_filter.h"
 
 #include "host/base/clock.h"
 #include "host/record/cgroup_names.h"
-#include "host/record/held_records.h"
-#include "host/record/rivals.h"
+#include "host/record/targets/held_records.h"
+#include "host/record/targets/preemptors.h"
 #include "host/record/trace_fields.h"
 
 #define DESCRIPTION_PATIENCE_NS (2 * SECOND_NS)

@@ -1,4 +1,4 @@
-#include "host/record/test_programs.h"
+#include "host/record/targets/test_programs.h"
 
 #include "host/base/clock.h"
 #include "host/exits/traces.h"

@@ -1,4 +1,4 @@
-#include "host/record/rivals.h"
+#include "host/record/targets/preemptors.h"
 
 #include "tests/unit/records.h"
 

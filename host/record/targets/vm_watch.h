@@ -4,7 +4,7 @@
 
 #include "host/perfdata/record.h"
 #include "host/record/synthesis/synthesizer.h"
-#include "host/record/target.h"
+#include "host/record/targets/target.h"
 
 struct vm_watch;
 
