@@ -20,11 +20,14 @@ $(WEB): tests/web/package.json tests/web/package-lock.json
 	cp $^ $(@D)
 	npm ci --prefix $(@D) --loglevel=error --ignore-scripts --no-audit --no-fund > /dev/null
 
+# The sanitizers wrap libvirt's XDR calls, and look for the real ones before libvirt is loaded.
+XDR := -Wl,--push-state,--no-as-needed,-l:libtirpc.so.3,--pop-state
+
 sanitized:
-	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' all $(SANITIZED)/replay $(UNIT_TESTS)
+	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' LDFLAGS=$(XDR) all $(SANITIZED)/replay $(UNIT_TESTS)
 
 tsan:
-	$(MAKE) BUILD=build/tsan CFLAGS='-O1 -g -fsanitize=thread' all build/tsan/replay
+	$(MAKE) BUILD=build/tsan CFLAGS='-O1 -g -fsanitize=thread' LDFLAGS=$(XDR) all build/tsan/replay
 
 include tests/fuzz/fuzz.mk
 

@@ -20,7 +20,7 @@ static bool starts_instruction(struct decoder *decoder, const char *padding,
 	size_t within = local - start;
 	struct cursor code = elf_file_bytes_at(kernel->image->file, address - within);
 	/* Padding between functions is all one-byte instructions, and would fit anything. */
-	if (code.size <= within || memchr(padding, code.data[within], strlen(padding)))
+	if (code.size <= within || (code.data[within] && strchr(padding, code.data[within])))
 		return false;
 	while (code.pos < within && decoder_step(decoder, &code))
 		continue;
