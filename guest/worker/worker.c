@@ -160,8 +160,9 @@ static void work(struct worker *worker)
 		struct cursor answer;
 		if (error_discard(link_ask(guest->link, request, &answer)))
 			return;
-		g_autoptr(GByteArray) inputs = TAKE(guest->link->last.payload);
+		GByteArray *inputs = TAKE(guest->link->last.payload); /* The next request would reuse it. */
 		take_inputs(worker, answer);
+		g_byte_array_unref(inputs);
 		has_work = user_stacks_advance(guest->user_stacks);
 		guest_send_results(guest);
 	}

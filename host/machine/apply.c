@@ -79,6 +79,8 @@ static void apply_map(struct machines *machines, const struct record *record)
 		struct process *process = threads_get(&machine->threads, map->pid, map->tid, NO_CPU)->process;
 		struct dso *dso = dsos_add(&machines->dsos, machine, map);
 		struct mapping mapping = dso_mapping(dso, map);
+		if (dso->mapper && dso->mapper != process)
+			dso->earlier_mappers = g_slist_prepend(dso->earlier_mappers, (void *)dso->mapper);
 		dso->mapper = process;
 		addr_space_insert(&process->space, &mapping);
 	} else if (anchor_in(map->path)) {

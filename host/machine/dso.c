@@ -23,6 +23,7 @@ static void dso_destroy(void *pointer)
 	struct dso *dso = pointer;
 
 	symtab_destroy(dso->stored.symbols);
+	g_slist_free(dso->earlier_mappers);
 	g_free(dso->path);
 	g_free(dso);
 }

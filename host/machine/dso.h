@@ -45,6 +45,7 @@ struct dso {
 	struct stored_file stored;
 	uint64_t code_off, code_size; /* Its latest executable map. */
 	const struct process *mapper; /* The latest process that mapped it, or NULL. */
+	GSList *earlier_mappers;
 };
 
 static inline bool dso_is_vdso(const struct dso *dso)

@@ -127,31 +127,22 @@ static bool open_as_mapped_by(const struct search *search, const struct process 
 	return true;
 }
 
-static bool maps_dso(const struct process *process, const struct dso *dso)
-{
-	const struct mapping *map = addr_space_next(&process->space, 0);
-
-	while (map && map->dso != dso->id)
-		map = addr_space_next(&process->space, map->end);
-	return map;
-}
-
 /* A file that a package update has replaced lives on in each process that maps it. */
 static bool open_replaced(const struct search *search, struct binary **ret)
 {
-	const GPtrArray *processes = search->machines->host->threads.all_processes;
 	const struct dso *dso = search->dso;
+	size_t asked = 0;
 
 	if (!dso->mapper || !machine_is_host(dso->machine) || !search->sources->processes.open_mapped ||
 	    search->sources->host_root_is_given || !was_recorded_here(search->machines->metadata))
 		return false;
 	if (open_as_mapped_by(search, dso->mapper, ret))
 		return true;
-	for (size_t i = 0, asked = 0; i < processes->len && asked < MOST_PROCESSES_ASKED; i++) {
-		if (!maps_dso(processes->pdata[i], dso))
-			continue;
-		asked++;
-		if (open_as_mapped_by(search, processes->pdata[i], ret))
+	for (const GSList *item = dso->earlier_mappers; item && asked < MOST_PROCESSES_ASKED;
+	     item = item->next) {
+		const struct process *process = item->data;
+		asked += process->live_threads > 0;
+		if (open_as_mapped_by(search, process, ret))
 			return true;
 	}
 	return false;

@@ -16,6 +16,11 @@ enum {
 	SPARE_FDS_FOR_A_VM = 8,
 };
 
+size_t recorder_fewest_fds(void)
+{
+	return SPARE_FDS + 2 * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 static bool poll_for(struct pollfd *fds, size_t count, uint64_t timeout_ns)
 {
 	struct timespec timeout = timespec_from_ns(timeout_ns);

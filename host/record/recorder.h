@@ -46,6 +46,9 @@ struct recorder_result {
 	GArray *drops; /* struct drop; NULL unless sampling started. */
 };
 
+/* How many descriptors it opens or keeps in reserve for one event. */
+size_t recorder_fewest_fds(void);
+
 /* Blocks SIGINT, SIGTERM and SIGHUP while it records. @result is filled whatever happens. */
 struct error *recorder_run(const struct recorder_options *options, struct recorder_result *result);
 void recorder_result_deinit(struct recorder_result *result);

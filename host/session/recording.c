@@ -65,10 +65,10 @@ static struct error *check_descriptors(void)
 	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= FIRST_FDS)
 		return NULL;
 	uint64_t raised = io_allow_many_files();
-	return raised >= FIRST_FDS ? NULL
-				   : error_new("this needs at least %d open files, and the limit is %" PRIu64
-					       ". Raise ulimit -n",
-					       FIRST_FDS, raised);
+	return raised >= FIRST_FDS
+		       ? NULL
+		       : error_new("this needs %zu open files, and the limit is %" PRIu64 ". Raise ulimit -n",
+				   FIRST_FDS + recorder_fewest_fds(), raised);
 }
 
 static struct error *wire(struct wiring *wiring)

@@ -7,6 +7,7 @@
 
 enum {
 	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS,
+	FRAME_ROOM = MAX_FRAMES + 1, /* The last address may bring a cut of its own. */
 	MAX_DEFERRED_FRAMES = 510, /* What fits in the kernel's page for a deferred call chain. */
 };
 
@@ -16,9 +17,9 @@ void stacks_init(struct stacks *stacks, struct locations *locations, struct dso_
 	*stacks = (struct stacks){
 		.locations = locations,
 		.user_frames = user_frames_create(locations->machines, files, warnings),
-		.keys = g_new(struct location_key, MAX_FRAMES),
-		.addresses = g_new(uint64_t, MAX_FRAMES),
-		.location_ids = g_new(uint32_t, MAX_FRAMES),
+		.keys = g_new(struct location_key, FRAME_ROOM),
+		.addresses = g_new(uint64_t, FRAME_ROOM),
+		.location_ids = g_new(uint32_t, FRAME_ROOM),
 	};
 	intern_init(&stacks->nodes, 1, 0);
 }
@@ -170,7 +171,7 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 	};
 
 	while (cursor_left(&reader.words)) {
-		if (reader.count + 2 >= MAX_FRAMES) {
+		if (reader.count + 1 >= MAX_FRAMES) {
 			add_cut(&reader);
 			break;
 		}

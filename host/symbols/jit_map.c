@@ -5,7 +5,7 @@
 /* The start or the end of one line's code. */
 struct edge {
 	uint64_t address;
-	const char *name;
+	uint32_t name; /* Its offset in the text. */
 	bool is_start;
 };
 
@@ -19,14 +19,14 @@ static int compare_edges(const void *left, const void *right)
 }
 
 /* @open counts the lines that cover an address, by name. */
-static void pass_edge(GHashTable *open, const struct edge *edge)
+static void pass_edge(GHashTable *open, const char *name, bool is_start)
 {
-	int count = GPOINTER_TO_INT(g_hash_table_lookup(open, edge->name)) + (edge->is_start ? 1 : -1);
+	int count = GPOINTER_TO_INT(g_hash_table_lookup(open, name)) + (is_start ? 1 : -1);
 
 	if (count)
-		g_hash_table_insert(open, (void *)edge->name, GINT_TO_POINTER(count));
+		g_hash_table_insert(open, (void *)name, GINT_TO_POINTER(count));
 	else
-		g_hash_table_remove(open, edge->name);
+		g_hash_table_remove(open, name);
 }
 
 static const char *only_name(GHashTable *open)
@@ -40,7 +40,7 @@ static const char *only_name(GHashTable *open)
 	return name;
 }
 
-static void name_unshared_code(const struct edge *edges, size_t count, struct jit_map *map)
+static void name_unshared_code(const char *text, const struct edge *edges, size_t count, struct jit_map *map)
 {
 	g_autoptr(GHashTable) open = g_hash_table_new(g_str_hash, g_str_equal);
 	const char *shown = NULL;
@@ -48,7 +48,7 @@ static void name_unshared_code(const struct edge *edges, size_t count, struct ji
 
 	map->symbols = symtab_create();
 	for (size_t i = 0; i < count; i++) {
-		pass_edge(open, &edges[i]);
+		pass_edge(open, text + edges[i].name, edges[i].is_start);
 		const char *name = only_name(open);
 		map->reuses_addresses |= g_hash_table_size(open) > 1;
 		if (!g_strcmp0(name, shown))
@@ -71,7 +71,7 @@ struct error *jit_map_read(int fd, struct jit_map *ret)
 		uint64_t start, size, end;
 		if (lines.word_count == 3 && word_parse_hex(lines.words[0], &start) &&
 		    word_parse_hex(lines.words[1], &size) && !__builtin_add_overflow(start, size, &end)) {
-			const char *name = g_strchomp(lines.words[2]);
+			uint32_t name = (uint32_t)(g_strchomp(lines.words[2]) - lines.text);
 			struct edge both[] = { { start, name, true }, { end, name, false } };
 			g_array_append_vals(edges, both, size ? 2 : 0);
 		} else if (!ret->first_bad_line) {
@@ -80,6 +80,6 @@ struct error *jit_map_read(int fd, struct jit_map *ret)
 	}
 	TRY(text_lines_check_count(&lines));
 	g_array_sort(edges, compare_edges);
-	name_unshared_code((struct edge *)edges->data, edges->len, ret);
+	name_unshared_code(lines.text, (struct edge *)edges->data, edges->len, ret);
 	return NULL;
 }

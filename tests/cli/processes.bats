@@ -133,7 +133,7 @@ load ../helpers
 	END
 	same "$(kvmprof report --format folded --kallsyms host.syms --guestkallsyms guest.syms)" \
 		'host;vmm;work;one_part;handler 1' 'guest/10;[guest/10];guest_fn 1' \
-		'guest/10;[guest/10];handler;guest_fn;guest_fn 1' 'host;vmm;main;work 1' 'host;vmm;main 1'
+		'guest/10;[guest/10];handler;guest_fn;guest_fn 1' 'host;vmm;main;work 1' 'host;vmm;[cut];work;main 1'
 }
 
 @test "a test program is named in either mode, sees later maps, and starts afresh at an exec" {
