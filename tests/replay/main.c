@@ -150,13 +150,13 @@ static void edit(struct replayer *replayer, const char *how)
 		struct cursor inputs = cursor_make(entry->answer, entry->header.answer.size, false);
 		if (entry->header.request.kind == ASK_RAM && captures && !every)
 			entry->header.answer.size = 0;
-		for (struct message input;
-		     entry->header.request.kind == ASK_INPUTS && message_next(&inputs, &input);) {
-			uint8_t *header = (uint8_t *)input.payload.data - sizeof(struct message_header);
+		struct message input;
+		for (size_t at = 0; entry->header.request.kind == ASK_INPUTS && message_next(&inputs, &input);
+		     at = inputs.pos) {
 			captures += input.kind == INPUT_CAPTURE;
 			if (every ? input.kind == INPUT_CAPTURE && captures % every == 0
 				  : input.kind == INPUT_POLL && captures)
-				memset(header, 0xff, sizeof(input.kind));
+				memset((uint8_t *)entry->answer + at, 0xff, sizeof(input.kind));
 		}
 	}
 }
