@@ -19,6 +19,7 @@ struct linux_guest {
 	struct module_layout module_layout;
 	struct program_list programs;
 	GArray *modules; /* struct linux_module, as they were when the symbols were last read. */
+	bool was_damaged; /* Their list, at the last poll. */
 	struct linux_image *image; /* It is large, so it is kept only until the symbols are first read. */
 };
 
@@ -218,7 +219,10 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 		modules_read(&guest->space, &guest->module_layout, guest->modules_gva, modules, NULL));
 	bool same = modules_start_with(modules, guest->modules) &&
 		    (damaged || modules->len == guest->modules->len);
-	return same ? LINUX_RUNS : LINUX_MODULES_CHANGED;
+	/* A reset may have overwritten it since the jiffies moved. They show that by not moving again. */
+	bool is_doubted = damaged && !same && !guest->was_damaged;
+	guest->was_damaged = damaged;
+	return same ? LINUX_RUNS : is_doubted ? LINUX_STILL : LINUX_MODULES_CHANGED;
 }
 
 GArray *linux_guest_programs(struct linux_guest *guest)
