@@ -143,15 +143,19 @@ GBytes *open_file_read(struct linux_reader *reader, const struct open_file *file
 GArray *open_file_digest(struct linux_reader *reader, const struct open_file *file)
 {
 	GArray *digests = page_digests_create();
-	uint8_t page[GUEST_PAGE];
-	uint64_t mapping;
+	g_autofree uint8_t *batch = g_malloc((size_t)PAGE_BATCH * GUEST_PAGE);
+	uint64_t mapping, pages = (MIN(file->size, MAX_FILE_SIZE) + GUEST_PAGE - 1) / GUEST_PAGE;
 
 	if (!page_cache_open(reader, file->inode_gva, &mapping))
 		return digests;
-	for (uint64_t offset = 0; offset < MIN(file->size, MAX_FILE_SIZE); offset += GUEST_PAGE) {
-		size_t size = MIN(file->size - offset, GUEST_PAGE);
-		if (page_cache_read_page(reader, mapping, offset / GUEST_PAGE, page, size))
-			page_digests_add(digests, offset, page, size);
+	for (uint64_t first = 0; first < pages; first += PAGE_BATCH) {
+		uint64_t found =
+			page_cache_read_pages(reader, mapping, first, MIN(pages - first, PAGE_BATCH), batch);
+		for (uint64_t i = 0, offset = first * GUEST_PAGE; i < PAGE_BATCH; i++, offset += GUEST_PAGE) {
+			if (found >> i & 1)
+				page_digests_add(digests, offset, batch + i * GUEST_PAGE,
+						 MIN(file->size - offset, GUEST_PAGE));
+		}
 	}
 	if (!is_unchanged(reader, file))
 		g_array_set_size(digests, 0);

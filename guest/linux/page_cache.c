@@ -37,26 +37,86 @@ static bool read_page_fields(struct linux_reader *reader, uint64_t page, struct 
 	return page_walker_read(&reader->kernel_space, page, ret->bytes, ret->size);
 }
 
-/* The struct page is checked after the copy, to refuse a page that was given to another file meanwhile. */
-bool page_cache_read_page(struct linux_reader *reader, uint64_t mapping, uint64_t index, uint8_t *buffer,
-			  size_t size)
+/* A page of a file, and the folio that held it when it was found. */
+struct cached_page {
+	uint64_t folio, first_index, pfn;
+};
+
+static bool locate(struct linux_reader *reader, uint64_t mapping, uint64_t index, struct cached_page *ret)
 {
 	const struct linux_kernel_info *info = reader->info;
 	const struct process_offsets *at = &info->process;
-	uint64_t page = find_page(reader, mapping, index);
-	struct linux_object before, after;
+	struct linux_object fields;
 
-	if (page < info->vmemmap || !read_page_fields(reader, page, &before))
+	ret->folio = find_page(reader, mapping, index);
+	if (ret->folio < info->vmemmap || !read_page_fields(reader, ret->folio, &fields))
 		return false;
-	uint64_t first = linux_object_word(&before, at->page_index);
-	uint64_t pfn = (page - info->vmemmap) / at->sizeof_page + (index - first);
-	return index - first < MOST_PAGES_IN_FOLIO && linux_object_word(&before, 0) >> at->pg_uptodate & 1 &&
-	       guest_ram_read(reader->ram, pfn * GUEST_PAGE, buffer, size) &&
-	       read_page_fields(reader, page, &after) &&
-	       linux_object_word(&after, at->page_mapping) == mapping &&
-	       linux_object_word(&after, at->page_index) == first &&
-	       (index == first || find_page(reader, mapping, index) == page) &&
-	       (index == first || find_page(reader, mapping, first) == page);
+	ret->first_index = linux_object_word(&fields, at->page_index);
+	ret->pfn = (ret->folio - info->vmemmap) / at->sizeof_page + (index - ret->first_index);
+	return index - ret->first_index < MOST_PAGES_IN_FOLIO &&
+	       linux_object_word(&fields, 0) >> at->pg_uptodate & 1;
+}
+
+static bool is_still_there(struct linux_reader *reader, uint64_t mapping, uint64_t index,
+			   const struct cached_page *page)
+{
+	const struct process_offsets *at = &reader->info->process;
+	struct linux_object fields;
+
+	return read_page_fields(reader, page->folio, &fields) &&
+	       linux_object_word(&fields, at->page_mapping) == mapping &&
+	       linux_object_word(&fields, at->page_index) == page->first_index &&
+	       (index == page->first_index || (find_page(reader, mapping, index) == page->folio &&
+					       find_page(reader, mapping, page->first_index) == page->folio));
+}
+
+/* Pages that follow one another in RAM, upwards or downwards, are taken in one read. Returns those that it
+ * read. */
+static uint64_t copy_pages(struct guest_ram *ram, const struct cached_page *pages, uint64_t found,
+			   uint8_t *buffer)
+{
+	g_autofree uint8_t *run = g_malloc((size_t)PAGE_BATCH * GUEST_PAGE);
+
+	for (size_t i = 0, end; i < PAGE_BATCH; i = end) {
+		end = i + 1;
+		if (!(found >> i & 1))
+			continue;
+		uint64_t step = end < PAGE_BATCH && found >> end & 1 && pages[end].pfn < pages[i].pfn
+					? UINT64_MAX
+					: 1;
+		while (end < PAGE_BATCH && found >> end & 1 && pages[end].pfn == pages[end - 1].pfn + step)
+			end++;
+		uint64_t lowest = pages[step == 1 ? i : end - 1].pfn;
+		bool is_read = guest_ram_read(ram, lowest * GUEST_PAGE, run, (end - i) * GUEST_PAGE);
+		for (size_t j = i; j < end; j++) {
+			memcpy(buffer + j * GUEST_PAGE, run + (pages[j].pfn - lowest) * GUEST_PAGE,
+			       GUEST_PAGE);
+			found &= ~((uint64_t)!is_read << j);
+		}
+	}
+	return found;
+}
+
+/* Each struct page is read again after the copy, to refuse a page that was given to another file meanwhile.
+ */
+uint64_t page_cache_read_pages(struct linux_reader *reader, uint64_t mapping, uint64_t first, size_t count,
+			       uint8_t *buffer)
+{
+	struct cached_page pages[PAGE_BATCH];
+	uint64_t found = 0;
+
+	guest_ram_keep_pages(reader->ram, true);
+	for (size_t i = 0; i < count; i++)
+		found |= (uint64_t)locate(reader, mapping, first + i, &pages[i]) << i;
+	guest_ram_keep_pages(reader->ram, false);
+	found = copy_pages(reader->ram, pages, found, buffer);
+	guest_ram_keep_pages(reader->ram, true);
+	for (size_t i = 0; i < count; i++) {
+		if (found >> i & 1 && !is_still_there(reader, mapping, first + i, &pages[i]))
+			found &= ~(1ULL << i);
+	}
+	guest_ram_keep_pages(reader->ram, false);
+	return found;
 }
 
 bool page_cache_open(struct linux_reader *reader, uint64_t inode_gva, uint64_t *ret_mapping)
@@ -70,15 +130,20 @@ bool page_cache_open(struct linux_reader *reader, uint64_t inode_gva, uint64_t *
 
 bool page_cache_read(struct linux_reader *reader, uint64_t inode_gva, uint8_t *buffer, size_t size)
 {
+	const size_t batch_size = (size_t)PAGE_BATCH * GUEST_PAGE;
+	g_autofree uint8_t *batch = g_malloc(batch_size);
 	uint64_t mapping;
 
 	if (!page_cache_open(reader, inode_gva, &mapping))
 		return false;
 	/* The end of a program is the least likely to be cached, so a miss shows soonest from there. */
-	for (size_t index = (size + GUEST_PAGE - 1) / GUEST_PAGE; index--;) {
-		if (!page_cache_read_page(reader, mapping, index, buffer + index * GUEST_PAGE,
-					  MIN(size - index * GUEST_PAGE, GUEST_PAGE)))
+	for (size_t number = (size + batch_size - 1) / batch_size; number--;) {
+		size_t length = MIN(size - number * batch_size, batch_size),
+		       count = (length + GUEST_PAGE - 1) / GUEST_PAGE;
+		if (page_cache_read_pages(reader, mapping, number * PAGE_BATCH, count, batch) !=
+		    UINT64_MAX >> (64 - count))
 			return false;
+		memcpy(buffer + number * batch_size, batch, length);
 	}
 	return true;
 }

@@ -49,8 +49,26 @@ void guest_ram_add_slot(struct guest_ram *ram, struct ram_slot slot)
 
 void guest_ram_keep_pages(struct guest_ram *ram, bool keeps)
 {
-	ram->keeps_page = keeps;
-	ram->kept_hva = 0;
+	ram->keeps_pages = keeps;
+	for (size_t i = 0; i < KEPT_PAGES; i++)
+		ram->kept[i].hva = ram->kept[i].last_read = 0;
+}
+
+/* It takes the place of the one that was used least lately. */
+static const struct kept_page *keep_page(struct guest_ram *ram, uint64_t hva)
+{
+	struct kept_page *page = ram->kept;
+
+	for (size_t i = 1; i < KEPT_PAGES && page->hva != hva; i++) {
+		if (ram->kept[i].hva == hva || ram->kept[i].last_read < page->last_read)
+			page = &ram->kept[i];
+	}
+	if (page->hva != hva || !page->last_read)
+		page->state = ram->source.read(ram->source.context, hva, memset(page->bytes, 0, GUEST_PAGE),
+					       GUEST_PAGE);
+	page->hva = hva;
+	page->last_read = ++ram->kept_reads;
+	return page;
 }
 
 static enum ram_state read_range(struct guest_ram *ram, uint64_t hva, uint8_t *buffer, size_t size)
@@ -58,15 +76,11 @@ static enum ram_state read_range(struct guest_ram *ram, uint64_t hva, uint8_t *b
 	uint64_t within = hva % GUEST_PAGE;
 
 	ram->bytes_read += size;
-	if (!ram->keeps_page || within + size > GUEST_PAGE)
+	if (!ram->keeps_pages || within + size > GUEST_PAGE)
 		return ram->source.read(ram->source.context, hva, buffer, size);
-	if (ram->kept_hva != hva - within || !ram->kept_hva) {
-		ram->kept_hva = hva - within;
-		ram->kept_state = ram->source.read(ram->source.context, ram->kept_hva,
-						   memset(ram->kept_page, 0, GUEST_PAGE), GUEST_PAGE);
-	}
-	memcpy(buffer, ram->kept_page + within, size);
-	return ram->kept_state;
+	const struct kept_page *page = keep_page(ram, hva - within);
+	memcpy(buffer, page->bytes + within, size);
+	return page->state;
 }
 
 bool guest_ram_read(struct guest_ram *ram, uint64_t gpa, void *buffer, size_t size)

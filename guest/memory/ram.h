@@ -10,6 +10,7 @@ enum {
 	GUEST_PAGE = 4096,
 	SMALLEST_EXTRA_BLOCK = 128 << 20, /* Below it lie video memory and malloc's arenas. */
 	MAX_RAM_READ = 2 << 20,
+	KEPT_PAGES = 8,
 };
 
 struct ram_slot {
@@ -37,10 +38,13 @@ struct guest_ram {
 	uint64_t bytes_read;
 	bool met_absent_page;
 
-	bool keeps_page;
-	uint64_t kept_hva; /* Or 0. */
-	enum ram_state kept_state;
-	uint8_t kept_page[GUEST_PAGE];
+	bool keeps_pages;
+	uint64_t kept_reads;
+	struct kept_page {
+		uint64_t hva, last_read; /* Both 0 while it is unused. */
+		enum ram_state state;
+		uint8_t bytes[GUEST_PAGE];
+	} kept[KEPT_PAGES];
 };
 
 struct error *guest_ram_create(struct ram_source source, struct guest_ram **ret);
@@ -54,7 +58,7 @@ bool ram_blocks_hold(const GArray *blocks, uint64_t hva, uint64_t size);
 void guest_ram_add_slot(struct guest_ram *ram, struct ram_slot slot);
 
 /*
- * Each read is a round trip to the recorder. While @keeps, a small read fetches its whole page and the next
+ * Each read is a round trip to the recorder. While @keeps, a small read fetches its whole page and later ones
  * may be served from that, so reading the same place twice does not show whether the guest has changed it.
  */
 void guest_ram_keep_pages(struct guest_ram *ram, bool keeps);
