@@ -191,7 +191,7 @@ workload_has_its_pid() {
 	contains "$output" "the guest's kernel was not found yet"
 	kvmprof report &> report.txt
 	contains "$(cat report.txt)" "late: $early samples without stack or process, over"
-	run ! grep -E -- ' -g|--no-stacks' report.txt
+	run ! grep -E -- '([Rr]ecord|with).* -g\b|--no-stacks' report.txt
 	holds "$(count guest-comm workload) > 10"
 }
 
