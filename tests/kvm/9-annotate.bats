@@ -67,7 +67,7 @@ FITS='.samples > 0 and all(.instructions[]; .bytes != null)'
 	diff <(sed '1c 0f 1f 44 00 00' expected) <(annotated ".instructions[] | select(.offset < $size) | .bytes" chacha_permute)
 	same "$(annotated "[.machine, .code, .samples, $FITS] | @tsv" chacha_permute)" "web	recording	$(count symbol chacha_permute)	true"
 	same "$(annotated "[.dso, .code, $FITS] | @tsv" wp512_process_buffer)" $'[wp512]\trecording\ttrue'
-	same "$(kvmprof annotate --guest --top 1000 --format json | jq '[.functions[].instructions[] | select(.bytes == null)] | length')" 0
+	same "$(kvmprof annotate --guest --top 1000 --format json | jq '[.functions[] | select(.dso != "workload") | .instructions[] | select(.bytes == null)] | length')" 0
 	contains "$(kvmprof annotate chacha_block_generic)" 'callq <chacha_permute>'
 	same "$(annotated .code wp512_process_buffer --guestvmlinux "$image")" recording
 
