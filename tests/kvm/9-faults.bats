@@ -62,13 +62,13 @@ interrupted() {
 }
 
 @test "more vCPUs than open files are refused with the remedy, which works" {
-	run -0 recorded 'testprog 1 16 100000 & vm=$!
+	run -0 recorded 'testprog 1 16 100000 & vm=$!; trap "kill $vm" EXIT
 		until (($(ls /proc/$vm/task | wc -l) > 16)); do sleep 0.1; done
-		prlimit --nofile=64 kvmprof record -p $vm --duration 1 || echo "status $?"
-		prlimit --nofile=64 kvmprof record -a --duration 1; kill $vm'
-	contains "$output" "and the limit is 64. Raise ulimit -n, or record with --domain or -a"
+		prlimit --nofile=140 kvmprof record -e cpu-clock,page-faults -p $vm --duration 1 || echo "status $?"
+		prlimit --nofile=140 kvmprof record -e cpu-clock,page-faults -a --duration 1'
+	contains "$output" "and the limit is 140. Raise ulimit -n, or record with --domain or -a"
 	contains "$output" "status 1"
-	same "$(rows vcpu --guest | cut -d, -f2 | sort -n)" {0..15}
+	same "$(rows vcpu --guest --event cpu-clock | cut -d, -f2 | sort -n)" {0..15}
 }
 
 @test "a CPU that goes offline costs nothing, and one that comes back is sampled again after a gap that is told" {
