@@ -146,6 +146,7 @@ struct thread *threads_rename(struct threads *threads, const struct comm_record 
 		retire(threads, thread->process, time_ns);
 		model.process = process_create(threads, comm->pid, thread->process);
 		model.process->is_in_exec = true;
+		model.process->served = thread->process->served;
 		model.vcpu = NO_VCPU;
 	}
 	if (comm->pid == comm->tid)

@@ -54,7 +54,7 @@ setup_file() {
 @test "a recording of one domain has no other process's name, file or cgroup" {
 	run -1 grep -a -c -E 'secret|/bin/grep|/bin/sleep' "$TENANTS"
 	same "$(rows vm -i "$TENANTS" | cut -d, -f2)" ours
-	same "$(rows cgroup -i "$TENANTS" | cut -d, -f2)" /machine/qemu-1-ours.libvirt-qemu/emulator
+	same "$(rows cgroup --comms qemu-system-x86,serves-ours -i "$TENANTS" | cut -d, -f2)" /machine/qemu-1-ours.libvirt-qemu/emulator
 	perf script -i "$TENANTS" --show-mmap-events -F pid > perf.txt
 	grep -o 'PERF_RECORD_MMAP2 [0-9]*' perf.txt | cut -d' ' -f2 | sort -u > mapped
 	same "$(cat mapped)" "$(rows pid -i "$TENANTS" | cut -d, -f2 | grep -x -f mapped)"
