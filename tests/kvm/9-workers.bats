@@ -61,11 +61,11 @@ only_web_is_lost() {
 	guest_pid web db
 	local at
 	at=$(($(readelf -SW "$ROOT/build/lab/programs/varied" | awk '/\.note\.gnu\.build-id/ { sub(/.*NOTE */, ""); print "0x" $2 }') + 16))
-	set_work web "cp /bin/varied /large; head -c 4000000 /dev/zero >> /large; while :; do head -c 8 /dev/urandom | dd of=/large bs=1 seek=$at conv=notrunc 2> /dev/null; /large brief; /large brief; /large brief; done"
+	set_work web "cp /bin/varied /large; head -c 4000000 /dev/zero >> /large; n=0; while :; do n=\$((n % 16 + 1)); rm -rf /\$n; mkdir /\$n; cp /large /\$n; head -c 8 /dev/urandom | dd of=/\$n/large bs=1 seek=$at conv=notrunc 2> /dev/null; for _ in 1 2 3 4 5; do /\$n/large brief; done; done"
 	# shellcheck disable=SC2016 # The lab expands it.
 	beside_db 'kib() { awk -v key=$2: "\$1 == key { print \$2 }" /proc/$1/status; }
 		parent=$(kib $worker PPid); before="$(kib $worker RssAnon) $(kib $parent RssAnon)"
-		until (($(kib $worker RssAnon) > ${before% *} + 24000)); do sleep 0.5; done
+		until (($(kib $worker RssAnon) > ${before% *} + 24000)); do kill -0 $worker; sleep 0.5; done
 		echo $before $(kib $parent RssAnon) > /out/sizes
 		prlimit --pid $worker --as=1000000; while kill -0 $worker 2> /dev/null; do sleep 0.5; done'
 	local worker_before before after
