@@ -10,6 +10,7 @@ NF > 1 { add_frame(gensub(/^\s*\S+/, "", 1)) }
 # Zeros and -1 are no addresses, and [cut] is no frame. In a stack perf gives a file offset for an address.
 function add_frame(text,    part, frame) {
 	match(text, /^\s*([0-9a-f]+) (.*) \(([^()]*( \(deleted\))?[^()]*)\)$/, part)
+	is_cut[side, samples[side]] += part[3] == "[cut]"
 	if (depth[side, samples[side]] && part[1] ~ /^(0|f{16})$/ && part[3] ~ /^\[(unknown|cut)\]$/)
 		return
 	frame = side SUBSEP samples[side] SUBSEP (++depth[side, samples[side]])
@@ -120,6 +121,8 @@ function count(verdict, sample, n) {
 function judge_sample(sample,    verdict, n) {
 	if (unwound && (verdict = judge_unwinding(sample)))
 		return count(verdict, sample)
+	if (!depth[PERF, sample] && is_cut[OUR, sample])
+		return count("perf drops a whole chain for one word that is no address", sample)
 	if (depth[PERF, sample] != depth[OUR, sample])
 		return count("wrong depth", sample)
 	for (n = 1; n <= depth[OUR, sample]; n++) {
