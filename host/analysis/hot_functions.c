@@ -67,23 +67,12 @@ void hot_functions_add_samples(struct hot_functions *functions, const struct buc
 		 (struct hot_spot){ .tally = { bucket->counts.samples, bucket->counts.period } });
 }
 
-/* Interrupts, timers and the chance to inject an interrupt strike whatever instruction is next. */
-static bool is_asynchronous(const struct reason *reason)
-{
-	static const char *const others[] = {
-		"vintr", "smi", "INTERRUPT_WINDOW", "PENDING_INTERRUPT", "NMI_WINDOW", "PREEMPTION_TIMER",
-		NULL
-	};
-
-	return reason->is_from_host || g_strv_contains(others, reason->name);
-}
-
 void hot_functions_add_exits(struct hot_functions *functions, const struct exit_bucket *bucket)
 {
 	const struct pipeline *pipeline = functions->pipeline;
 	const struct reason *reason = causes_at(&pipeline->exits->context.causes, bucket->at.cause).reason;
 
-	if (!is_asynchronous(reason))
+	if (!reason->is_asynchronous)
 		add_spot(functions, bucket->at.location,
 			 (struct hot_spot){
 				 .reason = reason->name,

@@ -42,6 +42,8 @@ struct exit_fields {
 struct exit_details {
 	struct fault fault;
 	struct access access; /* For when the access's own tracepoint was not recorded. */
+	uint64_t reason_flags; /* Bits of the reason that are no part of its name. */
+	bool is_host_interrupt; /* Whatever its reason's name. */
 	bool address_is_undefined; /* The CPU need not have saved the guest's program counter. */
 };
 
@@ -58,6 +60,8 @@ struct arch_exits {
 	void (*find_reason)(const char *printed, const char **ret_before, const char **ret_after);
 	/* Reasons by name. Each list ends in NULL. */
 	const char *const *halts, *const *host_interrupts, *const *nested_entries;
+	const char *const
+		*windows; /* The chance to inject an interrupt, which strikes whatever instruction is next. */
 
 	/* Each may be NULL, and the last two may return NULL. */
 	void (*decode)(const struct exit_fields *exit, struct exit_details *ret);

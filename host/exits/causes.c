@@ -28,10 +28,12 @@ static char *text_between(const char *text, const char *before, const char *afte
 		       : NULL;
 }
 
-const struct reason *causes_reason(struct causes *causes, const struct traces *traces, struct trace exit)
+const struct reason *causes_reason(struct causes *causes, const struct traces *traces, struct trace exit,
+				   const struct exit_details *details)
 {
 	const struct arch_exits *arch = traces->arch;
-	uint64_t code[] = { trace_get(exit, FIELD_REASON), trace_get(exit, FIELD_REASON_CLASS) };
+	uint64_t code[] = { trace_get(exit, FIELD_REASON) - details->reason_flags,
+			    trace_get(exit, FIELD_REASON_CLASS) << 1 | details->is_host_interrupt };
 	uint32_t id = intern_add(&causes->reason_codes, code);
 
 	if (id < causes->reasons->len)
@@ -42,10 +44,16 @@ const struct reason *causes_reason(struct causes *causes, const struct traces *t
 	arch->find_reason(text, &before, &after);
 	g_autofree char *printed = text_between(text, before, after);
 	g_autofree char *number = g_strdup_printf("0x%" PRIx64, code[0]);
+	if (printed && details->reason_flags)
+		g_strdelimit(g_strchug(printed), " ", '\0');
 	const char *name = text_intern(causes->strings, printed ? g_strstrip(printed) : number);
+	bool is_from_host = details->is_host_interrupt || g_strv_contains(arch->host_interrupts, name);
 	g_autofree char *mark = g_strdup_printf("[exit: %s]", name);
-	struct reason reason = { name, text_intern(causes->strings, mark), g_strv_contains(arch->halts, name),
-				 g_strv_contains(arch->host_interrupts, name),
+	struct reason reason = { name,
+				 text_intern(causes->strings, mark),
+				 g_strv_contains(arch->halts, name),
+				 is_from_host,
+				 is_from_host || g_strv_contains(arch->windows, name),
 				 g_strv_contains(arch->nested_entries, name) };
 	g_ptr_array_add(causes->reasons, g_memdup2(&reason, sizeof(reason)));
 	return causes->reasons->pdata[id];

@@ -190,6 +190,18 @@ static uint64_t find_nesting(struct pairing *pairing, const struct traces *trace
 	return pairing->runs_guests && !enters_guest && !traces->has[TRACE_NESTED] ? CONTEXT_CUT : 0;
 }
 
+static void add_access(struct pairing *pairing, struct pairing_context *context, struct access access,
+		       const struct record *record)
+{
+	if (!pairing->cause.access.device)
+		pairing->cause.access = access;
+	if (access.device != context->sink.device)
+		return;
+	end_access(pairing, context, NULL);
+	pairing->access = access;
+	pairing->access_start = (struct moment){ record->time_ns, pairing->waited_ns };
+}
+
 static void begin_exit(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
 		       struct trace trace)
 {
@@ -213,7 +225,7 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 		.has_stack = has_stack,
 	};
 	pairing->exit.fault = details.fault;
-	pairing->cause.reason = causes_reason(&context->causes, &context->traces, trace);
+	pairing->cause.reason = causes_reason(&context->causes, &context->traces, trace, &details);
 	pairing->cause.access = details.access;
 	pairing->cause.handler = context->traces.has[TRACE_TO_HYPERVISOR] ? HANDLER_KERNEL : HANDLER_UNKNOWN;
 	pairing->cause.vcpu = vcpu_of(thread, trace);
@@ -227,6 +239,9 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 	uint64_t nesting = find_nesting(pairing, &context->traces);
 	if (nesting)
 		mark_nested(pairing, locations, thread, nesting);
+	if (pairing->early_access.device &&
+	    !lost_intervals_on_cpu(&context->lost, record->cpu, pairing->early_ns))
+		add_access(pairing, context, pairing->early_access, record);
 }
 
 static void take_stack(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
@@ -256,18 +271,17 @@ static void take_access(struct pairing *pairing, struct pairing_context *context
 	struct access access = { device, device == DEVICE_MMIO ? flag == MMIO_WRITE : flag,
 				 trace_get(trace, FIELD_ADDRESS) };
 
+	if (device != DEVICE_MMIO || flag == MMIO_WRITE) {
+		add_access(pairing, context, access, trace.record);
+		return;
+	}
 	if (!pairing->cause.access.device)
 		pairing->cause.access = access;
-	if (device != context->sink.device || (device == DEVICE_MMIO && flag == MMIO_READ_BEGUN))
+	if (device != context->sink.device || flag != MMIO_READ)
 		return;
 	end_access(pairing, context, NULL);
-	if (device == DEVICE_MMIO && flag == MMIO_READ) {
-		deliver(pairing, context, access, pairing->start, pairing->has_read ? NULL : trace.record);
-		pairing->has_read = true;
-	} else {
-		pairing->access = access;
-		pairing->access_start = (struct moment){ trace.record->time_ns, pairing->waited_ns };
-	}
+	deliver(pairing, context, access, pairing->start, pairing->has_read ? NULL : trace.record);
+	pairing->has_read = true;
 }
 
 static void take_detail(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
@@ -323,5 +337,13 @@ void pairing_step(struct pairing *pairing, struct pairing_context *context, stru
 		take_detail(pairing, context, thread, trace);
 	}
 
+	/* On AMD, Linux 6.1 handles an IPI's write to its MSR before it traces the exit. */
+	if (kind == TRACE_MSR && !pairing->is_open) {
+		pairing->early_access = (struct access){ DEVICE_MSR, trace_get(trace, FIELD_FLAG),
+							 trace_get(trace, FIELD_ADDRESS) };
+		pairing->early_ns = trace.record->time_ns;
+	} else if (kind != TRACE_STACK) {
+		pairing->early_access.device = DEVICE_NONE;
+	}
 	pairing->stack_is_due = kind == TRACE_STACK;
 }

@@ -58,6 +58,8 @@ struct pairing {
 	struct access access; /* The latest access to the sink's kind of device. */
 	struct moment access_start;
 	bool has_read;
+	struct access early_access; /* One that was traced before its exit, */
+	uint64_t early_ns; /* and when. */
 
 	/* From a kvmprof:exit_stack sample, for the kvm_exit that follows it. */
 	bool stack_is_due, stack_is_nested;

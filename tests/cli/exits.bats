@@ -228,3 +228,28 @@ devices() {
 	refused 2 'record' stat
 	refused 2 'cannot be recorded with -C' record --exits -C 0
 }
+
+@test "Intel's flags do not split a reason, and its timer and NMIs are laid to no function" {
+	x86_formats
+	format kvm/kvm_exit 'info1:8 isa:4 guest_rip:8 intr_info:4 exit_reason:4 info2:8' \
+		'"reason %s%s rip 0x%lx", __print_symbolic(REC->exit_reason & 0xffff, { 0, "EXCEPTION_NMI" }, { 30, "IO_INSTRUCTION" }, '\
+'{ 48, "EPT_VIOLATION" }, { 52, "PREEMPTION_TIMER" }), REC->exit_reason > 0xffff ? " 0x4000000" : "", REC->guest_rip'
+	traces <<- EOF
+		$(vmx_exit 10 1 30 info1=0x3f80000 guest_rip=0x1000; vmx_exit 20 1 $((30 + (1 << 26))) info1=0x3f80000 guest_rip=0x1000)
+		$(vmx_exit 30 1 52 guest_rip=0x1000; vmx_exit 40 1 0 intr_info=0x80000202 guest_rip=0x1000)
+		$(vmx_exit 50 1 48 info2=0x80000b0e guest_rip=0x1000)
+	EOF
+	same "$(exit_rows reason,detail --reason IO_INSTRUCTION | cut -d, -f1,7-)" '2,IO_INSTRUCTION,write 0x3f8'
+	same "$(exit_rows reason,culprit | grep ',-$' | cut -d, -f7 | sort)" EXCEPTION_NMI PREEMPTION_TIMER
+	contains "$(kvmprof stat report --last 1)" '#PF'
+}
+
+@test "a write to an MSR that is traced before its exit belongs to that exit" {
+	traces <<- EOF
+		$(vmx_exit 10 1 10)
+		20 v kvm_msr ecx=0x830 write=1
+		$(vmx_exit 21 2 32; vmx_exit 30 1 10)
+	EOF
+	same "$(exit_rows reason,detail | cut -d, -f1,7- | sort)" '1,MSR_WRITE,write X2APIC_ICR' 2,CPUID,-
+	same "$(exit_rows msr --event msr | cut -d, -f1,7-)" 1,X2APIC_ICR
+}

@@ -19,6 +19,7 @@ const struct arch_exits arm64_exits = {
 		    .fault_error = "hsr" },
 	.find_reason = find_reason,
 	.halts = (const char *const[]){ "WFx", NULL },
+	.windows = (const char *const[]){ NULL },
 	.host_interrupts = (const char *const[]){ "IRQ", NULL },
 	.nested_entries = (const char *const[]){ NULL },
 };

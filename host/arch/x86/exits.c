@@ -10,6 +10,9 @@ enum {
 	VMX_EXCEPTION = 0,
 	VMX_TRIPLE_FAULT = 2,
 	VMX_PORT = 30,
+	VMX_EPT_VIOLATION = 48,
+	VMX_REASON_MASK = 0xffff,
+	EVENT_NMI = 2,
 	SVM_FIRST_EXCEPTION = 0x40,
 	SVM_PORT = 0x7b,
 	SVM_SHUTDOWN = 0x7f,
@@ -22,20 +25,30 @@ enum {
 
 /* Both vendors describe an event in one word: its vector, its type, whether it has an error code, and a valid
  * bit. */
-static struct fault describe_event(const struct exit_fields *exit, int kind)
+static struct fault describe_event(uint64_t event, uint64_t error, int kind)
 {
-	uint64_t event = exit->interruption, type = event >> 8 & 7;
+	uint64_t type = event >> 8 & 7;
 
 	if (!(event >> 31) || (type != 3 && type != 6))
 		return (struct fault){ FAULT_NONE };
-	return (struct fault){ kind, (uint8_t)event, true, event >> 11 & 1, .error = exit->error };
+	return (struct fault){ kind, (uint8_t)event, true, event >> 11 & 1, .error = error };
 }
 
+/* info2 is the event that was being delivered. The tracepoint has neither its error code nor a violation's
+ * gpa. */
 static struct fault vmx_fault(const struct exit_fields *exit, uint16_t reason)
 {
+	struct fault pending =
+		describe_event(exit->info2, 0, reason == VMX_TRIPLE_FAULT ? FAULT_TRIPLE : FAULT_DELIVERING);
+
+	pending.has_error = false;
+	if (!pending.kind && reason == VMX_TRIPLE_FAULT)
+		return (struct fault){ FAULT_TRIPLE };
+	if (!pending.kind && reason == VMX_EPT_VIOLATION)
+		return (struct fault){ FAULT_MEMORY, .has_error = true, .error = exit->info1 };
 	if (reason != VMX_EXCEPTION)
-		return (struct fault){ reason == VMX_TRIPLE_FAULT ? FAULT_TRIPLE : FAULT_NONE };
-	struct fault fault = describe_event(exit, FAULT_EXCEPTION);
+		return pending;
+	struct fault fault = describe_event(exit->interruption, exit->error, FAULT_EXCEPTION);
 	fault.has_address = fault.kind && fault.vector == PAGE_FAULT;
 	fault.address = exit->info1;
 	return fault;
@@ -50,7 +63,8 @@ static struct fault svm_fault(const struct exit_fields *exit, uint64_t reason)
 			FAULT_EXCEPTION,      (uint8_t)vector, true,   VECTORS_WITH_ERROR >> vector & 1,
 			vector == PAGE_FAULT, error,	       address
 		};
-	struct fault pending = describe_event(exit, reason == SVM_SHUTDOWN ? FAULT_TRIPLE : FAULT_DELIVERING);
+	struct fault pending = describe_event(exit->interruption, exit->error,
+					      reason == SVM_SHUTDOWN ? FAULT_TRIPLE : FAULT_DELIVERING);
 	if (!pending.kind && reason == SVM_SHUTDOWN)
 		return (struct fault){ FAULT_TRIPLE };
 	return !pending.kind && reason == SVM_NESTED_PAGE_FAULT
@@ -64,10 +78,14 @@ static void decode(const struct exit_fields *exit, struct exit_details *ret)
 
 	if (!is_vmx && exit->reason_class != ISA_SVM)
 		return;
-	ret->fault = is_vmx ? vmx_fault(exit, (uint16_t)exit->reason) : svm_fault(exit, exit->reason);
+	ret->reason_flags = is_vmx ? exit->reason & ~(uint64_t)VMX_REASON_MASK : 0;
+	uint64_t reason = exit->reason - ret->reason_flags;
+	ret->is_host_interrupt = is_vmx && reason == VMX_EXCEPTION && exit->interruption >> 31 &&
+				 (exit->interruption >> 8 & 7) == EVENT_NMI;
+	ret->fault = is_vmx ? vmx_fault(exit, (uint16_t)reason) : svm_fault(exit, reason);
 	/* AMD leaves the VMCB's guest state undefined after a shutdown. */
 	ret->address_is_undefined = !is_vmx && ret->fault.kind == FAULT_TRIPLE;
-	if (exit->has_info && exit->reason == (is_vmx ? VMX_PORT : SVM_PORT))
+	if (exit->has_info && reason == (is_vmx ? VMX_PORT : SVM_PORT))
 		ret->access = (struct access){ DEVICE_PORT, !(exit->info1 & (is_vmx ? 8 : 1)),
 					       (uint16_t)(exit->info1 >> 16) };
 }
@@ -169,7 +187,10 @@ const struct arch_exits x86_exits = {
 		    .msr_number = "ecx" },
 	.find_reason = find_reason,
 	.halts = (const char *const[]){ "HLT", "hlt", "idle-halt", "vmgexit_ap_hlt_loop", NULL },
-	.host_interrupts = (const char *const[]){ "EXTERNAL_INTERRUPT", "interrupt", "nmi", NULL },
+	.host_interrupts =
+		(const char *const[]){ "EXTERNAL_INTERRUPT", "PREEMPTION_TIMER", "interrupt", "nmi", NULL },
+	.windows = (const char *const[]){ "vintr", "smi", "INTERRUPT_WINDOW", "PENDING_INTERRUPT",
+					  "NMI_WINDOW", NULL },
 	.nested_entries = (const char *const[]){ "vmrun", "VMLAUNCH", "VMRESUME", NULL },
 	.decode = decode,
 	.vector_name = vector_name,
