@@ -192,6 +192,11 @@ static struct error *settle_modifiers(struct event *event, const struct warnings
 	if (attr->exclude_host && attr->exclude_guest)
 		return error_new("event \"%s\": with these flags it leaves out both the host and the guests",
 				 event->name);
+	if (exclusion_blocks_vms(attr))
+		return error_new(
+			"event \"%s\": KVM has enable_mediated_pmu, so no VM could start while it counts "
+			"guests. Add :H to count only the host, or leave -e out to use cpu-clock",
+			event->name);
 	if (modifiers && strchr(modifiers, 'P') && (attr->exclude_guest || !host_has_kvm()))
 		attr->precise_ip = highest_precision(attr);
 	exclusion_warn(event, warnings);

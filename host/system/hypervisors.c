@@ -14,6 +14,13 @@ bool host_has_kvm(void)
 	       g_file_test("/dev/kvm", G_FILE_TEST_EXISTS);
 }
 
+bool kvm_mediates_pmu(const char *module)
+{
+	g_autofree char *value = procfs_read(NULL, "/sys/module/%s/parameters/enable_mediated_pmu", module);
+
+	return value && *value == 'Y';
+}
+
 static size_t count_descriptors(int32_t pid, const char *prefix, size_t most_fds, size_t enough)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
@@ -74,6 +81,17 @@ char *qemu_name_parse(const char *value)
 	return name;
 }
 
+static char *find_uuid_field(const char *value)
+{
+	g_auto(GStrv) fields = g_strsplit(value, ",", -1);
+
+	for (char **field = fields; *field; field++) {
+		if (g_str_has_prefix(*field, "uuid="))
+			return g_ascii_strdown(*field + strlen("uuid="), -1);
+	}
+	return NULL;
+}
+
 struct vm_identity hypervisor_identify(int32_t pid)
 {
 	struct vm_identity identity = { 0 };
@@ -87,9 +105,16 @@ struct vm_identity hypervisor_identify(int32_t pid)
 			identity.name = qemu_name_parse(value);
 		else if (g_str_equal(option, "-uuid") && !identity.uuid)
 			identity.uuid = g_ascii_strdown(value, -1);
+		else if (g_str_equal(option, "-id") && !identity.id)
+			identity.id = g_strdup(value);
+		else if ((g_str_equal(option, "-smbios") || g_str_equal(option, "-platform")) &&
+			 !identity.firmware_uuid)
+			identity.firmware_uuid = find_uuid_field(value);
 		else if (g_str_equal(option, "-device") && strstr(value, "org.libguestfs.channel."))
 			identity.is_appliance = true;
 	}
+	if (!identity.name)
+		identity.name = g_strdup(identity.id);
 	return identity;
 }
 
@@ -97,6 +122,8 @@ void vm_identity_deinit(struct vm_identity *identity)
 {
 	g_free(identity->name);
 	g_free(identity->uuid);
+	g_free(identity->id);
+	g_free(identity->firmware_uuid);
 }
 
 char *vm_key(const char *uuid, const char *name)

@@ -7,6 +7,9 @@
 #include <stdint.h>
 
 bool host_has_kvm(void);
+/* Whether the KVM module @module hands the PMU to its guests. No VM can then start beside an event that
+ * counts them. */
+bool kvm_mediates_pmu(const char *module);
 
 /* A hypervisor opens its VM early. Looking no further bounds the time that a process of any size takes. */
 enum {
@@ -23,7 +26,9 @@ size_t hypervisor_count_vcpus(int32_t pid);
 
 /* What a hypervisor's command line says of its VM. libvirt gives QEMU the domain's name and UUID. */
 struct vm_identity {
-	char *name, *uuid; /* Or NULL. */
+	char *name, *uuid; /* Each of the strings may be NULL. */
+	char *id; /* Proxmox's number, or Firecracker's id, which is also its name. */
+	char *firmware_uuid; /* One that is only shown to the guest, and is no domain's. */
 	bool is_appliance;
 };
 

@@ -76,6 +76,13 @@ needs_namespaces() {
 	same "$(field tracepoints seen)" "tracefs is not mounted"
 }
 
+@test "where KVM mediates the PMU, a hardware event that counts guests is refused before it is opened" {
+	needs_namespaces
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	run -1 hiding /sys/module -- bash -c 'mkdir -p $0; echo Y > $0/enable_mediated_pmu; kvmprof record -e cycles -- true' /sys/module/kvm_intel/parameters
+	contains "$output" 'no VM could start while it counts guests'
+}
+
 @test "a libvirt that does not answer is a gap, with libvirt's reason" {
 	kvmprof doctor --connect "test://$PWD/none.xml" --format json > doctor.json || true
 	same "$(field libvirt verdict)" missing

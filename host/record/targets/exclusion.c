@@ -1,5 +1,6 @@
 #include "host/record/targets/exclusion.h"
 
+#include "host/arch/arch.h"
 #include "host/base/scoped.h"
 #include "host/system/hypervisors.h"
 
@@ -66,4 +67,13 @@ void exclusion_warn(const struct event *event, const struct warnings *warnings)
 			     "%s will have no samples of guests, since precise events do not see them. Leave "
 			     "out the p",
 			     event->name);
+}
+
+bool exclusion_blocks_vms(const struct perf_event_attr *attr)
+{
+	for (const char *const *module = arch_running()->kvm_modules; module && *module; module++) {
+		if (is_counted_by_pmu(attr) && !attr->exclude_guest && kvm_mediates_pmu(*module))
+			return true;
+	}
+	return false;
 }

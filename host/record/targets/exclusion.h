@@ -16,3 +16,6 @@ bool exclusion_drops(const struct record *sample, bool in_user);
 
 /* Says so if the host runs KVM and @event, which does not exclude guests, can have none of their samples. */
 void exclusion_warn(const struct event *event, const struct warnings *warnings);
+
+/* Whether opening the event would keep KVM from making vCPUs. */
+bool exclusion_blocks_vms(const struct perf_event_attr *attr);
