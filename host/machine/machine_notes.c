@@ -169,13 +169,19 @@ static bool apply_kernel(struct machines *machines, const struct note *note)
 static bool apply_vm(struct machines *machines, const struct note *note)
 {
 	struct machine *guest = machines_get(machines, note->pid);
-	const char *name;
+	struct vm_names names;
 
 	guest->is_recorded |= note->kind == NOTE_VM;
-	if (!note_text_decode(note, &name))
+	if (!vm_note_decode(note, &names))
 		return false;
-	if (*name && !machine_is_host(guest))
-		guest->vm_name = g_string_chunk_insert_const(machines->strings, name);
+	if (machine_is_host(guest))
+		return true;
+	if (names.name)
+		guest->vm_name = g_string_chunk_insert_const(machines->strings, names.name);
+	guest->uuid = names.uuid ? text_intern(machines->strings, names.uuid) : guest->uuid;
+	guest->vm_id = names.id ? text_intern(machines->strings, names.id) : guest->vm_id;
+	guest->display_name =
+		names.display_name ? text_intern(machines->strings, names.display_name) : guest->display_name;
 	return true;
 }
 

@@ -44,6 +44,7 @@ struct machine {
 	uint32_t id;
 	int32_t pid; /* HOST_PID, DEFAULT_GUEST_PID or the hypervisor's. */
 	const char *vm_name; /* As the hypervisor was given it, or NULL. */
+	const char *uuid, *vm_id, *display_name; /* Its other names, or NULL. */
 	const struct process *hypervisor; /* NULL for the host and the default guest. */
 	const char *label; /* What reports call it. Set by machines_label(). */
 	const char *problem; /* Why the recorder found no kernel symbols, or NULL. */

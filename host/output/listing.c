@@ -65,3 +65,25 @@ void listing_write_csv(json_t *list, const char *const *fields, FILE *out)
 		}
 	}
 }
+
+void listing_write_other_names(json_t *machines, FILE *out)
+{
+	json_auto_t *named = json_array();
+	json_t *machine;
+	size_t index;
+
+	json_array_foreach (machines, index, machine) {
+		json_t *id = json_object_get(machine, "id"),
+		       *shown = json_object_get(machine, "display_name");
+		if (json_is_string(id) || json_is_string(shown))
+			json_array_append_new(named, json_pack("{sO sO? sO? sO?}", "name",
+							       json_object_get(machine, "name"), "id", id,
+							       "display_name", shown, "uuid",
+							       json_object_get(machine, "uuid")));
+	}
+	if (!json_array_size(named))
+		return;
+	fputc('\n', out);
+	listing_write_text("name", named, (const char *[]){ "name", "id", "display_name", "uuid", NULL },
+			   out);
+}

@@ -10,3 +10,6 @@ char *listing_value_text(json_t *value);
 /* @fields ends with NULL. The first column is headed @title. */
 void listing_write_text(const char *title, json_t *list, const char *const *fields, FILE *out);
 void listing_write_csv(json_t *list, const char *const *fields, FILE *out);
+
+/* A second table, of the VMs among @machines that have an "id" or a "display_name". Nothing if none has. */
+void listing_write_other_names(json_t *machines, FILE *out);

@@ -74,7 +74,7 @@ int main(void)
 	add_task(notes);
 	g_array_append_vals(now, &(struct guest_program){ TEXT + 0x4000, TEXT + 0x4100, "bpf_prog" }, 1);
 	ksymbols_note_programs(VM, before, 1, now, 2, notes);
-	g_ptr_array_add(notes, machine_note_vm(VM, 1, "web"));
+	g_ptr_array_add(notes, machine_note_vm(VM, 1, &(struct vm_names){ "web", .id = "100" }));
 	g_ptr_array_add(notes, machine_note_vcpu(VM, 1, VM + 1, 0));
 	g_ptr_array_add(notes, machine_note_unrecorded_vm(200, 1, "db"));
 	g_ptr_array_add(notes, machine_note_problem(200, 1, "it is encrypted"));

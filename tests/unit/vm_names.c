@@ -1,5 +1,6 @@
 #include "host/machine/kvm_threads.h"
 #include "host/record/vm_cgroup.h"
+#include "host/system/display_names.h"
 #include "host/system/hypervisors.h"
 #include "tests/unit/unit.h"
 
@@ -48,6 +49,19 @@ TEST(only_a_cgroup_that_is_made_for_one_vm_is_that_vms)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(only_a_cgroup_that_is_made_for_one_vm_is_that_vms),
+TEST(nova_s_display_name_is_the_instance_s_own_and_only_for_the_domain_s_process)
+{
+	static const char xml[] =
+		"<domstatus state='running' pid='42'><domain><name>instance-1</name><metadata><nova:instance>"
+		"<nova:flavor><nova:name>small</nova:name></nova:flavor><nova:name>a&amp;b</nova:name>"
+		"</nova:instance></metadata><vcpu pid='43'/></domain></domstatus>";
+	g_autofree char *name = display_name_parse(42, xml);
+
+	assert_string_equal(name, "a&b");
+	assert_null(display_name_parse(43, xml));
+}
+
+RUN_TESTS(cmocka_unit_test(nova_s_display_name_is_the_instance_s_own_and_only_for_the_domain_s_process),
+	  cmocka_unit_test(only_a_cgroup_that_is_made_for_one_vm_is_that_vms),
 	  cmocka_unit_test(qemu_names_are_read_as_qemu_reads_them),
 	  cmocka_unit_test(only_whole_thread_names_give_a_number))

@@ -32,9 +32,12 @@ static json_t *describe_machine(const struct pipeline *pipeline, const struct ma
 
 	if (recorded && recorded->release)
 		release = text_intern(pipeline->machines->strings, recorded->release);
-	return json_pack("{ss si so ss? sb sb}", "name", machine->label, "pid", machine->pid, "samples",
-			 json_count(samples), "kernel", release, "symbols_recorded", recorded != NULL,
-			 "test_program", machine->is_test_program);
+	json_t *object = json_pack("{ss si so ss? sb sb}", "name", machine->label, "pid", machine->pid,
+				   "samples", json_count(samples), "kernel", release, "symbols_recorded",
+				   recorded != NULL, "test_program", machine->is_test_program);
+	json_object_update_new(object, json_pack("{ss* ss* ss*}", "uuid", machine->uuid, "id", machine->vm_id,
+						 "display_name", machine->display_name));
+	return object;
 }
 
 static json_t *describe_machines(const struct pipeline *pipeline)
@@ -160,6 +163,7 @@ void info_write_text(const struct pipeline *pipeline, FILE *out)
 			   (const char *[]){ "name", "pid", "samples", "kernel", "symbols_recorded",
 					     "test_program", NULL },
 			   out);
+	listing_write_other_names(machines, out);
 	if (pipeline->recording->drops->len) {
 		fputc('\n', out);
 		listing_write_text("dropped in", json_object_get(document, "dropped"),

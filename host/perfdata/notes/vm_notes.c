@@ -2,9 +2,26 @@
 
 #include "host/base/bytes.h"
 
-struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name)
+struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const struct vm_names *names)
 {
-	return note_text_encode(NOTE_VM, pid, time_ns, name);
+	struct note *note = note_text_encode(NOTE_VM, pid, time_ns, names->name);
+
+	bytes_put_string(note->payload, names->uuid);
+	bytes_put_string(note->payload, names->id);
+	bytes_put_string(note->payload, names->display_name);
+	return note;
+}
+
+bool vm_note_decode(const struct note *note, struct vm_names *ret)
+{
+	const char **fields[] = { &ret->name, &ret->uuid, &ret->id, &ret->display_name };
+	struct cursor cur = note_payload(note);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+		const char *text = !i || cursor_left(&cur) ? cursor_string(&cur) : "";
+		*fields[i] = text && *text ? text : NULL;
+	}
+	return !cur.overrun;
 }
 
 struct note *machine_note_unrecorded_vm(int32_t pid, uint64_t time_ns, const char *name)

@@ -7,10 +7,16 @@
 
 #include "host/perfdata/notes/note.h"
 
-/* note_text_decode() reads these three. */
-struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const char *name);
+/* Each may be NULL. */
+struct vm_names {
+	const char *name, *uuid, *id, *display_name;
+};
+
+struct note *machine_note_vm(int32_t pid, uint64_t time_ns, const struct vm_names *names);
+/* It reads the next one too. The strings are the note's. */
+bool vm_note_decode(const struct note *note, struct vm_names *ret);
 struct note *machine_note_unrecorded_vm(int32_t pid, uint64_t time_ns, const char *name);
-/* Why the guest's kernel has no symbols. */
+/* Why the guest's kernel has no symbols. note_text_decode() reads it. */
 struct note *machine_note_problem(int32_t pid, uint64_t time_ns, const char *problem);
 
 struct vcpu_note {

@@ -5,6 +5,7 @@
 #include "host/record/synthesis/synthesize.h"
 #include "host/record/synthesis/synthesize_host.h"
 #include "host/symbols/kernel/kernel_files.h"
+#include "host/system/display_names.h"
 #include "host/system/hypervisors.h"
 #include "host/system/procfs.h"
 
@@ -188,10 +189,13 @@ static void synthesize_host_kernel(struct synthesizer *synthesizer, const struct
 static void synthesize_vm(struct synthesizer *synthesizer, const struct job *job)
 {
 	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(job->pid);
+	g_autofree char *display_name = display_name_find(job->pid, identity.name);
+	struct vm_names names = { identity.name, identity.uuid ? identity.uuid : identity.firmware_uuid,
+				  identity.id, display_name };
 	LOCK_SCOPE(&synthesizer->lock);
 	const char *earlier = g_hash_table_lookup(synthesizer->vm_names, GINT_TO_POINTER(job->pid));
 
-	batches_add_note(synthesizer->batches, machine_note_vm(job->pid, job->time_ns, identity.name));
+	batches_add_note(synthesizer->batches, machine_note_vm(job->pid, job->time_ns, &names));
 	if (identity.name)
 		g_hash_table_insert(synthesizer->vm_names, GINT_TO_POINTER(job->pid),
 				    earlier ? g_strconcat(earlier, " and ", identity.name, NULL)
