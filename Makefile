@@ -14,16 +14,16 @@ MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 SAMPLER_FOLDER := $(or $(wildcard guest/arch/$(MACHINE)/bpf),guest/arch/x86_64/bpf)
 SAMPLER := $(BUILD)/obj/sampler.bpf.o
 SKELETON := $(BUILD)/skeleton/sampler.skel.h
-BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(shell $(CC) -dumpmachine)
+BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(MACHINE)-linux-gnu
 GENERATED := $(BUILD)/generated
 PAGE_SCRIPTS := $(addprefix host/output/page/,data.js tree.js flame.js timeline.js tables.js main.js)
-INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -idirafter /usr/local/include/kvmprof -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -idirafter /usr/include/libiberty -idirafter /usr/local/include/kvmprof -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
-SOURCES := $(shell find host guest guestmount -name '*.c' -not -path '*/bpf/*') $(SAMPLER_FOLDER)/kvm_features.c
+SOURCES := $(shell find host guest guestmount -name '*.c' -not -path '*/bpf/*' -not -path '*/module/*') $(SAMPLER_FOLDER)/kvm_features.c
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/pprof.pb-c.o
 
-.PHONY: all install uninstall deb clean
+.PHONY: all install install-module uninstall deb rpm clean
 all: $(BUILD)/kvmprof
 
 $(BUILD)/kvmprof: $(OBJECTS)
@@ -71,6 +71,12 @@ install: $(BUILD)/kvmprof
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$(UNIT)"
 	scripts/man-pages $< "$(SHARE)/man/man1" "$(PREFIX)/share/doc/kvmprof"
 
+# Only its source, for DKMS.
+install-module:
+	install -D -m 644 -t "$(DESTDIR)/usr/src/kvmprof-vmcs-$(VERSION)" $(addprefix guest/arch/x86_64/module/,Kbuild kvmprof_vmcs.c)
+	sed 's/@VERSION@/$(VERSION)/' guest/arch/x86_64/module/dkms.conf | \
+		install -m 644 /dev/stdin "$(DESTDIR)/usr/src/kvmprof-vmcs-$(VERSION)/dkms.conf"
+
 uninstall:
 	rm -rf "$(DESTDIR)$(PREFIX)/bin/kvmprof" "$(SHARE)/doc/kvmprof" "$(SHARE)/bash-completion/completions/kvmprof"
 	rm -f "$(SHARE)"/man/man1/kvmprof.1 "$(SHARE)"/man/man1/kvmprof-*.1 "$(DESTDIR)$(UNITDIR)/$(UNIT)"
@@ -78,7 +84,13 @@ uninstall:
 deb: $(BUILD)/kvmprof
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/kvmprof PREFIX=/usr UNITDIR=/lib/systemd/system
+	$(MAKE) install-module DESTDIR=$(BUILD)/deb/debian/kvmprof-vmcs-dkms
 	scripts/pack-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+rpm:
+	mkdir -p $(BUILD)/rpm/SOURCES
+	git archive --prefix=kvmprof-$(VERSION)/ -o $(BUILD)/rpm/SOURCES/kvmprof-$(VERSION).tar.gz HEAD
+	rpmbuild -bb --define '_topdir $(abspath $(BUILD))/rpm' --define 'kvmprof_version $(VERSION)' $(RPMFLAGS) scripts/kvmprof.spec
 
 clean:
 	rm -rf $(BUILD)

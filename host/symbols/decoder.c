@@ -18,7 +18,8 @@ struct error *decoder_create(unsigned machine, struct decoder **ret)
 	const struct arch_instructions *arch = arch_of_elf(machine)->instructions;
 	struct decoder decoder = { arch };
 
-	TRY(library_load("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), "libcapstone-dev", &decoder.library));
+	TRY(library_load("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), "libcapstone" G_STRINGIFY(CS_API_MAJOR),
+			 &decoder.library));
 	if (!arch || LIBRARY_CALL(decoder.library, cs_open)((cs_arch)arch->capstone_arch,
 							    (cs_mode)arch->capstone_mode, &decoder.handle))
 		return error_new("only " ARCH_NAMES " instructions can be decoded");

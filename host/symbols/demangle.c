@@ -1,7 +1,7 @@
 #include "host/symbols/demangle.h"
 
+#include <demangle.h>
 #include <glib.h>
-#include <libiberty/demangle.h>
 #include <string.h>
 
 char *demangle_name(const char *name)

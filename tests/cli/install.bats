@@ -17,6 +17,7 @@ setup_file() {
 	"${make[@]}" uninstall DESTDIR="$PWD/removed" PREFIX=/opt/k
 	git -C clone status --porcelain > changes
 	mv clone/build/kvmprof_*.deb "$DEB"
+	mv clone/build/kvmprof-vmcs-dkms_*.deb module.deb
 	rm -rf clone
 	dpkg-deb -x "$DEB" "$UNPACKED"
 }
@@ -64,8 +65,23 @@ packages_of() {
 	same "kvmprof $(dpkg-deb -f "$DEB" Version)" "$("$program" --version)"
 }
 
-@test "lintian finds no error in the package" {
-	lintian --fail-on error "$DEB"
+@test "lintian finds no error in the packages" {
+	lintian --fail-on error "$DEB" "$BATS_FILE_TMPDIR/module.deb"
+}
+
+# DKMS is unpacked, since installing it would build for this machine's kernel.
+@test "DKMS builds the module from its package, which loads nothing" {
+	local release
+	release=$(cat "$ROOT/build/lab/kernels/6.1")
+	apt-get -qq -o APT::Sandbox::User="$(id -un)" download dkms
+	dpkg-deb -x dkms_*.deb .
+	dpkg-deb -x "$BATS_FILE_TMPDIR/module.deb" package
+	mkdir tree
+	usr/sbin/dkms build "kvmprof-vmcs/$(dpkg-deb -f "$DEB" Version)" -k "$release" --dkmstree "$PWD/tree" --sourcetree "$PWD/package/usr/src" \
+		--kernelsourcedir "$ROOT/build/lab/headers-6.1/usr/src/linux-headers-$release"
+	same "$(modinfo -F depends tree/kvmprof-vmcs/*/"$release"/*/module/kvmprof_vmcs.ko*)" kvm
+	same "$(modinfo -F alias tree/kvmprof-vmcs/*/"$release"/*/module/kvmprof_vmcs.ko*)" ''
+	same "$(find package -mindepth 1 -maxdepth 2 | sort)" package/usr package/usr/{share,src}
 }
 
 @test "each command has a manual page, with all of its help's words and no roff warning" {

@@ -115,7 +115,7 @@ static void read_feature_bits(struct cursor *cur, uint64_t *words)
 
 struct error *header_read(int fd, uint64_t file_size, struct metadata *metadata, struct file_header *ret)
 {
-	uint8_t bytes[FILE_HEADER_SIZE];
+	uint8_t bytes[FILE_HEADER_SIZE] = { 0 };
 	struct cursor cur = cursor_make(bytes, MIN(file_size, sizeof(bytes)), false);
 
 	TRY(io_read_at(fd, bytes, cur.size, 0));

@@ -329,10 +329,13 @@ struct error *reader_catch_up(struct reader *reader, uint64_t until_ns)
 	reader->main.file = stream_make(&reader->main.file, reader->main.file.offset,
 					MAX((uint64_t)status.st_size, reader->main.file.offset));
 	TRY(first_pass_scan(&reader->pass, &reader->main.file));
+	/* Its successor needs GLib 2.82. */
+	G_GNUC_BEGIN_IGNORE_DEPRECATIONS
 	if (reader->pass.notes->len)
 		g_qsort_with_data(reader->pass.notes->pdata + reader->notes_given,
 				  (int)(reader->pass.notes->len - reader->notes_given), sizeof(void *),
 				  compare_note_times, NULL);
+	G_GNUC_END_IGNORE_DEPRECATIONS
 	reader->pass.recording.lost = reader->pass.lost_records;
 	reader->until_ns = until_ns;
 	return NULL;

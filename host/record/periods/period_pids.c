@@ -5,7 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/pidfd.h>
+#include <sys/syscall.h>
 
 enum {
 	STARTTIME_FIELD = 20 /* After the name's closing parenthesis. */
@@ -22,7 +22,7 @@ struct error *period_pids_init(struct period_pids *followed, GArray *pids)
 				      (uint64_t)now.tv_sec * hz + (uint64_t)now.tv_nsec * hz / SECOND_NS };
 	g_array_set_clear_func(followed->fds, (GDestroyNotify)fd_release);
 	for (size_t i = 0; i < pids->len; i++) {
-		int fd = pidfd_open(g_array_index(pids, int32_t, i), 0);
+		int fd = (int)syscall(SYS_pidfd_open, g_array_index(pids, int32_t, i), 0);
 		if (fd < 0)
 			return error_from_errno(errno, "cannot follow process %d",
 						g_array_index(pids, int32_t, i));
@@ -54,7 +54,7 @@ static void add_children(struct period_pids *followed, int32_t pid, int32_t tid)
 	for (int32_t child; rest && (child = (int32_t)g_ascii_strtoll(rest, &rest, 10)) > 0;) {
 		bool is_wanted = child != getpid() && !number_list_has(followed->pids, child) &&
 				 is_new(followed, child);
-		int fd = is_wanted ? pidfd_open(child, 0) : -1;
+		int fd = is_wanted ? (int)syscall(SYS_pidfd_open, child, 0) : -1;
 		if (fd >= 0) {
 			g_array_append_val(followed->pids, child);
 			g_array_append_val(followed->fds, fd);
