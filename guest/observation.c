@@ -29,7 +29,12 @@ struct stack_memory observation_memory(const struct observation *observation)
 	for (size_t i = 0; i < MIN(capture->segment_count, CAPTURE_SEGMENTS); i++) {
 		const struct capture_segment *segment = &capture->segments[i];
 		const uint8_t *start = cursor_take(&bytes, segment->size);
-		if (start && segment->size <= CAPTURE_SEGMENT_SIZE)
+		struct stack_segment *last = memory.count ? &memory.segments[memory.count - 1] : NULL;
+		if (!start)
+			break;
+		if (last && last->address + last->size == segment->gva)
+			last->size += segment->size;
+		else if (memory.count < MAX_STACK_SEGMENTS)
 			memory.segments[memory.count++] =
 				(struct stack_segment){ segment->gva, segment->size, start };
 	}

@@ -24,7 +24,8 @@ struct guest_system {
 	void (*destroy)(void *state);
 	/* Returns whether the capture is of this system, and then finds its task and its maps. */
 	bool (*observe)(void *state, struct observation *observation);
-	/* Appends the frames of a sample at @ip, and may correct its mode. Or returns why there are none. */
+	/* Appends the frames of a sample at @ip, and may correct its mode. Returns why all or some are
+	 * missing, or 0. */
 	enum drop_cause (*unwind)(void *state, const struct observation *observation, uint64_t ip,
 				  uint16_t *cpumode, struct chain *chain);
 

@@ -8,9 +8,10 @@
 struct guest_arch {
 	const struct paging_format *paging;
 	/*
-	 * KVM does not publish a VM's memory slots, so the caller tries the layouts that hypervisors use and
-	 * keeps the one in which the guest's structures make sense. This replaces @ram's slots with layout
-	 * @variant, in which block @first is the lowest. Both count from 0. Returns false past the last.
+	 * Where KVM cannot be asked for a VM's memory slots, the caller tries the layouts that hypervisors
+	 * use and keeps the one in which the guest's structures make sense. This replaces @ram's slots with
+	 * one of them. @first chooses the place of address 0, and @variant the rest. Both count from 0.
+	 * Returns false past the last.
 	 */
 	bool (*try_ram_layout)(struct guest_ram *ram, size_t first, size_t variant);
 	uint64_t firmware_end; /* Only firmware runs at addresses below it. */
@@ -18,6 +19,8 @@ struct guest_arch {
 	unsigned sp_register, fp_register; /* The stack and frame pointers' numbers in a struct registers. */
 	/* Those that the capture has, with @pc as the program counter. */
 	struct registers (*capture_registers)(const struct capture *capture, uint64_t pc);
+
+	const struct sp_finder *sp_finder; /* NULL if captures always have the stack pointer. */
 
 	const struct linux_arch *linux_arch;
 };

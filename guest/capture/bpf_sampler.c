@@ -1,6 +1,7 @@
 #include "guest/capture/bpf_sampler.h"
 
 #include "guest/capture/kvm_features.h"
+#include "host/system/procfs.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -39,10 +40,19 @@ static int on_capture(void *context, void *bytes, size_t size)
 
 static struct error *explain_refusal(int code)
 {
+	g_autofree char *lockdown = procfs_read(NULL, "/sys/kernel/security/lockdown");
+
+	if (lockdown && strstr(lockdown, "[confidentiality]"))
+		return error_new("the host's kernel is locked down for confidentiality, which keeps BPF from "
+				 "reading it. Boot with lockdown=integrity");
 	if (code == EPERM)
 		return error_new("no permission to load BPF programs. Run as root");
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
 		return error_new("the host's kernel has no BTF. It needs CONFIG_DEBUG_INFO_BTF");
+	if (!access("/sys/module/kvm/initstate", F_OK) && access("/sys/kernel/btf/kvm", R_OK))
+		return error_new("the host's kernel does not describe the types of KVM's modules. The "
+				 "sampler needs %s, and CONFIG_DEBUG_INFO_BTF_MODULES",
+				 sampler_requirement);
 	return error_from_errno(code,
 				"they need BPF on %s, and this kernel refused "
 				"the program (KVMPROF_BPF_LOG=1 shows why)",
@@ -64,18 +74,24 @@ static uint32_t ring_size(size_t bytes)
 static void configure(struct sampler_bpf *skeleton, const struct sampler_settings *settings)
 {
 	uint32_t exit_rings = settings->at_exits ? FEWEST_EXIT_RINGS + 2 * g_get_num_processors() : 1;
+	bool captures = !settings->only_nesting && !settings->only_slots;
 
 	skeleton->rodata->settings = *settings;
 	skeleton->rodata->features = kvm_features_probe();
-	bpf_map__set_max_entries(skeleton->maps.scratch_buffers, (uint32_t)libbpf_num_possible_cpus());
-	bpf_map__set_max_entries(skeleton->maps.captures,
-				 ring_size(settings->only_nesting ? 0 : RING_BYTES_PER_CPU));
+	bpf_map__set_max_entries(skeleton->maps.scratch_buffers,
+				 captures ? (uint32_t)libbpf_num_possible_cpus() : 1);
+	if (!captures) {
+		bpf_map__set_max_entries(skeleton->maps.guests, 1);
+		bpf_map__set_max_entries(skeleton->maps.cpu_areas, 1);
+		bpf_map__set_max_entries(skeleton->maps.slot_verdicts, 1);
+	}
+	bpf_map__set_max_entries(skeleton->maps.captures, ring_size(captures ? RING_BYTES_PER_CPU : 0));
 	/* A struct nested_sample takes less than half the room of its perf sample. */
 	bpf_map__set_max_entries(skeleton->maps.nested_samples, ring_size(settings->perf_ring_size / 2));
 	bpf_map__set_max_entries(skeleton->maps.rate_limits, settings->at_exits ? MOST_VCPUS : 1);
 	bpf_map__set_max_entries(skeleton->maps.free_exit_rings, exit_rings);
 	bpf_map__set_max_entries(skeleton->maps.held_captures, exit_rings * HELD_CAPTURES);
-	bpf_program__set_autoload(skeleton->progs.on_sample, !settings->only_nesting);
+	bpf_program__set_autoload(skeleton->progs.on_sample, captures);
 	bpf_program__set_autoload(skeleton->progs.on_sample_without_stack, settings->only_nesting);
 	bpf_program__set_autoload(skeleton->progs.on_guest_exit, settings->at_exits);
 }
@@ -114,6 +130,18 @@ void bpf_sampler_destroy(struct bpf_sampler *bpf)
 struct nesting *bpf_sampler_nesting(const struct bpf_sampler *bpf)
 {
 	return bpf->nesting;
+}
+
+struct error *bpf_sampler_open_slots(const struct bpf_sampler *bpf, struct kvm_slots **ret)
+{
+	SCOPED(bpf_sampler_release) struct bpf_sampler *own = NULL;
+
+	if (!bpf) {
+		TRY(bpf_sampler_create(&(struct sampler_settings){ .only_slots = true }, NULL, NULL, &own));
+		bpf = own;
+	}
+	*ret = kvm_slots_create(bpf_program__fd(bpf->skeleton->progs.list_slots), MAP_FD(bpf, slot_verdicts));
+	return NULL;
 }
 
 static struct error *attach(const struct bpf_program *program, int fd)

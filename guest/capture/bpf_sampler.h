@@ -3,6 +3,7 @@
 
 #include "guest/capture/capture.h"
 #include "guest/capture/cpu_area.h"
+#include "guest/capture/kvm_slots.h"
 #include "guest/capture/nesting.h"
 #include "host/perfdata/notes/drops.h"
 
@@ -23,6 +24,8 @@ void bpf_sampler_destroy(struct bpf_sampler *bpf);
 DEFINE_RELEASE(bpf_sampler)
 
 struct nesting *bpf_sampler_nesting(const struct bpf_sampler *bpf);
+/* The caller owns the result. With a NULL @bpf it loads only the program for that, and so may fail. */
+struct error *bpf_sampler_open_slots(const struct bpf_sampler *bpf, struct kvm_slots **ret);
 
 /* The program runs for as long as the perf event @fd is open. */
 struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd);

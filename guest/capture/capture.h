@@ -6,16 +6,17 @@
 enum {
 	CAPTURE_PAGE = 4096,
 	CAPTURE_SEGMENT_SIZE = 16384, /* A whole kernel stack, and as much of a program's. */
-	CAPTURE_SEGMENTS = 4,
+	CAPTURE_SEGMENTS = 8,
+	CAPTURE_BYTES = 5 * CAPTURE_SEGMENT_SIZE,
 	CAPTURE_SLOTS = 4,
 	CAPTURE_REGISTERS = 32,
 	CAPTURE_CODE_SIZE = 16,
-	CAPTURE_RAM_RANGES = 16,
+	MOST_LISTED_SLOTS = 1000,
 
 	EXIT_STACKS_A_SECOND = 2000, /* For each vCPU. Past it they are held in the kernel. */
 	HELD_CAPTURES = 16, /* In each vCPU's ring of recent exits. */
 	HELD_SEGMENT_SIZE = 2048,
-	HELD_BYTES = 3 * HELD_SEGMENT_SIZE,
+	HELD_BYTES = 5 * HELD_SEGMENT_SIZE,
 };
 
 enum sampler_mode {
@@ -25,7 +26,7 @@ enum sampler_mode {
 };
 
 struct kvm_features {
-	__u32 shows_sp; /* A guest's SP and IP can be read while it is interrupted. */
+	__u32 shows_sp; /* KVM always has a guest's SP and IP while it is interrupted. */
 	__u32 has_nested_paging;
 };
 
@@ -35,8 +36,16 @@ struct sampler_settings {
 	__u32 only_known; /* Read nothing of the VMs that have no struct guest_settings. */
 	__u32 only_traced; /* Capture no exit of a thread that has no perf event of its own. */
 	__u32 only_nesting; /* Capture nothing, but list the samples of nested guests. */
+	__u32 only_slots; /* Load only the program that lists memory slots. */
 	__u32 at_exits;
 	__u64 perf_ring_size; /* On each CPU. */
+};
+
+/* One of KVM's memory slots. */
+struct memory_slot {
+	__u64 gpa, hva, size;
+	__u32 pid; /* The hypervisor's. */
+	__u32 flags; /* As given to KVM_SET_USER_MEMORY_REGION. */
 };
 
 struct nested_sample {
@@ -46,24 +55,23 @@ struct nested_sample {
 
 /* The per-CPU ones count from a struct cpu_area's offset, the others from the start of their structure. */
 struct task_offsets {
-	__u64 this_cpu_off, current_task, hardirq_stack_ptr, hardirq_stack_inuse;
+	__u64 this_cpu_off, current_task, hardirq_stack_ptr, hardirq_stack_inuse, irq_count;
 	__u32 task_pid, task_tgid, task_comm, task_mm, task_stack;
 	__u32 mm_pgd, mm_ctx_id, mm_tlb_gen, mm_exec_vm, mm_start_stack;
 };
 
 /*
- * How to find the current task of a guest's kernel, by the hypervisor's pid. Only @ranges need be trusted:
- * every other value leads to a guest-physical address, which is looked up in that VM's own memory slots.
+ * How to find the current task of a guest's kernel, by the hypervisor's pid. Nothing here need be trusted:
+ * every value leads to a guest-physical address, which is looked up in that VM's own memory slots.
  */
 struct guest_settings {
 	__u64 generation; /* Tells the guest's boots apart. */
 	__u64 top_table_gpa, jiffies_gpa;
 	__u64 direct_start, direct_end; /* Where the kernel maps all of its RAM. */
 	__u32 levels, stack_size, stack_padding;
+	__u32 has_tasks; /* If not, only @generation is set, and the kernel's stack is found by the registers.
+			  */
 	struct task_offsets offsets;
-	struct ram_range {
-		__u64 start, end;
-	} ranges[CAPTURE_RAM_RANGES]; /* The hypervisor's ordinary memory. */
 };
 
 /* Leads to the address of a vCPU's per-CPU area. */
@@ -83,6 +91,7 @@ enum capture_flag {
 	CAPTURE_ENCRYPTED = 256,
 	CAPTURE_NOT_LONG_MODE = 512,
 	CAPTURE_OVER_RATE = 1024, /* It was held for the vCPU's rate of exits, and not for a full ring. */
+	CAPTURE_HAS_IP = 2048,
 };
 
 struct capture_task {
@@ -95,16 +104,14 @@ struct capture_task {
 /* The bytes of its segments follow it, one after another. */
 struct capture {
 	__u64 time_ns, generation;
-	__u64 ip; /* 0 in a sample without CAPTURE_HAS_SP. */
+	__u64 ip; /* 0 without CAPTURE_HAS_IP. */
 	__u64 fault_address; /* Of the guest's last page fault. */
 	__u64 jiffies;
 	__u32 pid, tid, cpu, flags;
 	__u64 registers[CAPTURE_REGISTERS]; /* guest/arch knows which is which. */
-	__u8 code[CAPTURE_CODE_SIZE]; /* At the program counter, in a guest that is not known as Linux. */
+	__u64 code_address; /* In a guest that is not known as Linux: where it runs, or ran earlier. */
+	__u8 code[CAPTURE_CODE_SIZE];
 	struct capture_task task;
-	struct capture_slot {
-		__u64 gpa, hva, size;
-	} slots[CAPTURE_SLOTS]; /* The memory slots that were used. */
 	struct capture_segment {
 		__u64 gva, size;
 	} segments[CAPTURE_SEGMENTS];
@@ -118,8 +125,9 @@ struct capture_scratch {
 	__u64 segment_size;
 	__u32 levels, next_slot;
 	__u64 failed_reads;
+	struct memory_slot slots[CAPTURE_SLOTS], found_slot; /* Those that were used, and the latest. */
 	struct capture capture;
-	__u8 bytes[CAPTURE_SEGMENTS * CAPTURE_SEGMENT_SIZE + CAPTURE_PAGE];
+	__u8 bytes[CAPTURE_BYTES + CAPTURE_PAGE];
 };
 
 /* By the tid of a vCPU. */

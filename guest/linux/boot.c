@@ -6,6 +6,9 @@
 #include "guest/linux/resets.h"
 #include "guest/unwind/user_stacks.h"
 #include "host/arch/address.h"
+#include "host/base/clock.h"
+
+#define SLOTS_INTERVAL_NS (SECOND_NS / 50) /* How often a read outside RAM may look for new memory. */
 
 struct linux_boot {
 	struct guest *guest;
@@ -16,6 +19,7 @@ struct linux_boot {
 	struct kernel_unwinder *unwinder;
 	struct processes processes;
 	uint64_t reset_ns, reset_jiffies; /* Of the last sign of a reset, unless the kernel has run since. */
+	uint64_t next_slots_ns;
 	struct kernel_stack stack, stack_without_sp;
 };
 
@@ -49,6 +53,7 @@ void linux_boot_set_kernel(struct linux_boot *boot, struct linux_kernel_info *in
 	linux_reader_init(&boot->reader, info, boot->ram);
 	boot->unwinder = kernel_unwinder_create(&boot->reader);
 	settings.generation = boot->generation;
+	linux_kernel_info_tell_limits(info, &boot->guest->limits);
 	guest_put_result(boot->guest, RESULT_SETTINGS, &settings, sizeof(settings), info->cpus->data,
 			 info->cpus->len * sizeof(struct cpu_area));
 	guest_send_results(boot->guest);
@@ -66,8 +71,10 @@ bool linux_boot_observe(struct linux_boot *boot, struct observation *observation
 
 	if (!is_of_boot(boot, capture))
 		return false;
-	for (const struct capture_slot *slot = capture->slots; slot < capture->slots + CAPTURE_SLOTS; slot++)
-		guest_ram_add_slot(boot->ram, (struct ram_slot){ slot->gpa, slot->hva, slot->size });
+	if (capture->time_ns >= boot->next_slots_ns) {
+		boot->ram->may_be_stale = true;
+		boot->next_slots_ns = capture->time_ns + SLOTS_INTERVAL_NS;
+	}
 	if (capture->flags & CAPTURE_HAS_TASK)
 		observation->task = processes_observe(&boot->processes, capture, &space);
 	observation->space = address_space_share(space);
@@ -82,17 +89,43 @@ static void find_kernel_stack(const struct linux_boot *boot, const struct observ
 	kernel_unwinder_unwind(boot->unwinder, &observation->capture, &memory, ip, ret);
 }
 
-static void compare(struct guest *guest, const struct kernel_stack *whole,
-		    const struct kernel_stack *recovered)
+static void compare_kernel(struct guest *guest, const struct kernel_stack *whole,
+			   const struct kernel_stack *recovered)
 {
 	bool is_cut = recovered->end == STACK_CUT || recovered->has_gap,
 	     is_equal = whole->count == recovered->count;
 
-	for (size_t i = 0; is_equal && i < whole->count; i++)
-		is_equal = whole->frames[i].pc == recovered->frames[i].pc;
-	guest_put_result(guest, RESULT_COMPARISON,
-			 &(struct sp_comparison){ !is_cut && is_equal, is_cut, !is_cut && !is_equal },
-			 sizeof(struct sp_comparison), NULL, 0);
+	for (size_t i = 0; i < recovered->count; i++) {
+		is_equal = is_equal && whole->frames[i].pc == recovered->frames[i].pc;
+		is_cut |= recovered->frames[i].precedes_gap;
+	}
+	guest_put_result(
+		guest, RESULT_COMPARISON,
+		&(struct sp_comparison){ .kernel = { !is_cut && is_equal, is_cut, !is_cut && !is_equal } },
+		sizeof(struct sp_comparison), NULL, 0);
+}
+
+static void compare_user(struct guest *guest, const struct observation *observation, uint64_t ip)
+{
+	const struct observation *both[] = { observation, observation->without_sp };
+	struct chain chains[2];
+	bool is_cut[2];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(both); i++) {
+		struct stack_memory memory = observation_memory(both[i]);
+		struct registers registers = guest_arch_native()->capture_registers(&both[i]->capture, ip);
+		chains[i].count = 0;
+		if (!user_stacks_try(guest->user_stacks, observation->space, &registers, &memory, &chains[i]))
+			return;
+		is_cut[i] = chain_has(&chains[i], CONTEXT_CUT);
+	}
+	bool is_equal = chains[0].count == chains[1].count &&
+			!memcmp(chains[0].words, chains[1].words, chains[0].count * sizeof(uint64_t));
+	if (!is_cut[0])
+		guest_put_result(
+			guest, RESULT_COMPARISON,
+			&(struct sp_comparison){ .user = { is_equal, is_cut[1], !is_cut[1] && !is_equal } },
+			sizeof(struct sp_comparison), NULL, 0);
 }
 
 /* Returns whether the stack goes on in a program, whose registers are then in @boot->stack. */
@@ -105,12 +138,14 @@ static bool unwind_kernel(struct linux_boot *boot, const struct observation *obs
 	/* A stack that cannot be finished even with the stack pointer is no measure of the recovery. */
 	if (observation->without_sp && stack->end != STACK_CUT) {
 		find_kernel_stack(boot, observation->without_sp, ip, &boot->stack_without_sp);
-		compare(boot->guest, stack, &boot->stack_without_sp);
+		compare_kernel(boot->guest, stack, &boot->stack_without_sp);
 	}
 	for (size_t i = 0; i < stack->count; i++) {
 		if (stack->frames[i].exact)
 			chain_add(chain, PERF_CONTEXT_GUEST_KERNEL);
 		chain_add(chain, stack->frames[i].pc);
+		if (stack->frames[i].precedes_gap && i + 1 < stack->count)
+			chain_add(chain, CONTEXT_CUT);
 	}
 	if (stack->end == STACK_CUT || stack->has_gap)
 		chain_add(chain, CONTEXT_CUT);
@@ -122,7 +157,9 @@ static bool kernel_runs(struct linux_boot *boot, const struct capture *capture, 
 {
 	if (capture->time_ns < boot->reset_ns)
 		return true;
-	if (boot->reset_ns && jiffies_have_moved(boot->reset_jiffies, capture->jiffies))
+	if (boot->reset_ns &&
+	    (boot->info->jiffies_gpa ? jiffies_have_moved(boot->reset_jiffies, capture->jiffies)
+				     : ip >= boot->info->start_gva && ip < boot->info->end_gva))
 		boot->reset_ns = 0;
 	if (!boot->reset_ns &&
 	    (capture->flags & CAPTURE_NOT_LONG_MODE ||
@@ -143,7 +180,7 @@ enum drop_cause linux_boot_unwind(struct linux_boot *boot, const struct observat
 
 	if (!is_of_boot(boot, capture) || !kernel_runs(boot, capture, ip))
 		return DROP_NO_KERNEL;
-	if (!(capture->flags & CAPTURE_HAS_TASK))
+	if (!(capture->flags & CAPTURE_HAS_TASK) && !boot->info->no_tasks)
 		return DROP_UNREADABLE_TASK;
 	/* An exit has no mode, and some hosts report a stale one. In Linux the address gives it. */
 	if (boot->guest->options.mode_is_stale || capture->flags & CAPTURE_AT_EXIT)
@@ -154,5 +191,7 @@ enum drop_cause linux_boot_unwind(struct linux_boot *boot, const struct observat
 		user_stacks_unwind(user_stacks, observation->space, &registers, &memory, chain);
 	else if (unwind_kernel(boot, observation, ip, chain))
 		user_stacks_unwind(user_stacks, observation->space, &boot->stack.user, &memory, chain);
-	return 0;
+	if (observation->without_sp && !address_is_high(ip))
+		compare_user(boot->guest, observation, ip);
+	return boot->info->no_tasks ? DROP_NO_TYPES : 0;
 }

@@ -107,7 +107,7 @@ static struct error *find_module_layout(struct page_walker *space, struct linux_
 		btf ? linux_types_create(g_bytes_get_data(btf, NULL), g_bytes_get_size(btf), &image->types)
 		    : error_new("its kernel has no BTF");
 
-	if (!kallsyms_list_find(&image->kallsyms, "module_put"))
+	if (!kallsyms_list_find(&image->kallsyms, "find_module"))
 		return NULL; /* It cannot load any. */
 	image->modules_gva = kallsyms_list_find(&image->kallsyms, "modules");
 	if (!image->modules_gva)

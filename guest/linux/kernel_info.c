@@ -59,9 +59,26 @@ static struct error *find_offsets(const struct btf *types, const struct wanted_o
 	return NULL;
 }
 
-struct error *linux_kernel_info_create(const struct kernel_survey *survey, struct linux_kernel_info **ret)
+static struct error *find_tasks(const struct kernel_survey *survey, struct linux_kernel_info *info)
 {
-	SCOPED(linux_kernel_info_release)
+	const struct linux_image *image = survey->image;
+	const struct linux_arch *arch = image->arch->linux_arch;
+
+	if (!arch->find_top_table(survey, &info->top_table))
+		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
+	if (!image->types)
+		return error_new("its kernel has no BTF");
+	TRY(find_offsets(image->types, offsets, info));
+	TRY(find_offsets(image->types, arch->offsets, info));
+	info->process.sizeof_page = MAX(linux_types_size(image->types, "page"), 1);
+	info->process.pg_uptodate = linux_types_constant(image->types, "pageflags", "PG_uptodate") % 64;
+	TRY(arch->find_cpus(survey, info));
+	info->vdso = arch->read_vdso(survey);
+	return NULL;
+}
+
+struct linux_kernel_info *linux_kernel_info_create(const struct kernel_survey *survey)
+{
 	struct linux_kernel_info *info = g_new0(struct linux_kernel_info, 1);
 	const struct linux_image *image = survey->image;
 	const struct linux_arch *arch = image->arch->linux_arch;
@@ -72,21 +89,25 @@ struct error *linux_kernel_info_create(const struct kernel_survey *survey, struc
 	info->end_gva = image->end_gva;
 	info->image_table = survey->space->root;
 	info->cpus = g_array_new(FALSE, FALSE, sizeof(struct cpu_area));
-	if (!arch->find_top_table(survey, &info->top_table))
-		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
-	if (!image->types)
-		return error_new("its kernel has no BTF");
-	TRY(find_offsets(image->types, offsets, info));
-	TRY(find_offsets(image->types, arch->offsets, info));
-	info->process.sizeof_page = MAX(linux_types_size(image->types, "page"), 1);
-	info->process.pg_uptodate = linux_types_constant(image->types, "pageflags", "PG_uptodate") % 64;
-	info->jiffies_gpa = page_walker_translate(survey->space, image->jiffies_gva).gpa;
+	info->jiffies_gpa =
+		image->jiffies_gva ? page_walker_translate(survey->space, image->jiffies_gva).gpa : 0;
 	arch->read_memory_layout(survey, info);
-	TRY(arch->find_cpus(survey, info));
-	info->unwind_tables = arch->unwind_tables_create(survey);
-	info->vdso = arch->read_vdso(survey);
-	*ret = TAKE(info);
-	return NULL;
+	info->no_tasks = find_tasks(survey, info);
+	info->no_stacks = arch->unwind_tables_create(survey, &info->unwind_tables);
+	return info;
+}
+
+void linux_kernel_info_tell_limits(const struct linux_kernel_info *info, const struct warnings *limits)
+{
+	if (info->no_tasks && info->no_stacks)
+		warnings_add(limits, "its samples will have no stacks or processes: %s, and %s",
+			     error_message(info->no_tasks), error_message(info->no_stacks));
+	else if (info->no_tasks)
+		warnings_add(limits, "its samples will have no processes or user stacks: %s",
+			     error_message(info->no_tasks));
+	else if (info->no_stacks)
+		warnings_add(limits, "its samples in the kernel will have no stacks: %s",
+			     error_message(info->no_stacks));
 }
 
 struct guest_settings linux_kernel_info_settings(const struct linux_kernel_info *info)
@@ -99,6 +120,7 @@ struct guest_settings linux_kernel_info_settings(const struct linux_kernel_info 
 		.levels = info->top_table.levels,
 		.stack_size = info->stack_size,
 		.stack_padding = info->stack_padding,
+		.has_tasks = !info->no_tasks,
 		.offsets = info->task,
 	};
 }
@@ -108,6 +130,8 @@ void linux_kernel_info_destroy(struct linux_kernel_info *info)
 	g_array_unref(info->cpus);
 	if (info->unwind_tables)
 		info->arch->linux_arch->unwind_tables_destroy(info->unwind_tables);
+	error_destroy(info->no_tasks);
+	error_destroy(info->no_stacks);
 	g_bytes_unref(info->vdso);
 	g_free(info);
 }

@@ -8,6 +8,7 @@
 #include "guest/capture/cpu_area.h"
 #include "guest/linux/survey.h"
 #include "host/base/build_id.h"
+#include "host/base/warnings.h"
 
 /* Members' offsets in bytes, or NO_OFFSET for the few that a kernel may lack. */
 struct process_offsets {
@@ -38,12 +39,18 @@ struct linux_kernel_info {
 	GArray *cpus; /* struct cpu_area */
 	void *unwind_tables; /* The architecture's. */
 	GBytes *vdso; /* Or NULL. */
+	struct error
+		*no_tasks; /* Why its tasks cannot be found, or NULL. Then only its own stacks are unwound. */
+	struct error *no_stacks; /* Why those cannot be, or NULL. */
 };
 
-/* The image must have its modules' symbols too. The error says what the kernel lacks. */
-struct error *linux_kernel_info_create(const struct kernel_survey *survey, struct linux_kernel_info **ret);
+/* The image must have its modules' symbols too. */
+struct linux_kernel_info *linux_kernel_info_create(const struct kernel_survey *survey);
 void linux_kernel_info_destroy(struct linux_kernel_info *info);
 DEFINE_RELEASE(linux_kernel_info)
 
-/* What the BPF program needs to find the current task. The generation and the ranges are left at 0. */
+/* Says what its samples will lack, if anything. */
+void linux_kernel_info_tell_limits(const struct linux_kernel_info *info, const struct warnings *limits);
+
+/* What the BPF program needs to find the current task. The generation is left at 0. */
 struct guest_settings linux_kernel_info_settings(const struct linux_kernel_info *info);

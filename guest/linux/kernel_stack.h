@@ -26,6 +26,7 @@ struct kernel_stack {
 	struct kernel_frame {
 		uint64_t pc, sp;
 		bool exact; /* It was interrupted at @pc, and did not call. */
+		bool precedes_gap; /* Its caller is missing. */
 	} frames[MAX_KERNEL_FRAMES]; /* The innermost first. */
 };
 

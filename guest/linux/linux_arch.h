@@ -20,15 +20,21 @@ struct linux_arch {
 	/* The table that maps all of the kernel's addresses. Returns false if kallsyms lacks variables. */
 	bool (*find_top_table)(const struct kernel_survey *survey, struct page_root *ret);
 
+	/*
+	 * Checks a guessed layout of RAM against objects that hold their own addresses, and appends their
+	 * gpas (uint64_t) to @found. Returns false if one is not where it should be.
+	 */
+	bool (*check_ram_layout)(const struct kernel_survey *survey, GArray *found);
+
 	const struct wanted_offset *offsets; /* Members that only it has. Ends with one that has no paths. */
-	/* These fill their parts of @info, in this order. The kernel has BTF. */
+	/* These fill their parts of @info, in this order. For the last two the kernel has BTF. */
 	void (*read_memory_layout)(const struct kernel_survey *survey, struct linux_kernel_info *info);
 	struct error *(*find_cpus)(const struct kernel_survey *survey, struct linux_kernel_info *info);
 	GBytes *(*read_vdso)(const struct kernel_survey *survey); /* Or NULL. */
 
-	/* What the kernel's stacks are unwound by. It becomes the unwind_tables of a struct
-	 * linux_kernel_info. */
-	void *(*unwind_tables_create)(const struct kernel_survey *survey);
+	/* What the kernel's stacks are unwound by. *@ret is set even if the error says that they cannot be.
+	 */
+	struct error *(*unwind_tables_create)(const struct kernel_survey *survey, void **ret);
 	void (*unwind_tables_destroy)(void *tables);
 	/* See kernel_stack.h. */
 	void *(*unwinder_create)(struct linux_reader *reader);

@@ -11,7 +11,7 @@
 struct linux_guest {
 	const struct guest_arch *arch;
 	struct guest_ram *ram;
-	size_t first_block, variant; /* The RAM's layout. */
+	size_t first_block, variant; /* The RAM's layout, if it is guessed. */
 	uint64_t anchor_gpa;
 	struct page_walker space; /* Of the image and the modules. */
 	uint64_t start_gva, end_gva, stext_gva, jiffies_gva, jiffies;
@@ -45,7 +45,24 @@ static struct error *follow_anchors(struct linux_guest *guest, const GArray *anc
 
 static bool try_layout(struct linux_guest *guest, size_t variant)
 {
-	return guest->arch->try_ram_layout(guest->ram, guest->first_block, variant);
+	return guest->ram->why_guessed ? guest->arch->try_ram_layout(guest->ram, guest->first_block, variant)
+				       : !guest->first_block && !variant;
+}
+
+static struct error *explain_absence(const struct linux_guest *guest)
+{
+	const char *name = guest->arch->linux_arch->name;
+
+	if (guest->ram->met_refusal)
+		return error_new(
+			"no permission to read its memory, as under kernel.yama.ptrace_scope: run as root");
+	if (guest->ram->why_guessed)
+		return error_new("no %s Linux kernel was found in the usual layouts of RAM, and KVM cannot "
+				 "be asked for the true one (%s)",
+				 name, guest->ram->why_guessed);
+	return error_new("no %s Linux kernel was found in its memory: it may be starting, swapped out, "
+			 "encrypted or another system",
+			 name);
 }
 
 /* Leaves the RAM in the layout in which the kernel's page table was found. */
@@ -59,9 +76,7 @@ static struct error *find_space(struct linux_guest *guest)
 				return NULL;
 		}
 	}
-	return error_new("no %s Linux kernel was found in its memory: it may be starting, encrypted or "
-			 "another system",
-			 guest->arch->linux_arch->name);
+	return explain_absence(guest);
 }
 
 /* Whether the anchor still leads to the kernel's page table. It also flushes the tables that were read. */
@@ -72,6 +87,30 @@ static bool refresh_space(struct linux_guest *guest)
 	page_walker_flush(&guest->space);
 	return guest->arch->linux_arch->follow_anchor(guest->ram, guest->anchor_gpa, &root) &&
 	       root.gpa == guest->space.root.gpa;
+}
+
+/*
+ * A kernel in low memory fits every layout of high memory, so the layouts are told apart by more of its
+ * objects. A slot in which none was found may be wrong, and is not read.
+ */
+static void verify_layout(struct linux_guest *guest)
+{
+	const struct kernel_survey survey = { &guest->space, guest->image };
+	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	bool fits = false;
+
+	for (size_t variant = guest->variant; !fits && try_layout(guest, variant); variant++) {
+		g_array_set_size(found, 0);
+		fits = refresh_space(guest) && guest->arch->linux_arch->check_ram_layout(&survey, found);
+	}
+	if (!fits) {
+		g_array_set_size(found, 0);
+		try_layout(guest, guest->variant);
+	}
+	g_array_append_val(found, guest->anchor_gpa);
+	g_array_append_val(found, guest->space.root.gpa);
+	guest_ram_keep_slots(guest->ram, found);
+	page_walker_flush(&guest->space);
 }
 
 static uint64_t read_jiffies(struct linux_guest *guest)
@@ -88,6 +127,8 @@ struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret)
 	guest->modules = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
 	TRY(find_space(guest));
 	TRY(linux_image_create(guest->arch, &guest->space, &guest->image));
+	if (ram->why_guessed)
+		verify_layout(guest);
 	guest->start_gva = guest->image->start_gva;
 	guest->end_gva = guest->image->end_gva;
 	guest->stext_gva = guest->image->stext_gva;
@@ -107,30 +148,18 @@ void linux_guest_destroy(struct linux_guest *guest)
 	g_free(guest);
 }
 
-static struct error *read_modules_in(struct linux_guest *guest, size_t variant,
-				     struct kallsyms_list *kallsyms, size_t kernel_count)
-{
-	kallsyms_list_truncate(kallsyms, kernel_count);
-	g_array_set_size(guest->modules, 0);
-	if (!try_layout(guest, variant) || !refresh_space(guest))
-		return error_new("its kernel has gone");
-	return modules_read(&guest->space, &guest->module_layout, guest->modules_gva, guest->modules,
-			    kallsyms);
-}
-
-/* A kernel in low memory fits every layout of high memory. Its modules, which may lie there, tell them apart.
- */
 static struct error *read_modules(struct linux_guest *guest, struct kallsyms_list *kallsyms)
 {
-	size_t kernel_count = kallsyms->entries->len;
-
-	for (size_t variant = guest->variant; try_layout(guest, variant); variant++) {
-		if (!error_discard(read_modules_in(guest, variant, kallsyms, kernel_count))) {
-			guest->variant = variant;
-			return NULL;
-		}
-	}
-	return read_modules_in(guest, guest->variant, kallsyms, kernel_count);
+	g_array_set_size(guest->modules, 0);
+	if (!refresh_space(guest))
+		return error_new("its kernel has gone");
+	SCOPED(error_release)
+	struct error *err = modules_read(&guest->space, &guest->module_layout, guest->modules_gva,
+					 guest->modules, kallsyms);
+	if (!err || !guest->ram->why_guessed)
+		return TAKE(err);
+	return error_new("%s. Only part of its RAM may have been found, since KVM cannot be asked (%s)",
+			 error_message(err), guest->ram->why_guessed);
 }
 
 /* The image, with the modules' symbols added to its own. */
@@ -149,14 +178,6 @@ static struct error *read_image(struct linux_guest *guest, const struct warnings
 	return NULL;
 }
 
-static void read_kernel_info(struct linux_guest *guest, const struct linux_image *image,
-			     const struct warnings *warnings, struct linux_kernel_info **ret)
-{
-	warnings_take(warnings, error_wrap(linux_kernel_info_create(
-						   &(struct kernel_survey){ &guest->space, image }, ret),
-					   "its samples will have no stacks or processes"));
-}
-
 struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnings *warnings,
 				  struct kernel_symbols **ret, struct linux_kernel_info **ret_info)
 {
@@ -173,7 +194,7 @@ struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnin
 	kernel->text.build_id = linux_image_build_id(image);
 	kernel->release = image->version ? kernel_files_release_in(image->version) : NULL;
 	if (ret_info)
-		read_kernel_info(guest, image, warnings, ret_info);
+		*ret_info = linux_kernel_info_create(&(struct kernel_survey){ &guest->space, image });
 	*ret = TAKE(kernel);
 	return NULL;
 }
@@ -205,6 +226,7 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 {
 	g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
 
+	guest_ram_refresh(guest->ram);
 	if (!refresh_space(guest) || linux_image_find_start(guest->arch, &guest->space) != guest->start_gva)
 		return LINUX_GONE;
 	/* A reset leaves the old kernel in memory for a while, with its jiffies stopped or overwritten. */

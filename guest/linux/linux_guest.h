@@ -14,16 +14,15 @@
 struct linux_guest;
 
 /*
- * Borrows @ram. The error says why no kernel was found. This and the two calls that read symbols try layouts
- * of the RAM, so they replace its slots.
+ * Borrows @ram, and chooses its slots if KVM's are not known. The error says why no kernel was found.
  */
 struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret);
 void linux_guest_destroy(struct linux_guest *guest);
 DEFINE_RELEASE(linux_guest)
 
 /*
- * The symbols of the kernel and its modules. Trouble with the modules is only a warning. So is trouble with
- * *@ret_info, which is then left alone; @ret_info may be NULL.
+ * The symbols of the kernel and its modules. Trouble with the modules is only a warning. @ret_info may be
+ * NULL.
  */
 struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnings *warnings,
 				  struct kernel_symbols **ret, struct linux_kernel_info **ret_info);

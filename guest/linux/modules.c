@@ -36,8 +36,17 @@ struct error *module_layout_from_types(const struct btf *types, struct module_la
 		.typetab = linux_types_offset(types, "mod_kallsyms.typetab"),
 	};
 	uint32_t all = ret->list | ret->name | ret->state | ret->kallsyms | ret->mem | ret->mem_base |
-		       ret->mem_size | ret->symtab | ret->num_symtab | ret->strtab | ret->typetab;
+		       ret->mem_size | ret->symtab | ret->num_symtab | ret->strtab;
 	return all == NO_OFFSET ? error_new("its BTF does not describe modules as kvmprof knows them") : NULL;
+}
+
+/* Before Linux 5.2 there was no typetab. The letter took the place of st_info, and in 5.0 and 5.1 of st_size.
+ */
+static uint8_t type_in_symbol(const struct object_copy *symtab, size_t symbol)
+{
+	uint8_t in_info = symtab->bytes[symbol + offsetof(Elf64_Sym, st_info)];
+
+	return g_ascii_isalpha(in_info) ? in_info : symtab->bytes[symbol + offsetof(Elf64_Sym, st_size)];
 }
 
 static bool read_symbols(struct page_walker *space, const struct module_layout *layout, uint64_t kallsyms_gva,
@@ -53,7 +62,8 @@ static bool read_symbols(struct page_walker *space, const struct module_layout *
 	if (count > MAX_MODULE_SYMBOLS ||
 	    !object_copy_read(space, object_copy_u64(&kallsyms, layout->symtab), count * sizeof(Elf64_Sym),
 			      &symtab) ||
-	    !object_copy_read(space, object_copy_u64(&kallsyms, layout->typetab), count, &types))
+	    (layout->typetab != NO_OFFSET &&
+	     !object_copy_read(space, object_copy_u64(&kallsyms, layout->typetab), count, &types)))
 		return false;
 	for (uint32_t i = 0; i < count; i++)
 		last_name = MAX(last_name, object_copy_u32(&symtab, i * sizeof(Elf64_Sym) +
@@ -67,9 +77,10 @@ static bool read_symbols(struct page_walker *space, const struct module_layout *
 		size_t symbol = i * sizeof(Elf64_Sym);
 		const char *name = (const char *)names.bytes +
 				   object_copy_u32(&symtab, symbol + offsetof(Elf64_Sym, st_name));
-		struct kallsyms_entry entry = { object_copy_u64(&symtab,
-								symbol + offsetof(Elf64_Sym, st_value)),
-						name, module, (char)types.bytes[i] };
+		struct kallsyms_entry entry = {
+			object_copy_u64(&symtab, symbol + offsetof(Elf64_Sym, st_value)), name, module,
+			(char)(types.bytes ? types.bytes[i] : type_in_symbol(&symtab, symbol))
+		};
 		if (!entry.type || !*name || strnlen(name, LONGEST_SYMBOL) == LONGEST_SYMBOL ||
 		    !kallsyms_list_add(out, entry))
 			return false;

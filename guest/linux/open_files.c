@@ -91,8 +91,10 @@ void open_file_add_disk_paths(struct linux_reader *reader, const struct open_fil
 	uint64_t sb = linux_reader_word(reader, file->inode_gva + at->i_sb);
 	uint64_t mounts[] = { 0, 0 };
 
-	if (at->s_mounts != NO_OFFSET && at->mnt_instance != NO_OFFSET)
-		mounts[0] = linux_reader_word(reader, sb + at->s_mounts) - at->mnt_instance;
+	/* From Linux 6.18 s_mounts points to the first mount itself, and not to its place in a list. */
+	if (at->s_mounts != NO_OFFSET)
+		mounts[0] = linux_reader_word(reader, sb + at->s_mounts) -
+			    (at->mnt_instance == NO_OFFSET ? 0 : at->mnt_instance);
 	for (size_t i = 0; i < G_N_ELEMENTS(mounts); i++) {
 		g_autofree char *path = climb(reader, mounts[i], dentry);
 		if (path && !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))

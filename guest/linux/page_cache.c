@@ -102,7 +102,7 @@ static uint64_t copy_pages(struct guest_ram *ram, const struct cached_page *page
 uint64_t page_cache_read_pages(struct linux_reader *reader, uint64_t mapping, uint64_t first, size_t count,
 			       uint8_t *buffer)
 {
-	struct cached_page pages[PAGE_BATCH];
+	struct cached_page pages[PAGE_BATCH] = { 0 };
 	uint64_t found = 0;
 
 	guest_ram_keep_pages(reader->ram, true);
@@ -140,8 +140,8 @@ bool page_cache_read(struct linux_reader *reader, uint64_t inode_gva, uint8_t *b
 	for (size_t number = (size + batch_size - 1) / batch_size; number--;) {
 		size_t length = MIN(size - number * batch_size, batch_size),
 		       count = (length + GUEST_PAGE - 1) / GUEST_PAGE;
-		if (page_cache_read_pages(reader, mapping, number * PAGE_BATCH, count, batch) !=
-		    UINT64_MAX >> (64 - count))
+		uint64_t found = page_cache_read_pages(reader, mapping, number * PAGE_BATCH, count, batch);
+		if ((size_t)__builtin_popcountll(found) != count)
 			return false;
 		memcpy(buffer + number * batch_size, batch, length);
 	}

@@ -28,6 +28,19 @@ bool process_maps_are_live(struct linux_reader *reader, uint64_t mm_gva, uint64_
 	       linux_reader_word(reader, mm_gva + reader->info->task.mm_ctx_id) == id;
 }
 
+bool process_maps_read_word(struct linux_reader *reader, uint64_t mm_gva, uint64_t id, uint64_t address,
+			    uint64_t *ret)
+{
+	const struct linux_kernel_info *info = reader->info;
+	g_autofree struct page_walker *space = g_new(struct page_walker, 1);
+	uint64_t table_gva = linux_reader_word(reader, mm_gva + info->task.mm_pgd);
+
+	page_walker_init(space, reader->ram, info->arch->paging,
+			 (struct page_root){ table_gva - info->direct_start, info->top_table.levels });
+	return page_walker_read(space, address, ret, sizeof(*ret)) &&
+	       process_maps_are_live(reader, mm_gva, id);
+}
+
 static bool add_vma(struct vma_walk *walk, uint64_t gva)
 {
 	const struct process_offsets *at = &walk->reader->info->process;

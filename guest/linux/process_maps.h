@@ -15,3 +15,7 @@ bool process_maps_are_live(struct linux_reader *reader, uint64_t mm_gva, uint64_
 
 /* Appends them to @areas, ascending. Fails if what was read is not consistent. */
 bool process_maps_read(struct linux_reader *reader, uint64_t mm_gva, GArray *areas);
+
+/* A word of that process's memory, if it is there and the process has not ended. */
+bool process_maps_read_word(struct linux_reader *reader, uint64_t mm_gva, uint64_t id, uint64_t address,
+			    uint64_t *ret);

@@ -39,6 +39,11 @@ static GArray *digest_cached(void *reader, const struct guest_file *file)
 	return open_file_digest(reader, file->cache_key);
 }
 
+static bool read_process(void *reader, const uint64_t *key, uint64_t address, uint64_t *ret)
+{
+	return process_maps_read_word(reader, key[0], key[1], address, ret);
+}
+
 /* The file outlives the boot, for the stacks that wait for it. */
 static void file_forget(void *file)
 {
@@ -50,7 +55,7 @@ void processes_init(struct processes *processes, struct guest *guest, struct lin
 	*processes =
 		(struct processes){ guest,
 				    reader,
-				    { read_cached, digest_cached, reader },
+				    { read_cached, digest_cached, read_process, reader },
 				    g_hash_table_new_full(NULL, NULL, NULL, state_destroy),
 				    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_forget) };
 	intern_init(&processes->tasks, 4, 1);
@@ -170,6 +175,8 @@ static struct address_space *find_space(struct processes *processes, const struc
 	state->rest_until_ns = start_ns + REST_FACTOR * (link->now_ns - start_ns);
 	if (maps) {
 		adopt_maps(processes->guest, state, maps);
+		state->space->key[0] = task->mm;
+		state->space->key[1] = task->mm_ctx_id;
 		state->tlb_gen = task->mm_tlb_gen;
 		state->exec_vm = task->mm_exec_vm;
 	}

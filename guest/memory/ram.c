@@ -1,10 +1,7 @@
 #include "guest/memory/ram.h"
 
+#include <errno.h>
 #include <string.h>
-
-enum {
-	MAX_SLOTS = 512
-};
 
 struct error *guest_ram_create(struct ram_source source, struct guest_ram **ret)
 {
@@ -13,7 +10,13 @@ struct error *guest_ram_create(struct ram_source source, struct guest_ram **ret)
 	ram->source = source;
 	ram->blocks = g_array_new(FALSE, FALSE, sizeof(struct ram_slot));
 	ram->slots = g_array_new(FALSE, FALSE, sizeof(struct ram_slot));
-	TRY(source.list_blocks(source.context, ram->blocks));
+	SCOPED(error_release) struct error *err = source.list_slots(source.context, ram->slots);
+	if (err && error_code(err) != ENOTSUP)
+		return TAKE(err);
+	if (err) {
+		ram->why_guessed = g_strdup(error_message(err));
+		TRY(source.list_blocks(source.context, ram->blocks));
+	}
 	*ret = TAKE(ram);
 	return NULL;
 }
@@ -22,6 +25,7 @@ void guest_ram_destroy(struct guest_ram *ram)
 {
 	g_array_unref(ram->blocks);
 	g_array_unref(ram->slots);
+	g_free(ram->why_guessed);
 	g_free(ram);
 }
 
@@ -35,16 +39,25 @@ bool ram_blocks_hold(const GArray *blocks, uint64_t hva, uint64_t size)
 	return false;
 }
 
-void guest_ram_add_slot(struct guest_ram *ram, struct ram_slot slot)
+void guest_ram_refresh(struct guest_ram *ram)
 {
-	if (!slot.size || ram->slots->len >= MAX_SLOTS)
-		return;
-	for (size_t i = 0; i < ram->slots->len; i++) {
-		if (!memcmp(&slot, &g_array_index(ram->slots, struct ram_slot, i), sizeof(slot)))
-			return;
+	g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(struct ram_slot));
+
+	ram->may_be_stale = false;
+	if (!ram->why_guessed && !error_discard(ram->source.list_slots(ram->source.context, slots)))
+		g_array_append_vals(g_array_set_size(ram->slots, 0), slots->data, slots->len);
+}
+
+void guest_ram_keep_slots(struct guest_ram *ram, const GArray *gpas)
+{
+	for (guint i = ram->slots->len; i--;) {
+		const struct ram_slot *slot = &g_array_index(ram->slots, struct ram_slot, i);
+		bool holds_one = false;
+		for (size_t j = 0; j < gpas->len; j++)
+			holds_one |= g_array_index(gpas, uint64_t, j) - slot->gpa < slot->size;
+		if (!holds_one)
+			g_array_remove_index(ram->slots, i);
 	}
-	if (ram_blocks_hold(ram->blocks, slot.hva, slot.size))
-		g_array_prepend_val(ram->slots, slot);
 }
 
 void guest_ram_keep_pages(struct guest_ram *ram, bool keeps)
@@ -83,22 +96,32 @@ static enum ram_state read_range(struct guest_ram *ram, uint64_t hva, uint8_t *b
 	return page->state;
 }
 
+static const struct ram_slot *find_slot(const struct guest_ram *ram, uint64_t gpa)
+{
+	for (size_t i = 0; i < ram->slots->len; i++) {
+		const struct ram_slot *slot = &g_array_index(ram->slots, struct ram_slot, i);
+		if (gpa - slot->gpa < slot->size)
+			return slot;
+	}
+	return NULL;
+}
+
 bool guest_ram_read(struct guest_ram *ram, uint64_t gpa, void *buffer, size_t size)
 {
 	bool whole = true;
 
 	memset(buffer, 0, size);
 	for (size_t done = 0, length; done < size; done += length) {
-		const struct ram_slot *slot = (const struct ram_slot *)ram->slots->data,
-				      *end = slot + ram->slots->len;
-		while (slot < end && gpa + done - slot->gpa >= slot->size)
-			slot++;
-		if (slot == end)
+		if (ram->may_be_stale && !find_slot(ram, gpa + done))
+			guest_ram_refresh(ram);
+		const struct ram_slot *slot = find_slot(ram, gpa + done);
+		if (!slot)
 			return false;
 		uint64_t within = gpa + done - slot->gpa;
 		length = MIN(MIN(size - done, slot->size - within), MAX_RAM_READ);
 		enum ram_state state = read_range(ram, slot->hva + within, (uint8_t *)buffer + done, length);
 		ram->met_absent_page |= state == RAM_PARTLY_ABSENT;
+		ram->met_refusal |= state == RAM_FORBIDDEN;
 		whole &= state == RAM_WHOLE;
 	}
 	return whole;

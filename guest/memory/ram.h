@@ -21,9 +21,13 @@ enum ram_state {
 	RAM_WHOLE,
 	RAM_PARTLY_ABSENT, /* Some of its pages are not resident. */
 	RAM_UNREADABLE,
+	RAM_FORBIDDEN,
 };
 
 struct ram_source {
+	/* Appends a struct ram_slot for each of KVM's that is RAM. It fails with ENOTSUP if KVM cannot be
+	 * asked. */
+	struct error *(*list_slots)(void *context, GArray *slots);
 	/* Appends a struct ram_slot with no gpa for each map that could be RAM, the highest first. */
 	struct error *(*list_blocks)(void *context, GArray *blocks);
 	/* At most MAX_RAM_READ bytes. What cannot be read is left as it is in @buffer. */
@@ -33,10 +37,12 @@ struct ram_source {
 
 struct guest_ram {
 	struct ram_source source;
-	GArray *blocks;
 	GArray *slots; /* The layout in use. */
+	char *why_guessed; /* NULL if those are KVM's own. */
+	GArray *blocks; /* What a layout is guessed from. */
+	bool may_be_stale; /* The next read outside all slots asks KVM again, and clears this. */
 	uint64_t bytes_read;
-	bool met_absent_page;
+	bool met_absent_page, met_refusal;
 
 	bool keeps_pages;
 	uint64_t kept_reads;
@@ -54,8 +60,10 @@ DEFINE_RELEASE(guest_ram)
 /* Whether one of @blocks has all of that range. */
 bool ram_blocks_hold(const GArray *blocks, uint64_t hva, uint64_t size);
 
-/* One that KVM was seen to have goes before those that were guessed, if it lies in a block. */
-void guest_ram_add_slot(struct guest_ram *ram, struct ram_slot slot);
+/* Takes up the memory that was plugged in or taken out. A layout that is guessed stays. */
+void guest_ram_refresh(struct guest_ram *ram);
+/* Drops each slot that holds none of @gpas (uint64_t). */
+void guest_ram_keep_slots(struct guest_ram *ram, const GArray *gpas);
 
 /*
  * Each read is a round trip to the recorder. While @keeps, a small read fetches its whole page and later ones

@@ -1,6 +1,7 @@
 #include "guest/testprog/system.h"
 
 #include "guest/arch/guest_arch.h"
+#include "guest/unwind/program_unwinder.h"
 #include "host/arch/address.h"
 #include "host/arch/arch.h"
 #include "host/base/clock.h"
@@ -9,9 +10,10 @@
 
 struct test_program {
 	struct link *link;
-	struct unwinder *unwinder;
+	struct program_unwinder *unwinder;
 	GArray *maps; /* struct hypervisor_map */
 	uint64_t next_read_ns;
+	uint32_t reads; /* Of the maps. */
 	GHashTable *binaries; /* By file_id. NULL for a file that cannot be had. */
 };
 
@@ -19,10 +21,10 @@ static void *create(struct guest *guest)
 {
 	struct test_program *program = g_new(struct test_program, 1);
 
-	*program = (struct test_program){
-		guest->link, unwinder_create(), g_array_new(FALSE, FALSE, sizeof(struct hypervisor_map)),
-		.binaries = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)binary_destroy)
-	};
+	*program = (struct test_program){ guest->link, program_unwinder_create(),
+					  g_array_new(FALSE, FALSE, sizeof(struct hypervisor_map)),
+					  .binaries = g_hash_table_new_full(NULL, NULL, NULL,
+									    (GDestroyNotify)binary_destroy) };
 	return program;
 }
 
@@ -30,7 +32,7 @@ static void destroy(void *state)
 {
 	struct test_program *program = state;
 
-	unwinder_destroy(program->unwinder);
+	program_unwinder_destroy(program->unwinder);
 	g_hash_table_unref(program->binaries);
 	g_array_unref(program->maps);
 	g_free(program);
@@ -43,6 +45,7 @@ static void read_maps(struct test_program *program)
 	if (!error_discard(link_ask(program->link, (struct request){ ASK_HYPERVISOR_MAPS }, &answer)))
 		g_array_append_vals(g_array_set_size(program->maps, 0), answer.data,
 				    (guint)(answer.size / sizeof(struct hypervisor_map)));
+	program->reads++;
 	program->next_read_ns = program->link->now_ns + REREAD_INTERVAL_NS;
 }
 
@@ -97,7 +100,7 @@ static bool observe(void *state, struct observation *observation)
 {
 	struct test_program *program = state;
 	const struct capture *capture = &observation->capture;
-	uint64_t address = capture->ip & -(uint64_t)CAPTURE_CODE_SIZE;
+	uint64_t address = capture->code_address;
 
 	if (!(capture->flags & CAPTURE_HAS_CODE) || address_is_high(address))
 		return false;
@@ -133,7 +136,8 @@ static enum drop_cause unwind_sample(void *state, const struct observation *obse
 				  .bare = true,
 				  .arch = arch_running() };
 
-	unwind(program->unwinder, &job, chain);
+	program_unwind(program->unwinder, &(struct program_job){ job, find_code, .space = program->reads },
+		       chain);
 	return 0;
 }
 

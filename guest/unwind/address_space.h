@@ -11,6 +11,7 @@ struct code_map {
 struct address_space {
 	uint32_t number; /* In notes. */
 	GArray *maps; /* struct code_map, ascending. */
+	uint64_t key[2]; /* What the system knows it by. */
 };
 
 struct address_space *address_space_create(uint32_t number);

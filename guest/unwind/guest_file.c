@@ -31,13 +31,19 @@ void guest_file_destroy(struct guest_file *file)
 	g_free(file);
 }
 
-struct code_place guest_file_visit(struct guest_file *file, uint64_t file_off)
+struct code_place guest_file_place(const struct guest_file *file, uint64_t file_off)
 {
 	struct code_place place = { .is_code = true, .address = file_off };
-	uint64_t start = 0;
 
 	if (file->binary && elf_file_address(file->binary->file, file_off, &place.address))
 		place.binary = file->binary;
+	return place;
+}
+
+struct code_place guest_file_visit(struct guest_file *file, uint64_t file_off)
+{
+	struct code_place place = guest_file_place(file, file_off);
+	uint64_t start = 0;
 	const char *name = place.binary ? symtab_find(place.binary->symbols, place.address, &start) : NULL;
 	uint64_t size = place.address - start + 1;
 	bool is_news =

@@ -6,12 +6,14 @@
 
 struct guest_file;
 
-/* How a guest's system reads a file from the guest's own memory. */
+/* How a guest's system reads a file, or a process that maps it, from the guest's own memory. */
 struct file_cache {
 	/* All of it, or NULL. */
 	GBytes *(*read)(void *context, const struct guest_file *file);
 	/* The pages that are there: see page_digests.h. */
 	GArray *(*digest)(void *context, const struct guest_file *file);
+	/* A word of the address space that has @key, as it is now. */
+	bool (*read_word)(void *context, const uint64_t *key, uint64_t address, uint64_t *ret);
 	void *context;
 };
 
@@ -42,5 +44,7 @@ struct guest_file {
 struct guest_file *guest_file_create(uint32_t number, const char *path);
 void guest_file_destroy(struct guest_file *file);
 
-/* For a settled file. The function there joins @file->names if the recording lacks it. */
+/* These are for a settled file. */
+struct code_place guest_file_place(const struct guest_file *file, uint64_t file_off);
+/* The function there joins @file->names if the recording lacks it. */
 struct code_place guest_file_visit(struct guest_file *file, uint64_t file_off);

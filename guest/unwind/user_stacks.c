@@ -1,8 +1,9 @@
 #include "guest/unwind/user_stacks.h"
 
-#include "guest/arch/guest_arch.h"
 #include "guest/capture/capture.h"
 #include "guest/unwind/binary_resolver.h"
+#include "guest/unwind/program_unwinder.h"
+#include "host/arch/address.h"
 #include "host/arch/arch.h"
 #include "host/base/clock.h"
 #include "host/base/io.h"
@@ -15,17 +16,17 @@ enum {
 	RETRIES_AT_ONCE = 2000,
 };
 
-/* A stack in the spool. Its bytes follow it. */
+/* A stack in the spool. The bytes of its segments follow it. */
 struct spooled_stack {
 	uint64_t number;
 	struct address_space *space; /* One of those that are kept. */
 	struct registers registers;
-	uint64_t address, size;
+	struct stack_memory memory; /* Without the pointers. */
 };
 
 struct user_stacks {
 	struct guest *guest;
-	struct unwinder *unwinder;
+	struct program_unwinder *unwinder;
 	struct binary_resolver *resolver;
 	GPtrArray *files;
 	GPtrArray *with_news; /* The files that have names to be given. */
@@ -36,7 +37,7 @@ struct user_stacks {
 	GHashTable *kept_spaces; /* A share of each that a stack in the spool has. */
 	GArray *ready; /* The offsets in the spool of the stacks whose file has come. */
 	bool may_read_disks;
-	uint8_t bytes[CAPTURE_SEGMENT_SIZE];
+	uint8_t bytes[CAPTURE_BYTES + CAPTURE_PAGE];
 };
 
 struct code_lookup {
@@ -51,7 +52,7 @@ struct user_stacks *user_stacks_create(struct guest *guest, int spool_fd)
 
 	*stacks = (struct user_stacks){
 		.guest = guest,
-		.unwinder = unwinder_create(),
+		.unwinder = program_unwinder_create(),
 		.resolver = binary_resolver_create(guest),
 		.files = g_ptr_array_new_with_free_func((GDestroyNotify)guest_file_destroy),
 		.with_news = g_ptr_array_new(),
@@ -65,7 +66,7 @@ struct user_stacks *user_stacks_create(struct guest *guest, int spool_fd)
 
 void user_stacks_destroy(struct user_stacks *stacks)
 {
-	unwinder_destroy(stacks->unwinder);
+	program_unwinder_destroy(stacks->unwinder);
 	binary_resolver_destroy(stacks->resolver);
 	g_hash_table_unref(stacks->kept_spaces);
 	g_ptr_array_unref(stacks->files);
@@ -100,9 +101,8 @@ static void search(struct user_stacks *stacks, struct guest_file *file)
 			g_strdup_printf("the recording ended before %s was read", file->path);
 }
 
-static struct code_place find_code(void *context, uint64_t address)
+static struct code_place look_up(struct code_lookup *lookup, uint64_t address, bool is_frame)
 {
-	struct code_lookup *lookup = context;
 	const struct code_map *map = address_space_find(lookup->space, address);
 
 	if (!map)
@@ -114,11 +114,32 @@ static struct code_place find_code(void *context, uint64_t address)
 		lookup->needed = file;
 		return (struct code_place){ .pending = true };
 	}
+	if (!is_frame)
+		return guest_file_place(file, address - map->start + map->file_off);
 	bool had_news = file->names;
 	struct code_place place = guest_file_visit(file, address - map->start + map->file_off);
 	if (file->names && !had_news)
 		g_ptr_array_add(lookup->stacks->with_news, file);
 	return place;
+}
+
+static struct code_place find_code(void *lookup, uint64_t address)
+{
+	return look_up(lookup, address, true);
+}
+
+static struct code_place peek_code(void *lookup, uint64_t address)
+{
+	return look_up(lookup, address, false);
+}
+
+/* Any of the process's files knows whether its kernel is still there. */
+static bool read_word(void *context, uint64_t address, uint64_t *ret)
+{
+	const struct address_space *space = ((struct code_lookup *)context)->space;
+	const struct file_cache *cache = g_array_index(space->maps, struct code_map, 0).file->cache;
+
+	return cache && cache->read_word && cache->read_word(cache->context, space->key, address, ret);
 }
 
 /* Returns the file that the stack has to wait for, or NULL. */
@@ -127,43 +148,49 @@ static struct guest_file *try_unwinding(struct user_stacks *stacks, const struct
 					struct chain *chain)
 {
 	struct code_lookup lookup = { stacks, space };
-	struct unwind_job job = {
-		*registers, memory, find_code, &lookup, PERF_CONTEXT_GUEST_USER, .arch = arch_running()
-	};
+	struct program_job job = { { *registers, memory, find_code, &lookup, PERF_CONTEXT_GUEST_USER,
+				     .arch = arch_running() },
+				   peek_code,
+				   read_word,
+				   space ? space->number : 0 };
 
 	if (binary_resolver_trim(stacks->resolver)) {
-		unwinder_destroy(stacks->unwinder);
-		stacks->unwinder = unwinder_create();
+		program_unwinder_destroy(stacks->unwinder);
+		stacks->unwinder = program_unwinder_create();
 	}
-	return unwind(stacks->unwinder, &job, chain) ? NULL : lookup.needed;
+	return program_unwind(stacks->unwinder, &job, chain) ? NULL : lookup.needed;
+}
+
+bool user_stacks_try(struct user_stacks *stacks, const struct address_space *space,
+		     const struct registers *registers, const struct stack_memory *memory,
+		     struct chain *chain)
+{
+	return !try_unwinding(stacks, space, registers, memory, chain);
 }
 
 static bool add_to_spool(struct user_stacks *stacks, struct guest_file *needed, struct spooled_stack stack,
 			 const struct stack_memory *memory)
 {
-	const struct guest_arch *arch = guest_arch_native();
-	uint64_t start =
-		stack.registers.values[stack.registers.known >> arch->sp_register & 1 ? arch->sp_register
-										      : arch->fp_register];
-	const uint8_t *bytes = stacks->bytes;
+	size_t size = 0;
 
 	for (const struct stack_segment *segment = memory->segments;
 	     segment < memory->segments + memory->count; segment++) {
-		if (segment->address == start) {
-			stack.address = start;
-			stack.size = segment->size;
-			bytes = segment->bytes;
-		}
+		if (address_is_high(segment->address) || segment->size > sizeof(stacks->bytes) - size)
+			continue;
+		stack.memory.segments[stack.memory.count++] =
+			(struct stack_segment){ segment->address, segment->size };
+		memcpy(stacks->bytes + size, segment->bytes, segment->size);
+		size += segment->size;
 	}
 	if (stacks->spool_size > MAX_SPOOL_SIZE ||
 	    lseek(stacks->spool_fd, (off_t)stacks->spool_size, SEEK_SET) < 0 ||
 	    error_discard(io_spool_write(stacks->spool_fd, &stack, sizeof(stack))) ||
-	    error_discard(io_write_all(stacks->spool_fd, bytes, stack.size)))
+	    error_discard(io_write_all(stacks->spool_fd, stacks->bytes, size)))
 		return false;
 	if (!g_hash_table_contains(stacks->kept_spaces, stack.space))
 		g_hash_table_add(stacks->kept_spaces, address_space_share(stack.space));
 	g_array_append_val(needed->waiting, stacks->spool_size);
-	stacks->spool_size += sizeof(stack) + stack.size;
+	stacks->spool_size += sizeof(stack) + size;
 	stacks->waiting++;
 	return true;
 }
@@ -188,20 +215,29 @@ void user_stacks_unwind(struct user_stacks *stacks, struct address_space *space,
 	}
 }
 
+static struct error *read_spooled(struct user_stacks *stacks, uint64_t offset, struct spooled_stack *ret)
+{
+	size_t size = 0;
+
+	TRY(io_read_at(stacks->spool_fd, ret, sizeof(*ret), offset));
+	for (size_t i = 0; i < ret->memory.count; size += ret->memory.segments[i++].size)
+		ret->memory.segments[i].bytes = stacks->bytes + size;
+	return io_read_at(stacks->spool_fd, stacks->bytes, size, offset + sizeof(*ret));
+}
+
 static void retry(struct user_stacks *stacks, uint64_t offset, struct note *chains)
 {
 	struct spooled_stack stack;
 	struct chain chain;
 
-	if (error_discard(io_read_at(stacks->spool_fd, &stack, sizeof(stack), offset)) ||
-	    error_discard(io_read_at(stacks->spool_fd, stacks->bytes, stack.size, offset + sizeof(stack)))) {
+	if (error_discard(read_spooled(stacks, offset, &stack))) {
 		guest_put_result(stacks->guest, RESULT_BACKLOG_DROP, NULL, 0, NULL, 0);
 		stacks->waiting--;
 		return;
 	}
-	struct stack_memory memory = { 1, { { stack.address, stack.size, stacks->bytes } } };
 	chain.count = 0;
-	struct guest_file *needed = try_unwinding(stacks, stack.space, &stack.registers, &memory, &chain);
+	struct guest_file *needed =
+		try_unwinding(stacks, stack.space, &stack.registers, &stack.memory, &chain);
 	if (needed) {
 		g_array_append_val(needed->waiting, offset);
 		return;

@@ -21,6 +21,11 @@ void user_stacks_unwind(struct user_stacks *stacks, struct address_space *space,
 			const struct registers *registers, const struct stack_memory *memory,
 			struct chain *chain);
 
+/* The same for a stack that cannot wait. Returns false, and appends nothing, if it would have to. */
+bool user_stacks_try(struct user_stacks *stacks, const struct address_space *space,
+		     const struct registers *registers, const struct stack_memory *memory,
+		     struct chain *chain);
+
 /* Sampling ended at @end_ns. A few seconds later, no more files are looked for except on the disks. */
 void user_stacks_hurry(struct user_stacks *stacks, uint64_t end_ns);
 

@@ -1,6 +1,5 @@
 #include "guest/vm/lender.h"
 
-#include "guest/memory/hypervisor_memory.h"
 #include "guestmount/agent.h"
 #include "host/arch/arch.h"
 #include "host/symbols/debuginfod.h"
@@ -22,7 +21,7 @@ struct lender *lender_create(const struct vm_options *options, const struct vm_f
 	struct lender *lender = g_new(struct lender, 1);
 
 	*lender = (struct lender){ options, vm };
-	hypervisor_memory_init(&lender->memory, vm->pid);
+	hypervisor_memory_init(&lender->memory, vm->pid, options->kvm);
 	return lender;
 }
 
@@ -85,7 +84,7 @@ static struct error *give_options(struct lender *lender, const struct request *r
 	return NULL;
 }
 
-static struct error *give_ram_blocks(struct lender *lender, const struct request *request,
+static struct error *give_ram_layout(struct lender *lender, const struct request *request,
 				     struct answer *answer)
 {
 	struct ram_source ram = hypervisor_memory_source(&lender->memory);
@@ -93,7 +92,7 @@ static struct error *give_ram_blocks(struct lender *lender, const struct request
 
 	if (lender->options->no_memory)
 		return refuse();
-	TRY(ram.list_blocks(ram.context, blocks));
+	TRY((request->kind == ASK_RAM_SLOTS ? ram.list_slots : ram.list_blocks)(ram.context, blocks));
 	bytes_put(answer->payload, blocks->data, blocks->len * sizeof(struct ram_slot));
 	return NULL;
 }
@@ -213,7 +212,8 @@ void lender_answer(struct lender *lender, const struct request *request, struct 
 {
 	static struct error *(*const handlers[])(struct lender *, const struct request *, struct answer *) = {
 		[ASK_OPTIONS] = give_options,
-		[ASK_RAM_BLOCKS] = give_ram_blocks,
+		[ASK_RAM_SLOTS] = give_ram_layout,
+		[ASK_RAM_BLOCKS] = give_ram_layout,
 		[ASK_RAM] = give_ram,
 		[ASK_VM_EXISTS] = check_vm,
 		[ASK_FILE_SOURCE] = give_label,

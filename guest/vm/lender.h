@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "guest/memory/hypervisor_memory.h"
 #include "guest/vm/hypervisor_files.h"
 #include "guest/worker/link.h"
 #include "host/names/sources.h"
@@ -15,6 +16,7 @@ struct vm_options {
 	const char *libvirt_uri; /* Or NULL. */
 	bool wants_stacks, wants_variables, no_memory, may_ask_agent;
 	const struct warnings *warnings;
+	struct slot_access kvm;
 };
 
 /* What is known of one VM from the host alone. Only @files changes. */

@@ -20,6 +20,8 @@ struct vm_registry {
 	struct guest_source source;
 	struct vm_shared shared;
 	struct bpf_sampler *bpf; /* Or NULL. */
+	struct kvm_slots *slots; /* Or NULL, and then the next may say why. */
+	struct error *no_slots;
 	bool awaits_exit_event, has_stopped, is_ending, is_giving_up;
 	bool is_stuck; /* A VM's thread has not ended. */
 
@@ -318,11 +320,22 @@ struct error *vm_registry_load_bpf(struct vm_registry *registry, const struct sa
 	return NULL;
 }
 
+void vm_registry_open_slots(struct vm_registry *registry, const struct error *no_sampler)
+{
+	registry->no_slots = no_sampler ? error_new("%s", error_message(no_sampler))
+					: bpf_sampler_open_slots(registry->bpf, &registry->slots);
+	registry->shared.options.kvm =
+		(struct slot_access){ registry->slots,
+				      registry->no_slots ? error_message(registry->no_slots) : NULL };
+}
+
 bool vm_registry_destroy(struct vm_registry *registry)
 {
 	close_all(&registry->source);
 	if (registry->is_stuck)
 		return false;
+	kvm_slots_release(&registry->slots);
+	error_destroy(registry->no_slots);
 	g_ptr_array_unref(registry->vms);
 	g_hash_table_unref(registry->running);
 	g_hash_table_unref(registry->exited);

@@ -15,6 +15,9 @@ bool vm_registry_destroy(struct vm_registry *registry);
  * host lacks. */
 struct error *vm_registry_load_bpf(struct vm_registry *registry, const struct sampler_settings *settings);
 
+/* After that. Without it the layout of each VM's RAM is guessed. @no_sampler is its error, or NULL. */
+void vm_registry_open_slots(struct vm_registry *registry, const struct error *no_sampler);
+
 struct guest_source *vm_registry_source(struct vm_registry *registry);
 /* The VM whose hypervisor still runs as @pid, or NULL. */
 struct vm *vm_registry_find(const struct vm_registry *registry, int32_t pid);

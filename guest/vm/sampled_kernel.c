@@ -1,24 +1,8 @@
 #include "guest/vm/sampled_kernel.h"
 
-#include "guest/memory/hypervisor_memory.h"
-
 enum {
 	MOST_CPUS = 4096 /* KVM's own limit. */
 };
-
-static void find_ram_ranges(int32_t pid, struct guest_settings *settings)
-{
-	g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(struct ram_slot));
-
-	hypervisor_memory_find_blocks(pid, blocks);
-	memset(settings->ranges, 0, sizeof(settings->ranges));
-	for (size_t i = 0, count = 0; i < blocks->len && count < CAPTURE_RAM_RANGES; i++) {
-		const struct ram_slot *block = &g_array_index(blocks, struct ram_slot, i);
-		if (block->size >= SMALLEST_EXTRA_BLOCK || blocks->len <= CAPTURE_RAM_RANGES)
-			settings->ranges[count++] =
-				(struct ram_range){ block->hva, block->hva + block->size };
-	}
-}
 
 static bool has_cpus(const struct sampled_kernel *kernel, struct cursor areas)
 {
@@ -41,7 +25,6 @@ struct error *sampled_kernel_set(struct sampled_kernel *kernel, struct cursor pa
 			g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(struct cpu_area)), areas.data,
 					    (guint)MIN(areas.size / sizeof(struct cpu_area), MOST_CPUS));
 	settings.generation = (uint64_t)kernel->serial << 32 | (uint32_t)settings.generation;
-	find_ram_ranges(kernel->pid, &settings);
 	return bpf_sampler_describe_guest(kernel->bpf, kernel->pid, &settings,
 					  (const void *)kernel->cpus->data, kernel->cpus->len);
 }
@@ -67,10 +50,10 @@ void sampled_kernel_count(struct sampled_kernel *kernel, uint64_t time_ns, const
 {
 	struct drop drop = { kernel->pid, result->drop_cause, 1 };
 
-	if (!drop.cause) {
+	if (!drop.cause || drop.cause == DROP_NO_TYPES)
 		explain_unfollowed(kernel, result->is_test_program);
+	if (!drop.cause)
 		return;
-	}
 	if (drop.cause == DROP_NO_KERNEL && kernel->is_test_program) {
 		drop.cause = DROP_UNKNOWN_CODE;
 	} else if (drop.cause == DROP_NO_KERNEL && time_ns > kernel->unfollowed_ns) {

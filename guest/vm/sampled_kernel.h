@@ -18,8 +18,7 @@ struct sampled_kernel {
 				 */
 };
 
-/* @payload is a RESULT_SETTINGS's. Which of the hypervisor's memory may be read is not the worker's to say.
- */
+/* @payload is a RESULT_SETTINGS's. */
 struct error *sampled_kernel_set(struct sampled_kernel *kernel, struct cursor payload);
 void sampled_kernel_forget(struct sampled_kernel *kernel);
 

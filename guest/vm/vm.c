@@ -11,12 +11,13 @@ enum {
 	SAMPLES_RESERVE = 4 << 20, /* Of that, kept from the captures. */
 	AWAIT_STEP_US = 2000,
 	KILL_STEPS = 500,
+	LONGEST_MESSAGE = 1000,
 };
 
 struct vm {
 	struct vm_shared *shared;
 	struct vm_facts facts;
-	char *label;
+	char *label, *limit;
 
 	struct worker_process *worker;
 	struct worker_status status; /* As of the last vm_collect(). */
@@ -70,6 +71,7 @@ bool vm_try_destroy(struct vm *vm)
 	hypervisor_files_destroy(vm->facts.files);
 	vm_identity_deinit(&vm->facts.identity);
 	g_free(vm->label);
+	g_free(vm->limit);
 	g_free(vm);
 	return true;
 }
@@ -94,6 +96,11 @@ int32_t vm_pid(const struct vm *vm)
 const char *vm_label(const struct vm *vm)
 {
 	return vm->label;
+}
+
+const char *vm_limit(const struct vm *vm)
+{
+	return vm->limit;
 }
 
 struct hypervisor_files *vm_hypervisor_files(const struct vm *vm)
@@ -185,10 +192,11 @@ static struct error *take_chain(struct vm *vm, struct waiting_samples *samples, 
 	struct chain chain;
 
 	if (!sample || !payload_read(&payload, &result, sizeof(result)) ||
-	    !cpumode_is_guest(result.cpumode) || result.drop_cause > DROP_BESIDE_LOSS)
+	    !cpumode_is_guest(result.cpumode) ||
+	    (result.drop_cause > DROP_BESIDE_LOSS && result.drop_cause != DROP_NO_TYPES))
 		return error_new("gave a call chain that no sample waits for");
 	TRY(result_checker_pass_chain(vm->checker, cursor_rest(&payload), &chain));
-	if (samples == &vm->exits && result.drop_cause)
+	if (samples == &vm->exits && result.drop_cause && result.drop_cause != DROP_NO_TYPES)
 		count_drop(vm, DROP_EXIT_NO_KERNEL);
 	else if (samples == &vm->samples && (result.drop_cause || !sample->is_nested))
 		sampled_kernel_count(&vm->kernel, sample->time_ns, &result);
@@ -196,11 +204,11 @@ static struct error *take_chain(struct vm *vm, struct waiting_samples *samples, 
 	return NULL;
 }
 
-/* A guest gets one warning, whatever it does. */
+/* A guest gets one warning, whatever it does, and one more for a limit. */
 static void warn_once(struct vm *vm, const char *message)
 {
 	if (!vm->has_warned)
-		warnings_add(vm->shared->options.warnings, "%s: %.1000s", vm->label, message);
+		warnings_add(vm->shared->options.warnings, "%s: %.*s", vm->label, LONGEST_MESSAGE, message);
 	vm->has_warned = true;
 }
 
@@ -212,6 +220,16 @@ static void take_settings(struct vm *vm, struct cursor payload)
 
 	if (err)
 		warn_once(vm, error_message(err));
+}
+
+/* With no sampler the VM is only being inspected, and the caller tells of it. */
+static void take_limit(struct vm *vm, const char *limit)
+{
+	if (vm->limit)
+		return;
+	vm->limit = g_strndup(limit, LONGEST_MESSAGE);
+	if (vm->shared->bpf)
+		warnings_add(vm->shared->options.warnings, "%s: %s", vm->label, vm->limit);
 }
 
 static void take_file(struct cursor payload, const struct guest_sink *sink)
@@ -237,6 +255,9 @@ static struct error *take_result(struct vm *vm, struct message *result, const st
 		return NULL;
 	case RESULT_WARNING:
 		warn_once(vm, cursor_string(&result->payload));
+		return NULL;
+	case RESULT_LIMIT:
+		take_limit(vm, cursor_string(&result->payload));
 		return NULL;
 	case RESULT_BACKLOG_DROP:
 		count_drop(vm, DROP_BACKLOG);

@@ -37,6 +37,8 @@ bool vms_destroy(struct vm **vms, size_t count);
 
 int32_t vm_pid(const struct vm *vm);
 const char *vm_label(const struct vm *vm);
+/* What its worker first said that its samples will lack, or NULL. */
+const char *vm_limit(const struct vm *vm);
 struct hypervisor_files *vm_hypervisor_files(const struct vm *vm);
 
 /* These reach the worker at the next vm_collect(). What finds no room is dropped, and counted. */

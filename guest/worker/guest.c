@@ -11,11 +11,16 @@ static void put_warning(void *guest, const char *message)
 	guest_put_result(guest, RESULT_WARNING, message, strlen(message) + 1, NULL, 0);
 }
 
+static void put_limit(void *guest, const char *message)
+{
+	guest_put_result(guest, RESULT_LIMIT, message, strlen(message) + 1, NULL, 0);
+}
+
 struct error *guest_init(struct guest *guest, struct link *link)
 {
 	struct cursor answer;
 
-	*guest = (struct guest){ link, .warnings = { put_warning, guest } };
+	*guest = (struct guest){ link, .warnings = { put_warning, guest }, .limits = { put_limit, guest } };
 	TRY(link_ask(link, (struct request){ ASK_OPTIONS }, &answer));
 	if (!payload_read(&answer, &guest->options, sizeof(guest->options)))
 		return error_new("the recorder is another version");

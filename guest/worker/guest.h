@@ -13,7 +13,7 @@ enum {
 struct guest {
 	struct link *link; /* Borrowed. */
 	struct worker_options options;
-	struct warnings warnings;
+	struct warnings warnings, limits; /* See RESULT_LIMIT. */
 	struct user_stacks *user_stacks;
 	uint32_t last_task, last_space; /* The numbers that notes have had so far. */
 	struct table_numbers *tables;

@@ -6,13 +6,23 @@ struct lent_files {
 	enum file_origin origin;
 };
 
-static struct error *list_blocks(void *link, GArray *blocks)
+static struct error *list(struct link *link, enum request_kind kind, GArray *slots)
 {
 	struct cursor answer;
 
-	TRY(link_ask(link, (struct request){ ASK_RAM_BLOCKS }, &answer));
-	g_array_append_vals(blocks, answer.data, (guint)(answer.size / sizeof(struct ram_slot)));
+	TRY(link_ask(link, (struct request){ kind }, &answer));
+	g_array_append_vals(slots, answer.data, (guint)(answer.size / sizeof(struct ram_slot)));
 	return NULL;
+}
+
+static struct error *list_slots(void *link, GArray *slots)
+{
+	return list(link, ASK_RAM_SLOTS, slots);
+}
+
+static struct error *list_blocks(void *link, GArray *blocks)
+{
+	return list(link, ASK_RAM_BLOCKS, blocks);
 }
 
 static enum ram_state read_ram(void *link, uint64_t hva, void *buffer, size_t size)
@@ -27,7 +37,7 @@ static enum ram_state read_ram(void *link, uint64_t hva, void *buffer, size_t si
 
 struct ram_source lent_ram(struct link *link)
 {
-	return (struct ram_source){ list_blocks, read_ram, link };
+	return (struct ram_source){ list_slots, list_blocks, read_ram, link };
 }
 
 static struct error *open_file(const struct file_source *source, const char *path, int *ret)

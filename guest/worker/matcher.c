@@ -64,7 +64,7 @@ struct observation *matcher_take(struct matcher *matcher, uint64_t time_ns, cons
 	}
 	const struct capture *capture = found ? &found->capture : NULL;
 	if (capture && (sample->follows_loss || capture->tid != sample->tid ||
-			(capture->flags & CAPTURE_HAS_SP && capture->ip != sample->ip)))
+			(capture->flags & CAPTURE_HAS_IP && capture->ip != sample->ip)))
 		g_clear_pointer(&found, observation_destroy);
 	return found;
 }

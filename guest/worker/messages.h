@@ -55,7 +55,11 @@ static inline uint64_t cpumode_marker(uint16_t cpumode)
 /* @payload is a RESULT_COMPARISON's. */
 static inline void sp_comparison_add(struct sp_comparison *sum, struct cursor payload)
 {
-	sum->equal += cursor_u64(&payload);
-	sum->cut += cursor_u64(&payload);
-	sum->wrong += cursor_u64(&payload);
+	struct sp_verdicts *sides[] = { &sum->kernel, &sum->user };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+		sides[i]->equal += cursor_u64(&payload);
+		sides[i]->cut += cursor_u64(&payload);
+		sides[i]->wrong += cursor_u64(&payload);
+	}
 }

@@ -22,6 +22,7 @@ enum request_kind {
 	ASK_OPTIONS, /* -> struct worker_options */
 	ASK_INPUTS, /* Whether not to wait; how many stacks wait for the disks -> messages of enum input_kind
 		     */
+	ASK_RAM_SLOTS, /* -> a struct ram_slot for each of KVM's slots that is RAM */
 	ASK_RAM_BLOCKS, /* -> a struct ram_slot for each block of the hypervisor's memory that may be RAM */
 	ASK_RAM, /* hva; size -> u32 enum ram_state, the bytes */
 	ASK_VM_EXISTS, /* -> fails once the hypervisor has closed its VM */
@@ -111,6 +112,7 @@ enum result_kind {
 	RESULT_SETTINGS, /* struct guest_settings, then each struct cpu_area; nothing if the kernel has gone
 			  */
 	RESULT_WARNING, /* A string. */
+	RESULT_LIMIT, /* A string: what its samples will lack for want of something in its kernel. */
 	RESULT_BACKLOG_DROP,
 	RESULT_COMPARISON, /* struct sp_comparison */
 	RESULT_FILE, /* A path as a string, then the content. */
@@ -122,7 +124,9 @@ struct chain_result {
 	uint32_t drop_cause; /* Or 0. */
 };
 
-/* Kernel stacks that were recovered without the stack pointer, against those that were unwound with it. */
+/* Stacks that were recovered without the stack pointer, against those that were unwound with it. */
 struct sp_comparison {
-	uint64_t equal, cut, wrong;
+	struct sp_verdicts {
+		uint64_t equal, cut, wrong;
+	} kernel, user;
 };

@@ -65,7 +65,7 @@ static void put_chain(struct worker *worker, enum result_kind kind, const struct
 		result.is_test_program = observation->system && observation->system->is_test_program;
 		result.drop_cause = unwind_observation(observation, sample->ip, &result.cpumode, chain);
 	}
-	if (result.drop_cause) {
+	if (result.drop_cause && !chain->count) {
 		chain_add_uncaptured(chain, cpumode_marker(result.cpumode), sample->ip, sample->is_nested);
 	} else if (observation && observation->task) {
 		chain_add(chain, CONTEXT_TASK);

@@ -33,6 +33,15 @@ static inline void chain_add(struct chain *chain, uint64_t word)
 }
 
 /* A guest can put anything where an address should be, and must not be able to forge a marker. */
+static inline bool chain_has(const struct chain *chain, uint64_t word)
+{
+	for (size_t i = 0; i < chain->count; i++) {
+		if (chain->words[i] == word)
+			return true;
+	}
+	return false;
+}
+
 static inline bool address_is_marker(uint64_t address)
 {
 	return address >= PERF_CONTEXT_MAX;

@@ -1,6 +1,8 @@
 #include "host/session/checks.h"
 
 #include "guest/capture/bpf_sampler.h"
+#include "guest/capture/kvm_features.h"
+#include "guest/vm/inspection.h"
 #include "guestmount/appliance.h"
 #include "guestmount/domains.h"
 #include "host/arch/arch.h"
@@ -209,7 +211,8 @@ static struct finding check_pmu(const char *libvirt_uri)
 	int code = try_event((struct perf_event_attr){ .type = PERF_TYPE_HARDWARE,
 						       .config = PERF_COUNT_HW_CPU_CYCLES,
 						       .exclude_kernel = 1,
-						       .exclude_hv = 1 },
+						       .exclude_hv = 1,
+						       .exclude_guest = 1 },
 			     OWN_PROCESS);
 
 	if (is_refusal(code))
@@ -249,10 +252,48 @@ static struct finding check_bpf(const char *libvirt_uri)
 		return ok("the kernel accepts the stack sampler");
 	return failed(
 		has_capability(CAP_SYS_ADMIN)
-			? "Use an x86-64 host with Linux 5.18 or later, BTF and KVM, outside a container."
+			? "Use an x86-64 host with Linux 5.17 or later, BTF and KVM, outside a container."
 			: "Use sudo or CAP_SYS_ADMIN. CAP_BPF is not enough to read the types of KVM's "
 			  "modules.",
 		err);
+}
+
+static struct finding check_registers(const char *libvirt_uri)
+{
+	const char *remedy = kvm_features_register_remedy();
+
+	return remedy ? missing(remedy, "the CPU hides guests' stack pointers from BPF")
+		      : ok("nothing hides guests' stack pointers from BPF");
+}
+
+static void drop_warning(void *context, const char *message)
+{
+}
+
+/* A VM that runs no Linux is no gap: it may be a test program. */
+static struct finding check_guests(const char *libvirt_uri)
+{
+	static const struct warnings unheard = { drop_warning };
+	SCOPED(inspector_deinit) struct inspector inspector = { 0 };
+	g_autoptr(GArray) vms = hypervisors_find();
+	g_autoptr(GString) limits = g_string_new(NULL);
+	size_t followed = 0;
+
+	for (size_t i = 0; i < vms->len; i++) {
+		SCOPED(inspection_deinit)
+		struct inspection guest = inspection_make(
+			&inspector, (struct vm_options){ .wants_stacks = true, .warnings = &unheard },
+			g_array_index(vms, int32_t, i), false);
+		followed += guest.source != NULL;
+		if (guest.limit)
+			g_string_append_printf(limits, "%s%s: %s", limits->len ? "; " : "", guest.label,
+					       guest.limit);
+	}
+	return limits->len ? missing("Give those guests a kernel with CONFIG_DEBUG_INFO_BTF, "
+				     "CONFIG_KALLSYMS_ALL, and ORC or frame pointers.",
+				     "%s", limits->str)
+			   : ok("%zu of %u running VMs have a Linux kernel, and none lacks anything",
+				followed, vms->len);
 }
 
 static struct finding check_libvirt(const char *libvirt_uri)
@@ -284,7 +325,8 @@ static struct finding check_capstone(const char *libvirt_uri)
 	SCOPED(decoder_release) struct decoder *decoder = NULL;
 	SCOPED(error_release) struct error *err = decoder_create(arch_running()->elf_machine, &decoder);
 
-	return err ? failed("Install libcapstone4.", err) : ok("it loads");
+	return err ? failed("Install the package that has it, such as libcapstone4 or capstone.", err)
+		   : ok("it loads");
 }
 
 const struct check all_checks[] = {
@@ -304,6 +346,10 @@ const struct check all_checks[] = {
 	{ "btf", check_btf, "Guests' samples have no stacks or processes." },
 	{ "bpf", check_bpf,
 	  "Guests' samples have no stacks or processes, and their user code has no names." },
+	{ "registers", check_registers,
+	  "Guests' stacks are found by search, and a few in a hundred are cut. With the module all are "
+	  "exact." },
+	{ "guests", check_guests, "Their samples keep the kernel's names." },
 	{ "libvirt", check_libvirt,
 	  "No --domain or --guest-agent, and guests' disks are not found. VMs are still recorded and "
 	  "named." },

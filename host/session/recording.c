@@ -91,6 +91,8 @@ static struct error *wire(struct wiring *wiring)
 					 recorder->drops);
 	wiring->names = (struct name_store){ symbols, wiring->vms };
 	wiring->no_sampler = load_bpf(options, wiring->vms);
+	if (host_has_kvm() && !options->guests.no_memory)
+		vm_registry_open_slots(wiring->vms, wiring->no_sampler);
 	recorder->why_no_stacks = wiring->no_sampler ? error_message(wiring->no_sampler) : NULL;
 	/* A recording may have no guest in it. Its closing line tells of the samples that were hit. */
 	if (wiring->no_sampler && options->asks_for_stacks && host_has_kvm())
@@ -126,7 +128,10 @@ static void tell_of_comparison(const struct wiring *wiring)
 	warnings_add(wiring->options.sinks.warnings,
 		     "kernel stacks without Intel's hidden registers: %" PRIu64 " equal, %" PRIu64
 		     " cut, %" PRIu64 " wrong",
-		     tally.equal, tally.cut, tally.wrong);
+		     tally.kernel.equal, tally.kernel.cut, tally.kernel.wrong);
+	warnings_add(wiring->options.sinks.warnings,
+		     "user stacks without them: %" PRIu64 " equal, %" PRIu64 " cut, %" PRIu64 " wrong",
+		     tally.user.equal, tally.user.cut, tally.user.wrong);
 }
 
 struct error *recording_run(const struct recording_options *options, struct recorder_result *result)

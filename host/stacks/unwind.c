@@ -31,6 +31,7 @@ struct walk {
 	struct registers now;
 	bool exact; /* The program counter is an interrupted instruction's, not a return address. */
 	uint64_t frame_address; /* The CFA of the last step, or 0. */
+	bool ends_by_rule, lacks_rule;
 };
 
 static void frame_tables_destroy(void *pointer)
@@ -108,6 +109,23 @@ bool unwinder_returns_by_link(struct unwinder *unwinder, const struct arch *arch
 	return rule && keeps_link(arch->unwinding, rule);
 }
 
+bool unwinder_frame_size(struct unwinder *unwinder, const struct arch *arch, const struct code_place *place,
+			 uint64_t pc, uint64_t *ret)
+{
+	Dwarf_Frame *rule = find_rule(unwinder, arch, place);
+	struct registers registers = { 0 };
+	Dwarf_Op *ops;
+	size_t count;
+
+	registers_set(&registers, arch->unwinding->sp, 0);
+	if (arch->unwinding->pc_column != NO_REGISTER)
+		registers_set(&registers, arch->unwinding->pc_column, pc);
+	return rule && !dwarf_frame_cfa(rule, &ops, &count) &&
+	       expression_evaluate(ops, count,
+				   &(struct expression_input){ &registers, &(struct stack_memory){ 0 } },
+				   ret);
+}
+
 /* A register that has no rule keeps its value, if the callee had to preserve it. */
 static void restore(const struct arch_unwinding *cpu, Dwarf_Frame *rule, unsigned number,
 		    const struct expression_input *input, struct registers *caller)
@@ -138,7 +156,8 @@ static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 
 	int column = dwarf_frame_info(rule, NULL, NULL, &is_signal);
 	bool by_link = keeps_link(cpu, rule);
-	if (!by_link && !dwarf_frame_register(rule, column, scratch, &ops, &count) && !count)
+	walk->ends_by_rule = !by_link && !dwarf_frame_register(rule, column, scratch, &ops, &count) && !count;
+	if (walk->ends_by_rule)
 		return STEP_AT_END;
 	if (cpu->pc_column != NO_REGISTER)
 		registers_set(&walk->now, cpu->pc_column, walk->now.values[REGISTER_PC]);
@@ -196,6 +215,7 @@ static enum step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
 	bool has_stack_pointer = walk->now.known >> walk->cpu->sp & 1;
 	enum step result = rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
 
+	walk->lacks_rule |= !rule;
 	if (result != STEP_FAILED || !rule || has_stack_pointer || walk->frame_address)
 		return result;
 	/* The function has no frame of its own, so the frame pointer leads past its caller. */
@@ -219,6 +239,9 @@ bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chai
 		}
 		if (address_is_marker(pc) || (!place.is_code && chain->count > start))
 			break;
+		if (job->trace &&
+		    !job->trace->visit(job->trace, pc, walk.now.values[walk.cpu->sp], walk.exact))
+			break;
 		if (walk.exact)
 			chain_add(chain, job->marker);
 		chain_add(chain, pc);
@@ -227,6 +250,9 @@ bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chai
 				 ? step(&walk, find_rule(unwinder, arch, &place), chain)
 				 : STEP_FAILED;
 	}
+	if (job->trace)
+		*job->trace = (struct unwind_trace){ job->trace->visit, walk.ends_by_rule, walk.lacks_rule,
+						     walk.frame_address };
 	bool at_page_edge = walk.frame_address && (walk.frame_address & (walk.cpu->page_size - 1)) <= 8;
 	if (chain->count == start)
 		chain_add(chain, CONTEXT_CUT);

@@ -15,6 +15,15 @@ struct code_place {
 	uint64_t address; /* In the binary. */
 };
 
+/* For a caller that judges a walk, and does not only want its frames. */
+struct unwind_trace {
+	/* Is shown each frame. @sp is 0 if it is not known. Returning false ends the walk. */
+	bool (*visit)(struct unwind_trace *trace, uint64_t pc, uint64_t sp, bool is_exact);
+	bool ends_by_rule; /* The last function's own rule says that it has no caller. */
+	bool lacks_rule; /* A step was taken or tried without one. */
+	uint64_t frame_address; /* The last function's CFA, or 0. */
+};
+
 struct unwind_job {
 	struct registers registers;
 	const struct stack_memory *memory;
@@ -23,6 +32,7 @@ struct unwind_job {
 	uint64_t marker; /* Goes before each address that is not a return address. */
 	bool bare; /* No C library started the code: its stack simply begins at the edge of a page. */
 	const struct arch *arch; /* Its unwinding must not be NULL. */
+	struct unwind_trace *trace; /* Or NULL. */
 };
 
 /* Remembers the rule for each address that it has met. Not thread-safe. */
@@ -37,6 +47,11 @@ DEFINE_RELEASE(unwinder)
  * and appends nothing, if it met a file that is pending.
  */
 bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chain *chain);
+
+/* How far above the stack pointer the CFA lies at @place, whose address is @pc. False if it counts from
+ * elsewhere. */
+bool unwinder_frame_size(struct unwinder *unwinder, const struct arch *arch, const struct code_place *place,
+			 uint64_t pc, uint64_t *ret);
 
 /* Whether the code at @place still has its return address in the link register, by its DWARF. */
 bool unwinder_returns_by_link(struct unwinder *unwinder, const struct arch *arch,

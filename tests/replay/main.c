@@ -1,10 +1,12 @@
 /*
- * usage: replay TRANSCRIPT RECORDING [without-captures=N | without-memory]
+ * usage: replay TRANSCRIPT RECORDING [without-captures=N | without-memory | without-sp | as-it-is]
  * Runs a worker on a transcript, and writes what it gives as a recording of one VM, whose pid is 100. It
  * fails unless the worker asks for the same things and gives the same bytes as it did in the lab. An edit
  * lifts that:
  * - without-captures=N leaves out every Nth capture, as a full ring would;
- * - without-memory makes the guest's RAM unreadable from the first capture on.
+ * - without-memory makes the guest's RAM unreadable from the first capture on;
+ * - without-sp leaves out the second of each pair that --sampler compare has made;
+ * - as-it-is changes nothing, to try a changed worker on an older transcript.
  */
 #include "guest/capture/capture.h"
 #include "guest/vm/result_checker.h"
@@ -104,6 +106,12 @@ static void take_results(struct rebuilt *rebuilt, const GByteArray *results)
 		errx(1, "%u samples got no chain", rebuilt->samples.length);
 }
 
+static void print_verdicts(const char *label, struct sp_verdicts verdicts)
+{
+	printf("%s %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n", label,
+	       verdicts.equal, verdicts.cut, verdicts.wrong);
+}
+
 /* Prints the count of samples for each cause of a drop, and the comparison of --sampler compare. */
 static void write_recording(const struct replayer *replayer, const char *path)
 {
@@ -128,9 +136,8 @@ static void write_recording(const struct replayer *replayer, const char *path)
 			printf("%s %" G_GUINT64_FORMAT "\n", cause ? drop_cause_key(cause) : "unwound",
 			       rebuilt.drops[cause]);
 	}
-	if (rebuilt.comparison.equal)
-		printf("compared %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n",
-		       rebuilt.comparison.equal, rebuilt.comparison.cut, rebuilt.comparison.wrong);
+	print_verdicts("compared", rebuilt.comparison.kernel);
+	print_verdicts("compared-user", rebuilt.comparison.user);
 	writer_destroy(rebuilt.writer);
 	event_list_deinit(&events);
 }
@@ -142,20 +149,24 @@ static void edit(struct replayer *replayer, const char *how)
 				 ? g_ascii_strtoull(strchr(how, '=') + 1, NULL, 10)
 				 : 0;
 	uint64_t captures = 0;
+	bool hides_sp = g_str_equal(how, "without-sp");
 
-	if (!every && !g_str_equal(how, "without-memory"))
+	if (!every && !hides_sp && !g_str_equal(how, "without-memory"))
 		errx(2, "there is no edit %s", how);
 	for (size_t i = 0; i < replayer->entries->len; i++) {
 		struct replayed_entry *entry = &g_array_index(replayer->entries, struct replayed_entry, i);
 		struct cursor inputs = cursor_make(entry->answer, entry->header.answer.size, false);
-		if (entry->header.request.kind == ASK_RAM && captures && !every)
+		if (entry->header.request.kind == ASK_RAM && captures && !every && !hides_sp)
 			entry->header.answer.size = 0;
 		struct message input;
 		for (size_t at = 0; entry->header.request.kind == ASK_INPUTS && message_next(&inputs, &input);
 		     at = inputs.pos) {
 			captures += input.kind == INPUT_CAPTURE;
-			if (every ? input.kind == INPUT_CAPTURE && captures % every == 0
-				  : input.kind == INPUT_POLL && captures)
+			bool has_sp = input.kind == INPUT_CAPTURE &&
+				      ((const struct capture *)input.payload.data)->flags & CAPTURE_HAS_SP;
+			if (hides_sp ? has_sp
+			    : every  ? input.kind == INPUT_CAPTURE && captures % every == 0
+				     : input.kind == INPUT_POLL && captures)
 				memset((uint8_t *)entry->answer + at, 0xff, sizeof(input.kind));
 		}
 	}
@@ -170,7 +181,7 @@ int main(int argc, char **argv)
 	if (argc < 3 || !g_file_get_contents(argv[1], &transcript, &size, NULL))
 		errx(2, "usage: replay TRANSCRIPT RECORDING [EDIT]");
 	replayer_init(&replayer, cursor_make(transcript, size, false));
-	if (argv[3])
+	if (argv[3] && !g_str_equal(argv[3], "as-it-is"))
 		edit(&replayer, argv[3]);
 	replayer_run(&replayer);
 	const GByteArray *now = replayer.results, *then = replayer.saved_results;

@@ -51,7 +51,7 @@ static inline void fake_guest_init(struct fake_guest *guest)
 	set_entry(guest, KERNEL_TABLE, 510, KERNEL_TABLE + GUEST_PAGE);
 	set_entry(guest, KERNEL_TABLE, 511, KERNEL_TABLE + 2 * GUEST_PAGE);
 	set_entry(guest, KERNEL_TABLE + 2 * GUEST_PAGE, 0, MODULE_PAGES | LARGE);
-	hypervisor_memory_init(&guest->source, getpid());
+	hypervisor_memory_init(&guest->source, getpid(), (struct slot_access){ 0 });
 	assert_null(guest_ram_create(hypervisor_memory_source(&guest->source), &guest->ram));
 	g_array_set_size(guest->ram->blocks, 0);
 	g_array_append_vals(guest->ram->blocks,

@@ -111,14 +111,19 @@ TEST(a_stack_in_execve_ends_with_the_kernel)
 	assert_int_equal(stack.count, 3);
 }
 
-/* The last byte of a rule: for a call, for saved registers and for a thread's first function. */
-static const uint8_t encodings[][3] = { { 0, 1, 4 } /* to 6.2 */, { 0, 1, 8 } /* 6.3 */, { 2, 3, 1 } };
+/*
+ * The last byte of a rule for a call, for saved registers and for a thread's first function; and the number
+ * of the stack pointer.
+ */
+static const uint8_t encodings[][4] = {
+	{ 0, 1, 4, 5 } /* to 6.2 */, { 0, 1, 8, 5 } /* 6.3 */, { 2, 3, 1, 5 } /* to 7.0 */, { 2, 3, 1, 3 }
+};
 
 static void add_rules(struct fake_guest *guest, const uint8_t *kinds, struct orc_tables *orc)
 {
-	const uint8_t rules[RULES][6] = { { 16, 0, 0, 0, ORC_SP, kinds[0] },
-					  { 16, 0, 0, 0, ORC_SP, kinds[0] },
-					  { 0, 0, 0, 0, ORC_SP, kinds[1] },
+	const uint8_t rules[RULES][6] = { { 16, 0, 0, 0, kinds[3], kinds[0] },
+					  { 16, 0, 0, 0, kinds[3], kinds[0] },
+					  { 0, 0, 0, 0, kinds[3], kinds[1] },
 					  { 0, 0, 0, 0, ORC_UNDEFINED, kinds[2] } };
 	int32_t *addresses = (int32_t *)(guest->memory + MODULE_PAGES);
 

@@ -82,6 +82,7 @@ TEST(what_the_user_has_not_allowed_is_refused)
 	lent_guest_init(&lent, &(struct symbol_sources){ 0 });
 	lent.options.no_memory = true;
 	lent.vm.identity.uuid = "a domain";
+	assert_int_equal(refusal_of(&lent, (struct request){ ASK_RAM_SLOTS }), EPERM);
 	assert_int_equal(refusal_of(&lent, (struct request){ ASK_RAM_BLOCKS }), EPERM);
 	assert_int_equal(refusal_of(&lent, (struct request){ ASK_RAM, { 0, UINT64_MAX } }), EPERM);
 	assert_int_equal(refusal_of(&lent, (struct request){ ASK_AGENT_READ }), EPERM);

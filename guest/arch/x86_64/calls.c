@@ -8,7 +8,8 @@
 #define THROUGH_POINTER 2
 
 enum {
-	LONGEST_CALL = 7,
+	FUNCTION_PADDING = 16,
+	LONGEST_PROLOGUE = 256,
 	MAX_JUMPS_FOLLOWED = 3,
 	MAX_REMEMBERED = 1 << 20,
 };
@@ -43,73 +44,66 @@ void calls_destroy(struct calls *calls)
 	g_free(calls);
 }
 
-static uint64_t relative_target(uint64_t next_instruction, const uint8_t *distance)
+/*
+ * Against Indirect Target Selection, the kernel turns branches through a register into direct ones, to thunks
+ * that it makes at boot. Those have no symbols.
+ */
+static bool is_unnamed_thunk(struct calls *calls, uint64_t address)
 {
-	int32_t value;
+	uint8_t code[4];
 
-	memcpy(&value, distance, sizeof(value));
-	return next_instruction + (uint64_t)value;
+	if (address < KERNEL_IMAGE_AREA || !linux_reader_read(calls->reader, address, code, sizeof(code)))
+		return false;
+	const uint8_t *jump = code + (code[0] == 0x41);
+	return jump[0] == OPCODE_INDIRECT && jump[1] >> 3 == 0x1c && jump[2] == 0xcc;
 }
 
-/* The length of the instruction at @code if it is a call through a register or memory, else 0. */
-static size_t indirect_call_length(const uint8_t *code)
+/* With retbleed=stuff a direct call leads to the padding before its function. */
+static uint64_t resolve_call(struct calls *calls, uint64_t target)
 {
-	unsigned mode = code[1] >> 6, base = code[1] & 7;
+	struct kernel_function function;
+	bool is_named = function_index_find(calls->functions, target, &function);
 
-	if (code[0] != 0xff || (code[1] >> 3 & 7) != 2)
-		return 0;
-	if (mode == 3)
-		return 2;
-	bool absolute = mode == 0 && (base == 4 ? code[2] & 7 : base) == 5;
-	return 2 + (base == 4) + (mode == 1 ? 1 : mode == 2 || absolute ? 4 : 0);
+	if (is_named && function.kind == FUNCTION_THUNK)
+		return THROUGH_POINTER;
+	if (is_named && function.start == target)
+		return target;
+	if (is_unnamed_thunk(calls, target))
+		return THROUGH_POINTER;
+	return is_named && function.end - target <= FUNCTION_PADDING ? function.end : NO_CALL;
 }
 
 static uint64_t read_call(struct calls *calls, uint64_t return_address)
 {
-	const struct function_index *functions = calls->functions;
 	uint8_t before[LONGEST_CALL + 1] = { 0 };
 	struct kernel_function function;
 
-	if (!function_index_find(functions, return_address - 1, &function) ||
+	if (!function_index_find(calls->functions, return_address - 1, &function) ||
 	    !linux_reader_read(calls->reader, return_address - LONGEST_CALL, before, LONGEST_CALL))
 		return NO_CALL;
-	uint64_t target = relative_target(return_address, before + LONGEST_CALL - 4);
-	if (before[LONGEST_CALL - 5] == 0xe8 && function_index_find(functions, target, &function)) {
-		if (function.kind == FUNCTION_THUNK)
-			return THROUGH_POINTER;
-		if (function.start == target)
-			return target;
-	}
-	for (size_t length = 2; length <= LONGEST_CALL; length++) {
-		if (indirect_call_length(before + LONGEST_CALL - length) == length)
-			return THROUGH_POINTER;
-	}
-	return NO_CALL;
+	uint64_t target =
+		before[LONGEST_CALL - 5] == OPCODE_CALL
+			? resolve_call(calls, relative_target(return_address, before + LONGEST_CALL - 4))
+			: NO_CALL;
+	return target == NO_CALL && ends_in_indirect_call(before) ? THROUGH_POINTER : target;
 }
 
 /* The bytes are searched, not decoded. A false jump would have to hit the very start of another function. */
-static uint64_t jump_at(const struct calls *calls, const struct kernel_function *from, const uint8_t *code,
+static uint64_t jump_at(struct calls *calls, const struct kernel_function *from, const uint8_t *code,
 			uint64_t address)
 {
+	uint64_t target = direct_jump_target(code, address);
 	struct kernel_function to;
-	uint64_t target;
 
-	if (code[0] == 0xff && code[1] >> 3 == 0x1c &&
+	if (code[0] == OPCODE_INDIRECT && code[1] >> 3 == 0x1c &&
 	    (code[2] == 0xcc || code[2] == 0x90 || code[2] == 0x66 || code[2] == 0x0f))
 		return THROUGH_POINTER;
-	if (code[0] == 0xe9)
-		target = relative_target(address + 5, code + 1);
-	else if (code[0] == 0x0f && code[1] >> 4 == 8)
-		target = relative_target(address + 6, code + 2);
-	else if (code[0] == 0xeb)
-		target = address + 2 + (uint64_t)(int8_t)code[1];
-	else
+	if (!target || target - from->start < from->end - from->start)
 		return NO_CALL;
-	if (!function_index_find(calls->functions, target, &to) || to.start == from->start)
-		return NO_CALL;
-	if (to.kind == FUNCTION_THUNK && code[0] != 0xeb)
-		return THROUGH_POINTER;
-	return to.start == target || to.kind == FUNCTION_COLD ? to.start : NO_CALL;
+	if (function_index_find(calls->functions, target, &to) &&
+	    (to.kind == FUNCTION_COLD || code[0] == OPCODE_SHORT_JUMP))
+		return to.start == target || to.kind == FUNCTION_COLD ? to.start : NO_CALL;
+	return code[0] == OPCODE_SHORT_JUMP ? NO_CALL : resolve_call(calls, target);
 }
 
 static const GArray *jumps_of(struct calls *calls, uint64_t start)
@@ -167,8 +161,9 @@ static enum call_link link_by_pointer(struct calls *calls, uint64_t return_addre
 	g_autofree uint8_t *code = g_malloc0(size + LONGEST_CALL);
 	linux_reader_read(calls->reader, caller.start, code, size);
 	for (size_t at = 0; at < size; at++) {
-		if (code[at] == 0xe8 && reach(calls, relative_target(caller.start + at + 5, code + at + 1),
-					      callee, 1) == LINK_DIRECT)
+		if (code[at] == OPCODE_CALL &&
+		    reach(calls, relative_target(caller.start + at + 5, code + at + 1), callee, 1) ==
+			    LINK_DIRECT)
 			return LINK_NONE;
 	}
 	return LINK_INDIRECT;
@@ -192,4 +187,32 @@ enum call_link calls_link(struct calls *calls, uint64_t return_address, const st
 		*link = 1 + (by_pointer ? link_by_pointer(calls, return_address, callee->start)
 					: reach(calls, *target, callee->start, MAX_JUMPS_FOLLOWED));
 	return (enum call_link)(*link - 1);
+}
+
+/* Whether the code before @at is pop %rbp or leave. The kernel may zero registers between that and its
+ * return. */
+static bool is_past_epilogue(const uint8_t *code, size_t at)
+{
+	while (at >= 2 && code[at - 2] == 0x31 && code[at - 1] >= 0xc0)
+		at -= at >= 3 && code[at - 3] == 0x45 ? 3 : 2;
+	return at && (code[at - 1] == 0x5d || code[at - 1] == 0xc9);
+}
+
+bool calls_has_frame(struct calls *calls, uint64_t pc)
+{
+	static const uint8_t sets_frame[] = { 0x48, 0x89, 0xe5 }; /* mov %rsp, %rbp */
+	uint8_t code[LONGEST_PROLOGUE], before[32];
+	struct kernel_function function;
+
+	if (!function_index_find(calls->functions, pc, &function) || function.kind == FUNCTION_THUNK)
+		return false;
+	uint64_t *known = intern_value(&calls->links, intern_add(&calls->links, (uint64_t[]){ pc, 0 }));
+	size_t size = MIN(pc - function.start, sizeof(code));
+	if (!*known)
+		*known = 1 + (linux_reader_read(calls->reader, function.start, code, size) &&
+			      (function.kind == FUNCTION_COLD ||
+			       memmem(code, size, sets_frame, sizeof(sets_frame))) &&
+			      linux_reader_read(calls->reader, pc - sizeof(before), before, sizeof(before)) &&
+			      !is_past_epilogue(before, sizeof(before)));
+	return *known - 1;
 }

@@ -2,14 +2,9 @@
  * by the guest kernel's own code. */
 #pragma once
 
+#include "guest/arch/x86_64/branches.h"
 #include "guest/arch/x86_64/functions.h"
 #include "guest/linux/reader.h"
-
-enum call_link {
-	LINK_NONE,
-	LINK_INDIRECT, /* The call went through a pointer, so it could have led anywhere. */
-	LINK_DIRECT, /* It calls the function, or one that jumps to it. */
-};
 
 /* Remembers what it has read. It borrows the reader. */
 struct calls;
@@ -19,3 +14,6 @@ void calls_destroy(struct calls *calls);
 DEFINE_RELEASE(calls)
 
 enum call_link calls_link(struct calls *calls, uint64_t return_address, const struct kernel_function *callee);
+/* For a kernel with frame pointers: whether the function has pointed RBP at its own frame when it is at @pc.
+ */
+bool calls_has_frame(struct calls *calls, uint64_t pc);

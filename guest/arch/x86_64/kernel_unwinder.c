@@ -16,7 +16,7 @@ static void read_module_tables(const struct kernel_survey *survey, struct orc_ta
 	uint32_t num_orcs = linux_types_offset(image->types, "module.arch.num_orcs");
 	uint32_t orc_unwind_ip = linux_types_offset(image->types, "module.arch.orc_unwind_ip");
 	uint32_t orc_unwind = linux_types_offset(image->types, "module.arch.orc_unwind");
-	uint64_t entry = image->modules_gva ? page_walker_word(survey->space, image->modules_gva) : 0;
+	uint64_t entry = page_walker_word(survey->space, image->modules_gva);
 
 	for (int i = 0; i < MAX_GUEST_MODULES && entry && entry != image->modules_gva; i++) {
 		SCOPED(object_copy_deinit) struct object_copy module;
@@ -33,12 +33,13 @@ static void read_module_tables(const struct kernel_survey *survey, struct orc_ta
 	}
 }
 
-void *x86_unwind_tables_create(const struct kernel_survey *survey)
+/* Without CONFIG_RANDOMIZE_BASE the modules start lower, so the kernel's own table covers only its image. */
+struct error *x86_unwind_tables_create(const struct kernel_survey *survey, void **ret)
 {
-	struct x86_unwind_tables *tables = g_new(struct x86_unwind_tables, 1);
+	struct x86_unwind_tables *tables = *ret = g_new(struct x86_unwind_tables, 1);
 	struct orc_location location = {
 		.code_gva = survey->image->start_gva,
-		.code_size = KERNEL_MODULE_AREA - survey->image->start_gva,
+		.code_size = survey->image->end_gva - survey->image->start_gva,
 		.addresses_gva = survey_symbol(survey, "__start_orc_unwind_ip"),
 		.rules_gva = survey_symbol(survey, "__start_orc_unwind"),
 	};
@@ -47,13 +48,19 @@ void *x86_unwind_tables_create(const struct kernel_survey *survey)
 	orc_tables_init(&tables->orc);
 	if (!location.addresses_gva) {
 		tables->orc.uses_frame_pointers = survey_symbol(survey, "update_stack_state");
-		return tables;
+		return tables->orc.uses_frame_pointers
+			       ? NULL
+			       : error_new("its kernel has neither ORC nor frame pointers");
 	}
 	location.count =
 		(survey_symbol(survey, "__stop_orc_unwind_ip") - location.addresses_gva) / sizeof(int32_t);
 	orc_tables_add(&tables->orc, survey->space, &location);
-	read_module_tables(survey, &tables->orc);
-	return tables;
+	if (!tables->orc.size)
+		return error_new("its kernel's ORC tables cannot be read, or are of a kind that kvmprof does "
+				 "not know");
+	if (survey->image->modules_gva)
+		read_module_tables(survey, &tables->orc);
+	return NULL;
 }
 
 void x86_unwind_tables_destroy(void *pointer)
@@ -79,21 +86,32 @@ void x86_kernel_unwinder_destroy(void *pointer)
 	g_free(pointer);
 }
 
+/* Where the task is not known, the last stack that was copied is its own. */
+static uint64_t top_of_copy(const struct linux_kernel_info *info, const struct stack_memory *memory)
+{
+	const struct stack_segment *last = memory->count ? &memory->segments[memory->count - 1] : NULL;
+
+	return last ? last->address + last->size - info->stack_padding : 0;
+}
+
 void x86_kernel_unwind(void *pointer, const struct capture *capture, const struct stack_memory *memory,
 		       uint64_t pc, struct kernel_stack *ret)
 {
 	const struct x86_kernel_unwinder *unwinder = pointer;
-	const struct x86_unwind_tables *tables = unwinder->info->unwind_tables;
+	const struct linux_kernel_info *info = unwinder->info;
+	const struct x86_unwind_tables *tables = info->unwind_tables;
 	const struct capture_task *task = &capture->task;
 	struct registers registers = x86_64_guest_arch.capture_registers(capture, pc);
-	struct recovery_job job = { { &tables->orc, memory, task->stack_top },
-				    &tables->functions,
-				    unwinder->calls,
-				    task->irq_stack_top };
+	struct recovery_job job = { { &tables->orc, memory,
+				      info->no_tasks ? top_of_copy(info, memory) : task->stack_top,
+				      &tables->functions, unwinder->calls },
+				    task->irq_stack_top,
+				    capture->flags & CAPTURE_BRIEF };
 
 	if (capture->flags & CAPTURE_HAS_SP)
 		kernel_stack_unwind(&job.stack, &registers, ret);
 	else
 		kernel_stack_recover(&job, &registers, ret);
-	kernel_stack_confine(ret, task->stack_top, unwinder->info->stack_size, task->irq_stack_top);
+	if (!info->no_tasks)
+		kernel_stack_confine(ret, task->stack_top, info->stack_size, task->irq_stack_top);
 }

@@ -10,7 +10,7 @@ struct x86_unwind_tables {
 	struct function_index functions;
 };
 
-void *x86_unwind_tables_create(const struct kernel_survey *survey);
+struct error *x86_unwind_tables_create(const struct kernel_survey *survey, void **ret);
 void x86_unwind_tables_destroy(void *pointer);
 
 void *x86_kernel_unwinder_create(struct linux_reader *reader);

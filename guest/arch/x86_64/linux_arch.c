@@ -60,22 +60,49 @@ static uint64_t per_cpu_variable(const struct kernel_survey *survey, const char 
 	return offset == NO_OFFSET ? survey_symbol(survey, name) : survey_symbol(survey, "pcpu_hot") + offset;
 }
 
+/* Of uint64_t. It is empty if kallsyms lacks variables. */
+static GArray *read_per_cpu_offsets(const struct kernel_survey *survey)
+{
+	uint64_t gva = survey_symbol(survey, "__per_cpu_offset");
+	uint32_t count = gva ? MIN((uint32_t)survey_variable(survey, "nr_cpu_ids", 0), MAX_CPUS) : 0;
+	GArray *areas = g_array_set_size(g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), count + 1), count);
+
+	page_walker_read(survey->space, gva, areas->data, count * sizeof(uint64_t));
+	return areas;
+}
+
+/* Each CPU's area holds its own offset, and lies at the top of its NUMA node. */
+static bool check_ram_layout(const struct kernel_survey *survey, GArray *found)
+{
+	g_autoptr(GArray) areas = read_per_cpu_offsets(survey);
+	uint64_t this_cpu_off = survey_symbol(survey, "this_cpu_off");
+	uint64_t direct_start = survey_variable(survey, "page_offset_base", PAGE_OFFSET_BASE);
+
+	for (size_t cpu = 0; this_cpu_off && cpu < areas->len; cpu++) {
+		uint64_t area = g_array_index(areas, uint64_t, cpu), gpa = area + this_cpu_off - direct_start,
+			 word;
+		if (!guest_ram_read(survey->space->ram, gpa, &word, sizeof(word)) || word != area)
+			return false;
+		g_array_append_val(found, gpa);
+	}
+	return true;
+}
+
 /* KVM gives each vCPU its id as its APIC id. A CPU that has none yet has all bits set. */
 static struct error *find_cpus(const struct kernel_survey *survey, struct linux_kernel_info *info)
 {
-	uint64_t offsets_gva = survey_symbol(survey, "__per_cpu_offset"),
-		 apic_id = survey_symbol(survey, "x86_cpu_to_apicid");
-	uint32_t nr_cpu_ids = (uint32_t)survey_variable(survey, "nr_cpu_ids", 0);
-	size_t count = offsets_gva ? MIN(nr_cpu_ids, MAX_CPUS) : 0;
-	g_autofree uint64_t *per_cpu_offset = g_new(uint64_t, count);
+	uint64_t apic_id = survey_symbol(survey, "x86_cpu_to_apicid");
+	g_autoptr(GArray) areas = read_per_cpu_offsets(survey);
+	size_t count = areas->len;
 
 	info->task.this_cpu_off = survey_symbol(survey, "this_cpu_off");
 	info->task.current_task = per_cpu_variable(survey, "current_task");
 	info->task.hardirq_stack_ptr = per_cpu_variable(survey, "hardirq_stack_ptr");
 	info->task.hardirq_stack_inuse = per_cpu_variable(survey, "hardirq_stack_inuse");
-	page_walker_read(survey->space, offsets_gva, per_cpu_offset, count * sizeof(*per_cpu_offset));
+	/* Before Linux 5.12 a counter, which is -1 outside interrupts, took the flag's place. */
+	info->task.irq_count = info->task.hardirq_stack_inuse ? 0 : survey_symbol(survey, "irq_count");
 	for (size_t cpu = 0; cpu < count; cpu++) {
-		struct cpu_area area = { .offset = per_cpu_offset[cpu] };
+		struct cpu_area area = { .offset = g_array_index(areas, uint64_t, cpu) };
 		uint16_t id; /* x86_cpu_to_apicid became wider in 6.7, and KVM's ids fit the old width. */
 		if (!guest_ram_read(survey->space->ram, area.offset + apic_id - info->direct_start, &id,
 				    sizeof(id)))
@@ -114,6 +141,7 @@ const struct linux_arch x86_64_linux_arch = {
 	.follow_anchor = trampoline_follow,
 	.find_top_table = find_top_table,
 	.read_memory_layout = read_memory_layout,
+	.check_ram_layout = check_ram_layout,
 	.offsets = offsets,
 	.find_cpus = find_cpus,
 	.read_vdso = read_vdso,

@@ -1,6 +1,5 @@
 #include "guest/arch/x86_64/orc.h"
 
-#include "guest/arch/x86_64/x86_64.h"
 #include "host/base/cursor.h"
 
 enum {
@@ -35,23 +34,30 @@ void orc_tables_deinit(struct orc_tables *orc)
 	g_array_unref(orc->tables);
 }
 
+static const uint8_t renumbered_bases[16] = { ORC_UNDEFINED, ORC_AX,	ORC_DX,	  ORC_SP,
+					      ORC_BP,	     ORC_DI,	ORC_R10,  ORC_R13,
+					      ORC_CALLER_SP, ORC_AT_SP, ORC_AT_BP };
+
 /* Most rules are plain calls that count from the stack pointer. How those are written tells the encoding. */
 static bool learn_encoding(struct orc_tables *orc, const struct orc_table *table)
 {
-	size_t old = 0, new = 0;
+	size_t old = 0, plain = 0, renumbered = 0, enough = table->location.count / 4;
 
 	for (const uint8_t *rule = table->rules; rule < table->rules + table->location.count * RULE_SIZE;
 	     rule += RULE_SIZE) {
-		old += (rule[4] & 0xf) == ORC_SP && rule[5] == 0;
-		new += (rule[4] & 0xf) == ORC_SP &&rule[5] == ORC_CALL;
+		unsigned base = rule[4] & 0xf;
+		old += base == ORC_SP && rule[5] == 0;
+		plain += base == ORC_SP && rule[5] == ORC_CALL;
+		renumbered += renumbered_bases[base] == ORC_SP && rule[5] == ORC_CALL;
 	}
-	orc->is_old = old > new;
-	return MAX(old, new) > table->location.count / 4;
+	orc->is_old = old > MAX(plain, renumbered);
+	orc->is_renumbered = renumbered > MAX(old, plain);
+	return MAX(old, MAX(plain, renumbered)) > enough;
 }
 
 void orc_tables_add(struct orc_tables *orc, struct page_walker *space, const struct orc_location *location)
 {
-	bool is_kernel = location->code_gva < KERNEL_MODULE_AREA && !orc->size;
+	bool is_kernel = !orc->tried;
 
 	if (!location->count || location->count > MAX_RULES - orc->tried || (!is_kernel && !orc->size))
 		return;
@@ -69,16 +75,16 @@ void orc_tables_add(struct orc_tables *orc, struct page_walker *space, const str
 	g_array_append_val(orc->tables, table);
 }
 
-static struct orc_rule decode(const uint8_t *bytes, bool is_old)
+static struct orc_rule decode(const struct orc_tables *orc, const uint8_t *bytes)
 {
 	struct cursor cur = cursor_make(bytes, RULE_SIZE, false);
 	struct orc_rule rule = { .sp_offset = (int16_t)cursor_u16(&cur) };
 
 	rule.bp_offset = (int16_t)cursor_u16(&cur);
 	uint8_t bases = cursor_u8(&cur), flags = cursor_u8(&cur);
-	rule.sp_base = bases & 0xf;
-	rule.bp_base = bases >> 4;
-	if (!is_old)
+	rule.sp_base = orc->is_renumbered ? renumbered_bases[bases & 0xf] : bases & 0xf;
+	rule.bp_base = orc->is_renumbered ? renumbered_bases[bases >> 4] : bases >> 4;
+	if (!orc->is_old)
 		rule.frame = flags & 7;
 	else if (rule.sp_base == ORC_UNDEFINED)
 		rule.frame = flags & 0xc ? ORC_OUTERMOST : ORC_UNKNOWN; /* The flag moved up a bit in 6.3. */
@@ -107,7 +113,7 @@ struct orc_rule orc_tables_find(const struct orc_tables *orc, uint64_t address)
 				high = middle;
 		}
 		if (after)
-			return decode(table->rules + (after - 1) * RULE_SIZE, orc->is_old);
+			return decode(orc, table->rules + (after - 1) * RULE_SIZE);
 	}
 	return (struct orc_rule){ ORC_UNKNOWN };
 }

@@ -3,7 +3,7 @@
 
 #include "guest/memory/paging.h"
 
-/* The kernel's numbers for what an offset counts from. */
+/* What an offset counts from, by the kernel's numbers before Linux 7.1. */
 enum orc_base {
 	ORC_UNDEFINED,
 	ORC_CALLER_SP,
@@ -15,6 +15,7 @@ enum orc_base {
 	ORC_R13,
 	ORC_AT_BP, /* The word at the frame pointer plus the offset. */
 	ORC_AT_SP, /* The word at the stack pointer, plus the offset. */
+	ORC_AX,
 };
 
 enum orc_frame {
@@ -35,6 +36,7 @@ struct orc_tables {
 	GArray *tables;
 	size_t size, tried; /* Counts of rules: those that were read, and all that were asked for. */
 	bool is_old; /* The encoding before Linux 6.4. */
+	bool is_renumbered; /* From Linux 7.1 the bases have other numbers. */
 	bool uses_frame_pointers; /* The kernel has no ORC: CONFIG_UNWINDER_FRAME_POINTER. */
 };
 

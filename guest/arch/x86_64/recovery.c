@@ -40,9 +40,9 @@ static enum call_link link_of(const struct sp_search *search, size_t index)
 
 	if (frame->exact || (index + 1 == stack->count && stack->end == STACK_OUTERMOST && index > 1))
 		return LINK_DIRECT;
-	if (!function_index_find(search->job->functions, below->pc - !below->exact, &callee))
+	if (!function_index_find(search->job->stack.functions, below->pc - !below->exact, &callee))
 		return LINK_NONE;
-	return calls_link(search->job->calls, frame->pc, &callee);
+	return calls_link(search->job->stack.calls, frame->pc, &callee);
 }
 
 /* The stale frame of the innermost function's last callee lies below RSP, and can seem to be its caller. */
@@ -70,7 +70,7 @@ static void try_sp(struct sp_search *search, uint64_t sp)
 	if (search->rule.frame == ORC_CALL && search->rule.sp_base == ORC_SP &&
 	    (!stack_read(search->job->stack.memory, sp + (uint64_t)search->rule.sp_offset - 8,
 			 &return_address) ||
-	     calls_link(search->job->calls, return_address, &search->leaf) == LINK_NONE))
+	     calls_link(search->job->stack.calls, return_address, &search->leaf) == LINK_NONE))
 		return;
 	unwind_from(search, sp);
 	if (!reaches_top(stack, search->job->stack.top))
@@ -128,6 +128,8 @@ static bool choose(struct sp_search *search)
 			return false;
 		direct = search->found[i].direct ? &search->found[i] : direct;
 	}
+	if (!direct && search->job->is_partial)
+		return false;
 	unwind_from(search, (direct ? direct : search->found)->sp);
 	for (size_t i = 1; !direct && i < search->count; i++) {
 		if (!outweighs(search->stack, &search->found[i]))
@@ -147,7 +149,7 @@ void kernel_stack_recover(const struct recovery_job *job, const struct registers
 	if (job->stack.orc->uses_frame_pointers || reaches_top(ret, job->stack.top))
 		return;
 	if ((search.rule.sp_base == ORC_SP || search.rule.sp_base == ORC_AT_SP) &&
-	    function_index_find(job->functions, pc, &search.leaf)) {
+	    function_index_find(job->stack.functions, pc, &search.leaf)) {
 		if (job->irq_top)
 			try_stack(&search, job->irq_top);
 		if (!search.count)

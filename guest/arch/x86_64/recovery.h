@@ -6,14 +6,12 @@
  */
 #pragma once
 
-#include "guest/arch/x86_64/calls.h"
 #include "guest/arch/x86_64/stack_walk.h"
 
 struct recovery_job {
 	struct kernel_stack_job stack;
-	const struct function_index *functions;
-	struct calls *calls;
 	uint64_t irq_top; /* Of the stack for interrupts, if that is in use. */
+	bool is_partial; /* Only the top of each stack was copied, so the true RSP may lie below. */
 };
 
 void kernel_stack_recover(const struct recovery_job *job, const struct registers *registers,

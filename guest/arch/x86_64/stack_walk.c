@@ -19,6 +19,9 @@ enum {
 	IRET_FRAME_SIZE = 40,
 	KERNEL_CS = 0x10,
 	USER32_CS = 0x23,
+	FRAMELESS_PUSHES =
+		8, /* The words that a function with no frame may have on top of its return address. */
+	CALLER_S_FRAME = 1024, /* How far below RBP the return address is looked for, without RSP. */
 };
 
 struct stack_walk {
@@ -65,12 +68,11 @@ static bool read_pt_regs(struct stack_walk *walk, uint64_t address)
 
 static bool find_caller_sp(const struct stack_walk *walk, struct orc_rule rule, uint64_t *ret)
 {
-	static const uint8_t bases[] = {
-		[ORC_DX] = X86_DX,   [ORC_DI] = X86_DI,	  [ORC_BP] = X86_BP,	[ORC_SP] = X86_SP,
-		[ORC_R10] = X86_R10, [ORC_R13] = X86_R13, [ORC_AT_BP] = X86_BP, [ORC_AT_SP] = X86_SP
-	};
+	static const uint8_t bases[] = { [ORC_DX] = X86_DX,    [ORC_DI] = X86_DI,    [ORC_BP] = X86_BP,
+					 [ORC_SP] = X86_SP,    [ORC_R10] = X86_R10,  [ORC_R13] = X86_R13,
+					 [ORC_AT_BP] = X86_BP, [ORC_AT_SP] = X86_SP, [ORC_AX] = X86_AX };
 
-	if (rule.sp_base < ORC_DX || rule.sp_base > ORC_AT_SP ||
+	if (rule.sp_base < ORC_DX || rule.sp_base > ORC_AX ||
 	    !registers_get(&walk->now, bases[rule.sp_base], ret))
 		return false;
 	if (rule.sp_base == ORC_AT_SP && !stack_read(walk->job->memory, *ret, ret))
@@ -112,6 +114,58 @@ static bool step_by_orc(struct stack_walk *walk)
 	return true;
 }
 
+static enum call_link link_to(const struct stack_walk *walk, uint64_t return_address, uint64_t address)
+{
+	struct kernel_function callee;
+
+	return function_index_find(walk->job->functions, address, &callee)
+		       ? calls_link(walk->job->calls, return_address, &callee)
+		       : LINK_NONE;
+}
+
+/* Finds the return address of an interrupted function that has no frame, below the @frame of its caller. */
+static bool step_without_frame(struct stack_walk *walk, uint64_t frame, uint64_t outer_pc,
+			       enum call_link needed)
+{
+	uint64_t sp = 0, pc;
+	bool has_sp = registers_get(&walk->now, X86_SP, &sp);
+
+	for (uint64_t i = 0; i < (has_sp ? FRAMELESS_PUSHES : CALLER_S_FRAME / 8); i++) {
+		uint64_t address = has_sp ? sp + 8 * i : frame - 8 * (i + 1);
+		if ((has_sp && address == frame) || !stack_read(walk->job->memory, address, &pc))
+			break;
+		if (link_to(walk, pc, walk->now.values[REGISTER_PC]) >= (has_sp ? needed : LINK_DIRECT) &&
+		    link_to(walk, outer_pc, pc - 1) != LINK_NONE) {
+			registers_set(&walk->now, X86_SP, address + 8);
+			registers_set(&walk->now, REGISTER_PC, pc);
+			walk->exact = false;
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * In assembly, thunks, prologues and epilogues, RBP is still or again the caller's, and would skip it.
+ * Returns true if it has stepped to that caller. If the caller is lost, it marks the gap.
+ */
+static bool mend_first_link(struct stack_walk *walk, uint64_t frame, uint64_t outer_pc)
+{
+	uint64_t pc = walk->now.values[REGISTER_PC];
+	enum call_link link = link_to(walk, outer_pc, pc);
+	bool has_frame = calls_has_frame(walk->job->calls, pc);
+
+	if (has_frame && link == LINK_DIRECT)
+		return false;
+	if (!has_frame && step_without_frame(walk, frame, outer_pc, LINK_INDIRECT))
+		return true;
+	if (has_frame && link == LINK_NONE && step_without_frame(walk, frame, outer_pc, LINK_DIRECT))
+		return true;
+	walk->out->frames[walk->out->count - 1].precedes_gap =
+		link == LINK_NONE || (!has_frame && link != LINK_DIRECT);
+	return false;
+}
+
 /* An interrupt's entry code points RBP at its struct pt_regs, with the lowest bit set. */
 static bool step_by_frame_pointer(struct stack_walk *walk)
 {
@@ -124,6 +178,8 @@ static bool step_by_frame_pointer(struct stack_walk *walk)
 	if (!stack_read(walk->job->memory, frame, &outer_frame) ||
 	    !stack_read(walk->job->memory, frame + 8, &pc))
 		return false;
+	if (walk->exact && walk->job->calls && mend_first_link(walk, frame, pc))
+		return true;
 	registers_set(&walk->now, X86_BP, outer_frame);
 	registers_set(&walk->now, X86_SP, frame + 16);
 	registers_set(&walk->now, REGISTER_PC, pc);

@@ -1,6 +1,7 @@
 /* Unwinds an x86-64 Linux kernel's stack by ORC or frame pointers, through interrupts and exceptions. */
 #pragma once
 
+#include "guest/arch/x86_64/calls.h"
 #include "guest/arch/x86_64/orc.h"
 #include "guest/linux/kernel_stack.h"
 
@@ -8,6 +9,8 @@ struct kernel_stack_job {
 	const struct orc_tables *orc;
 	const struct stack_memory *memory;
 	uint64_t top; /* Of the task's stack. */
+	const struct function_index *functions;
+	struct calls *calls; /* If NULL, frame pointers are taken on trust. */
 };
 
 void kernel_stack_unwind(const struct kernel_stack_job *job, const struct registers *registers,

@@ -1,6 +1,7 @@
 #include "guest/arch/x86_64/x86_64.h"
 
 #include "guest/arch/x86_64/bpf/registers.h"
+#include "guest/arch/x86_64/program_recovery.h"
 #include "guest/arch/x86_64/ram_layouts.h"
 #include "host/arch/x86/registers.h"
 
@@ -39,5 +40,6 @@ const struct guest_arch x86_64_guest_arch = {
 	.sp_register = X86_SP,
 	.fp_register = X86_BP,
 	.capture_registers = capture_registers,
+	.sp_finder = &x86_64_sp_finder,
 	.linux_arch = &x86_64_linux_arch,
 };

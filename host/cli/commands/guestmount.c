@@ -17,13 +17,14 @@ static const struct usage usage = {
 	.operands = OPERANDS_ANYWHERE,
 };
 
-static struct error *save_guest(const struct guest_options *flags, int32_t pid, const char *tree)
+static struct error *save_guest(struct inspector *inspector, const struct guest_options *flags, int32_t pid,
+				const char *tree)
 {
 	struct vm_options options = { .libvirt_uri = flags->uri,
 				      .no_memory = flags->no_memory,
 				      .may_ask_agent = flags->agent,
 				      .warnings = &warnings_to_stderr };
-	SCOPED(inspection_deinit) struct inspection guest = inspection_make(options, pid, true);
+	SCOPED(inspection_deinit) struct inspection guest = inspection_make(inspector, options, pid, true);
 	g_autofree char *number = g_strdup_printf("%d", pid),
 			*directory = g_build_filename(tree, number, NULL);
 
@@ -39,6 +40,7 @@ static struct error *run(const struct guest_options *flags, const char *tree)
 {
 	g_autoptr(GArray) pids = NULL;
 	SCOPED(fd_release) int tree_fd = -1;
+	SCOPED(inspector_deinit) struct inspector inspector = { 0 };
 	size_t saved = 0;
 
 	TRY(guest_options_find_vms(flags, &warnings_to_stderr, &pids));
@@ -48,7 +50,7 @@ static struct error *run(const struct guest_options *flags, const char *tree)
 	TRY(output_path_make(tree, &tree_fd));
 	for (size_t i = 0; i < pids->len; i++)
 		saved += !warnings_take(&warnings_to_stderr,
-					save_guest(flags, g_array_index(pids, int32_t, i), tree));
+					save_guest(&inspector, flags, g_array_index(pids, int32_t, i), tree));
 	return saved ? NULL : error_new("no guest's symbols were saved");
 }
 

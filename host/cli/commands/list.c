@@ -7,6 +7,7 @@
 #include "host/cli/messages.h"
 #include "host/output/json_values.h"
 #include "host/output/listing.h"
+#include "host/system/display_names.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -65,17 +66,20 @@ static struct domain *find_domain(const char *uri, const struct vm_identity *ide
 	return domain;
 }
 
-static json_t *describe_guest(const struct guest_options *flags, int32_t pid, bool verbose,
-			      struct error **hang)
+static json_t *describe_guest(struct inspector *inspector, const struct guest_options *flags, int32_t pid,
+			      bool verbose, struct error **hang)
 {
 	SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(pid);
 	SCOPED(domain_release) struct domain *domain = find_domain(flags->uri, &identity, hang);
 	struct vm_options options = { .libvirt_uri = flags->uri,
+				      .wants_stacks = true,
 				      .no_memory = flags->no_memory,
 				      .may_ask_agent = flags->agent && !*hang,
 				      .warnings = &warnings_to_stderr };
 	gint64 start_us = g_get_monotonic_time();
-	SCOPED(inspection_deinit) struct inspection guest = inspection_make(options, pid, false);
+	SCOPED(inspection_deinit) struct inspection guest = inspection_make(inspector, options, pid, false);
+	g_autofree char *display_name = display_name_find(pid, identity.name);
+	const char *uuid = domain ? domain->uuid : identity.uuid ? identity.uuid : identity.firmware_uuid;
 	bool has_disk = domain && domain->disks->len && !domain->skips_boot_disk;
 	g_autofree char *symbols = guest.source ? g_strndup(guest.source, strcspn(guest.source, ":"))
 						: g_strdup(has_disk ? "disk" : "none");
@@ -83,11 +87,13 @@ static json_t *describe_guest(const struct guest_options *flags, int32_t pid, bo
 	if (verbose && g_str_equal(symbols, "memory"))
 		message_print("%s: read %" PRIu64 " bytes of its memory in %.2f s", guest.label,
 			      guest.bytes_read, (double)(g_get_monotonic_time() - start_us) / 1e6);
-	return json_pack("{so si so so so so so so so}", "name", printable(guest.label), "pid", pid, "vcpus",
-			 json_count(hypervisor_count_vcpus(pid)), "memory_mib", memory_mib(pid, domain),
-			 "kernel", printable(guest.release), "symbols", printable(symbols), "uuid",
-			 printable(domain ? domain->uuid : NULL), "problem", printable(guest.problem),
-			 "skipped_disks", printable(domain ? domain->skipped : NULL));
+	return json_pack("{so si so so so so so so so so so}", "name", printable(guest.label), "pid", pid,
+			 "vcpus", json_count(hypervisor_count_vcpus(pid)), "memory_mib",
+			 memory_mib(pid, domain), "kernel", printable(guest.release), "symbols",
+			 printable(symbols), "uuid", printable(uuid), "problem",
+			 printable(guest.problem ? guest.problem : guest.limit), "skipped_disks",
+			 printable(domain ? domain->skipped : NULL), "id", printable(identity.id),
+			 "display_name", printable(display_name));
 }
 
 static void write_remark(json_t *guest, const char *key)
@@ -108,6 +114,7 @@ static void write_text(json_t *guests)
 	listing_write_text(
 		"name", guests,
 		(const char *[]){ "name", "pid", "vcpus", "memory_mib", "kernel", "symbols", NULL }, stdout);
+	listing_write_other_names(guests, stdout);
 	json_array_foreach (guests, index, guest) {
 		write_remark(guest, "problem");
 		write_remark(guest, "skipped_disks");
@@ -119,15 +126,19 @@ static struct error *run(const struct guest_options *guest_flags, const struct l
 	g_autoptr(GArray) pids = NULL;
 	json_auto_t *guests = json_array();
 	SCOPED(error_release) struct error *hang = NULL;
+	SCOPED(inspector_deinit) struct inspector inspector = { 0 };
 
 	TRY(guest_options_find_vms(guest_flags, &warnings_to_stderr, &pids));
 	for (size_t i = 0; i < pids->len; i++) {
 		int32_t pid = g_array_index(pids, int32_t, i);
-		json_auto_t *guest = describe_guest(guest_flags, pid, flags->verbose, &hang);
+		json_auto_t *guest = describe_guest(&inspector, guest_flags, pid, flags->verbose, &hang);
 		/* It may have ended meanwhile, as one does that only tries whether KVM works. */
 		if (hypervisor_has_vm(pid, SIZE_MAX))
 			json_array_append(guests, guest);
 	}
+	if (inspector.no_bpf)
+		warnings_add(&warnings_to_stderr, "guests' samples will have no stacks or processes: %s",
+			     error_message(inspector.no_bpf));
 	if (!json_array_size(guests))
 		message_print("no running VM was found%s", geteuid() ? "; other users' VMs need root" : "");
 	if (g_str_equal(flags->format, "json"))
@@ -135,7 +146,8 @@ static struct error *run(const struct guest_options *guest_flags, const struct l
 	else if (g_str_equal(flags->format, "csv"))
 		listing_write_csv(guests,
 				  (const char *[]){ "name", "pid", "vcpus", "memory_mib", "kernel", "symbols",
-						    "uuid", "problem", "skipped_disks", NULL },
+						    "uuid", "problem", "skipped_disks", "id", "display_name",
+						    NULL },
 				  stdout);
 	else
 		write_text(guests);

@@ -15,6 +15,7 @@ struct effect {
 
 static const struct effect no_process = { "sample", "without stack or process" },
 			   no_user_stack = { "sample", "without user stack" },
+			   only_kernel = { "sample", "without process or user stack" },
 			   no_exit_stack = { "exit", "without stack" }, stop = { 0 };
 
 static const struct {
@@ -42,6 +43,8 @@ static const struct {
 	[DROP_MAX_SIZE] = { "max-size", &stop, "the file reached its size limit" },
 	[DROP_DISK_FULL] = { "disk-full", &stop, "the disk was nearly full" },
 	[DROP_WORKER_ENDED] = { "worker-ended", &no_process, "its worker had ended" },
+	[DROP_NO_TYPES] = { "no-kernel-types", &only_kernel, "the guest's kernel does not describe its tasks",
+			    "Build it with CONFIG_DEBUG_INFO_BTF and CONFIG_KALLSYMS_ALL" },
 };
 
 static void drop_clear(void *pointer)

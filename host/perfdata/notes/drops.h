@@ -20,6 +20,7 @@ enum drop_cause {
 	DROP_MAX_SIZE,
 	DROP_DISK_FULL,
 	DROP_WORKER_ENDED,
+	DROP_NO_TYPES,
 	DROP_CAUSES,
 };
 

@@ -48,7 +48,7 @@ struct input {
 
 static const struct fake_symbol symbols[SYMBOLS] = {
 	{ 0, "T_stext" },
-	{ 0, "Tmodule_put" },
+	{ 0, "Tfind_module" },
 	{ 0, "Djiffies" },
 	{ 0, "Dpcpu_hot" },
 	{ 0, "Dcurrent_task" },

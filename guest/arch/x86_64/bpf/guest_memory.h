@@ -7,65 +7,45 @@
  */
 #pragma once
 
-#include "guest/arch/x86_64/bpf/host_types.h"
 #include "guest/arch/x86_64/bpf/maps.h"
-
-#include <bpf/bpf_core_read.h>
+#include "guest/arch/x86_64/bpf/memory_slots.h"
 
 #define FRAME_MASK 0x000ffffffffff000ULL
 #define NO_ADDRESS (~0ULL)
-#define POINTER(address) ((void *)(address)) /* NOLINT(performance-no-int-to-ptr) */
 
 enum {
 	PRESENT = 1,
 	LARGE = 0x80,
-	MAX_SLOT_TREE_DEPTH = 32,
 };
 
-__u64 find_slot(__u64 gpa);
 __u64 gpa_to_hva(__u64 gpa);
 __u64 read_physical(__u64 gpa);
 __u64 gva_to_gpa(__u64 table, __u64 gva);
 __u64 read_word(__u64 table, __u64 gva);
 int copy_page(__u64 table, __u64 gva, __u64 size);
 int copy_segment(__u64 table, __u64 start, __u64 end);
+__u64 lowest_readable(__u64 table, __u64 top, __u64 size);
 
-/* A slot of a VM with a passed-through device may be the device's registers, where a read has effects. */
-static __always_inline _Bool is_ordinary_memory(struct kvm *vm, __u64 hva, __u64 size)
+/* Every hypervisor tells KVM of the devices that it passes through, or lets them send interrupts. */
+static __always_inline _Bool has_devices(struct kvm *vm)
 {
-	struct guest_settings *guest = this_guest();
-
-	if (bpf_core_field_exists(vm->arch.assigned_device_count) &&
-	    !BPF_CORE_READ(vm, arch.assigned_device_count.counter))
-		return 1;
-	for (int i = 0; guest && i < CAPTURE_RAM_RANGES; i++) {
-		if (hva >= guest->ranges[i].start && hva + size <= guest->ranges[i].end)
-			return 1;
-	}
-	return 0;
+	return (__u64)BPF_CORE_READ(vm, devices.next) !=
+		       (__u64)vm + bpf_core_field_offset(struct kvm, devices) ||
+	       (bpf_core_field_exists(vm->arch.assigned_device_count) &&
+		BPF_CORE_READ(vm, arch.assigned_device_count.counter)) ||
+	       (bpf_core_field_exists(vm->arch.nr_possible_bypass_irqs) &&
+		BPF_CORE_READ(vm, arch.nr_possible_bypass_irqs));
 }
 
-/* The address of the struct kvm_memory_slot that holds @gpa, or 0. */
-__noinline __u64 find_slot(__u64 gpa)
+/*
+ * A slot may be a device's registers, where a read has effects. One that is too new for the recorder to have
+ * seen it is read only in a VM with no device.
+ */
+static __always_inline _Bool is_ordinary_memory(struct kvm *vm, const struct memory_slot *slot)
 {
-	struct capture_scratch *scratch = this_scratch();
+	const __u32 *verdict = bpf_map_lookup_elem(&slot_verdicts, slot);
 
-	if (!scratch)
-		return 0;
-	struct kvm *vm = POINTER(scratch->vm);
-	struct kvm_memslots *slots = BPF_CORE_READ(vm, memslots[0]);
-	struct rb_node *node = BPF_CORE_READ(slots, gfn_tree.rb_node);
-	__u64 node_offset = bpf_core_field_offset(struct kvm_memory_slot, gfn_node) +
-			    (BPF_CORE_READ(slots, node_idx) & 1) * (__u64)bpf_core_type_size(struct rb_node);
-	for (int depth = 0; node && depth < MAX_SLOT_TREE_DEPTH; depth++) {
-		struct kvm_memory_slot *slot = POINTER((__u64)node - node_offset);
-		__u64 first = BPF_CORE_READ(slot, base_gfn);
-		if (gpa / CAPTURE_PAGE - first < BPF_CORE_READ(slot, npages))
-			return (__u64)slot;
-		node = gpa / CAPTURE_PAGE < first ? BPF_CORE_READ(node, rb_left)
-						  : BPF_CORE_READ(node, rb_right);
-	}
-	return 0;
+	return verdict ? *verdict : !has_devices(vm);
 }
 
 /* 0 outside RAM. */
@@ -76,20 +56,17 @@ __noinline __u64 gpa_to_hva(__u64 gpa)
 	if (!scratch || gpa == NO_ADDRESS)
 		return 0;
 	for (int i = 0; i < CAPTURE_SLOTS; i++) {
-		struct capture_slot *known = &scratch->capture.slots[i];
+		const struct memory_slot *known = &scratch->slots[i];
 		if (gpa - known->gpa < known->size)
 			return known->hva + (gpa - known->gpa);
 	}
-	struct kvm_memory_slot *slot = POINTER(find_slot(gpa));
-	if (!slot)
+	struct memory_slot *found = &scratch->found_slot;
+	read_slot(find_slot(scratch->vm, gpa), scratch->capture.pid, found);
+	found->flags = 0;
+	if (gpa - found->gpa >= found->size || !is_ordinary_memory(POINTER(scratch->vm), found))
 		return 0;
-	struct capture_slot found = { BPF_CORE_READ(slot, base_gfn) * CAPTURE_PAGE,
-				      BPF_CORE_READ(slot, userspace_addr),
-				      BPF_CORE_READ(slot, npages) * CAPTURE_PAGE };
-	if (gpa - found.gpa >= found.size || !is_ordinary_memory(POINTER(scratch->vm), found.hva, found.size))
-		return 0;
-	scratch->capture.slots[scratch->next_slot++ % CAPTURE_SLOTS] = found;
-	return found.hva + (gpa - found.gpa);
+	scratch->slots[scratch->next_slot++ % CAPTURE_SLOTS] = *found;
+	return found->hva + (gpa - found->gpa);
 }
 
 /* A read that fails gives 0, and is counted in the scratch buffer. */
@@ -157,7 +134,7 @@ __noinline int copy_page(__u64 table, __u64 gva, __u64 size)
 	if (!scratch || !hva)
 		return 0;
 	__u64 used = scratch->capture.size;
-	if (used > CAPTURE_SEGMENTS * (__u64)CAPTURE_SEGMENT_SIZE || size > CAPTURE_PAGE ||
+	if (used > CAPTURE_BYTES || size > CAPTURE_PAGE ||
 	    bpf_probe_read_user(scratch->bytes + used, size, POINTER(hva)))
 		return 0;
 	scratch->capture.size += size;
@@ -185,4 +162,29 @@ __noinline int copy_segment(__u64 table, __u64 start, __u64 end)
 		scratch->capture.segments[scratch->capture.segment_count++ % CAPTURE_SEGMENTS] =
 			(struct capture_segment){ start, at - start };
 	return at > start;
+}
+
+/* How far down from @top memory is there, within @size. A stack's deepest pages are often cold or absent. */
+__noinline __u64 lowest_readable(__u64 table, __u64 top, __u64 size)
+{
+	struct capture_scratch *scratch = this_scratch();
+	__u64 at = top;
+
+	for (int page = 0; scratch && page <= CAPTURE_SEGMENT_SIZE / CAPTURE_PAGE && top - at < size;
+	     page++) {
+		__u64 next = (at - 1) & ~(__u64)(CAPTURE_PAGE - 1);
+		scratch->failed_reads = 0;
+		read_word(table, next);
+		if (scratch->failed_reads)
+			break;
+		at = next;
+	}
+	return top - at < size ? at : top - size;
+}
+
+/* How far below an earlier stack pointer the present one is looked for. */
+static __always_inline __u64 depth_searched(const struct capture_scratch *scratch)
+{
+	return scratch->segment_size < CAPTURE_SEGMENT_SIZE ? scratch->segment_size
+							    : CAPTURE_SEGMENT_SIZE / 2;
 }

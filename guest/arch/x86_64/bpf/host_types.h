@@ -9,7 +9,13 @@ struct hlist_head {
 	void *first;
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct task_struct {
+	int tgid;
+	void *mm;
 	struct hlist_head preempt_notifiers;
 	void *perf_event_ctxp;
 };
@@ -17,6 +23,38 @@ struct task_struct {
 /* Before Linux 6.2 there was a second context, for software events. */
 struct task_struct___6_1 { /* NOLINT(bugprone-reserved-identifier): libbpf's spelling of a variant. */
 	void *perf_event_ctxp[2];
+};
+
+struct super_block {
+	unsigned long s_magic;
+};
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct qstr d_name;
+	struct super_block *d_sb;
+};
+
+struct path {
+	struct dentry *dentry;
+};
+
+struct file {
+	struct path f_path;
+	void *private_data;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task_file { /* NOLINT(bugprone-reserved-identifier) */
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+	struct file *file;
 };
 
 struct trace_event_raw_kvm_exit {
@@ -47,6 +85,7 @@ struct kvm_memory_slot {
 	struct rb_node gfn_node[2];
 	__u64 base_gfn;
 	unsigned long npages, userspace_addr;
+	__u32 flags;
 };
 
 struct kvm_memslots {
@@ -59,19 +98,29 @@ typedef struct {
 } atomic_t;
 
 struct kvm_arch {
-	atomic_t assigned_device_count;
+	atomic_t assigned_device_count; /* Until Linux 6.16. */
+	unsigned long nr_possible_bypass_irqs; /* From 6.17. */
 };
 
 struct kvm {
+	void *mm;
 	struct kvm_memslots *memslots[1];
+	struct list_head devices;
 	struct kvm_arch arch;
 };
 
 struct kvm_vcpu_arch {
-	unsigned long regs[17], cr2, cr3, cr4;
+	unsigned long regs[16], cr2, cr3, cr4;
+	unsigned long rip; /* From Linux 7.2. Before, it followed the other registers in their array. */
+	unsigned long regs_avail[1];
 	__u64 efer;
 	__u8 handling_intr_from_guest;
 	_Bool guest_state_protected;
+};
+
+/* Before Linux 7.2. */
+struct kvm_vcpu_arch___6_1 { /* NOLINT(bugprone-reserved-identifier) */
+	__u32 regs_avail;
 };
 
 struct kvm_vcpu_stat {

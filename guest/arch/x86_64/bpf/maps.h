@@ -15,21 +15,28 @@ const volatile struct sampler_settings settings = { 0 };
 const volatile struct kvm_features features = { 0 };
 __u32 is_running = 0;
 
+/* Before Linux 6.1 a perf event's program may use only hash maps that are allocated in advance. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 4096);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, __u32);
 	__type(value, struct guest_settings);
 } guests SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 65536);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 16384);
 	__type(key, struct vcpu_key);
 	__type(value, __u64);
 } cpu_areas SEC(".maps");
+
+/* Whether a slot is ordinary memory, as the recorder has found from the hypervisor's maps. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 16384);
+	__type(key, struct memory_slot);
+	__type(value, __u32);
+} slot_verdicts SEC(".maps");
 
 /* One for each CPU. A per-CPU map cannot hold this much. */
 struct {

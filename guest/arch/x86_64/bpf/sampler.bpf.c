@@ -4,131 +4,16 @@
  * guest's.
  */
 #include "guest/arch/x86_64/bpf/exits.h"
-#include "guest/arch/x86_64/bpf/guest_memory.h"
-#include "guest/arch/x86_64/bpf/registers.h"
+#include "guest/arch/x86_64/bpf/linux_stacks.h"
+#include "guest/arch/x86_64/bpf/vcpu_state.h"
 
 #define SAMPLE_HAS_TIME (1ULL << 2)
 #define LONG_MODE (1ULL << 10) /* In EFER. */
-#define FIVE_LEVELS (1ULL << 12) /* In CR4. */
 
 int on_sample(void *context);
 int on_sample_without_stack(void *context);
 int on_guest_exit(struct trace_event_raw_kvm_exit *event);
-int read_task(__u32 apic_id);
-int copy_linux_stacks(void);
 int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns);
-
-/* The kernel's objects lie in its map of all RAM, which needs no walk. */
-static __always_inline __u64 linux_gpa(const struct guest_settings *guest, __u64 gva)
-{
-	return gva >= guest->direct_start && gva < guest->direct_end ? gva - guest->direct_start
-								     : gva_to_gpa(guest->top_table_gpa, gva);
-}
-
-static __always_inline __u64 linux_word(const struct guest_settings *guest, __u64 gva)
-{
-	return read_physical(linux_gpa(guest, gva));
-}
-
-/* No register is needed for this, so it is the same on every vendor's CPU. */
-__noinline int read_task(__u32 apic_id)
-{
-	struct capture_scratch *scratch = this_scratch();
-	const struct guest_settings *guest = this_guest();
-
-	if (!scratch || !guest)
-		return 0;
-	const struct task_offsets *at = &guest->offsets;
-	struct capture_task *out = &scratch->capture.task;
-	const __u64 *area =
-		bpf_map_lookup_elem(&cpu_areas, &(struct vcpu_key){ scratch->capture.pid, apic_id });
-	scratch->levels = guest->levels;
-	scratch->failed_reads = 0;
-	if (!area || linux_word(guest, *area + at->this_cpu_off) != *area)
-		return 0;
-	__u64 task = linux_word(guest, *area + at->current_task),
-	      stack = linux_word(guest, task + at->task_stack);
-	if (!stack)
-		return 0;
-	out->stack_top = stack + guest->stack_size - guest->stack_padding;
-	out->pid = linux_word(guest, task + at->task_tgid);
-	out->tid = linux_word(guest, task + at->task_pid);
-	((__u64 *)out->comm)[0] = linux_word(guest, task + at->task_comm);
-	((__u64 *)out->comm)[1] = linux_word(guest, task + at->task_comm + 8);
-	if (at->hardirq_stack_inuse && linux_word(guest, *area + at->hardirq_stack_inuse) & 0xff)
-		out->irq_stack_top = linux_word(guest, *area + at->hardirq_stack_ptr) + 8;
-	out->mm = linux_word(guest, task + at->task_mm);
-	if (out->mm) {
-		out->mm_ctx_id = linux_word(guest, out->mm + at->mm_ctx_id);
-		out->mm_tlb_gen = linux_word(guest, out->mm + at->mm_tlb_gen);
-		out->mm_exec_vm = linux_word(guest, out->mm + at->mm_exec_vm);
-	}
-	if (scratch->failed_reads)
-		return 0;
-	scratch->capture.flags |= CAPTURE_HAS_TASK;
-	return 1;
-}
-
-/* The main thread's arguments and environment lie above its first frame, and are left alone. */
-static __always_inline void copy_user_stack(const struct guest_settings *guest, __u64 mm, __u64 sp)
-{
-	if (!mm || (__s64)sp <= 0)
-		return;
-	__u64 table = linux_gpa(guest, linux_word(guest, mm + guest->offsets.mm_pgd));
-	__u64 first_frame = linux_word(guest, mm + guest->offsets.mm_start_stack);
-	copy_segment(table, sp, sp <= first_frame ? first_frame : NO_ADDRESS);
-}
-
-__noinline int copy_linux_stacks(void)
-{
-	struct capture_scratch *scratch = this_scratch();
-	const struct guest_settings *guest = this_guest();
-
-	if (!scratch || !guest)
-		return 0;
-	const struct capture_task *task = &scratch->capture.task;
-	__u64 table = guest->top_table_gpa, sp = scratch->capture.registers[KVM_REG_SP];
-	__u64 top = task->stack_top, irq_top = task->irq_stack_top;
-	if (!(scratch->capture.flags & CAPTURE_HAS_SP)) {
-		/* Neither the stack pointer nor the mode is known,
-		 * so take all that either mode would need. */
-		copy_user_stack(guest, task->mm, scratch->capture.registers[KVM_REG_BP]);
-		if (irq_top)
-			copy_segment(table, irq_top - CAPTURE_SEGMENT_SIZE, irq_top);
-		sp = top + guest->stack_padding - CAPTURE_SEGMENT_SIZE;
-	} else if ((__s64)sp >= 0) {
-		copy_user_stack(guest, task->mm, sp);
-		return 0;
-	} else if (irq_top - sp <= CAPTURE_SEGMENT_SIZE) {
-		copy_segment(table, sp, irq_top);
-		sp = read_word(table, irq_top - 8);
-	}
-	if (top - sp > guest->stack_size) {
-		/* An exception's own stack, or the last task's in the middle of a switch. */
-		copy_segment(table, sp, NO_ADDRESS);
-		sp = top + guest->stack_padding - CAPTURE_SEGMENT_SIZE;
-	}
-	copy_segment(table, sp, top);
-	copy_user_stack(guest, task->mm, read_word(table, top - SAVED_REGS_SIZE + SAVED_REGS_SP));
-	return 0;
-}
-
-/* KVM copies CR3 from the VMCB only after the sample, so its own copy is that of the exit before. */
-static __always_inline void copy_bare_stack(struct capture_scratch *scratch, struct kvm_vcpu *vcpu,
-					    _Bool has_npt)
-{
-	__u64 table = BPF_CORE_READ(vcpu, arch.cr3), ip = scratch->capture.registers[KVM_REG_IP];
-
-	if (has_npt && bpf_core_type_exists(struct vcpu_svm))
-		table = BPF_CORE_READ((struct vcpu_svm *)vcpu, vmcb, save.cr3);
-	table &= FRAME_MASK;
-	scratch->levels = BPF_CORE_READ(vcpu, arch.cr4) & FIVE_LEVELS ? 5 : 4;
-	copy_segment(table, scratch->capture.registers[KVM_REG_SP], NO_ADDRESS);
-	ip &= ~(__u64)(CAPTURE_CODE_SIZE - 1);
-	__u64 hva = gpa_to_hva(gva_to_gpa(table, ip));
-	if (hva && !bpf_probe_read_user(scratch->capture.code, CAPTURE_CODE_SIZE, POINTER(hva)))
-		scratch->capture.flags |= CAPTURE_HAS_CODE;
-}
 
 __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 {
@@ -149,10 +34,8 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 	out->flags = flags;
 	out->fault_address = BPF_CORE_READ(vcpu, arch.cr2);
 	scratch->segment_size = flags & CAPTURE_BRIEF ? HELD_SEGMENT_SIZE : CAPTURE_SEGMENT_SIZE;
-	bpf_core_read(out->registers, KVM_REGISTERS * sizeof(__u64), &vcpu->arch.regs);
-	if (!(flags & CAPTURE_HAS_SP))
-		out->registers[KVM_REG_SP] = out->registers[KVM_REG_IP] = 0;
-	out->ip = out->registers[KVM_REG_IP];
+	read_registers(vcpu, out->registers);
+	out->ip = flags & CAPTURE_HAS_IP ? out->registers[KVM_REG_IP] : 0;
 	if (BPF_CORE_READ(vcpu, arch.guest_state_protected)) {
 		out->flags = CAPTURE_ENCRYPTED;
 		return 0;
@@ -166,10 +49,12 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 		out->flags |= CAPTURE_IS_LINUX;
 		out->generation = guest->generation;
 		out->jiffies = read_physical(guest->jiffies_gpa);
-		if (read_task(BPF_CORE_READ(vcpu, vcpu_id)) && has_stack)
+		if (!guest->has_tasks && has_stack)
+			copy_kernel_stack(scratch, vcpu);
+		else if (guest->has_tasks && read_task(BPF_CORE_READ(vcpu, vcpu_id)) && has_stack)
 			copy_linux_stacks();
-	} else if (has_stack && flags & CAPTURE_HAS_SP && !settings.only_known) {
-		copy_bare_stack(scratch, vcpu, features.has_nested_paging);
+	} else if (has_stack && !settings.only_known) {
+		copy_bare_stack(scratch, vcpu);
 	}
 	return 0;
 }
@@ -225,9 +110,9 @@ static __always_inline _Bool may_read(struct kvm_vcpu *vcpu)
 	return !BPF_CORE_READ(vcpu, arch.guest_state_protected) && (!settings.only_known || this_guest());
 }
 
-static __always_inline __u32 register_flags(void)
+static __always_inline __u32 allowed_registers(struct kvm_vcpu *vcpu)
 {
-	return features.shows_sp && settings.mode != SAMPLER_NO_SP ? CAPTURE_HAS_SP : 0;
+	return settings.mode == SAMPLER_NO_SP ? 0 : register_flags(vcpu);
 }
 
 static __always_inline _Bool is_in_guest(struct kvm_vcpu *vcpu)
@@ -267,11 +152,12 @@ int on_sample(void *context)
 	}
 	__u64 time_ns = sample_time(context);
 	list_if_nested(vcpu, time_ns);
+	__u32 flags = allowed_registers(vcpu);
 	if (settings.mode == SAMPLER_COMPARE) {
-		capture((__u64)vcpu, CAPTURE_FOR_COMPARISON, time_ns);
+		capture((__u64)vcpu, (flags & CAPTURE_HAS_IP) | CAPTURE_FOR_COMPARISON, time_ns);
 		send();
 	}
-	capture((__u64)vcpu, register_flags(), time_ns);
+	capture((__u64)vcpu, flags, time_ns);
 	send();
 	return 1;
 }
@@ -303,7 +189,7 @@ int on_guest_exit(struct trace_event_raw_kvm_exit *event)
 		limit->unknown++;
 		return 1;
 	}
-	__u32 flags = CAPTURE_AT_EXIT | (limit->next_ns > now_ns ? CAPTURE_OVER_RATE : 0);
+	__u32 flags = CAPTURE_AT_EXIT | CAPTURE_HAS_IP | (limit->next_ns > now_ns ? CAPTURE_OVER_RATE : 0);
 	_Bool sends = rate_limit_admits(limit, now_ns);
 	if (flags & CAPTURE_OVER_RATE)
 		limit->over_rate++;
@@ -311,7 +197,7 @@ int on_guest_exit(struct trace_event_raw_kvm_exit *event)
 		limit->no_room++;
 	if (!sends && !has_exit_ring(limit))
 		return 1;
-	capture((__u64)vcpu, register_flags() | flags | (sends ? 0 : CAPTURE_BRIEF), now_ns);
+	capture((__u64)vcpu, allowed_registers(vcpu) | flags | (sends ? 0 : CAPTURE_BRIEF), now_ns);
 	scratch->capture.ip = scratch->capture.registers[KVM_REG_IP] = event->guest_rip;
 	if (!sends)
 		hold(limit, scratch);
