@@ -32,9 +32,22 @@ workload_is_followed() {
 	local writing="(__libc_)?write(;$SYSCALL(;($either|__x64_sys_write|ksys_write)(;.*)?)?)?"
 	local whole="$machine;$comm;$START;($spin|kernel_work(;$reading|;$writing)?)"
 	most "${FLOOR:-95}" "$whole" '.*'
-	most 99 "$whole" "$WORK"
+	most "${WORK_FLOOR:-99}" "$whole" "$WORK"
 	holds "$(stacks '.*;ksys_read;vfs_read;(.*;)?get_random_bytes_user;.*chacha_permute') >= 10"
 	holds "$(stacks '.*;ksys_write;vfs_write;.*;hash_sendmsg;.*;wp512_update;wp512_process_buffer') >= 10"
+}
+
+# usage: threads_are_followed MACHINE PERCENT     Of its samples in user code. No stack may be false.
+threads_are_followed() {
+	kvmprof report --machine "$1" --guest-comm threads --format folded > all.txt
+	grep -E ';(main|thread_main|round_of_work|[a-z]+_caller|churn|by_pointer|sort_numbers|compare|copy_bytes|\[libc.so.6\]|[a-z_]*(sort|memmove)[a-z0-9_.]*) [0-9]+$' all.txt > folded.txt
+	local libc='(\[libc.so.6\]|[a-z_]*(qsort|msort|memcpy|memmove)[a-z0-9_.@]*|\[threads\])'
+	local start="($START|(\[libc.so.6\]|_*clone3);(\[libc.so.6\]|start_thread);thread_main)"
+	local work="(;near_caller(;churn)?|;far_caller(;near_caller)?(;churn)?|;tail_caller|;churn|;by_pointer|;(sort_numbers|copy_bytes)(;$libc)*(;compare)?)?"
+	local whole="$1;threads;$start(;round_of_work$work)?"
+	most "$2" "$whole" '.*'
+	most 100 "$whole|.*;\[cut\];.*" '.*'
+	holds "$(stacks '.*;round_of_work;far_caller;near_caller;churn') > 5"
 }
 
 # usage: names_match_kallsyms MACHINE KALLSYMS [FLAG...]

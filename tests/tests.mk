@@ -83,20 +83,31 @@ lint-suites:
 	tests/check-suites
 
 tidy_flags = $(if $(filter %.cc,$1),$(CXX_WARNINGS),$(if $(filter %.bpf.c,$1),$(BPF_FLAGS),$(LANGUAGE) $(INCLUDES)) $(WARNINGS))
+tidy/guest/arch/x86_64/module/kvmprof_vmcs.c: tidy_flags = $$(tests/lab/build-module 6.1 flags)
+tidy/guest/arch/x86_64/module/kvmprof_vmcs.c: build/lab/kernels/6.1
 $(TIDY_TARGETS): tidy/%: $(GENERATED)/pprof.pb-c.c
 	@tests/tidy $* $(call tidy_flags,$*)
 
 LAB := build/lab
-LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog tinyvmm exiter keeper filter)
-GUEST_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied testprog filter)
+LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied threads testprog tinyvmm exiter keeper filter)
+GUEST_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied threads testprog filter) tests/lab/guest-mix $(addprefix /usr/bin/,xz sort jq)
 LAB_CFLAGS := $(LANGUAGE) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -fno-pie -static -pthread
 
-GUEST_KERNELS := 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt
+GUEST_KERNELS := 5.10 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt newest
 
 .PHONY: demo-lab gate-lab lab
 demo-lab: all $(LAB_PROGRAMS) $(LAB)/kernels/6.1 $(LAB)/guest-6.12.cpio
 gate-lab: $(LAB)/selftests $(LAB)/guest-6.1-cloud.cpio $(LAB)/appliance $(LAB)/system.qcow2 demo-lab
-lab: $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) gate-lab
+lab: $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) gate-lab
+
+MODULE := guest/arch/x86_64/module/kvmprof_vmcs.c
+$(LAB)/modules/%.ko: $(MODULE) | $(LAB)/kernels/%
+	tests/lab/build-module $*
+$(LAB)/modules/newest.ko: | $(LAB)/debian-13/ready
+
+# Two runs of apt cannot share its lists.
+$(LAB)/debian-13/ready: | $(LAB)/kernels/newest
+	tests/lab/prepare debian-13
 
 $(LAB)/kernels/%:
 	tests/lab/prepare $*
@@ -119,6 +130,7 @@ $(LAB)/programs/filter: tests/tools/filter.c
 	@mkdir -p $(@D)
 	$(CC) $(LAB_CFLAGS) -o $@ $<
 
+$(LAB)/programs/threads: LAB_CFLAGS = $(LANGUAGE) $(WARNINGS) -O2 -fpie -pie -pthread
 $(LAB)/programs/testprog: LAB_CFLAGS += -fomit-frame-pointer
 
 # Position-independent, and without frame pointers. The padding keeps their symbols out of a guest's page cache.
@@ -129,6 +141,6 @@ $(LAB)/programs/movable $(LAB)/programs/contained: tests/lab/programs/workload.c
 	objcopy --add-section .padding=$@.padding $@
 
 $(LAB)/guest-%.cpio: tests/lab/guest.init tests/lab/initramfs $(GUEST_PROGRAMS) | $(LAB)/kernels/%
-	LATER_MODULES='overlay kvm_amd' tests/lab/initramfs $* $< 'virtio_pci virtio_blk virtio_console ext4 algif_hash wp512' \
+	LATER_MODULES='overlay kvm_amd virtio_mem' tests/lab/initramfs $* $< 'virtio_pci virtio_blk virtio_console ext4 algif_hash wp512' \
 		$(GUEST_PROGRAMS) > $@.new
 	mv $@.new $@

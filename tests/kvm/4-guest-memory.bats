@@ -30,9 +30,9 @@ names_come_from_memory() {
 @test "list shows each guest, and perf kvm works with the tree that guestmount saves" {
 	local web db
 	web=$(guest_pid web) db=$(guest_pid db)
-	same "$(lab 'kvmprof list --format csv' | sort)" "db,$db,1,512,$(cat "$ROOT/build/lab/kernels/6.1-cloud"),memory,-,-,-" \
-		name,pid,vcpus,memory_mib,kernel,symbols,uuid,problem,skipped_disks \
-		"web,$web,1,512,$(cat "$ROOT/build/lab/kernels/6.12"),memory,-,-,-"
+	same "$(lab 'kvmprof list --format csv' | sort)" "db,$db,1,512,$(cat "$ROOT/build/lab/kernels/6.1-cloud"),memory,-,-,-,-,-" \
+		name,pid,vcpus,memory_mib,kernel,symbols,uuid,problem,skipped_disks,id,display_name \
+		"web,$web,1,512,$(cat "$ROOT/build/lab/kernels/6.12"),memory,-,-,-,-,-"
 	while_running "$db" "kvmprof guestmount /out/saved; perf kvm --guest --guestmount /out/saved record -q -N -e cpu-clock -p $db -o kvmprof.data sleep 1"
 	run -0 perf kvm --guest --guestmount "$LAB/saved" report -i kvmprof.data --stdio
 	contains "$output" chacha_permute

@@ -83,11 +83,10 @@ workload_has_its_pid() {
 	FLOOR=90 workload_is_followed big workload
 	same "$(rows vcpu,guest-pid --guest-comm workload | cut -d, -f2-)" "1,$INNER"
 	kvmprof report -i "$LAB/intel.data" --guest-comm workload --format folded > folded.txt
-	# Without RSP, a stack is whole if the sample is in the kernel. In user code it is right, but may be cut.
 	local name='[A-Za-z0-9_.]+'
 	most 99 "big;workload;$START;kernel_work(;$name)*;vfs_(read|write)(;$name)+" '.*;(chacha_permute|wp512_process_buffer)'
-	most 99 "big;workload;$START;(user_work;|\[cut\];)+spin_(long|short)" '.*;spin_(long|short)'
-	most 70 "big;workload;$START;(kernel_work(;$name)*|(user_work;|\[cut\];)+spin_(long|short)(;$INTERRUPT(;$name)*)?)" '.*'
+	most 99 "big;workload;$START;user_work;spin_(long|short)" '.*;spin_(long|short)'
+	most 70 "big;workload;$START;(kernel_work(;$name)*|user_work;spin_(long|short)(;$INTERRUPT(;$name)*)?)" '.*'
 }
 
 @test "a PIE program without frame pointers, and one in a container, are unwound from files that are only on the guest's disk" {
@@ -115,7 +114,7 @@ workload_has_its_pid() {
 		set_work $name 'exec varied'
 		run -0 while_running "$pid" "$TRANSCRIBED kvmprof record -p $pid --sampler compare --duration 6"
 		lab "guest $name run ''"
-		read -r equal cut wrong < <(sed -nE 's/.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p' <<< "$output")
+		read -r equal cut wrong < <(sed -nE 's/.*kernel stacks.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p' <<< "$output")
 		echo "$equal $cut $wrong" > verdicts
 		keep_transcript "compare-$name" verdicts
 		echo "# $name: $equal equal, $cut cut, $wrong wrong" >&3
@@ -125,6 +124,17 @@ workload_has_its_pid() {
 		holds "$(stacks '.*;fault_pages;.*;vfs_read;.*;asm_exc_page_fault;.*') > 0"
 		holds "$(stacks '.*;pass_through;.*;udp_sendmsg;.*;net_rx_action;.*') > 0"
 	done
+}
+
+@test "without the stack pointer, a program with threads and no frame pointers and Debian's own keep their stacks" {
+	local pid equal cut wrong
+	pid=$(guest_pid db)
+	set_work db 'exec guest-mix'
+	run -0 while_running "$pid" "$TRANSCRIBED kvmprof record -p $pid --sampler compare -F 299 --duration 15"
+	keep_transcript mix
+	read -r equal cut wrong < <(sed -nE 's/.*user stacks.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p' <<< "$output")
+	echo "# $equal equal, $cut cut, $wrong wrong" >&3
+	holds "$equal >= 1000 && $wrong * 1000 < $equal + $cut + $wrong"
 }
 
 @test "processes that live for 100 ms get their names and functions, and the idle task is idle" {

@@ -24,6 +24,15 @@ teardown() {
 	retry_after_crash
 }
 
+# Linux uses only the first two, which are large enough. virtio-mem's are plugged in once its driver is loaded.
+many_dimms() {
+	local i flags='-m 256M,slots=140,maxmem=8G -monitor pipe:/run/monitor'
+	for i in {1..130}; do
+		flags+=" -object memory-backend-ram,id=m$i,size=$((i > 2 ? 2 : 128))M -device pc-dimm,memdev=m$i"
+	done
+	echo "$flags -object memory-backend-ram,id=more,size=256M -device virtio-mem-pci,memdev=more,requested-size=128M"
+}
+
 # usage: boot_command NAME
 boot_command() {
 	local node='-object memory-backend-ram,size=2G,id'
@@ -31,6 +40,13 @@ boot_command() {
 	web) echo guest web 6.12 ;;
 	db) echo guest db 6.1-cloud ;;
 	tiny) echo guest tiny 6.1-cloud tinyvmm ;;
+	firecracker | crosvm) echo "TINYVMM_FLAGS='--layout $1 --id $1' guest $1 6.1-cloud tinyvmm" ;;
+	dimms) echo "mkfifo /run/monitor.{in,out}; QEMU_FLAGS='$(many_dimms)' KERNEL_FLAGS=memhp_default_state=online guest dimms 6.1-cloud" ;;
+	huge) echo "echo 160 > /proc/sys/vm/nr_hugepages; QEMU_FLAGS='-smbios type=1,uuid=0A1B2C3D-0000-4000-8000-000000000100 -M memory-backend=ram -m 320" \
+		"-object memory-backend-memfd,id=ram,size=320M,hugetlb=on' guest huge 6.12-cloud" ;;
+	untyped) echo "TINYVMM_FLAGS='--layout crosvm --id untyped' KERNEL_FLAGS=nokaslr guest untyped 6.1-cloud tinyvmm" ;;
+	oldest) echo guest oldest 5.10 ;;
+	newest) echo guest newest newest ;;
 	new) echo guest new 6.12 libvirt ;;
 	old) echo guest old 6.1-cloud libvirt ;;
 	realtime) echo guest realtime 6.12-rt ;;
@@ -74,4 +90,12 @@ names_match_addr2line() {
 		paste -d' ' samples.txt - | awk '
 			$2 != "[unknown]" { named++; sub(/\..*/, "", $2); if ($2 != $3 && wrong++ < 10) print "wrong:", $0 }
 			END { print named + 0, "named and", wrong + 0, "wrong of", NR; exit wrong || NR < 200 || named < 0.99 * NR }'
+}
+
+# usage: is_named_and_followed NAME PID     For a guest that runs the workload.
+is_named_and_followed() {
+	while_running "$2" "kvmprof record -p $2 --duration 4"
+	names_match_kallsyms "$1" "$LAB/guestmount/$2/proc/kallsyms"
+	workload_is_followed "$1" workload
+	same "$(kvmprof info --format json | jq -c '.dropped + .warnings')" '[]'
 }

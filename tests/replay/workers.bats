@@ -79,10 +79,17 @@ workload_is_exact() {
 }
 
 # bats test_tags=matrix
-@test "without RSP, every stack in the kernel's work is whole, and one in user code is right as far as it goes" {
+@test "without RSP, every stack in the workload's own work is whole" {
 	replayed intel
 	every_stack "workload;$START;kernel_work(;$NAME)*;vfs_(read|write)(;$NAME)+" 'workload;.*;vfs_(read|write);.*;(chacha_permute|wp512_process_buffer)'
-	every_stack "workload;$START;(user_work;|\[cut\];)+spin_(long|short)" 'workload;.*;spin_(long|short)'
+	every_stack "workload;$START;user_work;spin_(long|short)" 'workload;.*;spin_(long|short)'
+}
+
+# bats test_tags=matrix
+@test "without RSP, nine in ten stacks of a program with threads and no frame pointers are whole, and none is false" {
+	replayed mix without-sp
+	threads_are_followed guest/100 90
+	holds "$(stacks '.*;thread_main;.*;churn') > 50 && $(stacks '.*;main;.*;churn') > 50"
 }
 
 # bats test_tags=matrix
@@ -90,7 +97,7 @@ workload_is_exact() {
 	local name equal cut wrong
 	for name in db web; do
 		replayed compare-$name
-		read -r _ equal cut wrong < <(grep ^compared counts.txt)
+		read -r _ equal cut wrong < <(grep '^compared ' counts.txt)
 		same "$equal $cut $wrong" "$(cat "$SAVED.verdicts")"
 	done
 }

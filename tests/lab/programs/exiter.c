@@ -212,6 +212,6 @@ int main(int argc, char **argv)
 		  &(struct kvm_regs){ .rip = (uintptr_t)mode->guest,
 				      .rdi = argc > 2 ? strtoul(argv[2], NULL, 10) : 0,
 				      .rsp = RAM_SIZE - 8,
-				      .rflags = 2 });
+				      .rflags = mode->guest == guest_nap ? 2 : INTERRUPTS_ON });
 	return run(&vcpu);
 }

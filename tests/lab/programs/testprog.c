@@ -92,7 +92,7 @@ static void run_vm(int vcpus, long milliseconds)
 			.rip = (uintptr_t)guest_main,
 			.rdi = i,
 			.rsp = RAM_SIZE - i * STACK_SIZE - 8,
-			.rflags = 2,
+			.rflags = INTERRUPTS_ON,
 		};
 		workers[i].milliseconds = milliseconds;
 		vcpu_init(&workers[i].vcpu, &vm, i, &regs);

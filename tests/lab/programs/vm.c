@@ -32,25 +32,35 @@ static void *map(size_t size, int flags, int fd)
 	return memory;
 }
 
-void vm_init(struct vm *vm, size_t ram_size)
+void vm_create(struct vm *vm)
 {
-	vm->kvm_fd = must(open("/dev/kvm", O_RDWR), "/dev/kvm");
+	*vm = (struct vm){ must(open("/dev/kvm", O_RDWR), "/dev/kvm") };
 	do
 		vm->fd = ioctl(vm->kvm_fd, KVM_CREATE_VM, 0);
 	while (vm->fd < 0 && errno == EINTR);
 	must(vm->fd, "KVM_CREATE_VM");
-	vm->ram = map(ram_size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-	vm->ram_size = ram_size;
+}
 
-	struct kvm_userspace_memory_region slot = { .memory_size = ram_size,
-						    .userspace_addr = (uintptr_t)vm->ram };
+void vm_add_slot(struct vm *vm, uint64_t gpa, uint8_t *memory, size_t size)
+{
+	struct kvm_userspace_memory_region slot = { vm->slots++, 0, gpa, size, (uintptr_t)memory };
+	uint64_t *words = (uint64_t *)memory;
+
 	must(ioctl(vm->fd, KVM_SET_USER_MEMORY_REGION, &slot), "KVM_SET_USER_MEMORY_REGION");
-
-	uint64_t *words = (uint64_t *)vm->ram;
+	if (gpa)
+		return;
+	vm->ram = memory;
+	vm->ram_size = size;
 	words[PML4 / 8] = PDPT | PRESENT_WRITABLE;
 	words[PDPT / 8] = PAGE_DIRECTORY | PRESENT_WRITABLE;
 	for (uint64_t i = 0; i < 512; i++)
 		words[PAGE_DIRECTORY / 8 + i] = i << 21 | HUGE_PAGE | PRESENT_WRITABLE;
+}
+
+void vm_init(struct vm *vm, size_t ram_size)
+{
+	vm_create(vm);
+	vm_add_slot(vm, 0, map(ram_size, MAP_PRIVATE | MAP_ANONYMOUS, -1), ram_size);
 }
 
 void vm_deinit(struct vm *vm)
