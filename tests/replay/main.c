@@ -162,8 +162,10 @@ static void edit(struct replayer *replayer, const char *how)
 		for (size_t at = 0; entry->header.request.kind == ASK_INPUTS && message_next(&inputs, &input);
 		     at = inputs.pos) {
 			captures += input.kind == INPUT_CAPTURE;
+			struct capture capture;
 			bool has_sp = input.kind == INPUT_CAPTURE &&
-				      ((const struct capture *)input.payload.data)->flags & CAPTURE_HAS_SP;
+				      payload_read(&input.payload, &capture, sizeof(capture)) &&
+				      capture.flags & CAPTURE_HAS_SP;
 			if (hides_sp ? has_sp
 			    : every  ? input.kind == INPUT_CAPTURE && captures % every == 0
 				     : input.kind == INPUT_POLL && captures)
