@@ -35,28 +35,40 @@ static void add_slots(const struct elf_file *file, Elf_Scn *section, const GElf_
 	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
 		int index = (int)GELF_R_SYM(relocation.r_info);
 		bool resolved = GELF_R_TYPE(relocation.r_info) == irelative;
-		if (index ? gelf_getsym(symbols, index, &symbol) != NULL
-			  : resolved && find_resolver(symbols, (uint64_t)relocation.r_addend, &symbol))
-			g_hash_table_insert(slots,
-					    g_memdup2(&relocation.r_offset, sizeof(relocation.r_offset)),
-					    elf_strptr(file->elf, symbols_header.sh_link, symbol.st_name));
+		if (index ? !gelf_getsym(symbols, index, &symbol)
+			  : !resolved || !find_resolver(symbols, (uint64_t)relocation.r_addend, &symbol))
+			continue;
+		bool is_own = GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF;
+		struct plt_slot slot = { relocation.r_offset,
+					 elf_strptr(file->elf, symbols_header.sh_link, symbol.st_name),
+					 is_own ? symbol.st_value : 0 };
+		g_hash_table_add(slots, g_memdup2(&slot, sizeof(slot)));
 	}
+}
+
+GHashTable *plt_slots_read(const struct elf_file *file)
+{
+	GHashTable *slots = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	const struct arch_instructions *arch = arch_of_elf(file->header.e_machine)->instructions;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; arch && (section = elf_file_next_section(file, section, &header));) {
+		if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
+			add_slots(file, section, &header, arch->irelative_relocation, slots);
+	}
+	return slots;
 }
 
 void plt_for_each(const struct elf_file *file, GStringChunk *names,
 		  void (*visit)(void *context, uint64_t start, uint64_t size, const char *name),
 		  void *context)
 {
-	g_autoptr(GHashTable) slots = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	const struct arch_instructions *arch = arch_of_elf(file->header.e_machine)->instructions;
 	GElf_Shdr header;
 
 	if (!arch || !arch->plt_slot)
 		return;
-	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
-		if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
-			add_slots(file, section, &header, arch->irelative_relocation, slots);
-	}
+	g_autoptr(GHashTable) slots = plt_slots_read(file);
 	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
 		bool stubs = header.sh_type == SHT_PROGBITS &&
 			     g_str_has_prefix(elf_file_section_name(file, &header), ".plt");
@@ -66,8 +78,8 @@ void plt_for_each(const struct elf_file *file, GStringChunk *names,
 		while (cursor_left(&code) >= size) {
 			uint64_t address = header.sh_addr + code.pos;
 			uint64_t slot = arch->plt_slot(cursor_slice(&code, size, 1), address);
-			const char *target = g_hash_table_lookup(slots, &slot);
-			g_autofree char *name = target ? g_strconcat(target, "@plt", NULL) : NULL;
+			const struct plt_slot *target = g_hash_table_lookup(slots, &slot);
+			g_autofree char *name = target ? g_strconcat(target->name, "@plt", NULL) : NULL;
 			if (name)
 				visit(context, address, size, g_string_chunk_insert(names, name));
 		}

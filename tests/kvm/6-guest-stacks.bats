@@ -134,7 +134,7 @@ workload_has_its_pid() {
 	keep_transcript mix
 	read -r equal cut wrong < <(sed -nE 's/.*user stacks.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p' <<< "$output")
 	echo "# $equal equal, $cut cut, $wrong wrong" >&3
-	holds "$equal >= 1000 && $wrong * 1000 < $equal + $cut + $wrong"
+	holds "$equal >= 1000 && $equal * 10 >= ($equal + $cut + $wrong) * 9 && $wrong * 1000 < $equal + $cut + $wrong"
 }
 
 @test "processes that live for 100 ms get their names and functions, and the idle task is idle" {

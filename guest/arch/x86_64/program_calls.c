@@ -1,11 +1,12 @@
 #include "guest/arch/x86_64/program_calls.h"
 
 #include "host/base/intern.h"
+#include "host/symbols/plt.h"
 
 #define THROUGH_POINTER 1
 
 enum {
-	MAX_JUMPS_FOLLOWED = 4,
+	MAX_JUMPS_FOLLOWED = 4, /* Stubs that only jump do not count. */
 	MAX_FUNCTIONS_SEARCHED = 256,
 	MAX_REMEMBERED = 1 << 20,
 	LONGEST_SEARCHED = 1 << 20,
@@ -95,10 +96,16 @@ bool program_calls_find_function(struct program_calls *calls, uint64_t address, 
 	struct located at = locate(calls, address);
 	const struct frame_function *function = function_at(&at);
 
-	if (function)
-		*ret = (struct program_function){ function->start + at.bias, function->end + at.bias,
-						  program_code_uses(at.code, function) };
-	return function;
+	if (!function)
+		return false;
+	*ret = (struct program_function){ function->start + at.bias, function->end + at.bias,
+					  program_code_uses(at.code, function) };
+	/* One rule covers all of the PLT, whose first stub the others jump to. */
+	if (at.place.address >= at.code->stubs.start + STUB_SIZE && at.place.address < at.code->stubs.end) {
+		ret->start = address & -(uint64_t)STUB_SIZE;
+		ret->end = ret->start + STUB_SIZE;
+	}
+	return true;
 }
 
 bool program_calls_frame_size(struct program_calls *calls, uint64_t address, uint64_t *ret)
@@ -128,6 +135,14 @@ static bool is_unbound(const struct located *at, uint64_t target)
 	return code[memcmp(code, endbr64, sizeof(endbr64)) != 0 ? 0 : sizeof(endbr64)] == OPCODE_PUSH;
 }
 
+/* For a process that has ended: a library mostly calls its own function of that name. */
+static uint64_t usual_target(const struct located *at, uint64_t address)
+{
+	const struct plt_slot *slot = g_hash_table_lookup(at->code->slots, &address);
+
+	return slot && slot->definition ? slot->definition + at->bias : THROUGH_POINTER;
+}
+
 /* Where a branch through the word at the link-time address @slot leads. */
 static uint64_t follow_slot(struct program_calls *calls, const struct located *at, uint64_t slot)
 {
@@ -139,7 +154,7 @@ static uint64_t follow_slot(struct program_calls *calls, const struct located *a
 		&calls->links, intern_add(&calls->links, (uint64_t[]){ job->space, slot + at->bias, 0 }));
 	if (!*target && (!job->read_word(job->unwind.context, slot + at->bias, target) || !*target ||
 			 is_unbound(at, *target)))
-		*target = THROUGH_POINTER;
+		*target = usual_target(at, slot);
 	return *target;
 }
 
@@ -221,7 +236,7 @@ static enum call_link reach(struct program_calls *calls, uint64_t target,
 		return at.place.is_code ? by_pointer : LINK_NONE;
 	uint64_t first_jump = read_jump(calls, &at, at.place.address);
 	if (first_jump)
-		return reach(calls, first_jump, callee, jumps_left - 1);
+		return reach(calls, first_jump, callee, jumps_left);
 	const struct frame_function *function = function_at(&at);
 	const GArray *jumps = function ? jumps_of(calls, &at, function) : NULL;
 	for (size_t i = 0; jumps && i < jumps->len && best != LINK_DIRECT; i++) {

@@ -1,6 +1,7 @@
 #include "guest/arch/x86_64/program_code.h"
 
 #include "guest/arch/x86_64/branches.h"
+#include "host/symbols/plt.h"
 
 enum {
 	OPCODE_LEA = 0x8d,
@@ -55,6 +56,7 @@ struct program_code *program_code_create(const struct elf_file *file)
 
 	code->file = file;
 	code->functions = frame_functions_read(file);
+	code->slots = plt_slots_read(file);
 	code->uses = g_malloc0(code->functions->len);
 	for (size_t i = 0; i < code->functions->len; i++)
 		search_function(code, &g_array_index(code->functions, struct frame_function, i));
@@ -65,6 +67,10 @@ struct program_code *program_code_create(const struct elf_file *file)
 		if (g_str_equal(name, ".got") || g_str_equal(name, ".got.plt"))
 			code->offset_tables[g_str_equal(name, ".got")] =
 				(struct frame_function){ header.sh_addr, header.sh_addr + header.sh_size };
+		if (g_str_has_prefix(name, ".plt"))
+			code->stubs =
+				(struct frame_function){ code->stubs.end ? code->stubs.start : header.sh_addr,
+							 header.sh_addr + header.sh_size };
 	}
 	return code;
 }
@@ -72,6 +78,7 @@ struct program_code *program_code_create(const struct elf_file *file)
 void program_code_destroy(struct program_code *code)
 {
 	g_array_unref(code->functions);
+	g_hash_table_unref(code->slots);
 	g_free(code->uses);
 	g_free(code);
 }

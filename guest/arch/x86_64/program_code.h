@@ -13,8 +13,10 @@ struct program_code {
 	const struct elf_file *file; /* Borrowed. */
 	GArray *functions; /* struct frame_function */
 	uint8_t *uses; /* For each of them. */
-	struct frame_function
-		offset_tables[2]; /* .got and .got.plt, whose words the program never changes. */
+	/* .got and .got.plt, whose words the program never changes. */
+	struct frame_function offset_tables[2];
+	struct frame_function stubs; /* The sections of the PLT. */
+	GHashTable *slots; /* See plt.h. */
 };
 
 /* It searches the whole file once. Bytes are not decoded, so it may find uses that are none, but misses none.

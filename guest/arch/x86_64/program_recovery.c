@@ -7,7 +7,6 @@
 enum {
 	MAX_CANDIDATES = 32,
 	STARTING_FRAMES = 3, /* The C library's, which call main() or a thread's function once. */
-	MOST_LEFTOVER_FRAMES = 2,
 };
 
 struct frame {
@@ -27,6 +26,7 @@ struct search {
 	struct program_calls *calls;
 	const struct program_job *job;
 	uint64_t pc, frame_size;
+	struct program_function leaf; /* Zeroed if it is not known. */
 	bool is_refuted; /* The candidate that is being unwound. */
 	size_t count;
 	struct candidate candidates[MAX_CANDIDATES + 1]; /* The deepest first. */
@@ -163,31 +163,37 @@ static size_t find_shared_caller(const struct candidate *candidate, const struct
 	return 0;
 }
 
+static bool is_in_leaf(const struct search *search, uint64_t address)
+{
+	return address - search->leaf.start < search->leaf.end - search->leaf.start;
+}
+
 /* Whether another function has made a call from the frame that @candidate gives to the innermost one. */
 static bool frame_is_taken(struct search *search, const struct candidate *candidate)
 {
 	const struct stack_memory *memory = search->job->unwind.memory;
 	uint64_t end = frame_at(candidate, 0)->sp + search->frame_size, address, size;
-	struct program_function leaf = { 0 };
 
-	program_calls_find_function(search->calls, search->pc, &leaf);
 	for (uint64_t slot = end - 16; stack_read(memory, slot, &address); slot -= 8) {
-		if (address - 1 - leaf.start >= leaf.end - leaf.start &&
+		if (!is_in_leaf(search, address - 1) &&
 		    program_calls_frame_size(search->calls, address - 1, &size) && slot + 8 + size == end)
 			return true;
 	}
 	return false;
 }
 
-/* Had the shallower RSP been the true one, the innermost function's frame would have overwritten what is
- * below. */
+/*
+ * Had the shallower RSP been the true one, the innermost function's frame would have overwritten the frames
+ * between the two. That proves nothing if it has no frame, or if they may be those of its own last call.
+ */
 static bool outweighs(const struct search *search, const struct candidate *deeper,
 		      const struct candidate *shallower)
 {
 	size_t index = find_shared_caller(deeper, shallower);
 
 	return index && (shallower->frames->len <= STARTING_FRAMES + 1 ||
-			 search->frame_size > sizeof(uint64_t) || index > MOST_LEFTOVER_FRAMES + 1);
+			 (search->frame_size > sizeof(uint64_t) &&
+			  !is_in_leaf(search, frame_at(deeper, index - 1)->pc - 1)));
 }
 
 /*
@@ -240,13 +246,14 @@ static struct sp_finding find(void *state, const struct program_job *job)
 {
 	struct search *search = state;
 	const struct stack_memory *memory = job->unwind.memory;
-	struct program_function leaf;
 	bool is_pending = false;
 
 	search->job = job;
 	search->pc = job->unwind.registers.values[REGISTER_PC];
 	search->count = 0;
+	search->leaf = (struct program_function){ 0 };
 	program_calls_begin(search->calls, job);
+	bool has_leaf = program_calls_find_function(search->calls, search->pc, &search->leaf);
 	if (!program_calls_frame_size(search->calls, search->pc, &search->frame_size))
 		return (struct sp_finding){ SP_NOT_FOUND };
 	for (size_t i = 0; i < memory->count && !is_pending; i++)
@@ -257,8 +264,7 @@ static struct sp_finding find(void *state, const struct program_job *job)
 		return (struct sp_finding){ SP_PENDING };
 	if (chosen)
 		return (struct sp_finding){ SP_FOUND, frame_at(chosen, 0)->sp };
-	if (!search->count && job->unwind.bare &&
-	    program_calls_find_function(search->calls, search->pc, &leaf) && !(leaf.uses & USE_CALLED))
+	if (!search->count && job->unwind.bare && has_leaf && !(search->leaf.uses & USE_CALLED))
 		return (struct sp_finding){ SP_OUTERMOST };
 	return search->count && find_outer_frames(search)
 		       ? (struct sp_finding){ SP_AMBIGUOUS, .outer = search->outer }
