@@ -25,7 +25,7 @@ enum {
 struct bpf_sampler {
 	struct sampler_bpf *skeleton;
 	struct ring_buffer *ring;
-	struct nesting *nesting;
+	struct sample_marks *marks;
 	capture_sink *sink;
 	void *context;
 };
@@ -74,7 +74,7 @@ static uint32_t ring_size(size_t bytes)
 static void configure(struct sampler_bpf *skeleton, const struct sampler_settings *settings)
 {
 	uint32_t exit_rings = settings->at_exits ? FEWEST_EXIT_RINGS + 2 * g_get_num_processors() : 1;
-	bool captures = !settings->only_nesting && !settings->only_slots;
+	bool captures = !settings->only_marks && !settings->only_slots;
 
 	skeleton->rodata->settings = *settings;
 	skeleton->rodata->features = kvm_features_probe();
@@ -86,13 +86,13 @@ static void configure(struct sampler_bpf *skeleton, const struct sampler_setting
 		bpf_map__set_max_entries(skeleton->maps.slot_verdicts, 1);
 	}
 	bpf_map__set_max_entries(skeleton->maps.captures, ring_size(captures ? RING_BYTES_PER_CPU : 0));
-	/* A struct nested_sample takes less than half the room of its perf sample. */
-	bpf_map__set_max_entries(skeleton->maps.nested_samples, ring_size(settings->perf_ring_size / 2));
+	/* A struct marked_sample takes less room than its perf sample. */
+	bpf_map__set_max_entries(skeleton->maps.marked_samples, ring_size(settings->perf_ring_size));
 	bpf_map__set_max_entries(skeleton->maps.rate_limits, settings->at_exits ? MOST_VCPUS : 1);
 	bpf_map__set_max_entries(skeleton->maps.free_exit_rings, exit_rings);
 	bpf_map__set_max_entries(skeleton->maps.held_captures, exit_rings * HELD_CAPTURES);
 	bpf_program__set_autoload(skeleton->progs.on_sample, captures);
-	bpf_program__set_autoload(skeleton->progs.on_sample_without_stack, settings->only_nesting);
+	bpf_program__set_autoload(skeleton->progs.on_sample_without_stack, settings->only_marks);
 	bpf_program__set_autoload(skeleton->progs.on_guest_exit, settings->at_exits);
 }
 
@@ -114,22 +114,22 @@ struct error *bpf_sampler_create(const struct sampler_settings *settings, captur
 	bpf->ring = ring_buffer__new(MAP_FD(bpf, captures), on_capture, bpf, NULL);
 	if (!bpf->ring)
 		return error_from_errno(errno, "cannot map the BPF ring");
-	TRY(nesting_create(MAP_FD(bpf, nested_samples), &bpf->nesting));
+	TRY(sample_marks_create(MAP_FD(bpf, marked_samples), &bpf->marks));
 	*ret = TAKE(bpf);
 	return NULL;
 }
 
 void bpf_sampler_destroy(struct bpf_sampler *bpf)
 {
-	g_clear_pointer(&bpf->nesting, nesting_destroy);
+	g_clear_pointer(&bpf->marks, sample_marks_destroy);
 	ring_buffer__free(bpf->ring);
 	sampler_bpf__destroy(bpf->skeleton);
 	g_free(bpf);
 }
 
-struct nesting *bpf_sampler_nesting(const struct bpf_sampler *bpf)
+struct sample_marks *bpf_sampler_marks(const struct bpf_sampler *bpf)
 {
-	return bpf->nesting;
+	return bpf->marks;
 }
 
 struct error *bpf_sampler_open_slots(const struct bpf_sampler *bpf, struct kvm_slots **ret)
@@ -155,8 +155,8 @@ struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd)
 {
 	const struct sampler_bpf *skeleton = bpf->skeleton;
 
-	return attach(skeleton->rodata->settings.only_nesting ? skeleton->progs.on_sample_without_stack
-							      : skeleton->progs.on_sample,
+	return attach(skeleton->rodata->settings.only_marks ? skeleton->progs.on_sample_without_stack
+							    : skeleton->progs.on_sample,
 		      fd);
 }
 

@@ -4,7 +4,7 @@
 #include "guest/capture/capture.h"
 #include "guest/capture/cpu_area.h"
 #include "guest/capture/kvm_slots.h"
-#include "guest/capture/nesting.h"
+#include "guest/capture/sample_marks.h"
 #include "host/perfdata/notes/drops.h"
 
 #include <stdbool.h>
@@ -23,7 +23,7 @@ struct error *bpf_sampler_create(const struct sampler_settings *settings, captur
 void bpf_sampler_destroy(struct bpf_sampler *bpf);
 DEFINE_RELEASE(bpf_sampler)
 
-struct nesting *bpf_sampler_nesting(const struct bpf_sampler *bpf);
+struct sample_marks *bpf_sampler_marks(const struct bpf_sampler *bpf);
 /* The caller owns the result. With a NULL @bpf it loads only the program for that, and so may fail. */
 struct error *bpf_sampler_open_slots(const struct bpf_sampler *bpf, struct kvm_slots **ret);
 

@@ -35,7 +35,7 @@ struct sampler_settings {
 	__u32 mode;
 	__u32 only_known; /* Read nothing of the VMs that have no struct guest_settings. */
 	__u32 only_traced; /* Capture no exit of a thread that has no perf event of its own. */
-	__u32 only_nesting; /* Capture nothing, but list the samples of nested guests. */
+	__u32 only_marks; /* Capture nothing, but list each struct marked_sample. */
 	__u32 only_slots; /* Load only the program that lists memory slots. */
 	__u32 at_exits;
 	__u64 perf_ring_size; /* On each CPU. */
@@ -48,8 +48,10 @@ struct memory_slot {
 	__u32 flags; /* As given to KVM_SET_USER_MEMORY_REGION. */
 };
 
-struct nested_sample {
+/* One that perf calls a guest's, and that is not. */
+struct marked_sample {
 	__u64 time_ns;
+	__u64 host_ip; /* 0 if it is of a nested guest. */
 	__u32 cpu, tid;
 };
 
@@ -69,8 +71,7 @@ struct guest_settings {
 	__u64 top_table_gpa, jiffies_gpa;
 	__u64 direct_start, direct_end; /* Where the kernel maps all of its RAM. */
 	__u32 levels, stack_size, stack_padding;
-	__u32 has_tasks; /* If not, only @generation is set, and the kernel's stack is found by the registers.
-			  */
+	__u32 has_tasks; /* If not, the kernel's stack is found by the registers. */
 	struct task_offsets offsets;
 };
 

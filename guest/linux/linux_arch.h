@@ -17,7 +17,8 @@ struct linux_arch {
 	 */
 	GArray *(*find_anchors)(struct guest_ram *ram);
 	bool (*follow_anchor)(struct guest_ram *ram, uint64_t anchor_gpa, struct page_root *ret);
-	/* The table that maps all of the kernel's addresses. Returns false if kallsyms lacks variables. */
+	/* The table that maps all of the kernel's addresses. Returns false, and the best that it has, if
+	 * kallsyms lacks variables. */
 	bool (*find_top_table)(const struct kernel_survey *survey, struct page_root *ret);
 
 	/*

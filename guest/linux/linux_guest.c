@@ -194,7 +194,8 @@ struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnin
 	kernel->text.build_id = linux_image_build_id(image);
 	kernel->release = image->version ? kernel_files_release_in(image->version) : NULL;
 	if (ret_info)
-		*ret_info = linux_kernel_info_create(&(struct kernel_survey){ &guest->space, image });
+		*ret_info = linux_kernel_info_create(
+			&(struct kernel_survey){ &guest->space, image, guest->anchor_gpa });
 	*ret = TAKE(kernel);
 	return NULL;
 }

@@ -6,6 +6,7 @@
 struct kernel_survey {
 	struct page_walker *space; /* Of the image and the modules. */
 	const struct linux_image *image;
+	uint64_t anchor_gpa;
 };
 
 /* A member whose offset is looked up in BTF. */

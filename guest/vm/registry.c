@@ -121,9 +121,10 @@ static void add_loss(struct guest_source *source, uint32_t cpu)
 		vm_add_loss(registry_of(source)->vms->pdata[i], cpu);
 }
 
-static bool is_nested(struct guest_source *source, const struct record *sample)
+static struct sample_mark take_mark(struct guest_source *source, const struct record *sample)
 {
-	return source->marks_nested && nesting_has(bpf_sampler_nesting(registry_of(source)->bpf), sample);
+	return source->marks_nested ? sample_marks_take(bpf_sampler_marks(registry_of(source)->bpf), sample)
+				    : (struct sample_mark){ 0 };
 }
 
 static bool add_sample(struct guest_source *source, const struct record *sample, bool nested,
@@ -286,7 +287,7 @@ static void close_all(struct guest_source *source)
 struct vm_registry *vm_registry_create(const struct vm_options *options, struct drop_tally *drops)
 {
 	static const struct guest_source_methods methods = { attach,   set_running, add_vm,	add_map,
-							     add_loss, is_nested,   add_sample, collect,
+							     add_loss, take_mark,   add_sample, collect,
 							     is_ready, give_up,	    close_all };
 	struct vm_registry *registry = g_new(struct vm_registry, 1);
 
@@ -309,7 +310,7 @@ struct error *vm_registry_load_bpf(struct vm_registry *registry, const struct sa
 {
 	TRY(bpf_sampler_create(settings, on_capture, registry, &registry->bpf));
 	registry->source.marks_nested = true;
-	if (settings->only_nesting)
+	if (settings->only_marks)
 		return NULL;
 	registry->source.gives_stacks = registry->shared.options.wants_stacks = true;
 	registry->shared.bpf = registry->bpf;

@@ -84,23 +84,30 @@ static void keep_as_cut(struct record_filter *filter, const struct record *sampl
 					      .detail = (char *)filter->why_no_stacks });
 }
 
-/* A sample with no chain has only its address to carry the mark. The address comes first, or after the id. */
+/* The address comes first, or after the id. */
+static void set_address(const struct record *sample, void *bytes, uint64_t address)
+{
+	size_t word = sample->event->attr.sample_type & PERF_SAMPLE_IDENTIFIER ? 2 : 1;
+
+	memcpy((uint8_t *)bytes + word * sizeof(address), &address, sizeof(address));
+}
+
+/* A sample with no chain has only its address to carry the mark. */
 static void keep_as_nested(struct record_filter *filter, const struct record *sample, const uint8_t *bytes,
 			   size_t size)
 {
-	g_autofree uint64_t *words = g_memdup2(bytes, size);
+	g_autofree uint8_t *changed = g_memdup2(bytes, size);
 
-	words[sample->event->attr.sample_type & PERF_SAMPLE_IDENTIFIER ? 2 : 1] = CONTEXT_NESTED;
-	keep(filter, sample, (const uint8_t *)words, size);
+	set_address(sample, changed, CONTEXT_NESTED);
+	keep(filter, sample, changed, size);
 }
 
-static void add_from_kernel(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
-			    size_t size)
+static void add_marked(struct record_filter *filter, const struct record *record, bool is_nested,
+		       const uint8_t *bytes, size_t size)
 {
 	struct guest_source *guests = filter->guests;
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
 	bool in_guest = is_sample && cpumode_is_guest(record_cpumode(record));
-	bool is_nested = in_guest && guests->methods->is_nested(guests, record);
 
 	if (record->type == PERF_RECORD_LOST)
 		guests->methods->add_loss(guests, record->cpu);
@@ -122,6 +129,37 @@ static void add_from_kernel(struct record_filter *filter, const struct record *r
 		keep_as_nested(filter, record, bytes, size);
 	else
 		keep(filter, record, bytes, size);
+}
+
+/* The kernel took it for the guest's, and so gave it no chain. */
+static void add_as_host_s(struct record_filter *filter, struct record sample, uint64_t ip,
+			  const uint8_t *bytes, size_t size)
+{
+	g_autoptr(GByteArray) changed = g_byte_array_new();
+
+	sample.misc = (sample.misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | PERF_RECORD_MISC_KERNEL;
+	sample.sample.ip = ip;
+	if (sample.event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		record_encode_with_chain(&sample, bytes, (uint64_t[]){ PERF_CONTEXT_KERNEL, ip, CONTEXT_CUT },
+					 3, changed);
+	else
+		g_byte_array_append(changed, bytes, (guint)size);
+	memcpy(changed->data + offsetof(struct perf_event_header, misc), &sample.misc, sizeof(sample.misc));
+	set_address(&sample, changed->data, ip);
+	add_marked(filter, &sample, false, changed->data, changed->len);
+}
+
+static void add_from_kernel(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
+			    size_t size)
+{
+	struct sample_mark mark = { 0 };
+
+	if (record->type == PERF_RECORD_SAMPLE && cpumode_is_guest(record_cpumode(record)))
+		mark = filter->guests->methods->take_mark(filter->guests, record);
+	if (mark.host_ip)
+		add_as_host_s(filter, *record, mark.host_ip, bytes, size);
+	else
+		add_marked(filter, record, mark.is_nested, bytes, size);
 }
 
 static void tell_of_map(struct record_filter *filter, const struct record *record, const uint8_t *bytes,

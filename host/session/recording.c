@@ -36,25 +36,25 @@ static struct error *load_bpf(const struct recording_options *options, struct vm
 {
 	const struct sampling *sampling = &options->recorder.sampling;
 	const struct target *target = &options->recorder.target;
-	bool only_nesting = !sampling->stacks || options->guests.no_memory;
+	bool only_marks = !sampling->stacks || options->guests.no_memory;
 	struct sampler_settings settings = {
-		.mode = only_nesting ? SAMPLER_FULL : options->sampler_mode,
+		.mode = only_marks ? SAMPLER_FULL : options->sampler_mode,
 		.only_known = options->guests.domains->len,
 		.only_traced = target->pids->len || target->tids->len ||
 			       (target->command && !target->whole_host && !options->guests.domains->len),
-		.only_nesting = only_nesting,
-		.at_exits = sampling->exits && !options->recorder.live_fd && !only_nesting,
+		.only_marks = only_marks,
+		.at_exits = sampling->exits && !options->recorder.live_fd && !only_marks,
 		.perf_ring_size = options->recorder.ring_pages * (uint64_t)sysconf(_SC_PAGESIZE),
 	};
 
-	if (sampling->skip_guests || (only_nesting && sampling->no_default_event && !sampling->events->len))
+	if (sampling->skip_guests || (only_marks && sampling->no_default_event && !sampling->events->len))
 		return NULL;
 	SCOPED(error_release)
 	struct error *err = host_has_kvm() ? vm_registry_load_bpf(vms, &settings)
 					   : error_new("KVM was not loaded when the recording began");
 	if (!sampling->stacks)
 		return NULL;
-	return only_nesting ? error_new("--no-guest-memory was given") : TAKE(err);
+	return only_marks ? error_new("--no-guest-memory was given") : TAKE(err);
 }
 
 /* The recorder works out how many it needs, but takes some to get that far. */

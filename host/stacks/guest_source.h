@@ -21,6 +21,13 @@ struct guest_sink {
 	void *context;
 };
 
+/* What perf does not say of a guest's sample. */
+struct sample_mark {
+	bool is_nested; /* It is of a guest of that guest's. */
+	uint64_t host_ip; /* Unless it is 0, the host was there, in the interrupt that had ended the guest's
+			     run. */
+};
+
 struct guest_source {
 	const struct guest_source_methods *methods;
 	bool gives_stacks, marks_nested;
@@ -38,8 +45,8 @@ struct guest_source_methods {
 	void (*add_map)(struct guest_source *source, const struct map_record *map);
 	/* The kernel had no room for some records on this CPU. */
 	void (*add_loss)(struct guest_source *source, uint32_t cpu);
-	/* Whether a guest's sample is of a guest of its own. It is asked of each, in order. */
-	bool (*is_nested)(struct guest_source *source, const struct record *sample);
+	/* It is asked of each guest's sample, in order. */
+	struct sample_mark (*take_mark)(struct guest_source *source, const struct record *sample);
 	/*
 	 * Is shown each sample of a recorded guest. With @bytes, the sample is to be stored with a chain, and
 	 * is the source's to give to the sink. Returns false if it is not taken.

@@ -25,6 +25,18 @@ SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
 	holds "$long > 2 * $short && $long < 5 * $short"
 }
 
+# The packets that one CPU sends are received on the vCPU's, in the interrupt that ends its guest's run.
+# bats test_tags=every-host
+@test "the host's softirqs on a vCPU's CPU are the host's samples, and not the guest's" {
+	# shellcheck disable=SC2016 # The lab expands it.
+	recorded 'busybox ip link set lo up; steering=/sys/class/net/lo/queues/rx-0/rps_cpus; echo 4 > $steering
+		taskset -c 1 busybox ping -q -i 0.0005 127.0.0.1 > /dev/null & trap "kill $!; echo 0 > $steering" EXIT
+		kvmprof record -- taskset -c 2 testprog 1 1 3000'
+	kvmprof report --format folded > folded.txt
+	holds "$(stacks '.*;testprog;\[cut\];(ip_|icmp_|raw_|__netif_|process_backlog|net_rx_action)[a-z0-9_.]*') > 20"
+	names_match_addr2line "$ROOT/build/lab/programs/testprog"
+}
+
 @test "unnamed vCPU threads get their index" {
 	recorded 'kvmprof record -- testprog 1 2 2000'
 	same "$(rows vcpu,symbol --symbols guest_long,guest_odd | cut -d, -f2-)" 0,guest_long 1,guest_odd

@@ -46,6 +46,8 @@ struct error *x86_unwind_tables_create(const struct kernel_survey *survey, void 
 
 	function_index_init(&tables->functions, &survey->image->kallsyms);
 	orc_tables_init(&tables->orc);
+	if (!location.addresses_gva && survey_symbol(survey, "unwind_init"))
+		return error_new("its kernel's ORC tables cannot be found without CONFIG_KALLSYMS_ALL");
 	if (!location.addresses_gva) {
 		tables->orc.uses_frame_pointers = survey_symbol(survey, "update_stack_state");
 		return tables->orc.uses_frame_pointers

@@ -24,17 +24,19 @@ static const struct wanted_offset offsets[] = {
 	{ 0 },
 };
 
-/* With four levels, the top table's last entry points straight at level3_kernel_pgt. */
+/*
+ * The trampoline's table has all of the kernel's entries from Linux 5.16 on, and in older stable kernels.
+ * With four levels, the last entry points straight at level3_kernel_pgt.
+ */
 static bool find_top_table(const struct kernel_survey *survey, struct page_root *ret)
 {
-	uint64_t gva = survey_symbol(survey, "init_top_pgt");
+	uint64_t gva = survey_symbol(survey, "init_top_pgt"), last_entry = 0;
+	uint64_t gpa = gva ? page_walker_translate(survey->space, gva).gpa : survey->anchor_gpa;
 
-	if (!gva)
-		return false;
-	uint64_t last_entry = page_walker_word(survey->space, gva + GUEST_PAGE - sizeof(uint64_t));
-	*ret = (struct page_root){ page_walker_translate(survey->space, gva).gpa,
-				   (last_entry & PTE_FRAME_MASK) == survey->space->root.gpa ? 4 : 5 };
-	return true;
+	guest_ram_read(survey->space->ram, gpa + GUEST_PAGE - sizeof(last_entry), &last_entry,
+		       sizeof(last_entry));
+	*ret = (struct page_root){ gpa, (last_entry & PTE_FRAME_MASK) == survey->space->root.gpa ? 4 : 5 };
+	return gva;
 }
 
 static void read_memory_layout(const struct kernel_survey *survey, struct linux_kernel_info *info)

@@ -21,7 +21,6 @@ enum {
 	USER32_CS = 0x23,
 	FRAMELESS_PUSHES =
 		8, /* The words that a function with no frame may have on top of its return address. */
-	CALLER_S_FRAME = 1024, /* How far below RBP the return address is looked for, without RSP. */
 };
 
 struct stack_walk {

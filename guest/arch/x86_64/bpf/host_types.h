@@ -15,7 +15,7 @@ struct list_head {
 
 struct task_struct {
 	int tgid;
-	void *mm;
+	void *stack, *mm;
 	struct hlist_head preempt_notifiers;
 	void *perf_event_ctxp;
 };
@@ -65,7 +65,12 @@ struct perf_sample_data {
 	__u64 sample_flags, time;
 };
 
+struct pt_regs {
+	unsigned long ip, sp;
+};
+
 struct bpf_perf_event_data_kern {
+	struct pt_regs *regs;
 	struct perf_sample_data *data;
 };
 

@@ -51,7 +51,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} nested_samples SEC(".maps");
+} marked_samples SEC(".maps");
 
 /* A digest of each guest address space that was captured lately. */
 struct {

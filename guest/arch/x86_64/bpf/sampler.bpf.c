@@ -50,7 +50,7 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 		out->generation = guest->generation;
 		out->jiffies = read_physical(guest->jiffies_gpa);
 		if (!guest->has_tasks && has_stack)
-			copy_kernel_stack(scratch, vcpu);
+			copy_kernel_stack(scratch, vcpu, guest);
 		else if (guest->has_tasks && read_task(BPF_CORE_READ(vcpu, vcpu_id)) && has_stack)
 			copy_linux_stacks();
 	} else if (has_stack && !settings.only_known) {
@@ -120,12 +120,29 @@ static __always_inline _Bool is_in_guest(struct kvm_vcpu *vcpu)
 	return vcpu && BPF_CORE_READ(vcpu, arch.handling_intr_from_guest);
 }
 
-static __always_inline void list_if_nested(struct kvm_vcpu *vcpu, __u64 time_ns)
+/*
+ * KVM takes the interrupt that ended the guest's run on the thread's own stack. Its handler, and the softirqs
+ * after it, run on another, where a sample is the host's. Returns the address there, or 0.
+ */
+static __always_inline __u64 host_address(struct bpf_perf_event_data_kern *context)
 {
-	struct nested_sample sample = { time_ns, bpf_get_smp_processor_id(), bpf_get_current_pid_tgid() };
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 sp = BPF_CORE_READ(context, regs, sp);
 
-	if (BPF_CORE_READ(vcpu, stat.guest_mode))
-		bpf_ringbuf_output(&nested_samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
+	return sp >= (__u64)BPF_CORE_READ(task, stack) && sp <= (__u64)bpf_task_pt_regs(task)
+		       ? 0
+		       : BPF_CORE_READ(context, regs, ip);
+}
+
+/* Returns whether the sample is the host's. */
+static __always_inline _Bool mark_sample(void *context, struct kvm_vcpu *vcpu, __u64 time_ns)
+{
+	struct marked_sample sample = { time_ns, host_address(context), bpf_get_smp_processor_id(),
+					bpf_get_current_pid_tgid() };
+
+	if (sample.host_ip || BPF_CORE_READ(vcpu, stat.guest_mode))
+		bpf_ringbuf_output(&marked_samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
+	return sample.host_ip;
 }
 
 /* The programs return 1, so that the kernel goes on to write the sample itself. The kernel never
@@ -136,7 +153,7 @@ int on_sample_without_stack(void *context)
 	struct kvm_vcpu *vcpu = loaded_vcpu();
 
 	if (is_in_guest(vcpu))
-		list_if_nested(vcpu, sample_time(context));
+		mark_sample(context, vcpu, sample_time(context));
 	return 1;
 }
 
@@ -151,7 +168,8 @@ int on_sample(void *context)
 		return 1;
 	}
 	__u64 time_ns = sample_time(context);
-	list_if_nested(vcpu, time_ns);
+	if (mark_sample(context, vcpu, time_ns))
+		return 1;
 	__u32 flags = allowed_registers(vcpu);
 	if (settings.mode == SAMPLER_COMPARE) {
 		capture((__u64)vcpu, (flags & CAPTURE_HAS_IP) | CAPTURE_FOR_COMPARISON, time_ns);

@@ -67,12 +67,16 @@ static __always_inline void copy_bare_stack(struct capture_scratch *scratch, str
  * For a Linux guest whose tasks cannot be found. A guard page ends each of its stacks, and the last word of
  * the stack for interrupts leads to the task's.
  */
-static __always_inline void copy_kernel_stack(struct capture_scratch *scratch, struct kvm_vcpu *vcpu)
+static __always_inline void copy_kernel_stack(struct capture_scratch *scratch, struct kvm_vcpu *vcpu,
+					      const struct guest_settings *guest)
 {
 	__u64 table = current_table(scratch, vcpu), sp = scratch->capture.registers[KVM_REG_SP];
 
-	if (!(scratch->capture.flags & CAPTURE_HAS_SP) || (__s64)sp >= 0 ||
-	    !copy_segment(table, sp, NO_ADDRESS))
+	if (!(scratch->capture.flags & CAPTURE_HAS_SP)) {
+		table = guest->top_table_gpa;
+		sp = lowest_readable(table, scratch->capture.registers[KVM_REG_BP] & ~7ULL, CALLER_S_FRAME);
+	}
+	if ((__s64)sp >= 0 || !copy_segment(table, sp, NO_ADDRESS))
 		return;
 	sp = read_word(table, sp + scratch->capture.size - 8);
 	if ((__s64)sp < 0)
