@@ -93,7 +93,8 @@ LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied threads testprog ti
 GUEST_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied threads testprog filter) tests/lab/guest-mix $(addprefix /usr/bin/,xz sort jq)
 LAB_CFLAGS := $(LANGUAGE) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -fno-pie -static -pthread
 
-GUEST_KERNELS := 5.10 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt newest
+BUILT_KERNELS := 6.1-fp 6.1-bare
+GUEST_KERNELS := 5.10 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt newest $(BUILT_KERNELS)
 
 .PHONY: demo-lab gate-lab lab
 demo-lab: all $(LAB_PROGRAMS) $(LAB)/kernels/6.1 $(LAB)/guest-6.12.cpio
@@ -111,6 +112,12 @@ $(LAB)/debian-13/ready: | $(LAB)/kernels/newest
 
 $(LAB)/kernels/%:
 	tests/lab/prepare $*
+
+$(BUILT_KERNELS:%=$(LAB)/kernels/%): $(LAB)/kernels/%: tests/lab/build-kernel | $(LAB)/linux-6.1
+	$< $*
+
+$(LAB)/linux-%:
+	tests/lab/prepare linux-$*
 
 $(LAB)/selftests:
 	tests/lab/prepare selftest
@@ -140,7 +147,10 @@ $(LAB)/programs/movable $(LAB)/programs/contained: tests/lab/programs/workload.c
 	head -c 8M /dev/zero > $@.padding
 	objcopy --add-section .padding=$@.padding $@
 
+GUEST_MODULES := virtio_pci virtio_blk virtio_console ext4 algif_hash wp512
+LATER_MODULES := overlay kvm_amd virtio_mem
+$(LAB)/guest-6.1-fp.cpio: GUEST_MODULES := wp512
+$(LAB)/guest-6.1-fp.cpio: LATER_MODULES :=
 $(LAB)/guest-%.cpio: tests/lab/guest.init tests/lab/initramfs $(GUEST_PROGRAMS) | $(LAB)/kernels/%
-	LATER_MODULES='overlay kvm_amd virtio_mem' tests/lab/initramfs $* $< 'virtio_pci virtio_blk virtio_console ext4 algif_hash wp512' \
-		$(GUEST_PROGRAMS) > $@.new
+	LATER_MODULES='$(LATER_MODULES)' tests/lab/initramfs $* $< '$(GUEST_MODULES)' $(GUEST_PROGRAMS) > $@.new
 	mv $@.new $@

@@ -3,8 +3,7 @@
 load ../helpers
 load ../stacks
 
-# The guest has another kernel than the host. The thunks against Indirect Target Selection need the other
-# mitigations to be on, and no retpolines.
+# The guest has another kernel than the host. It makes thunks against Indirect Target Selection only with eIBRS.
 setup_file() {
 	local lab=$ROOT/build/lab host=${LAB_KERNEL#intel-} guest=6.1-cloud
 	export OUT=${INTEL_RESULTS:-$BATS_FILE_TMPDIR/out}
@@ -17,7 +16,7 @@ setup_file() {
 	ln -s "$lab/modules/$host.ko" "$OUT/kvmprof_vmcs.ko"
 	ln -s "$lab/kernels/boot/vmlinuz-$(cat "$lab/kernels/$guest")" "$OUT/guest.kernel"
 	ln -s "$lab/guest-$guest.cpio" "$OUT/guest.cpio"
-	echo 'pti=on spectre_v2=off indirect_target_selection=force mds=off' > "$OUT/guest.flags"
+	echo 'pti=on spectre_v2=eibrs indirect_target_selection=force mds=off' > "$OUT/guest.flags"
 	"$ROOT/tests/lab/intel" "$host" "$OUT" || { tail -n 30 "$OUT"/*.log; false; }
 }
 
@@ -35,14 +34,14 @@ verdicts() {
 
 @test "every kernel sample has the name that the guest's kallsyms gives it" {
 	local name
-	tar -xf "$OUT/truth.tar" proc/kallsyms
+	tar -xf "$OUT/truth.tar" proc/kallsyms sys/vulnerabilities
+	contains "$(cat sys/vulnerabilities)" 'Aligned branch/return thunks'
 	for name in searched exact; do
 		open $name
 		names_match_kallsyms "$VM" proc/kallsyms
 	done
 }
 
-# Under Bochs the guest seldom switches tasks, so a recording may have only one of the two threads.
 @test "with nothing loaded, the stacks of the workload and of a program with threads and no frame pointers are whole" {
 	open searched
 	threads_are_followed "$VM" 90

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The oldest and the newest kernel that Debian has, as guests; and the oldest as a host.
+# The oldest and the newest kernel that Debian has, and those that others build, as guests; and the oldest as a host.
 load lab
 
 teardown() {
@@ -22,7 +22,42 @@ teardown() {
 	FLOOR=90 WORK_FLOOR=95 workload_is_followed newest workload
 }
 
-# Debian has no kernel without BTF, so this guest's is spoilt in its memory.
+# The assembly that copies to and from programs makes no frame, so RBP alone would skip its caller.
+copies_have_their_callers() {
+	local copy='.*;(copy_user_[a-z_]+|rep_movs_alternative)'
+	holds "$(stacks "$copy") > 0"
+	same "$(stacks ".*;(copyin|copyout|_copy_(to|from)_(iter|user)|\[cut\]);[^;]*" <(grep -E "^$copy [0-9]+\$" folded.txt))" "$(stacks "$copy")"
+}
+
+@test "a guest with frame pointers, as Ubuntu's has, is named and followed, also without RSP" {
+	PID=$(guest_pid ubuntu microvm)
+	is_named_and_followed ubuntu "$PID"
+	copies_have_their_callers
+	while_running "$PID" "kvmprof record -p $PID --duration 4 --sampler intel"
+	FLOOR=90 WORK_FLOOR=95 workload_is_followed ubuntu workload
+	copies_have_their_callers
+}
+
+@test "a guest with neither BTF nor all of kallsyms, as Firecracker's, has kernel names and stacks, also without RSP" {
+	local sampler
+	PID=$(guest_pid microvm)
+	for sampler in '' '--sampler intel'; do
+		run -0 while_running "$PID" "kvmprof record -p $PID --duration 4 $sampler"
+		contains "$output" 'microvm: its samples will have no processes or user stacks: its kernel was built without CONFIG_KALLSYMS_ALL'
+		IN_MODULE=0 names_match_kallsyms microvm "$LAB/guestmount/$PID/proc/kallsyms"
+		kvmprof report --guest --format folded > folded.txt
+		most 99 ".*;\[cut\];[^;]*;$SYSCALL;.*;ksys_(read;vfs_read;.*;chacha_permute|write;vfs_write;.*;wp512_process_buffer)" \
+			'.*;(chacha_permute|wp512_process_buffer)'
+	done
+}
+
+@test "a guest that UEFI has booted is named and followed" {
+	PID=$(guest_pid uefi)
+	is_named_and_followed uefi "$PID"
+	contains "$(cat "$LAB/guestmount/$PID/sys/firmware")" efi
+}
+
+# This one has ORC. Its BTF is spoilt in its memory.
 @test "a guest with no BTF keeps its kernel's names and stacks, and record, list and doctor say what it lacks" {
 	local lack='untyped: its samples will have no processes or user stacks: its kernel has no BTF'
 	PID=$(guest_pid untyped)

@@ -47,3 +47,10 @@ without_bpf() {
 	is_named_and_followed huge "$PID"
 	same "$(kvmprof info --format json | jq -r '.machines[-1].uuid')" 0a1b2c3d-0000-4000-8000-000000000100
 }
+
+# QEMU moves an AMD guest's high RAM there if its address space would reach the hole below.
+@test "a guest whose high RAM lies at 1 TiB is named and followed" {
+	PID=$(guest_pid terabyte)
+	contains "$(cat "$LAB/guestmount/$PID/proc/iomem")" '10000000000-1001fffffff : System RAM'
+	is_named_and_followed terabyte "$PID"
+}

@@ -45,6 +45,11 @@ boot_command() {
 	huge) echo "echo 160 > /proc/sys/vm/nr_hugepages; QEMU_FLAGS='-smbios type=1,uuid=0A1B2C3D-0000-4000-8000-000000000100 -M memory-backend=ram -m 320" \
 		"-object memory-backend-memfd,id=ram,size=320M,hugetlb=on' guest huge 6.12-cloud" ;;
 	untyped) echo "TINYVMM_FLAGS='--layout crosvm --id untyped' KERNEL_FLAGS=nokaslr guest untyped 6.1-cloud tinyvmm" ;;
+	ubuntu) echo "TINYVMM_FLAGS='--id ubuntu' KERNEL_FLAGS=mitigations=auto guest ubuntu 6.1-fp tinyvmm" ;;
+	microvm) echo "TINYVMM_FLAGS='--layout firecracker --id microvm' guest microvm 6.1-bare tinyvmm" ;;
+	# QEMU 7.2 aborts at OVMF's writes to CR8, unless they exit, as they do without KVM's interrupt controller.
+	uefi) echo "QEMU_FLAGS='-M q35,smm=off,kernel-irqchip=off -cpu host,kvm-asyncpf-int=off -bios /usr/share/ovmf/OVMF.fd' guest uefi 6.12-cloud" ;;
+	terabyte) echo "QEMU_FLAGS='-M q35,max-ram-below-4g=256M -m 768M,slots=1,maxmem=1100G -cpu host,host-phys-bits=on' guest terabyte 6.1-cloud" ;;
 	oldest) echo guest oldest 5.10 ;;
 	newest) echo guest newest newest ;;
 	new) echo guest new 6.12 libvirt ;;

@@ -165,6 +165,8 @@ int main(int argc, char **argv)
 		 truth ? "truth_at_mib" : "unused", TRUTH >> 20);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	vm_create(&vm);
+	/* Linux makes its thunks against Indirect Target Selection only with this, which no emulator has. */
+	vm.claims_auto_ibrs = strstr(command_line, "spectre_v2=eibrs");
 	uint8_t *ram = add_ram(&vm, layout);
 	must(ioctl(vm.fd, KVM_CREATE_IRQCHIP, 0), "KVM_CREATE_IRQCHIP");
 	must(ioctl(vm.fd, KVM_CREATE_PIT2, &pit), "KVM_CREATE_PIT2");

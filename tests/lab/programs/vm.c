@@ -70,6 +70,17 @@ void vm_deinit(struct vm *vm)
 	munmap(vm->ram, vm->ram_size);
 }
 
+/* Adds the leaf if there is none. */
+static struct kvm_cpuid_entry2 *find_leaf(struct kvm_cpuid2 *cpuid, uint32_t function)
+{
+	for (unsigned i = 0; i < cpuid->nent; i++) {
+		if (cpuid->entries[i].function == function)
+			return &cpuid->entries[i];
+	}
+	cpuid->entries[cpuid->nent] = (struct kvm_cpuid_entry2){ function };
+	return &cpuid->entries[cpuid->nent++];
+}
+
 static void set_cpuid(const struct vcpu *vcpu, const struct vm *vm)
 {
 	struct kvm_cpuid2 *cpuid = calloc(1, sizeof(*cpuid) + MAX_CPUID_LEAVES * sizeof(cpuid->entries[0]));
@@ -77,10 +88,10 @@ static void set_cpuid(const struct vcpu *vcpu, const struct vm *vm)
 		err(1, "calloc");
 	cpuid->nent = MAX_CPUID_LEAVES;
 	must(ioctl(vm->kvm_fd, KVM_GET_SUPPORTED_CPUID, cpuid), "KVM_GET_SUPPORTED_CPUID");
-	for (unsigned i = 0; i < cpuid->nent; i++) {
-		if (cpuid->entries[i].function == 1)
-			cpuid->entries[i].ecx |=
-				1U << 31; /* "A hypervisor is present": Linux takes kvm-clock. */
+	find_leaf(cpuid, 1)->ecx |= 1U << 31; /* "A hypervisor is present": Linux takes kvm-clock. */
+	if (vm->claims_auto_ibrs) {
+		find_leaf(cpuid, 0x80000000)->eax = 0x80000021;
+		find_leaf(cpuid, 0x80000021)->eax |= 1U << 8;
 	}
 	must(ioctl(vcpu->fd, KVM_SET_CPUID2, cpuid), "KVM_SET_CPUID2");
 	free(cpuid);

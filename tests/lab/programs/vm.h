@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/kvm.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,7 @@ struct vm {
 	uint8_t *ram; /* At guest-physical address 0. */
 	size_t ram_size;
 	uint32_t slots;
+	bool claims_auto_ibrs; /* In its vCPUs' CPUID. */
 };
 
 struct vcpu {
