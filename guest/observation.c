@@ -24,7 +24,7 @@ struct stack_memory observation_memory(const struct observation *observation)
 {
 	const struct capture *capture = &observation->capture;
 	struct cursor bytes = cursor_make(observation + 1, capture->size, false);
-	struct stack_memory memory = { 0 };
+	struct stack_memory memory = { .is_32_bit = capture->flags & CAPTURE_NOT_LONG_MODE };
 
 	for (size_t i = 0; i < MIN(capture->segment_count, CAPTURE_SEGMENTS); i++) {
 		const struct capture_segment *segment = &capture->segments[i];

@@ -18,7 +18,8 @@ struct observation {
 
 /* The members after @unwind may be NULL. */
 struct guest_system {
-	bool is_test_program;
+	bool is_test_program; /* It has no operating system. Its guests run the same code, so they are unwound
+				 too. */
 	/* The state of one VM. It borrows @guest. */
 	void *(*create)(struct guest *guest);
 	void (*destroy)(void *state);
@@ -29,6 +30,8 @@ struct guest_system {
 	enum drop_cause (*unwind)(void *state, const struct observation *observation, uint64_t ip,
 				  uint16_t *cpumode, struct chain *chain);
 
+	/* Is shown each capture of an exit that it has recognised. */
+	void (*add_exit)(void *state, const struct observation *observation);
 	/* Each second: finds the kernel or what has changed in it, and gives its symbols. */
 	void (*poll)(void *state, uint64_t time_ns);
 	/* Is shown every sample that is not of a nested guest, whether or not it has a capture. */

@@ -20,6 +20,10 @@ struct guest_arch {
 	/* Those that the capture has, with @pc as the program counter. */
 	struct registers (*capture_registers)(const struct capture *capture, uint64_t pc);
 
+	/* What its code is unwound by: the host's own table, or one for a 32-bit mode. */
+	const struct arch *(*capture_arch)(const struct capture *capture);
+
+	const struct bare_walker *bare_walker; /* Or NULL. */
 	const struct sp_finder *sp_finder; /* NULL if captures always have the stack pointer. */
 
 	const struct linux_arch *linux_arch;

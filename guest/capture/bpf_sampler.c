@@ -73,8 +73,10 @@ static uint32_t ring_size(size_t bytes)
 
 static void configure(struct sampler_bpf *skeleton, const struct sampler_settings *settings)
 {
-	uint32_t exit_rings = settings->at_exits ? FEWEST_EXIT_RINGS + 2 * g_get_num_processors() : 1;
-	bool captures = !settings->only_marks && !settings->only_slots;
+	bool at_exits = settings->at_exits || settings->at_notable_exits;
+	uint32_t exit_rings = at_exits ? FEWEST_EXIT_RINGS + 2 * g_get_num_processors() : 1;
+	bool at_samples = !settings->only_marks && !settings->only_slots,
+	     captures = at_samples || settings->at_runs;
 
 	skeleton->rodata->settings = *settings;
 	skeleton->rodata->features = kvm_features_probe();
@@ -88,12 +90,15 @@ static void configure(struct sampler_bpf *skeleton, const struct sampler_setting
 	bpf_map__set_max_entries(skeleton->maps.captures, ring_size(captures ? RING_BYTES_PER_CPU : 0));
 	/* A struct marked_sample takes less room than its perf sample. */
 	bpf_map__set_max_entries(skeleton->maps.marked_samples, ring_size(settings->perf_ring_size));
-	bpf_map__set_max_entries(skeleton->maps.rate_limits, settings->at_exits ? MOST_VCPUS : 1);
+	bpf_map__set_max_entries(skeleton->maps.rate_limits, settings->at_runs ? MOST_VCPUS : 1);
 	bpf_map__set_max_entries(skeleton->maps.free_exit_rings, exit_rings);
 	bpf_map__set_max_entries(skeleton->maps.held_captures, exit_rings * HELD_CAPTURES);
-	bpf_program__set_autoload(skeleton->progs.on_sample, captures);
+	bpf_program__set_autoload(skeleton->progs.on_sample, at_samples);
 	bpf_program__set_autoload(skeleton->progs.on_sample_without_stack, settings->only_marks);
-	bpf_program__set_autoload(skeleton->progs.on_guest_exit, settings->at_exits);
+	bpf_program__set_autoload(skeleton->progs.on_guest_exit, at_exits);
+	bpf_program__set_autoattach(skeleton->progs.list_slots, false);
+	bpf_program__set_autoload(skeleton->progs.on_run, settings->at_runs);
+	bpf_program__set_autoload(skeleton->progs.on_thread_end, at_exits);
 }
 
 struct error *bpf_sampler_create(const struct sampler_settings *settings, capture_sink *sink, void *context,
@@ -144,25 +149,23 @@ struct error *bpf_sampler_open_slots(const struct bpf_sampler *bpf, struct kvm_s
 	return NULL;
 }
 
-static struct error *attach(const struct bpf_program *program, int fd)
+struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd)
 {
+	const struct sampler_bpf *skeleton = bpf->skeleton;
+	const struct bpf_program *program = skeleton->rodata->settings.only_marks
+						    ? skeleton->progs.on_sample_without_stack
+						    : skeleton->progs.on_sample;
+
 	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program))
 		       ? error_from_errno(errno, "cannot attach the BPF program")
 		       : NULL;
 }
 
-struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd)
+struct error *bpf_sampler_attach_to_kvm(const struct bpf_sampler *bpf)
 {
-	const struct sampler_bpf *skeleton = bpf->skeleton;
-
-	return attach(skeleton->rodata->settings.only_marks ? skeleton->progs.on_sample_without_stack
-							    : skeleton->progs.on_sample,
-		      fd);
-}
-
-struct error *bpf_sampler_attach_to_exits(const struct bpf_sampler *bpf, int fd)
-{
-	return attach(bpf->skeleton->progs.on_guest_exit, fd);
+	return sampler_bpf__attach(bpf->skeleton)
+		       ? error_from_errno(errno, "cannot attach to KVM's tracepoints")
+		       : NULL;
 }
 
 static void empty_exit_ring(const struct bpf_sampler *bpf, uint32_t tid, drop_counter *count, void *context)
@@ -182,6 +185,8 @@ static void empty_exit_ring(const struct bpf_sampler *bpf, uint32_t tid, drop_co
 	}
 	if (limit.exit_ring)
 		bpf_map_update_elem(MAP_FD(bpf, free_exit_rings), NULL, &limit.exit_ring, BPF_ANY);
+	if (!bpf->skeleton->rodata->settings.at_exits)
+		return;
 	count(context, (int32_t)limit.pid, DROP_EXIT_RATE, limit.over_rate);
 	count(context, (int32_t)limit.pid, DROP_EXIT_BEHIND, limit.no_room);
 	count(context, (int32_t)limit.pid, DROP_EXIT_NO_KERNEL, limit.unknown);

@@ -29,9 +29,8 @@ struct error *bpf_sampler_open_slots(const struct bpf_sampler *bpf, struct kvm_s
 
 /* The program runs for as long as the perf event @fd is open. */
 struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd);
-/* The same for kvm_exit, where one descriptor serves all. No exit is captured until the sampler is set
- * running. */
-struct error *bpf_sampler_attach_to_exits(const struct bpf_sampler *bpf, int fd);
+/* To the tracepoints that its settings need. They capture nothing until the sampler is set running. */
+struct error *bpf_sampler_attach_to_kvm(const struct bpf_sampler *bpf);
 void bpf_sampler_set_running(struct bpf_sampler *bpf, bool running);
 
 /* Hands the sink the exits that are held for the vCPUs that have ended, or for @all. Their other exits go to

@@ -11,9 +11,11 @@ enum {
 	CAPTURE_SLOTS = 4,
 	CAPTURE_REGISTERS = 32,
 	CAPTURE_CODE_SIZE = 16,
+	CAPTURE_UCALL_SIZE = 1536,
 	MOST_LISTED_SLOTS = 1000,
 
 	EXIT_STACKS_A_SECOND = 2000, /* For each vCPU. Past it they are held in the kernel. */
+	GLIMPSES_A_SECOND = 20, /* Of where a guest with no operating system runs, for a verdict. */
 	HELD_CAPTURES = 16, /* In each vCPU's ring of recent exits. */
 	HELD_SEGMENT_SIZE = 2048,
 	HELD_BYTES = 5 * HELD_SEGMENT_SIZE,
@@ -38,6 +40,8 @@ struct sampler_settings {
 	__u32 only_marks; /* Capture nothing, but list each struct marked_sample. */
 	__u32 only_slots; /* Load only the program that lists memory slots. */
 	__u32 at_exits;
+	__u32 at_notable_exits; /* Without @at_exits: only those that a verdict needs. */
+	__u32 at_runs; /* At each KVM_RUN and its return. */
 	__u64 perf_ring_size; /* On each CPU. */
 };
 
@@ -93,6 +97,17 @@ enum capture_flag {
 	CAPTURE_NOT_LONG_MODE = 512,
 	CAPTURE_OVER_RATE = 1024, /* It was held for the vCPU's rate of exits, and not for a full ring. */
 	CAPTURE_HAS_IP = 2048,
+	CAPTURE_NOTABLE = 1 << 12, /* At an exit that is owed no stack of its own. */
+	/* Kinds of exit, of a guest that is not known as Linux. */
+	CAPTURE_UCALL = 1 << 13,
+	CAPTURE_HALT = 1 << 14,
+	CAPTURE_TRIPLE_FAULT = 1 << 15,
+	CAPTURE_FAILURE_EXIT = 1 << 16, /* It has asked its hypervisor to end with a status of failure. */
+	/* Nothing of the guest's memory is in it. It tells which vCPU a thread runs, and may tell an MSR. */
+	CAPTURE_AT_RUN = 1 << 17,
+	CAPTURE_MSR_READ = 1 << 18,
+	CAPTURE_MSR_WRITE = 1 << 19,
+	CAPTURE_AT_END = 1 << 20, /* Of a hypervisor. It has no vCPU, but a status as wait() gives it. */
 };
 
 struct capture_task {
@@ -102,12 +117,23 @@ struct capture_task {
 	char comm[16];
 };
 
+struct vcpu_identity {
+	__u64 vm; /* No two VMs of one process have the same. */
+	__u64 id;
+};
+
 /* The bytes of its segments follow it, one after another. */
 struct capture {
 	__u64 time_ns, generation;
 	__u64 ip; /* 0 without CAPTURE_HAS_IP. */
 	__u64 fault_address; /* Of the guest's last page fault. */
 	__u64 jiffies;
+	__u64 operand; /* The address of a ucall, at which a segment starts; an MSR; or a status. */
+	struct vcpu_identity vcpu;
+	struct capture_exit {
+		__u32 reason, reason_class, interruption, error;
+		__u64 info1, info2;
+	} exit; /* As kvm_exit has them. */
 	__u32 pid, tid, cpu, flags;
 	__u64 registers[CAPTURE_REGISTERS]; /* guest/arch knows which is which. */
 	__u64 code_address; /* In a guest that is not known as Linux: where it runs, or ran earlier. */
@@ -136,7 +162,10 @@ struct exit_rate_limit {
 	__u64 next_ns; /* When the vCPU may send a stack again. */
 	__u64 held; /* How many captures it has held so far. */
 	__u64 over_rate, no_room, unknown; /* The exits whose stacks were not sent, by cause. */
-	__u32 pid, unused;
+	__u64 next_glimpse_ns, notable_ip; /* The second is that of the last notable exit. */
+	__u64 ucall_ns, ucall_ip; /* Of a ucall that is held until its stack pointer is known, or 0. */
+	struct vcpu_identity vcpu; /* As the recorder was last told. */
+	__u32 pid, ucall_flags;
 	__u32 exit_ring; /* From 1, or 0. */
 	__u32 latest_is_held;
 };

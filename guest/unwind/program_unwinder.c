@@ -5,7 +5,7 @@
 struct program_unwinder {
 	const struct guest_arch *arch;
 	struct unwinder *unwinder;
-	void *finder; /* Or NULL. */
+	void *finder, *bare_walker; /* Each may be NULL. */
 };
 
 struct program_unwinder *program_unwinder_create(void)
@@ -15,6 +15,8 @@ struct program_unwinder *program_unwinder_create(void)
 	*program = (struct program_unwinder){ guest_arch_native(), unwinder_create() };
 	if (program->arch->sp_finder)
 		program->finder = program->arch->sp_finder->create(program->unwinder);
+	if (program->arch->bare_walker)
+		program->bare_walker = program->arch->bare_walker->create(program->unwinder);
 	return program;
 }
 
@@ -22,6 +24,8 @@ void program_unwinder_destroy(struct program_unwinder *unwinder)
 {
 	if (unwinder->finder)
 		unwinder->arch->sp_finder->destroy(unwinder->finder);
+	if (unwinder->bare_walker)
+		unwinder->arch->bare_walker->destroy(unwinder->bare_walker);
 	unwinder_destroy(unwinder->unwinder);
 	g_free(unwinder);
 }
@@ -45,8 +49,9 @@ bool program_unwind(struct program_unwinder *unwinder, const struct program_job 
 	const struct guest_arch *arch = unwinder->arch;
 	struct unwind_job completed = job->unwind;
 	struct sp_finding finding = { SP_NOT_FOUND };
+	unsigned sp = completed.arch->unwinding->sp;
 
-	if (unwinder->finder && !(completed.registers.known >> arch->sp_register & 1))
+	if (unwinder->finder && !(completed.registers.known >> sp & 1) && !completed.memory->is_32_bit)
 		finding = arch->sp_finder->find(unwinder->finder, job);
 	if (finding.outcome == SP_PENDING)
 		return false;
@@ -60,6 +65,10 @@ bool program_unwind(struct program_unwinder *unwinder, const struct program_job 
 		return true;
 	}
 	if (finding.outcome == SP_FOUND)
-		registers_set(&completed.registers, arch->sp_register, finding.sp);
-	return unwind(unwinder->unwinder, &completed, chain);
+		registers_set(&completed.registers, sp, finding.sp);
+	if (!completed.bare || !unwinder->bare_walker || !(completed.registers.known >> sp & 1))
+		return unwind(unwinder->unwinder, &completed, chain);
+	arch->bare_walker->walk(unwinder->bare_walker, &completed, chain,
+				job->interruption ? job->interruption : &(struct interruption){ 0 });
+	return true;
 }

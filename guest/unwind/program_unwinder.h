@@ -10,6 +10,21 @@ struct program_job {
 	/* Reads the program's memory as it is now. It may be NULL. */
 	bool (*read_word)(void *context, uint64_t address, uint64_t *ret);
 	uint32_t space; /* Jobs with one number have the same code at the same addresses. */
+	struct interruption *interruption; /* For bare code, gets the innermost. It may be NULL. */
+};
+
+/* Where a stack passes from an exception's handler to the code that it interrupted. */
+struct interruption {
+	size_t index; /* Of that code's marker in the chain. 0 if there is none. */
+	uint64_t vector, error; /* As the handlers of selftests and kvm-unit-tests push them. */
+};
+
+/* An architecture's way through code that runs with no operating system. It needs the stack pointer. */
+struct bare_walker {
+	void *(*create)(struct unwinder *unwinder);
+	void (*destroy)(void *state);
+	void (*walk)(void *state, const struct unwind_job *job, struct chain *chain,
+		     struct interruption *ret);
 };
 
 /* What a search for the stack pointer has shown. */

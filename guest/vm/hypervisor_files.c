@@ -10,7 +10,8 @@
 #include <sys/stat.h>
 
 enum {
-	MOST_MAPS = 1024
+	MOST_MAPS = 1024,
+	MOST_INHERITED = 32,
 };
 
 struct mapped_file {
@@ -52,7 +53,7 @@ static void add(struct hypervisor_files *files, const struct map_record *map)
 {
 	struct mapped_file file;
 
-	if (*map->path != '/' || files->maps->len == MOST_MAPS)
+	if (*map->path != '/' || files->maps->len >= MOST_MAPS)
 		return;
 	memset(&file, 0, sizeof(file)); /* The padding goes to the worker too. */
 	file.map.start = map->start;
@@ -71,6 +72,26 @@ void hypervisor_files_add(struct hypervisor_files *files, const struct map_recor
 
 	if (map->build_id.size)
 		add(files, map);
+}
+
+static GArray *copy_newest(struct hypervisor_files *files)
+{
+	GArray *copy = g_array_new(FALSE, FALSE, sizeof(struct mapped_file));
+	LOCK_SCOPE(&files->lock);
+
+	g_array_append_vals(copy, files->maps->data, MIN(files->maps->len, MOST_INHERITED));
+	for (size_t i = 0; i < copy->len; i++)
+		g_array_index(copy, struct mapped_file, i).path =
+			g_strdup(g_array_index(copy, struct mapped_file, i).path);
+	return copy;
+}
+
+void hypervisor_files_inherit(struct hypervisor_files *files, struct hypervisor_files *parent)
+{
+	g_autoptr(GArray) inherited = copy_newest(parent);
+	LOCK_SCOPE(&files->lock);
+
+	g_array_append_vals(files->maps, inherited->data, inherited->len);
 }
 
 void hypervisor_files_refresh(struct hypervisor_files *files)

@@ -12,6 +12,8 @@ void hypervisor_files_destroy(struct hypervisor_files *files);
 
 /* Serves if the process ends before its maps are read. Only a map with a build id is taken on that word. */
 void hypervisor_files_add(struct hypervisor_files *files, const struct map_record *map);
+/* Adds the maps of its @parent, as older than its own. */
+void hypervisor_files_inherit(struct hypervisor_files *files, struct hypervisor_files *parent);
 /* Takes the maps from /proc, unless the process has ended. */
 void hypervisor_files_refresh(struct hypervisor_files *files);
 

@@ -74,6 +74,8 @@ static struct error *give_options(struct lender *lender, const struct request *r
 		.disks_are_given = options->sources->disks.are_given,
 		.mode_is_stale = guest_mode_is_stale_here(),
 		.has_given_kernel = given && given->text.size,
+		.has_elf_address = options->sources->guest_elf.address.is_given,
+		.elf_address = options->sources->guest_elf.address.value,
 	};
 
 	if (told.has_given_kernel && !given->is_unrelocated) {
@@ -208,6 +210,21 @@ static struct error *give_hypervisor_file(struct lender *lender, const struct re
 	return hypervisor_files_open(lender->vm->files, request->arguments[0], &answer->fd);
 }
 
+static struct error *list_elfs(struct lender *lender, const struct request *request, struct answer *answer)
+{
+	for (uint32_t i = 0; i < lender->vm->elfs.paths->len; i++) {
+		SCOPED(fd_release) int fd = -1;
+		if (!error_discard(elf_candidates_open(&lender->vm->elfs, i, &fd)))
+			bytes_put_u32(answer->payload, i);
+	}
+	return NULL;
+}
+
+static struct error *give_elf(struct lender *lender, const struct request *request, struct answer *answer)
+{
+	return elf_candidates_open(&lender->vm->elfs, request->arguments[0], &answer->fd);
+}
+
 void lender_answer(struct lender *lender, const struct request *request, struct answer *answer)
 {
 	static struct error *(*const handlers[])(struct lender *, const struct request *, struct answer *) = {
@@ -224,6 +241,8 @@ void lender_answer(struct lender *lender, const struct request *request, struct 
 		[ASK_AGENT_CLOSE] = ask_agent,
 		[ASK_HYPERVISOR_MAPS] = give_hypervisor_maps,
 		[ASK_HYPERVISOR_FILE] = give_hypervisor_file,
+		[ASK_GUEST_ELFS] = list_elfs,
+		[ASK_GUEST_ELF] = give_elf,
 	};
 	bool is_known = (size_t)request->kind < G_N_ELEMENTS(handlers) && handlers[request->kind];
 

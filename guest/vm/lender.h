@@ -5,6 +5,7 @@
 #pragma once
 
 #include "guest/memory/hypervisor_memory.h"
+#include "guest/vm/elf_candidates.h"
 #include "guest/vm/hypervisor_files.h"
 #include "guest/worker/link.h"
 #include "host/names/sources.h"
@@ -17,6 +18,7 @@ struct vm_options {
 	bool wants_stacks, wants_variables, no_memory, may_ask_agent;
 	const struct warnings *warnings;
 	struct slot_access kvm;
+	char *const *command; /* That is recorded, or NULL. */
 };
 
 /* What is known of one VM from the host alone. Only @files changes. */
@@ -25,6 +27,7 @@ struct vm_facts {
 	uint64_t since_ns; /* From when it is recorded. */
 	struct vm_identity identity;
 	struct hypervisor_files *files;
+	struct elf_candidates elfs;
 };
 
 struct lender;

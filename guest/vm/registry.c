@@ -21,8 +21,8 @@ struct vm_registry {
 	struct vm_shared shared;
 	struct bpf_sampler *bpf; /* Or NULL. */
 	struct kvm_slots *slots; /* Or NULL, and then the next may say why. */
-	struct error *no_slots;
-	bool awaits_exit_event, has_stopped, is_ending, is_giving_up;
+	struct error *no_slots, *no_tracepoints;
+	bool takes_captures, has_stopped, is_ending, is_giving_up;
 	bool is_stuck; /* A VM's thread has not ended. */
 
 	GPtrArray *vms; /* All whose workers have not ended. */
@@ -54,10 +54,7 @@ static struct error *attach(struct guest_source *source, const struct event *eve
 								: bpf_sampler_attach(registry->bpf, fd);
 	if (g_str_equal(event->name, EXIT_STACK_EVENT))
 		registry->shared.exit_stack_event = event;
-	if (!registry->awaits_exit_event || !g_str_equal(event->name, trace_types[TRACE_EXIT].name))
-		return NULL;
-	registry->awaits_exit_event = false;
-	return bpf_sampler_attach_to_exits(registry->bpf, fd);
+	return NULL;
 }
 
 static void set_running(struct guest_source *source, bool running)
@@ -95,24 +92,43 @@ static void add_vm(struct guest_source *source, int32_t pid, uint64_t time_ns)
 		vm_add_input(vm, INPUT_END, NULL, 0);
 }
 
+static struct hypervisor_files *files_of(struct vm_registry *registry, int32_t pid)
+{
+	if (!g_hash_table_contains(registry->processes, GINT_TO_POINTER(pid)))
+		g_hash_table_insert(registry->processes, GINT_TO_POINTER(pid), hypervisor_files_create(pid));
+	return g_hash_table_lookup(registry->processes, GINT_TO_POINTER(pid));
+}
+
+static void forget_if_many(struct vm_registry *registry)
+{
+	if (g_hash_table_size(registry->processes) >= MOST_PROCESSES)
+		g_hash_table_remove_all(registry->processes);
+}
+
 /* A process with a VM may exec and make another, so its maps are kept for that too. */
 static void add_map(struct guest_source *source, const struct map_record *map)
 {
 	struct vm_registry *registry = registry_of(source);
 	struct vm *vm = vm_registry_find(registry, map->pid);
-	struct hypervisor_files *files = g_hash_table_lookup(registry->processes, GINT_TO_POINTER(map->pid));
 
-	if (!source->gives_stacks)
+	if (!registry->takes_captures)
 		return;
 	if (vm)
 		hypervisor_files_add(vm_hypervisor_files(vm), map);
-	if (!files) {
-		if (g_hash_table_size(registry->processes) == MOST_PROCESSES)
-			g_hash_table_remove_all(registry->processes);
-		files = hypervisor_files_create(map->pid);
-		g_hash_table_insert(registry->processes, GINT_TO_POINTER(map->pid), files);
-	}
-	hypervisor_files_add(files, map);
+	forget_if_many(registry);
+	hypervisor_files_add(files_of(registry, map->pid), map);
+}
+
+static void add_fork(struct guest_source *source, int32_t parent_pid, int32_t pid)
+{
+	struct vm_registry *registry = registry_of(source);
+	struct vm *parent = vm_registry_find(registry, parent_pid), *vm = vm_registry_find(registry, pid);
+
+	if (!registry->takes_captures)
+		return;
+	forget_if_many(registry);
+	hypervisor_files_inherit(vm ? vm_hypervisor_files(vm) : files_of(registry, pid),
+				 parent ? vm_hypervisor_files(parent) : files_of(registry, parent_pid));
 }
 
 static void add_loss(struct guest_source *source, uint32_t cpu)
@@ -152,21 +168,33 @@ static void count_exits(void *registry, int32_t pid, enum drop_cause cause, uint
 	drop_tally_add(((struct vm_registry *)registry)->shared.drops, (struct drop){ pid, cause, count });
 }
 
-static void drain_captures(struct vm_registry *registry, bool takes_held)
+/* Only the recorded command's processes have had their maps told. */
+static void pass_early(struct vm_registry *registry, const struct guest_sink *sink)
 {
 	struct cursor early = cursor_make(registry->early->data, registry->early->len, false);
 
 	for (struct message message; message_next(&early, &message);) {
 		const struct capture *capture = (const void *)message.payload.data;
-		struct vm *vm = vm_registry_find(registry, (int32_t)capture->pid);
+		int32_t pid = (int32_t)capture->pid;
+		if (!vm_registry_find(registry, pid) && sink->add_vm &&
+		    g_hash_table_contains(registry->processes, GINT_TO_POINTER(pid)))
+			sink->add_vm(sink->context, pid, capture->time_ns - 1);
+		struct vm *vm = vm_registry_find(registry, pid);
 		if (vm)
 			vm_add_capture(vm, capture);
 	}
 	g_byte_array_set_size(registry->early, 0);
+}
+
+static void drain_captures(struct vm_registry *registry, bool takes_held, const struct guest_sink *sink)
+{
+	pass_early(registry, sink);
 	epoll_wait(registry->source.fd, &(struct epoll_event){ 0 }, 1, 0);
 	bpf_sampler_drain(registry->bpf);
 	if (takes_held)
 		bpf_sampler_take_held(registry->bpf, registry->has_stopped, count_exits);
+	if (registry->has_stopped)
+		pass_early(registry, sink);
 }
 
 /* A VM is retired at the poll after the one that finds its hypervisor gone, when its last samples have come.
@@ -225,8 +253,8 @@ static uint64_t collect(struct guest_source *source, const struct guest_sink *si
 	uint64_t now = now_ns(), oldest_ns = UINT64_MAX;
 	bool checks = now >= registry->next_check_ns, ends = registry->has_stopped && !registry->is_ending;
 
-	if (source->gives_stacks && !registry->is_ending)
-		drain_captures(registry, checks || ends);
+	if (registry->takes_captures && !registry->is_ending)
+		drain_captures(registry, checks || ends, sink);
 	if (ends)
 		begin_ending(registry);
 	if (now >= registry->next_poll_ns) {
@@ -286,9 +314,9 @@ static void close_all(struct guest_source *source)
 
 struct vm_registry *vm_registry_create(const struct vm_options *options, struct drop_tally *drops)
 {
-	static const struct guest_source_methods methods = { attach,   set_running, add_vm,	add_map,
-							     add_loss, take_mark,   add_sample, collect,
-							     is_ready, give_up,	    close_all };
+	static const struct guest_source_methods methods = { attach,   set_running, add_vm,    add_map,
+							     add_fork, add_loss,    take_mark, add_sample,
+							     collect,  is_ready,    give_up,   close_all };
 	struct vm_registry *registry = g_new(struct vm_registry, 1);
 
 	*registry = (struct vm_registry){
@@ -310,11 +338,14 @@ struct error *vm_registry_load_bpf(struct vm_registry *registry, const struct sa
 {
 	TRY(bpf_sampler_create(settings, on_capture, registry, &registry->bpf));
 	registry->source.marks_nested = true;
-	if (settings->only_marks)
+	if (settings->only_marks && !settings->at_runs)
 		return NULL;
-	registry->source.gives_stacks = registry->shared.options.wants_stacks = true;
-	registry->shared.bpf = registry->bpf;
-	registry->awaits_exit_event = settings->at_exits;
+	registry->takes_captures = true;
+	registry->source.gives_stacks = registry->shared.options.wants_stacks = !settings->only_marks;
+	registry->shared.bpf = settings->only_marks ? NULL : registry->bpf;
+	registry->no_tracepoints = bpf_sampler_attach_to_kvm(registry->bpf);
+	registry->source.no_events =
+		registry->no_tracepoints ? error_message(registry->no_tracepoints) : NULL;
 	registry->source.fd = epoll_create1(EPOLL_CLOEXEC);
 	epoll_ctl(registry->source.fd, EPOLL_CTL_ADD, bpf_sampler_fd(registry->bpf),
 		  &(struct epoll_event){ EPOLLIN | EPOLLET });
@@ -337,6 +368,7 @@ bool vm_registry_destroy(struct vm_registry *registry)
 		return false;
 	kvm_slots_release(&registry->slots);
 	error_destroy(registry->no_slots);
+	error_destroy(registry->no_tracepoints);
 	g_ptr_array_unref(registry->vms);
 	g_hash_table_unref(registry->running);
 	g_hash_table_unref(registry->exited);

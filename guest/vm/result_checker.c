@@ -4,6 +4,7 @@
 #include "host/machine/machine_notes.h"
 #include "host/perfdata/notes/code_notes.h"
 #include "host/perfdata/notes/task_notes.h"
+#include "host/perfdata/notes/vcpu_notes.h"
 
 enum {
 	BLOCK_SIZE = 1024,
@@ -57,6 +58,11 @@ void result_checker_destroy(struct result_checker *checker)
 	g_ptr_array_unref(checker->frames);
 	g_array_unref(checker->tables);
 	g_free(checker);
+}
+
+void result_checker_allow_time(struct result_checker *checker, uint64_t time_ns)
+{
+	checker->since_ns = MIN(checker->since_ns, time_ns);
 }
 
 static bool require(struct result_checker *checker, bool condition)
@@ -202,6 +208,19 @@ static struct note *copy_problem(struct result_checker *checker, const struct no
 						: NULL;
 }
 
+static struct note *copy_event(struct result_checker *checker, const struct note *note)
+{
+	struct event_note event;
+	struct chain chain;
+
+	if (!event_note_decode(note, &event))
+		return NULL;
+	copy_chain(checker, event.chain, &chain);
+	require(checker, !chain.count || address_is_marker(chain.words[0]));
+	event.chain = cursor_make(chain.words, chain.count * sizeof(*chain.words), false);
+	return event_note_encode(checker->pid, note->time_ns, &event);
+}
+
 static void hold_table(struct result_checker *checker, const struct note *note)
 {
 	struct symbols_note table;
@@ -258,7 +277,7 @@ struct error *result_checker_pass_note(struct result_checker *checker, uint64_t 
 	static struct note *(*const copiers[])(struct result_checker *, const struct note *) = {
 		[NOTE_PROBLEM] = copy_problem,	 [NOTE_TASK] = copy_task,	 [NOTE_TASK_MAP] = copy_map,
 		[NOTE_TASK_FILE] = copy_file,	 [NOTE_TASK_NAMES] = copy_names, [NOTE_CHAINS] = copy_chains,
-		[NOTE_PROGRAMS] = copy_programs, [NOTE_CODE] = copy_code,
+		[NOTE_PROGRAMS] = copy_programs, [NOTE_CODE] = copy_code,	 [NOTE_EVENT] = copy_event,
 	};
 	uint32_t kind = cursor_u32(&payload);
 	struct cursor rest = cursor_rest(&payload);

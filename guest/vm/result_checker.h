@@ -30,3 +30,6 @@ struct error *result_checker_pass_chain(struct result_checker *checker, struct c
 /* Says that the VM's kernel is not known from now on, and why. */
 void result_checker_end_kernel(struct result_checker *checker, const char *problem,
 			       const struct guest_sink *sink);
+
+/* The VM has a capture of that time, which may be before its first sample. */
+void result_checker_allow_time(struct result_checker *checker, uint64_t time_ns);

@@ -1,14 +1,18 @@
 #include "guest/vm/vm.h"
 
 #include "guest/vm/sampled_kernel.h"
+#include "guest/vm/vcpu_runs.h"
 #include "guest/vm/waiting_samples.h"
 #include "guest/vm/watchdog.h"
 #include "guestmount/agent.h"
 #include "host/base/clock.h"
+#include "host/perfdata/notes/elf_note.h"
+
+#define LAST_WORDS (CAPTURE_UCALL | CAPTURE_TRIPLE_FAULT | CAPTURE_FAILURE_EXIT)
 
 enum {
 	MAX_QUEUED_SIZE = 32 << 20,
-	SAMPLES_RESERVE = 4 << 20, /* Of that, kept from the captures. */
+	SAMPLES_RESERVE = 4 << 20, /* Of that, kept from the captures that no verdict needs. */
 	AWAIT_STEP_US = 2000,
 	KILL_STEPS = 500,
 	LONGEST_MESSAGE = 1000,
@@ -29,6 +33,8 @@ struct vm {
 	GHashTable *cpus_with_loss;
 	struct waiting_samples samples, exits;
 	struct sampled_kernel kernel;
+	struct vcpu_runs runs;
+	GPtrArray *notes; /* Its own, which wait for the next vm_collect(). */
 };
 
 struct vm *vm_create(struct vm_shared *shared, int32_t pid, uint64_t since_ns, struct hypervisor_files *files)
@@ -43,7 +49,11 @@ struct vm *vm_create(struct vm_shared *shared, int32_t pid, uint64_t since_ns, s
 		.inputs = g_byte_array_new(),
 		.cpus_with_loss = g_hash_table_new(NULL, NULL),
 		.kernel = { shared->bpf, shared->drops, pid, ++shared->last_serial },
+		.notes = note_list_create(),
 	};
+	vcpu_runs_init(&vm->runs);
+	elf_candidates_init(&vm->facts.elfs, pid, shared->options.sources->guest_elf.path,
+			    shared->options.command);
 	vm->label = vm->facts.identity.name ? g_strdup(vm->facts.identity.name)
 					    : g_strdup_printf("guest/%d", pid);
 	if (disks->add_domain && vm->facts.identity.uuid)
@@ -68,6 +78,9 @@ bool vm_try_destroy(struct vm *vm)
 	g_hash_table_unref(vm->cpus_with_loss);
 	g_byte_array_unref(vm->inputs);
 	result_checker_destroy(vm->checker);
+	vcpu_runs_deinit(&vm->runs);
+	g_ptr_array_unref(vm->notes);
+	elf_candidates_deinit(&vm->facts.elfs);
 	hypervisor_files_destroy(vm->facts.files);
 	vm_identity_deinit(&vm->facts.identity);
 	g_free(vm->label);
@@ -123,9 +136,13 @@ static void count_drop(const struct vm *vm, enum drop_cause cause)
 /* The worker counts a sample that comes with no capture. An exit's capture makes a sample of its own. */
 void vm_add_capture(struct vm *vm, const struct capture *capture)
 {
-	bool is_at_exit = capture->flags & CAPTURE_AT_EXIT;
+	bool is_at_exit = (capture->flags & (CAPTURE_AT_EXIT | CAPTURE_NOTABLE)) == CAPTURE_AT_EXIT;
 
-	if (vm->is_given_up || !has_room(vm, SAMPLES_RESERVE)) {
+	vcpu_runs_add(&vm->runs, capture, vm->notes);
+	result_checker_allow_time(vm->checker, capture->time_ns);
+	if (capture->flags & (CAPTURE_AT_RUN | CAPTURE_AT_END))
+		return;
+	if (vm->is_given_up || !has_room(vm, capture->flags & LAST_WORDS ? 0 : SAMPLES_RESERVE)) {
 		if (is_at_exit)
 			count_drop(vm, vm->is_given_up ? DROP_EXIT_NO_KERNEL : DROP_EXIT_BEHIND);
 		return;
@@ -240,6 +257,24 @@ static void take_file(struct cursor payload, const struct guest_sink *sink)
 		sink->add_file(sink->context, path, cursor_rest(&payload));
 }
 
+static struct error *take_elf(const struct vm *vm, struct cursor payload, const struct guest_sink *sink)
+{
+	const GPtrArray *paths = vm->facts.elfs.paths;
+	uint32_t index = cursor_u32(&payload);
+	struct cursor rest = cursor_rest(&payload);
+	struct elf_note elf;
+
+	if (index >= paths->len || !paths->pdata[index] ||
+	    !elf_note_decode(
+		    &(struct note){ .payload = &(GByteArray){ (uint8_t *)rest.data, (guint)rest.size } },
+		    &elf))
+		return error_new("gave a file that it was not offered");
+	elf.path = paths->pdata[index];
+	SCOPED(note_release) struct note *note = elf_note_encode(vm->facts.pid, vm->facts.since_ns - 1, &elf);
+	sink->add_note(sink->context, note);
+	return NULL;
+}
+
 static struct error *take_result(struct vm *vm, struct message *result, const struct guest_sink *sink)
 {
 	switch (result->kind) {
@@ -265,6 +300,8 @@ static struct error *take_result(struct vm *vm, struct message *result, const st
 	case RESULT_COMPARISON:
 		sp_comparison_add(&vm->shared->comparison, result->payload);
 		return NULL;
+	case RESULT_GUEST_ELF:
+		return take_elf(vm, result->payload, sink);
 	case RESULT_FILE:
 		take_file(result->payload, sink);
 		return NULL;
@@ -329,6 +366,9 @@ static uint64_t oldest_taken_ns(const struct waiting_samples *samples)
 
 uint64_t vm_collect(struct vm *vm, const struct guest_sink *sink)
 {
+	for (size_t i = 0; i < vm->notes->len; i++)
+		sink->add_note(sink->context, vm->notes->pdata[i]);
+	g_ptr_array_set_size(vm->notes, 0);
 	worker_process_send(vm->worker, vm->inputs);
 	vm->status = worker_process_status(vm->worker, false);
 	if (vm->is_given_up) {

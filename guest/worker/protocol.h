@@ -34,6 +34,8 @@ enum request_kind {
 	ASK_AGENT_CLOSE, /* A handle */
 	ASK_HYPERVISOR_MAPS, /* -> a struct hypervisor_map for each executable map of a file */
 	ASK_HYPERVISOR_FILE, /* A map's start -> a descriptor */
+	ASK_GUEST_ELFS, /* -> a u32 index for each ELF file that the guest may be */
+	ASK_GUEST_ELF, /* Such an index -> a descriptor */
 	TELL_RESULTS, /* Messages of enum result_kind. It has no answer. */
 };
 
@@ -59,6 +61,7 @@ struct worker_options {
 	/* Where the symbols that flags give put the kernel's text. An image's, which are of no boot, have
 	 * only the first. */
 	uint64_t has_given_kernel, given_stext, given_end;
+	uint64_t has_elf_address, elf_address; /* By --guest-elf. */
 };
 
 enum file_origin {
@@ -82,7 +85,8 @@ struct message_header {
 };
 
 enum input_kind {
-	INPUT_CAPTURE, /* struct capture, with its bytes. One at an exit is owed a RESULT_EXIT_CHAIN. */
+	INPUT_CAPTURE, /* struct capture, with its bytes. One at an exit is owed a RESULT_EXIT_CHAIN, unless
+			  it is CAPTURE_NOTABLE. */
 	INPUT_SAMPLE, /* struct guest_sample */
 	INPUT_POLL, /* Look for a kernel, or for changes to it. */
 	INPUT_END, /* No more samples will come. */
@@ -116,6 +120,8 @@ enum result_kind {
 	RESULT_BACKLOG_DROP,
 	RESULT_COMPARISON, /* struct sp_comparison */
 	RESULT_FILE, /* A path as a string, then the content. */
+	RESULT_GUEST_ELF, /* The u32 index of the file that the guest is, then its note's payload with no
+			     path. */
 };
 
 struct chain_result {

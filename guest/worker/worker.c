@@ -41,7 +41,7 @@ static enum drop_cause unwind_observation(const struct observation *observation,
 
 	if (flags & CAPTURE_ENCRYPTED)
 		return DROP_ENCRYPTED;
-	if (flags & CAPTURE_NESTED)
+	if (flags & CAPTURE_NESTED && !(observation->system && observation->system->is_test_program))
 		chain_add(chain, CONTEXT_NESTED);
 	else if (!observation->system)
 		return DROP_NO_KERNEL;
@@ -87,7 +87,10 @@ static void take_capture(struct worker *worker, struct cursor bytes)
 		return;
 	}
 	struct guest_sample exit = { observation->capture.ip, .cpumode = PERF_RECORD_MISC_GUEST_KERNEL };
-	put_chain(worker, RESULT_EXIT_CHAIN, &exit, observation);
+	if (observation->system && observation->system->add_exit)
+		observation->system->add_exit(observation->state, observation);
+	if (!(observation->capture.flags & CAPTURE_NOTABLE))
+		put_chain(worker, RESULT_EXIT_CHAIN, &exit, observation);
 	observation_destroy(observation);
 }
 

@@ -9,13 +9,6 @@ struct line_finder {
 	const char *missing, *newer;
 };
 
-static char *full_path(const char *directory, const char *path)
-{
-	return *path == '/' || !directory || g_str_has_prefix(path, directory)
-		       ? g_strdup(path)
-		       : g_build_filename(directory, path, NULL);
-}
-
 static void read_text(struct line_finder *finder, const char *path, struct annotated_line *line)
 {
 	const struct function_code *code = &finder->annotation->code;
@@ -37,7 +30,7 @@ static struct annotated_line *line_at(struct line_finder *finder, uint64_t addre
 
 	if (!found.path || found.number <= 0)
 		return NULL;
-	g_autofree char *path = full_path(lines_directory(finder->dwarf, address), found.path);
+	g_autofree char *path = lines_full_path(finder->dwarf, address, found.path);
 	const char *key = names_format(names, "%s:%d", path, found.number);
 	struct annotated_line *line = g_hash_table_lookup(finder->known, key);
 	if (line)

@@ -2,9 +2,11 @@
 
 #include "host/analysis/test_program_guests.h"
 #include "host/machine/apply.h"
+#include "host/machine/guest_elf.h"
 #include "host/machine/kvm_threads.h"
 #include "host/names/symbol_prefetcher.h"
 #include "host/perfdata/reading/sampled_group.h"
+#include "host/stacks/shape.h"
 
 enum {
 	PROGRESS_RECORDS = 1 << 12,
@@ -28,6 +30,9 @@ struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sour
 	pipeline->stacks.deferred = pipeline->recording->deferred;
 	details_init(&pipeline->details, &pipeline->locations);
 	pipeline->exits = exits_create(pipeline->recording, &pipeline->stacks);
+	guest_events_init(&pipeline->guest_events, &pipeline->stacks);
+	if (sources->guest_elf.note)
+		guest_elf_apply(pipeline->machines, sources->guest_elf.note);
 	return pipeline;
 }
 
@@ -36,6 +41,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	if (pipeline->names)
 		names_destroy(pipeline->names);
 	g_clear_pointer(&pipeline->exits, exits_destroy);
+	guest_events_deinit(&pipeline->guest_events);
 	g_hash_table_unref(pipeline->merged_threads);
 	stacks_deinit(&pipeline->stacks);
 	details_deinit(&pipeline->details);
@@ -195,6 +201,8 @@ static struct error *push_other(struct run *run, const struct record *record, co
 	const struct pipeline_options *options = run->options;
 
 	warnings_take(warnings, machines_apply(run->pipeline->machines, record));
+	if (options->guest_events && record->type == RECORD_NOTE)
+		guest_events_add(&run->pipeline->guest_events, record->note);
 	if (!options->other_records || record->type == RECORD_NOTE || record->time_ns < options->start_ns ||
 	    record->time_ns > options->end_ns)
 		return NULL;
@@ -326,6 +334,27 @@ const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct 
 			? pipeline->machines->host
 			: locations_at(&pipeline->locations, sample->location).kernel->machine;
 	return machine_is_host(machine) ? thread_vm(pipeline_thread(pipeline, sample)) : machine;
+}
+
+const char *pipeline_vm_label(const struct pipeline *pipeline, const struct machine *vm,
+			      const struct thread *thread)
+{
+	return thread->vm_number > 1 ? names_format(pipeline->names, "%s#%u", vm->label, thread->vm_number)
+				     : vm->label;
+}
+
+GArray *pipeline_whole_stack(struct pipeline *pipeline, struct attributed at)
+{
+	GArray *locations = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	SCOPED(shaper_deinit) struct shaper shaper;
+
+	shaper_init(&shaper, &(struct shape){ .inlines = true }, &pipeline->stacks, pipeline->names);
+	if (at.location == NO_LOCATION || !shaper_apply(&shaper, &at))
+		return locations;
+	g_array_append_val(locations, at.location);
+	for (uint32_t stack = at.callers; stack != NO_STACK; stack = stacks_caller(&pipeline->stacks, stack))
+		g_array_append_vals(locations, &(uint32_t){ stacks_location(&pipeline->stacks, stack) }, 1);
+	return locations;
 }
 
 size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_samples)

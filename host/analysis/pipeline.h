@@ -5,6 +5,7 @@
 #pragma once
 
 #include "host/exits/exits.h"
+#include "host/exits/guest_events.h"
 #include "host/names/names.h"
 #include "host/perfdata/reading/reader.h"
 #include "host/stacks/details.h"
@@ -37,6 +38,7 @@ struct pipeline_options {
 	} samples;
 	struct exit_sink exits; /* The pipeline sets all but its first three fields. */
 	bool ignore_exits;
+	bool guest_events; /* Keep those that verdicts are made from. */
 	bool guest_code; /* A guest with no sign of a kernel runs its hypervisor's code. */
 	bool goes_on; /* Another run will follow, so exits without an entry yet stay open. */
 	bool stacks; /* Without it no sample has callers. */
@@ -86,6 +88,7 @@ struct pipeline {
 	struct details details;
 	GRegex *parent; /* For the key of that name, or NULL. Borrowed. */
 	struct exits *exits; /* NULL if the recording has none. */
+	struct guest_events guest_events;
 	bool has_stacks, has_auxiliary, has_branches;
 	GHashTable *merged_threads; /* A thread for each name. */
 	struct names *names; /* NULL until pipeline_analyse(). */
@@ -127,6 +130,13 @@ const char *pipeline_guest_comm(const struct pipeline *pipeline, const struct at
 
 /* The guest that a sample's time was spent for, or NULL. */
 const struct machine *pipeline_vm(const struct pipeline *pipeline, const struct attributed *sample);
+
+/* The label of @vm, with "#2" and so on while @thread runs a later VM of its process. */
+const char *pipeline_vm_label(const struct pipeline *pipeline, const struct machine *vm,
+			      const struct thread *thread);
+
+/* The locations (uint32_t) of a stack, from the innermost on, with a frame for each inlined function. */
+GArray *pipeline_whole_stack(struct pipeline *pipeline, struct attributed at);
 
 /* How many events the last run took samples of, and how many samples those have. */
 size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_samples);

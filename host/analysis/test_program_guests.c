@@ -18,7 +18,7 @@ static void add_evidence(const struct locations *locations, const struct arch *a
 	const struct dso *dso = dsos_at(&locations->machines->dsos, location->dso);
 
 	evidence->samples += location->samples;
-	if (dso->kind == DSO_FILE && machine_is_host(dso->machine))
+	if (dso->kind == DSO_FILE && machine_is_host(dso->machine) && !dso->is_guest_elf)
 		evidence->in_program += location->samples;
 	if (address_is_high(location->address))
 		evidence->high += location->samples;
@@ -62,6 +62,7 @@ void recognise_test_programs(const struct locations *locations, const struct sym
 		machine->may_be_test_program = !machine_is_host(machine) && !evidence[id].has_kernel &&
 					       !has_kallsyms(sources, machine);
 		machine->is_test_program =
-			machine->may_be_test_program && (forced || is_test_program(&evidence[id]));
+			machine->may_be_test_program &&
+			(forced || machine->has_test_program_s_code || is_test_program(&evidence[id]));
 	}
 }

@@ -50,8 +50,8 @@ static int compare_preemptors(const void *left, const void *right)
 static int compare_rows(const void *left, const void *right)
 {
 	const struct vcpu_row *a = left, *b = right;
-	return a->vm->label != b->vm->label ? strverscmp(a->vm->label, b->vm->label)
-					    : (a->vcpu > b->vcpu) - (a->vcpu < b->vcpu);
+	return a->label != b->label ? strverscmp(a->label, b->label)
+				    : (a->vcpu > b->vcpu) - (a->vcpu < b->vcpu);
 }
 
 GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *filter, bool by_vm)
@@ -66,12 +66,13 @@ GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *f
 	for (size_t i = 0; i < pipeline->exits->vcpus->len; i++) {
 		const struct vcpu_time *time = &((const struct vcpu *)pipeline->exits->vcpus->pdata[i])->time;
 		const struct thread *thread = time->thread;
-		struct vcpu_row added = { thread_vm(thread), by_vm ? NO_VCPU : thread->vcpu,
+		struct vcpu_row added = { thread_vm(thread), NULL, by_vm ? NO_VCPU : thread->vcpu,
 					  .knows_quotas = true };
 		if (!added.vm || !vcpu_time_total(time) || !filter_accepts_thread(filter, pipeline, thread))
 			continue;
+		added.label = by_vm ? added.vm->label : pipeline_vm_label(pipeline, added.vm, thread);
 		uint32_t nameless = !by_vm && thread->vcpu == NO_VCPU ? (uint32_t)thread->tid : 0;
-		uint32_t id = intern_add(&keys, (uint64_t[]){ (uintptr_t)added.vm->label,
+		uint32_t id = intern_add(&keys, (uint64_t[]){ (uintptr_t)added.label,
 							      intern_pair(nameless, (uint32_t)added.vcpu) });
 		if (id == rows->len) {
 			added.preemptors = g_array_new(FALSE, FALSE, sizeof(struct named_preemptor));
@@ -128,7 +129,7 @@ char *vcpu_row_explain_waiting(const struct vcpu_row *row, const struct pipeline
 
 	if (throttled < LEAST_PERCENT && !waited)
 		return NULL;
-	GString *text = g_string_new(row->vm->label);
+	GString *text = g_string_new(row->label);
 	if (row->vcpu != NO_VCPU)
 		g_string_append_printf(text, "'s vCPU %d", row->vcpu);
 	if (row->throttler && throttled >= LEAST_PERCENT)

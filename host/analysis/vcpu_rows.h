@@ -17,6 +17,7 @@ struct named_preemptor {
 
 struct vcpu_row {
 	const struct machine *vm;
+	const char *label;
 	int32_t vcpu; /* NO_VCPU if it is not known, or the row is a whole VM's. */
 	size_t threads;
 	uint64_t ns[STATE_COUNT], elapsed_ns;

@@ -65,6 +65,8 @@ struct arch_exits {
 
 	/* Each may be NULL, and the last two may return NULL. */
 	void (*decode)(const struct exit_fields *exit, struct exit_details *ret);
+	/* An exception as its handler has it. @address is that of the last page fault. */
+	struct fault (*describe_exception)(uint8_t vector, uint64_t error, uint64_t address);
 	const char *(*vector_name)(uint8_t vector);
 	const char *(*msr_name)(uint64_t number);
 };

@@ -1,5 +1,7 @@
 #include "host/exits/exits.h"
 
+#include "host/perfdata/notes/vcpu_notes.h"
+
 static void vcpu_destroy(void *pointer)
 {
 	g_array_unref(((struct vcpu *)pointer)->time.preemptors);
@@ -51,7 +53,8 @@ struct exits *exits_create(const struct recording *recording, struct stacks *sta
 	}
 	struct exits *exits = g_new(struct exits, 1);
 	*exits = (struct exits){ { stacks, traces, .arch = arch_named(recording->metadata.arch) },
-				 .vcpus = g_ptr_array_new_with_free_func(vcpu_destroy) };
+				 .vcpus = g_ptr_array_new_with_free_func(vcpu_destroy),
+				 .set_aside = g_hash_table_new(NULL, NULL) };
 	quotas_init(&exits->quotas, machines->strings, (struct wait_sink){ take_wait, exits });
 	causes_init(&exits->context.causes, machines->strings);
 	lost_intervals_init(&exits->context.lost, &recording->losses);
@@ -64,6 +67,7 @@ void exits_destroy(struct exits *exits)
 {
 	schedule_deinit(&exits->schedule);
 	quotas_deinit(&exits->quotas);
+	g_hash_table_unref(exits->set_aside);
 	g_ptr_array_unref(exits->vcpus);
 	lost_intervals_deinit(&exits->context.lost);
 	causes_deinit(&exits->context.causes);
@@ -76,20 +80,6 @@ void exits_begin(struct exits *exits, const struct exit_sink *sink, uint64_t sta
 	exits->context.sink = *sink;
 	exits->schedule.start_ns = start_ns;
 	exits->end_ns = MAX(start_ns, end_ns);
-}
-
-static struct vcpu *vcpu_of(struct exits *exits, struct sched_task *task, struct thread *thread,
-			    uint64_t now_ns)
-{
-	if (!task->owner) {
-		struct vcpu *vcpu = g_new0(struct vcpu, 1);
-		vcpu->time.preemptors = g_array_new(FALSE, FALSE, sizeof(struct preemptor));
-		machines_guest_of(exits->context.stacks->locations->machines, thread->process);
-		schedule_watch(&exits->schedule, task, vcpu->time.preemptors, vcpu, now_ns);
-		g_ptr_array_add(exits->vcpus, vcpu);
-	}
-	((struct vcpu *)task->owner)->time.thread = thread;
-	return task->owner;
 }
 
 /*
@@ -110,13 +100,67 @@ static void add_to_timeline(const struct time_bins *bins, struct vcpu *vcpu, uin
 	}
 }
 
+static struct vcpu *add_vcpu(struct exits *exits)
+{
+	struct vcpu *vcpu = g_new0(struct vcpu, 1);
+
+	vcpu->time.preemptors = g_array_new(FALSE, FALSE, sizeof(struct preemptor));
+	g_ptr_array_add(exits->vcpus, vcpu);
+	return vcpu;
+}
+
+/* The thread's time so far is the vCPU's. */
+static void end_vcpu(struct exits *exits, struct sched_task *task, uint64_t now_ns)
+{
+	struct vcpu *vcpu = task->owner;
+
+	vcpu_time_add(&vcpu->time, &exits->context.traces, schedule_settle(&exits->schedule, task, now_ns));
+	add_to_timeline(&exits->bins, vcpu, now_ns);
+	pairing_end(&vcpu->pairing, &exits->context);
+	vcpu->has_ended = true;
+}
+
+static void turn_to(struct exits *exits, struct sched_task *task, const struct thread *thread,
+		    uint64_t now_ns)
+{
+	struct vcpu *last = task->owner, *next = g_hash_table_lookup(exits->set_aside, thread);
+
+	end_vcpu(exits, task, now_ns);
+	g_hash_table_insert(exits->set_aside, (void *)last->time.thread, last);
+	g_hash_table_remove(exits->set_aside, thread);
+	next = next ? next : add_vcpu(exits);
+	next->has_ended = false;
+	next->time.phase = last->time.phase;
+	task->owner = next;
+	task->preemptors = next->time.preemptors;
+}
+
+static struct vcpu *vcpu_of(struct exits *exits, struct sched_task *task, struct thread *thread,
+			    uint64_t now_ns)
+{
+	const struct thread *last = task->owner ? ((struct vcpu *)task->owner)->time.thread : NULL;
+
+	if (!last) {
+		struct vcpu *vcpu = add_vcpu(exits);
+		machines_guest_of(exits->context.stacks->locations->machines, thread->process);
+		schedule_watch(&exits->schedule, task, vcpu->time.preemptors, vcpu, now_ns);
+	} else if (last != thread && last->first_id == thread->first_id) {
+		turn_to(exits, task, thread, now_ns);
+	}
+	((struct vcpu *)task->owner)->time.thread = thread;
+	return task->owner;
+}
+
 static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns)
 {
 	const struct record *record = trace.record;
 	struct thread *thread = threads_get(exits->schedule.threads, record->pid, record->tid, record->cpu);
 	struct sched_task *task = schedule_get(&exits->schedule, record->tid);
-	struct vcpu *vcpu = vcpu_of(exits, task, thread, now_ns);
+	int32_t id = trace_has(trace, FIELD_VCPU) ? (int32_t)trace_get(trace, FIELD_VCPU) : NO_VCPU;
 
+	if (id >= 0 && thread->tid > 0 && (!thread->has_run || thread->vcpu_id != id))
+		thread = machines_run_vcpu(exits->context.stacks->locations->machines, thread, 0, id);
+	struct vcpu *vcpu = vcpu_of(exits, task, thread, now_ns);
 	thread->sampled = true;
 	exits->guest_flag_is_loose |=
 		exits->context.arch->guest_flag_outlasts_exit && trace.layout->kind == TRACE_ENTRY;
@@ -151,15 +195,9 @@ static void observe_sample(struct exits *exits, const struct record *record, uin
 static void end_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
 {
 	struct sched_task *task = schedule_find(&exits->schedule, tid);
-	struct vcpu *vcpu = task ? task->owner : NULL;
 
-	if (vcpu) {
-		vcpu_time_add(&vcpu->time, &exits->context.traces,
-			      schedule_settle(&exits->schedule, task, now_ns));
-		add_to_timeline(&exits->bins, vcpu, now_ns);
-		pairing_end(&vcpu->pairing, &exits->context);
-		vcpu->has_ended = true;
-	}
+	if (task && task->owner)
+		end_vcpu(exits, task, now_ns);
 	if (task)
 		schedule_forget(&exits->schedule, task);
 }
@@ -168,6 +206,16 @@ static void begin_thread(struct exits *exits, int32_t tid, uint64_t now_ns)
 {
 	end_thread(exits, tid, now_ns);
 	schedule_get(&exits->schedule, tid)->is_new = true;
+}
+
+static void observe_msr(struct exits *exits, const struct record *record)
+{
+	struct msr_note msr;
+	struct pairing *open = msr_note_decode(record->note, &msr) ? exits_open_on(exits, msr.tid) : NULL;
+
+	if (open)
+		pairing_add_msr(open, &exits->context,
+				(struct access){ DEVICE_MSR, msr.is_write, msr.number }, record);
 }
 
 void exits_observe(struct exits *exits, const struct record *record)
@@ -198,6 +246,8 @@ void exits_observe(struct exits *exits, const struct record *record)
 		if (record->note->kind == NOTE_QUOTA) {
 			schedule_charge_waiters(&exits->schedule, now_ns);
 			quotas_apply(&exits->quotas, record->note);
+		} else if (record->note->kind == NOTE_MSR) {
+			observe_msr(exits, record);
 		}
 		break;
 	default:
@@ -261,6 +311,7 @@ void exits_settle(struct exits *exits, bool for_good)
 
 void exits_forget_times(struct exits *exits)
 {
+	g_hash_table_remove_all(exits->set_aside);
 	for (guint i = exits->vcpus->len; i--;) {
 		struct vcpu *vcpu = exits->vcpus->pdata[i];
 		memset(vcpu->time.ns, 0, sizeof(vcpu->time.ns));

@@ -1,4 +1,5 @@
-/* A recording's vCPU threads: their exits, and their time. It takes every record, in time order. */
+/* A recording's vCPUs, for each thread that ran them: their exits, and their time. It takes every record, in
+ * time order. */
 #pragma once
 
 #include "host/exits/pairing.h"
@@ -20,6 +21,7 @@ struct exits {
 	struct schedule schedule;
 	struct quotas quotas;
 	GPtrArray *vcpus; /* In the order that they were met. */
+	GHashTable *set_aside; /* Those whose thread has turned to another, by their struct thread. */
 	uint64_t end_ns;
 	struct time_bins bins;
 	bool guest_flag_is_loose; /* A sample between an exit and its entry can be marked as the guest's. */

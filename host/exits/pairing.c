@@ -1,6 +1,5 @@
 #include "host/exits/pairing.h"
 
-#include "host/machine/kvm_threads.h"
 #include "host/perfdata/chain.h"
 
 enum {
@@ -113,19 +112,6 @@ void pairing_end(struct pairing *pairing, struct pairing_context *context)
 	end_exit(pairing, context, NULL);
 }
 
-/*
- * Prefers the vCPU index in the thread's comm, which users know, to KVM's vcpu_id, which is the APIC id on
- * x86. A thread with no such comm may run several vCPUs.
- */
-static int32_t vcpu_of(struct thread *thread, struct trace trace)
-{
-	int32_t id = trace_has(trace, FIELD_VCPU) ? (int32_t)trace_get(trace, FIELD_VCPU) : NO_VCPU;
-
-	if (id >= 0 && id != thread->vcpu && comm_vcpu_index(thread->comm) == NO_VCPU)
-		thread->vcpu = id;
-	return thread->vcpu;
-}
-
 static void locate(struct pairing *pairing, struct locations *locations, struct thread *thread,
 		   uint64_t address)
 {
@@ -202,6 +188,13 @@ static void add_access(struct pairing *pairing, struct pairing_context *context,
 	pairing->access_start = (struct moment){ record->time_ns, pairing->waited_ns };
 }
 
+void pairing_add_msr(struct pairing *pairing, struct pairing_context *context, struct access access,
+		     const struct record *record)
+{
+	if (pairing->is_open && !pairing->cause.access.device)
+		add_access(pairing, context, access, record);
+}
+
 static void begin_exit(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
 		       struct trace trace)
 {
@@ -228,7 +221,8 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 	pairing->cause.reason = causes_reason(&context->causes, &context->traces, trace, &details);
 	pairing->cause.access = details.access;
 	pairing->cause.handler = context->traces.has[TRACE_TO_HYPERVISOR] ? HANDLER_KERNEL : HANDLER_UNKNOWN;
-	pairing->cause.vcpu = vcpu_of(thread, trace);
+	pairing->cause.vcpu = thread->vcpu;
+	pairing->exit.ucall = TAKE(thread->ucall);
 	pairing->exit.is_halt = pairing->cause.reason->is_halt;
 	if (has_stack && pairing->exit.fault.kind == FAULT_TRIPLE) {
 		pairing->exit.fault.address = pairing->fault_address;
@@ -312,7 +306,8 @@ static void take_detail(struct pairing *pairing, struct pairing_context *context
 					 .address = trace_get(trace, FIELD_ADDRESS) };
 		break;
 	case TRACE_NESTED:
-		mark_nested(pairing, context->stacks->locations, thread, CONTEXT_NESTED);
+		if (!pairing->exit.has_stack || pairing->stack_is_nested)
+			mark_nested(pairing, context->stacks->locations, thread, CONTEXT_NESTED);
 		break;
 	default:
 		break;
@@ -329,9 +324,8 @@ void pairing_step(struct pairing *pairing, struct pairing_context *context, stru
 	} else if (kind == TRACE_EXIT) {
 		begin_exit(pairing, context, thread, trace);
 	} else if (kind == TRACE_ENTRY) {
-		int32_t vcpu = vcpu_of(thread, trace);
-		pairing->cause.vcpu = pairing->cause.vcpu == NO_VCPU ? vcpu : pairing->cause.vcpu;
-		end_exit(pairing, context, vcpu == pairing->cause.vcpu ? trace.record : NULL);
+		pairing->cause.vcpu = pairing->cause.vcpu == NO_VCPU ? thread->vcpu : pairing->cause.vcpu;
+		end_exit(pairing, context, thread->vcpu == pairing->cause.vcpu ? trace.record : NULL);
 	} else if (pairing->is_open &&
 		   !lost_intervals_on_cpu(&context->lost, trace.record->cpu, pairing->exit.time_ns)) {
 		take_detail(pairing, context, thread, trace);

@@ -17,6 +17,7 @@ struct exit {
 	/* The part of the duration in which the thread was runnable, but had no CPU or quota. */
 	uint64_t waited_ns;
 	struct fault fault;
+	const char *ucall; /* In printable words, or NULL. */
 	bool is_halt, has_stack;
 	bool borrows_address; /* The CPU saved no address, so the exit has that of the one before. */
 };
@@ -71,6 +72,10 @@ struct pairing {
 /* Takes any of KVM's events on @thread. */
 void pairing_step(struct pairing *pairing, struct pairing_context *context, struct thread *thread,
 		  struct trace trace);
+
+/* For an access that KVM does not trace, because it leaves it to the hypervisor. */
+void pairing_add_msr(struct pairing *pairing, struct pairing_context *context, struct access access,
+		     const struct record *record);
 
 /* Ends the open exit, if any, without an entry and so without a duration. */
 void pairing_end(struct pairing *pairing, struct pairing_context *context);

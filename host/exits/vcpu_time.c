@@ -6,6 +6,7 @@ const struct vcpu_state_name vcpu_state_names[STATE_COUNT] = {
 	{ "hypervisor", "Hypervisor", "Hyperv" },
 	{ "polling", "Polling", "Poll" },
 	{ "halted", "Halted", "Halted" },
+	{ "stopped", "Not run", "Stop" },
 	{ "waiting", "Waiting", "Wait" },
 	{ "throttled", "Throttled", "Throt" },
 	{ "unknown", "Unknown", "Unkn" },
@@ -28,14 +29,16 @@ static enum vcpu_state running_state(const struct vcpu_time *time, const struct 
 
 void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent *spent)
 {
-	bool idle = time->in_halt || time->phase == PHASE_UNSEEN || time->phase == PHASE_SIGNALLED;
+	enum vcpu_state asleep = time->phase == PHASE_SIGNALLED			? STATE_STOPPED
+				 : time->in_halt || time->phase == PHASE_UNSEEN ? STATE_HALTED
+										: running_state(time, traces);
 
 	time->ns[running_state(time, traces)] += spent->running_ns;
 	spent->running_ns = 0;
 	if (!(spent->asleep_ns | spent->waiting_ns | spent->throttled_ns | spent->unknown_ns |
 	      spent->held_ns))
 		return;
-	time->ns[idle ? STATE_HALTED : running_state(time, traces)] += spent->asleep_ns;
+	time->ns[asleep] += spent->asleep_ns;
 	time->ns[STATE_WAITING] += spent->waiting_ns;
 	time->ns[STATE_THROTTLED] += spent->throttled_ns;
 	time->ns[STATE_UNKNOWN] += spent->unknown_ns;
@@ -98,6 +101,7 @@ bool vcpu_state_is_told(const struct traces *traces, enum vcpu_state state)
 		return traces->has[TRACE_TO_HYPERVISOR];
 	case STATE_POLLING:
 		return traces->has[TRACE_HALT_END];
+	case STATE_STOPPED:
 	case STATE_WAITING:
 	case STATE_THROTTLED:
 		return traces->has_switches;

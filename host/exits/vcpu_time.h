@@ -10,6 +10,7 @@ enum vcpu_state {
 	STATE_HYPERVISOR,
 	STATE_POLLING,
 	STATE_HALTED,
+	STATE_STOPPED,
 	STATE_WAITING,
 	STATE_THROTTLED,
 	STATE_UNKNOWN,
@@ -35,7 +36,7 @@ struct vcpu_time {
 		PHASE_GUEST,
 		PHASE_KVM,
 		PHASE_HYPERVISOR,
-		PHASE_SIGNALLED, /* A signal ended KVM_RUN. A sleep in this phase is a pause. */
+		PHASE_SIGNALLED, /* The hypervisor has ended KVM_RUN, or not yet called it. */
 	} phase;
 	bool in_halt; /* The last exit was a halt, and no kvm_vcpu_wakeup has followed. */
 	bool lacks_entries; /* Two exits had no entry between them, so the time in the guest is unknown. */

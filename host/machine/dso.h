@@ -46,6 +46,8 @@ struct dso {
 	uint64_t code_off, code_size; /* Its latest executable map. */
 	const struct process *mapper; /* The latest process that mapped it, or NULL. */
 	GSList *earlier_mappers;
+	bool is_guest_elf; /* A file of the host's that a guest is. */
+	bool is_given; /* By a flag, so the user vouches for it. */
 };
 
 static inline bool dso_is_vdso(const struct dso *dso)

@@ -1,5 +1,6 @@
 #include "host/machine/locations.h"
 
+#include "host/machine/guest_elf.h"
 #include "host/machine/injected.h"
 #include "host/machine/kvm_threads.h"
 #include "host/perfdata/chain.h"
@@ -74,7 +75,11 @@ void locations_find(struct locations *locations, struct thread *thread, enum spa
 	uint64_t inside = address - (kind == LOCATION_RETURN);
 	const struct mapping *map = NULL;
 
-	if (space == SPACE_HOST_USER)
+	if (G_UNLIKELY(locations->machines->has_guest_elf) && space_is_guest(space) &&
+	    !space_is_mark(space) && !thread->guest_task &&
+	    guest_elf_find(locations->machines, machine, inside))
+		map = guest_elf_find(locations->machines, machine, inside);
+	else if (space == SPACE_HOST_USER)
 		map = kind == LOCATION_DATA ? addr_space_find(&thread->process->space, inside)
 					    : find_in_process(thread->process, inside);
 	else if (space == SPACE_HOST_KERNEL || (space_is_guest(space) && address_is_high(address)))

@@ -1,8 +1,10 @@
 #include "host/machine/machine_notes.h"
 
 #include "host/base/text.h"
+#include "host/machine/guest_elf.h"
 #include "host/machine/ksymbols.h"
 #include "host/perfdata/notes/file_note.h"
+#include "host/perfdata/notes/vcpu_notes.h"
 
 _Static_assert((int)WELL_KNOWN_SYMBOLS == (int)KERNEL_NOTE_WELL_KNOWN,
 	       "a kernel note holds every well-known symbol");
@@ -191,10 +193,44 @@ static bool apply_vcpu(struct machines *machines, const struct note *note)
 
 	if (!vcpu_note_decode(note, &vcpu))
 		return false;
-	if (vcpu.index >= 0)
-		machines_set_vcpu(machines,
-				  threads_get(&machines->host->threads, note->pid, vcpu.tid, NO_CPU),
-				  vcpu.index);
+	struct thread *thread =
+		vcpu.index >= 0 ? threads_get(&machines->host->threads, note->pid, vcpu.tid, NO_CPU) : NULL;
+	if (thread && !thread->has_run)
+		machines_set_vcpu(machines, thread, vcpu.index);
+	return true;
+}
+
+static bool apply_run(struct machines *machines, const struct note *note)
+{
+	struct run_note run;
+
+	if (!run_note_decode(note, &run))
+		return false;
+	if (run.tid > 0 && run.vcpu >= 0)
+		machines_run_vcpu(machines, threads_get(&machines->host->threads, note->pid, run.tid, NO_CPU),
+				  run.vm_number, run.vcpu);
+	return true;
+}
+
+struct thread *machine_notes_thread(const struct machines *machines, const struct note *note, int32_t tid)
+{
+	struct thread *thread = threads_find(&machines->host->threads, tid);
+
+	return thread && thread->process->pid == note->pid ? thread : NULL;
+}
+
+static bool apply_event(struct machines *machines, const struct note *note)
+{
+	struct event_note event;
+
+	if (!event_note_decode(note, &event))
+		return false;
+	struct thread *thread = machine_notes_thread(machines, note, event.tid);
+	if (!thread)
+		return true;
+	thread->ucall = *event.ucall ? text_intern(machines->strings, event.ucall) : NULL;
+	machines_guest_of(machines, thread->process)->has_test_program_s_code |=
+		!(event.flags & EVENT_IS_OF_ELF);
 	return true;
 }
 
@@ -236,6 +272,12 @@ static bool apply_plain(struct machines *machines, const struct note *note)
 		return apply_vm(machines, note);
 	case NOTE_VCPU:
 		return apply_vcpu(machines, note);
+	case NOTE_RUN:
+		return apply_run(machines, note);
+	case NOTE_EVENT:
+		return apply_event(machines, note);
+	case NOTE_GUEST_ELF:
+		return guest_elf_apply(machines, note);
 	case NOTE_HELPER:
 		return apply_helper(&machines->host->threads, note);
 	case NOTE_PROBLEM:

@@ -16,3 +16,6 @@ void machine_note_kernel(int32_t pid, uint64_t time_ns, const struct kernel_symb
 
 /* @tables has a struct symtab for each table number. If it is NULL, the result has regions but no symbols. */
 struct kernel_symbols *kernel_symbols_from_note(const struct kernel_note *noted, GHashTable *tables);
+
+/* The thread @tid, if it is of the process that @note is about. Else NULL. */
+struct thread *machine_notes_thread(const struct machines *machines, const struct note *note, int32_t tid);

@@ -1,6 +1,7 @@
 #include "host/machine/machines.h"
 
 #include "host/base/text.h"
+#include "host/machine/kvm_threads.h"
 
 enum {
 	MAX_VCPUS = 4096
@@ -27,6 +28,7 @@ static void machine_destroy(void *pointer)
 	struct machine *machine = pointer;
 
 	threads_deinit(&machine->threads);
+	addr_space_clear(&machine->elf_code);
 	g_hash_table_unref(machine->vcpus);
 	text_pokes_deinit(&machine->text_pokes);
 	saved_text_deinit(&machine->saved_text);
@@ -135,6 +137,23 @@ void machines_set_vcpu(struct machines *machines, struct thread *thread, int32_t
 	thread->vcpu = index;
 	if (vcpu)
 		vcpu->host_tid = thread->tid;
+}
+
+/* The index in a thread's name, which users know, is preferred to KVM's id, which is the APIC id on x86. */
+struct thread *machines_run_vcpu(struct machines *machines, struct thread *thread, uint32_t vm_number,
+				 int32_t id)
+{
+	vm_number = vm_number ? vm_number : thread->vm_number;
+	if (thread->has_run && thread->vm_number == vm_number && thread->vcpu_id == id)
+		return thread;
+	if (thread->has_run && (thread->vcpu_id != id || thread->vm_number))
+		thread = threads_switch_vcpu(&machines->host->threads, thread, vm_number, id);
+	thread->has_run = true;
+	thread->vm_number = vm_number;
+	thread->vcpu_id = id;
+	if (comm_vcpu_index(thread->comm) == NO_VCPU)
+		machines_set_vcpu(machines, thread, id);
+	return thread;
 }
 
 struct kernel *machines_change_kernel(struct machines *machines, struct machine *machine)

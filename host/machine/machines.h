@@ -50,6 +50,9 @@ struct machine {
 	const char *problem; /* Why the recorder found no kernel symbols, or NULL. */
 	bool is_test_program; /* It runs its hypervisor's code, at the hypervisor's addresses. */
 	bool may_be_test_program; /* --guest-code would make it a test program. */
+	bool has_test_program_s_code; /* Its worker has found the hypervisor's bytes in it. */
+	const struct dso *elf; /* The file that it is, or NULL: see guest_elf.h. */
+	struct addr_space elf_code;
 	bool is_recorded; /* It was among the recorder's targets. */
 	uint64_t first_sample_ns, last_sample_ns;
 	struct kernel *kernel;
@@ -80,6 +83,7 @@ struct machines {
 	GPtrArray *recorded_kernels;
 	GHashTable *cgroups; /* Printable paths, by id. */
 	struct machines_options options;
+	bool has_guest_elf;
 };
 
 struct machines *machines_create(const struct metadata *metadata, const struct machines_options *options);
@@ -93,6 +97,12 @@ struct machine *machines_get(struct machines *machines, int32_t pid);
 
 /* NULL for an index that no VM can have. */
 struct guest_cpu *machine_vcpu(struct machine *guest, int32_t index);
+/*
+ * The host's @thread runs this vCPU from now on, by KVM's own word. Returns the thread that stands for it
+ * meanwhile. A @vm_number of 0 leaves that as it is.
+ */
+struct thread *machines_run_vcpu(struct machines *machines, struct thread *thread, uint32_t vm_number,
+				 int32_t id);
 /* Says that the host's @thread runs a vCPU of its process's guest. */
 void machines_set_vcpu(struct machines *machines, struct thread *thread, int32_t index);
 

@@ -20,11 +20,13 @@ void threads_init(struct threads *threads, GStringChunk *strings)
 		.by_tid = g_hash_table_new(NULL, NULL),
 		.by_pid = g_hash_table_new(NULL, NULL),
 	};
+	intern_init(&threads->by_vcpu, 2, 1);
 }
 
 void threads_deinit(struct threads *threads)
 {
 	g_queue_clear(&threads->exited);
+	intern_deinit(&threads->by_vcpu);
 	g_hash_table_unref(threads->by_tid);
 	g_hash_table_unref(threads->by_pid);
 	g_ptr_array_unref(threads->all);
@@ -72,25 +74,31 @@ static void retire(struct threads *threads, struct process *process, uint64_t ti
 	}
 }
 
+static struct thread *make_current(struct threads *threads, int32_t key, struct thread *thread)
+{
+	mark_exited(threads_find(threads, key));
+	thread->exited = false;
+	thread->process->live_threads++;
+	g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(key), thread);
+	threads->recent[(uint32_t)key % RECENT_THREADS] = NULL;
+	return thread;
+}
+
 /* Puts a copy of @model in the place of whichever thread had @key. */
 static struct thread *thread_create(struct threads *threads, int32_t key, const struct thread *model)
 {
 	struct thread *thread = g_memdup2(model, sizeof(*model));
 
-	thread->id = threads->all->len;
+	thread->id = thread->first_id = threads->all->len;
 	thread->merged_thread = 0;
-	thread->sampled = thread->exited = false;
-	thread->process->live_threads++;
+	thread->sampled = false;
 	if (!thread->named) {
 		char placeholder[16];
 		g_snprintf(placeholder, sizeof(placeholder), ":%d", thread->tid);
 		thread->comm = text_intern(threads->strings, thread->tid ? placeholder : "swapper");
 	}
-	mark_exited(threads_find(threads, key));
 	g_ptr_array_add(threads->all, thread);
-	g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(key), thread);
-	threads->recent[(uint32_t)key % RECENT_THREADS] = NULL;
-	return thread;
+	return make_current(threads, key, thread);
 }
 
 struct thread *threads_find(const struct threads *threads, int32_t tid)
@@ -148,6 +156,8 @@ struct thread *threads_rename(struct threads *threads, const struct comm_record 
 		model.process->is_in_exec = true;
 		model.process->served = thread->process->served;
 		model.vcpu = NO_VCPU;
+		model.vm_number = 0;
+		model.has_run = false;
 	}
 	if (comm->pid == comm->tid)
 		model.process->comm = model.comm;
@@ -155,6 +165,25 @@ struct thread *threads_rename(struct threads *threads, const struct comm_record 
 		return thread_create(threads, comm->tid, &model);
 	*thread = model;
 	return thread;
+}
+
+static uint64_t *id_for_vcpu(struct threads *threads, uint32_t first_id, uint32_t vm_number, int32_t vcpu_id)
+{
+	uint64_t key[] = { first_id, intern_pair(vm_number, (uint32_t)vcpu_id) };
+
+	return intern_value(&threads->by_vcpu, intern_add(&threads->by_vcpu, key));
+}
+
+struct thread *threads_switch_vcpu(struct threads *threads, struct thread *thread, uint32_t vm_number,
+				   int32_t vcpu_id)
+{
+	*id_for_vcpu(threads, thread->first_id, thread->vm_number, thread->vcpu_id) = thread->id + 1ULL;
+	uint64_t known = *id_for_vcpu(threads, thread->first_id, vm_number, vcpu_id);
+	if (known)
+		return make_current(threads, thread->tid, threads->all->pdata[known - 1]);
+	struct thread *other = thread_create(threads, thread->tid, thread);
+	other->first_id = thread->first_id;
+	return other;
 }
 
 void threads_fork(struct threads *threads, const struct task_record *task, bool running)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "host/base/intern.h"
 #include "host/machine/addr_space.h"
 #include "host/perfdata/record.h"
 
@@ -29,13 +30,20 @@ struct process {
 	const struct process *served; /* The hypervisor that it works for, as virtiofsd does, or NULL. */
 };
 
-/* A thread under one name. Once it has been sampled, a rename makes a new one. */
+/* A thread under one name, and for one vCPU. Once it has been sampled, a rename makes a new one. */
 struct thread {
 	uint32_t id;
 	/* The pipeline's: the id of the thread that this one is merged into, plus one. */
 	uint32_t merged_thread;
 	int32_t tid;
 	int32_t vcpu;
+	/* Once @has_run: KVM's id for the vCPU, and which of the process's VMs that is in, from 1, or else 0.
+	 */
+	int32_t vcpu_id;
+	uint32_t vm_number;
+	uint32_t first_id; /* Of the threads that differ from it only in their vCPU. */
+	bool has_run;
+	const char *ucall; /* What its next exit is, in printable words, or NULL. */
 	bool named, sampled, exited;
 	const char *comm; /* Printable; ":TID" until it is named. */
 	struct process *process;
@@ -53,6 +61,7 @@ struct threads {
 	GStringChunk *strings; /* Borrowed. */
 	GPtrArray *all, *all_processes;
 	GHashTable *by_tid, *by_pid;
+	struct intern by_vcpu; /* (first id, VM, vCPU) to an id plus one. */
 	GQueue exited; /* Processes whose maps are kept for late samples. */
 	bool keeps_maps; /* No process loses its maps when it ends. */
 	struct thread *recent[RECENT_THREADS];
@@ -72,6 +81,9 @@ struct thread *threads_add_nameless(struct threads *threads, struct process *pro
 /* With @exec the thread also moves to a new, empty process. */
 struct thread *threads_rename(struct threads *threads, const struct comm_record *comm, bool exec,
 			      uint64_t time_ns);
+/* Puts the thread that runs another vCPU in the place of @thread, which is the one that its tid leads to. */
+struct thread *threads_switch_vcpu(struct threads *threads, struct thread *thread, uint32_t vm_number,
+				   int32_t vcpu_id);
 /* @running: the record only describes a thread that was already there. */
 void threads_fork(struct threads *threads, const struct task_record *task, bool running);
 void threads_exit(struct threads *threads, const struct task_record *task, uint64_t time_ns);

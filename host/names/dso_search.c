@@ -202,7 +202,7 @@ struct error *dso_search_binary(const struct dso *dso, const struct machines *ma
 {
 	g_autofree char *path = android_local_path(&sources->android, dso->path);
 	struct search search = { dso, machines, sources, .id = dso_build_id(dso, machines->metadata),
-				 .vouched_for = path || !machine_is_host(dso->machine) ||
+				 .vouched_for = path || dso->is_given || !machine_is_host(dso->machine) ||
 						sources->host_root_is_given };
 
 	if (dso_is_vdso(dso))

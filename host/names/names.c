@@ -227,13 +227,19 @@ static void name_in_file(struct names *names, const struct location *location, s
 			names_format(names, "%s: %s", dso->machine->label, frame->unresolved_reason);
 }
 
+static bool is_in_guest_elf(const struct names *names, const struct location *location)
+{
+	return dsos_at(&names->machines->dsos, location->dso)->is_guest_elf;
+}
+
 static enum mode guest_mode(struct names *names, const struct location *location)
 {
 	enum mode claimed = location->space == SPACE_GUEST_KERNEL ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
 
 	if (!names->guest_mode_is_stale)
 		return claimed;
-	if (location->kernel->machine->is_test_program || address_is_high(location->address))
+	if (location->kernel->machine->is_test_program || address_is_high(location->address) ||
+	    (is_in_guest_elf(names, location) && !location->kernel->recorded))
 		return MODE_GUEST_KERNEL;
 	if (dsos_at(&names->machines->dsos, location->dso)->machine == location->kernel->machine)
 		return MODE_GUEST_USER;
@@ -276,8 +282,14 @@ static void name_in_guest(struct names *names, const struct location *location, 
 	const struct machine *file_owner = dsos_at(&names->machines->dsos, location->dso)->machine;
 
 	frame->mode = guest_mode(names, location);
-	if (location->dso && !address_is_high(location->address) &&
-	    ((file_owner == guest && frame->mode == MODE_GUEST_USER) || guest->is_test_program))
+	const struct dso *elf = guest->elf ? guest->elf : names->machines->default_guest->elf;
+	bool is_low = !address_is_high(location->address), has_linux = location->kernel->recorded;
+	/* In a guest that boots Linux, the file can only be its firmware. */
+	if (is_in_guest_elf(names, location)
+		    ? !has_linux || (is_low && frame->mode == MODE_GUEST_KERNEL)
+		    : location->dso && is_low &&
+			      ((file_owner == guest && frame->mode == MODE_GUEST_USER) ||
+			       guest->is_test_program))
 		name_in_file(names, location, frame);
 	else if (!location->address)
 		frame->unresolved_reason = names_format(
@@ -286,6 +298,12 @@ static void name_in_guest(struct names *names, const struct location *location, 
 	else if (guest->is_test_program)
 		frame->unresolved_reason =
 			names_format(names, "%s: addresses outside the test program's code", guest->label);
+	else if (elf && !has_linux && is_low)
+		frame->unresolved_reason =
+			names_format(names,
+				     "%s: addresses outside the code of %s, as in firmware. If it is loaded "
+				     "elsewhere, give --guest-elf FILE@ADDRESS",
+				     guest->label, elf->path);
 	else if (frame->mode == MODE_GUEST_KERNEL)
 		name_in_kernel(names, location, frame);
 	else
@@ -410,18 +428,35 @@ const char *names_function(struct names *names, uint32_t location)
 	return g_str_has_prefix(frame->dso, "[") ? frame->dso : names_format(names, "[%s]", frame->dso);
 }
 
+static struct source_line find_line(struct names *names, uint32_t location)
+{
+	struct frame *frame = (struct frame *)names_frame(names, location);
+	struct location place = locations_at(names->locations, location);
+	struct binary *binary = binary_of(names, &place, frame);
+
+	return frame->has_inlined_callee
+		       ? frame->caller_line
+		       : lines_find(binary ? binary_lines(binary) : NULL, frame->binary_address);
+}
+
+struct source_line names_source(struct names *names, uint32_t location)
+{
+	struct source_line line = find_line(names, location);
+	const struct frame *frame = names_frame(names, location);
+	g_autofree char *path =
+		line.path ? lines_full_path(binary_lines(frame->binary), frame->binary_address, line.path)
+			  : NULL;
+
+	line.path = path ? g_string_chunk_insert_const(names->machines->strings, path) : NULL;
+	return line;
+}
+
 const char *names_source_line(struct names *names, uint32_t location)
 {
 	struct frame *frame = (struct frame *)names_frame(names, location);
 
-	if (frame->line)
-		return frame->line;
-	struct location place = locations_at(names->locations, location);
-	struct binary *binary = binary_of(names, &place, frame);
-	frame->line =
-		line_text(names, frame->has_inlined_callee ? frame->caller_line
-							   : lines_find(binary ? binary_lines(binary) : NULL,
-									frame->binary_address));
+	if (!frame->line)
+		frame->line = line_text(names, find_line(names, location));
 	return frame->line;
 }
 

@@ -48,6 +48,8 @@ const struct frame *names_frame(struct names *names, uint32_t location_id);
 const char *names_symbol(struct names *names, uint32_t location);
 /* The function, or its [file]: in a flame graph each unnamed address would be a tower of its own. */
 const char *names_function(struct names *names, uint32_t location);
+/* With the file's whole path, which need not be printable. */
+struct source_line names_source(struct names *names, uint32_t location);
 /* "file:line", or "??:0". */
 const char *names_source_line(struct names *names, uint32_t location);
 

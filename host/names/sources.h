@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/base/warnings.h"
-#include "host/machine/threads.h"
+#include "host/machine/guest_elf.h"
 #include "host/symbols/kernel/kernel_symbols.h"
 #include "host/symbols/preloads.h"
 
@@ -43,6 +43,11 @@ struct symbol_sources {
 	bool guests_may_download; /* By --guest-debuginfod. */
 	const struct kernel_symbols *host_kernel; /* From flags, or NULL. */
 	const struct kernel_symbols *default_guest_kernel; /* From flags, or NULL. */
+	struct given_elf {
+		char *path; /* Absolute, or NULL. */
+		struct load_address address;
+		struct note *note;
+	} guest_elf; /* By --guest-elf. */
 	const struct file_source *guestmount; /* Or NULL. */
 	struct guest_disks disks; /* Optional. */
 	struct process_finder processes; /* Optional. */

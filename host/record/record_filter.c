@@ -171,6 +171,14 @@ static void tell_of_map(struct record_filter *filter, const struct record *recor
 	filter->guests->methods->add_map(filter->guests, &record->map);
 }
 
+static void tell_of_fork(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
+			 size_t size)
+{
+	if (record->type == PERF_RECORD_FORK && !record->event->is_host_wide &&
+	    record->task.pid != record->task.parent_pid)
+		filter->guests->methods->add_fork(filter->guests, record->task.parent_pid, record->task.pid);
+}
+
 static void for_each_record(struct record_filter *filter, const GByteArray *records, enum selection selection,
 			    void (*add)(struct record_filter *filter, const struct record *record,
 					const uint8_t *bytes, size_t size))
@@ -201,8 +209,10 @@ void record_filter_add(struct record_filter *filter, GByteArray *records)
 	g_autoptr(GByteArray) descriptions = g_byte_array_new();
 	bool may_fill = fills_file(filter, records->len);
 
-	if (filter->tells_of_maps)
+	if (filter->tells_of_maps) {
 		for_each_record(filter, records, ALL_BUT_SAMPLES, tell_of_map);
+		for_each_record(filter, records, ALL_BUT_SAMPLES, tell_of_fork);
+	}
 	if (may_fill)
 		for_each_record(filter, records, ALL_BUT_SAMPLES, add_from_kernel);
 	for_each_record(filter, records, may_fill ? ONLY_SAMPLES : ALL_RECORDS, add_from_kernel);

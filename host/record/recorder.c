@@ -303,6 +303,7 @@ static struct error *finish(struct recorder *recorder, enum ending *ending)
 	struct error *err = recorder_collect(recorder);
 	recorder_signal_command(recorder, ending);
 	TRY(err);
+	recorder_note_command_end(recorder, *ending);
 	quota_watch_finish(filter->quotas);
 	TRY(await_descriptions(recorder));
 	/* The kernel tells of a loss only with the next record that fits, so the last one can go untold. */
@@ -422,4 +423,5 @@ void recorder_result_deinit(struct recorder_result *result)
 		g_free(g_array_index(result->guests, struct machine_samples, i).name);
 	g_array_unref(result->guests);
 	g_clear_pointer(&result->drops, g_array_unref);
+	g_free(result->verdict);
 }

@@ -44,6 +44,7 @@ struct recorder_result {
 	uint64_t host_samples, exits, lost, size;
 	GArray *guests; /* struct machine_samples, the busiest first. */
 	GArray *drops; /* struct drop; NULL unless sampling started. */
+	char *verdict; /* For the caller to set: printable lines on why the command failed, or NULL. */
 };
 
 /* How many descriptors it opens or keeps in reserve for one event. */

@@ -1,3 +1,4 @@
+#include "host/perfdata/notes/vcpu_notes.h"
 #include "host/record/recorder_state.h"
 #include "host/system/hypervisors.h"
 
@@ -35,6 +36,18 @@ void recorder_signal_command(const struct recorder *recorder, enum ending *endin
 	}
 	if (*ending == TIME_IS_UP || *ending == SIGNALLED)
 		kill(recorder->child.pid, *ending == TIME_IS_UP ? SIGTERM : recorder->signals.to_pass_on);
+}
+
+void recorder_note_command_end(struct recorder *recorder, enum ending ending)
+{
+	struct end_note end = { (uint32_t)recorder->child.status, ending == TIME_IS_UP || ending == SIGNALLED,
+				recorder->filter.guests->no_events };
+
+	if (!recorder->options->target.command || (ending != TARGET_ENDED && !end.was_stopped) ||
+	    !vm_watch_has_had_vm(recorder->filter.watch))
+		return;
+	SCOPED(note_release) struct note *note = end_note_encode(HOST_PID, recorder->end_ns, &end);
+	record_filter_add_note(&recorder->filter, note);
 }
 
 int recorder_await_command(struct recorder *recorder, enum ending ending)

@@ -46,12 +46,19 @@ static void add_guest_kernel(void *context, const struct kernel_symbols *outline
 	synthesizer_add_guest_kernel(((struct recorder *)context)->synthesizer, outline, notes);
 }
 
+static void add_vm(void *context, int32_t pid, uint64_t time_ns)
+{
+	vm_watch_add(((struct recorder *)context)->filter.watch, pid, time_ns);
+}
+
 uint64_t recorder_collect_from_guests(struct recorder *recorder)
 {
 	struct guest_source *guests = recorder->filter.guests;
-	struct guest_sink sink = { add_guest_sample, add_guest_note, add_guest_kernel,
-				   .tables = batches_tables(synthesizer_batches(recorder->synthesizer)),
-				   .context = recorder };
+	struct guest_sink sink = {
+		add_guest_sample,    add_guest_note,
+		add_guest_kernel,    .tables = batches_tables(synthesizer_batches(recorder->synthesizer)),
+		.context = recorder, .add_vm = add_vm
+	};
 
 	return guests->methods->collect(guests, &sink);
 }

@@ -60,4 +60,6 @@ void recorder_add_names(struct recorder *recorder, const GByteArray *records);
 bool recorder_read_signals(struct recorder *recorder);
 /* A command that outlives a full disk or a failed write is left to run: it may be a VM. */
 void recorder_signal_command(const struct recorder *recorder, enum ending *ending);
+/* Unless it runs on. */
+void recorder_note_command_end(struct recorder *recorder, enum ending ending);
 int recorder_await_command(struct recorder *recorder, enum ending ending);

@@ -5,6 +5,7 @@
 #include "host/base/clock.h"
 #include "host/base/directory_source.h"
 #include "host/base/io.h"
+#include "host/session/given_elf.h"
 #include "host/session/process_roots.h"
 
 #define DEFAULT_DISK_TIME_NS (60 * SECOND_NS)
@@ -62,6 +63,7 @@ struct error *opened_sources_init(struct opened_sources *opened, const struct so
 		(struct search_path){ opened->host_root, opened->cache, true, sinks->warnings };
 	options->guest.search_path = options->host.search_path;
 	options->guest.search_path.may_download = options->guest_debuginfod;
+	TRY(given_elf_init(&opened->sources.guest_elf, options->guest_elf, &options->guest.vmlinux));
 	TRY(kernel_files_read_paths(&options->host, &opened->host_kernel));
 	TRY(kernel_files_read_paths(&options->guest, &opened->guest_kernel));
 	opened->process_roots = process_roots_create();
@@ -74,6 +76,7 @@ struct error *opened_sources_init(struct opened_sources *opened, const struct so
 		.host_root_is_given = options->symfs != NULL,
 		.host_kernel = opened->host_kernel,
 		.default_guest_kernel = opened->guest_kernel,
+		.guest_elf = opened->sources.guest_elf,
 		.guestmount = opened->guest_tree,
 		.disks = { open_disks, opened->disk_reader, open_copies, add_domain, give_up,
 			   options->disks != NULL },
@@ -100,6 +103,7 @@ struct error *opened_sources_unshare(struct opened_sources *opened)
 void opened_sources_deinit(struct opened_sources *opened)
 {
 	preloads_destroy(opened->sources.preloads);
+	given_elf_deinit(&opened->sources.guest_elf);
 	kernel_symbols_destroy(opened->host_kernel);
 	kernel_symbols_destroy(opened->guest_kernel);
 	file_source_destroy(opened->host_root);

@@ -8,7 +8,7 @@
 /* All zero gives the defaults. */
 struct source_options {
 	struct kernel_paths host, guest;
-	const char *guestmount, *symfs, *cache_path;
+	const char *guest_elf, *guestmount, *symfs, *cache_path;
 	GPtrArray *disks; /* struct disk, or NULL. */
 	uint64_t disk_time_ns;
 	bool has_disk_time;

@@ -18,7 +18,7 @@ struct wiring {
 	struct recording_options options;
 	struct opened_sources symbols; /* A shallow copy. */
 	struct file_source *root;
-	struct error *no_sampler;
+	struct error *no_sampler, *no_bpf; /* Why samples have no stacks; why nothing could be loaded. */
 	struct vm_registry *vms; /* Or NULL. */
 	struct name_store names;
 };
@@ -26,35 +26,51 @@ struct wiring {
 static void wiring_destroy(struct wiring *wiring)
 {
 	error_destroy(wiring->no_sampler);
+	error_destroy(wiring->no_bpf);
+	g_free(wiring->names.verdict);
 	drop_tally_release(&wiring->options.recorder.drops);
 	file_source_release(&wiring->root);
 	g_free(wiring);
 }
 
-/* The error says why guests' samples get no stacks, if they should. */
-static struct error *load_bpf(const struct recording_options *options, struct vm_registry *vms)
+static struct sampler_settings choose_settings(const struct recording_options *options)
 {
 	const struct sampling *sampling = &options->recorder.sampling;
 	const struct target *target = &options->recorder.target;
-	bool only_marks = !sampling->stacks || options->guests.no_memory;
-	struct sampler_settings settings = {
+	bool only_marks = !sampling->stacks || options->guests.no_memory, is_live = options->recorder.live_fd;
+	bool is_command = target->command && !target->whole_host && !options->guests.domains->len &&
+			  !target->pids->len && !target->tids->len;
+	bool at_exits = sampling->exits && !is_live && !only_marks;
+
+	return (struct sampler_settings){
 		.mode = only_marks ? SAMPLER_FULL : options->sampler_mode,
 		.only_known = options->guests.domains->len,
-		.only_traced = target->pids->len || target->tids->len ||
-			       (target->command && !target->whole_host && !options->guests.domains->len),
+		.only_traced = target->pids->len || target->tids->len || is_command,
 		.only_marks = only_marks,
-		.at_exits = sampling->exits && !options->recorder.live_fd && !only_marks,
+		.at_exits = at_exits,
+		.at_notable_exits = is_command && !at_exits && !options->guests.no_memory,
+		.at_runs = (sampling->exits && !is_live) || is_command,
 		.perf_ring_size = options->recorder.ring_pages * (uint64_t)sysconf(_SC_PAGESIZE),
 	};
+}
 
-	if (sampling->skip_guests || (only_marks && sampling->no_default_event && !sampling->events->len))
-		return NULL;
-	SCOPED(error_release)
-	struct error *err = host_has_kvm() ? vm_registry_load_bpf(vms, &settings)
-					   : error_new("KVM was not loaded when the recording began");
-	if (!sampling->stacks)
-		return NULL;
-	return only_marks ? error_new("--no-guest-memory was given") : TAKE(err);
+static void load_bpf(struct wiring *wiring)
+{
+	const struct sampling *sampling = &wiring->options.recorder.sampling;
+	struct sampler_settings settings = choose_settings(&wiring->options);
+
+	if (sampling->skip_guests || (settings.only_marks && !settings.at_runs &&
+				      sampling->no_default_event && !sampling->events->len))
+		return;
+	wiring->no_bpf = host_has_kvm() ? vm_registry_load_bpf(wiring->vms, &settings)
+					: error_new("KVM was not loaded when the recording began");
+	const char *why = wiring->options.guests.no_memory ? "--no-guest-memory was given"
+			  : wiring->no_bpf		   ? error_message(wiring->no_bpf)
+							   : NULL;
+	if (why)
+		vm_registry_source(wiring->vms)->no_events = why;
+	if (why && sampling->stacks)
+		wiring->no_sampler = error_new("%s", why);
 }
 
 /* The recorder works out how many it needs, but takes some to get that far. */
@@ -87,12 +103,13 @@ static struct error *wire(struct wiring *wiring)
 							       .wants_variables = recorder->sampling.data,
 							       .no_memory = options->guests.no_memory,
 							       .may_ask_agent = options->guests.agent,
-							       .warnings = options->sinks.warnings },
+							       .warnings = options->sinks.warnings,
+							       .command = recorder->target.command },
 					 recorder->drops);
-	wiring->names = (struct name_store){ symbols, wiring->vms };
-	wiring->no_sampler = load_bpf(options, wiring->vms);
+	wiring->names = (struct name_store){ symbols, wiring->vms, recorder->target.command != NULL };
+	load_bpf(wiring);
 	if (host_has_kvm() && !options->guests.no_memory)
-		vm_registry_open_slots(wiring->vms, wiring->no_sampler);
+		vm_registry_open_slots(wiring->vms, wiring->no_bpf);
 	recorder->why_no_stacks = wiring->no_sampler ? error_message(wiring->no_sampler) : NULL;
 	/* A recording may have no guest in it. Its closing line tells of the samples that were hit. */
 	if (wiring->no_sampler && options->asks_for_stacks && host_has_kvm())
@@ -148,6 +165,7 @@ struct error *recording_run(const struct recording_options *options, struct reco
 		err = recorder_run(&wiring->options.recorder, result);
 	if (!err && options->sampler_mode == SAMPLER_COMPARE && vm_registry_source(wiring->vms)->gives_stacks)
 		tell_of_comparison(wiring);
+	result->verdict = TAKE(wiring->names.verdict);
 	if (wiring->vms && !vm_registry_destroy(wiring->vms))
 		result->abandoned_thread = true;
 	if (!result->abandoned_thread)

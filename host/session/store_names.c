@@ -1,7 +1,7 @@
 #include "host/session/store_names.h"
 
-#include "host/analysis/pipeline.h"
 #include "host/names/names_export.h"
+#include "host/output/stat/verdict_text.h"
 #include "host/session/opened_sources.h"
 #include "host/session/store_code.h"
 
@@ -12,11 +12,13 @@ static void warn_unless_told(void *warnings, const char *message)
 		warnings_add(warnings, "%s", message);
 }
 
-static struct error *export_names(const struct name_store *store, const char *path,
-				  struct table_numbers *tables, GPtrArray *notes)
+static struct error *export_names(struct name_store *store, const char *path, struct table_numbers *tables,
+				  GPtrArray *notes)
 {
 	const struct opened_sources *opened = store->symbols;
-	struct pipeline_options options = { .stacks = true, .merge_threads = true, .end_ns = UINT64_MAX };
+	struct pipeline_options options = {
+		.stacks = true, .guest_events = true, .merge_threads = true, .end_ns = UINT64_MAX
+	};
 	struct symbol_sources sources = opened->sources;
 	SCOPED(reader_release) struct reader *reader = NULL;
 
@@ -32,12 +34,14 @@ static struct error *export_names(const struct name_store *store, const char *pa
 	names_export(pipeline->names, &pipeline->locations, tables,
 		     &(struct warnings){ warn_unless_told, (void *)opened->sources.warnings }, notes);
 	store_code(pipeline, store->vms, notes);
+	g_autoptr(GArray) verdicts = verdicts_create(pipeline, NULL);
+	store->verdict = store->wants_verdict ? verdicts_text(pipeline, verdicts) : NULL;
 	return NULL;
 }
 
 void store_names(void *context, const char *path, struct table_numbers *tables, GPtrArray *notes)
 {
-	const struct name_store *store = context;
+	struct name_store *store = context;
 
 	warnings_take(store->symbols->sources.warnings,
 		      error_wrap(export_names(store, path, tables, notes), "programs' names are not stored"));

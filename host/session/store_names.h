@@ -8,6 +8,8 @@
 struct name_store {
 	const struct opened_sources *symbols;
 	struct vm_registry *vms; /* Their workers read the code of guests' kernels. */
+	bool wants_verdict;
+	char *verdict; /* Its text, or NULL. The owner frees it. */
 };
 
 /* @context is a struct name_store. */

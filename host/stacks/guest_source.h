@@ -19,6 +19,8 @@ struct guest_sink {
 	void (*add_file)(void *context, const char *path, struct cursor content);
 	struct table_numbers *tables;
 	void *context;
+	/* A process of the recorded command has run a guest, though it may have no sample. It may be NULL. */
+	void (*add_vm)(void *context, int32_t pid, uint64_t time_ns);
 };
 
 /* What perf does not say of a guest's sample. */
@@ -31,6 +33,7 @@ struct sample_mark {
 struct guest_source {
 	const struct guest_source_methods *methods;
 	bool gives_stacks, marks_nested;
+	const char *no_events; /* Why guests can have no verdict, or NULL. */
 	int fd; /* Becomes readable when collect() should not wait for its turn. Or -1. */
 };
 
@@ -43,6 +46,8 @@ struct guest_source_methods {
 	void (*add_vm)(struct guest_source *source, int32_t pid, uint64_t time_ns);
 	/* A process that may end before its maps can be read has mapped code. */
 	void (*add_map)(struct guest_source *source, const struct map_record *map);
+	/* Such a process has made another, with the same maps. */
+	void (*add_fork)(struct guest_source *source, int32_t parent_pid, int32_t pid);
 	/* The kernel had no room for some records on this CPU. */
 	void (*add_loss)(struct guest_source *source, uint32_t cpu);
 	/* It is asked of each guest's sample, in order. */

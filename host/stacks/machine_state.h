@@ -5,7 +5,7 @@
 #include "host/base/cursor.h"
 
 enum {
-	MAX_STACK_SEGMENTS = 4
+	MAX_STACK_SEGMENTS = 8
 };
 
 struct registers {
@@ -36,15 +36,25 @@ struct stack_segment {
 struct stack_memory {
 	size_t count;
 	struct stack_segment segments[MAX_STACK_SEGMENTS];
+	bool is_32_bit; /* And little-endian. */
 };
+
+static inline size_t stack_word_size(const struct stack_memory *memory)
+{
+	return memory->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
+}
 
 static inline bool stack_read(const struct stack_memory *memory, uint64_t address, uint64_t *ret)
 {
 	for (size_t i = 0; i < memory->count; i++) {
 		const struct stack_segment *segment = &memory->segments[i];
 		uint64_t within = address - segment->address;
-		if (within < segment->size && segment->size - within >= sizeof(*ret)) {
-			memcpy(ret, segment->bytes + within, sizeof(*ret));
+		if (within < segment->size && segment->size - within >= stack_word_size(memory)) {
+			*ret = 0;
+			if (memory->is_32_bit)
+				memcpy(ret, segment->bytes + within, sizeof(uint32_t));
+			else
+				memcpy(ret, segment->bytes + within, sizeof(*ret));
 			return true;
 		}
 	}

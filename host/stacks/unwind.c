@@ -19,12 +19,6 @@ struct unwinder {
 	GPtrArray *rules; /* Dwarf_Frame, or NULL. */
 };
 
-enum step {
-	STEP_TAKEN,
-	STEP_FAILED,
-	STEP_AT_END,
-};
-
 struct walk {
 	const struct unwind_job *job;
 	const struct arch_unwinding *cpu;
@@ -144,7 +138,7 @@ static void restore(const struct arch_unwinding *cpu, Dwarf_Frame *rule, unsigne
 		registers_set(caller, number, value);
 }
 
-static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
+static enum unwind_step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 {
 	const struct arch_unwinding *cpu = walk->cpu;
 	struct expression_input input = { &walk->now, walk->job->memory };
@@ -181,23 +175,23 @@ static enum step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 	return descends ? STEP_FAILED : pc ? STEP_TAKEN : STEP_AT_END;
 }
 
-static enum step step_by_frame_pointer(struct walk *walk)
+static enum unwind_step step_by_frame_pointer(struct walk *walk)
 {
 	const struct arch_unwinding *cpu = walk->cpu;
 	struct registers caller = { 0 };
-	uint64_t frame, outer_frame, pc;
+	uint64_t frame, outer_frame, pc, word = stack_word_size(walk->job->memory);
 
 	if (!registers_get(&walk->now, cpu->fp, &frame))
 		return STEP_FAILED;
 	if (!frame && !walk->exact)
 		return STEP_AT_END;
-	if (frame % 8 || frame < walk->now.values[cpu->sp] ||
+	if (frame % word || frame < walk->now.values[cpu->sp] ||
 	    !stack_read(walk->job->memory, frame, &outer_frame) ||
-	    !stack_read(walk->job->memory, frame + 8, &pc))
+	    !stack_read(walk->job->memory, frame + word, &pc))
 		return STEP_FAILED;
 	registers_set(&caller, cpu->fp, outer_frame);
 	if (cpu->frame_record_is_on_top)
-		registers_set(&caller, cpu->sp, frame + 16);
+		registers_set(&caller, cpu->sp, frame + 2 * word);
 	registers_set(&caller, REGISTER_PC, pc & cpu->address_mask);
 	walk->now = caller;
 	walk->exact = false;
@@ -210,10 +204,10 @@ static void mark_cut(struct chain *chain)
 		chain_add(chain, CONTEXT_CUT);
 }
 
-static enum step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
+static enum unwind_step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
 {
 	bool has_stack_pointer = walk->now.known >> walk->cpu->sp & 1;
-	enum step result = rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
+	enum unwind_step result = rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
 
 	walk->lacks_rule |= !rule;
 	if (result != STEP_FAILED || !rule || has_stack_pointer || walk->frame_address)
@@ -223,12 +217,28 @@ static enum step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
 	return step_by_frame_pointer(walk);
 }
 
+bool unwinder_has_rule(struct unwinder *unwinder, const struct arch *arch, const struct code_place *place)
+{
+	return find_rule(unwinder, arch, place);
+}
+
+enum unwind_step unwind_one(struct unwinder *unwinder, const struct unwind_job *job,
+			    const struct code_place *place, struct unwind_frame *frame)
+{
+	struct walk walk = { job, job->arch->unwinding, frame->registers, frame->is_exact };
+	Dwarf_Frame *rule = find_rule(unwinder, job->arch, place);
+	enum unwind_step result = rule ? step_by_rule(&walk, rule) : step_by_frame_pointer(&walk);
+
+	*frame = (struct unwind_frame){ walk.now, walk.exact, walk.frame_address };
+	return result;
+}
+
 bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chain *chain)
 {
 	const struct arch *arch = job->arch;
 	struct walk walk = { job, arch->unwinding, job->registers, .exact = true };
 	size_t start = chain->count;
-	enum step result = STEP_TAKEN;
+	enum unwind_step result = STEP_TAKEN;
 
 	while (result == STEP_TAKEN && !chain_is_full(chain)) {
 		uint64_t pc = walk.now.values[REGISTER_PC];

@@ -48,6 +48,23 @@ DEFINE_RELEASE(unwinder)
  */
 bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chain *chain);
 
+enum unwind_step {
+	STEP_TAKEN,
+	STEP_FAILED,
+	STEP_AT_END,
+};
+
+struct unwind_frame {
+	struct registers registers;
+	bool is_exact; /* The program counter is an interrupted instruction's, not a return address. */
+	uint64_t frame_address; /* The CFA of the step that led to it, or 0. */
+};
+
+/* For a caller with a walk of its own: replaces @frame, which is at @place, with its caller's. */
+enum unwind_step unwind_one(struct unwinder *unwinder, const struct unwind_job *job,
+			    const struct code_place *place, struct unwind_frame *frame);
+bool unwinder_has_rule(struct unwinder *unwinder, const struct arch *arch, const struct code_place *place);
+
 /* How far above the stack pointer the CFA lies at @place, whose address is @pc. False if it counts from
  * elsewhere. */
 bool unwinder_frame_size(struct unwinder *unwinder, const struct arch *arch, const struct code_place *place,

@@ -160,3 +160,10 @@ const Elf_Data *elf_file_section_data(const struct elf_file *file, const char *n
 	}
 	return NULL;
 }
+
+bool elf_file_has_magic(int fd)
+{
+	char start[SELFMAG];
+
+	return pread(fd, start, sizeof(start), 0) == sizeof(start) && !memcmp(start, ELFMAG, sizeof(start));
+}

@@ -18,6 +18,7 @@ struct elf_file {
 	time_t modified; /* When its file was last written, or 0. */
 };
 
+bool elf_file_has_magic(int fd);
 /* The file may be compressed: see decompress.h. */
 struct error *elf_file_create(int fd, struct elf_file **ret);
 /* Takes @content over. */

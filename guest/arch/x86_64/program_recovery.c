@@ -6,6 +6,7 @@
 
 enum {
 	MAX_CANDIDATES = 32,
+	MAX_GAP = 16384,
 	STARTING_FRAMES = 3, /* The C library's, which call main() or a thread's function once. */
 };
 
@@ -111,6 +112,16 @@ static bool ends_at_start(struct search *search, const struct candidate *candida
 		 !(function.uses & USE_CALLED)));
 }
 
+/* Where the copy that @segment begins ends. Pages that were never touched leave gaps in it. */
+static uint64_t end_of_copy(const struct stack_memory *memory, const struct stack_segment *segment)
+{
+	uint64_t end = segment->address + segment->size;
+
+	while (++segment < memory->segments + memory->count && segment->address - end <= MAX_GAP)
+		end = segment->address + segment->size;
+	return end;
+}
+
 /* Returns false if it met a file that is pending. A stack that runs past the copy counts as far as it was
  * seen. */
 static bool try_sp(struct search *search, const struct stack_segment *segment, uint64_t sp,
@@ -132,7 +143,7 @@ static bool try_sp(struct search *search, const struct stack_segment *segment, u
 	candidate->is_direct = link == LINK_DIRECT;
 	candidate->is_proved = ends_at_start(search, candidate) ||
 			       (!search->trace.lacks_rule &&
-				search->trace.frame_address > segment->address + segment->size &&
+				search->trace.frame_address > end_of_copy(job.memory, segment) &&
 				(candidate->is_direct || candidate->frames->len > STARTING_FRAMES));
 	search->count += candidate->is_proved || search->trace.lacks_rule;
 	return true;

@@ -15,3 +15,6 @@
 
 extern const struct guest_arch x86_64_guest_arch;
 extern const struct linux_arch x86_64_linux_arch;
+
+/* DWARF's number for a register that instructions, and KVM, number as @encoded. */
+unsigned x86_dwarf_register(unsigned encoded, bool is_32_bit);

@@ -45,7 +45,8 @@ static const char *host_value(const struct pipeline *pipeline, const struct attr
 static const char *vm_value(const struct pipeline *pipeline, const struct attributed *sample)
 {
 	const struct machine *vm = pipeline_vm(pipeline, sample);
-	return vm ? vm->label : pooled(pipeline, NO_VALUE);
+	return vm ? pipeline_vm_label(pipeline, vm, pipeline_thread(pipeline, sample))
+		  : pooled(pipeline, NO_VALUE);
 }
 
 static const char *vm_by_pid(const struct pipeline *pipeline, const struct attributed *sample)

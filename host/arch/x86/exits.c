@@ -54,15 +54,20 @@ static struct fault vmx_fault(const struct exit_fields *exit, uint16_t reason)
 	return fault;
 }
 
+static struct fault describe_exception(uint8_t vector, uint64_t error, uint64_t address)
+{
+	return (struct fault){
+		FAULT_EXCEPTION,      vector, true,   vector < EXCEPTIONS && VECTORS_WITH_ERROR >> vector & 1,
+		vector == PAGE_FAULT, error,  address
+	};
+}
+
 static struct fault svm_fault(const struct exit_fields *exit, uint64_t reason)
 {
 	uint64_t vector = reason - SVM_FIRST_EXCEPTION, error = exit->info1, address = exit->info2;
 
 	if (vector < EXCEPTIONS)
-		return (struct fault){
-			FAULT_EXCEPTION,      (uint8_t)vector, true,   VECTORS_WITH_ERROR >> vector & 1,
-			vector == PAGE_FAULT, error,	       address
-		};
+		return describe_exception((uint8_t)vector, error, address);
 	struct fault pending = describe_event(exit->interruption, exit->error,
 					      reason == SVM_SHUTDOWN ? FAULT_TRIPLE : FAULT_DELIVERING);
 	if (!pending.kind && reason == SVM_SHUTDOWN)
@@ -193,6 +198,7 @@ const struct arch_exits x86_exits = {
 					  "NMI_WINDOW", NULL },
 	.nested_entries = (const char *const[]){ "vmrun", "VMLAUNCH", "VMRESUME", NULL },
 	.decode = decode,
+	.describe_exception = describe_exception,
 	.vector_name = vector_name,
 	.msr_name = msr_name,
 };

@@ -3,6 +3,8 @@
 #include "host/cli/flags/period_flags.h"
 #include "host/cli/messages.h"
 
+#include <stdio.h>
+
 static const struct usage record_usage = {
 	.command = "record",
 	.synopsis = "kvmprof record [FLAGS] [-- COMMAND...]",
@@ -40,6 +42,8 @@ static int record_once(const struct record_flags *flags)
 	options.symbols = &symbols;
 	SCOPED(recorder_result_deinit) struct recorder_result result;
 	failure = message_failure(recording_run(&options, &result));
+	if (!failure && !flags->quiet && result.verdict)
+		fprintf(stderr, "\n%s\n", result.verdict);
 	if (!failure && !flags->quiet)
 		closing_line_print(flags, &result);
 	int status = result.status ? result.status : failure;

@@ -68,7 +68,8 @@ static struct error *check_events(const struct analysis *analysis, enum device d
 }
 
 static struct error *write_report(const struct analysis *analysis, struct destination *destination,
-				  const struct stat_report_flags *flags, const struct exit_profile *profile)
+				  const struct stat_report_flags *flags, const struct exit_profile *profile,
+				  const GArray *verdicts)
 {
 	static void (*const writers[])(const struct stat_report *, FILE *) = { stat_text, stat_csv, stat_json,
 									       stat_folded };
@@ -81,6 +82,7 @@ static struct error *write_report(const struct analysis *analysis, struct destin
 	report.title = title;
 	report.pipeline = analysis->pipeline;
 	report.profile = profile;
+	report.verdicts = verdicts;
 	report.filter = analysis->filter;
 	report.tree = flags->tree;
 	report.elapsed_ns = exits->end_ns - exits->schedule.start_ns;
@@ -102,6 +104,20 @@ static struct error *write_report(const struct analysis *analysis, struct destin
 	return NULL;
 }
 
+static struct error *write_only_verdicts(const struct analysis *analysis, struct destination *destination,
+					 enum stat_format format, const GArray *verdicts)
+{
+	FILE *out;
+
+	TRY(destination_open(destination, &out));
+	(format == STAT_JSON ? stat_json_verdicts : stat_text_verdicts)(
+		&(struct stat_report){ .pipeline = analysis->pipeline, .verdicts = verdicts }, out);
+	TRY(destination_close(destination, out));
+	warnings_add(&warnings_to_stderr, "%s has no exits. For those too, record with --exits",
+		     analysis->path);
+	return NULL;
+}
+
 static struct error *run(struct analysis_flags *shared, const struct stat_report_flags *flags)
 {
 	SCOPED(analysis_deinit) struct analysis analysis = { 0 };
@@ -114,16 +130,21 @@ static struct error *run(struct analysis_flags *shared, const struct stat_report
 		.stacks = flags->format == STAT_FOLDED || flags->tree || flags->last || flags->stat.slow_ns ||
 			  key_list_needs_stacks(&flags->stat.keys),
 		.samples = NO_SAMPLES,
+		.guest_events = true,
 		.exits = { exit_profile_add, &profile, flags->stat.device },
 	};
 
 	exit_profile_init(&profile);
 	TRY(analysis_flags_open(shared, &options, &analysis));
 	TRY(analysis_run(&analysis, options, pipeline_drop_samples, NULL));
+	g_autoptr(GArray) verdicts = verdicts_create(analysis.pipeline, &shared->filter);
+	if (verdicts->len && !analysis.pipeline->exits &&
+	    (flags->format == STAT_TEXT || flags->format == STAT_JSON))
+		return write_only_verdicts(&analysis, &shared->destination, flags->format, verdicts);
 	TRY(check_events(&analysis, flags->stat.device));
 	exit_profile_select(&profile, analysis.pipeline, &shared->filter);
 	filter_explain_nothing(&shared->filter, &warnings_to_stderr);
-	return write_report(&analysis, &shared->destination, flags, &profile);
+	return write_report(&analysis, &shared->destination, flags, &profile, verdicts);
 }
 
 int command_stat_report(char **argv)

@@ -33,6 +33,7 @@ const struct flag symbol_flag_table[] = {
 	  "/proc/kallsyms of guests with no other source" },
 	{ 0, "guestmodules", "FILE", flag_set_text, AT(guest.modules), "their /proc/modules" },
 	{ 0, "guestvmlinux", "FILE", flag_set_text, AT(guest.vmlinux), "their vmlinux or vmlinuz" },
+	{ 0, "guest-elf", "FILE", flag_set_text, AT(guest_elf), "the ELF that they are, as FILE[@ADDRESS]" },
 	{ 0, "guest-disk", "IMAGE", add_disk, AT(disks), "a disk of theirs, as IMAGE[,format=FORMAT]" },
 	{ 0, "disk-time", "SECONDS", set_disk_time, 0, "for guests' disks in all (60); 0 opens none" },
 	{ 0, "guest-debuginfod", NULL, flag_set_true, AT(guest_debuginfod),

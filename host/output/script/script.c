@@ -19,6 +19,7 @@ struct entry {
 	uint64_t time_ns, period;
 	struct attributed at;
 	uint32_t raw_size : 31, value_is_withheld : 1;
+	const char *ucall;
 };
 
 struct script {
@@ -114,6 +115,17 @@ static void add_extras(struct script *script, const struct record *sample, struc
 	}
 }
 
+static const char *ucall_of(const struct script *script, const struct record *sample)
+{
+	struct exits *exits = script->pipeline->exits;
+	const struct traces *traces = exits ? &exits->context.traces : NULL;
+	bool is_exit = traces && sample->event->index < traces->count &&
+		       traces->layouts[sample->event->index].kind == TRACE_EXIT;
+	const struct pairing *open = is_exit ? exits_open_on(exits, sample->tid) : NULL;
+
+	return open ? open->exit.ucall : NULL;
+}
+
 struct error *script_add(void *context, const struct sample_batch *batch)
 {
 	struct script *script = context;
@@ -123,6 +135,7 @@ struct error *script_add(void *context, const struct sample_batch *batch)
 		struct entry entry = { batch->times_ns[i], batch->periods[i], batch->samples[i],
 				       i + 1 == batch->count ? (uint32_t)raw_size : 0 };
 		entry.value_is_withheld = entry.raw_size && batch->last->misc & MISC_VALUE_WITHHELD;
+		entry.ucall = entry.raw_size ? ucall_of(script, batch->last) : NULL;
 		bytes_put(script->pending, &entry, sizeof(entry));
 	}
 	if (raw_size)
@@ -148,7 +161,7 @@ static bool read_entry(const struct script *script, GByteArray *raw, GArray *bra
 	if (entry.raw_size > raw->len)
 		g_byte_array_set_size(raw, entry.raw_size);
 	*ret = (struct script_sample){ entry.time_ns, entry.period, entry.at,
-				       .value_is_withheld = entry.value_is_withheld };
+				       .value_is_withheld = entry.value_is_withheld, .ucall = entry.ucall };
 	cursor_init(&ret->raw, raw->data, entry.raw_size, false);
 	if (!read_exactly(script, raw->data, entry.raw_size))
 		return false;

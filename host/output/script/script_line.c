@@ -299,6 +299,8 @@ static void append_trace(const struct script_printer *printer, const struct scri
 	g_autofree char *marked =
 		sample->value_is_withheld ? withheld_mark(fields, MISC_VALUE_WITHHELD) : NULL;
 	append_text(out, marked ? marked : fields);
+	if (sample->ucall)
+		append_text(append_text(out, " ucall "), sample->ucall);
 }
 
 static void append_word(GString *out, const char *label, char *word)

@@ -28,6 +28,7 @@ struct script_sample {
 	struct attributed at;
 	struct cursor raw;
 	bool value_is_withheld; /* In @raw. */
+	const char *ucall; /* Of an exit, or NULL. */
 	struct script_extras extras;
 	const struct located_branch *branches;
 };

@@ -3,12 +3,14 @@
 
 #include "host/analysis/exit_table.h"
 #include "host/output/report/formats.h"
+#include "host/output/stat/verdict_text.h"
 
 struct stat_report {
 	const char *title; /* Printable. */
 	struct pipeline *pipeline;
 	const struct exit_profile *profile;
 	const struct filter *filter;
+	const GArray *verdicts; /* Or NULL. */
 	struct key_list keys;
 	bool keys_are_given;
 	enum exit_ranking ranking;
@@ -25,10 +27,11 @@ void stat_csv(const struct stat_report *report, FILE *out);
 void stat_json(const struct stat_report *report, FILE *out);
 void stat_folded(const struct stat_report *report, FILE *out);
 
+/* For a recording that has verdicts, and no exits. */
+void stat_text_verdicts(const struct stat_report *report, FILE *out);
+void stat_json_verdicts(const struct stat_report *report, FILE *out);
+
 /* The parts of the text. */
 void stat_write_vcpus(const struct stat_report *report, FILE *out);
 void stat_write_listed(const struct stat_report *report, FILE *out);
 void stat_write_tree(const struct stat_report *report, FILE *out);
-
-/* What went wrong in the guest, in words, or NULL. The caller frees it. */
-char *fault_describe(const struct fault *fault);

@@ -57,7 +57,7 @@ static json_t *make_vcpus(const struct stat_report *report)
 
 	for (size_t i = 0; i < rows->len; i++) {
 		const struct vcpu_row *row = &g_array_index(rows, struct vcpu_row, i);
-		json_t *object = json_pack("{ss so? so}", "vm", row->vm->label, "vcpu",
+		json_t *object = json_pack("{ss so? so}", "vm", row->label, "vcpu",
 					   row->vcpu == NO_VCPU ? NULL : json_integer(row->vcpu),
 					   "elapsed_ns", json_count(row->elapsed_ns));
 		for (int state = 0; state < STATE_COUNT; state++) {
@@ -91,16 +91,23 @@ static json_t *make_fault(const struct fault *fault)
 			 fault->has_address ? json_sprintf("0x%" PRIx64, fault->address) : NULL);
 }
 
-static json_t *make_frame(struct names *names, uint32_t location)
+static json_t *make_stack(struct names *names, const GArray *locations)
 {
-	return json_pack("{ss ss}", "symbol", names_symbol(names, location), "srcline",
-			 names_source_line(names, location));
+	json_t *stack = json_array();
+
+	for (size_t i = 0; i < locations->len; i++) {
+		uint32_t location = g_array_index(locations, uint32_t, i);
+		json_array_append_new(stack, json_pack("{ss ss sb}", "symbol", names_symbol(names, location),
+						       "srcline", names_source_line(names, location),
+						       "inlined", names_frame(names, location)->is_inlined));
+	}
+	return stack;
 }
 
-static json_t *make_exit(const struct pipeline *pipeline, const struct exit *exit)
+static json_t *make_exit(struct pipeline *pipeline, const struct exit *exit)
 {
 	static const char *const keys[] = { "vm", "vcpu", "tid", "reason", "detail", "handler" };
-	json_t *stack = json_pack("[o]", make_frame(pipeline->names, exit->at.location));
+	g_autoptr(GArray) stack = pipeline_whole_stack(pipeline, exit->at);
 	json_t *object = json_pack("{so so?}", "time_ns", json_count(exit->time_ns), "duration_ns",
 				   exit->duration_ns == NO_DURATION ? NULL : json_count(exit->duration_ns));
 
@@ -108,14 +115,63 @@ static json_t *make_exit(const struct pipeline *pipeline, const struct exit *exi
 		json_object_set_new(
 			object, keys[k],
 			json_key_value(key_find(keys[k]), key_find(keys[k])->value(pipeline, &exit->at)));
-	for (uint32_t callers = exit->at.callers; callers != NO_STACK;
-	     callers = stacks_caller(&pipeline->stacks, callers))
-		json_array_append_new(
-			stack, make_frame(pipeline->names, stacks_location(&pipeline->stacks, callers)));
-	json_object_update_new(object,
-			       json_pack("{so sb so}", "fault", make_fault(&exit->fault),
-					 "address_is_earlier", exit->borrows_address, "stack", stack));
+	json_object_update_new(object, json_pack("{so ss? sb so}", "fault", make_fault(&exit->fault), "ucall",
+						 exit->ucall, "address_is_earlier", exit->borrows_address,
+						 "stack", make_stack(pipeline->names, stack)));
 	return object;
+}
+
+static json_t *make_verdict(struct names *names, const struct verdict *verdict)
+{
+	static const char *const kinds[EVENT_KINDS] = {
+		[EVENT_RUNNING] = "running",	       [EVENT_HALTED] = "halted",
+		[EVENT_ASSERTION] = "assertion",       [EVENT_FAULT] = "fault",
+		[EVENT_TRIPLE_FAULT] = "triple-fault", [EVENT_FAILURE_EXIT] = "failure-exit"
+	};
+	const struct event_note *note = &verdict->event.note;
+	g_autofree char *what = verdict_describe(verdict);
+	struct fault fault = note->fault;
+
+	fault.kind = note->kind == EVENT_FAULT		? FAULT_EXCEPTION
+		     : note->kind == EVENT_TRIPLE_FAULT ? FAULT_TRIPLE
+							: FAULT_NONE;
+	json_t *object =
+		json_pack("{ss so? sb so ss ss}", "vm", verdict->vm, "vcpu",
+			  verdict->vcpu == NO_VCPU ? NULL : json_integer(verdict->vcpu), "nested",
+			  note->flags & EVENT_IS_NESTED, "time_ns", json_count(verdict->event.time_ns),
+			  "kind", kinds[note->kind], "what", what);
+	json_object_update_new(
+		object,
+		json_pack("{ss? ss? so? ss? so?}", "function", verdict->function, "file", verdict->path,
+			  "line", verdict->path ? json_integer(verdict->line) : NULL, "source",
+			  verdict->source, "loop",
+			  verdict->loop_last ? json_pack("[ii]", verdict->loop_first, verdict->loop_last)
+					     : NULL));
+	json_object_update_new(
+		object,
+		json_pack("{ss? ss? so so? sb so}", "expression", *note->expression ? note->expression : NULL,
+			  "message", *note->message ? note->message : NULL, "fault", make_fault(&fault),
+			  "wild_jump",
+			  note->flags & EVENT_IS_WILD ? json_sprintf("0x%" PRIx64, note->target) : NULL,
+			  "stack_overflow", note->flags & EVENT_IS_OVERFLOW, "stack",
+			  make_stack(names, verdict->stack)));
+	return object;
+}
+
+static json_t *make_verdicts(const struct stat_report *report)
+{
+	json_t *verdicts = json_array();
+
+	for (size_t i = 0; report->verdicts && i < report->verdicts->len; i++)
+		json_array_append_new(verdicts,
+				      make_verdict(report->pipeline->names,
+						   &g_array_index(report->verdicts, struct verdict, i)));
+	return verdicts;
+}
+
+void stat_json_verdicts(const struct stat_report *report, FILE *out)
+{
+	json_write_document(json_pack("{so}", "verdicts", make_verdicts(report)), out);
 }
 
 void stat_json(const struct stat_report *report, FILE *out)
@@ -138,10 +194,11 @@ void stat_json(const struct stat_report *report, FILE *out)
 							 "reason", entry->reason));
 	}
 	json_write_document(
-		json_pack("{so so so so so so so so so so}", "count", json_count(table.total.count), "timed",
-			  json_count(table.total.timed), "elapsed_ns", json_count(report->elapsed_ns), "lost",
-			  json_count(report->lost), "vcpus", make_vcpus(report), "keys", keys, "rows",
-			  make_rows(report, &table), "exits", exits, "unnamed", unnamed, "dropped",
+		json_pack("{so so so so so so so so so so so}", "verdicts", make_verdicts(report), "count",
+			  json_count(table.total.count), "timed", json_count(table.total.timed), "elapsed_ns",
+			  json_count(report->elapsed_ns), "lost", json_count(report->lost), "vcpus",
+			  make_vcpus(report), "keys", keys, "rows", make_rows(report, &table), "exits", exits,
+			  "unnamed", unnamed, "dropped",
 			  drops_describe(
 				  (struct report_inputs){
 					  &(struct report_input){ .pipeline = report->pipeline }, 1 },

@@ -6,58 +6,15 @@
 
 #include <inttypes.h>
 
-char *fault_describe(const struct fault *fault)
-{
-	static const char *const leads[] = {
-		[FAULT_EXCEPTION] = "exception",
-		[FAULT_DELIVERING] = "while taking exception",
-		[FAULT_INJECTED] = "KVM injected exception",
-		[FAULT_TRIPLE] = "triple fault",
-		[FAULT_MEMORY] = "fault in the host's page tables",
-	};
-
-	if (!fault->kind)
-		return NULL;
-	GString *text = g_string_new(leads[fault->kind]);
-	if (fault->kind == FAULT_TRIPLE && fault->has_vector)
-		g_string_append_printf(text, " %s", leads[FAULT_DELIVERING]);
-	if (fault->has_vector)
-		g_string_append_printf(text, " %u", fault->vector);
-	if (fault->has_vector && fault->vector_name)
-		g_string_append_printf(text, " (%s)", fault->vector_name);
-	if (fault->has_error)
-		g_string_append_printf(text, ", error code 0x%" PRIx64, fault->error);
-	if (fault->has_address)
-		g_string_append_printf(text, ", %s 0x%" PRIx64,
-				       fault->kind == FAULT_TRIPLE ? "last page fault at" : "address",
-				       fault->address);
-	return g_string_free(text, FALSE);
-}
-
 static const char *value(const struct stat_report *report, const struct exit *exit, const char *key)
 {
 	return key_find(key)->value(report->pipeline, &exit->at);
 }
 
-static void write_frame(const struct stat_report *report, uint32_t location, FILE *out)
-{
-	struct names *names = report->pipeline->names;
-	const char *line = names_source_line(names, location);
-	const struct frame *frame = names_frame(names, location);
-
-	if (frame->is_mark)
-		fprintf(out, "      %s\n", frame->symbol);
-	else if (*line != '?')
-		fprintf(out, "      %s at %s\n", names_symbol(names, location), line);
-	else if (frame->symbol)
-		fprintf(out, "      %s+0x%" PRIx64 " in %s\n", frame->symbol, frame->offset, frame->dso);
-	else
-		fprintf(out, "      %s in %s\n", names_symbol(names, location), frame->dso);
-}
-
 static void write_exit(const struct stat_report *report, const struct exit *exit, bool with_owner, FILE *out)
 {
-	const struct stacks *stacks = &report->pipeline->stacks;
+	g_autoptr(GArray) stack = pipeline_whole_stack(report->pipeline, exit->at);
+	g_autofree char *frames = stack_describe(report->pipeline->names, stack, "      ");
 	g_autofree char *lead = g_strdup_printf("  %" PRIu64 ".%06" PRIu64 "  ", exit->time_ns / SECOND_NS,
 						exit->time_ns / 1000 % 1000000);
 	g_autofree char *fault = fault_describe(&exit->fault);
@@ -69,6 +26,8 @@ static void write_exit(const struct stat_report *report, const struct exit *exit
 	g_string_append(text, value(report, exit, "reason"));
 	if (!g_str_equal(value(report, exit, "detail"), NO_VALUE))
 		g_string_append_printf(text, ", %s", value(report, exit, "detail"));
+	if (exit->ucall)
+		g_string_append_printf(text, ": ucall %s", exit->ucall);
 	if (fault)
 		g_string_append_printf(text, ": %s", fault);
 	if (exit->duration_ns == NO_DURATION)
@@ -78,9 +37,7 @@ static void write_exit(const struct stat_report *report, const struct exit *exit
 	if (exit->borrows_address)
 		g_string_append(text, ". The CPU kept no address, so this is that of the exit before");
 	paragraph_write(lead, text->str, report->columns, out);
-	write_frame(report, exit->at.location, out);
-	for (uint32_t stack = exit->at.callers; stack != NO_STACK; stack = stacks_caller(stacks, stack))
-		write_frame(report, stacks_location(stacks, stack), out);
+	fputs(frames, out);
 }
 
 static int compare_threads(const void *left, const void *right)

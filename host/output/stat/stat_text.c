@@ -165,6 +165,14 @@ static void write_remarks(const struct stat_report *report, struct exit_figures 
 	}
 }
 
+void stat_text_verdicts(const struct stat_report *report, FILE *out)
+{
+	g_autofree char *text = report->verdicts ? verdicts_text(report->pipeline, report->verdicts) : NULL;
+
+	if (text)
+		fprintf(out, "%s\n", text);
+}
+
 void stat_text(const struct stat_report *report, FILE *out)
 {
 	g_autoptr(GArray) unresolved = exit_profile_unresolved(report->profile, report->pipeline);
@@ -174,6 +182,7 @@ void stat_text(const struct stat_report *report, FILE *out)
 		if (exit_profile_bucket(report->profile, i)->is_shown)
 			exit_figures_add(&shown, exit_profile_bucket(report->profile, i)->figures);
 	}
+	stat_text_verdicts(report, out);
 	write_title(report, shown, out);
 	if (!report->profile->last)
 		stat_write_vcpus(report, out);

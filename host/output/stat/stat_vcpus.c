@@ -11,7 +11,7 @@ enum {
 
 static bool has_column(const struct stat_report *report, const GArray *rows, enum vcpu_state state)
 {
-	bool worth_it = state != STATE_UNKNOWN && state != STATE_THROTTLED;
+	bool worth_it = state != STATE_UNKNOWN && state != STATE_THROTTLED && state != STATE_STOPPED;
 
 	for (size_t i = 0; i < rows->len; i++) {
 		const struct vcpu_row *row = &g_array_index(rows, struct vcpu_row, i);
@@ -38,7 +38,7 @@ static void write_table(const struct stat_report *report, const GArray *rows, bo
 	}
 	for (size_t i = 0; i < rows->len; i++) {
 		const struct vcpu_row *row = &g_array_index(rows, struct vcpu_row, i);
-		grid_add_cell(&grid, "%s", row->vm->label);
+		grid_add_cell(&grid, "%s", row->label);
 		if (by_vm || row->vcpu != NO_VCPU)
 			grid_add_cell(&grid, "%d", by_vm ? (int)row->threads : row->vcpu);
 		else

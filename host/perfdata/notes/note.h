@@ -33,6 +33,11 @@ enum note_kind {
 	NOTE_HELPER = 21,
 	NOTE_QUOTA = 22,
 	NOTE_MARKS_NESTED = 25,
+	NOTE_RUN = 26,
+	NOTE_MSR = 27,
+	NOTE_EVENT = 28,
+	NOTE_PROCESS_END = 29,
+	NOTE_GUEST_ELF = 30,
 };
 
 struct note {

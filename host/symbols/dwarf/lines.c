@@ -105,11 +105,20 @@ struct source_line lines_find(const struct lines *lines, uint64_t address)
 	return found;
 }
 
-const char *lines_directory(const struct lines *lines, uint64_t address)
+char *lines_full_path(const struct lines *lines, uint64_t address, const char *path)
 {
 	Dwarf_Die *unit = unit_at(lines, address);
+	const char *directory =
+		unit ? dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &(Dwarf_Attribute){ 0 })) : NULL;
 
-	return unit ? dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &(Dwarf_Attribute){ 0 })) : NULL;
+	return *path == '/' || !directory || g_str_has_prefix(path, directory)
+		       ? g_strdup(path)
+		       : g_build_filename(directory, path, NULL);
+}
+
+Dwarf *lines_dwarf(const struct lines *lines)
+{
+	return lines ? lines->dwarf : NULL;
 }
 
 void lines_find_inlined(struct lines *lines, uint64_t address, GArray *calls)

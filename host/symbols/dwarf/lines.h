@@ -11,10 +11,12 @@ struct lines;
 struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared,
 			   const struct search_path *search_path, const char *path);
 
-/* These four accept NULL. */
+/* These accept NULL. */
 void lines_destroy(struct lines *lines);
 struct source_line lines_find(const struct lines *lines, uint64_t address);
-/* The directory that relative paths there start from, or NULL. */
-const char *lines_directory(const struct lines *lines, uint64_t address);
+/* A @path that the unit at @address gives, from the directory that it was compiled in. The caller frees it.
+ */
+char *lines_full_path(const struct lines *lines, uint64_t address, const char *path);
+Dwarf *lines_dwarf(const struct lines *lines);
 /* Appends a struct inlined_call for each function that is inlined there, from the innermost. */
 void lines_find_inlined(struct lines *lines, uint64_t address, GArray *calls);

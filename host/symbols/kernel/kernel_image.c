@@ -75,3 +75,18 @@ struct error *kernel_image_use(struct kernel_symbols *kernel, struct binary *ima
 	kernel->edata_address = linked->edata_address ? linked->edata_address + slide : 0;
 	return NULL;
 }
+
+bool kernel_image_is_linux(const struct elf_file *file)
+{
+	return elf_file_section_data(file, "__ex_table");
+}
+
+bool kernel_image_has_start(const struct elf_file *file)
+{
+	uint64_t starts[2];
+
+	if (kernel_image_is_linux(file) || !elf_has_symtab(file))
+		return true;
+	elf_symbol_values(file, (const char *[]){ "_text", "_stext" }, G_N_ELEMENTS(starts), starts);
+	return starts[0] || starts[1];
+}

@@ -11,6 +11,13 @@
 #define STACK_INTERVAL_NS (SECOND_NS / EXIT_STACKS_A_SECOND)
 #define BURST_NS SECOND_NS
 
+static __always_inline void add_rate_limit(__u32 tid)
+{
+	bpf_map_update_elem(&rate_limits, &tid,
+			    &(struct exit_rate_limit){ .pid = bpf_get_current_pid_tgid() >> 32 },
+			    BPF_NOEXIST);
+}
+
 static __always_inline struct exit_rate_limit *this_rate_limit(_Bool make)
 {
 	__u32 tid = bpf_get_current_pid_tgid();
@@ -18,17 +25,21 @@ static __always_inline struct exit_rate_limit *this_rate_limit(_Bool make)
 
 	if (limit || !make)
 		return limit;
-	bpf_map_update_elem(&rate_limits, &tid,
-			    &(struct exit_rate_limit){ .pid = bpf_get_current_pid_tgid() >> 32 },
-			    BPF_NOEXIST);
+	add_rate_limit(tid);
 	return bpf_map_lookup_elem(&rate_limits, &tid);
+}
+
+/* Whether more than one in @parts of the ring is in use. */
+static __always_inline _Bool ring_is_fuller_than(__u64 parts)
+{
+	return bpf_ringbuf_query(&captures, BPF_RB_AVAIL_DATA) >
+	       bpf_ringbuf_query(&captures, BPF_RB_RING_SIZE) / parts;
 }
 
 /* Half of the ring is left to the samples. */
 static __always_inline _Bool rate_limit_admits(struct exit_rate_limit *limit, __u64 now_ns)
 {
-	if (limit->next_ns > now_ns || bpf_ringbuf_query(&captures, BPF_RB_AVAIL_DATA) >
-					       bpf_ringbuf_query(&captures, BPF_RB_RING_SIZE) / 2)
+	if (limit->next_ns > now_ns || ring_is_fuller_than(2))
 		return 0;
 	limit->next_ns =
 		(limit->next_ns + BURST_NS < now_ns ? now_ns - BURST_NS : limit->next_ns) + STACK_INTERVAL_NS;
@@ -53,24 +64,33 @@ static __always_inline void hold(struct exit_rate_limit *limit, const struct cap
 	limit->latest_is_held = 1;
 }
 
-static __always_inline void send_latest(void)
+/* Or NULL. */
+static __always_inline struct held_capture *latest_held(const struct exit_rate_limit *limit)
 {
-	struct exit_rate_limit *limit = this_rate_limit(0);
-
-	if (!limit || !limit->latest_is_held)
-		return;
 	__u32 place = held_place(limit->exit_ring, limit->held - 1);
-	struct held_capture *held = bpf_map_lookup_elem(&held_captures, &place);
-	if (!held)
-		return;
-	__u64 size = held->capture.size;
-	if (size > HELD_BYTES ||
-	    bpf_ringbuf_output(&captures, held, sizeof(held->capture) + size, BPF_RB_NO_WAKEUP))
-		return;
+
+	return limit->latest_is_held ? bpf_map_lookup_elem(&held_captures, &place) : NULL;
+}
+
+/* For one that has been sent, or replaced. */
+static __always_inline void release_latest(struct exit_rate_limit *limit, struct held_capture *held)
+{
 	if (held->capture.flags & CAPTURE_OVER_RATE)
 		limit->over_rate--;
 	else
 		limit->no_room--;
 	held->capture.flags = 0;
 	limit->latest_is_held = 0;
+}
+
+static __always_inline void send_latest(struct exit_rate_limit *limit)
+{
+	struct held_capture *held = latest_held(limit);
+
+	if (!held)
+		return;
+	__u64 size = held->capture.size;
+	if (size <= HELD_BYTES &&
+	    !bpf_ringbuf_output(&captures, held, sizeof(held->capture) + size, BPF_RB_NO_WAKEUP))
+		release_latest(limit, held);
 }

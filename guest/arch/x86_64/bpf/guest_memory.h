@@ -91,17 +91,31 @@ __noinline __u64 read_physical(__u64 gpa)
 	return scratch ? read_counting_failures(scratch, gpa) : 0;
 }
 
+/* 32-bit paging has entries of four bytes. */
+static __always_inline __u64 walk_two_levels(struct capture_scratch *scratch, __u64 table, __u32 gva)
+{
+	__u32 entry = read_counting_failures(scratch, table + (gva >> 22) * 4ULL);
+
+	if (entry & PRESENT && entry & LARGE)
+		return (entry & 0xffc00000) | (gva & 0x3fffff);
+	if (entry & PRESENT)
+		entry = read_counting_failures(scratch, (entry & FRAME_MASK) + (gva >> 12 & 1023) * 4ULL);
+	return entry & PRESENT ? (entry & FRAME_MASK) | (gva % CAPTURE_PAGE) : NO_ADDRESS;
+}
+
 __noinline __u64 gva_to_gpa(__u64 table, __u64 gva)
 {
 	struct capture_scratch *scratch = this_scratch();
 
 	if (!scratch)
 		return NO_ADDRESS;
+	if (scratch->levels < 3)
+		return scratch->levels ? walk_two_levels(scratch, table, gva) : gva;
 	if (table == scratch->last_table && gva - scratch->last_gva < scratch->last_size)
 		return scratch->last_gpa + (gva - scratch->last_gva);
 	__u64 frame = table;
 	for (int shift = 48; shift >= 12; shift -= 9) {
-		if (shift == 48 && scratch->levels < 5)
+		if ((shift - 3U) / 9 > scratch->levels)
 			continue;
 		__u64 entry = read_counting_failures(scratch, frame + (gva >> shift & 511) * 8),
 		      within = (1ULL << shift) - 1;
@@ -147,7 +161,7 @@ __noinline int copy_segment(__u64 table, __u64 start, __u64 end)
 	struct capture_scratch *scratch = this_scratch();
 	__u64 at = start;
 
-	if (!scratch || end <= start)
+	if (!scratch || end <= start || scratch->capture.segment_count >= CAPTURE_SEGMENTS)
 		return 0;
 	if (end - start > scratch->segment_size)
 		end = start + scratch->segment_size;
@@ -162,6 +176,20 @@ __noinline int copy_segment(__u64 table, __u64 start, __u64 end)
 		scratch->capture.segments[scratch->capture.segment_count++ % CAPTURE_SEGMENTS] =
 			(struct capture_segment){ start, at - start };
 	return at > start;
+}
+
+/* As copy_segment(), but it goes on past absent pages: a large buffer in a frame may never have been touched.
+ */
+static __always_inline void copy_present_pages(const struct capture_scratch *scratch, __u64 table,
+					       __u64 start, __u64 end)
+{
+	if (end - start > scratch->segment_size)
+		end = start + scratch->segment_size;
+	for (int piece = 0; piece < CAPTURE_SEGMENT_SIZE / CAPTURE_PAGE && start < end; piece++) {
+		__u32 before = scratch->capture.size;
+		copy_segment(table, start, end);
+		start = ((start + (scratch->capture.size - before)) | (CAPTURE_PAGE - 1)) + 1;
+	}
 }
 
 /* How far down from @top memory is there, within @size. A stack's deepest pages are often cold or absent. */
@@ -186,5 +214,5 @@ __noinline __u64 lowest_readable(__u64 table, __u64 top, __u64 size)
 static __always_inline __u64 depth_searched(const struct capture_scratch *scratch)
 {
 	return scratch->segment_size < CAPTURE_SEGMENT_SIZE ? scratch->segment_size
-							    : CAPTURE_SEGMENT_SIZE / 2;
+							    : CAPTURE_SEGMENT_SIZE / 4 * 3;
 }

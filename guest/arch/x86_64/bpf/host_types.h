@@ -13,9 +13,14 @@ struct list_head {
 	struct list_head *next;
 };
 
+struct mm_struct {
+	unsigned long start_code, end_code;
+};
+
 struct task_struct {
-	int tgid;
-	void *stack, *mm;
+	int tgid, exit_code;
+	void *stack;
+	struct mm_struct *mm;
 	struct hlist_head preempt_notifiers;
 	void *perf_event_ctxp;
 };
@@ -33,7 +38,12 @@ struct qstr {
 	const unsigned char *name;
 };
 
+struct inode {
+	unsigned long i_ino;
+};
+
 struct dentry {
+	struct inode *d_inode;
 	struct qstr d_name;
 	struct super_block *d_sb;
 };
@@ -59,6 +69,12 @@ struct bpf_iter__task_file { /* NOLINT(bugprone-reserved-identifier) */
 
 struct trace_event_raw_kvm_exit {
 	unsigned long guest_rip;
+	__u32 exit_reason, isa, intr_info, error_code;
+	__u64 info1, info2;
+};
+
+struct trace_event_raw_kvm_fpu {
+	__u32 load;
 };
 
 struct perf_sample_data {
@@ -111,14 +127,16 @@ struct kvm {
 	void *mm;
 	struct kvm_memslots *memslots[1];
 	struct list_head devices;
+	struct dentry *debugfs_dentry;
 	struct kvm_arch arch;
 };
 
 struct kvm_vcpu_arch {
-	unsigned long regs[16], cr2, cr3, cr4;
+	unsigned long regs[16], cr0, cr2, cr3, cr4;
 	unsigned long rip; /* From Linux 7.2. Before, it followed the other registers in their array. */
 	unsigned long regs_avail[1];
 	__u64 efer;
+	void *complete_userspace_io;
 	__u8 handling_intr_from_guest;
 	_Bool guest_state_protected;
 };
@@ -132,7 +150,12 @@ struct kvm_vcpu_stat {
 	__u64 guest_mode;
 };
 
+struct kvm_run {
+	__u32 exit_reason;
+};
+
 struct kvm_vcpu {
+	struct kvm_run *run;
 	struct kvm *kvm;
 	struct preempt_notifier preempt_notifier;
 	int vcpu_id;

@@ -66,12 +66,13 @@ static __always_inline __u64 user_table(const struct guest_settings *guest, __u6
 }
 
 /* The main thread's arguments and environment lie above its first frame, and are left alone. */
-static __always_inline void copy_user_stack(const struct guest_settings *guest, __u64 mm, __u64 sp)
+static __always_inline void copy_user_stack(const struct capture_scratch *scratch,
+					    const struct guest_settings *guest, __u64 mm, __u64 sp)
 {
 	if (!mm || (__s64)sp <= 0)
 		return;
 	__u64 first_frame = linux_word(guest, mm + guest->offsets.mm_start_stack);
-	copy_segment(user_table(guest, mm), sp, sp <= first_frame ? first_frame : NO_ADDRESS);
+	copy_present_pages(scratch, user_table(guest, mm), sp, sp <= first_frame ? first_frame : NO_ADDRESS);
 }
 
 /* The segments of an exit that is only held are short, so it gets two. */
@@ -103,12 +104,12 @@ static __always_inline void copy_without_sp(const struct capture_scratch *scratc
 	if (!in_user)
 		copy_from_top(scratch, table, task->stack_top);
 	if (!in_kernel && task->mm && (__s64)saved_sp > 0) {
-		start = lowest_readable(user_table(guest, task->mm), saved_sp, depth_searched(scratch));
-		copy_segment(user_table(guest, task->mm), start, saved_sp);
+		start = saved_sp - depth_searched(scratch);
+		copy_present_pages(scratch, user_table(guest, task->mm), start, saved_sp);
 	}
-	copy_user_stack(guest, task->mm, saved_sp);
+	copy_user_stack(scratch, guest, task->mm, saved_sp);
 	if (!in_kernel && (bp < start || bp >= saved_sp + scratch->segment_size))
-		copy_user_stack(guest, task->mm, bp);
+		copy_user_stack(scratch, guest, task->mm, bp);
 }
 
 __noinline int copy_linux_stacks(void)
@@ -126,7 +127,7 @@ __noinline int copy_linux_stacks(void)
 		return 0;
 	}
 	if ((__s64)sp >= 0) {
-		copy_user_stack(guest, task->mm, sp);
+		copy_user_stack(scratch, guest, task->mm, sp);
 		return 0;
 	}
 	if (irq_top - sp <= CAPTURE_SEGMENT_SIZE) {
@@ -139,6 +140,6 @@ __noinline int copy_linux_stacks(void)
 		sp = lowest_readable(table, top, scratch->segment_size);
 	}
 	copy_segment(table, sp, top);
-	copy_user_stack(guest, task->mm, read_word(table, top - SAVED_REGS_SIZE + SAVED_REGS_SP));
+	copy_user_stack(scratch, guest, task->mm, read_word(table, top - SAVED_REGS_SIZE + SAVED_REGS_SP));
 	return 0;
 }

@@ -3,8 +3,11 @@
 
 enum {
 	/* Indexes of struct capture's registers, which are those of KVM's enum kvm_reg. */
+	KVM_REG_AX = 0,
+	KVM_REG_CX = 1,
 	KVM_REG_SP = 4,
 	KVM_REG_BP = 5,
+	KVM_REG_DI = 7,
 	KVM_REG_IP = 16,
 	KVM_REGISTERS,
 

@@ -3,16 +3,23 @@
  * registers, the guest's current task and its stacks to a ring. It unwinds nothing, and writes nothing of the
  * guest's.
  */
-#include "guest/arch/x86_64/bpf/exits.h"
+#include "guest/arch/x86_64/bpf/bare_stacks.h"
 #include "guest/arch/x86_64/bpf/linux_stacks.h"
-#include "guest/arch/x86_64/bpf/vcpu_state.h"
+#include "guest/arch/x86_64/bpf/notable_exits.h"
 
 #define SAMPLE_HAS_TIME (1ULL << 2)
 #define LONG_MODE (1ULL << 10) /* In EFER. */
 
+enum {
+	KVM_EXIT_X86_RDMSR = 29,
+	KVM_EXIT_X86_WRMSR = 30,
+};
+
 int on_sample(void *context);
 int on_sample_without_stack(void *context);
 int on_guest_exit(struct trace_event_raw_kvm_exit *event);
+int on_run(struct trace_event_raw_kvm_fpu *event);
+int on_thread_end(void *context);
 int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns);
 
 __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
@@ -32,6 +39,9 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 	out->tid = ids;
 	out->cpu = bpf_get_smp_processor_id();
 	out->flags = flags;
+	out->vcpu = identify(vcpu);
+	if (flags & (CAPTURE_AT_RUN | CAPTURE_AT_END))
+		return 0;
 	out->fault_address = BPF_CORE_READ(vcpu, arch.cr2);
 	scratch->segment_size = flags & CAPTURE_BRIEF ? HELD_SEGMENT_SIZE : CAPTURE_SEGMENT_SIZE;
 	read_registers(vcpu, out->registers);
@@ -42,7 +52,7 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 	}
 	if (BPF_CORE_READ(vcpu, stat.guest_mode))
 		out->flags |= CAPTURE_NESTED;
-	else if (!(BPF_CORE_READ(vcpu, arch.efer) & LONG_MODE))
+	if (!(BPF_CORE_READ(vcpu, arch.efer) & LONG_MODE))
 		out->flags |= CAPTURE_NOT_LONG_MODE;
 	_Bool has_stack = !(out->flags & (CAPTURE_NESTED | CAPTURE_NOT_LONG_MODE));
 	if (guest) {
@@ -53,8 +63,8 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 			copy_kernel_stack(scratch, vcpu, guest);
 		else if (guest->has_tasks && read_task(BPF_CORE_READ(vcpu, vcpu_id)) && has_stack)
 			copy_linux_stacks();
-	} else if (has_stack && !settings.only_known) {
-		copy_bare_stack(scratch, vcpu);
+	} else if (!settings.only_known) {
+		copy_bare_stack(vcpu_address);
 	}
 	return 0;
 }
@@ -70,8 +80,7 @@ static __always_inline _Bool is_urgent(const struct capture *capture)
 		*seen = digest;
 		return 1;
 	}
-	return bpf_ringbuf_query(&captures, BPF_RB_AVAIL_DATA) >
-	       bpf_ringbuf_query(&captures, BPF_RB_RING_SIZE) / 4;
+	return ring_is_fuller_than(capture->flags & CAPTURE_AT_EXIT ? 16 : 4);
 }
 
 /* Returns whether the ring took it. The recorder counts the samples that come with no capture. */
@@ -163,8 +172,9 @@ int on_sample(void *context)
 	struct kvm_vcpu *vcpu = loaded_vcpu();
 
 	if (!is_in_guest(vcpu)) {
-		if (settings.at_exits)
-			send_latest();
+		struct exit_rate_limit *limit = settings.at_exits ? this_rate_limit(0) : NULL;
+		if (limit && !limit->ucall_ns)
+			send_latest(limit);
 		return 1;
 	}
 	__u64 time_ns = sample_time(context);
@@ -189,38 +199,169 @@ static __always_inline _Bool is_traced(void)
 	return BPF_CORE_READ((struct task_struct *)old, perf_event_ctxp);
 }
 
-/* A tracepoint's program runs for every VM on the host, whatever its event was opened on. */
-SEC("tracepoint")
+/* A tracepoint's program runs for every VM on the host, whatever its event was opened on. NULL for those left
+ * out. */
+static __always_inline struct exit_rate_limit *traced_thread(const struct kvm_vcpu *vcpu)
+{
+	return is_running && vcpu && (!settings.only_traced || is_traced()) ? this_rate_limit(1) : NULL;
+}
+
+enum exit_fate {
+	SEND,
+	SEND_BRIEF,
+	HOLD,
+	HOLD_OVER_RATE,
+};
+
+/* A test program's stacks are short, and are sent at any rate while there is room. */
+static __always_inline enum exit_fate choose_fate(struct exit_rate_limit *limit, __u32 flags,
+						  _Bool is_test_program, __u64 now_ns)
+{
+	if (flags & (CAPTURE_TRIPLE_FAULT | CAPTURE_FAILURE_EXIT))
+		return SEND;
+	if (is_test_program && settings.at_exits && !ring_is_fuller_than(2))
+		return flags & CAPTURE_UCALL || (!ring_is_fuller_than(16) && rate_limit_admits(limit, now_ns))
+			       ? SEND
+			       : SEND_BRIEF;
+	if (limit->next_ns > now_ns && !(is_test_program && settings.at_exits))
+		return HOLD_OVER_RATE;
+	return rate_limit_admits(limit, now_ns) ? SEND : HOLD;
+}
+
+/* Returns whether the scratch buffer now holds a capture for deliver(). */
+static __always_inline _Bool capture_exit(struct exit_rate_limit *limit, struct kvm_vcpu *vcpu,
+					  enum exit_fate fate, __u32 flags, __u64 time_ns)
+{
+	if (fate == HOLD_OVER_RATE)
+		limit->over_rate++;
+	else if (fate == HOLD)
+		limit->no_room++;
+	if (fate >= HOLD && !has_exit_ring(limit))
+		return 0;
+	capture((__u64)vcpu,
+		flags | (fate == SEND ? 0 : CAPTURE_BRIEF) | (fate == HOLD_OVER_RATE ? CAPTURE_OVER_RATE : 0),
+		time_ns);
+	return 1;
+}
+
+static __always_inline void deliver(struct exit_rate_limit *limit, struct capture_scratch *scratch,
+				    enum exit_fate fate, __u64 ip)
+{
+	scratch->capture.ip = scratch->capture.registers[KVM_REG_IP] = ip;
+	if (fate >= HOLD)
+		hold(limit, scratch);
+	else if (!send())
+		limit->no_room++;
+}
+
+SEC("tracepoint/kvm/kvm_exit")
 int on_guest_exit(struct trace_event_raw_kvm_exit *event)
 {
 	struct capture_scratch *scratch = this_scratch();
 	struct kvm_vcpu *vcpu = loaded_vcpu();
+	struct exit_rate_limit *limit = traced_thread(vcpu);
 
-	if (!is_running || !scratch || !vcpu || (settings.only_traced && !is_traced()))
+	if (!scratch || !limit)
 		return 1;
-	struct exit_rate_limit *limit = this_rate_limit(1);
-	__u64 now_ns = bpf_ktime_get_ns();
-	if (!limit)
-		return 1;
-	limit->latest_is_held = 0;
+	limit->latest_is_held = limit->ucall_ns = 0;
 	if (!may_read(vcpu)) {
 		limit->unknown++;
 		return 1;
 	}
-	__u32 flags = CAPTURE_AT_EXIT | CAPTURE_HAS_IP | (limit->next_ns > now_ns ? CAPTURE_OVER_RATE : 0);
-	_Bool sends = rate_limit_admits(limit, now_ns);
-	if (flags & CAPTURE_OVER_RATE)
-		limit->over_rate++;
-	else if (!sends)
-		limit->no_room++;
-	if (!sends && !has_exit_ring(limit))
+	__u64 now_ns = bpf_ktime_get_ns(), ip = event->guest_rip;
+	_Bool is_bare = !this_guest();
+	__u32 kind = is_bare ? exit_kind(event, vcpu) : 0;
+	if (!settings.at_exits && !(is_bare && is_notable(limit, kind, ip, now_ns)))
 		return 1;
-	capture((__u64)vcpu, allowed_registers(vcpu) | flags | (sends ? 0 : CAPTURE_BRIEF), now_ns);
-	scratch->capture.ip = scratch->capture.registers[KVM_REG_IP] = event->guest_rip;
-	if (!sends)
-		hold(limit, scratch);
-	else if (!send())
-		limit->no_room++;
+	__u32 flags = CAPTURE_AT_EXIT | CAPTURE_HAS_IP | allowed_registers(vcpu) | kind |
+		      (settings.at_exits ? 0 : CAPTURE_NOTABLE);
+	_Bool awaits_sp = kind == CAPTURE_UCALL && !(flags & CAPTURE_HAS_SP) && has_exit_ring(limit);
+	enum exit_fate fate =
+		awaits_sp ? HOLD : choose_fate(limit, flags, is_bare && is_in_hypervisor_s_code(ip), now_ns);
+	if (!capture_exit(limit, vcpu, fate, flags, now_ns))
+		return 1;
+	scratch->capture.exit = (struct capture_exit){ event->exit_reason, event->isa,	 event->intr_info,
+						       event->error_code,  event->info1, event->info2 };
+	deliver(limit, scratch, fate, ip);
+	limit->ucall_ns = awaits_sp ? now_ns : 0;
+	limit->ucall_ip = ip;
+	limit->ucall_flags = flags;
+	return 1;
+}
+
+/* A selftest asks for the registers after each ucall, which makes KVM fetch RSP, and then calls KVM_RUN to
+ * finish it. */
+static __always_inline void capture_ucall_again(struct exit_rate_limit *limit,
+						struct capture_scratch *scratch, struct kvm_vcpu *vcpu)
+{
+	struct held_capture *held = latest_held(limit);
+
+	if (!held)
+		return;
+	release_latest(limit, held);
+	limit->held--;
+	__u32 flags = limit->ucall_flags | (register_flags(vcpu) & CAPTURE_HAS_SP);
+	enum exit_fate fate = choose_fate(limit, flags, 1, limit->ucall_ns);
+	if (capture_exit(limit, vcpu, fate, flags, limit->ucall_ns))
+		deliver(limit, scratch, fate, limit->ucall_ip);
+}
+
+/* KVM traces no MSR that it leaves to the hypervisor. */
+static __always_inline __u32 pending_msr_access(struct kvm_vcpu *vcpu)
+{
+	__u32 reason =
+		BPF_CORE_READ(vcpu, arch.complete_userspace_io) ? BPF_CORE_READ(vcpu, run, exit_reason) : 0;
+
+	return reason == KVM_EXIT_X86_RDMSR   ? CAPTURE_MSR_READ
+	       : reason == KVM_EXIT_X86_WRMSR ? CAPTURE_MSR_WRITE
+					      : 0;
+}
+
+/* KVM loads the guest's FPU state at each KVM_RUN, and puts it away before it returns. */
+SEC("tracepoint/kvm/kvm_fpu")
+int on_run(struct trace_event_raw_kvm_fpu *event)
+{
+	struct capture_scratch *scratch = this_scratch();
+	struct kvm_vcpu *vcpu = loaded_vcpu();
+	struct exit_rate_limit *limit = traced_thread(vcpu);
+
+	if (!scratch || !limit)
+		return 1;
+	struct vcpu_identity now = identify(vcpu);
+	_Bool is_another = now.vm != limit->vcpu.vm || now.id != limit->vcpu.id;
+	if ((settings.at_exits || settings.at_notable_exits) && event->load && limit->ucall_ns) {
+		if (is_another)
+			send_latest(limit);
+		else
+			capture_ucall_again(limit, scratch, vcpu);
+		limit->ucall_ns = 0;
+	}
+	__u32 access = event->load ? 0 : pending_msr_access(vcpu);
+	if (!is_another && !access)
+		return 1;
+	capture((__u64)vcpu, CAPTURE_AT_RUN | access, bpf_ktime_get_ns());
+	scratch->capture.operand = (__u32)BPF_CORE_READ(vcpu, arch.regs[KVM_REG_CX]);
+	if (send() && is_another) {
+		limit->vcpu = now;
+		limit->next_glimpse_ns = 0;
+		add_rate_limit(bpf_get_current_pid_tgid() >> 32);
+	}
+	return 1;
+}
+
+/* Tells a test that has passed from one that has failed. on_run() has given its first thread an entry. */
+SEC("tracepoint/sched/sched_process_exit")
+int on_thread_end(void *context)
+{
+	struct capture_scratch *scratch = this_scratch();
+	struct task_struct *task = POINTER(bpf_get_current_task());
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	if (!is_running || !scratch || ids >> 32 != (__u32)ids || !this_rate_limit(0))
+		return 1;
+	capture(0, CAPTURE_AT_END, bpf_ktime_get_ns());
+	scratch->capture.operand = BPF_CORE_READ(task, exit_code);
+	send();
 	return 1;
 }
 

@@ -7,6 +7,8 @@
 #include "guest/arch/x86_64/bpf/guest_memory.h"
 #include "guest/arch/x86_64/bpf/registers.h"
 
+#define PAGING (1ULL << 31) /* In CR0. */
+#define WIDE_ENTRIES (1ULL << 5) /* In CR4: PAE. */
 #define FIVE_LEVELS (1ULL << 12) /* In CR4. */
 
 static __always_inline __u32 valid_registers(struct kvm_vcpu *vcpu)
@@ -36,31 +38,27 @@ static __always_inline void read_registers(struct kvm_vcpu *vcpu, __u64 *registe
 		registers[KVM_REG_IP] = BPF_CORE_READ(vcpu, arch.rip);
 }
 
+/* A new VM often gets the address of the last, but never the inode of its directory in debugfs. */
+static __always_inline struct vcpu_identity identify(struct kvm_vcpu *vcpu)
+{
+	struct kvm *vm = BPF_CORE_READ(vcpu, kvm);
+
+	return (struct vcpu_identity){ (__u64)vm ^ BPF_CORE_READ(vm, debugfs_dentry, d_inode, i_ino) << 32,
+				       BPF_CORE_READ(vcpu, vcpu_id) };
+}
+
 /* The vCPU's page table. KVM copies CR3 from the VMCB only after the sample. */
 static __always_inline __u64 current_table(struct capture_scratch *scratch, struct kvm_vcpu *vcpu)
 {
-	scratch->levels = BPF_CORE_READ(vcpu, arch.cr4) & FIVE_LEVELS ? 5 : 4;
+	__u64 cr4 = BPF_CORE_READ(vcpu, arch.cr4), cr3 = BPF_CORE_READ(vcpu, arch.cr3);
+
+	if (!(scratch->capture.flags & CAPTURE_NOT_LONG_MODE))
+		scratch->levels = cr4 & FIVE_LEVELS ? 5 : 4;
+	else if (BPF_CORE_READ(vcpu, arch.cr0) & PAGING)
+		scratch->levels = cr4 & WIDE_ENTRIES ? 3 : 2;
 	if (features.has_nested_paging && bpf_core_type_exists(struct vcpu_svm))
-		return BPF_CORE_READ((struct vcpu_svm *)vcpu, vmcb, save.cr3) & FRAME_MASK;
-	return BPF_CORE_READ(vcpu, arch.cr3) & FRAME_MASK;
-}
-
-/*
- * For a guest that is not known as Linux. Stale registers serve too: a test program keeps its page table and
- * its stack, and its worker proves what it finds there.
- */
-static __always_inline void copy_bare_stack(struct capture_scratch *scratch, struct kvm_vcpu *vcpu)
-{
-	struct capture *out = &scratch->capture;
-	__u64 table = current_table(scratch, vcpu), sp = out->registers[KVM_REG_SP];
-
-	if (!(out->flags & CAPTURE_HAS_SP))
-		copy_segment(table, lowest_readable(table, sp, depth_searched(scratch)), sp);
-	copy_segment(table, sp, NO_ADDRESS);
-	out->code_address = out->registers[KVM_REG_IP] & ~(__u64)(CAPTURE_CODE_SIZE - 1);
-	__u64 hva = gpa_to_hva(gva_to_gpa(table, out->code_address));
-	if (hva && !bpf_probe_read_user(out->code, CAPTURE_CODE_SIZE, POINTER(hva)))
-		out->flags |= CAPTURE_HAS_CODE;
+		cr3 = BPF_CORE_READ((struct vcpu_svm *)vcpu, vmcb, save.cr3);
+	return cr3 & (scratch->levels == 3 ? ~31ULL : FRAME_MASK);
 }
 
 /*
