@@ -60,13 +60,14 @@ names_match_kallsyms() {
 	{
 		awk '{ print $1, "a", $3, $4 }' "$kallsyms"
 		awk '$(NF - 2) ~ /^ffff/ { sub(/\+0x.*/, "", $(NF - 1)); print $(NF - 2), "b", $(NF - 1), $NF }' samples.txt
-	} | sort | awk -v in_module="${IN_MODULE:-20}" '
+	} | sort | awk -v in_module="${IN_MODULE:-20}" -v may_lack="${UNNAMED_PER_MILLE:-0}" '
 		$2 == "a" && $1 "" != address { delete names; address = $1 "" }
 		$2 == "a" { names[$3] = "(" ($4 ? $4 : "[guest.kernel.kallsyms]") ")" }
-		$2 == "b" && names[$3] != $4 { if (wrong++ < 10) print "wrong:", $0 }
+		$2 == "b" && $3 == "[unknown]" { unnamed++ }
+		$2 == "b" && $3 != "[unknown]" && names[$3] != $4 { if (wrong++ < 10) print "wrong:", $0 }
 		$2 == "b" { files[$4]++; total++ }
 		END {
-			print wrong + 0, "wrong of", total + 0
-			exit wrong || files["([wp512])"] < in_module || files["([guest.kernel.kallsyms])"] < 100
+			print wrong + 0, "wrong and", unnamed + 0, "unnamed of", total + 0
+			exit wrong || unnamed * 1000 > total * may_lack || files["([wp512])"] < in_module || files["([guest.kernel.kallsyms])"] < 100
 		}'
 }

@@ -98,8 +98,8 @@ GUEST_KERNELS := 5.10 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt newest $(BUIL
 
 .PHONY: demo-lab gate-lab lab
 demo-lab: all $(LAB_PROGRAMS) $(LAB)/kernels/6.1 $(LAB)/guest-6.12.cpio
-gate-lab: $(LAB)/selftests $(LAB)/guest-6.1-cloud.cpio $(LAB)/appliance $(LAB)/system.qcow2 demo-lab
-lab: $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) gate-lab
+gate-lab: $(LAB)/selftests/6.1 $(LAB)/programs/multiboot $(LAB)/guest-6.1-cloud.cpio $(LAB)/appliance $(LAB)/system.qcow2 demo-lab
+lab: $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) $(LAB)/selftests/6.12 $(LAB)/selftests/newest gate-lab
 
 MODULE := guest/arch/x86_64/module/kvmprof_vmcs.c
 $(LAB)/modules/%.ko: $(MODULE) | $(LAB)/kernels/%
@@ -119,8 +119,12 @@ $(BUILT_KERNELS:%=$(LAB)/kernels/%): $(LAB)/kernels/%: tests/lab/build-kernel | 
 $(LAB)/linux-%:
 	tests/lab/prepare linux-$*
 
-$(LAB)/selftests:
-	tests/lab/prepare selftest
+$(LAB)/selftests/%: tests/lab/build-selftests tests/lab/selftests tests/lab/programs/planted.h | $(LAB)/selftests-%
+	$< $*
+
+$(LAB)/selftests-%:
+	tests/lab/prepare selftests-$*
+$(LAB)/selftests-newest: | $(LAB)/debian-13/ready
 
 $(LAB)/appliance: | $(LAB)/kernels/6.1-cloud
 	tests/lab/prepare appliance
@@ -138,6 +142,8 @@ $(LAB)/programs/filter: tests/tools/filter.c
 	$(CC) $(LAB_CFLAGS) -o $@ $<
 
 $(LAB)/programs/threads: LAB_CFLAGS = $(LANGUAGE) $(WARNINGS) -O2 -fpie -pie -pthread
+$(LAB)/programs/multiboot: LAB_CFLAGS = $(LANGUAGE) $(WARNINGS) -O2 -g -m32 -mgeneral-regs-only -ffreestanding -fno-pie -static -nostdlib \
+	-Wl,-Ttext-segment=0x100000,--section-start=.multiboot=0x100400,-Ttext=0x101000,--build-id=none
 $(LAB)/programs/testprog: LAB_CFLAGS += -fomit-frame-pointer
 
 # Position-independent, and without frame pointers. The padding keeps their symbols out of a guest's page cache.

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A real kvm_intel, under Bochs. One boot runs tests/intel/job, and these tests read what it left.
 load ../helpers
+load ../selftests
 load ../stacks
 
 # The guest has another kernel than the host. It makes thunks against Indirect Target Selection only with eIBRS.
@@ -11,7 +12,7 @@ setup_file() {
 	[ "$host" != 6.1 ] || guest=6.12-cloud
 	mkdir -p "$OUT/bin"
 	cp "$BATS_TEST_DIRNAME/job" "$OUT"
-	cp "$ROOT/${BUILD:-build}/kvmprof" "$lab"/programs/{testprog,exiter,tinyvmm} "$OUT/bin"
+	cp "$ROOT/${BUILD:-build}/kvmprof" "$lab"/programs/{testprog,exiter,tinyvmm} "$SELFTESTS"/6.12/planted-{A2,A3,L1} "$OUT/bin"
 	strip -g "$OUT/bin/kvmprof"
 	ln -s "$lab/modules/$host.ko" "$OUT/kvmprof_vmcs.ko"
 	ln -s "$lab/kernels/boot/vmlinuz-$(cat "$lab/kernels/$guest")" "$OUT/guest.kernel"
@@ -32,13 +33,14 @@ verdicts() {
 	sed -nE "s/.*$1 stacks without.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p" "$OUT/exact.log"
 }
 
-@test "every kernel sample has the name that the guest's kallsyms gives it" {
+# The thunks that the guest makes as it boots are in no symbol table.
+@test "99.9% of kernel samples have the name that the guest's kallsyms gives them, and none has another" {
 	local name
 	tar -xf "$OUT/truth.tar" proc/kallsyms sys/vulnerabilities
 	contains "$(cat sys/vulnerabilities)" 'Aligned branch/return thunks'
 	for name in searched exact; do
 		open $name
-		names_match_kallsyms "$VM" proc/kallsyms
+		UNNAMED_PER_MILLE=1 names_match_kallsyms "$VM" proc/kallsyms
 	done
 }
 
@@ -79,6 +81,13 @@ verdicts() {
 		'80,read_msr,MSR_READ,read TSC_ADJUST' '20,read_port,IO_INSTRUCTION,read 0x511' '60,write_port,IO_INSTRUCTION,write 0x510'
 	same "$(cat "$OUT/storm.status")" 1
 	same "$(kvmprof stat report -i "$OUT/storm.data" --last 1 --format json | jq -r '.exits[0].stack[].symbol')" report_failure check guest_storm
+}
+
+@test "with nothing loaded, a selftest's assertion is located, also in a nested guest, and so is its endless loop" {
+	local name
+	for name in assertion:A2 nested:A3 loop:L1; do
+		VENDOR=vmx bug_is_located 6.12 "${name#*:}" "$(kvmprof stat report -i "$OUT/${name%:*}.data" --format json | jq -c '.verdicts[]')"
+	done
 }
 
 @test "doctor says what the module would add until it is loaded, and the kernel logs no fault" {

@@ -2,7 +2,7 @@
 # Guests that run their hypervisor's own code, with no flag.
 load lab
 
-SELFTEST=$ROOT/build/lab/selftests/dirty_log_perf_test
+SELFTEST=$(readlink -f "$ROOT/build/lab/selftests/6.1/dirty_log_perf_test")
 
 # bats test_tags=every-host,gate
 @test "a kernel selftest's guest samples are named as addr2line names them" {

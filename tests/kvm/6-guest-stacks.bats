@@ -207,7 +207,7 @@ workload_has_its_pid() {
 
 # bats test_tags=every-host,gate
 @test "a kernel selftest's guest stacks are complete, and so are those of a program built without frame pointers" {
-	recorded "kvmprof record -g -- $ROOT/build/lab/selftests/dirty_log_perf_test -v 2 -b 32M -i 3 > /dev/null"
+	recorded "kvmprof record -g -- $ROOT/build/lab/selftests/6.1/dirty_log_perf_test -v 2 -b 32M -i 3 > /dev/null"
 	kvmprof report --guest --format folded > folded.txt
 	most 99 '[^;]*;[^;]*;perf_test_guest_code(;.*)?' '.*'
 	recorded "$TRANSCRIBED kvmprof record --exits -- testprog 3 2 400"

@@ -3,10 +3,9 @@ LAB_SOURCE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 LAB_BUILD=$(readlink -m "$LAB_SOURCE/../../build/lab")
 LAB_KERNELS=$LAB_BUILD/kernels
 LAB_PROGRAMS=$LAB_BUILD/programs
-LAB_SELFTEST=$LAB_BUILD/selftests/dirty_log_perf_test
 LIBGUESTFS_PATH=$LAB_BUILD/appliance
 PATH=$PATH:/usr/sbin:/sbin
-export LIBGUESTFS_PATH LAB_SOURCE LAB_BUILD LAB_KERNELS LAB_PROGRAMS LAB_SELFTEST
+export LIBGUESTFS_PATH LAB_SOURCE LAB_BUILD LAB_KERNELS LAB_PROGRAMS
 
 # usage: lab_release NAME     The release of a kernel that `prepare` unpacked, such as 6.1 or 6.12-cloud.
 lab_release() {

@@ -28,9 +28,10 @@ NOINLINE static void near_caller(void)
 	KEEP_FRAME();
 }
 
+/* A page in the middle of its frame is never touched. */
 NOINLINE static void far_caller(void)
 {
-	volatile char room[1500];
+	volatile char room[11000];
 
 	room[0] = 1;
 	near_caller();
