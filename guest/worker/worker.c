@@ -14,6 +14,7 @@ struct worker {
 	struct guest guest;
 	GPtrArray *states; /* For each of guest_systems. */
 	struct matcher matcher;
+	uint64_t last_poll_ns; /* However slow the recorder is, it reads its samples between two polls. */
 	struct chain chain;
 };
 
@@ -146,7 +147,9 @@ static void take_inputs(struct worker *worker, struct cursor inputs)
 	}
 	if (poll_ns) {
 		guest_send_results(&worker->guest);
-		matcher_forget(&worker->matcher, poll_ns - MIN(poll_ns, SAMPLE_DELAY_NS));
+		matcher_forget(&worker->matcher,
+			       worker->last_poll_ns - MIN(worker->last_poll_ns, SAMPLE_DELAY_NS));
+		worker->last_poll_ns = poll_ns;
 		TELL_SYSTEMS(worker, poll, poll_ns)
 	}
 	for (struct cursor cur = inputs; message_next(&cur, &message);)

@@ -162,21 +162,38 @@ static void add_from_kernel(struct record_filter *filter, const struct record *r
 		add_marked(filter, record, mark.is_nested, bytes, size);
 }
 
-static void tell_of_map(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
+static void hold_change(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
 			size_t size)
 {
-	if (record->type != PERF_RECORD_MMAP2)
-		return;
-	test_programs_add_map(filter->test_programs, &record->map);
-	filter->guests->methods->add_map(filter->guests, &record->map);
+	if (record->type == PERF_RECORD_MMAP2 ||
+	    (record->type == PERF_RECORD_FORK && !record->event->is_host_wide &&
+	     record->task.pid != record->task.parent_pid))
+		g_array_append_val(filter->changes, *record);
 }
 
-static void tell_of_fork(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
-			 size_t size)
+static int compare_times(const void *left, const void *right)
 {
-	if (record->type == PERF_RECORD_FORK && !record->event->is_host_wide &&
-	    record->task.pid != record->task.parent_pid)
-		filter->guests->methods->add_fork(filter->guests, record->task.parent_pid, record->task.pid);
+	uint64_t a = ((const struct record *)left)->time_ns, b = ((const struct record *)right)->time_ns;
+
+	return (a > b) - (a < b);
+}
+
+/* A child has the maps that its parent had by then, and the rings are drained one after another. */
+static void tell_of_changes(struct record_filter *filter)
+{
+	struct guest_source *guests = filter->guests;
+
+	g_array_sort(filter->changes, compare_times);
+	for (size_t i = 0; i < filter->changes->len; i++) {
+		const struct record *record = &g_array_index(filter->changes, struct record, i);
+		if (record->type == PERF_RECORD_FORK) {
+			guests->methods->add_fork(guests, record->task.parent_pid, record->task.pid);
+		} else {
+			test_programs_add_map(filter->test_programs, &record->map);
+			guests->methods->add_map(guests, &record->map);
+		}
+	}
+	g_array_set_size(filter->changes, 0);
 }
 
 static void for_each_record(struct record_filter *filter, const GByteArray *records, enum selection selection,
@@ -210,8 +227,8 @@ void record_filter_add(struct record_filter *filter, GByteArray *records)
 	bool may_fill = fills_file(filter, records->len);
 
 	if (filter->tells_of_maps) {
-		for_each_record(filter, records, ALL_BUT_SAMPLES, tell_of_map);
-		for_each_record(filter, records, ALL_BUT_SAMPLES, tell_of_fork);
+		for_each_record(filter, records, ALL_BUT_SAMPLES, hold_change);
+		tell_of_changes(filter);
 	}
 	if (may_fill)
 		for_each_record(filter, records, ALL_BUT_SAMPLES, add_from_kernel);

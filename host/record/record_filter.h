@@ -21,6 +21,7 @@ struct record_filter {
 	const char *why_no_stacks; /* If @guests gives none though they are wanted. */
 	bool guest_mode_is_stale;
 	bool tells_of_maps; /* To @guests and @test_programs. */
+	GArray *changes; /* struct record: the maps and forks of the records that are being added. */
 
 	uint64_t size_limit;
 	bool full; /* No more samples are taken. */

@@ -374,6 +374,7 @@ static bool recorder_deinit(struct recorder *recorder)
 	test_programs_release(&recorder->filter.test_programs);
 	writer_release(&recorder->filter.writer);
 	g_hash_table_unref(recorder->filter.guest_samples);
+	g_array_unref(recorder->filter.changes);
 	g_byte_array_unref(recorder->drained);
 	output_deinit(&recorder->output);
 	resolved_target_deinit(&recorder->target);
@@ -393,6 +394,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 			    .drops = options->drops,
 			    .guests = options->sources.guests,
 			    .why_no_stacks = options->why_no_stacks,
+			    .changes = g_array_new(FALSE, FALSE, sizeof(struct record)),
 			    .guest_samples = g_hash_table_new(NULL, NULL) },
 		.drained = g_byte_array_new(),
 	};

@@ -60,7 +60,7 @@ all_are_located() {
 	strip "$SELFTESTS/newest/planted" -o "$LAB/new"
 	recorded "kvmprof stat record -- sh -c '/out/old; /out/new; $SELFTESTS/6.12/planted; $SELFTESTS/newest/guest_print_test'"
 	same "$(verdicts)" ''
-	kvmprof script | sed -n 's/^[^]]*] *\([a-z_]*\) .*kvm_exit.* ucall /\1 /p; s/^ *\([a-z_]*\) .*kvm_exit.* ucall /\1 /p' > ucalls.txt
+	kvmprof script | sed -n 's/^ *\([a-z_]*\) .*kvm_exit.* ucall /\1 /p' > ucalls.txt
 	for version in old new planted; do
 		same "$(sed -n "s/^$version //p" ucalls.txt | sed -n '1,2p; $p')" 'sync("hello", 1)' 'sync("hello", 2)' 'done'
 	done

@@ -49,13 +49,14 @@ __noinline int copy_bare_stack(__u64 vcpu_address)
 	struct capture *out = &scratch->capture;
 	__u64 table = current_table(scratch, POINTER(vcpu_address));
 	__u64 sp = out->registers[KVM_REG_SP], bp = out->registers[KVM_REG_BP];
+	__u64 reach = out->flags & CAPTURE_BRIEF ? HELD_SEGMENT_SIZE : CAPTURE_SEGMENT_SIZE / 2;
 	if (!(out->flags & CAPTURE_HAS_SP))
-		copy_segment(table, lowest_readable(table, sp, depth_searched(scratch)), sp);
+		copy_segment(table, lowest_readable(table, sp, reach), sp);
 	if (out->flags & CAPTURE_HAS_SP && out->flags & CAPTURE_TRIPLE_FAULT)
 		copy_deep_stack(out, table, sp);
 	else
-		copy_segment(table, sp, NO_ADDRESS);
-	if (!(out->flags & CAPTURE_HAS_SP) && bp - (sp - depth_searched(scratch)) > out->size)
+		copy_segment(table, sp, out->flags & CAPTURE_HAS_SP ? NO_ADDRESS : sp + reach);
+	if (!(out->flags & CAPTURE_HAS_SP) && bp - (sp - reach) > out->size)
 		copy_segment(table, bp, NO_ADDRESS);
 	out->code_address = out->registers[KVM_REG_IP] & ~(__u64)(CAPTURE_CODE_SIZE - 1);
 	__u64 hva = gpa_to_hva(gva_to_gpa(table, out->code_address));
