@@ -92,6 +92,7 @@ all_are_located() {
 	kvmprof stat report --format folded > all.txt
 	kvmprof report --guest --format folded >> all.txt
 	# A test may fork, so a VM is of the last test that started before it.
+	# shellcheck disable=SC2016 # It is awk's.
 	run -0 awk 'NR == FNR { pid[++tests] = $1; name[tests] = $2; status[tests] = $3; next }
 		{ test = tests; while (pid[test] > substr($0, 7) + 0) test--; count = $NF; all[test] += count }
 		{ sub(/^[^;]*;[^;]*;/, ""); sub(/;\[exit: [^]]*\]/, "") }

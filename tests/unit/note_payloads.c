@@ -3,6 +3,7 @@
 #include "host/machine/machine_notes.h"
 #include "host/perfdata/notes/code_notes.h"
 #include "host/perfdata/notes/quota_notes.h"
+#include "host/perfdata/notes/vcpu_notes.h"
 #include "tests/unit/unit.h"
 
 #define U32(byte) byte "\0\0\0"
@@ -185,7 +186,39 @@ TEST(quota_notes_have_the_documented_layout)
 	assert_payload(counters, U32("\3") U32("\4") U64("\5") U64("\6"));
 }
 
-RUN_TESTS(cmocka_unit_test(notes_of_a_task_its_map_and_its_file_have_the_documented_layout),
+TEST(notes_of_a_vcpu_s_run_its_event_and_its_process_s_end_have_the_documented_layout)
+{
+	const struct event_note fault = {
+		EVENT_FAULT,
+		EVENT_IS_WILD,
+		7,
+		{ .has_vector = true, .vector = 14, .has_address = true, .address = 0x80 },
+		3,
+		"u",
+		"e",
+		"m",
+		"f",
+		9,
+		cursor_make(U64("\5"), 8, false)
+	};
+	SCOPED(note_release) struct note *run = run_note_encode(42, 0, &(struct run_note){ 7, 1, 2 });
+	SCOPED(note_release) struct note *event = event_note_encode(42, 0, &fault);
+	SCOPED(note_release) struct note *end = end_note_encode(42, 0, &(struct end_note){ 3, 1, "why" });
+	struct event_note decoded;
+
+	assert_payload(run, U32("\7") U32("\1") U32("\2"));
+	assert_payload(event, U32("\4") U32("\4") U32("\7") "\5\16\0\x80\1\3\11u\0e\0m\0f\0" U64("\5"));
+	assert_payload(end, U32("\3") U32("\1") "why\0");
+	assert_true(event_note_decode(event, &decoded));
+	assert_int_equal(decoded.fault.address, 0x80);
+	assert_false(decoded.fault.has_error);
+	assert_string_equal(decoded.file, "f");
+	g_byte_array_set_size(event->payload, event->payload->len - 1);
+	assert_false(event_note_decode(event, &decoded));
+}
+
+RUN_TESTS(cmocka_unit_test(notes_of_a_vcpu_s_run_its_event_and_its_process_s_end_have_the_documented_layout),
+	  cmocka_unit_test(notes_of_a_task_its_map_and_its_file_have_the_documented_layout),
 	  cmocka_unit_test(notes_of_names_and_chains_have_the_documented_layout),
 	  cmocka_unit_test(notes_of_programs_and_code_have_the_documented_layout),
 	  cmocka_unit_test(a_kernel_note_may_end_before_its_variables_and_nowhere_else),

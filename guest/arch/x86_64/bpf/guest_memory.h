@@ -214,5 +214,5 @@ __noinline __u64 lowest_readable(__u64 table, __u64 top, __u64 size)
 static __always_inline __u64 depth_searched(const struct capture_scratch *scratch)
 {
 	return scratch->segment_size < CAPTURE_SEGMENT_SIZE ? scratch->segment_size
-							    : CAPTURE_SEGMENT_SIZE / 4 * 3;
+							    : CAPTURE_SEGMENT_SIZE - CAPTURE_PAGE;
 }
