@@ -84,10 +84,10 @@ verdicts() {
 }
 
 @test "with nothing loaded, a selftest's assertion is located, also in a nested guest, and so is its endless loop" {
-	local name
-	for name in assertion:A2 nested:A3 loop:L1; do
-		VENDOR=vmx bug_is_located 6.12 "${name#*:}" "$(kvmprof stat report -i "$OUT/${name%:*}.data" --format json | jq -c '.verdicts[]')"
-	done
+	local verdicts choices=(A2 A3 L1) i
+	mapfile -t verdicts < <(kvmprof stat report -i "$OUT/selftests.data" --format json | jq -c '.verdicts[]')
+	same "${#verdicts[@]}" 3
+	for i in 0 1 2; do VENDOR=vmx bug_is_located 6.12 "${choices[i]}" "${verdicts[i]}"; done
 }
 
 @test "doctor says what the module would add until it is loaded, and the kernel logs no fault" {
