@@ -12,6 +12,7 @@ int copy_bare_stack(__u64 vcpu_address);
 /* A stack that has overflowed is deep, and begins some way above its pointer. */
 static __always_inline void copy_deep_stack(const struct capture *capture, __u64 table, __u64 sp)
 {
+#pragma unroll
 	for (int piece = 0; piece < DEEP_STACK_PIECES; piece++) {
 		__u32 before = capture->size;
 		if (copy_segment(table, sp, NO_ADDRESS))

@@ -11,11 +11,14 @@
 #define STACK_INTERVAL_NS (SECOND_NS / EXIT_STACKS_A_SECOND)
 #define BURST_NS SECOND_NS
 
-static __always_inline void add_rate_limit(__u32 tid)
+int add_rate_limit(__u32 tid);
+
+/* Its entry would otherwise lie in the frames above a capture, and all of those may have only 512 bytes. */
+__noinline int add_rate_limit(__u32 tid)
 {
-	bpf_map_update_elem(&rate_limits, &tid,
-			    &(struct exit_rate_limit){ .pid = bpf_get_current_pid_tgid() >> 32 },
-			    BPF_NOEXIST);
+	return (int)bpf_map_update_elem(&rate_limits, &tid,
+					&(struct exit_rate_limit){ .pid = bpf_get_current_pid_tgid() >> 32 },
+					BPF_NOEXIST);
 }
 
 static __always_inline struct exit_rate_limit *this_rate_limit(_Bool make)

@@ -114,6 +114,8 @@ __noinline __u64 gva_to_gpa(__u64 table, __u64 gva)
 	if (table == scratch->last_table && gva - scratch->last_gva < scratch->last_size)
 		return scratch->last_gpa + (gva - scratch->last_gva);
 	__u64 frame = table;
+	/* Before Linux 6.6 the verifier refuses a loop that the compiler closes without a jump. */
+#pragma unroll
 	for (int shift = 48; shift >= 12; shift -= 9) {
 		if ((shift - 3U) / 9 > scratch->levels)
 			continue;
@@ -185,7 +187,8 @@ static __always_inline void copy_present_pages(const struct capture_scratch *scr
 {
 	if (end - start > scratch->segment_size)
 		end = start + scratch->segment_size;
-	for (int piece = 0; piece < CAPTURE_SEGMENT_SIZE / CAPTURE_PAGE && start < end; piece++) {
+#pragma unroll
+	for (int piece = 0; piece < CAPTURE_SEGMENT_SIZE / CAPTURE_PAGE; piece++) {
 		__u32 before = scratch->capture.size;
 		copy_segment(table, start, end);
 		start = ((start + (scratch->capture.size - before)) | (CAPTURE_PAGE - 1)) + 1;
