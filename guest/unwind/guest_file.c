@@ -45,6 +45,12 @@ struct code_place guest_file_visit(struct guest_file *file, uint64_t file_off)
 	struct code_place place = guest_file_place(file, file_off);
 	uint64_t start = 0;
 	const char *name = place.binary ? symtab_find(place.binary->symbols, place.address, &start) : NULL;
+	const struct frame_function *unnamed =
+		place.binary && !name ? binary_function_at(file->binary, place.address) : NULL;
+	if (unnamed) {
+		name = "";
+		start = unnamed->start;
+	}
 	uint64_t size = place.address - start + 1;
 	bool is_news =
 		!file->stored ||

@@ -190,15 +190,23 @@ static void name_in_binary(struct names *names, const struct location *location,
 	frame->symbol = names_demangle(
 		names, symbol ? symbol : symtab_find(frame->binary->symbols, frame->binary_address, &start));
 	frame->offset = frame->binary_address + location_step_back(location) - start;
+	const struct frame_function *function =
+		frame->symbol || location_is_data(location)
+			? NULL
+			: binary_function_at(frame->binary, frame->binary_address);
+	frame->unnamed_start = function ? function->start : 0;
 }
 
+/* A stored function has an empty name if the recorder knew only its extent. */
 static bool name_from_table(struct names *names, const struct symtab *table, const struct location *location,
 			    struct frame *frame)
 {
 	uint64_t start = 0;
+	const char *name = symtab_find(table, location->file_off - location_step_back(location), &start);
 
-	frame->symbol = names_demangle(
-		names, symtab_find(table, location->file_off - location_step_back(location), &start));
+	if (name && !*name)
+		frame->unnamed_start = start + dsos_at(&names->machines->dsos, location->dso)->stored.bias;
+	frame->symbol = names_demangle(names, name && *name ? name : NULL);
 	if (frame->symbol)
 		frame->offset = location->file_off - start;
 	return frame->symbol;
@@ -414,9 +422,9 @@ const struct frame *names_frame(struct names *names, uint32_t location_id)
 const char *names_symbol(struct names *names, uint32_t location)
 {
 	const struct frame *frame = names_frame(names, location);
-	if (frame->symbol || names->machines->options.stable_names)
+	if (frame->symbol || (names->machines->options.stable_names && !frame->unnamed_start))
 		return names_function(names, location);
-	return names_format(names, "0x%" PRIx64, frame->offset);
+	return names_format(names, "0x%" PRIx64, frame->unnamed_start ? frame->unnamed_start : frame->offset);
 }
 
 const char *names_function(struct names *names, uint32_t location)

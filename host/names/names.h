@@ -25,6 +25,8 @@ struct frame {
 	const char *symbol; /* NULL where there is none. */
 	const char *inlined_into; /* The symbol whose code an inlined function is part of, or NULL. */
 	uint64_t offset; /* Into the symbol; without one, the address to show. */
+	uint64_t unnamed_start; /* With no symbol, where the unwind tables say that its function starts. Or 0.
+				 */
 	bool is_mark; /* The frame is a marker such as [cut], which @symbol spells. */
 	bool is_inlined, has_inlined_callee;
 	bool is_lock; /* In a kernel's scheduler or locks. */
@@ -44,7 +46,7 @@ struct names *names_create(const struct locations *locations, struct dso_files *
 void names_destroy(struct names *names);
 
 const struct frame *names_frame(struct names *names, uint32_t location_id);
-/* The function, or "0x" and the address. */
+/* The function, or "0x" and its start or else the address. */
 const char *names_symbol(struct names *names, uint32_t location);
 /* The function, or its [file]: in a flame graph each unnamed address would be a tower of its own. */
 const char *names_function(struct names *names, uint32_t location);

@@ -39,12 +39,17 @@ static GArray *collect_hits(struct names *names, const struct locations *locatio
 		    !(frame->binary ||
 		      (dso->kind == DSO_JIT && names_open_dso(names, location.dso)->jit_symbols)))
 			continue;
+		uint64_t bias = frame->binary ? frame->binary_address - looked_up : 0;
 		struct hit hit = {
 			.dso = location.dso,
-			.start = frame->symbol ? location.file_off - frame->offset : UINT64_MAX,
+			.start = frame->symbol		? location.file_off - frame->offset
+				 : frame->unnamed_start ? frame->unnamed_start - bias
+							: UINT64_MAX,
 			.end = looked_up + 1,
-			.bias = frame->binary ? frame->binary_address - looked_up : 0,
-			.symbol = frame->symbol,
+			.bias = bias,
+			.symbol = frame->symbol		 ? frame->symbol
+				  : frame->unnamed_start ? ""
+							 : NULL,
 			.unresolved_reason = frame->unresolved_reason,
 		};
 		g_array_append_val(hits, hit);
@@ -59,11 +64,14 @@ static void export_files(const struct machines *machines, const GArray *list, GP
 
 	for (size_t first = 0, i; first < list->len; first = i) {
 		SCOPED(symtab_release) struct symtab *symbols = symtab_create();
+		const char *unresolved_reason = NULL;
 		for (i = first; i < list->len && hits[i].dso == hits[first].dso; i++) {
+			unresolved_reason =
+				hits[i].unresolved_reason ? hits[i].unresolved_reason : unresolved_reason;
 			if (hits[i].symbol && (i == first || hits[i].start != hits[i - 1].start))
 				symtab_append(symbols, hits[i].start, hits[i].end, hits[i].symbol);
 		}
-		struct stored_file stored = { symbols, hits[i - 1].bias, hits[i - 1].unresolved_reason };
+		struct stored_file stored = { symbols, hits[i - 1].bias, unresolved_reason };
 		g_ptr_array_add(notes, machine_note_file(dsos_at(&machines->dsos, hits[first].dso), &stored));
 	}
 }

@@ -103,14 +103,36 @@ bool unwinder_returns_by_link(struct unwinder *unwinder, const struct arch *arch
 	return rule && keeps_link(arch->unwinding, rule);
 }
 
+/* Go's table describes frames only as CPUs with no link register have them. */
+static bool find_go_function(const struct arch *arch, const struct code_place *place, struct go_function *ret)
+{
+	return place->binary && place->binary->go &&
+	       place->binary->file->header.e_machine == arch->elf_machine &&
+	       arch->unwinding->link == NO_REGISTER && go_table_find(place->binary->go, place->address, ret);
+}
+
+/* With the return address. */
+static bool find_go_frame_size(const struct code_place *place, const struct go_function *function,
+			       uint64_t *ret)
+{
+	if (function->switches_stacks ||
+	    !go_table_frame_size(place->binary->go, function, place->address, ret))
+		return false;
+	*ret += sizeof(uint64_t);
+	return true;
+}
+
 bool unwinder_frame_size(struct unwinder *unwinder, const struct arch *arch, const struct code_place *place,
 			 uint64_t pc, uint64_t *ret)
 {
 	Dwarf_Frame *rule = find_rule(unwinder, arch, place);
 	struct registers registers = { 0 };
+	struct go_function function;
 	Dwarf_Op *ops;
 	size_t count;
 
+	if (find_go_function(arch, place, &function))
+		return find_go_frame_size(place, &function, ret);
 	registers_set(&registers, arch->unwinding->sp, 0);
 	if (arch->unwinding->pc_column != NO_REGISTER)
 		registers_set(&registers, arch->unwinding->pc_column, pc);
@@ -204,8 +226,56 @@ static void mark_cut(struct chain *chain)
 		chain_add(chain, CONTEXT_CUT);
 }
 
-static enum unwind_step step(struct walk *walk, Dwarf_Frame *rule, struct chain *chain)
+/* These leave a goroutine for good, and begin the scheduler's stack. */
+static bool begins_go_stack(const struct walk *walk, const struct go_function *function)
 {
+	return function->is_outermost || (!walk->exact && (g_str_equal(function->name, "runtime.mcall") ||
+							   g_str_equal(function->name, "runtime.morestack")));
+}
+
+/* A function that has a frame keeps its caller's frame pointer at the top of it. */
+static enum unwind_step step_in_go(struct walk *walk, const struct code_place *place,
+				   const struct go_function *function, struct chain *chain)
+{
+	const struct arch_unwinding *cpu = walk->cpu;
+	const uint64_t word = sizeof(uint64_t);
+	struct registers caller = { 0 };
+	uint64_t size = 0, sp, pc, frame;
+
+	walk->ends_by_rule = begins_go_stack(walk, function);
+	if (walk->ends_by_rule)
+		return STEP_AT_END;
+	if (!find_go_frame_size(place, function, &size) || !registers_get(&walk->now, cpu->sp, &sp)) {
+		/* Without a frame, or before it has made it, the frame pointer leads past its caller. */
+		if (walk->exact || !go_table_frame_size(place->binary->go, function, place->address, &size) ||
+		    !size)
+			mark_cut(chain);
+		/* A goroutine's stack may lie below the one that it has switched to. */
+		walk->now.values[cpu->sp] = 0;
+		return step_by_frame_pointer(walk) == STEP_TAKEN ? STEP_TAKEN : STEP_FAILED;
+	}
+	walk->frame_address = sp + size;
+	if (!stack_read(walk->job->memory, sp + size - word, &pc) || !pc)
+		return STEP_FAILED;
+	if (registers_get(&walk->now, cpu->fp, &frame) &&
+	    (frame != sp + size - 2 * word || stack_read(walk->job->memory, frame, &frame)))
+		registers_set(&caller, cpu->fp, frame);
+	registers_set(&caller, cpu->sp, sp + size);
+	registers_set(&caller, REGISTER_PC, pc);
+	walk->now = caller;
+	/* The runtime fakes a call to this at the instruction that a signal has interrupted. */
+	walk->exact = g_str_equal(function->name, "runtime.asyncPreempt");
+	return STEP_TAKEN;
+}
+
+static enum unwind_step step(struct unwinder *unwinder, struct walk *walk, const struct code_place *place,
+			     struct chain *chain)
+{
+	struct go_function function;
+
+	if (find_go_function(walk->job->arch, place, &function))
+		return step_in_go(walk, place, &function, chain);
+	Dwarf_Frame *rule = find_rule(unwinder, walk->job->arch, place);
 	bool has_stack_pointer = walk->now.known >> walk->cpu->sp & 1;
 	enum unwind_step result = rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
 
@@ -256,9 +326,8 @@ bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chai
 			chain_add(chain, job->marker);
 		chain_add(chain, pc);
 		walk.frame_address = 0;
-		result = place.is_code && !place.is_opaque
-				 ? step(&walk, find_rule(unwinder, arch, &place), chain)
-				 : STEP_FAILED;
+		result = place.is_code && !place.is_opaque ? step(unwinder, &walk, &place, chain)
+							   : STEP_FAILED;
 	}
 	if (job->trace)
 		*job->trace = (struct unwind_trace){ job->trace->visit, walk.ends_by_rule, walk.lacks_rule,

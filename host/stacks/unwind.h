@@ -1,4 +1,5 @@
-/* Unwinds a program's stack: by DWARF where its file is at hand, and by frame pointers where not. */
+/* Unwinds a program's stack: by DWARF or Go's table where its file is at hand, and by frame pointers where
+ * not. */
 #pragma once
 
 #include "host/arch/arch.h"

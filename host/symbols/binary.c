@@ -15,7 +15,8 @@ struct binary *binary_create(struct elf_file *file, const struct search_path *se
 	binary->search_path = *search_path;
 	binary->path = g_strdup(path);
 	binary->debug = search_path_find_debug(search_path, file, path);
-	binary->symbols = elf_symbols_read(file, binary->debug);
+	binary->go = go_table_create(file);
+	binary->symbols = elf_symbols_read(file, binary->debug, binary->go);
 	binary->stripped = !elf_has_symtab(file) && !(binary->debug && elf_has_symtab(binary->debug));
 	/* Left to itself, libdw would open whatever path the file names.
 	 * A module's DWARF needs relocating. */
@@ -31,8 +32,10 @@ void binary_destroy(struct binary *binary)
 	if (!binary)
 		return;
 	lines_destroy(binary->lines);
+	go_table_destroy(binary->go);
 	symtab_destroy(binary->symbols);
 	symtab_destroy(binary->variables);
+	g_clear_pointer(&binary->functions, g_array_unref);
 	elf_file_destroy(binary->shared_debug);
 	elf_file_destroy(binary->debug);
 	elf_file_destroy(binary->file);
@@ -50,6 +53,13 @@ struct error *binary_open(const struct search_path *search_path, const char *pat
 	return NULL;
 }
 
+const struct frame_function *binary_function_at(struct binary *binary, uint64_t address)
+{
+	if (!binary->functions)
+		binary->functions = frame_functions_read(binary->file);
+	return frame_functions_find(binary->functions, address);
+}
+
 const struct symtab *binary_variables(struct binary *binary)
 {
 	if (!binary->variables)
@@ -60,8 +70,8 @@ const struct symtab *binary_variables(struct binary *binary)
 struct lines *binary_lines(struct binary *binary)
 {
 	if (!binary->lines_tried)
-		binary->lines = lines_create(with_dwarf(binary), binary->shared_debug, &binary->search_path,
-					     binary->path);
+		binary->lines = lines_create(with_dwarf(binary), binary->shared_debug, binary->go,
+					     &binary->search_path, binary->path);
 	binary->lines_tried = true;
 	return binary->lines;
 }

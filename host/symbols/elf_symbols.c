@@ -153,7 +153,7 @@ static int compare_candidates(const void *left, const void *right)
 	return a->rank < b->rank ? -1 : 1;
 }
 
-static void add_plt_entry(void *context, uint64_t start, uint64_t size, const char *name)
+static void add_function(void *context, uint64_t start, uint64_t size, const char *name)
 {
 	struct candidate candidate = {
 		.start = start, .size = size, .name = name, .length = strlen(name), .binding = STB_GLOBAL
@@ -184,12 +184,20 @@ static struct symtab *build_table(const GArray *candidates, bool has_every_funct
 	return table;
 }
 
-struct symtab *elf_symbols_read(const struct elf_file *file, const struct elf_file *debug)
+struct symtab *elf_symbols_read(const struct elf_file *file, const struct elf_file *debug,
+				const struct go_table *go)
 {
 	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
 	g_autoptr(GStringChunk) plt_names = g_string_chunk_new(4096);
 	bool has_every_function = collect_all(file, debug, collect_functions, candidates);
-	plt_for_each(file, plt_names, add_plt_entry, candidates);
+	struct go_function function;
+
+	plt_for_each(file, plt_names, add_function, candidates);
+	for (size_t i = 0; !has_every_function && i < go_table_count(go); i++) {
+		if (go_table_at(go, i, &function))
+			add_function(candidates, function.start, function.end - function.start,
+				     function.name);
+	}
 	g_array_sort(candidates, compare_candidates);
 	return build_table(candidates, has_every_function);
 }

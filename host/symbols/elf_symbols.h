@@ -2,13 +2,15 @@
  * its code. */
 #pragma once
 
-#include "host/symbols/elf_file.h"
+#include "host/symbols/go_table.h"
 #include "host/symbols/symtab.h"
 
 bool elf_has_symtab(const struct elf_file *file);
 
-/* From the symtab and dynsym of @file and of @debug, which may be NULL, and from the PLT. */
-struct symtab *elf_symbols_read(const struct elf_file *file, const struct elf_file *debug);
+/* From the symtab and dynsym of @file and of @debug, which may be NULL, from the PLT and, with no symtab,
+ * from @go. */
+struct symtab *elf_symbols_read(const struct elf_file *file, const struct elf_file *debug,
+				const struct go_table *go);
 
 struct symtab *elf_variables_read(const struct elf_file *file, const struct elf_file *debug);
 

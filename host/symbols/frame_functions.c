@@ -1,5 +1,7 @@
 #include "host/symbols/frame_functions.h"
 
+#include "host/symbols/go_table.h"
+
 #include <elfutils/libdw.h>
 
 static int compare_starts(const void *left, const void *right)
@@ -34,6 +36,8 @@ static void add_entries(const struct elf_file *file, Elf_Data *data, uint64_t se
 GArray *frame_functions_read(const struct elf_file *file)
 {
 	GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct frame_function));
+	SCOPED(go_table_release) struct go_table *go = go_table_create(file);
+	struct go_function function;
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
@@ -42,6 +46,12 @@ GArray *frame_functions_read(const struct elf_file *file)
 					 : NULL;
 		if (data && data->d_buf)
 			add_entries(file, data, header.sh_addr, functions);
+	}
+	for (size_t i = 0; i < go_table_count(go); i++) {
+		if (go_table_at(go, i, &function) &&
+		    elf_file_bytes_at(file, function.start).size >= function.end - function.start)
+			g_array_append_vals(functions,
+					    &(struct frame_function){ function.start, function.end }, 1);
 	}
 	g_array_sort(functions, compare_starts);
 	return functions;

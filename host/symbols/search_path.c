@@ -105,6 +105,14 @@ static struct elf_file *find_by_id(const struct search_path *search_path, const 
 		       : debug;
 }
 
+/* The cache may have the same build from before it was stripped. */
+static struct elf_file *find_unstripped(const struct search_path *search_path, const struct elf_file *file)
+{
+	SCOPED(elf_file_release) struct elf_file *copy = open_cached(search_path, &file->build_id, "elf");
+
+	return copy && elf_has_symtab(copy) ? TAKE(copy) : NULL;
+}
+
 static bool has_checksum(const struct elf_file *file, GElf_Word checksum)
 {
 	size_t size = 0;
@@ -163,7 +171,8 @@ struct elf_file *search_path_find_debug(const struct search_path *search_path, c
 
 	if (debug || elf_has_symtab(file))
 		return debug;
-	debug = download(search_path, &file->build_id, true);
+	debug = find_unstripped(search_path, file);
+	debug = debug ? debug : download(search_path, &file->build_id, true);
 	if (!debug && is_slow(search_path))
 		debug = find_installed(search_path, file, path);
 	return debug ? debug : unpack_own_symbols(file);

@@ -14,6 +14,7 @@ struct unit_range {
 /* libdw finds a unit by address only through .debug_aranges, which clang does not write. */
 struct lines {
 	Dwarf *dwarf, *shared;
+	const struct go_table *go;
 	struct split_files *split;
 	GArray *ranges;
 	GHashTable *inlines; /* By unit, for those that have been asked. */
@@ -42,23 +43,24 @@ static Dwarf *open_dwarf(const struct elf_file *file, const struct warnings *war
 }
 
 struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared,
-			   const struct search_path *search_path, const char *path)
+			   const struct go_table *go, const struct search_path *search_path, const char *path)
 {
 	Dwarf *dwarf = open_dwarf(file, search_path->warnings, path);
 	struct unit_range range;
 	Dwarf_Addr base;
 
-	if (!dwarf)
+	if (!dwarf && !go)
 		return NULL;
 	struct lines *lines = g_new(struct lines, 1);
 	*lines = (struct lines){
 		.dwarf = dwarf,
+		.go = go,
 		.shared = shared ? open_dwarf(shared, search_path->warnings, path) : NULL,
 		.split = split_files_create(search_path, path, file),
 		.ranges = g_array_new(FALSE, FALSE, sizeof(struct unit_range)),
 		.inlines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)inlines_destroy),
 	};
-	if (shared && !lines->shared)
+	if (!dwarf || (shared && !lines->shared))
 		return lines;
 	if (shared)
 		dwarf_setalt(dwarf, lines->shared);
@@ -100,6 +102,8 @@ struct source_line lines_find(const struct lines *lines, uint64_t address)
 	Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
 	struct source_line found = { 0 };
 
+	if (lines && !unit)
+		return go_table_line(lines->go, address);
 	if (line && !dwarf_lineno(line, &found.number))
 		found.path = dwarf_linesrc(line, NULL, NULL);
 	return found;
@@ -125,6 +129,8 @@ void lines_find_inlined(struct lines *lines, uint64_t address, GArray *calls)
 {
 	Dwarf_Die *unit = unit_at(lines, address);
 
+	if (lines && !unit)
+		go_table_find_inlined(lines->go, address, calls);
 	if (!unit)
 		return;
 	if (!g_hash_table_contains(lines->inlines, unit->cu))

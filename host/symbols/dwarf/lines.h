@@ -1,15 +1,17 @@
-/* Source lines and inlined functions from an ELF file's DWARF, by link-time address. It borrows the files. */
+/* Source lines and inlined functions from an ELF file's DWARF, or else from Go's table, by link-time address.
+ * It borrows the files. */
 #pragma once
 
-#include "host/symbols/dwarf/inlines.h"
+#include "host/symbols/go_table.h"
 #include "host/symbols/search_path.h"
 
 struct lines;
 
-/* NULL if there is no DWARF. @shared is the file that dwz has moved part of it to, or NULL.
+/* NULL if there is no DWARF, and @go is NULL. @shared is the file that dwz has moved part of it to, or NULL.
  * Split DWARF is looked for in @search_path, where the program is at @path, which may be NULL. */
 struct lines *lines_create(const struct elf_file *file, const struct elf_file *shared,
-			   const struct search_path *search_path, const char *path);
+			   const struct go_table *go, const struct search_path *search_path,
+			   const char *path);
 
 /* These accept NULL. */
 void lines_destroy(struct lines *lines);
