@@ -60,14 +60,17 @@ C_FILES := $(shell find host guest guestmount tests -name '*.[ch]' -o -name '*.c
 SHELL_FILES := $(shell grep -rlE '^.!.*(bash|bats|sh)$$' scripts tests .ci; find tests -name '*.bash')
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
-.PHONY: lint format lint-format lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
-lint: lint-format lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
+.PHONY: lint format lint-format lint-go lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
+lint: lint-format lint-go lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
 
 format:
 	clang-format -i $(C_FILES)
 
 lint-format:
 	clang-format --dry-run --Werror $(C_FILES)
+
+lint-go:
+	cd tests/lab/programs/spinner && GOCACHE=$(CURDIR)/build/go-cache go vet && test -z "$$(gofmt -l .)"
 
 lint-shell:
 	shellcheck -x $(SHELL_FILES)
@@ -99,7 +102,7 @@ GUEST_KERNELS := 5.10 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt newest $(BUIL
 .PHONY: demo-lab gate-lab lab
 demo-lab: all $(LAB_PROGRAMS) $(LAB)/kernels/6.1 $(LAB)/guest-6.12.cpio
 gate-lab: $(LAB)/selftests/6.1 $(LAB)/programs/multiboot $(LAB)/guest-6.1-cloud.cpio $(LAB)/appliance $(LAB)/system.qcow2 demo-lab
-lab: $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) $(LAB)/selftests/6.12 $(LAB)/selftests/newest gate-lab
+lab: $(LAB)/programs/spinner $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) $(LAB)/selftests/6.12 $(LAB)/selftests/newest gate-lab
 
 MODULE := guest/arch/x86_64/module/kvmprof_vmcs.c
 $(LAB)/modules/%.ko: $(MODULE) | $(LAB)/kernels/%
@@ -140,6 +143,9 @@ $(LAB)/programs/%: tests/lab/programs/%.c
 $(LAB)/programs/filter: tests/tools/filter.c
 	@mkdir -p $(@D)
 	$(CC) $(LAB_CFLAGS) -o $@ $<
+
+$(LAB)/programs/spinner: $(wildcard tests/lab/programs/spinner/*)
+	cd $(<D) && GOCACHE=$(CURDIR)/build/go-cache go build -buildvcs=false -ldflags='-s -w' -o $(CURDIR)/$@
 
 $(LAB)/programs/threads: LAB_CFLAGS = $(LANGUAGE) $(WARNINGS) -O2 -fpie -pie -pthread
 $(LAB)/programs/multiboot: LAB_CFLAGS = $(LANGUAGE) $(WARNINGS) -O2 -g -m32 -mgeneral-regs-only -ffreestanding -fno-pie -static -nostdlib \

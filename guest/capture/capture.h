@@ -62,7 +62,8 @@ struct marked_sample {
 /* The per-CPU ones count from a struct cpu_area's offset, the others from the start of their structure. */
 struct task_offsets {
 	__u64 this_cpu_off, current_task, hardirq_stack_ptr, hardirq_stack_inuse, irq_count;
-	__u32 task_pid, task_tgid, task_comm, task_mm, task_stack;
+	__u32 task_pid, task_tgid, task_comm, task_mm, task_stack, task_cgroups;
+	__u32 dfl_cgrp, cgroup_kn, kn_id;
 	__u32 mm_pgd, mm_ctx_id, mm_tlb_gen, mm_exec_vm, mm_start_stack;
 };
 
@@ -112,6 +113,7 @@ enum capture_flag {
 
 struct capture_task {
 	__u64 mm, mm_ctx_id, mm_tlb_gen, mm_exec_vm;
+	__u64 cgroups, cgroup_id; /* Its struct css_set, or 0; and the id of that one's unified cgroup. */
 	__u64 stack_top, irq_stack_top; /* The second is 0 unless it is in use. */
 	__u32 pid, tid;
 	char comm[16];

@@ -12,7 +12,7 @@
 
 /* Members' offsets in bytes, or NO_OFFSET for the few that a kernel may lack. */
 struct process_offsets {
-	uint32_t mm_users, context_vdso, ma_root, mmap; /* struct mm_struct */
+	uint32_t mm_users, exe_file, context_vdso, ma_root, mmap; /* struct mm_struct */
 	uint32_t vm_start, vm_end, vm_mm, vm_flags, vm_pgoff, vm_file, vm_next;
 	uint32_t f_path_mnt, f_path_dentry, f_inode;
 	uint32_t d_parent, d_name, d_name_len, d_alias;
@@ -21,6 +21,9 @@ struct process_offsets {
 	uint32_t i_ino, i_size, i_mtime, i_dentry, i_sb, i_mapping;
 	uint32_t xa_head; /* In struct address_space. */
 	uint32_t xa_node_slots, page_mapping, page_index;
+	uint32_t cgrp_links; /* struct css_set */
+	uint32_t cgrp_link, link_cgrp; /* struct cgrp_cset_link */
+	uint32_t kn_name, kn_parent, kn_priv;
 	uint32_t sizeof_page, pg_uptodate; /* Not offsets: the second is a bit's number in page.flags. */
 };
 

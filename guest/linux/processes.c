@@ -1,5 +1,6 @@
 #include "guest/linux/processes.h"
 
+#include "guest/linux/cgroups.h"
 #include "guest/linux/open_files.h"
 #include "guest/linux/process_maps.h"
 #include "guest/unwind/user_stacks.h"
@@ -10,6 +11,7 @@
 enum {
 	MAX_PROCESSES = 1 << 14,
 	MAX_TASKS = 1 << 20,
+	TASK_KEY_WORDS = 6,
 	MAX_FILES = 1 << 16,
 	MAX_CODE_MAPS = 1 << 13,
 	REST_FACTOR = 20, /* A process that keeps unmapping memory takes a twentieth of the time at most. */
@@ -17,6 +19,7 @@ enum {
 
 struct process_state {
 	struct address_space *space;
+	char *exe; /* Or NULL. */
 	uint64_t mm_gva, tlb_gen, exec_vm;
 	uint64_t read_ns, rest_until_ns;
 };
@@ -24,6 +27,7 @@ struct process_state {
 static void state_destroy(void *pointer)
 {
 	address_space_destroy(((struct process_state *)pointer)->space);
+	g_free(((struct process_state *)pointer)->exe);
 	g_free(pointer);
 }
 
@@ -58,7 +62,7 @@ void processes_init(struct processes *processes, struct guest *guest, struct lin
 				    { read_cached, digest_cached, read_process, reader },
 				    g_hash_table_new_full(NULL, NULL, NULL, state_destroy),
 				    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_forget) };
-	intern_init(&processes->tasks, 4, 1);
+	intern_init(&processes->tasks, TASK_KEY_WORDS, 1);
 }
 
 void processes_deinit(struct processes *processes)
@@ -149,9 +153,18 @@ static void adopt_maps(struct guest *guest, struct process_state *state, GArray 
 	state->space->maps = maps;
 }
 
+/* NULL if the process has ended. */
+static char *read_exe(struct linux_reader *reader, const struct capture_task *task)
+{
+	g_autofree char *path =
+		open_file_path(reader, linux_reader_word(reader, task->mm + reader->info->process.exe_file));
+
+	return process_maps_are_live(reader, task->mm, task->mm_ctx_id) ? TAKE(path) : NULL;
+}
+
 /* Code comes only with a change in the count of its pages,
  * or with a flush of the TLB for what it replaces. */
-static struct address_space *find_space(struct processes *processes, const struct capture *capture)
+static const struct process_state *find_process(struct processes *processes, const struct capture *capture)
 {
 	const struct capture_task *task = &capture->task;
 	struct process_state *state =
@@ -167,10 +180,12 @@ static struct address_space *find_space(struct processes *processes, const struc
 	bool same_size = state->space && state->exec_vm == task->mm_exec_vm;
 	if (capture->time_ns < state->read_ns ||
 	    (same_size && (state->tlb_gen == task->mm_tlb_gen || capture->time_ns < state->rest_until_ns)))
-		return state->space;
+		return state;
 	const struct link *link = processes->guest->link;
 	uint64_t start_ns = link->now_ns;
 	GArray *maps = read_maps(processes, task);
+	if (!state->exe)
+		state->exe = read_exe(processes->reader, task);
 	state->read_ns = start_ns;
 	state->rest_until_ns = start_ns + REST_FACTOR * (link->now_ns - start_ns);
 	if (maps) {
@@ -180,28 +195,39 @@ static struct address_space *find_space(struct processes *processes, const struc
 		state->tlb_gen = task->mm_tlb_gen;
 		state->exec_vm = task->mm_exec_vm;
 	}
-	return state->space;
+	return state;
 }
 
 uint32_t processes_observe(struct processes *processes, const struct capture *capture,
 			   struct address_space **ret_space)
 {
 	const struct capture_task *task = &capture->task;
-	struct address_space *space = *ret_space = task->mm ? find_space(processes, capture) : NULL;
-	uint64_t key[5] = { intern_pair(task->pid, task->tid), space ? space->number : 0 };
-	char *comm = (char *)&key[2];
+	const struct process_state *process = task->mm ? find_process(processes, capture) : NULL;
+	struct address_space *space = *ret_space = process ? process->space : NULL;
+	const char *exe = process && process->exe ? process->exe : "";
+	/* The last word ends the name. */
+	uint64_t key[TASK_KEY_WORDS + 1] = { intern_pair(task->pid, task->tid),
+					     intern_pair(space ? space->number : 0, *exe != 0), task->cgroups,
+					     task->cgroup_id };
+	char *comm = (char *)&key[4];
 
 	memcpy(comm, task->comm, strnlen(task->comm, sizeof(task->comm)));
 	if (processes->tasks.count == MAX_TASKS) {
 		intern_deinit(&processes->tasks);
-		intern_init(&processes->tasks, 4, 1);
+		intern_init(&processes->tasks, TASK_KEY_WORDS, 1);
 	}
 	uint64_t *number = intern_value(&processes->tasks, intern_add(&processes->tasks, key));
 	if (!*number) {
 		*number = ++processes->guest->last_task;
-		guest_put_note(processes->guest,
-			       guest_note_task(OWN_VM, (uint32_t)*number, (int32_t)task->pid,
-					       (int32_t)task->tid, comm, (uint32_t)key[1]));
+		g_autofree char *cgroup = cgroups_read_path(processes->reader, task);
+		struct task_note noted = { (uint32_t)*number,
+					   (int32_t)task->pid,
+					   (int32_t)task->tid,
+					   space ? space->number : 0,
+					   comm,
+					   exe,
+					   cgroup ? cgroup : "" };
+		guest_put_note(processes->guest, task_note_encode(OWN_VM, &noted));
 	}
 	return (uint32_t)*number;
 }

@@ -122,9 +122,9 @@ static struct note *copy_task(struct result_checker *checker, const struct note 
 
 	if (!task_note_decode(note, &task))
 		return NULL;
-	uint32_t number = renumber(checker, TASK_NUMBER, task.number);
-	return guest_note_task(checker->pid, number, task.pid, task.tid, task.comm,
-			       renumber(checker, SPACE_NUMBER, task.space));
+	task.number = renumber(checker, TASK_NUMBER, task.number);
+	task.space = renumber(checker, SPACE_NUMBER, task.space);
+	return task_note_encode(checker->pid, &task);
 }
 
 static struct note *copy_map(struct result_checker *checker, const struct note *note)

@@ -1,6 +1,7 @@
 #include "host/machine/guest_tasks.h"
 
 #include "host/base/text.h"
+#include "host/machine/container_id.h"
 
 #define IDLE_NAME "[idle]"
 
@@ -82,6 +83,11 @@ static struct task_file *file_for(struct guest_tasks *tasks, uint32_t number)
 	return file;
 }
 
+static const char *intern_if_any(struct guest_tasks *tasks, const char *text)
+{
+	return text && *text ? text_intern(tasks->strings, text) : NULL;
+}
+
 static bool apply_task(struct guest_tasks *tasks, const struct note *note)
 {
 	struct task_note noted;
@@ -92,11 +98,15 @@ static bool apply_task(struct guest_tasks *tasks, const struct note *note)
 	bool is_real = noted.pid || g_str_has_prefix(noted.comm, "swapper");
 	if (!is_real || !noted.number || guest_tasks_find(tasks, noted.number))
 		return true;
+	g_autofree char *container = container_id_in(noted.cgroup);
 	struct guest_task task = { .number = noted.number,
 				   .vm = note->pid,
 				   .pid = noted.pid,
 				   .tid = noted.tid,
 				   .comm = text_intern(tasks->strings, noted.pid ? noted.comm : IDLE_NAME),
+				   .exe = intern_if_any(tasks, noted.exe),
+				   .cgroup = intern_if_any(tasks, noted.cgroup),
+				   .container = intern_if_any(tasks, container),
 				   .space = space_for(tasks, noted.space) };
 	g_hash_table_insert(tasks->tasks, GUINT_TO_POINTER(task.number), g_memdup2(&task, sizeof(task)));
 	return true;

@@ -13,7 +13,8 @@ struct guest_task {
 	uint32_t number;
 	int32_t vm; /* Its hypervisor's pid, if a note describes it. */
 	int32_t pid, tid; /* In the guest's outermost pid namespace. */
-	const char *comm; /* Printable. */
+	const char *comm; /* Printable, like the next. */
+	const char *exe, *cgroup, *container; /* NULL where it has none, or that is not known. */
 	struct guest_space *space; /* NULL for a thread that injected records describe, which has @process. */
 	struct process *process;
 };

@@ -18,6 +18,7 @@ static const struct page_plan {
 	[PAGE_FUNCTIONS] = { { "CPU%" }, { "machine", "task", "dso", "symbol" } },
 	[PAGE_PROCESSES] = { { "CPU%" }, { "machine", "guest-pid", "task" } },
 	[PAGE_EXITS] = { { "Time%", "Exits/s", "Mean", "99%" }, { "reason", "detail", "culprit" } },
+	[PAGE_SERVICES] = { { "CPU%" }, { "guest-cgroup", "guest-exe", "guest-container" } },
 };
 
 static void pages_destroy(void *pointer)
@@ -176,6 +177,7 @@ struct dashboard *dashboard_create(const struct interval *interval)
 	}
 	add_samples(dashboard, interval, PAGE_FUNCTIONS);
 	add_samples(dashboard, interval, PAGE_PROCESSES);
+	add_samples(dashboard, interval, PAGE_SERVICES);
 	g_autoptr(GHashTable) exit_counts = add_exits(dashboard, interval);
 	sheet_init(&dashboard->vms);
 	add_vms(&dashboard->vms, interval, vms, exit_counts);

@@ -8,6 +8,7 @@ enum vm_page {
 	PAGE_FUNCTIONS,
 	PAGE_PROCESSES,
 	PAGE_EXITS,
+	PAGE_SERVICES,
 	VM_PAGES,
 };
 

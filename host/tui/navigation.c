@@ -10,7 +10,7 @@ enum {
 
 const char navigation_help[] = "Up Down PgUp PgDn Home End   move\n"
 			       "Enter                        open the VM\n"
-			       "f  p  e  Tab                 its functions, processes or exits\n"
+			       "f  p  e  s  Tab              its functions, processes, exits or services\n"
 			       "Esc                          clear the filter, or go back\n"
 			       "<  >  r                      sort by another column; reverse\n"
 			       "/                            filter the rows by a text\n"
@@ -142,6 +142,10 @@ static void command(struct navigation *navigation, int key, ptrdiff_t screenful)
 		      { KEY_NPAGE, screenful },
 		      { KEY_HOME, INT32_MIN },
 		      { KEY_END, INT32_MAX } };
+	static const char page_keys[VM_PAGES] = {
+		[PAGE_FUNCTIONS] = 'f', [PAGE_PROCESSES] = 'p', [PAGE_EXITS] = 'e', [PAGE_SERVICES] = 's'
+	};
+	const char *page_key = key == (char)key ? memchr(page_keys, key, VM_PAGES) : NULL;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(moves); i++) {
 		if (key == moves[i].key)
@@ -149,8 +153,8 @@ static void command(struct navigation *navigation, int key, ptrdiff_t screenful)
 	}
 	if (key == '\n' || key == KEY_ENTER || key == KEY_RIGHT)
 		open_page(navigation, navigation->page);
-	else if (key == 'f' || key == 'p' || key == 'e')
-		open_page(navigation, key == 'f' ? PAGE_FUNCTIONS : key == 'p' ? PAGE_PROCESSES : PAGE_EXITS);
+	else if (page_key)
+		open_page(navigation, (enum vm_page)(page_key - page_keys));
 	else if (key == '\t')
 		open_page(navigation, (navigation->page + navigation->is_open) % VM_PAGES);
 	else if (key == ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE)

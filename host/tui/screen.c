@@ -103,9 +103,10 @@ static void draw_sheet(struct navigation *navigation, const struct sheet *sheet,
 
 static void draw_page(struct navigation *navigation)
 {
-	static const char *const tabs[] = { "[functions]  processes   exits",
-					    " functions  [processes]  exits",
-					    " functions   processes  [exits]" };
+	static const char *const tabs[] = { "[functions]  processes   exits   services",
+					    " functions  [processes]  exits   services",
+					    " functions   processes  [exits]  services",
+					    " functions   processes   exits  [services]" };
 	g_autoptr(GPtrArray) rows = navigation_rows(navigation);
 	const struct sheet *sheet = navigation_sheet(navigation);
 	g_autofree char *heading =

@@ -54,7 +54,8 @@ static void add_task(GPtrArray *notes)
 	struct note *names = guest_note_names(VM, 1, 0, "stripped"),
 		    *chains = note_create(NOTE_CHAINS, VM, 0);
 
-	g_ptr_array_add(notes, guest_note_task(VM, 1, 7, 8, "server", 1));
+	g_ptr_array_add(notes, task_note_encode(VM, &(struct task_note){ 1, 7, 8, 1, "server", "/bin/server",
+									 "/system.slice/docker-0.scope" }));
 	g_ptr_array_add(notes, guest_note_map(VM, 1, &(struct mapping){ 0x1000, 0x3000, 0, 1 }));
 	g_ptr_array_add(notes, guest_note_file(VM, 1, "/bin/server", &(struct build_id){ 0 }));
 	guest_note_put_function(names, 0, 0x100, "serve");

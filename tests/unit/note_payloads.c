@@ -38,7 +38,8 @@ static void assert_cuts_are_refused(const struct note *note, size_t valid_size)
 
 TEST(notes_of_a_task_its_map_and_its_file_have_the_documented_layout)
 {
-	SCOPED(note_release) struct note *task = guest_note_task(42, 1, 2, 3, "sh", 4);
+	SCOPED(note_release)
+	struct note *task = task_note_encode(42, &(struct task_note){ 1, 2, 3, 4, "sh", "/sh", "/c" });
 	SCOPED(note_release)
 	struct note *map = task_map_note_encode(42, &(struct task_map_note){ 1, 2, 3, 4, 5 });
 	SCOPED(note_release) struct note *file = guest_note_file(42, 1, "/x", &build_id);
@@ -46,12 +47,13 @@ TEST(notes_of_a_task_its_map_and_its_file_have_the_documented_layout)
 	struct task_map_note read_map;
 	struct task_file_note read_file;
 
-	assert_payload(task, U32("\1") U32("\2") U32("\3") U32("\4") "sh\0");
+	assert_payload(task, U32("\1") U32("\2") U32("\3") U32("\4") "sh\0/sh\0/c\0");
 	assert_true(task_note_decode(task, &read_task));
 	assert_true(read_task.number == 1 && read_task.pid == 2 && read_task.tid == 3 &&
 		    read_task.space == 4);
 	assert_string_equal(read_task.comm, "sh");
-	assert_cuts_are_refused(task, SIZE_MAX);
+	assert_string_equal(read_task.cgroup, "/c");
+	assert_cuts_are_refused(task, 4 * sizeof(uint32_t) + sizeof("sh"));
 
 	assert_payload(map, U32("\1") U32("\2") U64("\3") U64("\4") U64("\5"));
 	assert_true(task_map_note_decode(map, &read_map));

@@ -69,7 +69,9 @@ static struct task_note pass_task(struct two_vms *vms, struct result_checker *ch
 {
 	struct task_note task;
 
-	assert_true(task_note_decode(pass(vms, checker, guest_note_task(DB, 1, 7, 7, "sh", 1)), &task));
+	assert_true(task_note_decode(
+		pass(vms, checker, task_note_encode(DB, &(struct task_note){ 1, 7, 7, 1, "sh", "", "" })),
+		&task));
 	return task;
 }
 

@@ -1,3 +1,4 @@
+#include "host/machine/container_id.h"
 #include "host/machine/kvm_threads.h"
 #include "host/record/vm_cgroup.h"
 #include "host/system/display_names.h"
@@ -61,7 +62,33 @@ TEST(nova_s_display_name_is_the_instance_s_own_and_only_for_the_domain_s_process
 	assert_null(display_name_parse(43, xml));
 }
 
-RUN_TESTS(cmocka_unit_test(nova_s_display_name_is_the_instance_s_own_and_only_for_the_domain_s_process),
+#define ID "4f1b7c0a9d3e5f68718293a4b5c6d7e8f90123456789abcdef0123456789abcd"
+#define OUTER_ID "00000000000000000000000000000000000000000000000000000000000000ff"
+
+TEST(a_container_s_id_is_read_from_each_runtime_s_cgroup)
+{
+	static const char *const cases[][2] = {
+		{ "/system.slice/docker-" ID ".scope", ID },
+		{ "/docker/" ID, ID },
+		{ "/kubepods.slice/kubepods-pod1.slice/cri-containerd-" ID ".scope", ID },
+		{ "/system.slice/containerd.service/kubepods-pod1.slice:cri-containerd:" ID, ID },
+		{ "/kubepods/burstable/pod1/crio-" ID, ID },
+		{ "/machine.slice/libpod-" ID ".scope/container", ID },
+		{ "/docker/" OUTER_ID "/docker/" ID "/init.scope", ID },
+		{ "/machine.slice/libpod-conmon-" ID ".scope", NULL },
+		{ "/docker/0" ID, NULL },
+		{ "/system.slice/docker.service", NULL },
+		{ "", NULL },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *id = container_id_in(cases[i][0]);
+		assert_int_equal(g_strcmp0(id, cases[i][1]), 0);
+	}
+}
+
+RUN_TESTS(cmocka_unit_test(a_container_s_id_is_read_from_each_runtime_s_cgroup),
+	  cmocka_unit_test(nova_s_display_name_is_the_instance_s_own_and_only_for_the_domain_s_process),
 	  cmocka_unit_test(only_a_cgroup_that_is_made_for_one_vm_is_that_vms),
 	  cmocka_unit_test(qemu_names_are_read_as_qemu_reads_them),
 	  cmocka_unit_test(only_whole_thread_names_give_a_number))

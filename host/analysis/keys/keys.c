@@ -12,6 +12,11 @@ static const char *number(const struct pipeline *pipeline, int32_t value)
 	return value < 0 ? pooled(pipeline, NO_VALUE) : names_format(pipeline->names, "%d", value);
 }
 
+static const char *or_no_value(const struct pipeline *pipeline, const char *value)
+{
+	return value ? value : pooled(pipeline, NO_VALUE);
+}
+
 static const char *guest_by_pid(const struct pipeline *pipeline, const struct machine *guest)
 {
 	return guest && !machine_is_host(guest) ? names_format(pipeline->names, "guest/%d", guest->pid)
@@ -101,8 +106,52 @@ static const char *guest_pid_value(const struct pipeline *pipeline, const struct
 
 static const char *guest_comm_value(const struct pipeline *pipeline, const struct attributed *sample)
 {
-	const char *comm = pipeline_guest_comm(pipeline, sample);
-	return comm ? comm : pooled(pipeline, NO_VALUE);
+	return or_no_value(pipeline, pipeline_guest_comm(pipeline, sample));
+}
+
+static const struct guest_task *task_or_none(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	static const struct guest_task none;
+	const struct guest_task *task = pipeline_task(pipeline, sample);
+
+	return task ? task : &none;
+}
+
+static const char *guest_exe_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return or_no_value(pipeline, task_or_none(pipeline, sample)->exe);
+}
+
+static const char *guest_exe_name(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const char *exe = task_or_none(pipeline, sample)->exe;
+
+	return exe && strrchr(exe, '/') ? strrchr(exe, '/') + 1 : NULL;
+}
+
+static const char *guest_cgroup_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return or_no_value(pipeline, task_or_none(pipeline, sample)->cgroup);
+}
+
+static const char *guest_cgroup_name(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const char *cgroup = task_or_none(pipeline, sample)->cgroup;
+
+	return cgroup && strrchr(cgroup, '/') ? strrchr(cgroup, '/') + 1 : NULL;
+}
+
+static const char *guest_container_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return or_no_value(pipeline, task_or_none(pipeline, sample)->container);
+}
+
+/* As docker ps shows it. */
+static const char *guest_container_short(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	const char *id = task_or_none(pipeline, sample)->container;
+
+	return id ? names_format(pipeline->names, "%.12s", id) : NULL;
 }
 
 static const char *task_value(const struct pipeline *pipeline, const struct attributed *sample)
@@ -172,6 +221,12 @@ const struct key all_keys[] = {
 	{ "guest-pid", "Guest PID", "the process inside the guest", .numeric = true,
 	  .value = guest_pid_value },
 	{ "guest-comm", "Guest task", "the name of the thread inside the guest", .value = guest_comm_value },
+	{ "guest-exe", "Guest program", "the program that the guest's process runs", .value = guest_exe_value,
+	  .other_value = guest_exe_name },
+	{ "guest-cgroup", "Guest cgroup", "its cgroup, and so its service", .value = guest_cgroup_value,
+	  .other_value = guest_cgroup_name },
+	{ "guest-container", "Container", "the id of its container", .value = guest_container_value,
+	  .other_value = guest_container_short },
 	{ "task", "Task", "guest-comm for a guest's code, comm for the host's", .value = task_value },
 	{ "dso", "File", "the file or [module]", .value = dso_value, .other_value = dso_path },
 	{ "symbol", "Function", "the function, or its address", .perf_name = "sym", .value = symbol_value,

@@ -20,6 +20,9 @@ static const struct {
 	{ "comm", "comm" },
 	{ "guest_pid", "guest-pid" },
 	{ "guest_comm", "guest-comm" },
+	{ "guest_exe", "guest-exe" },
+	{ "guest_cgroup", "guest-cgroup" },
+	{ "guest_container", "guest-container" },
 };
 
 enum {

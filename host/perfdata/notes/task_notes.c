@@ -2,13 +2,15 @@
 
 #include "host/perfdata/notes/note_fields.h"
 
-struct note *guest_note_task(int32_t vm, uint32_t number, int32_t pid, int32_t tid, const char *comm,
-			     uint32_t space)
+struct note *task_note_encode(int32_t vm, const struct task_note *task)
 {
 	struct note *note = note_create(NOTE_TASK, vm, 0);
 
-	bytes_put(note->payload, (uint32_t[]){ number, (uint32_t)pid, (uint32_t)tid, space }, 16);
-	bytes_put_string(note->payload, comm);
+	bytes_put(note->payload,
+		  (uint32_t[]){ task->number, (uint32_t)task->pid, (uint32_t)task->tid, task->space }, 16);
+	bytes_put_string(note->payload, task->comm);
+	bytes_put_string(note->payload, task->exe);
+	bytes_put_string(note->payload, task->cgroup);
 	return note;
 }
 
@@ -21,6 +23,9 @@ bool task_note_decode(const struct note *note, struct task_note *ret)
 	ret->tid = (int32_t)cursor_u32(&cur);
 	ret->space = cursor_u32(&cur);
 	ret->comm = cursor_string(&cur);
+	bool has_more = cursor_left(&cur);
+	ret->exe = has_more ? cursor_string(&cur) : "";
+	ret->cgroup = has_more ? cursor_string(&cur) : "";
 	return !cur.overrun;
 }
 

@@ -16,10 +16,10 @@ struct task_note {
 	int32_t pid, tid;
 	uint32_t space; /* The number of its address space. Space 0 has no maps. */
 	const char *comm;
+	const char *exe, *cgroup; /* Paths, or "". */
 };
 
-struct note *guest_note_task(int32_t vm, uint32_t number, int32_t pid, int32_t tid, const char *comm,
-			     uint32_t space);
+struct note *task_note_encode(int32_t vm, const struct task_note *task);
 bool task_note_decode(const struct note *note, struct task_note *ret);
 
 struct task_map_note {

@@ -57,6 +57,11 @@ __noinline int read_task(__u32 apic_id)
 	if (scratch->failed_reads)
 		return 0;
 	scratch->capture.flags |= CAPTURE_HAS_TASK;
+	if (at->task_cgroups == (__u32)-1)
+		return 1;
+	out->cgroups = linux_word(guest, task + at->task_cgroups);
+	__u64 cgroup = linux_word(guest, out->cgroups + at->dfl_cgrp);
+	out->cgroup_id = linux_word(guest, linux_word(guest, cgroup + at->cgroup_kn) + at->kn_id);
 	return 1;
 }
 
