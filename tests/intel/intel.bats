@@ -12,7 +12,7 @@ setup_file() {
 	[ "$host" != 6.1 ] || guest=6.12-cloud
 	mkdir -p "$OUT/bin"
 	cp "$BATS_TEST_DIRNAME/job" "$OUT"
-	cp "$ROOT/${BUILD:-build}/kvmprof" "$lab"/programs/{testprog,exiter,tinyvmm} "$SELFTESTS"/6.12/planted-{A2,A3,L1} "$OUT/bin"
+	cp "$ROOT/${BUILD:-build}/kvmprof" "$lab"/programs/{testprog,exiter,tinyvmm} "$SELFTESTS"/6.1/planted-{A2,A3,L1} "$OUT/bin"
 	strip -g "$OUT/bin/kvmprof"
 	ln -s "$lab/modules/$host.ko" "$OUT/kvmprof_vmcs.ko"
 	ln -s "$lab/kernels/boot/vmlinuz-$(cat "$lab/kernels/$guest")" "$OUT/guest.kernel"
@@ -87,7 +87,7 @@ verdicts() {
 	local verdicts choices=(A2 A3 L1) i
 	mapfile -t verdicts < <(kvmprof stat report -i "$OUT/selftests.data" --format json | jq -c '.verdicts[]')
 	same "${#verdicts[@]}" 3
-	for i in 0 1 2; do VENDOR=vmx bug_is_located 6.12 "${choices[i]}" "${verdicts[i]}"; done
+	for i in 0 1 2; do VENDOR=vmx bug_is_located 6.1 "${choices[i]}" "${verdicts[i]}"; done
 }
 
 @test "doctor says what the module would add until it is loaded, and the kernel logs no fault" {

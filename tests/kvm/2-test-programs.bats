@@ -30,8 +30,8 @@ SELFTEST=$(readlink -f "$ROOT/build/lab/selftests/6.1/dirty_log_perf_test")
 @test "the host's softirqs on a vCPU's CPU are the host's samples, and not the guest's" {
 	# shellcheck disable=SC2016 # The lab expands it.
 	recorded 'busybox ip link set lo up; steering=/sys/class/net/lo/queues/rx-0/rps_cpus; echo 4 > $steering
-		taskset -c 1 busybox ping -q -i 0.0005 127.0.0.1 > /dev/null & trap "kill $!; echo 0 > $steering" EXIT
-		kvmprof record -- taskset -c 2 testprog 1 1 3000'
+		trap "echo 0 > $steering" EXIT
+		kvmprof record -q -- sh -c "taskset -c 2 testprog 1 1 600000 & taskset -c 1 busybox ping -q -A -c 12000 127.0.0.1; kill \$!"'
 	kvmprof report --format folded > folded.txt
 	holds "$(stacks '.*;testprog;\[cut\];(ip_|icmp_|raw_|__netif_|process_backlog|net_rx_action)[a-z0-9_.]*') > 20"
 	names_match_addr2line "$ROOT/build/lab/programs/testprog"

@@ -28,12 +28,14 @@ services_are_told_apart() {
 }
 
 @test "a guest's services and containers are told apart, in reports, pprof and top" {
+	local pid
 	services_are_told_apart web '-t cgroup2'
 	kvmprof report --format pprof -o profile.pb.gz
 	contains "$(go tool pprof -tags -focus main.spin profile.pb.gz)" "( 100%): $ID"
 	contains "$(go tool pprof -tags -focus main.spin profile.pb.gz)" '( 100%): /bin/spinner'
 	contains "$(go tool pprof -top -tagfocus guest_cgroup=web.service profile.pb.gz)" spin_long
-	while_running "$(guest_pid web)" "tmux -L top new -d -x 200 -y 24 'kvmprof top -p $(guest_pid web)'; trap 'tmux -L top kill-server' EXIT
+	pid=$(guest_pid web)
+	lab "kill -CONT $pid; tmux -L top new -d -x 200 -y 24 'kvmprof top -p $pid'; trap 'tmux -L top kill-server; kill -STOP $pid' EXIT
 		timeout 100 sh -c 'until tmux -L top capture-pane -p > /out/screen; grep -q web.service /out/screen; do tmux -L top send-keys s; sleep 1; done'"
 	contains "$(cat "$LAB/screen")" '/system.slice/web.service /bin/workload -'
 }
@@ -42,11 +44,10 @@ services_are_told_apart() {
 	local pid start='db;spinner;runtime.goexit;main.main.func1;main.work'
 	services_are_told_apart db '-t cgroup -o none,name=systemd'
 	pid=$(guest_pid db)
-	kvmprof report --guest-comm spinner --format folded > folded.txt
-	most 99 "$start(;main.descend){3};main.spin" '.*;main.spin'
 	set_work db 'exec spinner'
 	while_running "$pid" "sleep 1; kvmprof record -p $pid --duration 5"
 	kvmprof report --guest-comm spinner --format folded > folded.txt
+	most 99 "$start(;main.descend){3};main.spin" '.*;main.spin'
 	most 95 "db;spinner;runtime.(goexit|mcall|morestack|mstart);[^[]*" '.*'
 	while_running "$pid" "kvmprof record -p $pid --duration 5 --sampler intel"
 	kvmprof report --guest-comm spinner --format folded > folded.txt

@@ -22,4 +22,7 @@ static __attribute__((noinline, unused)) void planted_recursion(void) /* NOLINT(
 #define PLANT_POINTER(place) PLANT('P', place) * (volatile int *)planted_nowhere = 1
 #define PLANT_CALL(place) PLANT('C', place)((void (*)(void))planted_nowhere)()
 #define PLANT_OVERFLOW(place) PLANT('O', place) planted_recursion()
-#define PLANT_LOOP(place) PLANT('L', place) while (!planted_zero)
+/* Bochs gives its host no interrupts while a guest has them off. */
+#define PLANT_LOOP(place)                                  \
+	PLANT('L', place) do __asm__ volatile("sti; nop"); \
+	while (!planted_zero)
