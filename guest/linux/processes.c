@@ -4,6 +4,7 @@
 #include "guest/linux/open_files.h"
 #include "guest/linux/process_maps.h"
 #include "guest/unwind/user_stacks.h"
+#include "host/base/clock.h"
 #include "host/perfdata/notes/task_notes.h"
 
 #include <inttypes.h>
@@ -69,6 +70,7 @@ void processes_deinit(struct processes *processes)
 {
 	g_hash_table_unref(processes->by_mm);
 	g_hash_table_unref(processes->files);
+	g_free(processes->last_cgroup.path);
 	intern_deinit(&processes->tasks);
 }
 
@@ -198,6 +200,22 @@ static const struct process_state *find_process(struct processes *processes, con
 	return state;
 }
 
+/* Brief processes come in bursts from one cgroup, and reading its path for each would cost some their maps.
+ */
+static const char *find_cgroup(struct processes *processes, const struct capture *capture)
+{
+	const struct capture_task *task = &capture->task;
+	struct last_cgroup *last = &processes->last_cgroup;
+
+	if (!last->path || last->set_gva != task->cgroups || last->id != task->cgroup_id ||
+	    capture->time_ns > last->time_ns + SECOND_NS) {
+		g_free(last->path);
+		*last = (struct last_cgroup){ task->cgroups, task->cgroup_id, capture->time_ns,
+					      cgroups_read_path(processes->reader, task) };
+	}
+	return last->path ? last->path : "";
+}
+
 uint32_t processes_observe(struct processes *processes, const struct capture *capture,
 			   struct address_space **ret_space)
 {
@@ -219,14 +237,13 @@ uint32_t processes_observe(struct processes *processes, const struct capture *ca
 	uint64_t *number = intern_value(&processes->tasks, intern_add(&processes->tasks, key));
 	if (!*number) {
 		*number = ++processes->guest->last_task;
-		g_autofree char *cgroup = cgroups_read_path(processes->reader, task);
 		struct task_note noted = { (uint32_t)*number,
 					   (int32_t)task->pid,
 					   (int32_t)task->tid,
 					   space ? space->number : 0,
 					   comm,
 					   exe,
-					   cgroup ? cgroup : "" };
+					   find_cgroup(processes, capture) };
 		guest_put_note(processes->guest, task_note_encode(OWN_VM, &noted));
 	}
 	return (uint32_t)*number;

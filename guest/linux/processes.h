@@ -13,6 +13,10 @@ struct processes {
 	struct file_cache page_cache;
 	GHashTable *by_mm, *files;
 	struct intern tasks;
+	struct last_cgroup {
+		uint64_t set_gva, id, time_ns;
+		char *path; /* Or NULL. */
+	} last_cgroup;
 };
 
 void processes_init(struct processes *processes, struct guest *guest, struct linux_reader *reader);
