@@ -47,6 +47,7 @@ press() {
 	press r "Halted. .*$spin 1 .*$nap 1 "
 	press "/ $nap Enter" "Exits/s $nap 1 [0-9. ]*($nap waited .*)?Filter: $nap"
 	press e "$nap: .*\[exits\] .* msr write X2APIC_EOI on_timer .*idle [0-9.mus ]* hlt - guest_nap"
+	press Tab '\[services\] .*Guest cgroup'
 	press Tab '\[functions\]'
 	press Tab '\[processes\] .*Guest PID'
 	press Space '^PAUSED'
