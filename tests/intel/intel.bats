@@ -85,6 +85,7 @@ verdicts() {
 
 @test "with nothing loaded, a selftest's assertion is located, also in a nested guest, and so is its endless loop" {
 	local verdicts choices=(A2 A3 L1) i
+	kvmprof buildid-cache --add "$SELFTESTS/6.1/planted"
 	mapfile -t verdicts < <(kvmprof stat report -i "$OUT/selftests.data" --format json | jq -c '.verdicts[]')
 	same "${#verdicts[@]}" 3
 	for i in 0 1 2; do VENDOR=vmx bug_is_located 6.1 "${choices[i]}" "${verdicts[i]}"; done

@@ -71,7 +71,7 @@ press() {
 	read -r early late < <(lab 'exiter storm 1000000000 & storm=$!
 		kvmprof top -d 0.5 --renew 15 > frames & trap "kill $storm $!" EXIT
 		usual_kib_until() {
-			while (($(grep -c "vCPUs. time" frames) < $1)); do
+			while (($(grep -c "vCPUs. time" frames) < $1)) && kill -0 $!; do
 				echo $(($(awk "/RssAnon/ { print \$2 }" /proc/$!/status) + $(find -L /proc/$!/fd -maxdepth 1 -type f -links 0 -printf "%k+") 0))
 				sleep 0.5
 			done | sort -n | awk "{ all[NR] = \$1 } END { print all[int(NR / 2) + 1] }"
