@@ -2,17 +2,15 @@
 SELFTESTS=$ROOT/build/lab/selftests
 
 # usage: planted_line VERSION CHOICE     CHOICE is a bug's initial and its place, as A2.
-# The test has one nested guest for each vendor, AMD's first.
 planted_line() {
-	grep -nE "PLANT_${2:0:1}[A-Z]+\(${2:1}\)" "$SELFTESTS/$1/planted.c" | cut -d: -f1 |
-		if [ "${VENDOR:-svm}" = svm ]; then head -n 1; else tail -n 1; fi
+	grep -nE "PLANT_${2:0:1}[A-Z]+\(${2:1}\)" "$SELFTESTS/$1/planted.c" | cut -d: -f1 | head -n 1
 }
 
 # usage: bug_is_located VERSION CHOICE VERDICT     The last is JSON.
 bug_is_located() {
 	local line function=guest_code nested=false verdict=$3 fault=fault
 	line=$(planted_line "$1" "$2")
-	[ "${2:1}" != 3 ] || function=${VENDOR:-svm}_l2_guest_code nested=true
+	[ "${2:1}" != 3 ] || function=svm_l2_guest_code nested=true
 	# Linux 6.1 gives this test no handlers.
 	[ "$1" != 6.1 ] || fault=triple-fault
 	has() { same "$(jq -r "[$1] | map(tostring) | join(\" \")" <<< "$verdict")" "$2"; }

@@ -36,7 +36,8 @@ struct live {
 	pid_t recorder;
 	int signal_fd, message_fd;
 	struct reader *reader;
-	uint64_t born_ns, read_ns, due_ns, lost_before;
+	uint64_t born_ns; /* Of the pipeline: a recorder may take long to start. */
+	uint64_t read_ns, due_ns, lost_before;
 };
 
 static void init_profiles(struct live *live)
@@ -134,8 +135,7 @@ static struct error *start_recorder(struct live *live)
 	if (!live->recorder)
 		become_recorder(live, parent, file, messages[1]);
 	close(messages[1]);
-	live->born_ns = now_ns();
-	live->due_ns = live->born_ns + LAG_NS;
+	live->due_ns = now_ns() + LAG_NS;
 	live->read_ns = live->lost_before = 0;
 	return live->recorder < 0 ? error_from_errno(errno, "cannot start the recorder") : NULL;
 }
@@ -227,8 +227,10 @@ static struct error *read_interval(struct live *live, uint64_t until_ns)
 
 	deinit_profiles(live);
 	init_profiles(live);
-	if (!live->interval.pipeline)
+	if (!live->interval.pipeline) {
 		live->interval.pipeline = pipeline_create(live->reader, &symbols->sources, &options);
+		live->born_ns = now_ns();
+	}
 	if (!live->interval.pipeline->exits)
 		return error_new("the format of this kernel's kvm:kvm_exit cannot be read");
 	exits_forget_times(live->interval.pipeline->exits);

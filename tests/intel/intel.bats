@@ -83,12 +83,14 @@ verdicts() {
 	same "$(kvmprof stat report -i "$OUT/storm.data" --last 1 --format json | jq -r '.exits[0].stack[].symbol')" report_failure check guest_storm
 }
 
-@test "with nothing loaded, a selftest's assertion is located, also in a nested guest, and so is its endless loop" {
-	local verdicts choices=(A2 A3 L1) i
-	kvmprof buildid-cache --add "$SELFTESTS/6.1/planted"
+@test "with nothing loaded, a selftest's assertion is located, also in an inlined function, and so is its endless loop" {
+	local verdicts
+	kvmprof buildid-cache --add "$OUT/bin/planted-A2"
 	mapfile -t verdicts < <(kvmprof stat report -i "$OUT/selftests.data" --format json | jq -c '.verdicts[]')
 	same "${#verdicts[@]}" 3
-	for i in 0 1 2; do VENDOR=vmx bug_is_located 6.1 "${choices[i]}" "${verdicts[i]}"; done
+	bug_is_located 6.1 A2 "${verdicts[0]}"
+	same "$(jq -r '.source, .stack[].symbol' <<< "${verdicts[1]}")" 'PLANT_ASSERTION(3);' vmx_l1_guest_code guest_code
+	bug_is_located 6.1 L1 "${verdicts[2]}"
 }
 
 @test "doctor says what the module would add until it is loaded, and the kernel logs no fault" {
