@@ -12,6 +12,7 @@ struct observation {
 	void *state; /* That system's. */
 	uint32_t task; /* The number of its task's note, or 0. */
 	struct address_space *space; /* A share, or NULL. */
+	GArray *runtime_frames; /* Of struct runtime_frame, or NULL. */
 	struct observation *without_sp; /* Owned: the same moment as Intel's CPUs would show it. Or NULL. */
 	struct capture capture; /* Its bytes follow. */
 };

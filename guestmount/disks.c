@@ -27,7 +27,7 @@ struct disk_set {
 };
 
 struct disks {
-	uint64_t limit_ns;
+	struct disk_budget *budget;
 	const struct warnings *notices, *warnings;
 	int cancelled;
 	struct disk_set *given;
@@ -43,7 +43,7 @@ struct disks {
 	struct appliance *appliance;
 	const struct disk_source
 		*starter; /* The source that started the appliance, which ends with that source. */
-	uint64_t started_ns, spent_ns;
+	uint64_t deadline_ns; /* Of the appliance. */
 	bool told_of_end;
 };
 
@@ -79,12 +79,12 @@ static void set_list(struct disk_set *set, const GPtrArray *list)
 	set->identity = g_string_free(identity, !list->len);
 }
 
-struct disks *disks_create(GPtrArray *given, uint64_t limit_ns, const struct warnings *notices,
+struct disks *disks_create(GPtrArray *given, struct disk_budget *budget, const struct warnings *notices,
 			   const struct warnings *warnings)
 {
 	struct disks *disks = g_new(struct disks, 1);
 
-	*disks = (struct disks){ limit_ns, notices, warnings,
+	*disks = (struct disks){ budget, notices, warnings,
 				 .sets = g_ptr_array_new_with_free_func(set_destroy),
 				 .by_pid = g_hash_table_new(NULL, NULL) };
 	g_mutex_init(&disks->sets_lock);
@@ -159,7 +159,7 @@ static struct error *look_up(struct disks *disks, struct disk_set *set)
 {
 	LOCK_SCOPE(&disks->lookup_lock);
 
-	if (!disks->limit_ns)
+	if (!disk_budget_limit_ns(disks->budget))
 		return error_new("--disk-time 0 keeps its disks closed");
 	if (!set->looked_up)
 		ask_libvirt(disks, set);
@@ -174,39 +174,40 @@ static void stop_appliance(struct disks *disks)
 	appliance_release(&disks->appliance);
 	disks->appliance = NULL;
 	disks->starter = NULL;
-	disks->spent_ns += now_ns() - disks->started_ns;
+	disk_budget_give_back(disks->budget, disks->deadline_ns);
 }
 
-/* Fails, and warns once, if no disk may be read any more. */
-static struct error *check_time(struct disks *disks)
+/* Passes @err on, and warns of the first. */
+static struct error *tell_of_end(struct disks *disks, struct error *err)
 {
-	uint64_t spent_ns = disks->spent_ns + (disks->starter ? now_ns() - disks->started_ns : 0);
-	struct error *err = g_atomic_int_get(&disks->cancelled) ? error_new("reading disks was interrupted")
-			    : spent_ns >= disks->limit_ns
-				    ? error_new("the %g s for guests' disks ran out (raise --disk-time)",
-						(double)disks->limit_ns / SECOND_NS)
-				    : NULL;
-
 	if (err && !disks->told_of_end)
 		warnings_add(disks->warnings, "%s; names that need a disk are missing", error_message(err));
 	disks->told_of_end |= err != NULL;
 	return err;
 }
 
+static struct error *check_time(struct disks *disks)
+{
+	if (g_atomic_int_get(&disks->cancelled))
+		return tell_of_end(disks, error_new("reading disks was interrupted"));
+	return disks->starter && now_ns() >= disks->deadline_ns
+		       ? tell_of_end(disks, disk_budget_explain_end(disks->budget))
+		       : NULL;
+}
+
 static struct error *start_appliance(struct disk_source *source)
 {
 	struct disks *disks = source->disks;
 
+	TRY(check_time(disks));
 	if (disks->starter && disks->starter->set == source->set)
 		return NULL;
 	stop_appliance(disks);
+	TRY(tell_of_end(disks, disk_budget_take(disks->budget, &disks->deadline_ns)));
 	warnings_add(disks->notices, "starting libguestfs to read %s; Ctrl-C skips guests' disks",
 		     ((const struct disk *)source->set->list->pdata[0])->path);
 	disks->starter = source;
-	disks->started_ns = now_ns();
-	uint64_t left_ns = disks->limit_ns - MIN(disks->spent_ns, disks->limit_ns);
-	return appliance_create(source->layers, disks->started_ns + left_ns, &disks->cancelled,
-				&disks->appliance);
+	return appliance_create(source->layers, disks->deadline_ns, &disks->cancelled, &disks->appliance);
 }
 
 static struct error *fetch(void *context, const struct disk_cache_key *key, int fd)
@@ -215,13 +216,16 @@ static struct error *fetch(void *context, const struct disk_cache_key *key, int 
 	struct disks *disks = source->disks;
 
 	TRY(copy_error(source->set->failure));
-	SCOPED(error_release) struct error *err = check_time(disks);
-	if (!err && !(err = start_appliance(source)))
+	SCOPED(error_release) struct error *err = start_appliance(source);
+	if (!err)
 		err = appliance_fetch(disks->appliance, key->path, key->is_listing, fd);
-	if (!err || (disks->appliance && !appliance_has_ended(disks->appliance) && !disks->told_of_end))
+	if (!err || !disks->starter)
+		return TAKE(err);
+	struct error *ending = check_time(disks);
+	if (!ending && disks->appliance && !appliance_has_ended(disks->appliance))
 		return TAKE(err);
 	stop_appliance(disks);
-	TRY(check_time(disks));
+	TRY(ending);
 	source->set->failure = copy_error(err);
 	return copy_error(err);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "guestmount/disk.h"
+#include "guestmount/disk_budget.h"
 #include "host/base/file_source.h"
 #include "host/base/warnings.h"
 
@@ -14,7 +15,7 @@
 struct disks;
 
 /* @given, an array of struct disk or NULL, stands for the disks of every guest. All are borrowed. */
-struct disks *disks_create(GPtrArray *given, uint64_t limit_ns, const struct warnings *notices,
+struct disks *disks_create(GPtrArray *given, struct disk_budget *budget, const struct warnings *notices,
 			   const struct warnings *warnings);
 void disks_destroy(struct disks *disks); /* Accepts NULL. */
 

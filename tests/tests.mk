@@ -60,8 +60,8 @@ C_FILES := $(shell find host guest guestmount tests -name '*.[ch]' -o -name '*.c
 SHELL_FILES := $(shell grep -rlE '^.!.*(bash|bats|sh)$$' scripts tests .ci; find tests -name '*.bash')
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
-.PHONY: lint format lint-format lint-go lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
-lint: lint-format lint-go lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
+.PHONY: lint format lint-format lint-go lint-python lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
+lint: lint-format lint-go lint-python lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
 
 format:
 	clang-format -i $(C_FILES)
@@ -70,13 +70,17 @@ lint-format:
 	clang-format --dry-run --Werror $(C_FILES)
 
 lint-go:
-	cd tests/lab/programs/spinner && GOCACHE=$(CURDIR)/build/go-cache go vet && test -z "$$(gofmt -l .)"
+	for name in spinner services; do GOCACHE=$(CURDIR)/build/go-cache env -C tests/lab/programs/$$name go vet || exit; done
+	test -z "$$(gofmt -l tests/lab/programs)"
+
+lint-python:
+	pyflakes3 tests/lab/programs/services/app.py
 
 lint-shell:
 	shellcheck -x $(SHELL_FILES)
 
 lint-page: $(WEB) $(GENERATED)/page.js
-	$(WEB)/.bin/eslint --no-eslintrc -c tests/web/eslint.json $(GENERATED)/page.js tests/web/browse.js
+	$(WEB)/.bin/eslint --no-eslintrc -c tests/web/eslint.json $(GENERATED)/page.js tests/web/browse.js tests/lab/programs/services/app.js
 	$(WEB)/.bin/tsc --noEmit --strict --allowJs --checkJs --target es2022 $(PAGE_SCRIPTS)
 
 lint-includes:
@@ -102,7 +106,7 @@ GUEST_KERNELS := 5.10 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt newest $(BUIL
 .PHONY: demo-lab gate-lab lab
 demo-lab: all $(LAB_PROGRAMS) $(LAB)/kernels/6.1 $(LAB)/guest-6.12.cpio
 gate-lab: $(LAB)/selftests/6.1 $(LAB)/programs/multiboot $(LAB)/guest-6.1-cloud.cpio $(LAB)/appliance $(LAB)/system.qcow2 demo-lab
-lab: $(LAB)/programs/spinner $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) $(LAB)/selftests/6.12 $(LAB)/selftests/newest gate-lab
+lab: $(LAB)/services.qcow2 $(LAB)/programs/spinner $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) $(LAB)/selftests/6.12 $(LAB)/selftests/newest gate-lab
 
 MODULE := guest/arch/x86_64/module/kvmprof_vmcs.c
 $(LAB)/modules/%.ko: $(MODULE) | $(LAB)/kernels/%
@@ -134,6 +138,9 @@ $(LAB)/appliance: | $(LAB)/kernels/6.1-cloud
 
 $(LAB)/system.qcow2: tests/lab/system-disk $(addprefix $(LAB)/programs/,workload movable contained) | $(LAB)/kernels/6.1-cloud $(LAB)/kernels/6.12
 	tests/lab/system-disk $@
+
+$(LAB)/services.qcow2: tests/lab/services-disk $(wildcard tests/lab/programs/services/*) $(LAB)/programs/workload
+	$< $@
 
 $(addprefix $(LAB)/programs/,testprog tinyvmm exiter keeper): tests/lab/programs/vm.c tests/lab/programs/vm.h
 $(LAB)/programs/%: tests/lab/programs/%.c

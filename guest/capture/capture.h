@@ -1,13 +1,15 @@
 /* What the BPF program and the recorder tell each other. Both compile this file. */
 #pragma once
 
-#include <linux/types.h>
+#include "guest/capture/python_capture.h"
 
 enum {
 	CAPTURE_PAGE = 4096,
 	CAPTURE_SEGMENT_SIZE = 16384, /* A whole kernel stack, and as much of a program's. */
 	CAPTURE_SEGMENTS = 8,
-	CAPTURE_BYTES = 5 * CAPTURE_SEGMENT_SIZE,
+	CAPTURE_PYTHON_FRAMES = 256,
+	CAPTURE_PYTHON_SIZE = CAPTURE_PYTHON_FRAMES * 32,
+	CAPTURE_BYTES = 5 * CAPTURE_SEGMENT_SIZE + CAPTURE_PYTHON_SIZE,
 	CAPTURE_SLOTS = 4,
 	CAPTURE_REGISTERS = 32,
 	CAPTURE_CODE_SIZE = 16,
@@ -62,7 +64,7 @@ struct marked_sample {
 /* The per-CPU ones count from a struct cpu_area's offset, the others from the start of their structure. */
 struct task_offsets {
 	__u64 this_cpu_off, current_task, hardirq_stack_ptr, hardirq_stack_inuse, irq_count;
-	__u32 task_pid, task_tgid, task_comm, task_mm, task_stack, task_cgroups;
+	__u32 task_pid, task_tgid, task_comm, task_mm, task_stack, task_cgroups, task_thread_pointer;
 	__u32 dfl_cgrp, cgroup_kn, kn_id;
 	__u32 mm_pgd, mm_ctx_id, mm_tlb_gen, mm_exec_vm, mm_start_stack;
 };
@@ -78,6 +80,7 @@ struct guest_settings {
 	__u32 levels, stack_size, stack_padding;
 	__u32 has_tasks; /* If not, the kernel's stack is found by the registers. */
 	struct task_offsets offsets;
+	struct python_process pythons[MOST_PYTHONS];
 };
 
 /* Leads to the address of a vCPU's per-CPU area. */
@@ -109,10 +112,12 @@ enum capture_flag {
 	CAPTURE_MSR_READ = 1 << 18,
 	CAPTURE_MSR_WRITE = 1 << 19,
 	CAPTURE_AT_END = 1 << 20, /* Of a hypervisor. It has no vCPU, but a status as wait() gives it. */
+	CAPTURE_HAS_PYTHON = 1 << 21, /* Its process is among the guest's pythons. */
 };
 
 struct capture_task {
-	__u64 mm, mm_ctx_id, mm_tlb_gen, mm_exec_vm;
+	__u64 gva, thread_pointer;
+	__u64 mm, mm_ctx_id, mm_tlb_gen, mm_exec_vm, mm_start_stack;
 	__u64 cgroups, cgroup_id; /* Its struct css_set, or 0; and the id of that one's unified cgroup. */
 	__u64 stack_top, irq_stack_top; /* The second is 0 unless it is in use. */
 	__u32 pid, tid;
@@ -124,7 +129,7 @@ struct vcpu_identity {
 	__u64 id;
 };
 
-/* The bytes of its segments follow it, one after another. */
+/* Its struct python_frames follow it, and then the bytes of its segments. */
 struct capture {
 	__u64 time_ns, generation;
 	__u64 ip; /* 0 without CAPTURE_HAS_IP. */
@@ -144,7 +149,8 @@ struct capture {
 	struct capture_segment {
 		__u64 gva, size;
 	} segments[CAPTURE_SEGMENTS];
-	__u32 segment_count, size;
+	__u32 segment_count, python_frames;
+	__u64 size; /* Of all that follows. */
 };
 
 /* A CPU's buffer for building a capture. The page at the end lets the verifier see that every copy fits. */
@@ -154,6 +160,9 @@ struct capture_scratch {
 	__u64 segment_size;
 	__u32 levels, next_slot;
 	__u64 failed_reads;
+	struct python_walk {
+		__u64 table, frame, c_frame, code, stamp;
+	} python;
 	struct memory_slot slots[CAPTURE_SLOTS], found_slot; /* Those that were used, and the latest. */
 	struct capture capture;
 	__u8 bytes[CAPTURE_BYTES + CAPTURE_PAGE];

@@ -43,20 +43,27 @@ void linux_boot_destroy(struct linux_boot *boot)
 	g_free(boot);
 }
 
+static void tell_sampler(const struct linux_boot *boot)
+{
+	const GArray *cpus = boot->info->cpus;
+	struct guest_settings settings = linux_kernel_info_settings(boot->info);
+
+	settings.generation = boot->generation;
+	runtimes_take_pythons(boot->guest->runtimes, settings.pythons);
+	guest_put_result(boot->guest, RESULT_SETTINGS, &settings, sizeof(settings), cpus->data,
+			 cpus->len * sizeof(struct cpu_area));
+	guest_send_results(boot->guest);
+}
+
 void linux_boot_set_kernel(struct linux_boot *boot, struct linux_kernel_info *info)
 {
-	struct guest_settings settings = linux_kernel_info_settings(info);
-
 	kernel_unwinder_release(&boot->unwinder);
 	linux_kernel_info_release(&boot->info);
 	boot->info = info;
 	linux_reader_init(&boot->reader, info, boot->ram);
 	boot->unwinder = kernel_unwinder_create(&boot->reader);
-	settings.generation = boot->generation;
 	linux_kernel_info_tell_limits(info, &boot->guest->limits);
-	guest_put_result(boot->guest, RESULT_SETTINGS, &settings, sizeof(settings), info->cpus->data,
-			 info->cpus->len * sizeof(struct cpu_area));
-	guest_send_results(boot->guest);
+	tell_sampler(boot);
 }
 
 static bool is_of_boot(const struct linux_boot *boot, const struct capture *capture)
@@ -78,6 +85,10 @@ bool linux_boot_observe(struct linux_boot *boot, struct observation *observation
 	if (capture->flags & CAPTURE_HAS_TASK)
 		observation->task = processes_observe(&boot->processes, capture, &space);
 	observation->space = address_space_share(space);
+	if (space)
+		observation->runtime_frames = runtimes_observe(boot->guest->runtimes, space, capture);
+	if (runtimes_have_new_pythons(boot->guest->runtimes))
+		tell_sampler(boot);
 	return true;
 }
 
@@ -112,10 +123,11 @@ static void compare_user(struct guest *guest, const struct observation *observat
 	bool is_cut[2];
 
 	for (size_t i = 0; i < G_N_ELEMENTS(both); i++) {
-		struct stack_memory memory = observation_memory(both[i]);
-		struct registers registers = guest_arch_native()->capture_registers(&both[i]->capture, ip);
+		struct user_sample sample = { observation->space,
+					      guest_arch_native()->capture_registers(&both[i]->capture, ip),
+					      observation_memory(both[i]) };
 		chains[i].count = 0;
-		if (!user_stacks_try(guest->user_stacks, observation->space, &registers, &memory, &chains[i]))
+		if (!user_stacks_try(guest->user_stacks, &sample, &chains[i]))
 			return;
 		is_cut[i] = chain_has(&chains[i], CONTEXT_CUT);
 	}
@@ -175,8 +187,14 @@ enum drop_cause linux_boot_unwind(struct linux_boot *boot, const struct observat
 {
 	const struct capture *capture = &observation->capture;
 	struct user_stacks *user_stacks = boot->guest->user_stacks;
-	struct stack_memory memory = observation_memory(observation);
-	struct registers registers = guest_arch_native()->capture_registers(capture, ip);
+	const GArray *frames = observation->runtime_frames;
+	struct user_sample sample = { observation->space,
+				      guest_arch_native()->capture_registers(capture, ip),
+				      observation_memory(observation),
+				      capture->time_ns,
+				      frames ? (const struct runtime_frame *)frames->data : NULL,
+				      frames ? frames->len : 0,
+				      !address_is_high(ip) };
 
 	if (!is_of_boot(boot, capture) || !kernel_runs(boot, capture, ip))
 		return DROP_NO_KERNEL;
@@ -185,12 +203,14 @@ enum drop_cause linux_boot_unwind(struct linux_boot *boot, const struct observat
 	/* An exit has no mode, and some hosts report a stale one. In Linux the address gives it. */
 	if (boot->guest->options.mode_is_stale || capture->flags & CAPTURE_AT_EXIT)
 		*cpumode = address_is_high(ip) ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_GUEST_USER;
-	if (!address_is_high(ip) && *cpumode == PERF_RECORD_MISC_GUEST_KERNEL) /* Firmware. */
+	if (!address_is_high(ip) && *cpumode == PERF_RECORD_MISC_GUEST_KERNEL) { /* Firmware. */
 		chain_add_cut_leaf(chain, PERF_CONTEXT_GUEST_KERNEL, ip);
-	else if (!address_is_high(ip))
-		user_stacks_unwind(user_stacks, observation->space, &registers, &memory, chain);
-	else if (unwind_kernel(boot, observation, ip, chain))
-		user_stacks_unwind(user_stacks, observation->space, &boot->stack.user, &memory, chain);
+	} else if (!address_is_high(ip)) {
+		user_stacks_unwind(user_stacks, &sample, chain);
+	} else if (unwind_kernel(boot, observation, ip, chain)) {
+		sample.registers = boot->stack.user;
+		user_stacks_unwind(user_stacks, &sample, chain);
+	}
 	if (observation->without_sp && !address_is_high(ip))
 		compare_user(boot->guest, observation, ip);
 	return boot->info->no_tasks ? DROP_NO_TYPES : 0;

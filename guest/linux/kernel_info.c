@@ -55,6 +55,26 @@ static const struct wanted_offset offsets[] = {
 	{ PROCESS_OFFSET(kn_name), "kernfs_node.name", true },
 	{ PROCESS_OFFSET(kn_parent), "kernfs_node.parent|kernfs_node.__parent", true },
 	{ PROCESS_OFFSET(kn_priv), "kernfs_node.priv", true },
+	{ PROCESS_OFFSET(task_fs), "task_struct.fs", true },
+	{ PROCESS_OFFSET(task_cred), "task_struct.cred", true },
+	{ PROCESS_OFFSET(group_leader), "task_struct.group_leader", true },
+	{ PROCESS_OFFSET(thread_pid), "task_struct.thread_pid", true },
+	{ PROCESS_OFFSET(start_time), "task_struct.start_time", true },
+	{ PROCESS_OFFSET(fs_mnt), "fs_struct.root.mnt", true },
+	{ PROCESS_OFFSET(fs_dentry), "fs_struct.root.dentry", true },
+	{ PROCESS_OFFSET(cred_euid), "cred.euid", true },
+	{ PROCESS_OFFSET(pid_level), "pid.level", true },
+	{ PROCESS_OFFSET(pid_numbers), "pid.numbers", true },
+	{ PROCESS_OFFSET(d_children), "dentry.d_children|dentry.d_subdirs", true },
+	{ PROCESS_OFFSET(d_sibling), "dentry.d_sib|dentry.d_child", true },
+	{ PROCESS_OFFSET(d_inode), "dentry.d_inode", true },
+	{ PROCESS_OFFSET(mnt_mounts), "mount.mnt_mounts", true },
+	{ PROCESS_OFFSET(mnt_child), "mount.mnt_child", true },
+	{ PROCESS_OFFSET(i_mode), "inode.i_mode", true },
+	{ PROCESS_OFFSET(i_uid), "inode.i_uid", true },
+	{ PROCESS_OFFSET(i_nlink), "inode.i_nlink", true },
+	{ PROCESS_OFFSET(i_writecount), "inode.i_writecount", true },
+	{ PROCESS_OFFSET(s_magic), "super_block.s_magic", true },
 	{ 0 },
 };
 
@@ -70,6 +90,22 @@ static struct error *find_offsets(const struct btf *types, const struct wanted_o
 	return NULL;
 }
 
+/* Before Linux 6.13 the kernel's own timekeeper lies in a structure with no name, but it has a copy. */
+static uint64_t find_boot_time(const struct kernel_survey *survey)
+{
+	static const char *const places[][2] = { { "timekeeper_data", "tk_data.timekeeper.offs_real" },
+						 { "tk_core", "tk_data.timekeeper.offs_real" },
+						 { "shadow_timekeeper", "timekeeper.offs_real" } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+		uint32_t offset = linux_types_offset(survey->image->types, places[i][1]);
+		uint64_t gva = offset == NO_OFFSET ? 0 : survey_symbol(survey, places[i][0]);
+		if (gva)
+			return gva + offset;
+	}
+	return 0;
+}
+
 static struct error *find_tasks(const struct kernel_survey *survey, struct linux_kernel_info *info)
 {
 	const struct linux_image *image = survey->image;
@@ -82,6 +118,9 @@ static struct error *find_tasks(const struct kernel_survey *survey, struct linux
 	TRY(find_offsets(image->types, offsets, info));
 	TRY(find_offsets(image->types, arch->offsets, info));
 	info->process.sizeof_page = MAX(linux_types_size(image->types, "page"), 1);
+	info->process.sizeof_upid = linux_types_size(image->types, "upid");
+	info->process.sizeof_inode = linux_types_size(image->types, "inode");
+	info->boot_time_gva = find_boot_time(survey);
 	info->process.pg_uptodate = linux_types_constant(image->types, "pageflags", "PG_uptodate") % 64;
 	TRY(arch->find_cpus(survey, info));
 	info->vdso = arch->read_vdso(survey);

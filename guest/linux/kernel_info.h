@@ -24,6 +24,11 @@ struct process_offsets {
 	uint32_t cgrp_links; /* struct css_set */
 	uint32_t cgrp_link, link_cgrp; /* struct cgrp_cset_link */
 	uint32_t kn_name, kn_parent, kn_priv;
+	/* These lead to a process's perf map. */
+	uint32_t task_fs, task_cred, group_leader, thread_pid, start_time, fs_mnt, fs_dentry, cred_euid;
+	uint32_t pid_level, pid_numbers, sizeof_upid, sizeof_inode;
+	uint32_t d_children, d_sibling, d_inode, mnt_mounts, mnt_child;
+	uint32_t i_mode, i_uid, i_nlink, i_writecount, s_magic;
 	uint32_t sizeof_page, pg_uptodate; /* Not offsets: the second is a bit's number in page.flags. */
 };
 
@@ -34,6 +39,7 @@ struct linux_kernel_info {
 	struct page_root image_table,
 		top_table; /* They map the image and the modules, and all of the kernel. */
 	uint64_t jiffies_gpa;
+	uint64_t boot_time_gva; /* Has the time of day at which its monotonic clock was 0. Or is 0. */
 	uint64_t direct_start, direct_end; /* The direct map of all RAM. */
 	uint64_t vmemmap; /* The array of struct page. */
 	uint32_t stack_size, stack_padding; /* THREAD_SIZE and TOP_OF_KERNEL_STACK_PADDING. */

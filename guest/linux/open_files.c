@@ -10,7 +10,7 @@ enum {
 	MAX_FILE_SIZE = 256 << 20,
 };
 
-static bool read_inode(struct linux_reader *reader, uint64_t inode_gva, struct open_file *ret)
+bool open_file_read_inode(struct linux_reader *reader, uint64_t inode_gva, struct open_file *ret)
 {
 	const struct process_offsets *at = &reader->info->process;
 	struct linux_object inode;
@@ -27,7 +27,8 @@ static bool read_inode(struct linux_reader *reader, uint64_t inode_gva, struct o
 
 bool open_file_identify(struct linux_reader *reader, uint64_t file_gva, struct open_file *ret)
 {
-	return read_inode(reader, linux_reader_word(reader, file_gva + reader->info->process.f_inode), ret);
+	return open_file_read_inode(reader,
+				    linux_reader_word(reader, file_gva + reader->info->process.f_inode), ret);
 }
 
 static bool prepend_name(struct linux_reader *reader, const struct linux_object *dentry, GString *path)
@@ -128,8 +129,17 @@ static bool is_unchanged(struct linux_reader *reader, const struct open_file *fi
 {
 	struct open_file now;
 
-	return read_inode(reader, file->inode_gva, &now) && now.inode == file->inode &&
+	return open_file_read_inode(reader, file->inode_gva, &now) && now.inode == file->inode &&
 	       now.size == file->size && now.mtime_sec == file->mtime_sec;
+}
+
+bool open_file_stat(struct linux_reader *reader, const struct open_file *file, struct open_file *ret)
+{
+	const struct process_offsets *at = &reader->info->process;
+
+	return open_file_read_inode(reader, file->inode_gva, ret) && ret->inode == file->inode &&
+	       ((uint32_t)linux_reader_word(reader, file->inode_gva + at->i_nlink) ||
+		(int32_t)linux_reader_word(reader, file->inode_gva + at->i_writecount) > 0);
 }
 
 GBytes *open_file_read(struct linux_reader *reader, const struct open_file *file)

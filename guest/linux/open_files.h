@@ -10,6 +10,9 @@ struct open_file {
 };
 
 bool open_file_identify(struct linux_reader *reader, uint64_t file_gva, struct open_file *ret);
+bool open_file_read_inode(struct linux_reader *reader, uint64_t inode_gva, struct open_file *ret);
+/* As it is now. Fails once it has been deleted, and nobody writes to it. */
+bool open_file_stat(struct linux_reader *reader, const struct open_file *file, struct open_file *ret);
 
 /* As its process's mount namespace shows it, or NULL. The caller frees it. */
 char *open_file_path(struct linux_reader *reader, uint64_t file_gva);

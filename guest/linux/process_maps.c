@@ -1,6 +1,7 @@
 #include "guest/linux/process_maps.h"
 
 enum {
+	VM_WRITE = 2,
 	VM_EXEC = 4,
 	MAX_READS = 1 << 17, /* Linux lets a process have 65,530 maps unless told otherwise. */
 
@@ -28,8 +29,8 @@ bool process_maps_are_live(struct linux_reader *reader, uint64_t mm_gva, uint64_
 	       linux_reader_word(reader, mm_gva + reader->info->task.mm_ctx_id) == id;
 }
 
-bool process_maps_read_word(struct linux_reader *reader, uint64_t mm_gva, uint64_t id, uint64_t address,
-			    uint64_t *ret)
+bool process_maps_read_memory(struct linux_reader *reader, uint64_t mm_gva, uint64_t id, uint64_t address,
+			      uint8_t *buffer, size_t size)
 {
 	const struct linux_kernel_info *info = reader->info;
 	g_autofree struct page_walker *space = g_new(struct page_walker, 1);
@@ -37,8 +38,12 @@ bool process_maps_read_word(struct linux_reader *reader, uint64_t mm_gva, uint64
 
 	page_walker_init(space, reader->ram, info->arch->paging,
 			 (struct page_root){ table_gva - info->direct_start, info->top_table.levels });
-	return page_walker_read(space, address, ret, sizeof(*ret)) &&
-	       process_maps_are_live(reader, mm_gva, id);
+	bool is_whole = true;
+	for (size_t done = 0, length; done < size; done += length) {
+		length = MIN(size - done, GUEST_PAGE - (address + done) % GUEST_PAGE);
+		is_whole &= page_walker_read(space, address + done, buffer + done, length);
+	}
+	return is_whole && process_maps_are_live(reader, mm_gva, id);
 }
 
 static bool add_vma(struct vma_walk *walk, uint64_t gva)
@@ -59,8 +64,15 @@ static bool add_vma(struct vma_walk *walk, uint64_t gva)
 	walk->last_end = area.end;
 	area.file_off = area.file_gva ? linux_object_word(&object, at->vm_pgoff) * GUEST_PAGE : 0;
 	area.is_vdso = area.start == walk->vdso && area.start > UINT32_MAX;
-	if (linux_object_word(&object, at->vm_flags) & VM_EXEC)
+	uint64_t flags = linux_object_word(&object, at->vm_flags);
+	struct code_area *code =
+		walk->areas->len ? &g_array_index(walk->areas, struct code_area, walk->areas->len - 1) : NULL;
+	if (flags & VM_EXEC) {
 		g_array_append_val(walk->areas, area);
+	} else if (flags & VM_WRITE && area.file_gva && code && code->file_gva == area.file_gva) {
+		code->data_start = code->data_start ? code->data_start : area.start;
+		code->data_end = area.end;
+	}
 	return true;
 }
 

@@ -2,7 +2,10 @@
 
 #include "guest/linux/cgroups.h"
 #include "guest/linux/open_files.h"
+#include "guest/linux/page_cache.h"
+#include "guest/linux/perf_maps.h"
 #include "guest/linux/process_maps.h"
+#include "guest/runtimes/runtimes.h"
 #include "guest/unwind/user_stacks.h"
 #include "host/base/clock.h"
 #include "host/perfdata/notes/task_notes.h"
@@ -16,6 +19,13 @@ enum {
 	MAX_FILES = 1 << 16,
 	MAX_CODE_MAPS = 1 << 13,
 	REST_FACTOR = 20, /* A process that keeps unmapping memory takes a twentieth of the time at most. */
+};
+
+/* The words of an address space's key. */
+enum {
+	KEY_MM,
+	KEY_MM_ID,
+	KEY_TASK, /* The one that was captured last. */
 };
 
 struct process_state {
@@ -32,21 +42,79 @@ static void state_destroy(void *pointer)
 	g_free(pointer);
 }
 
-static GBytes *read_cached(void *reader, const struct guest_file *file)
+static struct linux_reader *reader_of(void *processes)
 {
-	GBytes *vdso = ((struct linux_reader *)reader)->info->vdso;
-
-	return !file->is_vdso ? open_file_read(reader, file->cache_key) : vdso ? g_bytes_ref(vdso) : NULL;
+	return ((struct processes *)processes)->reader;
 }
 
-static GArray *digest_cached(void *reader, const struct guest_file *file)
+static GBytes *read_cached(void *processes, const struct guest_file *file)
 {
-	return open_file_digest(reader, file->cache_key);
+	GBytes *vdso = reader_of(processes)->info->vdso;
+
+	return !file->is_vdso ? open_file_read(reader_of(processes), file->cache_key)
+	       : vdso	      ? g_bytes_ref(vdso)
+			      : NULL;
 }
 
-static bool read_process(void *reader, const uint64_t *key, uint64_t address, uint64_t *ret)
+static GArray *digest_cached(void *processes, const struct guest_file *file)
 {
-	return process_maps_read_word(reader, key[0], key[1], address, ret);
+	return open_file_digest(reader_of(processes), file->cache_key);
+}
+
+static bool read_process(void *processes, const uint64_t *key, uint64_t address, void *buffer, size_t size)
+{
+	return process_maps_read_memory(reader_of(processes), key[KEY_MM], key[KEY_MM_ID], address, buffer,
+					size);
+}
+
+static bool stat_cached(void *processes, const struct guest_file *file, struct file_status *ret)
+{
+	struct open_file now = { 0 };
+	bool is_there = open_file_stat(reader_of(processes), file->cache_key, &now);
+
+	*ret = (struct file_status){ now.size, now.mtime_sec };
+	return is_there;
+}
+
+static uint64_t read_cached_pages(void *processes, const struct guest_file *file, uint64_t first,
+				  size_t count, uint8_t *buffer)
+{
+	uint64_t mapping;
+
+	return page_cache_open(reader_of(processes), ((const struct open_file *)file->cache_key)->inode_gva,
+			       &mapping)
+		       ? page_cache_read_pages(reader_of(processes), mapping, first, count, buffer)
+		       : 0;
+}
+
+/* Takes @key over. */
+static struct guest_file *add_file(struct processes *processes, char *key, const char *path,
+				   const struct open_file *identity)
+{
+	struct guest_file *file = user_stacks_add_file(processes->guest->user_stacks, path);
+
+	file->size = identity->size;
+	file->cache = &processes->page_cache;
+	file->cache_key = g_memdup2(identity, sizeof(*identity));
+	g_hash_table_insert(processes->files, key, file);
+	return file;
+}
+
+static struct guest_file *find_perf_map(void *context, const uint64_t *key)
+{
+	struct processes *processes = context;
+	struct linux_reader *reader = processes->reader;
+	struct open_file identity;
+	g_autofree char *path = perf_maps_find(reader, key[KEY_TASK], &identity);
+
+	if (!path || linux_reader_word(reader, key[KEY_TASK] + reader->info->task.task_mm) != key[KEY_MM])
+		return NULL;
+	g_autofree char *name =
+		g_strdup_printf("%s %" PRIx64 " %" PRIx64, path, identity.inode_gva, identity.inode);
+	struct guest_file *file = g_hash_table_lookup(processes->files, name);
+	return file || g_hash_table_size(processes->files) == MAX_FILES
+		       ? file
+		       : add_file(processes, TAKE(name), path, &identity);
 }
 
 /* The file outlives the boot, for the stacks that wait for it. */
@@ -60,7 +128,8 @@ void processes_init(struct processes *processes, struct guest *guest, struct lin
 	*processes =
 		(struct processes){ guest,
 				    reader,
-				    { read_cached, digest_cached, read_process, reader },
+				    { read_cached, digest_cached, read_process, find_perf_map, stat_cached,
+				      read_cached_pages, processes },
 				    g_hash_table_new_full(NULL, NULL, NULL, state_destroy),
 				    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_forget) };
 	intern_init(&processes->tasks, TASK_KEY_WORDS, 1);
@@ -94,16 +163,12 @@ static struct guest_file *find_file(struct processes *processes, const struct co
 					       : g_strdup(area->is_vdso ? "[vdso]" : "//anon");
 	if (!path)
 		return NULL;
-	file = user_stacks_add_file(processes->guest->user_stacks, path);
+	file = add_file(processes, TAKE(key), path, &identity);
 	file->build_id = id;
-	file->size = identity.size;
-	file->cache = &processes->page_cache;
-	file->cache_key = g_memdup2(&identity, sizeof(identity));
 	file->is_vdso = area->is_vdso;
 	file->state = area->file_gva || area->is_vdso ? FILE_UNUSED : FILE_SETTLED;
 	if (area->file_gva)
 		open_file_add_disk_paths(reader, &identity, file->disk_paths);
-	g_hash_table_insert(processes->files, TAKE(key), file);
 	guest_put_note(processes->guest, guest_note_file(OWN_VM, file->number, path, &id));
 	return file;
 }
@@ -122,6 +187,10 @@ static GArray *read_maps(struct processes *processes, const struct capture_task 
 		struct code_map map = { area->start, area->end, area->file_off, find_file(processes, area) };
 		if (map.file)
 			g_array_append_val(maps, map);
+		if (map.file && area->data_end) {
+			map.file->data_distance = area->data_start - (area->start - area->file_off);
+			map.file->data_size = area->data_end - area->data_start;
+		}
 	}
 	return process_maps_are_live(reader, task->mm, task->mm_ctx_id) ? TAKE(maps) : NULL;
 }
@@ -142,8 +211,10 @@ static void adopt_maps(struct guest *guest, struct process_state *state, GArray 
 	for (size_t i = 0; i < maps->len; i++)
 		kept += has_map(state->space, &all[i]);
 	if (!state->space || kept < state->space->maps->len) {
+		struct address_space *space = address_space_create(++guest->last_space);
+		space->runtimes = process_runtimes_share(state->space ? state->space->runtimes : NULL);
 		address_space_destroy(state->space);
-		state->space = address_space_create(++guest->last_space);
+		state->space = space;
 	}
 	for (size_t i = 0; i < maps->len; i++) {
 		struct task_map_note map = { state->space->number, all[i].file->number, all[i].start,
@@ -192,8 +263,8 @@ static const struct process_state *find_process(struct processes *processes, con
 	state->rest_until_ns = start_ns + REST_FACTOR * (link->now_ns - start_ns);
 	if (maps) {
 		adopt_maps(processes->guest, state, maps);
-		state->space->key[0] = task->mm;
-		state->space->key[1] = task->mm_ctx_id;
+		state->space->key[KEY_MM] = task->mm;
+		state->space->key[KEY_MM_ID] = task->mm_ctx_id;
 		state->tlb_gen = task->mm_tlb_gen;
 		state->exec_vm = task->mm_exec_vm;
 	}
@@ -229,6 +300,8 @@ uint32_t processes_observe(struct processes *processes, const struct capture *ca
 					     task->cgroup_id };
 	char *comm = (char *)&key[4];
 
+	if (space)
+		space->key[KEY_TASK] = task->gva;
 	memcpy(comm, task->comm, strnlen(task->comm, sizeof(task->comm)));
 	if (processes->tasks.count == MAX_TASKS) {
 		intern_deinit(&processes->tasks);

@@ -3,6 +3,8 @@
 #include "guest/unwind/file_search.h"
 #include "guest/worker/lent.h"
 
+#include <errno.h>
+
 enum {
 	MAX_HELD_SIZE = 256 << 20
 };
@@ -63,6 +65,17 @@ static struct search_path search_path_in(struct binary_resolver *resolver, enum 
 	return path;
 }
 
+/* For a source that may well have another build, which is no trouble. */
+static void look_for_build(struct file_search *search, const struct file_source *source)
+{
+	struct error *earlier = TAKE(search->error);
+
+	if (source && search->file->build_id.size)
+		file_search_look_in(search, &(struct search_path){ source });
+	error_destroy(search->error);
+	search->error = earlier;
+}
+
 /* Returns whether the disks are needed. What an earlier run fetched may be stale, but each copy is checked.
  */
 static bool look_in_copies(struct binary_resolver *resolver, struct file_search *search)
@@ -72,12 +85,7 @@ static bool look_in_copies(struct binary_resolver *resolver, struct file_search 
 						   ? source_of(resolver, FILES_DISK_COPIES, search)
 						   : NULL;
 
-	if (copies && search->file->build_id.size) {
-		struct error *earlier = TAKE(search->error);
-		file_search_look_in(search, &(struct search_path){ copies });
-		error_destroy(search->error);
-		search->error = earlier;
-	}
+	look_for_build(search, copies);
 	return copies && file_search_needs_disks(search, disks_are_given);
 }
 
@@ -98,6 +106,7 @@ void binary_resolver_search(struct binary_resolver *resolver, struct guest_file 
 	if (file->cache)
 		file_search_look_in_memory(&search, &path);
 	file_search_look_in(&search, &path);
+	look_for_build(&search, source_of(resolver, FILES_HOST, &search));
 	if (look_in_copies(resolver, &search)) {
 		file->state = FILE_AWAITS_DISKS;
 		g_array_append_val(resolver->awaiting_disks, search);
@@ -118,6 +127,30 @@ static int compare_fewest_stacks_first(const void *left, const void *right)
 	return (a->waiting->len > b->waiting->len) - (a->waiting->len < b->waiting->len);
 }
 
+static void look_on_disks(struct binary_resolver *resolver, struct file_search *search)
+{
+	g_clear_pointer(&search->error, error_destroy);
+	struct search_path path = search_path_in(resolver, FILES_DISKS, search);
+	file_search_look_in(search, &path);
+	search->looked_on_disks = true;
+}
+
+bool binary_resolver_take_fetched(struct binary_resolver *resolver)
+{
+	GArray *searches = resolver->awaiting_disks;
+	guint before = searches->len;
+
+	for (guint i = searches->len; i--;) {
+		struct file_search *search = &g_array_index(searches, struct file_search, i);
+		look_on_disks(resolver, search);
+		if (!search->file->binary && search->error && error_code(search->error) == EAGAIN)
+			continue;
+		file_search_finish(search);
+		g_array_remove_index(searches, i);
+	}
+	return searches->len < before;
+}
+
 struct guest_file *binary_resolver_search_disks(struct binary_resolver *resolver)
 {
 	GArray *searches = resolver->awaiting_disks;
@@ -127,10 +160,7 @@ struct guest_file *binary_resolver_search_disks(struct binary_resolver *resolver
 	g_array_sort(searches, compare_fewest_stacks_first);
 	struct file_search search = g_array_index(searches, struct file_search, searches->len - 1);
 	g_array_set_size(searches, searches->len - 1);
-	g_clear_pointer(&search.error, error_destroy);
-	struct search_path path = search_path_in(resolver, FILES_DISKS, &search);
-	file_search_look_in(&search, &path);
-	search.looked_on_disks = true;
+	look_on_disks(resolver, &search);
 	file_search_finish(&search);
 	return search.file;
 }

@@ -1,7 +1,7 @@
 /*
  * Finds the binaries of a guest's files: in its page cache, its --guestmount directory, the build-id cache,
- * debuginfod and, last, on its disks. Starting libguestfs would show in the profile, so the files that need
- * the disks wait.
+ * debuginfod, the host's own files and, last, on its disks. Starting libguestfs would show in the profile, so
+ * the files that need the disks wait.
  */
 #pragma once
 
@@ -17,6 +17,8 @@ void binary_resolver_destroy(struct binary_resolver *resolver);
 void binary_resolver_search(struct binary_resolver *resolver, struct guest_file *file);
 /* Settles the waiting file that has the most stacks, and returns it. NULL if none waits. */
 struct guest_file *binary_resolver_search_disks(struct binary_resolver *resolver);
+/* For a live view: settles the waiting files that have been fetched, and returns whether there were any. */
+bool binary_resolver_take_fetched(struct binary_resolver *resolver);
 
 /*
  * If the binaries that were found take too much memory, gives up those that can be found again, and returns

@@ -48,6 +48,8 @@ void file_search_look_in(struct file_search *search, const struct search_path *s
 			offer(file, TAKE(binary));
 			return;
 		}
+		if (err && error_code(err) == EAGAIN)
+			g_clear_pointer(&search->error, error_destroy);
 		if (!search->error && (!err || error_code(err) == ESTALE))
 			search->error =
 				error_new("the copy of it in %s is another build", search_path->root->label);

@@ -3,6 +3,10 @@
 #include "guest/worker/guest.h"
 #include "host/perfdata/notes/task_notes.h"
 
+enum {
+	MOST_STORED_LINES = 1 << 16
+};
+
 struct guest_file *guest_file_create(uint32_t number, const char *path)
 {
 	struct guest_file *file = g_new(struct guest_file, 1);
@@ -21,6 +25,8 @@ void guest_file_destroy(struct guest_file *file)
 {
 	binary_destroy(file->binary);
 	note_release(&file->names);
+	note_release(&file->lines);
+	g_clear_pointer(&file->stored_lines, g_hash_table_unref);
 	g_clear_pointer(&file->stored, g_hash_table_unref);
 	g_array_unref(file->waiting);
 	g_ptr_array_unref(file->disk_paths);
@@ -40,6 +46,28 @@ struct code_place guest_file_place(const struct guest_file *file, uint64_t file_
 	return place;
 }
 
+static void store_go_lines(struct guest_file *file, uint64_t file_off, uint64_t address)
+{
+	if (!file->stored_lines)
+		file->stored_lines = g_hash_table_new(NULL, NULL);
+	if (g_hash_table_size(file->stored_lines) == MOST_STORED_LINES ||
+	    !g_hash_table_add(file->stored_lines, GSIZE_TO_POINTER(file_off)))
+		return;
+	g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call));
+	g_autoptr(GByteArray) lines = g_byte_array_new();
+	struct source_line line = go_table_line(file->binary->go, address);
+	go_table_find_inlined(file->binary->go, address, calls);
+	for (size_t i = 0; i < calls->len; i++) {
+		const struct inlined_call *call = &g_array_index(calls, struct inlined_call, i);
+		task_line_put(lines, &(struct task_line){ call->function, line.path, (uint32_t)line.number });
+		line = call->caller;
+	}
+	task_line_put(lines, &(struct task_line){ NULL, line.path, (uint32_t)line.number });
+	if (!file->lines)
+		file->lines = task_entries_note(NOTE_TASK_LINES, OWN_VM, file->number);
+	task_entry_put(file->lines, file_off, lines->data, lines->len);
+}
+
 struct code_place guest_file_visit(struct guest_file *file, uint64_t file_off)
 {
 	struct code_place place = guest_file_place(file, file_off);
@@ -47,6 +75,8 @@ struct code_place guest_file_visit(struct guest_file *file, uint64_t file_off)
 	const char *name = place.binary ? symtab_find(place.binary->symbols, place.address, &start) : NULL;
 	const struct frame_function *unnamed =
 		place.binary && !name ? binary_function_at(file->binary, place.address) : NULL;
+	if (name && place.binary->go)
+		store_go_lines(file, file_off, place.address);
 	if (unnamed) {
 		name = "";
 		start = unnamed->start;

@@ -6,14 +6,25 @@
 
 struct guest_file;
 
+struct file_status {
+	uint64_t size, mtime_sec;
+};
+
 /* How a guest's system reads a file, or a process that maps it, from the guest's own memory. */
 struct file_cache {
 	/* All of it, or NULL. */
 	GBytes *(*read)(void *context, const struct guest_file *file);
 	/* The pages that are there: see page_digests.h. */
 	GArray *(*digest)(void *context, const struct guest_file *file);
-	/* A word of the address space that has @key, as it is now. */
-	bool (*read_word)(void *context, const uint64_t *key, uint64_t address, uint64_t *ret);
+	/* The memory of the address space that has @key, as it is now. What is absent is zeros, and fails. */
+	bool (*read_process)(void *context, const uint64_t *key, uint64_t address, void *buffer, size_t size);
+	/* The file in which that process lists the code of its JIT, or NULL. */
+	struct guest_file *(*find_perf_map)(void *context, const uint64_t *key);
+	/* These are for a file that grows. The first fails once it has gone. The second takes up to 64 pages,
+	 * and returns a bit for each that is there. */
+	bool (*stat)(void *context, const struct guest_file *file, struct file_status *ret);
+	uint64_t (*read_pages)(void *context, const struct guest_file *file, uint64_t first, size_t count,
+			       uint8_t *buffer);
 	void *context;
 };
 
@@ -23,6 +34,7 @@ struct guest_file {
 	GPtrArray *disk_paths;
 	struct build_id build_id; /* As the guest's memory has it. */
 	uint64_t size;
+	uint64_t data_distance, data_size; /* Its writable map, from where its first byte would be mapped. */
 	bool is_vdso;
 	const struct file_cache *cache; /* NULL once its kernel has gone. */
 	void *cache_key; /* Owned: what the system knows it by. */
@@ -38,7 +50,8 @@ struct guest_file {
 
 	GArray *waiting; /* The offsets in the spool of the stacks that need it. */
 	GHashTable *stored; /* How much of each function the recording has, by its start. */
-	struct note *names; /* What it does not have yet, or NULL. */
+	GHashTable *stored_lines; /* The offsets whose lines it has. */
+	struct note *names, *lines; /* What it does not have yet, or NULL. */
 };
 
 struct guest_file *guest_file_create(uint32_t number, const char *path);
@@ -46,5 +59,5 @@ void guest_file_destroy(struct guest_file *file);
 
 /* These are for a settled file. */
 struct code_place guest_file_place(const struct guest_file *file, uint64_t file_off);
-/* The function there joins @file->names if the recording lacks it. */
+/* The function there joins @file->names if the recording lacks it, and so do Go's lines. */
 struct code_place guest_file_visit(struct guest_file *file, uint64_t file_off);

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "guest/unwind/address_space.h"
-#include "guest/worker/guest.h"
+#include "guest/unwind/user_sample.h"
 
 struct user_stacks;
 
@@ -16,15 +15,12 @@ void user_stacks_destroy(struct user_stacks *stacks);
 /* A file with the next number, which lives as long as @stacks. */
 struct guest_file *user_stacks_add_file(struct user_stacks *stacks, const char *path);
 
-/* @space may be NULL. */
-void user_stacks_unwind(struct user_stacks *stacks, struct address_space *space,
-			const struct registers *registers, const struct stack_memory *memory,
-			struct chain *chain);
-
+void user_stacks_unwind(struct user_stacks *stacks, const struct user_sample *sample, struct chain *chain);
 /* The same for a stack that cannot wait. Returns false, and appends nothing, if it would have to. */
-bool user_stacks_try(struct user_stacks *stacks, const struct address_space *space,
-		     const struct registers *registers, const struct stack_memory *memory,
-		     struct chain *chain);
+bool user_stacks_try(struct user_stacks *stacks, const struct user_sample *sample, struct chain *chain);
+
+/* Each second. In a live view no stack waits, and this takes up the files that have come from the disks. */
+void user_stacks_poll(struct user_stacks *stacks);
 
 /* Sampling ended at @end_ns. A few seconds later, no more files are looked for except on the disks. */
 void user_stacks_hurry(struct user_stacks *stacks, uint64_t end_ns);

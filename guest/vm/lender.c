@@ -1,10 +1,13 @@
 #include "guest/vm/lender.h"
 
 #include "guestmount/agent.h"
+#include "guestmount/background_source.h"
 #include "host/arch/arch.h"
+#include "host/base/io.h"
 #include "host/symbols/debuginfod.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 struct lender {
 	const struct vm_options *options;
@@ -38,7 +41,7 @@ void lender_rest(struct lender *lender, bool disks_are_lent)
 {
 	g_clear_pointer(&lender->agent, agent_destroy);
 	lender->disks_are_lent = disks_are_lent;
-	if (!disks_are_lent)
+	if (!disks_are_lent && !lender->options->is_live)
 		g_clear_pointer(&lender->sources[FILES_DISKS], file_source_destroy);
 }
 
@@ -72,6 +75,7 @@ static struct error *give_options(struct lender *lender, const struct request *r
 		.may_download = options->sources->guests_may_download,
 		.is_domain = lender->vm->identity.uuid != NULL,
 		.disks_are_given = options->sources->disks.are_given,
+		.is_live = options->is_live,
 		.mode_is_stale = guest_mode_is_stale_here(),
 		.has_given_kernel = given && given->text.size,
 		.has_elf_address = options->sources->guest_elf.address.is_given,
@@ -124,7 +128,8 @@ static struct error *find_source(struct lender *lender, uint64_t origin, const s
 	const struct symbol_sources *sources = lender->options->sources;
 	int32_t pid = lender->vm->pid;
 
-	if (origin >= FILE_ORIGINS || (origin == FILES_DISKS && !lender->disks_are_lent))
+	if (origin >= FILE_ORIGINS ||
+	    (origin == FILES_DISKS && !lender->disks_are_lent && !lender->options->is_live))
 		return refuse();
 	struct file_source **own = &lender->sources[origin];
 	if (!*own && origin == FILES_GUESTMOUNT)
@@ -133,7 +138,11 @@ static struct error *find_source(struct lender *lender, uint64_t origin, const s
 		TRY(sources->disks.open_copies(sources->disks.context, pid, own));
 	else if (!*own && origin == FILES_DISKS)
 		*own = sources_open_disks(sources, pid);
-	*ret = origin == FILES_BUILD_ID_CACHE ? sources->host.cache : *own;
+	if (*own && origin == FILES_DISKS && (*own)->is_slow && lender->options->is_live)
+		*own = background_source_create(*own, sources->disks.open, sources->disks.context, pid);
+	*ret = origin == FILES_BUILD_ID_CACHE ? sources->host.cache
+	       : origin == FILES_HOST	      ? sources->host.root
+					      : *own;
 	return NULL;
 }
 
@@ -154,17 +163,34 @@ static bool is_build_id_path(const char *path)
 				    G_REGEX_RAW, 0);
 }
 
+static bool is_system_path(const char *path)
+{
+	return g_regex_match_simple("^/(usr|s?bin|lib(64)?)/", path, G_REGEX_RAW, 0) && !strstr(path, "/..");
+}
+
+static bool is_public_program(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && status.st_mode & S_IROTH && elf_file_has_magic(fd);
+}
+
 static struct error *give_file(struct lender *lender, const struct request *request, struct answer *answer)
 {
 	const char *path = text_of(request);
 	const struct file_source *source;
-	int fd;
+	SCOPED(fd_release) int fd = -1;
 
 	TRY(find_source(lender, request->arguments[0], &source));
 	if (!source || !path || (request->arguments[0] == FILES_BUILD_ID_CACHE && !is_build_id_path(path)))
 		return refuse();
-	TRY(source->methods->open(source, path, &fd));
-	answer->fd = fd;
+	if (request->arguments[0] == FILES_HOST &&
+	    (!is_system_path(path) || error_discard(source->methods->open(source, path, &fd)) ||
+	     !is_public_program(fd)))
+		return error_from_errno(ENOENT, "%s", path);
+	if (fd < 0)
+		TRY(source->methods->open(source, path, &fd));
+	answer->fd = fd_take(&fd);
 	return NULL;
 }
 

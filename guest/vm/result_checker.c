@@ -162,6 +162,18 @@ static struct note *copy_names(struct result_checker *checker, const struct note
 	return copy;
 }
 
+static struct note *copy_entries(struct result_checker *checker, const struct note *note)
+{
+	struct cursor entries;
+	uint32_t file = renumber(checker, FILE_NUMBER, task_entries_open(note, &entries));
+	struct note *copy = task_entries_note(note->kind, checker->pid, file);
+
+	for (struct task_entry entry; task_entry_next(&entries, &entry);)
+		task_entry_put(copy, entry.file_off, entry.bytes.data, entry.bytes.size);
+	require(checker, file && !entries.overrun);
+	return copy;
+}
+
 static struct note *copy_chains(struct result_checker *checker, const struct note *note)
 {
 	struct note *copy = note_create(NOTE_CHAINS, checker->pid, 0);
@@ -275,9 +287,12 @@ struct error *result_checker_pass_note(struct result_checker *checker, uint64_t 
 				       struct cursor payload, const struct guest_sink *sink)
 {
 	static struct note *(*const copiers[])(struct result_checker *, const struct note *) = {
-		[NOTE_PROBLEM] = copy_problem,	 [NOTE_TASK] = copy_task,	 [NOTE_TASK_MAP] = copy_map,
-		[NOTE_TASK_FILE] = copy_file,	 [NOTE_TASK_NAMES] = copy_names, [NOTE_CHAINS] = copy_chains,
-		[NOTE_PROGRAMS] = copy_programs, [NOTE_CODE] = copy_code,	 [NOTE_EVENT] = copy_event,
+		[NOTE_PROBLEM] = copy_problem,	 [NOTE_TASK] = copy_task,
+		[NOTE_TASK_MAP] = copy_map,	 [NOTE_TASK_FILE] = copy_file,
+		[NOTE_TASK_NAMES] = copy_names,	 [NOTE_CHAINS] = copy_chains,
+		[NOTE_PROGRAMS] = copy_programs, [NOTE_CODE] = copy_code,
+		[NOTE_EVENT] = copy_event,	 [NOTE_TASK_LINES] = copy_entries,
+		[NOTE_TASK_CODE] = copy_entries,
 	};
 	uint32_t kind = cursor_u32(&payload);
 	struct cursor rest = cursor_rest(&payload);

@@ -15,6 +15,7 @@ struct guest {
 	struct worker_options options;
 	struct warnings warnings, limits; /* See RESULT_LIMIT. */
 	struct user_stacks *user_stacks;
+	struct runtimes *runtimes;
 	uint32_t last_task, last_space; /* The numbers that notes have had so far. */
 	struct table_numbers *tables;
 	GByteArray *results; /* Those that are not sent yet. */

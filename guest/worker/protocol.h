@@ -57,6 +57,8 @@ struct worker_options {
 	uint8_t may_read_memory, may_ask_agent, may_download;
 	uint8_t is_domain; /* Of libvirt's. */
 	uint8_t disks_are_given;
+	uint8_t is_live; /* A file on the disks fails with EAGAIN until it has been fetched in the background.
+			  */
 	uint8_t mode_is_stale; /* See host/arch. */
 	/* Where the symbols that flags give put the kernel's text. An image's, which are of no boot, have
 	 * only the first. */
@@ -67,6 +69,7 @@ struct worker_options {
 enum file_origin {
 	FILES_GUESTMOUNT,
 	FILES_BUILD_ID_CACHE,
+	FILES_HOST, /* Its programs and libraries that anyone may read. */
 	FILES_DISK_COPIES, /* As an earlier run fetched them. */
 	FILES_DISKS,
 	FILE_ORIGINS,

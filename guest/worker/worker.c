@@ -1,5 +1,6 @@
 #include "guest/worker/worker.h"
 
+#include "guest/runtimes/runtimes.h"
 #include "guest/unwind/user_stacks.h"
 #include "guest/worker/confine.h"
 #include "guest/worker/link_socket.h"
@@ -151,6 +152,7 @@ static void take_inputs(struct worker *worker, struct cursor inputs)
 			       worker->last_poll_ns - MIN(worker->last_poll_ns, SAMPLE_DELAY_NS));
 		worker->last_poll_ns = poll_ns;
 		TELL_SYSTEMS(worker, poll, poll_ns)
+		user_stacks_poll(worker->guest.user_stacks);
 	}
 	for (struct cursor cur = inputs; message_next(&cur, &message);)
 		take_order(worker, &message);
@@ -182,11 +184,13 @@ void worker_run(struct link *link, int spool_fd)
 	if (error_discard(guest_init(&worker->guest, link)))
 		return;
 	worker->guest.user_stacks = user_stacks_create(&worker->guest, spool_fd);
+	worker->guest.runtimes = runtimes_create(&worker->guest);
 	for (size_t i = 0; guest_systems[i]; i++)
 		g_ptr_array_add(states, guest_systems[i]->create(&worker->guest));
 	work(worker);
 	matcher_deinit(&worker->matcher);
 	TELL_SYSTEMS(worker, destroy)
+	runtimes_destroy(worker->guest.runtimes);
 	user_stacks_destroy(worker->guest.user_stacks);
 	guest_deinit(&worker->guest);
 }

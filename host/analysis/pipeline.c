@@ -308,6 +308,7 @@ struct error *pipeline_analyse(struct pipeline *pipeline, const struct pipeline_
 	TRY(read_records(pipeline, options, warnings, sink, context));
 	recognise_test_programs(&pipeline->locations, pipeline->sources, options->guest_code);
 	g_clear_pointer(&pipeline->names, names_destroy);
+	task_files_store_names(&pipeline->machines->guest_tasks.files);
 	pipeline->names = names_create(&pipeline->locations, pipeline->files, pipeline->sources);
 	return NULL;
 }

@@ -1,8 +1,7 @@
 /* An architecture's registers and calling convention, as an unwinder needs them. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "host/base/cursor.h"
 
 /* Registers go by their DWARF numbers. The program counter has a number of its own after them. */
 enum {
@@ -19,6 +18,10 @@ struct arch_unwinding {
 	uint64_t address_mask; /* Strips the signature from a return address. */
 	bool frame_record_is_on_top; /* The caller's stack pointer is just above the saved FP and return
 					address. */
+	/* Whether @code, which starts @call_size bytes before @return_address, is a direct call of @target.
+	 * Needed only with no @link. */
+	bool (*calls)(struct cursor code, uint64_t return_address, uint64_t target);
+	unsigned call_size;
 	uint64_t page_size; /* The smallest. */
 	/* The register for each number in asm/perf_regs.h, or NO_REGISTER. */
 	uint8_t from_perf[REGISTER_PC + 1];

@@ -1,6 +1,7 @@
 #include "host/machine/dso.h"
 
 #include "host/machine/machines.h"
+#include "host/perfdata/chain.h"
 
 static guint dso_hash(const void *pointer)
 {
@@ -48,6 +49,8 @@ static enum dso_kind kind_of(const struct map_record *map)
 	static const char *const anonymous[] = { "//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
 						 "/memfd:", "[heap]",	 "[stack",	   "[anon" };
 
+	if (address_is_of_runtime(map->start))
+		return DSO_RUNTIME;
 	if (g_str_equal(map->path, "[vdso]"))
 		return map->start > UINT32_MAX ? DSO_VDSO : DSO_VDSO32;
 	for (size_t i = 0; i < G_N_ELEMENTS(anonymous); i++) {

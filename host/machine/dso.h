@@ -8,6 +8,7 @@
 
 struct machine;
 struct process;
+struct task_file;
 
 /* The ids that every table starts with. */
 enum {
@@ -28,6 +29,7 @@ enum dso_kind {
 	DSO_MEMORY, /* Anonymous memory, the stack or the like. */
 	DSO_FILE,
 	DSO_JIT, /* Executable memory of one process. Its offsets are run-time addresses. */
+	DSO_RUNTIME, /* A guest's source file or JIT map. Its offsets are those of RUNTIME_ADDRESSES. */
 	DSO_VDSO, /* The 64-bit one, which is the same file in every process. */
 	DSO_VDSO32,
 	DSO_BPF, /* A program in the kernel. Its path is its name. */
@@ -43,6 +45,7 @@ struct dso {
 	uint32_t major, minor;
 	uint64_t inode, generation; /* For DSO_JIT the generation is the pid. */
 	struct stored_file stored;
+	const struct task_file *task_file; /* Or NULL. */
 	uint64_t code_off, code_size; /* Its latest executable map. */
 	const struct process *mapper; /* The latest process that mapped it, or NULL. */
 	GSList *earlier_mappers;

@@ -2,16 +2,9 @@
 
 #include "host/base/text.h"
 #include "host/machine/container_id.h"
+#include "host/perfdata/chain.h"
 
 #define IDLE_NAME "[idle]"
-
-struct task_file {
-	uint32_t number;
-	const char *path, *unresolved_reason;
-	struct build_id build_id;
-	uint64_t bias;
-	GArray *functions;
-};
 
 struct file_map {
 	struct mapping mapping;
@@ -22,12 +15,6 @@ struct guest_space {
 	GArray *unplaced; /* struct file_map */
 	struct addr_space maps;
 };
-
-static void file_destroy(void *pointer)
-{
-	g_array_unref(((struct task_file *)pointer)->functions);
-	g_free(pointer);
-}
 
 static void space_destroy(void *pointer)
 {
@@ -44,16 +31,16 @@ void guest_tasks_init(struct guest_tasks *tasks, GStringChunk *strings)
 		.strings = strings,
 		.tasks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.spaces = g_hash_table_new_full(NULL, NULL, NULL, space_destroy),
-		.files = g_hash_table_new_full(NULL, NULL, NULL, file_destroy),
 		.later_chains = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
+	task_files_init(&tasks->files, strings);
 }
 
 void guest_tasks_deinit(struct guest_tasks *tasks)
 {
 	g_hash_table_unref(tasks->tasks);
 	g_hash_table_unref(tasks->spaces);
-	g_hash_table_unref(tasks->files);
+	task_files_deinit(&tasks->files);
 	g_hash_table_unref(tasks->later_chains);
 }
 
@@ -67,20 +54,6 @@ static struct guest_space *space_for(struct guest_tasks *tasks, uint32_t number)
 		g_hash_table_insert(tasks->spaces, GUINT_TO_POINTER(number), space);
 	}
 	return space;
-}
-
-static struct task_file *file_for(struct guest_tasks *tasks, uint32_t number)
-{
-	struct task_file *file = g_hash_table_lookup(tasks->files, GUINT_TO_POINTER(number));
-
-	if (!file) {
-		file = g_new(struct task_file, 1);
-		*file = (struct task_file){ number, "[unknown]",
-					    .functions =
-						    g_array_new(FALSE, FALSE, sizeof(struct task_function)) };
-		g_hash_table_insert(tasks->files, GUINT_TO_POINTER(number), file);
-	}
-	return file;
 }
 
 static const char *intern_if_any(struct guest_tasks *tasks, const char *text)
@@ -119,36 +92,10 @@ static bool apply_map(struct guest_tasks *tasks, const struct note *note)
 	if (!task_map_note_decode(note, &noted))
 		return false;
 	struct file_map map = { { noted.start, noted.end, noted.file_off, .executable = true },
-				file_for(tasks, noted.file) };
+				task_files_get(&tasks->files, noted.file) };
 	if (noted.start < noted.end)
 		g_array_append_val(space_for(tasks, noted.space)->unplaced, map);
 	return true;
-}
-
-static bool apply_file(struct guest_tasks *tasks, const struct note *note)
-{
-	struct task_file_note noted;
-
-	if (!task_file_note_decode(note, &noted))
-		return false;
-	struct task_file *file = file_for(tasks, noted.number);
-	file->path = g_string_chunk_insert_const(tasks->strings, noted.path);
-	file->build_id = noted.build_id;
-	return true;
-}
-
-static bool apply_names(struct guest_tasks *tasks, const struct note *note)
-{
-	struct task_names_note noted;
-
-	if (!task_names_note_decode(note, &noted))
-		return false;
-	struct task_file *file = file_for(tasks, noted.file);
-	file->bias = noted.bias;
-	file->unresolved_reason = text_intern(tasks->strings, noted.unresolved_reason);
-	for (struct task_function function; task_function_next(&noted.functions, &function);)
-		g_array_append_val(file->functions, function);
-	return !noted.functions.overrun;
 }
 
 static bool apply_chains(struct guest_tasks *tasks, const struct note *note)
@@ -168,14 +115,10 @@ bool guest_tasks_apply(struct guest_tasks *tasks, const struct note *note)
 		return apply_task(tasks, note);
 	case NOTE_TASK_MAP:
 		return apply_map(tasks, note);
-	case NOTE_TASK_FILE:
-		return apply_file(tasks, note);
-	case NOTE_TASK_NAMES:
-		return apply_names(tasks, note);
 	case NOTE_CHAINS:
 		return apply_chains(tasks, note);
 	default:
-		return true;
+		return task_files_apply(&tasks->files, note);
 	}
 }
 
@@ -211,26 +154,17 @@ const struct cursor *guest_tasks_later_chain(const struct guest_tasks *tasks, ui
 	return g_hash_table_lookup(tasks->later_chains, GSIZE_TO_POINTER(number));
 }
 
-/* A function is stored again when a later sample lies further into it, so the longest comes last. */
-static int compare_functions(const void *left, const void *right)
+uint64_t guest_tasks_leaf(const struct guest_tasks *tasks, const struct cursor *chain, uint64_t ip)
 {
-	const struct task_function *a = left, *b = right;
+	struct cursor words = cursor_rest(chain);
 
-	if (a->file_off != b->file_off)
-		return a->file_off < b->file_off ? -1 : 1;
-	return (a->size > b->size) - (a->size < b->size);
-}
-
-static void store_functions(struct task_file *file, struct dso *dso)
-{
-	dso->stored = (struct stored_file){ symtab_create(), file->bias, file->unresolved_reason };
-	g_array_sort(file->functions, compare_functions);
-	const struct task_function *all = (const struct task_function *)file->functions->data;
-	for (size_t i = 0; i < file->functions->len; i++) {
-		if (i + 1 == file->functions->len || all[i + 1].file_off != all[i].file_off)
-			symtab_append(dso->stored.symbols, all[i].file_off, all[i].file_off + all[i].size,
-				      all[i].name);
-	}
+	if (cursor_u64(&words) != PERF_CONTEXT_GUEST_USER || cursor_u64(&words) != ip)
+		return ip;
+	uint64_t next = cursor_u64(&words);
+	const struct cursor *later =
+		next == CONTEXT_LATER ? guest_tasks_later_chain(tasks, cursor_u64(&words)) : NULL;
+	next = later ? cursor_peek_u64(later, 0, 0) : next;
+	return address_is_of_runtime(next) ? next : ip;
 }
 
 struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *dsos,
@@ -252,8 +186,7 @@ struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *
 					     .path = map->file->path };
 		struct dso *dso = dsos_add(dsos, guest, &record);
 		struct mapping mapping = dso_mapping(dso, &record);
-		if (dso->kind != DSO_JIT && map->file->unresolved_reason && !dso->stored.symbols)
-			store_functions(map->file, dso);
+		task_file_add_dso(map->file, dso);
 		addr_space_insert(&space->maps, &mapping);
 	}
 	if (space->unplaced->len)

@@ -5,9 +5,8 @@
 #pragma once
 
 #include "host/machine/addr_space.h"
-#include "host/machine/dso.h"
+#include "host/machine/task_files.h"
 #include "host/machine/threads.h"
-#include "host/perfdata/notes/task_notes.h"
 
 struct guest_task {
 	uint32_t number;
@@ -21,7 +20,8 @@ struct guest_task {
 
 struct guest_tasks {
 	GStringChunk *strings; /* Borrowed. */
-	GHashTable *tasks, *spaces, *files; /* By number. */
+	GHashTable *tasks, *spaces; /* By number. */
+	struct task_files files;
 	GHashTable *later_chains; /* Cursors into notes, by number. */
 	uint32_t adopted;
 };
@@ -35,6 +35,9 @@ bool guest_tasks_apply(struct guest_tasks *tasks, const struct note *note);
 /* These two return NULL for a number that no note has described. */
 const struct guest_task *guest_tasks_find(const struct guest_tasks *tasks, uint64_t number);
 const struct cursor *guest_tasks_later_chain(const struct guest_tasks *tasks, uint64_t number);
+
+/* The address that a task's sample at @ip counts for: that, or the runtime's frame which stands for it. */
+uint64_t guest_tasks_leaf(const struct guest_tasks *tasks, const struct cursor *chain, uint64_t ip);
 
 /* The task for a guest's own @thread, from perf inject, as that thread is now. */
 const struct guest_task *guest_tasks_adopt(struct guest_tasks *tasks, struct thread *thread);

@@ -238,6 +238,11 @@ struct thread *locations_find_sample(struct locations *locations, const struct r
 	if (space_is_guest(space) &&
 	    (sample->sample.ip == CONTEXT_NESTED || chain_is_nested(&sample->sample.callchain)))
 		locations_find(locations, thread, SPACE_MARK, CONTEXT_NESTED, LOCATION_EXACT, ret);
+	else if (thread->guest_task)
+		locations_find(locations, thread, space,
+			       guest_tasks_leaf(&locations->machines->guest_tasks, &sample->sample.callchain,
+						sample->sample.ip),
+			       LOCATION_EXACT, ret);
 	else
 		locations_find(locations, thread, space, sample->sample.ip, LOCATION_EXACT, ret);
 	return thread;

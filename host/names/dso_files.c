@@ -60,7 +60,11 @@ static struct dso_file *file_of(struct dso_files *files, uint32_t id)
 	if (files->all->pdata[id])
 		return files->all->pdata[id];
 	struct dso_file *file = files->all->pdata[id] = g_new0(struct dso_file, 1);
-	set_path(files, file, dso->path, dso->kind == DSO_FILE);
+	set_path(files, file, dso->path,
+		 dso->kind == DSO_FILE || (dso->kind == DSO_RUNTIME && *dso->path == '/'));
+	if (dso->kind == DSO_RUNTIME && files->machines->options.stable_names &&
+	    (g_pattern_match_simple("perf-*.map", file->name) || jit_dump_has_name(file->name)))
+		set_path(files, file, "[JIT]", false);
 	if (dso->kind == DSO_JIT && dso->stored.symbols)
 		show_as_jit_map(files, dso, file);
 	return file;

@@ -127,6 +127,16 @@ static bool open_as_mapped_by(const struct search *search, const struct process 
 	return true;
 }
 
+/* A host and its guests often run one distribution. */
+static bool open_host_s_copy(const struct search *search, struct binary **ret)
+{
+	struct search_path own_files = { search->sources->host.root,
+					 .warnings = search->sources->host.warnings };
+
+	return !machine_is_host(search->dso->machine) && search->id.size &&
+	       !error_discard(binary_open(&own_files, search->path, &search->id, ret));
+}
+
 /* A file that a package update has replaced lives on in each process that maps it. */
 static bool open_replaced(const struct search *search, struct binary **ret)
 {
@@ -218,7 +228,8 @@ struct error *dso_search_binary(const struct dso *dso, const struct machines *ma
 		path = g_strndup(dso->path, strlen(dso->path) - (replaceable ? strlen(deleted_ending) : 0));
 	search.path = path;
 	SCOPED(error_release) struct error *err = open_in(&search, search_path, ret);
-	return !err || open_in_container(&search, ret) || open_replaced(&search, ret)
+	return !err || open_in_container(&search, ret) || open_replaced(&search, ret) ||
+			       open_host_s_copy(&search, ret)
 		       ? NULL
 		       : explain(&search, TAKE(err));
 }
@@ -245,7 +256,28 @@ static struct error *read_jit_map(const struct file_source *root, const char *pa
 	if (owner && !fstat(fd, &status) && status.st_uid && status.st_uid != *owner)
 		return error_new("%s%s belongs to another user than its process, so it is not trusted",
 				 root->label, path);
-	return error_wrap(jit_map_read(fd, ret), "%s%s", root->label, path);
+	return error_wrap((g_str_has_suffix(path, ".dump") ? jit_map_read_dump : jit_map_read)(fd, ret),
+			  "%s%s", root->label, path);
+}
+
+/* A runtime maps its jitdump file, so that recordings tell where that is. Returns its path, or NULL. */
+static const char *find_jit_dump(const struct dso *jit, const struct dsos *dsos)
+{
+	for (uint32_t id = 0; jit->mapper && id < dsos->all->len; id++) {
+		const struct dso *dso = dsos_at(dsos, id);
+		if (dso->kind == DSO_FILE && dso->mapper == jit->mapper &&
+		    jit_dump_has_name(strrchr(dso->path, '/') + 1))
+			return dso->path;
+	}
+	return NULL;
+}
+
+static struct error *read_jit_files(const struct file_source *root, const char *map_path,
+				    const char *dump_path, const uid_t *owner, struct jit_map *ret)
+{
+	SCOPED(error_release) struct error *err = read_jit_map(root, map_path, owner, ret);
+
+	return err && dump_path ? read_jit_map(root, dump_path, owner, ret) : TAKE(err);
 }
 
 struct error *dso_search_jit_map(const struct dso *dso, const struct machines *machines,
@@ -259,17 +291,20 @@ struct error *dso_search_jit_map(const struct dso *dso, const struct machines *m
 		SCOPED(file_source_release) struct file_source *root = NULL;
 		TRY(sources_enter_guest(sources, dso->machine->pid, dso->machine->vm_name, &root));
 		return root ? read_jit_map(root, path, NULL, ret)
-			    : error_new("a JIT's code. Put its %s in the guest's --guestmount directory",
-					path);
+			    : error_new("a JIT's code that no perf map or jitdump file in the guest's memory "
+					"listed at "
+					"the time. Run Node with --perf-basic-prof, or for Java run jcmd PID "
+					"Compiler.perfmap before you record");
 	}
+	const char *dump_path = find_jit_dump(dso, &machines->dsos);
 	if (find_process(machines, sources, dso->mapper, &files)) {
 		g_autofree char *inner_path = g_strdup_printf(JIT_PATH, files.inner_pid);
-		return read_jit_map(files.root ? files.root : sources->host.root, inner_path, &files.owner,
-				    ret);
+		return read_jit_files(files.root ? files.root : sources->host.root, inner_path, dump_path,
+				      &files.owner, ret);
 	}
 	if (machines->metadata->hostname && !was_recorded_here(machines->metadata) &&
 	    !sources->host_root_is_given)
 		return error_new(
 			"a JIT's code on another host. Put its %s under a directory, and give --symfs", path);
-	return read_jit_map(sources->host.root, path, NULL, ret);
+	return read_jit_files(sources->host.root, path, dump_path, NULL, ret);
 }

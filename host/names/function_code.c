@@ -1,6 +1,7 @@
 #include "host/names/function_code.h"
 
 #include "host/arch/arch.h"
+#include "host/perfdata/chain.h"
 #include "host/symbols/decoder.h"
 
 #include <inttypes.h>
@@ -14,6 +15,8 @@ uint64_t function_start(struct names *names, const struct locations *locations, 
 	const struct frame *frame = names_frame(names, location_id);
 	struct location location = locations_at(locations, location_id);
 
+	if (address_is_of_runtime(location.address))
+		return location.file_off >> RUNTIME_LINE_BITS << RUNTIME_LINE_BITS;
 	if (frame->is_in_dso || location.dso == DSO_TRAMPOLINE)
 		return location.file_off - frame->offset;
 	return kernel_layout_unalias(layout_cache_get(names_kernels(names), location.kernel),
@@ -21,15 +24,31 @@ uint64_t function_start(struct names *names, const struct locations *locations, 
 	       frame->offset;
 }
 
-static void load_from_file(struct function_code *code, const struct dso *dso, uint64_t file_off,
-			   uint64_t last_offset)
+static void load_stored(struct function_code *code, const struct machines *machines, const struct dso *dso,
+			uint64_t file_off)
+{
+	struct cursor bytes = task_file_code(dso, file_off);
+	const char *absence = names_open_dso(code->names, dso->id)->absence;
+
+	if (!bytes.size) {
+		code->problem = absence ? absence : "a JIT's or an interpreter's code is in no file";
+		return;
+	}
+	code->size = code->known = bytes.size;
+	code->bytes = g_memdup2(bytes.data, bytes.size);
+	code->origin = CODE_SAVED;
+	code->elf_machine = arch_named(machines->metadata->arch)->elf_machine;
+}
+
+static void load_from_file(struct function_code *code, const struct machines *machines, const struct dso *dso,
+			   uint64_t file_off, uint64_t last_offset)
 {
 	const struct dso_file *file = names_open_dso(code->names, dso->id);
 	uint64_t address, start = 0;
 
 	code->address = file_off + dso->stored.bias;
 	if (!file->binary) {
-		code->problem = file->absence ? file->absence : "a JIT's code is in no file";
+		load_stored(code, machines, dso, file_off);
 		return;
 	}
 	/* A name that the recording has stored has not been checked against this file. */
@@ -102,8 +121,8 @@ void function_code_init(struct function_code *code, struct names *names, const s
 
 	*code = (struct function_code){ names, function_start(names, locations, location_id) };
 	if (names_frame(names, location_id)->is_in_dso)
-		load_from_file(code, dsos_at(&locations->machines->dsos, location.dso), code->address,
-			       last_offset);
+		load_from_file(code, locations->machines, dsos_at(&locations->machines->dsos, location.dso),
+			       code->address, last_offset);
 	else
 		load_from_kernel(code, locations->machines, &location);
 }

@@ -208,7 +208,7 @@ static bool name_from_table(struct names *names, const struct symtab *table, con
 		frame->unnamed_start = start + dsos_at(&names->machines->dsos, location->dso)->stored.bias;
 	frame->symbol = names_demangle(names, name && *name ? name : NULL);
 	if (frame->symbol)
-		frame->offset = location->file_off - start;
+		frame->offset = address_is_of_runtime(location->address) ? 0 : location->file_off - start;
 	return frame->symbol;
 }
 
@@ -341,6 +341,28 @@ static struct binary *binary_of(struct names *names, const struct location *loca
 	return frame->binary;
 }
 
+/* Where the recording itself has the line. Appends the functions that are inlined there to @calls, if given.
+ */
+static struct source_line find_stored_line(const struct names *names, const struct location *location,
+					   GArray *calls)
+{
+	const struct dso *dso = dsos_at(&names->machines->dsos, location->dso);
+	struct cursor lines = task_file_lines(dso, location->file_off - location_step_back(location));
+	int number = (int)(location->file_off % (1 << RUNTIME_LINE_BITS));
+	struct task_line line;
+
+	if (dso->kind == DSO_RUNTIME)
+		return (struct source_line){ number ? dso->path : NULL, number };
+	if (!task_line_next(&lines, &line))
+		return (struct source_line){ 0 };
+	struct source_line innermost = { *line.path ? line.path : NULL, (int)line.number };
+	for (struct task_line caller; calls && task_line_next(&lines, &caller); line = caller)
+		g_array_append_vals(
+			calls, &(struct inlined_call){ line.function, { caller.path, (int)caller.number } },
+			1);
+	return innermost;
+}
+
 /* The levels of one address are asked for one after another, so the last answer is kept. */
 static const GArray *inlined_calls(struct names *names, const struct location *location, struct frame *frame)
 {
@@ -352,6 +374,8 @@ static const GArray *inlined_calls(struct names *names, const struct location *l
 		g_array_set_size(names->calls, 0);
 		lines_find_inlined(binary ? binary_lines(binary) : NULL, frame->binary_address, names->calls);
 	}
+	if (!binary)
+		find_stored_line(names, location, g_array_set_size(names->calls, 0));
 	return names->calls;
 }
 
@@ -442,18 +466,20 @@ static struct source_line find_line(struct names *names, uint32_t location)
 	struct location place = locations_at(names->locations, location);
 	struct binary *binary = binary_of(names, &place, frame);
 
-	return frame->has_inlined_callee
-		       ? frame->caller_line
-		       : lines_find(binary ? binary_lines(binary) : NULL, frame->binary_address);
+	if (frame->has_inlined_callee)
+		return frame->caller_line;
+	return binary ? lines_find(binary_lines(binary), frame->binary_address)
+		      : find_stored_line(names, &place, NULL);
 }
 
 struct source_line names_source(struct names *names, uint32_t location)
 {
 	struct source_line line = find_line(names, location);
 	const struct frame *frame = names_frame(names, location);
-	g_autofree char *path =
-		line.path ? lines_full_path(binary_lines(frame->binary), frame->binary_address, line.path)
-			  : NULL;
+	g_autofree char *path = line.path
+					? lines_full_path(frame->binary ? binary_lines(frame->binary) : NULL,
+							  frame->binary_address, line.path)
+					: NULL;
 
 	line.path = path ? g_string_chunk_insert_const(names->machines->strings, path) : NULL;
 	return line;

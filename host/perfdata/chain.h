@@ -11,7 +11,14 @@
 #define CONTEXT_LATER ((uint64_t)-3842) /* The number of a note's chain follows, which goes on from here. */
 #define CONTEXT_NESTED ((uint64_t)-3843) /* A nested guest's sample: its chain, or else its address. */
 
+/*
+ * A runtime's own frame, such as Python's, has an address that no CPU can run, and stands for the native
+ * frame that directly precedes it. Its lowest bits are its line, or 0.
+ */
+#define RUNTIME_ADDRESSES (UINT64_C(1) << 62)
+
 enum {
+	RUNTIME_LINE_BITS = 22,
 	MAX_CHAIN_FRAMES = 1000,
 	CHAIN_TAIL_WORDS = 16, /* Reserved for the markers that end a chain. */
 };
@@ -32,7 +39,6 @@ static inline void chain_add(struct chain *chain, uint64_t word)
 		chain->words[chain->count++] = word;
 }
 
-/* A guest can put anything where an address should be, and must not be able to forge a marker. */
 static inline bool chain_has(const struct chain *chain, uint64_t word)
 {
 	for (size_t i = 0; i < chain->count; i++) {
@@ -42,9 +48,21 @@ static inline bool chain_has(const struct chain *chain, uint64_t word)
 	return false;
 }
 
+static inline bool address_is_of_runtime(uint64_t address)
+{
+	return address - RUNTIME_ADDRESSES < RUNTIME_ADDRESSES;
+}
+
+/* A guest can put anything where an address should be, and must not be able to forge a marker. */
 static inline bool address_is_marker(uint64_t address)
 {
 	return address >= PERF_CONTEXT_MAX;
+}
+
+static inline void chain_mark_cut(struct chain *chain)
+{
+	if (!chain->count || chain->words[chain->count - 1] != CONTEXT_CUT)
+		chain_add(chain, CONTEXT_CUT);
 }
 
 /* The chain of a sample at @ip, in the context of @marker, whose callers are not known. */

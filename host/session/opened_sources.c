@@ -30,6 +30,11 @@ static bool give_up(void *disks)
 	return disks_give_up(disks);
 }
 
+struct disk_budget *source_options_create_budget(const struct source_options *options)
+{
+	return disk_budget_create(options->has_disk_time ? options->disk_time_ns : DEFAULT_DISK_TIME_NS);
+}
+
 char *build_id_cache_path(const char *given)
 {
 	given = given ? given : g_getenv("PERF_BUILDID_DIR");
@@ -67,9 +72,10 @@ struct error *opened_sources_init(struct opened_sources *opened, const struct so
 	TRY(kernel_files_read_paths(&options->host, &opened->host_kernel));
 	TRY(kernel_files_read_paths(&options->guest, &opened->guest_kernel));
 	opened->process_roots = process_roots_create();
-	opened->disk_reader = disks_create(
-		options->disks, options->has_disk_time ? options->disk_time_ns : DEFAULT_DISK_TIME_NS,
-		sinks->notices, sinks->warnings);
+	if (!options->disk_budget)
+		options->disk_budget = opened->own_budget = source_options_create_budget(options);
+	opened->disk_reader =
+		disks_create(options->disks, options->disk_budget, sinks->notices, sinks->warnings);
 	opened->sources = (struct symbol_sources){
 		.host = options->host.search_path,
 		.guests_may_download = options->guest_debuginfod,
@@ -111,4 +117,5 @@ void opened_sources_deinit(struct opened_sources *opened)
 	file_source_destroy(opened->guest_tree);
 	process_roots_destroy(opened->process_roots);
 	disks_destroy(opened->disk_reader);
+	disk_budget_release(&opened->own_budget);
 }

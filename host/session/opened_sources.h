@@ -12,6 +12,7 @@ struct source_options {
 	GPtrArray *disks; /* struct disk, or NULL. */
 	uint64_t disk_time_ns;
 	bool has_disk_time;
+	struct disk_budget *disk_budget; /* Of a longer run, or NULL. */
 	bool guest_code, guest_debuginfod, verbose;
 	bool is_recording; /* A guestmount directory that hangs is given up, so that the recording ends on
 			      time. */
@@ -23,8 +24,11 @@ struct opened_sources {
 	struct file_source *host_root, *cache, *guest_tree;
 	struct kernel_symbols *host_kernel, *guest_kernel;
 	struct process_roots *process_roots;
+	struct disk_budget *own_budget; /* Or NULL. */
 	struct disks *disk_reader;
 };
+
+struct disk_budget *source_options_create_budget(const struct source_options *options);
 
 /* The build-id cache: @given unless that is NULL, else $PERF_BUILDID_DIR or ~/.debug. The caller frees it. */
 char *build_id_cache_path(const char *given);

@@ -1,5 +1,6 @@
 #include "host/session/periods.h"
 
+#include "guestmount/disk_budget.h"
 #include "host/base/clock.h"
 #include "host/base/io.h"
 #include "host/record/periods/period_dir.h"
@@ -120,7 +121,9 @@ static bool has_target(void *context)
 struct error *periods_run(const struct period_options *periods, const struct recording_options *recording,
 			  const struct source_options *sources)
 {
-	struct periods run = { periods, recording, sources, { -1, -1 } };
+	SCOPED(disk_budget_release) struct disk_budget *budget = source_options_create_budget(sources);
+	struct source_options shared = *sources;
+	struct periods run = { periods, recording, &shared, { -1, -1 } };
 	struct rotation_options rotation = {
 		.every_ns = periods->every_ns,
 		.duration_ns = recording->recorder.duration_ns,
@@ -132,6 +135,7 @@ struct error *periods_run(const struct period_options *periods, const struct rec
 		.warnings = recording->sinks.warnings,
 	};
 
+	shared.disk_budget = budget;
 	struct error *err = period_pids_init(&run.followed, recording->recorder.target.pids);
 	if (!err)
 		err = period_dir_init(&run.dir, recording->recorder.path,

@@ -103,6 +103,7 @@ static struct error *wire(struct wiring *wiring)
 							       .wants_variables = recorder->sampling.data,
 							       .no_memory = options->guests.no_memory,
 							       .may_ask_agent = options->guests.agent,
+							       .is_live = is_live,
 							       .warnings = options->sinks.warnings,
 							       .command = recorder->target.command },
 					 recorder->drops);
@@ -117,9 +118,6 @@ static struct error *wire(struct wiring *wiring)
 			     recorder->why_no_stacks);
 	struct guest_source *guests = vm_registry_source(wiring->vms);
 	recorder->sampling.exit_stacks = guests->gives_stacks && recorder->sampling.exits && !is_live;
-	/* A domain's disks are read by libguestfs, which no period should start unasked. */
-	if (is_live || (recorder->period && !symbols->options.disks))
-		symbols->sources.disks = (struct guest_disks){ 0 };
 	recorder->progress = options->sinks.progress;
 	recorder->post_processing =
 		(struct post_processing){ options->store_no_names ? NULL : store_names, &wiring->names };

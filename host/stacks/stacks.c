@@ -170,6 +170,8 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 		.until_limit = address_limit(sample, in_guest),
 	};
 
+	bool follows_native = false;
+
 	while (cursor_left(&reader.words)) {
 		if (reader.count + 1 >= MAX_FRAMES) {
 			add_cut(&reader);
@@ -180,15 +182,22 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 			if (!follow_marker(&reader, address))
 				break;
 			first_of_context |= address != CONTEXT_CUT && address != CONTEXT_LATER;
+			follows_native &= address == CONTEXT_LATER && reader.words_are_joined_on;
 			continue;
 		}
 		/* A chain repeats the sample's address first, but with skid after a precise event. */
 		bool is_leaf =
 			first_of_chain && (address == sample->sample.ip || sample->event->attr.precise_ip);
+		bool is_of_runtime = thread->guest_task && address_is_of_runtime(address);
+		if (is_of_runtime && follows_native) {
+			is_leaf = !reader.count;
+			reader.count -= !is_leaf;
+		}
+		follows_native = address && !is_of_runtime;
 		if (!is_leaf && address) {
 			stacks->addresses[reader.count] = address;
 			locations_find(stacks->locations, thread, reader.space, address,
-				       first_of_context ? LOCATION_EXACT : LOCATION_RETURN,
+				       first_of_context || is_of_runtime ? LOCATION_EXACT : LOCATION_RETURN,
 				       &stacks->keys[reader.count++]);
 		}
 		first_of_chain = first_of_context = false;

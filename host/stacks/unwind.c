@@ -6,6 +6,10 @@
 
 #include <stdlib.h>
 
+enum {
+	LARGEST_GO_FRAME = 1024 /* Among the runtime's functions that switch to the scheduler's stack. */
+};
+
 /* A binary's call frame information. Its .debug_frame is opened only when .eh_frame lacks an address. */
 struct frame_tables {
 	Dwarf_CFI *eh_frame;
@@ -220,17 +224,46 @@ static enum unwind_step step_by_frame_pointer(struct walk *walk)
 	return pc || outer_frame ? STEP_TAKEN : STEP_AT_END;
 }
 
-static void mark_cut(struct chain *chain)
-{
-	if (chain->words[chain->count - 1] != CONTEXT_CUT)
-		chain_add(chain, CONTEXT_CUT);
-}
-
 /* These leave a goroutine for good, and begin the scheduler's stack. */
 static bool begins_go_stack(const struct walk *walk, const struct go_function *function)
 {
 	return function->is_outermost || (!walk->exact && (g_str_equal(function->name, "runtime.mcall") ||
 							   g_str_equal(function->name, "runtime.morestack")));
+}
+
+/*
+ * @function has no frame, and has left the goroutine's stack. Its return address lies there, as far below the
+ * frame pointer as its caller's frame is large. Returns whether just one word fits.
+ */
+static bool step_to_goroutine(struct walk *walk, const struct code_place *place,
+			      const struct go_function *function)
+{
+	const struct arch_unwinding *cpu = walk->cpu;
+	const uint64_t word = sizeof(uint64_t),
+		       bias = walk->now.values[REGISTER_PC] - !walk->exact - place->address;
+	struct registers found = { 0 };
+	uint64_t frame, pc, size;
+
+	if (!registers_get(&walk->now, cpu->fp, &frame))
+		return false;
+	for (uint64_t sp = frame;
+	     frame - sp < LARGEST_GO_FRAME && stack_read(walk->job->memory, sp - word, &pc); sp -= word) {
+		struct code_place call = { .binary = place->binary, .address = pc - bias - 1 };
+		struct go_function caller;
+		if (!go_table_find(place->binary->go, call.address, &caller) ||
+		    !find_go_frame_size(&call, &caller, &size) || sp + size != frame + 2 * word ||
+		    !cpu->calls(elf_file_bytes_at(place->binary->file, pc - bias - cpu->call_size), pc - bias,
+				function->start))
+			continue;
+		if (found.known)
+			return false;
+		registers_set(&found, cpu->fp, frame);
+		registers_set(&found, cpu->sp, sp);
+		registers_set(&found, REGISTER_PC, pc);
+	}
+	if (found.known)
+		*walk = (struct walk){ walk->job, cpu, found, .lacks_rule = walk->lacks_rule };
+	return found.known;
 }
 
 /* A function that has a frame keeps its caller's frame pointer at the top of it. */
@@ -246,10 +279,12 @@ static enum unwind_step step_in_go(struct walk *walk, const struct code_place *p
 	if (walk->ends_by_rule)
 		return STEP_AT_END;
 	if (!find_go_frame_size(place, function, &size) || !registers_get(&walk->now, cpu->sp, &sp)) {
+		if (function->switches_stacks && step_to_goroutine(walk, place, function))
+			return STEP_TAKEN;
 		/* Without a frame, or before it has made it, the frame pointer leads past its caller. */
 		if (walk->exact || !go_table_frame_size(place->binary->go, function, place->address, &size) ||
 		    !size)
-			mark_cut(chain);
+			chain_mark_cut(chain);
 		/* A goroutine's stack may lie below the one that it has switched to. */
 		walk->now.values[cpu->sp] = 0;
 		return step_by_frame_pointer(walk) == STEP_TAKEN ? STEP_TAKEN : STEP_FAILED;
@@ -283,7 +318,7 @@ static enum unwind_step step(struct unwinder *unwinder, struct walk *walk, const
 	if (result != STEP_FAILED || !rule || has_stack_pointer || walk->frame_address)
 		return result;
 	/* The function has no frame of its own, so the frame pointer leads past its caller. */
-	mark_cut(chain);
+	chain_mark_cut(chain);
 	return step_by_frame_pointer(walk);
 }
 
@@ -325,6 +360,8 @@ bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chai
 		if (walk.exact)
 			chain_add(chain, job->marker);
 		chain_add(chain, pc);
+		if (place.runtime_address)
+			chain_add(chain, place.runtime_address);
 		walk.frame_address = 0;
 		result = place.is_code && !place.is_opaque ? step(unwinder, &walk, &place, chain)
 							   : STEP_FAILED;
@@ -336,6 +373,6 @@ bool unwind(struct unwinder *unwinder, const struct unwind_job *job, struct chai
 	if (chain->count == start)
 		chain_add(chain, CONTEXT_CUT);
 	else if (result != STEP_AT_END && !(job->bare && at_page_edge && !chain_is_full(chain)))
-		mark_cut(chain);
+		chain_mark_cut(chain);
 	return true;
 }

@@ -14,6 +14,7 @@ struct code_place {
 	bool pending; /* The code's file is still being looked for. */
 	const struct binary *binary; /* Or NULL. It must outlive the unwinder. */
 	uint64_t address; /* In the binary. */
+	uint64_t runtime_address; /* What a JIT calls it: see RUNTIME_ADDRESSES. Or 0. */
 };
 
 /* For a caller that judges a walk, and does not only want its frames. */

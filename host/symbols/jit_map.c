@@ -1,6 +1,11 @@
 #include "host/symbols/jit_map.h"
 
-#include "host/symbols/text_lines.h"
+#include "host/base/io.h"
+#include "host/symbols/jit_formats.h"
+
+enum {
+	MAX_DUMP_SIZE = 1 << 30
+};
 
 /* The start or the end of one line's code. */
 struct edge {
@@ -40,24 +45,34 @@ static const char *only_name(GHashTable *open)
 	return name;
 }
 
-static void name_unshared_code(const char *text, const struct edge *edges, size_t count, struct jit_map *map)
+static void name_unshared_code(const char *text, GArray *list, struct jit_map *map)
 {
 	g_autoptr(GHashTable) open = g_hash_table_new(g_str_hash, g_str_equal);
 	const char *shown = NULL;
 	uint64_t since = 0;
 
+	g_array_sort(list, compare_edges);
+	const struct edge *edges = (const struct edge *)list->data;
 	map->symbols = symtab_create();
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < list->len; i++) {
 		pass_edge(open, text + edges[i].name, edges[i].is_start);
 		const char *name = only_name(open);
 		map->reuses_addresses |= g_hash_table_size(open) > 1;
 		if (!g_strcmp0(name, shown))
 			continue;
-		if (shown)
+		if (shown && *shown)
 			symtab_append(map->symbols, since, edges[i].address, shown);
 		shown = name;
 		since = edges[i].address;
 	}
+}
+
+static void add_edges(GArray *edges, const char *text, const struct jit_function *function)
+{
+	uint32_t name = (uint32_t)(function->name - text);
+	struct edge both[] = { { function->start, name, true }, { function->end, name, false } };
+
+	g_array_append_vals(edges, both, function->end > function->start ? 2 : 0);
 }
 
 struct error *jit_map_read(int fd, struct jit_map *ret)
@@ -67,19 +82,31 @@ struct error *jit_map_read(int fd, struct jit_map *ret)
 
 	*ret = (struct jit_map){ 0 };
 	TRY(text_lines_init(&lines, fd));
-	for (lines.last_word = 3; text_lines_next(&lines);) {
-		uint64_t start, size, end;
-		if (lines.word_count == 3 && word_parse_hex(lines.words[0], &start) &&
-		    word_parse_hex(lines.words[1], &size) && !__builtin_add_overflow(start, size, &end)) {
-			uint32_t name = (uint32_t)(g_strchomp(lines.words[2]) - lines.text);
-			struct edge both[] = { { start, name, true }, { end, name, false } };
-			g_array_append_vals(edges, both, size ? 2 : 0);
-		} else if (!ret->first_bad_line) {
-			ret->first_bad_line = lines.number;
-		}
-	}
+	for (struct jit_function function; jit_map_next(&lines, &function, &ret->first_bad_line);)
+		add_edges(edges, lines.text, &function);
 	TRY(text_lines_check_count(&lines));
-	g_array_sort(edges, compare_edges);
-	name_unshared_code(lines.text, (struct edge *)edges->data, edges->len, ret);
+	name_unshared_code(lines.text, edges, ret);
+	return NULL;
+}
+
+struct error *jit_map_read_dump(int fd, struct jit_map *ret)
+{
+	g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(struct edge));
+	g_autoptr(GString) names = g_string_new(NULL);
+	g_autoptr(GBytes) bytes = NULL;
+
+	*ret = (struct jit_map){ 0 };
+	TRY(io_read_all(fd, MAX_DUMP_SIZE, &bytes));
+	struct cursor dump = cursor_make(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), false);
+	if (!jit_dump_skip_header(&dump))
+		return error_new(
+			"it has no header of a jitdump file, as when its runtime has not written it out yet");
+	for (struct jit_function function; jit_dump_next(&dump, &function);) {
+		size_t offset = names->len;
+		g_string_append_len(names, function.name, (gssize)strlen(function.name) + 1);
+		function.name = names->str + offset;
+		add_edges(edges, names->str, &function);
+	}
+	name_unshared_code(names->str, edges, ret);
 	return NULL;
 }

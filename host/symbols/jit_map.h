@@ -1,15 +1,14 @@
-/* The /tmp/perf-PID.map in which a JIT compiler lists its code: a start, a size and a name on each line. */
+/* The names of a JIT's code, from all of one of the files in jit_formats.h. */
 #pragma once
 
+#include "host/symbols/jit_formats.h"
 #include "host/symbols/symtab.h"
-
-#include <stdbool.h>
 
 struct jit_map {
 	struct symtab *symbols; /* By run-time address. */
-	bool reuses_addresses; /* The file has no times, so an address with two names gets neither. */
-	size_t first_bad_line; /* Such lines are skipped, since a name can hold a line break. 0 if there is
-				  none. */
+	bool reuses_addresses; /* An address with two names gets neither. */
+	size_t first_bad_line; /* Or 0. */
 };
 
 struct error *jit_map_read(int fd, struct jit_map *ret);
+struct error *jit_map_read_dump(int fd, struct jit_map *ret);

@@ -11,14 +11,14 @@ build() {
 
 # A sample at every seventh instruction of the runtime and at each of the program's own, where DWARF has a line.
 tables_match_dwarf() {
-	local base=0
-	readelf -h program | grep -q EXEC || base=$BASE
+	local origin=0
+	readelf -h program | grep -q EXEC || origin=$BASE
 	objdump -d --no-show-raw-insn whole | awk '/>:$/ { own = /<main\./; of_go = /<(main|runtime|syscall|strconv)\./ && !/\[|abi0/ }
 		of_go && /^ / && !/int3|nop|xchg/ && (own || ++count % 7 == 0) { print "0x" substr($1, 1, length($1) - 1) }' |
 		llvm-symbolizer -e whole --output-style=JSON | jq -c 'select(.Symbol[0].Line > 0)' > symbolized
 	jq -r .Address symbolized > addresses
 	{
-		map_line 1 10 program "$base"
+		map_line 1 10 program "$origin"
 		while read -r address; do echo "sample 2 u 10 10 0 $((base + address))"; done < addresses
 	} | forge > kvmprof.data
 	same "$(rows srcline | sort)" "$(jq -r '.Symbol[0] | "\(.FileName | sub(".*/"; "")):\(.Line)"' symbolized | sort | uniq -c | awk '{ print $1 "," $2 }' | sort)"

@@ -53,6 +53,7 @@ boot_command() {
 	oldest) echo guest oldest 5.10 ;;
 	newest) echo guest newest newest ;;
 	new) echo guest new 6.12 libvirt ;;
+	apps) echo SYSTEM_DISK=services MEMORY_MIB=1400 guest apps 6.12 libvirt ;;
 	old) echo guest old 6.1-cloud libvirt ;;
 	realtime) echo guest realtime 6.12-rt ;;
 	big) echo "QEMU_FLAGS='-M q35 -m 5G -smp 2 -cpu host,la57=off' KERNEL_FLAGS='pti=on mitigations=auto' guest big 6.1" ;;

@@ -58,7 +58,8 @@ TEST(a_system_on_the_network_is_named_once_and_starts_no_appliance_for_the_local
 		"<disk type='file'><source file='/bin/true'/><target dev='vdb'/></disk>");
 	g_autoptr(GString) messages = g_string_new(NULL);
 	struct warnings warnings = { collect, messages };
-	struct disks *disks = disks_create(NULL, SECOND_NS, &warnings, &warnings);
+	SCOPED(disk_budget_release) struct disk_budget *budget = disk_budget_create(SECOND_NS);
+	struct disks *disks = disks_create(NULL, budget, &warnings, &warnings);
 
 	disks_add_domain(disks, 30, node.uri, "web", UUID);
 	struct file_source *files = disks_open(disks, 30);

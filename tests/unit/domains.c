@@ -107,7 +107,8 @@ TEST(a_hung_libvirt_is_asked_once_for_all_guests)
 	assert_int_equal(bind(listener, &address, sizeof(address)), 0);
 	assert_int_equal(listen(listener, 16), 0);
 	g_autofree char *uri = g_strconcat("qemu+unix:///system?socket=", address.sun_path, NULL);
-	struct disks *disks = disks_create(NULL, SECOND_NS, &warnings, &warnings);
+	SCOPED(disk_budget_release) struct disk_budget *budget = disk_budget_create(SECOND_NS);
+	struct disks *disks = disks_create(NULL, budget, &warnings, &warnings);
 	for (int32_t pid = 1; pid <= 5; pid++) {
 		struct file_source *copies;
 		disks_add_domain(disks, pid, uri, "web", "5c6a3f0e-8d1b-4f57-9a41-0b7d2e9c6f13");

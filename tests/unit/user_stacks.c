@@ -101,7 +101,7 @@ static uint64_t sample_in(struct test_guest *test, struct guest_file *file)
 	struct chain chain = { 0 };
 
 	g_array_append_vals(space->maps, &(struct code_map){ 0x1000, 0x2000, 0, file }, 1);
-	user_stacks_unwind(test->stacks, space, &registers, &(struct stack_memory){ 0 }, &chain);
+	user_stacks_unwind(test->stacks, &(struct user_sample){ space, registers }, &chain);
 	address_space_destroy(space);
 	return chain.words[chain.count - 1 - !address_is_marker(chain.words[chain.count - 1])];
 }

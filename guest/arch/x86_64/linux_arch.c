@@ -18,6 +18,7 @@ enum {
 };
 
 static const struct wanted_offset offsets[] = {
+	{ TASK_OFFSET(task_thread_pointer), "task_struct.thread.fsbase" },
 	{ TASK_OFFSET(mm_ctx_id), "mm_struct.context.ctx_id" },
 	{ TASK_OFFSET(mm_tlb_gen), "mm_struct.context.tlb_gen" },
 	{ PROCESS_OFFSET(context_vdso), "mm_struct.context.vdso" },

@@ -24,6 +24,11 @@ static char *read_cpu_id(void)
 #define read_cpu_id NULL
 #endif
 
+static bool calls(struct cursor code, uint64_t return_address, uint64_t target)
+{
+	return cursor_u8(&code) == 0xe8 && return_address + (uint64_t)(int32_t)cursor_u32(&code) == target;
+}
+
 static const struct arch_unwinding unwinding = {
 	.register_count = X86_REGISTERS,
 	.sp = X86_SP,
@@ -33,6 +38,8 @@ static const struct arch_unwinding unwinding = {
 	.callee_saved = 1 << X86_BX | 1 << X86_BP | 0xf << X86_R12,
 	.address_mask = UINT64_MAX,
 	.frame_record_is_on_top = true,
+	.calls = calls,
+	.call_size = 5,
 	.page_size = 4096,
 	/* The flags and the segment registers come between RIP and R8. */
 	.from_perf = { X86_AX, X86_BX, X86_CX, X86_DX, X86_SI, X86_DI, X86_BP, X86_SP, REGISTER_PC,

@@ -71,7 +71,7 @@ static void print_keys(bool exits)
 
 	puts("\nKeys:");
 	for (size_t i = 0; i < keys->len; i++)
-		printf("  %-14s%s\n", ((const struct key *)keys->pdata[i])->name,
+		printf("  %-17s%s\n", ((const struct key *)keys->pdata[i])->name,
 		       ((const struct key *)keys->pdata[i])->help);
 }
 

@@ -38,6 +38,8 @@ enum note_kind {
 	NOTE_EVENT = 28,
 	NOTE_PROCESS_END = 29,
 	NOTE_GUEST_ELF = 30,
+	NOTE_TASK_LINES = 31,
+	NOTE_TASK_CODE = 32,
 };
 
 struct note {

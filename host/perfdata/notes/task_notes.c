@@ -108,6 +108,51 @@ bool task_function_next(struct cursor *functions, struct task_function *ret)
 	return !functions->overrun;
 }
 
+struct note *task_entries_note(enum note_kind kind, int32_t vm, uint32_t file)
+{
+	struct note *note = note_create(kind, vm, 0);
+
+	bytes_put_u32(note->payload, file);
+	return note;
+}
+
+uint32_t task_entries_open(const struct note *note, struct cursor *ret)
+{
+	*ret = note_payload(note);
+	return cursor_u32(ret);
+}
+
+void task_entry_put(struct note *note, uint64_t file_off, const void *bytes, size_t size)
+{
+	bytes_put_varint(note->payload, file_off);
+	bytes_put_varint(note->payload, size);
+	bytes_put(note->payload, bytes, size);
+}
+
+bool task_entry_next(struct cursor *entries, struct task_entry *ret)
+{
+	if (!cursor_left(entries))
+		return false;
+	ret->file_off = cursor_varint(entries);
+	ret->bytes = cursor_slice(entries, cursor_varint(entries), 1);
+	return !entries->overrun;
+}
+
+void task_line_put(GByteArray *lines, const struct task_line *line)
+{
+	bytes_put_string(lines, line->function);
+	bytes_put_string(lines, line->path);
+	bytes_put_varint(lines, line->number);
+}
+
+bool task_line_next(struct cursor *lines, struct task_line *ret)
+{
+	ret->function = cursor_string(lines);
+	ret->path = cursor_string(lines);
+	ret->number = (uint32_t)cursor_varint(lines);
+	return !lines->overrun;
+}
+
 void guest_note_put_chain(struct note *chains, uint64_t number, const uint64_t *words, size_t count)
 {
 	bytes_put_varint(chains->payload, number);

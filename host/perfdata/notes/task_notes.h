@@ -1,6 +1,6 @@
 /*
- * Notes 9 to 13: the tasks inside guests, with their maps, files, function names and call chains.
- * docs/format.md has the layouts. Whoever receives a note owns it.
+ * Notes 9 to 13, 31 and 32: the tasks inside guests, with their maps, files, names, lines, code and call
+ * chains. docs/format.md has the layouts. Whoever receives a note owns it.
  *
  * A *_decode() returns false for a damaged payload. A *_next() reads one entry of a list. It returns false at
  * the end, and leaves the cursor overrun if the list is damaged. Decoded strings and cursors point into the
@@ -56,6 +56,28 @@ struct note *guest_note_names(int32_t vm, uint32_t file, uint64_t bias, const ch
 void guest_note_put_function(struct note *names, uint64_t file_off, uint64_t size, const char *name);
 bool task_names_note_decode(const struct note *note, struct task_names_note *ret);
 bool task_function_next(struct cursor *functions, struct task_function *ret);
+
+/* A NOTE_TASK_LINES or NOTE_TASK_CODE: a list of entries about offsets in one file. */
+struct note *task_entries_note(enum note_kind kind, int32_t vm, uint32_t file);
+/* Returns the file's number. */
+uint32_t task_entries_open(const struct note *note, struct cursor *ret);
+
+struct task_entry {
+	uint64_t file_off;
+	struct cursor bytes; /* A function's code, or a struct task_line for each function at an address. */
+};
+
+void task_entry_put(struct note *note, uint64_t file_off, const void *bytes, size_t size);
+bool task_entry_next(struct cursor *entries, struct task_entry *ret);
+
+/* They come from the innermost inlined function on. The last is the symbol itself, and has no name. */
+struct task_line {
+	const char *function, *path;
+	uint32_t number;
+};
+
+void task_line_put(GByteArray *lines, const struct task_line *line);
+bool task_line_next(struct cursor *lines, struct task_line *ret);
 
 /* The rest of a call chain, which samples refer to by its number. */
 struct numbered_chain {

@@ -1,10 +1,16 @@
 /* Finds a Linux guest's current task, and copies its stacks. */
 #pragma once
 
-#include "guest/arch/x86_64/bpf/guest_memory.h"
+#include "guest/arch/x86_64/bpf/python_frames.h"
 #include "guest/arch/x86_64/bpf/registers.h"
 
+enum {
+	MOST_FRAME_POINTERS = 256,
+	LARGEST_FRAME = 1 << 20,
+};
+
 int read_task(__u32 apic_id);
+__u64 find_frame_beyond(__u64 table, __u64 sp, __u64 bp);
 int copy_linux_stacks(void);
 
 /* The kernel's objects lie in its map of all RAM, which needs no walk. */
@@ -40,6 +46,8 @@ __noinline int read_task(__u32 apic_id)
 	if (!stack)
 		return 0;
 	out->stack_top = stack + guest->stack_size - guest->stack_padding;
+	out->gva = task;
+	out->thread_pointer = linux_word(guest, task + at->task_thread_pointer);
 	out->pid = linux_word(guest, task + at->task_tgid);
 	out->tid = linux_word(guest, task + at->task_pid);
 	((__u64 *)out->comm)[0] = linux_word(guest, task + at->task_comm);
@@ -53,6 +61,7 @@ __noinline int read_task(__u32 apic_id)
 		out->mm_ctx_id = linux_word(guest, out->mm + at->mm_ctx_id);
 		out->mm_tlb_gen = linux_word(guest, out->mm + at->mm_tlb_gen);
 		out->mm_exec_vm = linux_word(guest, out->mm + at->mm_exec_vm);
+		out->mm_start_stack = linux_word(guest, out->mm + at->mm_start_stack);
 	}
 	if (scratch->failed_reads)
 		return 0;
@@ -76,8 +85,40 @@ static __always_inline void copy_user_stack(const struct capture_scratch *scratc
 {
 	if (!mm || (__s64)sp <= 0)
 		return;
-	__u64 first_frame = linux_word(guest, mm + guest->offsets.mm_start_stack);
+	__u64 first_frame = scratch->capture.task.mm_start_stack;
 	copy_present_pages(scratch, user_table(guest, mm), sp, sp <= first_frame ? first_frame : NO_ADDRESS);
+}
+
+/* Where the frame pointers lead out of the segment at @sp: on in a deep stack, or into a goroutine's. Or 0.
+ */
+__noinline __u64 find_frame_beyond(__u64 table, __u64 sp, __u64 bp)
+{
+	if (bp - sp >= CAPTURE_SEGMENT_SIZE)
+		return 0;
+	for (int i = 0; i < MOST_FRAME_POINTERS; i++) {
+		__u64 outer = read_word(table, bp);
+		if (outer - sp >= CAPTURE_SEGMENT_SIZE) {
+			__u64 next = outer ? read_word(table, outer) : 0;
+			return outer % 8 || (next && next - outer > LARGEST_FRAME) ? 0 : outer;
+		}
+		if (outer <= bp)
+			break;
+		bp = outer;
+	}
+	return 0;
+}
+
+static __always_inline void copy_user_stacks(const struct capture_scratch *scratch,
+					     const struct guest_settings *guest, __u64 sp, __u64 bp)
+{
+	__u64 mm = scratch->capture.task.mm;
+
+	copy_user_stack(scratch, guest, mm, sp);
+	bp = mm && !(scratch->capture.flags & CAPTURE_BRIEF)
+		     ? find_frame_beyond(user_table(guest, mm), sp, bp)
+		     : 0;
+	if (bp)
+		copy_user_stack(scratch, guest, mm, bp - CALLER_S_FRAME);
 }
 
 /* The segments of an exit that is only held are short, so it gets two. */
@@ -127,12 +168,14 @@ __noinline int copy_linux_stacks(void)
 	const struct capture_task *task = &scratch->capture.task;
 	__u64 table = guest->top_table_gpa, sp = scratch->capture.registers[KVM_REG_SP];
 	__u64 top = task->stack_top, irq_top = task->irq_stack_top;
+	if (task->mm && !(scratch->capture.flags & CAPTURE_BRIEF))
+		copy_python_frames(scratch, guest, user_table(guest, task->mm));
 	if (!(scratch->capture.flags & CAPTURE_HAS_SP)) {
 		copy_without_sp(scratch, guest);
 		return 0;
 	}
 	if ((__s64)sp >= 0) {
-		copy_user_stack(scratch, guest, task->mm, sp);
+		copy_user_stacks(scratch, guest, sp, scratch->capture.registers[KVM_REG_BP]);
 		return 0;
 	}
 	if (irq_top - sp <= CAPTURE_SEGMENT_SIZE) {
@@ -145,6 +188,7 @@ __noinline int copy_linux_stacks(void)
 		sp = lowest_readable(table, top, scratch->segment_size);
 	}
 	copy_segment(table, sp, top);
-	copy_user_stack(scratch, guest, task->mm, read_word(table, top - SAVED_REGS_SIZE + SAVED_REGS_SP));
+	copy_user_stacks(scratch, guest, read_word(table, top - SAVED_REGS_SIZE + SAVED_REGS_SP),
+			 read_word(table, top - SAVED_REGS_SIZE + SAVED_REGS_BP));
 	return 0;
 }

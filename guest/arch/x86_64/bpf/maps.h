@@ -8,7 +8,8 @@
 #include <bpf/bpf_helpers.h>
 
 enum {
-	SEEN_SPACES = 4096
+	SEEN_SPACES = 4096,
+	PYTHON_THREADS = 4096,
 };
 
 const volatile struct sampler_settings settings = { 0 };
@@ -60,6 +61,19 @@ struct {
 	__type(key, __u32);
 	__type(value, __u64);
 } seen_spaces SEC(".maps");
+
+/* The PyThreadState of each thread that was captured lately. */
+struct python_thread {
+	__u64 digest, state;
+	__u64 rest_until_ns; /* If it has none: when to look again. */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PYTHON_THREADS);
+	__type(key, __u32);
+	__type(value, struct python_thread);
+} python_threads SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

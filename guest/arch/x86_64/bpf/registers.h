@@ -13,6 +13,7 @@ enum {
 
 	/* Linux's struct pt_regs, which is part of its ABI. */
 	SAVED_REGS_SIZE = 168,
+	SAVED_REGS_BP = 32,
 	SAVED_REGS_SP = 152,
 
 	CALLER_S_FRAME = 1024, /* How far below RBP a return address is looked for, without RSP. */
