@@ -71,8 +71,10 @@ static char *read_paths(struct linux_reader *reader, uint64_t set_gva)
 char *cgroups_read_path(struct linux_reader *reader, const struct capture_task *task)
 {
 	const struct task_offsets *at = &reader->info->task;
-	g_autofree char *path = task->cgroups ? read_paths(reader, task->cgroups) : NULL;
 
+	guest_ram_keep_pages(reader->ram, true);
+	g_autofree char *path = task->cgroups ? read_paths(reader, task->cgroups) : NULL;
+	guest_ram_keep_pages(reader->ram, false);
 	if (!path)
 		return NULL;
 	uint64_t cgroup = linux_reader_word(reader, task->cgroups + at->dfl_cgrp);

@@ -42,6 +42,8 @@ static const struct wanted_offset offsets[] = {
 	{ PROCESS_OFFSET(i_ino), "inode.i_ino" },
 	{ PROCESS_OFFSET(i_size), "inode.i_size" },
 	{ PROCESS_OFFSET(i_mtime), "inode.i_mtime.tv_sec|inode.__i_mtime.tv_sec|inode.i_mtime_sec" },
+	{ PROCESS_OFFSET(i_ctime), "inode.i_ctime.tv_sec|inode.__i_ctime.tv_sec|inode.i_ctime_sec" },
+	{ PROCESS_OFFSET(i_ctime_nsec), "inode.i_ctime.tv_nsec|inode.__i_ctime.tv_nsec|inode.i_ctime_nsec" },
 	{ PROCESS_OFFSET(i_dentry), "inode.i_dentry" },
 	{ PROCESS_OFFSET(i_sb), "inode.i_sb" },
 	{ PROCESS_OFFSET(i_mapping), "inode.i_mapping" },

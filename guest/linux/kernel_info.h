@@ -18,7 +18,7 @@ struct process_offsets {
 	uint32_t d_parent, d_name, d_name_len, d_alias;
 	uint32_t mnt, mnt_root, mnt_parent, mnt_mountpoint, mnt_instance; /* struct mount */
 	uint32_t s_mounts;
-	uint32_t i_ino, i_size, i_mtime, i_dentry, i_sb, i_mapping;
+	uint32_t i_ino, i_size, i_mtime, i_ctime, i_ctime_nsec, i_dentry, i_sb, i_mapping;
 	uint32_t xa_head; /* In struct address_space. */
 	uint32_t xa_node_slots, page_mapping, page_index;
 	uint32_t cgrp_links; /* struct css_set */

@@ -1,13 +1,14 @@
 #include "guest/linux/open_files.h"
 
 #include "guest/linux/page_cache.h"
+#include "guest/unwind/guest_file.h"
+#include "host/base/clock.h"
 
 #include <elf.h>
 
 enum {
 	MAX_PATH_STEPS = 128,
 	LONGEST_NAME = 255,
-	MAX_FILE_SIZE = 256 << 20,
 };
 
 bool open_file_read_inode(struct linux_reader *reader, uint64_t inode_gva, struct open_file *ret)
@@ -16,12 +17,14 @@ bool open_file_read_inode(struct linux_reader *reader, uint64_t inode_gva, struc
 	struct linux_object inode;
 
 	ret->inode_gva = inode_gva;
-	if (!linux_reader_object(reader, ret->inode_gva, MAX(MAX(at->i_ino, at->i_size), at->i_mtime),
-				 &inode))
+	if (!linux_reader_object(reader, ret->inode_gva,
+				 MAX(MAX(at->i_ino, at->i_size), MAX(at->i_mtime, at->i_ctime_nsec)), &inode))
 		return false;
 	ret->inode = linux_object_word(&inode, at->i_ino);
 	ret->size = linux_object_word(&inode, at->i_size);
 	ret->mtime_sec = linux_object_word(&inode, at->i_mtime);
+	ret->ctime_ns = linux_object_word(&inode, at->i_ctime) * SECOND_NS +
+			(uint32_t)linux_object_word(&inode, at->i_ctime_nsec);
 	return true;
 }
 
@@ -110,8 +113,8 @@ struct build_id open_file_build_id(struct linux_reader *reader, const struct ope
 	Elf64_Ehdr header;
 	Elf64_Phdr segment;
 
-	if (!page_cache_read(reader, file->inode_gva, page, sizeof(page)) ||
-	    memcmp(page, ELFMAG, SELFMAG) != 0 || page[EI_CLASS] != ELFCLASS64)
+	if (!page_cache_read_first(reader, file->inode_gva, page) || memcmp(page, ELFMAG, SELFMAG) != 0 ||
+	    page[EI_CLASS] != ELFCLASS64)
 		return id;
 	memcpy(&header, page, sizeof(header));
 	for (uint64_t i = 0, at = header.e_phoff;
@@ -139,12 +142,12 @@ bool open_file_stat(struct linux_reader *reader, const struct open_file *file, s
 
 	return open_file_read_inode(reader, file->inode_gva, ret) && ret->inode == file->inode &&
 	       ((uint32_t)linux_reader_word(reader, file->inode_gva + at->i_nlink) ||
-		(int32_t)linux_reader_word(reader, file->inode_gva + at->i_writecount) > 0);
+		linux_reader_word(reader, file->inode_gva + at->i_dentry));
 }
 
 GBytes *open_file_read(struct linux_reader *reader, const struct open_file *file)
 {
-	if (!file->size || file->size > MAX_FILE_SIZE || !is_unchanged(reader, file))
+	if (!file->size || file->size > MAX_CACHED_FILE_SIZE || !is_unchanged(reader, file))
 		return NULL;
 	g_autofree uint8_t *bytes = g_malloc(file->size);
 	if (!page_cache_read(reader, file->inode_gva, bytes, file->size) || !is_unchanged(reader, file))
@@ -156,7 +159,7 @@ GArray *open_file_digest(struct linux_reader *reader, const struct open_file *fi
 {
 	GArray *digests = page_digests_create();
 	g_autofree uint8_t *batch = g_malloc((size_t)PAGE_BATCH * GUEST_PAGE);
-	uint64_t mapping, pages = (MIN(file->size, MAX_FILE_SIZE) + GUEST_PAGE - 1) / GUEST_PAGE;
+	uint64_t mapping, pages = (MIN(file->size, MAX_CACHED_FILE_SIZE) + GUEST_PAGE - 1) / GUEST_PAGE;
 
 	if (!page_cache_open(reader, file->inode_gva, &mapping))
 		return digests;

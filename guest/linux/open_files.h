@@ -6,12 +6,12 @@
 #include "guest/memory/page_digests.h"
 
 struct open_file {
-	uint64_t inode_gva, inode, size, mtime_sec;
+	uint64_t inode_gva, inode, size, mtime_sec, ctime_ns;
 };
 
 bool open_file_identify(struct linux_reader *reader, uint64_t file_gva, struct open_file *ret);
 bool open_file_read_inode(struct linux_reader *reader, uint64_t inode_gva, struct open_file *ret);
-/* As it is now. Fails once it has been deleted, and nobody writes to it. */
+/* As it is now. Fails once it has been deleted, and nobody has it open. */
 bool open_file_stat(struct linux_reader *reader, const struct open_file *file, struct open_file *ret);
 
 /* As its process's mount namespace shows it, or NULL. The caller frees it. */

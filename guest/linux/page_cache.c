@@ -128,6 +128,21 @@ bool page_cache_open(struct linux_reader *reader, uint64_t inode_gva, uint64_t *
 	return at->xa_head != NO_OFFSET && at->xa_node_slots != NO_OFFSET;
 }
 
+bool page_cache_read_first(struct linux_reader *reader, uint64_t inode_gva, uint8_t *page)
+{
+	bool kept_pages = reader->ram->keeps_pages;
+	struct cached_page found;
+	uint64_t mapping;
+
+	if (!page_cache_open(reader, inode_gva, &mapping) || !locate(reader, mapping, 0, &found))
+		return false;
+	reader->ram->keeps_pages = false;
+	bool is_read = guest_ram_read(reader->ram, found.pfn * GUEST_PAGE, page, GUEST_PAGE) &&
+		       is_still_there(reader, mapping, 0, &found);
+	reader->ram->keeps_pages = kept_pages;
+	return is_read;
+}
+
 bool page_cache_read(struct linux_reader *reader, uint64_t inode_gva, uint8_t *buffer, size_t size)
 {
 	const size_t batch_size = (size_t)PAGE_BATCH * GUEST_PAGE;

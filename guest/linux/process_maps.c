@@ -40,7 +40,14 @@ bool process_maps_read_memory(struct linux_reader *reader, uint64_t mm_gva, uint
 			 (struct page_root){ table_gva - info->direct_start, info->top_table.levels });
 	bool is_whole = true;
 	for (size_t done = 0, length; done < size; done += length) {
-		length = MIN(size - done, GUEST_PAGE - (address + done) % GUEST_PAGE);
+		struct translation first = page_walker_translate(space, address + done);
+		for (length = first.size; first.present && length < size - done;) {
+			struct translation next = page_walker_translate(space, address + done + length);
+			if (!next.present)
+				break;
+			length += next.size;
+		}
+		length = MIN(length, size - done);
 		is_whole &= page_walker_read(space, address + done, buffer + done, length);
 	}
 	return is_whole && process_maps_are_live(reader, mm_gva, id);

@@ -2,30 +2,16 @@
 
 #include "guest/linux/cgroups.h"
 #include "guest/linux/open_files.h"
-#include "guest/linux/page_cache.h"
-#include "guest/linux/perf_maps.h"
-#include "guest/linux/process_maps.h"
 #include "guest/runtimes/runtimes.h"
-#include "guest/unwind/user_stacks.h"
 #include "host/base/clock.h"
 #include "host/perfdata/notes/task_notes.h"
-
-#include <inttypes.h>
 
 enum {
 	MAX_PROCESSES = 1 << 14,
 	MAX_TASKS = 1 << 20,
 	TASK_KEY_WORDS = 6,
-	MAX_FILES = 1 << 16,
 	MAX_CODE_MAPS = 1 << 13,
 	REST_FACTOR = 20, /* A process that keeps unmapping memory takes a twentieth of the time at most. */
-};
-
-/* The words of an address space's key. */
-enum {
-	KEY_MM,
-	KEY_MM_ID,
-	KEY_TASK, /* The one that was captured last. */
 };
 
 struct process_state {
@@ -42,135 +28,20 @@ static void state_destroy(void *pointer)
 	g_free(pointer);
 }
 
-static struct linux_reader *reader_of(void *processes)
-{
-	return ((struct processes *)processes)->reader;
-}
-
-static GBytes *read_cached(void *processes, const struct guest_file *file)
-{
-	GBytes *vdso = reader_of(processes)->info->vdso;
-
-	return !file->is_vdso ? open_file_read(reader_of(processes), file->cache_key)
-	       : vdso	      ? g_bytes_ref(vdso)
-			      : NULL;
-}
-
-static GArray *digest_cached(void *processes, const struct guest_file *file)
-{
-	return open_file_digest(reader_of(processes), file->cache_key);
-}
-
-static bool read_process(void *processes, const uint64_t *key, uint64_t address, void *buffer, size_t size)
-{
-	return process_maps_read_memory(reader_of(processes), key[KEY_MM], key[KEY_MM_ID], address, buffer,
-					size);
-}
-
-static bool stat_cached(void *processes, const struct guest_file *file, struct file_status *ret)
-{
-	struct open_file now = { 0 };
-	bool is_there = open_file_stat(reader_of(processes), file->cache_key, &now);
-
-	*ret = (struct file_status){ now.size, now.mtime_sec };
-	return is_there;
-}
-
-static uint64_t read_cached_pages(void *processes, const struct guest_file *file, uint64_t first,
-				  size_t count, uint8_t *buffer)
-{
-	uint64_t mapping;
-
-	return page_cache_open(reader_of(processes), ((const struct open_file *)file->cache_key)->inode_gva,
-			       &mapping)
-		       ? page_cache_read_pages(reader_of(processes), mapping, first, count, buffer)
-		       : 0;
-}
-
-/* Takes @key over. */
-static struct guest_file *add_file(struct processes *processes, char *key, const char *path,
-				   const struct open_file *identity)
-{
-	struct guest_file *file = user_stacks_add_file(processes->guest->user_stacks, path);
-
-	file->size = identity->size;
-	file->cache = &processes->page_cache;
-	file->cache_key = g_memdup2(identity, sizeof(*identity));
-	g_hash_table_insert(processes->files, key, file);
-	return file;
-}
-
-static struct guest_file *find_perf_map(void *context, const uint64_t *key)
-{
-	struct processes *processes = context;
-	struct linux_reader *reader = processes->reader;
-	struct open_file identity;
-	g_autofree char *path = perf_maps_find(reader, key[KEY_TASK], &identity);
-
-	if (!path || linux_reader_word(reader, key[KEY_TASK] + reader->info->task.task_mm) != key[KEY_MM])
-		return NULL;
-	g_autofree char *name =
-		g_strdup_printf("%s %" PRIx64 " %" PRIx64, path, identity.inode_gva, identity.inode);
-	struct guest_file *file = g_hash_table_lookup(processes->files, name);
-	return file || g_hash_table_size(processes->files) == MAX_FILES
-		       ? file
-		       : add_file(processes, TAKE(name), path, &identity);
-}
-
-/* The file outlives the boot, for the stacks that wait for it. */
-static void file_forget(void *file)
-{
-	((struct guest_file *)file)->cache = NULL;
-}
-
 void processes_init(struct processes *processes, struct guest *guest, struct linux_reader *reader)
 {
 	*processes =
-		(struct processes){ guest,
-				    reader,
-				    { read_cached, digest_cached, read_process, find_perf_map, stat_cached,
-				      read_cached_pages, processes },
-				    g_hash_table_new_full(NULL, NULL, NULL, state_destroy),
-				    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_forget) };
+		(struct processes){ guest, reader, g_hash_table_new_full(NULL, NULL, NULL, state_destroy) };
+	mapped_files_init(&processes->files, guest, reader);
 	intern_init(&processes->tasks, TASK_KEY_WORDS, 1);
 }
 
 void processes_deinit(struct processes *processes)
 {
 	g_hash_table_unref(processes->by_mm);
-	g_hash_table_unref(processes->files);
+	mapped_files_deinit(&processes->files);
 	g_free(processes->last_cgroup.path);
 	intern_deinit(&processes->tasks);
-}
-
-/* NULL if it cannot be read. An inode's number and place are soon reused, so the build id counts too, or else
- * the time of the last write. */
-static struct guest_file *find_file(struct processes *processes, const struct code_area *area)
-{
-	struct linux_reader *reader = processes->reader;
-	struct open_file identity = { .size = area->is_vdso };
-
-	if (area->file_gva && !open_file_identify(reader, area->file_gva, &identity))
-		return NULL;
-	struct build_id id = area->file_gva ? open_file_build_id(reader, &identity) : (struct build_id){ 0 };
-	g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %s",
-					       identity.inode_gva, identity.inode, identity.size,
-					       id.size ? 0 : identity.mtime_sec, build_id_format(&id).hex);
-	struct guest_file *file = g_hash_table_lookup(processes->files, key);
-	if (file || g_hash_table_size(processes->files) == MAX_FILES)
-		return file;
-	g_autofree char *path = area->file_gva ? open_file_path(reader, area->file_gva)
-					       : g_strdup(area->is_vdso ? "[vdso]" : "//anon");
-	if (!path)
-		return NULL;
-	file = add_file(processes, TAKE(key), path, &identity);
-	file->build_id = id;
-	file->is_vdso = area->is_vdso;
-	file->state = area->file_gva || area->is_vdso ? FILE_UNUSED : FILE_SETTLED;
-	if (area->file_gva)
-		open_file_add_disk_paths(reader, &identity, file->disk_paths);
-	guest_put_note(processes->guest, guest_note_file(OWN_VM, file->number, path, &id));
-	return file;
 }
 
 static GArray *read_maps(struct processes *processes, const struct capture_task *task)
@@ -184,7 +55,8 @@ static GArray *read_maps(struct processes *processes, const struct capture_task 
 		return NULL;
 	for (size_t i = 0; i < MIN(areas->len, MAX_CODE_MAPS); i++) {
 		const struct code_area *area = &g_array_index(areas, struct code_area, i);
-		struct code_map map = { area->start, area->end, area->file_off, find_file(processes, area) };
+		struct code_map map = { area->start, area->end, area->file_off,
+					mapped_files_find(&processes->files, area) };
 		if (map.file)
 			g_array_append_val(maps, map);
 		if (map.file && area->data_end) {
@@ -192,7 +64,7 @@ static GArray *read_maps(struct processes *processes, const struct capture_task 
 			map.file->data_size = area->data_end - area->data_start;
 		}
 	}
-	return process_maps_are_live(reader, task->mm, task->mm_ctx_id) ? TAKE(maps) : NULL;
+	return TAKE(maps);
 }
 
 static bool has_map(const struct address_space *space, const struct code_map *map)
@@ -226,13 +98,24 @@ static void adopt_maps(struct guest *guest, struct process_state *state, GArray 
 	state->space->maps = maps;
 }
 
-/* NULL if the process has ended. */
-static char *read_exe(struct linux_reader *reader, const struct capture_task *task)
+/* Its objects share few pages, so those are kept. Returns NULL if the process has ended by the time all is
+ * read. */
+static GArray *read_process(struct processes *processes, const struct capture_task *task, char **exe)
 {
-	g_autofree char *path =
-		open_file_path(reader, linux_reader_word(reader, task->mm + reader->info->process.exe_file));
+	struct linux_reader *reader = processes->reader;
 
-	return process_maps_are_live(reader, task->mm, task->mm_ctx_id) ? TAKE(path) : NULL;
+	guest_ram_keep_pages(reader->ram, true);
+	g_autoptr(GArray) maps = read_maps(processes, task);
+	g_autofree char *path =
+		*exe ? NULL
+		     : open_file_path(reader,
+				      linux_reader_word(reader, task->mm + reader->info->process.exe_file));
+	guest_ram_keep_pages(reader->ram, false);
+	if (!process_maps_are_live(reader, task->mm, task->mm_ctx_id))
+		return NULL;
+	if (path)
+		*exe = TAKE(path);
+	return TAKE(maps);
 }
 
 /* Code comes only with a change in the count of its pages,
@@ -256,9 +139,7 @@ static const struct process_state *find_process(struct processes *processes, con
 		return state;
 	const struct link *link = processes->guest->link;
 	uint64_t start_ns = link->now_ns;
-	GArray *maps = read_maps(processes, task);
-	if (!state->exe)
-		state->exe = read_exe(processes->reader, task);
+	GArray *maps = read_process(processes, task, &state->exe);
 	state->read_ns = start_ns;
 	state->rest_until_ns = start_ns + REST_FACTOR * (link->now_ns - start_ns);
 	if (maps) {

@@ -2,16 +2,14 @@
 #pragma once
 
 #include "guest/capture/capture.h"
-#include "guest/linux/reader.h"
+#include "guest/linux/mapped_files.h"
 #include "guest/unwind/address_space.h"
-#include "guest/worker/guest.h"
-#include "host/base/intern.h"
 
 struct processes {
 	struct guest *guest; /* Borrowed, like the next. */
 	struct linux_reader *reader;
-	struct file_cache page_cache;
-	GHashTable *by_mm, *files;
+	GHashTable *by_mm;
+	struct mapped_files files;
 	struct intern tasks;
 	struct last_cgroup {
 		uint64_t set_gva, id, time_ns;

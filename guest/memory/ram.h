@@ -10,7 +10,7 @@ enum {
 	GUEST_PAGE = 4096,
 	SMALLEST_EXTRA_BLOCK = 128 << 20, /* Below it lie video memory and malloc's arenas. */
 	MAX_RAM_READ = 2 << 20,
-	KEPT_PAGES = 8,
+	KEPT_PAGES = 48,
 };
 
 struct ram_slot {

@@ -3,7 +3,7 @@
 #define DEBUG_COOKIE "xdebugpy"
 
 enum {
-	MAX_DATA_SIZE = 8 << 20,
+	MAX_DATA_SIZE = 4 << 20,
 	MOST_TRIES = 64,
 	MOST_INTERPRETERS = 1 << 20,
 	/* From 3.13 on, _PyRuntime starts with the cookie and a table of offsets. These are in that. */

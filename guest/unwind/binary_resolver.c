@@ -1,5 +1,6 @@
 #include "guest/unwind/binary_resolver.h"
 
+#include "guest/unwind/file_reading.h"
 #include "guest/unwind/file_search.h"
 #include "guest/worker/lent.h"
 
@@ -12,6 +13,8 @@ enum {
 struct binary_resolver {
 	struct guest *guest;
 	struct file_source *sources[FILE_ORIGINS]; /* Each is NULL until the guest has it. */
+	GQueue unread; /* The files that are read in steps, */
+	struct file_reading reading; /* and how far the first has been. */
 	GArray *awaiting_disks; /* struct file_search */
 	GPtrArray *held; /* The files whose binaries were found without the disks, */
 	size_t held_size; /* and their size. */
@@ -34,6 +37,8 @@ void binary_resolver_destroy(struct binary_resolver *resolver)
 		file_search_finish(&g_array_index(resolver->awaiting_disks, struct file_search, i));
 	for (size_t origin = 0; origin < FILE_ORIGINS; origin++)
 		file_source_destroy(resolver->sources[origin]);
+	g_free(resolver->reading.bytes);
+	g_queue_clear(&resolver->unread);
 	g_array_unref(resolver->awaiting_disks);
 	g_ptr_array_unref(resolver->held);
 	g_free(resolver);
@@ -98,13 +103,13 @@ static size_t size_of(const struct elf_file *file)
 	return size;
 }
 
-void binary_resolver_search(struct binary_resolver *resolver, struct guest_file *file)
+static void search_with(struct binary_resolver *resolver, struct guest_file *file, GBytes *content)
 {
 	struct file_search search = { file };
 	struct search_path path = search_path_in(resolver, FILES_GUESTMOUNT, &search);
 
 	if (file->cache)
-		file_search_look_in_memory(&search, &path);
+		file_search_look_in_memory(&search, content, &path);
 	file_search_look_in(&search, &path);
 	look_for_build(&search, source_of(resolver, FILES_HOST, &search));
 	if (look_in_copies(resolver, &search)) {
@@ -117,6 +122,33 @@ void binary_resolver_search(struct binary_resolver *resolver, struct guest_file 
 		resolver->held_size += size_of(file->binary->file) + size_of(file->binary->debug);
 		g_ptr_array_add(resolver->held, file);
 	}
+}
+
+void binary_resolver_search(struct binary_resolver *resolver, struct guest_file *file)
+{
+	if (!file_needs_steps(file)) {
+		search_with(resolver, file,
+			    file->cache ? file->cache->read(file->cache->context, file) : NULL);
+		return;
+	}
+	file->state = FILE_IS_BEING_READ;
+	g_queue_push_tail(&resolver->unread, file);
+}
+
+bool binary_resolver_is_reading(const struct binary_resolver *resolver)
+{
+	return resolver->unread.length;
+}
+
+struct guest_file *binary_resolver_read_on(struct binary_resolver *resolver, bool has_time)
+{
+	struct guest_file *file = resolver->reading.file = g_queue_peek_head(&resolver->unread);
+
+	if (has_time && file_reading_step(&resolver->reading))
+		return NULL;
+	g_queue_pop_head(&resolver->unread);
+	search_with(resolver, file, file_reading_finish(&resolver->reading));
+	return file;
 }
 
 static int compare_fewest_stacks_first(const void *left, const void *right)

@@ -69,12 +69,12 @@ static bool is_unchanged(struct guest_file *file, GBytes *content)
 	return true;
 }
 
-void file_search_look_in_memory(struct file_search *search, const struct search_path *search_path)
+void file_search_look_in_memory(struct file_search *search, GBytes *content,
+				const struct search_path *search_path)
 {
 	struct guest_file *file = search->file;
 	const struct file_cache *cache = file->cache;
 	bool was_read = file->checksum;
-	GBytes *content = cache->read(cache->context, file);
 	SCOPED(elf_file_release) struct elf_file *copy = NULL;
 
 	if (content && !file->build_id.size && !is_unchanged(file, content))

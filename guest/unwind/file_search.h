@@ -14,7 +14,9 @@ struct file_search {
 	struct error *error; /* The most telling so far. */
 };
 
-void file_search_look_in_memory(struct file_search *search, const struct search_path *search_path);
+/* Takes @content over: the file as its cache has it, or NULL. */
+void file_search_look_in_memory(struct file_search *search, GBytes *content,
+				const struct search_path *search_path);
 void file_search_look_in(struct file_search *search, const struct search_path *search_path);
 
 /*

@@ -6,6 +6,10 @@
 
 struct guest_file;
 
+enum {
+	MAX_CACHED_FILE_SIZE = 256 << 20 /* No larger one is read from a guest's memory. */
+};
+
 struct file_status {
 	uint64_t size, mtime_sec;
 };
@@ -20,7 +24,7 @@ struct file_cache {
 	bool (*read_process)(void *context, const uint64_t *key, uint64_t address, void *buffer, size_t size);
 	/* The file in which that process lists the code of its JIT, or NULL. */
 	struct guest_file *(*find_perf_map)(void *context, const uint64_t *key);
-	/* These are for a file that grows. The first fails once it has gone. The second takes up to 64 pages,
+	/* The first of these fails once the file has gone. The second takes up to 64 pages,
 	 * and returns a bit for each that is there. */
 	bool (*stat)(void *context, const struct guest_file *file, struct file_status *ret);
 	uint64_t (*read_pages)(void *context, const struct guest_file *file, uint64_t first, size_t count,
@@ -41,6 +45,7 @@ struct guest_file {
 
 	enum {
 		FILE_UNUSED, /* Its binary has not been looked for, or has been given up to save memory. */
+		FILE_IS_BEING_READ,
 		FILE_AWAITS_DISKS,
 		FILE_SETTLED,
 	} state;

@@ -12,7 +12,7 @@
 #define LAST_SEARCHES_NS (5 * SECOND_NS)
 
 enum {
-	RETRIES_AT_ONCE = 2000
+	RETRIES_AT_ONCE = 200
 };
 
 struct user_stacks {
@@ -80,9 +80,14 @@ void user_stacks_hurry(struct user_stacks *stacks, uint64_t end_ns)
 }
 
 /* A guest that runs ever new programs must not keep the recorder from ending. */
+static bool has_time(const struct user_stacks *stacks)
+{
+	return stacks->guest->link->now_ns < stacks->last_search_ns || stacks->may_read_disks;
+}
+
 static void search(struct user_stacks *stacks, struct guest_file *file)
 {
-	if (stacks->guest->link->now_ns < stacks->last_search_ns || stacks->may_read_disks) {
+	if (has_time(stacks)) {
 		binary_resolver_search(stacks->resolver, file);
 		return;
 	}
@@ -114,7 +119,7 @@ static struct code_place look_up(struct code_lookup *lookup, uint64_t address, b
 	struct guest_file *file = map->file;
 	if (file->state == FILE_UNUSED)
 		search(stacks, file);
-	if (file->state == FILE_AWAITS_DISKS && !stacks->guest->options.is_live) {
+	if (file->state != FILE_SETTLED && !stacks->guest->options.is_live) {
 		lookup->needed = file;
 		return (struct code_place){ .pending = true };
 	}
@@ -143,6 +148,13 @@ static bool read_word(void *lookup, uint64_t address, uint64_t *ret)
 	return address_space_read(((struct code_lookup *)lookup)->sample->space, address, ret, sizeof(*ret));
 }
 
+/* It remembers what it has met, and so must go when a file gains or loses its binary. */
+static void renew_unwinder(struct user_stacks *stacks)
+{
+	program_unwinder_destroy(stacks->unwinder);
+	stacks->unwinder = program_unwinder_create();
+}
+
 /* Returns the file that the stack has to wait for, or NULL. */
 static struct guest_file *try_unwinding(struct user_stacks *stacks, const struct user_sample *sample,
 					struct chain *chain)
@@ -156,10 +168,8 @@ static struct guest_file *try_unwinding(struct user_stacks *stacks, const struct
 				   read_word,
 				   sample->space ? sample->space->number : 0 };
 
-	if (binary_resolver_trim(stacks->resolver)) {
-		program_unwinder_destroy(stacks->unwinder);
-		stacks->unwinder = program_unwinder_create();
-	}
+	if (binary_resolver_trim(stacks->resolver))
+		renew_unwinder(stacks);
 	interleaver_init(&interleaver, sample->frames, sample->frame_count, chain);
 	if (!program_unwind(stacks->unwinder, &job, chain))
 		return lookup.needed;
@@ -219,10 +229,8 @@ static void retry(struct user_stacks *stacks, uint64_t offset, struct note *chai
 
 void user_stacks_poll(struct user_stacks *stacks)
 {
-	if (!stacks->guest->options.is_live || !binary_resolver_take_fetched(stacks->resolver))
-		return;
-	program_unwinder_destroy(stacks->unwinder);
-	stacks->unwinder = program_unwinder_create();
+	if (stacks->guest->options.is_live && binary_resolver_take_fetched(stacks->resolver))
+		renew_unwinder(stacks);
 }
 
 uint64_t user_stacks_waiting(const struct user_stacks *stacks)
@@ -235,31 +243,46 @@ void user_stacks_allow_disks(struct user_stacks *stacks)
 	stacks->may_read_disks = true;
 }
 
-static void read_from_disks(struct user_stacks *stacks)
+/* The file whose search has ended with this step, or NULL. */
+static struct guest_file *search_on(struct user_stacks *stacks)
+{
+	if (binary_resolver_is_reading(stacks->resolver))
+		return binary_resolver_read_on(stacks->resolver, has_time(stacks));
+	return stacks->may_read_disks ? binary_resolver_search_disks(stacks->resolver) : NULL;
+}
+
+static void finish_waiting_stacks(struct user_stacks *stacks)
 {
 	SCOPED(note_release) struct note *chains = note_create(NOTE_CHAINS, OWN_VM, 0);
 	GArray *ready = stacks->ready;
-	struct guest_file *file = ready->len ? NULL : binary_resolver_search_disks(stacks->resolver);
+	struct guest_file *file = ready->len ? NULL : search_on(stacks);
 
-	if (file) {
+	if (file && file->state == FILE_SETTLED) {
 		g_array_append_vals(ready, file->waiting->data, file->waiting->len);
 		g_array_set_size(file->waiting, 0);
 	}
+	if (file && stacks->guest->options.is_live)
+		renew_unwinder(stacks);
 	for (int i = 0; i < RETRIES_AT_ONCE && ready->len; i++) {
 		retry(stacks, g_array_index(ready, uint64_t, ready->len - 1), chains);
 		g_array_set_size(ready, ready->len - 1);
 	}
 	if (chains->payload->len)
 		guest_put_note(stacks->guest, TAKE(chains));
-	stacks->may_read_disks = stacks->waiting;
+	stacks->may_read_disks &= stacks->waiting > 0;
 	if (!stacks->waiting)
 		spool_clear(stacks->spool);
 }
 
+static bool has_work(const struct user_stacks *stacks)
+{
+	return stacks->may_read_disks || stacks->ready->len || binary_resolver_is_reading(stacks->resolver);
+}
+
 bool user_stacks_advance(struct user_stacks *stacks)
 {
-	if (stacks->may_read_disks)
-		read_from_disks(stacks);
+	if (has_work(stacks))
+		finish_waiting_stacks(stacks);
 	for (size_t i = 0; i < stacks->with_news->len; i++) {
 		struct guest_file *file = stacks->with_news->pdata[i];
 		if (file->names)
@@ -270,5 +293,5 @@ bool user_stacks_advance(struct user_stacks *stacks)
 	g_ptr_array_set_size(stacks->with_news, 0);
 	if (stacks->last_search_ns != UINT64_MAX && !stacks->waiting)
 		sampled_code_give(stacks->code, stacks->guest);
-	return stacks->may_read_disks;
+	return has_work(stacks);
 }

@@ -1,6 +1,6 @@
 /*
- * Unwinds the stacks of a guest's processes, and owns their files. A stack that needs a file from the guest's
- * disks waits in the spool, and its frames follow in a note.
+ * Unwinds the stacks of a guest's processes, and owns their files. A stack that needs a large file, or one
+ * from the guest's disks, waits in the spool, and its frames follow in a note.
  */
 #pragma once
 

@@ -120,7 +120,8 @@ __noinline int copy_python_frame(__u64 index)
 }
 
 /* It must come before any segment. */
-static __always_inline void copy_python_frames(struct capture_scratch *scratch, const struct guest_settings *guest, __u64 table)
+static __always_inline void copy_python_frames(struct capture_scratch *scratch,
+					       const struct guest_settings *guest, __u64 table)
 {
 	__u64 index = find_python(scratch->capture.task.mm_start_stack);
 

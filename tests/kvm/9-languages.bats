@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# Debian's own stripped services, in a libvirt domain. The truth is what the guest's own profilers say, and the programs' source.
+load lab
+load work
+
+ID=4f1b7c0a9d3e5f68718293a4b5c6d7e8f90123456789abcdef0123456789abcd
+SOURCE=$ROOT/tests/lab/programs/services
+NATIVE='(\[[^c;][^;]*\]|_?Py[A-Za-z_0-9]*|[a-z_0-9.]+)'
+
+# usage: start_and_record SET SECONDS     A guest that was stopped would charge all that time to one service.
+start_and_record() {
+	PID=$(guest_pid apps)
+	set_work apps "/system/srv/start $1"
+	while_running "$PID" "timeout 400 sh -c 'until grep -q \"the services\" /run/apps.log; do sleep 1; done'
+		grep -q 'the services are ready' /run/apps.log || { cat /run/apps.log; false; }
+		kvmprof record --domain apps --disk-time 600 --duration $2"
+	lab 'rm -rf /out/truth; mkdir /out/truth; tar -C /out/truth -m --no-same-owner -xf /run/apps.disk'
+}
+
+# usage: stacks_of SERVICE COMM     Leaves its stacks in folded.txt, without the VM's and the task's names or interrupts.
+stacks_of() {
+	kvmprof report --guest --guest-cgroup "$1" --guest-comm "$2" --format folded |
+		sed -E "s/^[^;]*;[^;]*;//; s/;$INTERRUPT(;.*)? ([0-9]+)\$/ \3/" > folded.txt
+}
+
+top_of_perf() {
+	sed -nE '1s/^ *[0-9.]+% +\[\.\] (.*[^ ]) *$/\1/p' "$LAB/truth/$1" | sed 's/[][().*]/\\&/g'
+}
+
+# usage: python_is_followed SERVICE COMM
+python_is_followed() {
+	local hot path main background
+	read -r hot path < "$LAB/truth/${1%.service}"
+	stacks_of "$1" "$2"
+	main="<module>;main;Server.handle(;Server.descend){0,3}" background="Thread.run;($NATIVE;)+background;($NATIVE;)*batches"
+	most 90 ".*;$hot(;.*)?" '.*'
+	most 99 "_start;($NATIVE;)+$main;$hot(;$NATIVE)*|.*;Thread._bootstrap;Thread._bootstrap_inner;$background;($NATIVE;)+größe;$hot(;$NATIVE)*" ".*;$hot(;.*)?"
+	holds "$(stacks ".*;Server.descend;$hot.*") > 20 && $(stacks ".*;größe;$hot.*") > 20 && $(stacks '.*warm_up.*') == 0"
+	same "$(rows srcline,dso --guest-cgroup "$1" --symbols "$hot" | sort -nr | head -n 1 | cut -d, -f2-)" \
+		"app.py:$(grep -n 'total = (total' "$SOURCE/app.py" | cut -d: -f1),${path##*/}"
+}
+
+@test "redis, PostgreSQL, Python, Node in a container, Java and Go have their services, whole stacks and their own functions" {
+	local all right=0 pair hot
+	start_and_record services 60
+	all=$(count machine apps)
+	for pair in redis:redis-check-rdb redis-benchmark:redis-benchmark postgresql:postgres pgbench:pgbench python:python3.11 java:java go:app; do
+		hot=$(count guest-cgroup,guest-exe "/system.slice/${pair%:*}.service,.*/${pair#*:}" --guest)
+		holds "$hot > 0 && $hot == $(count guest-exe ".*/${pair#*:}" --guest)"
+		right=$((right + hot))
+	done
+	right=$((right + $(count guest-container,guest-exe "$ID,.*/node" --guest) + $(count guest-cgroup,guest-exe '/,-' --guest)))
+	echo "# the right service: $right of $all" >&3
+	holds "$right * 100 >= $all * 99"
+	kvmprof report --guest --format folded > folded.txt
+	echo "# cut: $(stacks '.*\[cut\].*') of $all" >&3
+	holds "$(stacks '.*\[cut\].*') * 100 <= $all * 5"
+
+	python_is_followed python.service python3
+
+	hot=$(top_of_perf node)
+	stacks_of "docker-$ID.scope" node
+	most 90 ".*;$hot" '.*'
+	most 99 "_start;.*;uv_run;.*processImmediate [^;]*;(Builtin:[^;]*;)*[^;]*handle [^;]*;$hot" '.*(checksum|warmUp) [^;]*'
+
+	hot=$(top_of_perf java)
+	stacks_of java.service java
+	most 90 ".*;$hot" '.*'
+	most 99 "[^;]*clone3?;.*;(Interpreter|void App.main[^;]*);void App.handle\(\);$hot" '.*App.(checksum|warmUp)[^;]*'
+
+	hot=$(go tool pprof -top -noinlines "$LAB/truth/go.pb.gz" | awk '$NF ~ /^main\./ { print $NF; exit }')
+	stacks_of go.service app
+	most 99 "runtime.goexit;runtime.main;main.main;main.serve;main.handle;$hot(;runtime.[^;]*)*" ".*;$hot(;.*)?"
+	most 90 'runtime.goexit;runtime.main;main.main;main.serve;main.handle(;.*)?|runtime.goexit;runtime.(gcBgMarkWorker|bgsweep|bgscavenge|gcenable).*|runtime.(mstart|mcall|morestack)(;.*)?' '.*'
+	most 90 'runtime.goexit;[^[]*' '.*;runtime.systemstack;.*'
+	holds "$(count symbol,srcline "main.step,app.go:$(grep -n 'return (total' "$SOURCE/app.go" | cut -d: -f1)" --inline --guest-cgroup go.service) > 100"
+	same "$(kvmprof annotate --format json "$hot" | jq -r '.functions[0] | .code, (.instructions | any(.instruction | test("^imul")))')" recording true
+}
+
+@test "so have Debian's newest Pythons" {
+	local truth
+	start_and_record pythons 30
+	same "$(cd "$LAB/truth" && echo python3.??)" 'python3.13 python3.14 python3.15'
+	for truth in "$LAB"/truth/python3.??; do python_is_followed "${truth##*/}.service" "${truth##*/}"; done
+}
