@@ -32,14 +32,14 @@ void processes_init(struct processes *processes, struct guest *guest, struct lin
 {
 	*processes =
 		(struct processes){ guest, reader, g_hash_table_new_full(NULL, NULL, NULL, state_destroy) };
-	mapped_files_init(&processes->files, guest, reader);
+	code_files_init(&processes->files, guest, reader);
 	intern_init(&processes->tasks, TASK_KEY_WORDS, 1);
 }
 
 void processes_deinit(struct processes *processes)
 {
 	g_hash_table_unref(processes->by_mm);
-	mapped_files_deinit(&processes->files);
+	code_files_deinit(&processes->files);
 	g_free(processes->last_cgroup.path);
 	intern_deinit(&processes->tasks);
 }
@@ -56,7 +56,7 @@ static GArray *read_maps(struct processes *processes, const struct capture_task 
 	for (size_t i = 0; i < MIN(areas->len, MAX_CODE_MAPS); i++) {
 		const struct code_area *area = &g_array_index(areas, struct code_area, i);
 		struct code_map map = { area->start, area->end, area->file_off,
-					mapped_files_find(&processes->files, area) };
+					code_files_find(&processes->files, area) };
 		if (map.file)
 			g_array_append_val(maps, map);
 		if (map.file && area->data_end) {

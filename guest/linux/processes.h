@@ -2,14 +2,14 @@
 #pragma once
 
 #include "guest/capture/capture.h"
-#include "guest/linux/mapped_files.h"
+#include "guest/linux/code_files.h"
 #include "guest/unwind/address_space.h"
 
 struct processes {
 	struct guest *guest; /* Borrowed, like the next. */
 	struct linux_reader *reader;
 	GHashTable *by_mm;
-	struct mapped_files files;
+	struct code_files files;
 	struct intern tasks;
 	struct last_cgroup {
 		uint64_t set_gva, id, time_ns;

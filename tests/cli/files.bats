@@ -40,6 +40,14 @@ sample_of() {
 	contains "$(cat rows.err)" "lists several functions at one address"
 }
 
+@test "a JIT's code is named from its jitdump file" {
+	needs_recording
+	kvmprof record -- node --perf-prof -e 'function hot(n) { let s = 0; while (n--) s = (s * 31 + n) | 0; return s }
+		for (const end = Date.now() + 500; Date.now() < end;) hot(1e5)'
+	rm jit-*.dump
+	holds "$(count symbol '.*hot .*') > 50"
+}
+
 @test "a map that went through an editor gives the same rows, and one that cannot be used says why" {
 	mkdir -p root/tmp
 	printf '%s\n' 'mmap 1 u 10 0x1000 0x1000 0 //anon' 'sample 2 u 10 10 0 0x10a4' 'sample 2 u 10 10 0 0x1f00' | forge > kvmprof.data

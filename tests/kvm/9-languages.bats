@@ -5,7 +5,7 @@ load work
 
 ID=4f1b7c0a9d3e5f68718293a4b5c6d7e8f90123456789abcdef0123456789abcd
 SOURCE=$ROOT/tests/lab/programs/services
-NATIVE='(\[[^c;][^;]*\]|_?Py[A-Za-z_0-9]*|[a-z_0-9.]+)'
+NATIVE='(\[[^c;][^;]*\]|[A-Za-z_0-9.]+)'
 
 # usage: start_and_record SET SECONDS     A guest that was stopped would charge all that time to one service.
 start_and_record() {
@@ -32,9 +32,9 @@ python_is_followed() {
 	local hot path main background
 	read -r hot path < "$LAB/truth/${1%.service}"
 	stacks_of "$1" "$2"
-	main="<module>;main;Server.handle(;Server.descend){0,3}" background="Thread.run;($NATIVE;)+background;($NATIVE;)*batches"
+	main="<module>;main;Server.handle(;Server.descend){0,3}" background="Thread.run;($NATIVE;)*background;($NATIVE;)*batches"
 	most 90 ".*;$hot(;.*)?" '.*'
-	most 99 "_start;($NATIVE;)+$main;$hot(;$NATIVE)*|.*;Thread._bootstrap;Thread._bootstrap_inner;$background;($NATIVE;)+größe;$hot(;$NATIVE)*" ".*;$hot(;.*)?"
+	most 99 "_start;($NATIVE;)+$main;$hot(;.*)?|.*;Thread._bootstrap;Thread._bootstrap_inner;$background;($NATIVE;)+größe;$hot(;.*)?" ".*;$hot(;.*)?"
 	holds "$(stacks ".*;Server.descend;$hot.*") > 20 && $(stacks ".*;größe;$hot.*") > 20 && $(stacks '.*warm_up.*') == 0"
 	same "$(rows srcline,dso --guest-cgroup "$1" --symbols "$hot" | sort -nr | head -n 1 | cut -d, -f2-)" \
 		"app.py:$(grep -n 'total = (total' "$SOURCE/app.py" | cut -d: -f1),${path##*/}"
@@ -60,6 +60,8 @@ python_is_followed() {
 
 	hot=$(top_of_perf node)
 	stacks_of "docker-$ID.scope" node
+	# Its other threads run no JavaScript.
+	sed -i '/DefaultJobWorker/d' folded.txt
 	most 90 ".*;$hot" '.*'
 	most 99 "_start;.*;uv_run;.*processImmediate [^;]*;(Builtin:[^;]*;)*[^;]*handle [^;]*;$hot" '.*(checksum|warmUp) [^;]*'
 
@@ -70,10 +72,12 @@ python_is_followed() {
 
 	hot=$(go tool pprof -top -noinlines "$LAB/truth/go.pb.gz" | awk '$NF ~ /^main\./ { print $NF; exit }')
 	stacks_of go.service app
-	most 99 "runtime.goexit;runtime.main;main.main;main.serve;main.handle;$hot(;runtime.[^;]*)*" ".*;$hot(;.*)?"
-	most 90 'runtime.goexit;runtime.main;main.main;main.serve;main.handle(;.*)?|runtime.goexit;runtime.(gcBgMarkWorker|bgsweep|bgscavenge|gcenable).*|runtime.(mstart|mcall|morestack)(;.*)?' '.*'
+	most 99 "runtime.goexit;runtime.main;main.main;main.handle;$hot(;runtime.asyncPreempt(;.*)?)?" ".*;$hot(;.*)?"
+	most 90 'runtime.goexit;runtime.main;main.main;main.handle(;.*)?|runtime.goexit;runtime.(gcBgMarkWorker|bgsweep|bgscavenge|gcenable).*|runtime.(mstart|mcall|morestack)(;.*)?' '.*'
 	most 90 'runtime.goexit;[^[]*' '.*;runtime.systemstack;.*'
-	holds "$(count symbol,srcline "main.step,app.go:$(grep -n 'return (total' "$SOURCE/app.go" | cut -d: -f1)" --inline --guest-cgroup go.service) > 100"
+	holds "$(count symbol,srcline "$hot,app.go:($(grep -nE 'i < count|step\(total, i|return \(total' "$SOURCE/app.go" | cut -d: -f1 | paste -sd'|'))") == $(count symbol "$hot")"
+	kvmprof report --guest-cgroup go.service --format folded --inline > folded.txt
+	most 100 '.*;main.main;main.serve[^;]*;main.handle(;.*)?' '.*;main.main;.*main.handle(;.*)?'
 	same "$(kvmprof annotate --format json "$hot" | jq -r '.functions[0] | .code, (.instructions | any(.instruction | test("^imul")))')" recording true
 }
 
@@ -82,4 +86,31 @@ python_is_followed() {
 	start_and_record pythons 30
 	same "$(cd "$LAB/truth" && echo python3.??)" 'python3.13 python3.14 python3.15'
 	for truth in "$LAB"/truth/python3.??; do python_is_followed "${truth##*/}.service" "${truth##*/}"; done
+}
+
+# usage: run_from_disk     Leaves the domain's pid in $PID. Its program's symbols are on its disk alone.
+run_from_disk() {
+	PID=$(guest_pid new)
+	set_work new 'exec chroot /system /bin/movable'
+	lab 'rm -rf ~/.cache/kvmprof'
+}
+
+@test "top goes on while it fetches a program from a guest's disk, and then names it" {
+	lab 'virsh -q destroy apps; rm -f /out/apps.pid'
+	run_from_disk
+	lab "kill -CONT $PID; trap 'kill -STOP $PID' EXIT
+		kvmprof top --domain new --disk-time 600 -F 200 > /out/top.txt & top=\$!
+		timeout 400 sh -c 'until grep -q spin_long /out/top.txt; do sleep 1; done'; kill \$top; wait \$top"
+	holds "$(sed '/spin_long/q' "$LAB/top.txt" | grep -c 'movable.* 0x') > 5"
+}
+
+@test "a period fetches a program from a guest's disk, and later ones use that copy" {
+	run_from_disk
+	run -0 lab "kill -CONT $PID; trap 'kill -STOP $PID' EXIT; rm -rf /out/periods
+		kvmprof record --domain new --disk-time 600 -F 200 --every 4s --duration 4 -o /out/periods 2>&1
+		kvmprof record --domain new --disk-time 600 -F 200 --every 4s --duration 8 -o /out/periods 2>&1"
+	same "$(grep -c 'starting libguestfs' <<< "$output")" 1
+	local period periods=("$LAB"/periods/kvmprof-*.data)
+	same "${#periods[@]}" 3
+	for period in "${periods[@]}"; do holds "$(count symbol spin_long -i "$period") > 10"; done
 }

@@ -241,9 +241,9 @@ static void write_heading(const struct annotate_report *report, const struct ann
 				       tally_exit_percent(tally, report->total));
 	if (annotation->code.origin)
 		g_string_append_printf(text, "The code is from %s.",
-				       annotation->code.origin == CODE_FILE
-					       ? frame->path
-					       : origins[annotation->code.origin]);
+				       annotation->code.origin == CODE_FILE ? frame->path
+				       : frame->is_in_dso		    ? "the recording"
+							  : origins[annotation->code.origin]);
 	paragraph_write("", g_strchomp(text->str), report->columns, out);
 	for (size_t i = 0; i < annotation->notes->len; i++) {
 		g_string_printf(text, "%s.", (const char *)annotation->notes->pdata[i]);

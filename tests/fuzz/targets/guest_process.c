@@ -1,5 +1,5 @@
 /* A guest's process: its maps, their files' paths, and the page cache. The guest chooses the offsets too. */
-#include "guest/linux/open_files.h"
+#include "guest/linux/perf_maps.h"
 #include "guest/linux/process_maps.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_guest.h"
@@ -103,6 +103,7 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	info.process.sizeof_page = MAX(info.process.sizeof_page, 1);
 	info.process.pg_uptodate %= 64;
 
+	g_free(perf_maps_find(&reader, GVA(mm), &(struct open_file){ 0 }));
 	bool whole = process_maps_are_live(&reader, GVA(mm), 0) && process_maps_read(&reader, GVA(mm), areas);
 	for (size_t i = 0; i < MIN(areas->len, MOST_AREAS_FOLLOWED); i++)
 		whole &= follow_file(&reader, g_array_index(areas, struct code_area, i).file_gva);
@@ -111,42 +112,38 @@ bool fuzz_one(const uint8_t *data, size_t size)
 
 static const struct input seed = {
 	{
-		IN(mm, users),
-		IN(mm, vdso),
-		IN(mm, tree),
-		IN(mm, list),
-		IN(area, start),
-		IN(area, end),
-		IN(area, mm),
-		IN(area, flags),
-		IN(area, page),
-		IN(area, file),
-		IN(area, next),
-		IN(file, mount),
-		IN(file, entry),
-		IN(file, inode),
-		IN(entry, parent),
-		IN(entry, name),
-		IN(entry, name_size),
-		IN(entry, alias),
-		0,
-		IN(mount, root),
-		IN(mount, parent),
-		IN(mount, point),
-		IN(mount, sibling),
-		0,
-		IN(inode, number),
-		IN(inode, size),
-		IN(inode, mtime),
-		IN(inode, entries),
-		IN(inode, system),
-		IN(inode, cache),
-		0,
-		IN(node, slots),
-		IN(page, cache),
-		IN(page, index),
-		sizeof(struct page),
-		0,
+		.mm_users = IN(mm, users),
+		.context_vdso = IN(mm, vdso),
+		.ma_root = IN(mm, tree),
+		.mmap = IN(mm, list),
+		.vm_start = IN(area, start),
+		.vm_end = IN(area, end),
+		.vm_mm = IN(area, mm),
+		.vm_flags = IN(area, flags),
+		.vm_pgoff = IN(area, page),
+		.vm_file = IN(area, file),
+		.vm_next = IN(area, next),
+		.f_path_mnt = IN(file, mount),
+		.f_path_dentry = IN(file, entry),
+		.f_inode = IN(file, inode),
+		.d_parent = IN(entry, parent),
+		.d_name = IN(entry, name),
+		.d_name_len = IN(entry, name_size),
+		.d_alias = IN(entry, alias),
+		.mnt_root = IN(mount, root),
+		.mnt_parent = IN(mount, parent),
+		.mnt_mountpoint = IN(mount, point),
+		.mnt_instance = IN(mount, sibling),
+		.i_ino = IN(inode, number),
+		.i_size = IN(inode, size),
+		.i_mtime = IN(inode, mtime),
+		.i_dentry = IN(inode, entries),
+		.i_sb = IN(inode, system),
+		.i_mapping = IN(inode, cache),
+		.xa_node_slots = IN(node, slots),
+		.page_mapping = IN(page, cache),
+		.page_index = IN(page, index),
+		.sizeof_page = sizeof(struct page),
 	},
 	{
 		.pages = { [1] = { 1, GVA(xa_head) } },

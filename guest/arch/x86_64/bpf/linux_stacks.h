@@ -108,17 +108,20 @@ __noinline __u64 find_frame_beyond(__u64 table, __u64 sp, __u64 bp)
 	return 0;
 }
 
+/* A second segment goes on in a main thread's stack, or else follows the frame pointers. */
 static __always_inline void copy_user_stacks(const struct capture_scratch *scratch,
 					     const struct guest_settings *guest, __u64 sp, __u64 bp)
 {
-	__u64 mm = scratch->capture.task.mm;
+	__u64 mm = scratch->capture.task.mm, next = sp + CAPTURE_SEGMENT_SIZE;
 
 	copy_user_stack(scratch, guest, mm, sp);
-	bp = mm && !(scratch->capture.flags & CAPTURE_BRIEF)
-		     ? find_frame_beyond(user_table(guest, mm), sp, bp)
-		     : 0;
-	if (bp)
-		copy_user_stack(scratch, guest, mm, bp - CALLER_S_FRAME);
+	if (!mm || scratch->capture.flags & CAPTURE_BRIEF)
+		return;
+	if (scratch->capture.task.mm_start_stack - next > LARGEST_FRAME) {
+		bp = find_frame_beyond(user_table(guest, mm), sp, bp);
+		next = bp ? bp - CALLER_S_FRAME : 0;
+	}
+	copy_user_stack(scratch, guest, mm, next);
 }
 
 /* The segments of an exit that is only held are short, so it gets two. */

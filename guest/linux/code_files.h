@@ -13,7 +13,7 @@ enum {
 	KEY_TASK, /* The one that was captured last. */
 };
 
-struct mapped_files {
+struct code_files {
 	struct guest *guest; /* Borrowed, like the next. */
 	struct linux_reader *reader;
 	struct file_cache page_cache;
@@ -22,8 +22,8 @@ struct mapped_files {
 };
 
 /* @files must not move. */
-void mapped_files_init(struct mapped_files *files, struct guest *guest, struct linux_reader *reader);
-void mapped_files_deinit(struct mapped_files *files);
+void code_files_init(struct code_files *files, struct guest *guest, struct linux_reader *reader);
+void code_files_deinit(struct code_files *files);
 
 /* A new one gets its note. NULL if it cannot be read. */
-struct guest_file *mapped_files_find(struct mapped_files *files, const struct code_area *area);
+struct guest_file *code_files_find(struct code_files *files, const struct code_area *area);

@@ -1,4 +1,4 @@
-#include "guest/linux/mapped_files.h"
+#include "guest/linux/code_files.h"
 
 #include "guest/linux/page_cache.h"
 #include "guest/linux/perf_maps.h"
@@ -14,7 +14,7 @@ enum {
 
 static struct linux_reader *reader_of(void *files)
 {
-	return ((struct mapped_files *)files)->reader;
+	return ((struct code_files *)files)->reader;
 }
 
 static GBytes *read_cached(void *files, const struct guest_file *file)
@@ -57,7 +57,7 @@ static uint64_t read_cached_pages(void *files, const struct guest_file *file, ui
 }
 
 /* Takes @key over. */
-static struct guest_file *add_file(struct mapped_files *files, char *key, const char *path,
+static struct guest_file *add_file(struct code_files *files, char *key, const char *path,
 				   const struct open_file *identity)
 {
 	struct guest_file *file = user_stacks_add_file(files->guest->user_stacks, path);
@@ -71,7 +71,7 @@ static struct guest_file *add_file(struct mapped_files *files, char *key, const 
 
 static struct guest_file *find_perf_map(void *context, const uint64_t *key)
 {
-	struct mapped_files *files = context;
+	struct code_files *files = context;
 	struct linux_reader *reader = files->reader;
 	struct open_file identity;
 	g_autofree char *path = perf_maps_find(reader, key[KEY_TASK], &identity);
@@ -92,17 +92,17 @@ static void file_forget(void *file)
 	((struct guest_file *)file)->cache = NULL;
 }
 
-void mapped_files_init(struct mapped_files *files, struct guest *guest, struct linux_reader *reader)
+void code_files_init(struct code_files *files, struct guest *guest, struct linux_reader *reader)
 {
-	*files = (struct mapped_files){ guest,
-					reader,
-					{ read_cached, digest_cached, read_process, find_perf_map,
-					  stat_cached, read_cached_pages, files },
-					g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_forget) };
+	*files = (struct code_files){ guest,
+				      reader,
+				      { read_cached, digest_cached, read_process, find_perf_map, stat_cached,
+					read_cached_pages, files },
+				      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_forget) };
 	intern_init(&files->inodes, INODE_KEY_WORDS, 1);
 }
 
-void mapped_files_deinit(struct mapped_files *files)
+void code_files_deinit(struct code_files *files)
 {
 	g_hash_table_unref(files->by_key);
 	intern_deinit(&files->inodes);
@@ -110,7 +110,7 @@ void mapped_files_deinit(struct mapped_files *files)
 
 /* NULL if it cannot be read. An inode's number and place are soon reused, so the build id counts too, or else
  * the time of the last write. */
-static struct guest_file *identify_file(struct mapped_files *files, const struct code_area *area,
+static struct guest_file *identify_file(struct code_files *files, const struct code_area *area,
 					const struct open_file *identity)
 {
 	struct linux_reader *reader = files->reader;
@@ -137,7 +137,7 @@ static struct guest_file *identify_file(struct mapped_files *files, const struct
 }
 
 /* An inode that has not changed at all needs no second look at its build id. */
-struct guest_file *mapped_files_find(struct mapped_files *files, const struct code_area *area)
+struct guest_file *code_files_find(struct code_files *files, const struct code_area *area)
 {
 	struct open_file identity = { .size = area->is_vdso };
 
