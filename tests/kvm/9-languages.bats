@@ -17,9 +17,9 @@ start_and_record() {
 	lab 'rm -rf /out/truth; mkdir /out/truth; tar -C /out/truth -m --no-same-owner -xf /run/apps.disk'
 }
 
-# usage: stacks_of SERVICE COMM     Leaves its stacks in folded.txt, without the VM's and the task's names or interrupts.
+# usage: stacks_of SERVICE [COMM]     Leaves its stacks in folded.txt, without the VM's and the task's names or interrupts.
 stacks_of() {
-	kvmprof report --guest --guest-cgroup "$1" --guest-comm "$2" --format folded |
+	kvmprof report --guest --guest-cgroup "$1" ${2:+--guest-comm "$2"} --format folded |
 		sed -E "s/^[^;]*;[^;]*;//; s/;$INTERRUPT(;.*)? ([0-9]+)\$/ \3/" > folded.txt
 }
 
@@ -27,17 +27,26 @@ top_of_perf() {
 	sed -nE '1s/^ *[0-9.]+% +\[\.\] (.*[^ ]) *$/\1/p' "$LAB/truth/$1" | sed 's/[][().*]/\\&/g'
 }
 
-# usage: python_is_followed SERVICE COMM
+# usage: python_is_followed SERVICE
 python_is_followed() {
 	local hot path main background
 	read -r hot path < "$LAB/truth/${1%.service}"
-	stacks_of "$1" "$2"
+	stacks_of "$1"
 	main="<module>;main;Server.handle(;Server.descend){0,3}" background="Thread.run;($NATIVE;)*background;($NATIVE;)*batches"
 	most 90 ".*;$hot(;.*)?" '.*'
 	most 99 "_start;($NATIVE;)+$main;$hot(;.*)?|.*;Thread._bootstrap;Thread._bootstrap_inner;$background;($NATIVE;)+größe;$hot(;.*)?" ".*;$hot(;.*)?"
 	holds "$(stacks ".*;Server.descend;$hot.*") > 20 && $(stacks ".*;größe;$hot.*") > 20 && $(stacks '.*warm_up.*') == 0"
 	same "$(rows srcline,dso --guest-cgroup "$1" --symbols "$hot" | sort -nr | head -n 1 | cut -d, -f2-)" \
 		"app.py:$(grep -n 'total = (total' "$SOURCE/app.py" | cut -d: -f1),${path##*/}"
+}
+
+# usage: java_is_followed NAME
+java_is_followed() {
+	local hot
+	hot=$(top_of_perf "$1")
+	stacks_of "$1.service" java
+	most 90 ".*;$hot" '.*'
+	most 99 "(clone3|\[libc.so.6\]);.*;(Interpreter|void App.main[^;]*);void App.handle\(\);$hot" '.*App.(checksum|warmUp)[^;]*'
 }
 
 @test "redis, PostgreSQL, Python, Node in a container, Java and Go have their services, whole stacks and their own functions" {
@@ -56,7 +65,7 @@ python_is_followed() {
 	echo "# cut: $(stacks '.*\[cut\].*') of $all" >&3
 	holds "$(stacks '.*\[cut\].*') * 100 <= $all * 5"
 
-	python_is_followed python.service python3
+	python_is_followed python.service
 
 	hot=$(top_of_perf node)
 	stacks_of "docker-$ID.scope" node
@@ -65,10 +74,7 @@ python_is_followed() {
 	most 90 ".*;$hot" '.*'
 	most 99 "_start;.*;uv_run;.*processImmediate [^;]*;(Builtin:[^;]*;)*[^;]*handle [^;]*;$hot" '.*(checksum|warmUp) [^;]*'
 
-	hot=$(top_of_perf java)
-	stacks_of java.service java
-	most 90 ".*;$hot" '.*'
-	most 99 "[^;]*clone3?;.*;(Interpreter|void App.main[^;]*);void App.handle\(\);$hot" '.*App.(checksum|warmUp)[^;]*'
+	java_is_followed java
 
 	hot=$(go tool pprof -top -noinlines "$LAB/truth/go.pb.gz" | awk '$NF ~ /^main\./ { print $NF; exit }')
 	stacks_of go.service app
@@ -81,11 +87,15 @@ python_is_followed() {
 	same "$(kvmprof annotate --format json "$hot" | jq -r '.functions[0] | .code, (.instructions | any(.instruction | test("^imul")))')" recording true
 }
 
-@test "so have Debian's newest Pythons" {
-	local truth
-	start_and_record pythons 30
-	same "$(cd "$LAB/truth" && echo python3.??)" 'python3.13 python3.14 python3.15'
-	for truth in "$LAB"/truth/python3.??; do python_is_followed "${truth##*/}.service" "${truth##*/}"; done
+@test "so have Python 3.12 to 3.15, Java 25, and a newer Node that writes a jitdump file" {
+	local version
+	start_and_record newest 45
+	for version in 12 13 14 15; do python_is_followed "python3.$version.service"; done
+	java_is_followed java25
+	stacks_of node.service
+	sed -i '/DefaultJobWorker/d' folded.txt
+	most 90 '_start;.*;uv_run;.*handle [^;]*;[^;]*checksum [^;]*' '.*'
+	holds "$(count dso,symbol 'jit-[0-9]+.dump,.*checksum .*') > 100"
 }
 
 # usage: run_from_disk     Leaves the domain's pid in $PID. Its program's symbols are on its disk alone.

@@ -19,5 +19,12 @@ function handle() {
 	setImmediate(handle);
 }
 
+// Node writes its jitdump file only when 2 MiB have come together.
+function flush() {
+	for (let i = 0; i < 300; i++) new Function('x', `x.b = x.a${i} + 1;`.repeat(200))({});
+	console.log('flushed');
+}
+
+if (process.argv[2]) setTimeout(flush, 5000);
 warmUp(300000);
 setImmediate(handle);
