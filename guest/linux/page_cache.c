@@ -10,16 +10,19 @@ enum {
 	MOST_PAGES_IN_FOLIO = 1 << 18,
 };
 
-/* The struct page that holds page @index, or 0. */
+/* The struct page that holds page @index, or 0. The tree is only as high as its highest index needs. */
 static uint64_t find_page(struct linux_reader *reader, uint64_t mapping, uint64_t index)
 {
 	const struct process_offsets *at = &reader->info->process;
 	uint64_t entry = linux_reader_word(reader, mapping + at->xa_head);
 	struct linux_object node;
 
+	if ((entry & 3) != XA_INTERNAL && index)
+		return 0;
 	for (int level = 0; (entry & 3) == XA_INTERNAL && level < MAX_LEVELS; level++) {
 		if (!linux_reader_object(reader, entry - XA_INTERNAL,
-					 at->xa_node_slots + 8ULL * (XA_CHUNK_SIZE - 1), &node))
+					 at->xa_node_slots + 8ULL * (XA_CHUNK_SIZE - 1), &node) ||
+		    (!level && index >> node.bytes[0] % 64 >= XA_CHUNK_SIZE))
 			return 0;
 		entry = linux_object_word(&node,
 					  at->xa_node_slots + 8 * (uint32_t)(index >> node.bytes[0] % 64 &

@@ -139,7 +139,7 @@ static bool read_object(const struct address_space *space, const struct python_l
 static struct code *read_code(struct python_codes *codes, const struct address_space *space,
 			      const struct python_layout *layout, const struct python_frame *frame)
 {
-	uint8_t bytes[UINT8_MAX];
+	uint8_t bytes[UINT8_MAX] = { 0 };
 	const struct cursor object = cursor_make(bytes, layout->instructions, false);
 
 	if (!read_object(space, layout, frame, bytes))

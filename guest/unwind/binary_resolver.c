@@ -37,7 +37,7 @@ void binary_resolver_destroy(struct binary_resolver *resolver)
 		file_search_finish(&g_array_index(resolver->awaiting_disks, struct file_search, i));
 	for (size_t origin = 0; origin < FILE_ORIGINS; origin++)
 		file_source_destroy(resolver->sources[origin]);
-	g_free(resolver->reading.bytes);
+	file_reading_deinit(&resolver->reading);
 	g_queue_clear(&resolver->unread);
 	g_array_unref(resolver->awaiting_disks);
 	g_ptr_array_unref(resolver->held);
@@ -103,13 +103,13 @@ static size_t size_of(const struct elf_file *file)
 	return size;
 }
 
-static void search_with(struct binary_resolver *resolver, struct guest_file *file, GBytes *content)
+static void search_with(struct binary_resolver *resolver, struct guest_file *file,
+			struct cached_content content)
 {
 	struct file_search search = { file };
 	struct search_path path = search_path_in(resolver, FILES_GUESTMOUNT, &search);
 
-	if (file->cache)
-		file_search_look_in_memory(&search, content, &path);
+	file_search_look_in_memory(&search, content, &path);
 	file_search_look_in(&search, &path);
 	look_for_build(&search, source_of(resolver, FILES_HOST, &search));
 	if (look_in_copies(resolver, &search)) {
@@ -128,7 +128,8 @@ void binary_resolver_search(struct binary_resolver *resolver, struct guest_file 
 {
 	if (!file_needs_steps(file)) {
 		search_with(resolver, file,
-			    file->cache ? file->cache->read(file->cache->context, file) : NULL);
+			    (struct cached_content){
+				    file->cache ? file->cache->read(file->cache->context, file) : NULL });
 		return;
 	}
 	file->state = FILE_IS_BEING_READ;

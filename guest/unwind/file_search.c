@@ -69,12 +69,14 @@ static bool is_unchanged(struct guest_file *file, GBytes *content)
 	return true;
 }
 
-void file_search_look_in_memory(struct file_search *search, GBytes *content,
+void file_search_look_in_memory(struct file_search *search, struct cached_content cached,
 				const struct search_path *search_path)
 {
 	struct guest_file *file = search->file;
 	const struct file_cache *cache = file->cache;
 	bool was_read = file->checksum;
+	GBytes *content = cached.whole;
+	g_autoptr(GArray) digests = cached.digests;
 	SCOPED(elf_file_release) struct elf_file *copy = NULL;
 
 	if (content && !file->build_id.size && !is_unchanged(file, content))
@@ -85,8 +87,9 @@ void file_search_look_in_memory(struct file_search *search, GBytes *content,
 		offer(file, binary_create(TAKE(copy), search_path, NULL));
 	else if (copy) /* It was rewritten while it ran. */
 		search->is_whole = false;
-	if (!file->build_id.size && !file->is_vdso && !has_all_names(file) && (search->is_whole || !was_read))
-		search->digests = cache->digest(cache->context, file);
+	if (cache && !file->build_id.size && !file->is_vdso && !has_all_names(file) &&
+	    (search->is_whole || !was_read))
+		search->digests = digests ? TAKE(digests) : cache->digest(cache->context, file);
 }
 
 bool file_search_needs_disks(const struct file_search *search, bool disks_are_given)

@@ -14,8 +14,8 @@ struct file_search {
 	struct error *error; /* The most telling so far. */
 };
 
-/* Takes @content over: the file as its cache has it, or NULL. */
-void file_search_look_in_memory(struct file_search *search, GBytes *content,
+/* Takes @cached over, and makes the digests if they are needed and it has none. */
+void file_search_look_in_memory(struct file_search *search, struct cached_content cached,
 				const struct search_path *search_path);
 void file_search_look_in(struct file_search *search, const struct search_path *search_path);
 

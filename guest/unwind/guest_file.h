@@ -14,6 +14,12 @@ struct file_status {
 	uint64_t size, mtime_sec;
 };
 
+/* What a guest's memory has of a file. Each may be NULL. */
+struct cached_content {
+	GBytes *whole;
+	GArray *digests;
+};
+
 /* How a guest's system reads a file, or a process that maps it, from the guest's own memory. */
 struct file_cache {
 	/* All of it, or NULL. */

@@ -19,7 +19,7 @@ tables_match_dwarf() {
 	jq -r .Address symbolized > addresses
 	{
 		map_line 1 10 program "$origin"
-		while read -r address; do echo "sample 2 u 10 10 0 $((base + address))"; done < addresses
+		while read -r address; do echo "sample 2 u 10 10 0 $((origin + address))"; done < addresses
 	} | forge > kvmprof.data
 	same "$(rows srcline | sort)" "$(jq -r '.Symbol[0] | "\(.FileName | sub(".*/"; "")):\(.Line)"' symbolized | sort | uniq -c | awk '{ print $1 "," $2 }' | sort)"
 	kvmprof report --inline --format folded | cut -d';' -f3- | grep '^main\.' | sort > stacks

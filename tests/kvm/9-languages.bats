@@ -89,7 +89,7 @@ java_is_followed() {
 
 @test "so have Python 3.12 to 3.15, Java 25, and a newer Node that writes a jitdump file" {
 	local version
-	start_and_record newest 45
+	start_and_record newest 60
 	for version in 12 13 14 15; do python_is_followed "python3.$version.service"; done
 	java_is_followed java25
 	stacks_of node.service

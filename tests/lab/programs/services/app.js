@@ -20,11 +20,12 @@ function handle() {
 }
 
 // Node writes its jitdump file only when 2 MiB have come together.
-function flush() {
-	for (let i = 0; i < 300; i++) new Function('x', `x.b = x.a${i} + 1;`.repeat(200))({});
-	console.log('flushed');
+function flush(rounds) {
+	for (let i = 0; i < 150; i++) new Function('x', `x.b = x.a${i} + 1;`.repeat(200))({});
+	if (rounds > 1) setTimeout(flush, 8000, rounds - 1);
+	else console.log('flushed');
 }
 
-if (process.argv[2]) setTimeout(flush, 5000);
+if (process.argv[2]) setTimeout(flush, 8000, 2);
 warmUp(300000);
 setImmediate(handle);

@@ -51,6 +51,7 @@ def main():
         (path, _, name), _ = max(pstats.Stats(profile).stats.items(), key=lambda item: item[1][2])
         print(name, path)
         return
+    print("warm", flush=True)
     threading.Thread(target=background).start()
     Server().handle(-1)
 
