@@ -23,6 +23,8 @@ enum {
 	HELD_BYTES = 5 * HELD_SEGMENT_SIZE,
 };
 
+#define HOST_SETTINGS ((__u32)-1) /* The pid under which a struct guest_settings has the host's pythons. */
+
 enum sampler_mode {
 	SAMPLER_FULL,
 	SAMPLER_NO_SP, /* As on a host whose KVM does not show the guest's SP and IP. */
@@ -113,6 +115,7 @@ enum capture_flag {
 	CAPTURE_MSR_WRITE = 1 << 19,
 	CAPTURE_AT_END = 1 << 20, /* Of a hypervisor. It has no vCPU, but a status as wait() gives it. */
 	CAPTURE_HAS_PYTHON = 1 << 21, /* Its process is among the guest's pythons. */
+	CAPTURE_OF_HOST = 1 << 22, /* Of one of the host's own Python processes, and of no guest. */
 };
 
 struct capture_task {

@@ -103,7 +103,8 @@ static void look_through_maps(struct process_runtimes *process, const struct add
 			process->python_map = *map;
 		process->has_hotspot |= hotspot_is_in(file);
 		process->has_jit |= !file->size || g_str_has_prefix(file->path, "/memfd:");
-		if (name && jit_dump_has_name(name + 1) && !process->jit.table)
+		if (name && jit_dump_has_name(name + 1) && file->cache && file->cache->stat &&
+		    !process->jit.table)
 			process->jit = (struct jit_file){ file, true };
 	}
 }

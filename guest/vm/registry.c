@@ -1,5 +1,6 @@
 #include "guest/vm/registry.h"
 
+#include "guest/host/host_pythons.h"
 #include "guest/vm/disk_order.h"
 #include "host/base/clock.h"
 #include "host/exits/traces.h"
@@ -20,6 +21,7 @@ struct vm_registry {
 	struct guest_source source;
 	struct vm_shared shared;
 	struct bpf_sampler *bpf; /* Or NULL. */
+	struct host_pythons *pythons; /* Or NULL. */
 	struct kvm_slots *slots; /* Or NULL, and then the next may say why. */
 	struct error *no_slots, *no_tracepoints;
 	bool takes_captures, has_stopped, is_ending, is_giving_up;
@@ -151,12 +153,22 @@ static bool add_sample(struct guest_source *source, const struct record *sample,
 	return vm && vm_add_sample(vm, sample, nested, source->gives_stacks ? bytes : NULL);
 }
 
+static void add_host_record(struct guest_source *source, const struct record *record)
+{
+	struct vm_registry *registry = registry_of(source);
+
+	if (registry->pythons && !vm_registry_find(registry, record->pid))
+		host_pythons_add_record(registry->pythons, record);
+}
+
 static void on_capture(void *context, const struct capture *capture)
 {
 	struct vm_registry *registry = context;
 	struct vm *vm = vm_registry_find(registry, (int32_t)capture->pid);
 
-	if (vm)
+	if (capture->flags & CAPTURE_OF_HOST)
+		host_pythons_add_capture(registry->pythons, capture);
+	else if (vm)
 		vm_add_capture(vm, capture);
 	else if (registry->early->len < MAX_EARLY_SIZE)
 		message_put(registry->early, INPUT_CAPTURE, 0, capture, sizeof(*capture) + capture->size,
@@ -271,6 +283,8 @@ static uint64_t collect(struct guest_source *source, const struct guest_sink *si
 			vm_give_up(vm, "was not waited for", sink);
 	}
 	registry->next_check_ns = checks ? now + CHECK_INTERVAL_NS : registry->next_check_ns;
+	if (registry->pythons)
+		host_pythons_collect(registry->pythons, sink);
 	lend_disks(registry);
 	free_finished(registry);
 	return oldest_ns;
@@ -287,7 +301,8 @@ static bool is_ready(struct guest_source *source)
 					  : !state.has_looked)
 			return false;
 	}
-	return true;
+	return !registry->has_stopped || !registry->pythons ||
+	       (registry->is_ending && host_pythons_are_done(registry->pythons));
 }
 
 static void give_up(struct guest_source *source)
@@ -308,15 +323,17 @@ static void close_all(struct guest_source *source)
 	registry->is_stuck |= !vms_destroy((struct vm **)registry->vms->pdata, registry->vms->len);
 	g_ptr_array_set_size(registry->vms, 0);
 	g_hash_table_remove_all(registry->running);
+	g_clear_pointer(&registry->pythons, host_pythons_destroy);
 	registry->shared.bpf = NULL;
 	g_clear_pointer(&registry->bpf, bpf_sampler_destroy);
 }
 
 struct vm_registry *vm_registry_create(const struct vm_options *options, struct drop_tally *drops)
 {
-	static const struct guest_source_methods methods = { attach,   set_running, add_vm,    add_map,
-							     add_fork, add_loss,    take_mark, add_sample,
-							     collect,  is_ready,    give_up,   close_all };
+	static const struct guest_source_methods methods = {
+		attach,	    set_running,     add_vm,  add_map,	add_fork, add_loss, take_mark,
+		add_sample, add_host_record, collect, is_ready, give_up,  close_all
+	};
 	struct vm_registry *registry = g_new(struct vm_registry, 1);
 
 	*registry = (struct vm_registry){
@@ -343,6 +360,8 @@ struct error *vm_registry_load_bpf(struct vm_registry *registry, const struct sa
 	registry->takes_captures = true;
 	registry->source.gives_stacks = registry->shared.options.wants_stacks = !settings->only_marks;
 	registry->shared.bpf = settings->only_marks ? NULL : registry->bpf;
+	if (registry->shared.bpf && !registry->shared.options.is_live)
+		registry->pythons = host_pythons_create(&registry->shared);
 	registry->no_tracepoints = bpf_sampler_attach_to_kvm(registry->bpf);
 	registry->source.no_events =
 		registry->no_tracepoints ? error_message(registry->no_tracepoints) : NULL;

@@ -157,8 +157,9 @@ const struct cursor *guest_tasks_later_chain(const struct guest_tasks *tasks, ui
 uint64_t guest_tasks_leaf(const struct guest_tasks *tasks, const struct cursor *chain, uint64_t ip)
 {
 	struct cursor words = cursor_rest(chain);
+	uint64_t marker = cursor_u64(&words);
 
-	if (cursor_u64(&words) != PERF_CONTEXT_GUEST_USER || cursor_u64(&words) != ip)
+	if ((marker != PERF_CONTEXT_GUEST_USER && marker != PERF_CONTEXT_USER) || cursor_u64(&words) != ip)
 		return ip;
 	uint64_t next = cursor_u64(&words);
 	const struct cursor *later =

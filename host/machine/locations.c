@@ -13,6 +13,7 @@ enum {
 	SPACE_SHIFT = 2,
 	SPACE_MASK = 7,
 	KIND_MASK = 3,
+	LONGEST_CAPTURE_NS = 5000000,
 };
 
 /* The limit is checked between records, and one record adds only a few kernels. */
@@ -59,6 +60,25 @@ static const struct mapping *find_in_process(struct process *process, uint64_t a
 	return map->dso ? map : addr_space_find(&process->origin->space, address);
 }
 
+struct cursor thread_user_chain(const struct thread *thread)
+{
+	struct cursor words = { 0 };
+
+	if (thread->user_chain)
+		user_chain_note_decode(thread->user_chain, &(int32_t){ 0 }, &words);
+	return words;
+}
+
+static const struct mapping *find_in_host_runtime(struct machines *machines, const struct thread *thread,
+						  uint64_t address)
+{
+	struct cursor words = thread_user_chain(thread);
+	const struct guest_task *task = guest_tasks_find(&machines->guest_tasks, chain_task(&words));
+
+	return task ? addr_space_find(guest_task_space(task, &machines->dsos, machines->host), address)
+		    : NULL;
+}
+
 static const struct mapping *find_ksymbols(struct kernel *kernel, uint64_t address)
 {
 	return address >= kernel->ksymbols_start && address <= kernel->ksymbols_last
@@ -79,6 +99,8 @@ void locations_find(struct locations *locations, struct thread *thread, enum spa
 	    !space_is_mark(space) && !thread->guest_task &&
 	    guest_elf_find(locations->machines, machine, inside))
 		map = guest_elf_find(locations->machines, machine, inside);
+	else if (space == SPACE_HOST_USER && thread->user_chain && address_is_of_runtime(address))
+		map = find_in_host_runtime(locations->machines, thread, address);
 	else if (space == SPACE_HOST_USER)
 		map = kind == LOCATION_DATA ? addr_space_find(&thread->process->space, inside)
 					    : find_in_process(thread->process, inside);
@@ -212,6 +234,25 @@ static void find_served(const struct threads *threads, struct thread *thread)
 	thread->served = served ? served->process : NULL;
 }
 
+static uint64_t find_leaf(const struct machines *machines, const struct thread *thread,
+			  const struct record *sample)
+{
+	struct cursor words = thread->user_chain ? thread_user_chain(thread) : sample->sample.callchain;
+
+	return guest_tasks_leaf(&machines->guest_tasks, &words, sample->sample.ip);
+}
+
+/* A note whose own sample was lost or left out is far older than the next. */
+static void take_user_chain(struct thread *thread, const struct record *sample)
+{
+	const struct note *note = TAKE(thread->next_user_chain);
+
+	thread->user_chain = note && sample->time_ns - note->time_ns < LONGEST_CAPTURE_NS &&
+					     !cpumode_is_guest(record_cpumode(sample))
+				     ? note
+				     : NULL;
+}
+
 struct thread *locations_find_sample(struct locations *locations, const struct record *sample,
 				     struct location_key *ret)
 {
@@ -224,6 +265,8 @@ struct thread *locations_find_sample(struct locations *locations, const struct r
 	if (!thread->sampled)
 		find_served(threads, thread);
 	thread->sampled = true;
+	if (G_UNLIKELY(thread->next_user_chain || thread->user_chain))
+		take_user_chain(thread, sample);
 	if (space != SPACE_HOST_KERNEL)
 		thread->process->is_in_exec = false;
 	thread->guest_task = sample->sample.callchain.size
@@ -238,13 +281,12 @@ struct thread *locations_find_sample(struct locations *locations, const struct r
 	if (space_is_guest(space) &&
 	    (sample->sample.ip == CONTEXT_NESTED || chain_is_nested(&sample->sample.callchain)))
 		locations_find(locations, thread, SPACE_MARK, CONTEXT_NESTED, LOCATION_EXACT, ret);
-	else if (thread->guest_task)
-		locations_find(locations, thread, space,
-			       guest_tasks_leaf(&locations->machines->guest_tasks, &sample->sample.callchain,
-						sample->sample.ip),
-			       LOCATION_EXACT, ret);
 	else
-		locations_find(locations, thread, space, sample->sample.ip, LOCATION_EXACT, ret);
+		locations_find(locations, thread, space,
+			       thread->guest_task || thread->user_chain
+				       ? find_leaf(locations->machines, thread, sample)
+				       : sample->sample.ip,
+			       LOCATION_EXACT, ret);
 	return thread;
 }
 

@@ -78,6 +78,8 @@ void locations_find(struct locations *locations, struct thread *thread, enum spa
 void locations_find_modeless(struct locations *locations, struct thread *thread, enum space space,
 			     uint64_t address, enum location_kind kind, struct location_key *ret);
 struct location_key location_key_of_loop(uint32_t iterations, uint32_t cycles);
+/* The words of the note that has its latest sample's user stack. They are empty without one. */
+struct cursor thread_user_chain(const struct thread *thread);
 enum space sample_space(const struct record *sample);
 /* The host thread that ran, and where the sample's own address is. */
 struct thread *locations_find_sample(struct locations *locations, const struct record *sample,

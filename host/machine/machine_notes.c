@@ -200,6 +200,17 @@ static bool apply_vcpu(struct machines *machines, const struct note *note)
 	return true;
 }
 
+static bool apply_user_chain(struct machines *machines, const struct note *note)
+{
+	int32_t tid;
+
+	if (!user_chain_note_decode(note, &tid, &(struct cursor){ 0 }))
+		return false;
+	if (tid > 0)
+		threads_get(&machines->host->threads, note->pid, tid, NO_CPU)->next_user_chain = note;
+	return true;
+}
+
 static bool apply_run(struct machines *machines, const struct note *note)
 {
 	struct run_note run;
@@ -274,6 +285,8 @@ static bool apply_plain(struct machines *machines, const struct note *note)
 		return apply_vcpu(machines, note);
 	case NOTE_RUN:
 		return apply_run(machines, note);
+	case NOTE_USER_CHAIN:
+		return apply_user_chain(machines, note);
 	case NOTE_EVENT:
 		return apply_event(machines, note);
 	case NOTE_GUEST_ELF:

@@ -48,6 +48,9 @@ struct thread {
 	const char *comm; /* Printable; ":TID" until it is named. */
 	struct process *process;
 	const struct guest_task *guest_task; /* What its vCPU ran at its latest sample, or NULL. */
+	/* For Python on the host: the note with the user stack of its next sample, and of its latest; or
+	 * NULL. */
+	const struct note *next_user_chain, *user_chain;
 	/* For a guest's own thread, from perf inject: its guest_task, or NULL. */
 	const struct guest_task *as_task;
 	const struct process *served; /* The process that a kernel thread works for, or NULL. */

@@ -119,6 +119,10 @@ static void add_marked(struct record_filter *filter, const struct record *record
 	bool is_wanted = target_filter_pass(filter->targets, record, (uint8_t *)bytes, size) &&
 			 !(is_sample && exclusion_drops(record, is_in_user(filter, record)));
 	bool needs_chain = in_guest && is_wanted && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	if (is_wanted &&
+	    (record->type == PERF_RECORD_COMM ||
+	     (is_sample && !in_guest && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)))
+		guests->methods->add_host_record(guests, record);
 	if ((in_guest &&
 	     guests->methods->add_sample(guests, record, is_nested, needs_chain ? bytes : NULL)) ||
 	    !is_wanted)

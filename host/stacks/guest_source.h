@@ -58,6 +58,8 @@ struct guest_source_methods {
 	 */
 	bool (*add_sample)(struct guest_source *source, const struct record *sample, bool is_nested,
 			   const uint8_t *bytes);
+	/* Is shown each recorded sample of the host's that has a call chain, and each change of a name. */
+	void (*add_host_record)(struct guest_source *source, const struct record *record);
 	/* It follows each drain of perf's rings. Returns when the oldest unfinished sample was taken, or
 	 * UINT64_MAX. */
 	uint64_t (*collect)(struct guest_source *source, const struct guest_sink *sink);

@@ -123,6 +123,13 @@ static bool follow_marker(struct chain_reader *reader, uint64_t marker)
 {
 	bool inside = reader->sample->origin.machine_pid;
 
+	if (reader->thread->user_chain && !reader->words_are_joined_on &&
+	    (marker == PERF_CONTEXT_USER || marker == CONTEXT_USER_DEFERRED)) {
+		reader->words = thread_user_chain(reader->thread);
+		reader->words_are_joined_on = true;
+		reader->until_limit = SIZE_MAX;
+		return true;
+	}
 	switch (marker) {
 	case CONTEXT_TASK:
 	case CONTEXT_NESTED:
@@ -188,7 +195,8 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 		/* A chain repeats the sample's address first, but with skid after a precise event. */
 		bool is_leaf =
 			first_of_chain && (address == sample->sample.ip || sample->event->attr.precise_ip);
-		bool is_of_runtime = thread->guest_task && address_is_of_runtime(address);
+		bool is_of_runtime =
+			(thread->guest_task || thread->user_chain) && address_is_of_runtime(address);
 		if (is_of_runtime && follows_native) {
 			is_leaf = !reader.count;
 			reader.count -= !is_leaf;

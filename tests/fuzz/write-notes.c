@@ -62,6 +62,16 @@ static void add_task(GPtrArray *notes)
 	g_ptr_array_add(notes, names);
 	guest_note_put_chain(chains, 1, (uint64_t[]){ PERF_CONTEXT_GUEST_USER, 0x1010, 0x2020 }, 3);
 	g_ptr_array_add(notes, chains);
+	for (enum note_kind kind = NOTE_TASK_LINES; kind <= NOTE_TASK_CODE; kind++) {
+		struct note *entries = task_entries_note(kind, VM, 1);
+		task_entry_put(entries, kind == NOTE_TASK_LINES ? 0x10 : 0, "in\0a.go\0\3\0b.go\0\4", 16);
+		g_ptr_array_add(notes, entries);
+	}
+	g_ptr_array_add(notes,
+			user_chain_note_encode(VM, 1, VM,
+					       &(struct chain){ 5,
+								{ PERF_CONTEXT_USER, 0x1010,
+								  RUNTIME_ADDRESSES, CONTEXT_TASK, 1 } }));
 }
 
 int main(void)

@@ -5,6 +5,7 @@ load work
 
 ID=4f1b7c0a9d3e5f68718293a4b5c6d7e8f90123456789abcdef0123456789abcd
 SOURCE=$ROOT/tests/lab/programs/services
+HOT_LINE=$(grep -n 'total = (total' "$SOURCE/app.py" | cut -d: -f1)
 NATIVE='(\[[^c;][^;]*\]|[A-Za-z_0-9.]+)'
 
 # usage: start_and_record SET SECONDS     A guest that was stopped would charge all that time to one service.
@@ -27,17 +28,22 @@ top_of_perf() {
 	sed -nE '1s/^ *[0-9.]+% +\[\.\] (.*[^ ]) *$/\1/p' "$LAB/truth/$1" | sed 's/[][().*]/\\&/g'
 }
 
-# usage: python_is_followed SERVICE
-python_is_followed() {
-	local hot path main background
-	read -r hot path < "$LAB/truth/${1%.service}"
-	stacks_of "$1"
+# usage: python_stacks_are_right HOT_FUNCTION
+python_stacks_are_right() {
+	local hot=$1 main background
 	main="<module>;main;Server.handle(;Server.descend){0,3}" background="Thread.run;($NATIVE;)*background;($NATIVE;)*batches"
 	most 90 ".*;$hot(;.*)?" '.*'
 	most 99 "_start;($NATIVE;)+$main;$hot(;.*)?|.*;Thread._bootstrap;Thread._bootstrap_inner;$background;($NATIVE;)+größe;$hot(;.*)?" ".*;$hot(;.*)?"
 	holds "$(stacks ".*;Server.descend;$hot.*") > 20 && $(stacks ".*;größe;$hot.*") > 20 && $(stacks '.*warm_up.*') == 0"
-	same "$(rows srcline,dso --guest-cgroup "$1" --symbols "$hot" | sort -nr | head -n 1 | cut -d, -f2-)" \
-		"app.py:$(grep -n 'total = (total' "$SOURCE/app.py" | cut -d: -f1),${path##*/}"
+}
+
+# usage: python_is_followed SERVICE
+python_is_followed() {
+	local hot path
+	read -r hot path < "$LAB/truth/${1%.service}"
+	stacks_of "$1"
+	python_stacks_are_right "$hot"
+	same "$(rows srcline,dso --guest-cgroup "$1" --symbols "$hot" | sort -nr | head -n 1 | cut -d, -f2-)" "app.py:$HOT_LINE,${path##*/}"
 }
 
 # usage: java_is_followed NAME
@@ -96,6 +102,19 @@ java_is_followed() {
 	sed -i '/DefaultJobWorker/d' folded.txt
 	most 90 '_start;.*;uv_run;.*handle [^;]*;[^;]*checksum [^;]*' '.*'
 	holds "$(count dso,symbol 'jit-[0-9]+.dump,.*checksum .*') > 100"
+}
+
+# bats test_tags=every-host
+@test "the host's own Python has its frames too, also with --call-graph dwarf" {
+	local flags
+	for flags in '' '--call-graph dwarf'; do
+		recorded "python3 $SOURCE/app.py > /out/app.log & trap 'kill \$!' EXIT; sleep 1
+			timeout 100 sh -c 'until grep -q warm /out/app.log; do sleep 1; done'
+			kvmprof record -F 200 $flags -p \$! --duration 25"
+		kvmprof report --format folded | sed -E 's/^[^;]*;[^;]*;//' > folded.txt
+		python_stacks_are_right checksum
+		same "$(rows srcline,dso --symbols checksum | sort -nr | head -n 1 | cut -d, -f2-)" "app.py:$HOT_LINE,app.py"
+	done
 }
 
 # usage: run_from_disk     Leaves the domain's pid in $PID. Its program's symbols are on its disk alone.

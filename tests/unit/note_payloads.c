@@ -92,6 +92,22 @@ TEST(notes_of_names_and_chains_have_the_documented_layout)
 	assert_cuts_are_refused(chains, 0);
 }
 
+TEST(notes_of_lines_and_user_chains_have_the_documented_layout)
+{
+	SCOPED(note_release) struct note *lines = task_entries_note(NOTE_TASK_LINES, 42, 1);
+	SCOPED(note_release)
+	struct note *chain = user_chain_note_encode(7, 0, 8, &(struct chain){ 1, { 2 } });
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+
+	task_line_put(bytes, &(struct task_line){ "in", "a", 3 });
+	task_line_put(bytes, &(struct task_line){ NULL, "b", 4 });
+	task_entry_put(lines, 0x80, bytes->data, bytes->len);
+	assert_payload(lines, U32("\1") "\x80\1\12in\0a\0\3\0b\0\4");
+	assert_cuts_are_refused(lines, sizeof(uint32_t));
+	assert_payload(chain, U32("\10") U64("\2"));
+	assert_cuts_are_refused(chain, sizeof(uint32_t));
+}
+
 TEST(notes_of_programs_and_code_have_the_documented_layout)
 {
 	SCOPED(note_release) struct note *programs = note_create(NOTE_PROGRAMS, 42, 0);
@@ -222,6 +238,7 @@ TEST(notes_of_a_vcpu_s_run_its_event_and_its_process_s_end_have_the_documented_l
 RUN_TESTS(cmocka_unit_test(notes_of_a_vcpu_s_run_its_event_and_its_process_s_end_have_the_documented_layout),
 	  cmocka_unit_test(notes_of_a_task_its_map_and_its_file_have_the_documented_layout),
 	  cmocka_unit_test(notes_of_names_and_chains_have_the_documented_layout),
+	  cmocka_unit_test(notes_of_lines_and_user_chains_have_the_documented_layout),
 	  cmocka_unit_test(notes_of_programs_and_code_have_the_documented_layout),
 	  cmocka_unit_test(a_kernel_note_may_end_before_its_variables_and_nowhere_else),
 	  cmocka_unit_test(a_kernel_note_gives_its_regions_without_any_table),

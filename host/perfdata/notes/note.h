@@ -40,6 +40,7 @@ enum note_kind {
 	NOTE_GUEST_ELF = 30,
 	NOTE_TASK_LINES = 31,
 	NOTE_TASK_CODE = 32,
+	NOTE_USER_CHAIN = 33,
 };
 
 struct note {

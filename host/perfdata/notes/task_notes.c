@@ -153,6 +153,24 @@ bool task_line_next(struct cursor *lines, struct task_line *ret)
 	return !lines->overrun;
 }
 
+struct note *user_chain_note_encode(int32_t pid, uint64_t time_ns, int32_t tid, const struct chain *chain)
+{
+	struct note *note = note_create(NOTE_USER_CHAIN, pid, time_ns);
+
+	bytes_put_u32(note->payload, (uint32_t)tid);
+	bytes_put(note->payload, chain->words, chain->count * sizeof(*chain->words));
+	return note;
+}
+
+bool user_chain_note_decode(const struct note *note, int32_t *ret_tid, struct cursor *ret_words)
+{
+	struct cursor cur = note_payload(note);
+
+	*ret_tid = (int32_t)cursor_u32(&cur);
+	*ret_words = cursor_rest(&cur);
+	return !cur.overrun && ret_words->size % sizeof(uint64_t) == 0;
+}
+
 void guest_note_put_chain(struct note *chains, uint64_t number, const uint64_t *words, size_t count)
 {
 	bytes_put_varint(chains->payload, number);

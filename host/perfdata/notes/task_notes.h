@@ -1,5 +1,5 @@
 /*
- * Notes 9 to 13, 31 and 32: the tasks inside guests, with their maps, files, names, lines, code and call
+ * Notes 9 to 13 and 31 to 33: the tasks inside guests, with their maps, files, names, lines, code and call
  * chains. docs/format.md has the layouts. Whoever receives a note owns it.
  *
  * A *_decode() returns false for a damaged payload. A *_next() reads one entry of a list. It returns false at
@@ -9,6 +9,7 @@
 #pragma once
 
 #include "host/base/build_id.h"
+#include "host/perfdata/chain.h"
 #include "host/perfdata/notes/note.h"
 
 struct task_note {
@@ -78,6 +79,11 @@ struct task_line {
 
 void task_line_put(GByteArray *lines, const struct task_line *line);
 bool task_line_next(struct cursor *lines, struct task_line *ret);
+
+/* The user stack of a host thread's next sample, in place of the kernel's. Its task has only Python's files.
+ */
+struct note *user_chain_note_encode(int32_t pid, uint64_t time_ns, int32_t tid, const struct chain *chain);
+bool user_chain_note_decode(const struct note *note, int32_t *ret_tid, struct cursor *ret_words);
 
 /* The rest of a call chain, which samples refer to by its number. */
 struct numbered_chain {

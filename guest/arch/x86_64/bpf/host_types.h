@@ -14,7 +14,11 @@ struct list_head {
 };
 
 struct mm_struct {
-	unsigned long start_code, end_code;
+	unsigned long start_code, end_code, start_stack, exec_vm;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
 };
 
 struct task_struct {
@@ -23,6 +27,7 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct hlist_head preempt_notifiers;
 	void *perf_event_ctxp;
+	struct thread_struct thread;
 };
 
 /* Before Linux 6.2 there was a second context, for software events. */

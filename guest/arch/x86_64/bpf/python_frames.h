@@ -15,9 +15,18 @@ __u64 find_python(__u64 start_stack);
 __u64 find_python_thread(__u64 index);
 int copy_python_frame(__u64 index);
 
+static __always_inline const struct guest_settings *python_settings(void)
+{
+	const struct capture_scratch *scratch = this_scratch();
+
+	return scratch && scratch->capture.flags & CAPTURE_OF_HOST
+		       ? bpf_map_lookup_elem(&guests, &(__u32){ HOST_SETTINGS })
+		       : this_guest();
+}
+
 __noinline __u64 find_python(__u64 start_stack)
 {
-	const struct guest_settings *guest = this_guest();
+	const struct guest_settings *guest = python_settings();
 
 	for (__u64 index = 0; guest && start_stack && index < MOST_PYTHONS; index++) {
 		if (guest->pythons[index].start_stack == start_stack)
@@ -44,7 +53,7 @@ static __always_inline _Bool is_listed(__u64 table, const struct python_process 
 __noinline __u64 find_python_thread(__u64 index)
 {
 	const struct capture_scratch *scratch = this_scratch();
-	const struct guest_settings *guest = this_guest();
+	const struct guest_settings *guest = python_settings();
 
 	if (!scratch || !guest)
 		return 0;
@@ -88,7 +97,7 @@ static __always_inline __u64 read_stamp(__u64 table, const struct python_offsets
 __noinline int copy_python_frame(__u64 index)
 {
 	struct capture_scratch *scratch = this_scratch();
-	const struct guest_settings *guest = this_guest();
+	const struct guest_settings *guest = python_settings();
 
 	if (!scratch || !guest)
 		return 0;

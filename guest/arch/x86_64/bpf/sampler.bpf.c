@@ -4,7 +4,7 @@
  * guest's.
  */
 #include "guest/arch/x86_64/bpf/bare_stacks.h"
-#include "guest/arch/x86_64/bpf/linux_stacks.h"
+#include "guest/arch/x86_64/bpf/host_pythons.h"
 #include "guest/arch/x86_64/bpf/notable_exits.h"
 
 #define SAMPLE_HAS_TIME (1ULL << 2)
@@ -175,6 +175,8 @@ int on_sample(void *context)
 		struct exit_rate_limit *limit = settings.at_exits ? this_rate_limit(0) : NULL;
 		if (limit && !limit->ucall_ns)
 			send_latest(limit);
+		if (capture_host_python(sample_time(context)))
+			send();
 		return 1;
 	}
 	__u64 time_ns = sample_time(context);
