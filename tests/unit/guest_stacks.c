@@ -111,6 +111,58 @@ TEST(a_stack_in_execve_ends_with_the_kernel)
 	assert_int_equal(stack.count, 3);
 }
 
+/* @copied is the first word of the stack that is at hand. */
+static struct kernel_stack in_entry_code(const char *function, uint64_t sp, size_t copied)
+{
+	SCOPED(kallsyms_list_deinit) struct kallsyms_list kallsyms;
+	SCOPED(function_index_deinit) struct function_index functions;
+	struct kernel_stack stack = { .count = 1, .has_gap = true };
+	struct registers registers = { 0 };
+	uint64_t words[STACK_WORDS];
+
+	kallsyms_list_init(&kallsyms);
+	kallsyms_list_add(&kallsyms, (struct kallsyms_entry){ CODE, function, .type = 'T' });
+	function_index_init(&functions, &kallsyms);
+	fill_stack(words);
+	words[SAVED + 4] = 0x7100;
+	struct stack_memory memory = {
+		1, { { STACK + 8 * copied, 8 * (STACK_WORDS - copied), (const uint8_t *)(words + copied) } }
+	};
+	registers_set(&registers, REGISTER_PC, CODE + 3);
+	registers_set(&registers, X86_SP, sp);
+	registers_set(&registers, X86_BP, 0x7200);
+	registers_set(&registers, X86_CX, USER_PC + 2);
+	kernel_stack_pass_entry_code(
+		&(struct kernel_stack_job){ NULL, &memory, STACK + 8UL * STACK_WORDS, &functions },
+		&registers, &stack);
+	return stack;
+}
+
+TEST(a_system_call_s_first_instructions_lead_to_the_program_and_never_to_the_last_call)
+{
+	struct kernel_stack stack = in_entry_code("entry_SYSCALL_64", 0x7008, 0);
+
+	assert_int_equal(stack.end, STACK_FROM_USER);
+	assert_false(stack.has_gap);
+	assert_int_equal(stack.user.values[REGISTER_PC], USER_PC + 2);
+	assert_int_equal(stack.user.values[X86_SP], 0x7008);
+	assert_int_equal(in_entry_code("entry_SYSCALL_64", 0x7000, 0).end, STACK_CUT);
+	assert_int_equal(in_entry_code("entry_SYSCALL_64", 0x7801, 0).end, STACK_CUT);
+	assert_int_equal(in_entry_code("entry_SYSCALL_64", STACK + 8UL * STACK_WORDS, 0).end, STACK_CUT);
+	assert_int_equal(in_entry_code("asm_exc_page_fault", 0x7008, 0).end, STACK_CUT);
+}
+
+TEST(a_system_call_s_last_instructions_have_each_register_in_the_cpu_or_on_the_stack)
+{
+	struct kernel_stack stack = in_entry_code("syscall_return_via_sysret", STACK + 8UL * SAVED, SAVED);
+
+	assert_int_equal(stack.end, STACK_FROM_USER);
+	assert_int_equal(stack.user.values[REGISTER_PC], USER_PC);
+	assert_int_equal(stack.user.values[X86_BP], 0x7100);
+	stack = in_entry_code("syscall_return_via_sysret", STACK + 8UL * (SAVED + 6), SAVED + 6);
+	assert_int_equal(stack.user.values[X86_BP], 0x7200);
+}
+
 /*
  * The last byte of a rule for a call, for saved registers and for a thread's first function; and the number
  * of the stack pointer.
@@ -215,6 +267,8 @@ RUN_TESTS(cmocka_unit_test(frame_pointers_lead_to_the_program),
 	  cmocka_unit_test(a_loop_or_a_forged_marker_cuts_the_stack),
 	  cmocka_unit_test(a_stack_that_is_not_the_current_task_s_is_cut),
 	  cmocka_unit_test(a_stack_in_execve_ends_with_the_kernel),
+	  cmocka_unit_test(a_system_call_s_first_instructions_lead_to_the_program_and_never_to_the_last_call),
+	  cmocka_unit_test(a_system_call_s_last_instructions_have_each_register_in_the_cpu_or_on_the_stack),
 	  cmocka_unit_test(every_encoding_of_orc_gives_the_same_stack),
 	  cmocka_unit_test(orc_tables_that_cannot_be_read_count_towards_the_limit),
 	  cmocka_unit_test(maps_are_read_from_a_list_or_a_tree_unless_they_loop_or_are_another_process_s))

@@ -19,6 +19,12 @@ static enum function_kind kind_of(const char *name)
 		return FUNCTION_THUNK;
 	if (g_str_has_prefix(name, "__switch_to"))
 		return FUNCTION_SWITCH;
+	if (g_str_equal(name, "entry_SYSCALL_64"))
+		return FUNCTION_ENTRY;
+	if (g_str_equal(name, "syscall_return_via_sysret") ||
+	    g_str_has_prefix(name, "entry_SYSRETQ_unsafe") ||
+	    g_str_equal(name, "swapgs_restore_regs_and_return_to_usermode"))
+		return FUNCTION_EXIT;
 	return strstr(name, ".cold") ? FUNCTION_COLD : FUNCTION_PLAIN;
 }
 

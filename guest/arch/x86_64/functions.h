@@ -8,6 +8,8 @@ enum function_kind {
 	FUNCTION_COLD, /* The rarely run part of another, which jumps into the middle of it. */
 	FUNCTION_THUNK, /* A retpoline or a static call's trampoline: the code does not show its target. */
 	FUNCTION_SWITCH, /* It starts on the stack of a task that is not yet the current one. */
+	FUNCTION_ENTRY, /* Of a system call, before anything of the program's is saved. */
+	FUNCTION_EXIT, /* To a program, whose registers are being restored. */
 };
 
 struct kernel_function {

@@ -114,6 +114,8 @@ void x86_kernel_unwind(void *pointer, const struct capture *capture, const struc
 		kernel_stack_unwind(&job.stack, &registers, ret);
 	else
 		kernel_stack_recover(&job, &registers, ret);
-	if (!info->no_tasks)
-		kernel_stack_confine(ret, task->stack_top, info->stack_size, task->irq_stack_top);
+	if (info->no_tasks)
+		return;
+	kernel_stack_confine(ret, task->stack_top, info->stack_size, task->irq_stack_top);
+	kernel_stack_pass_entry_code(&job.stack, &registers, ret);
 }

@@ -52,10 +52,9 @@ static bool read_iret_frame(struct stack_walk *walk, uint64_t frame, struct regi
 	return (uint16_t)cs == KERNEL_CS && walk->out->end == STACK_CUT;
 }
 
-static bool read_pt_regs(struct stack_walk *walk, uint64_t address)
+/* What was not copied keeps its value in @saved. */
+static bool read_pt_regs_over(struct stack_walk *walk, uint64_t address, struct registers saved)
 {
-	struct registers saved = { 0 };
-
 	for (size_t i = 0; i < G_N_ELEMENTS(pt_regs_order); i++) {
 		uint64_t value;
 		if (stack_read(walk->job->memory, address + 8 * i, &value))
@@ -63,6 +62,11 @@ static bool read_pt_regs(struct stack_walk *walk, uint64_t address)
 	}
 	stack_read(walk->job->memory, address + PT_REGS_ORIG_AX, &walk->out->syscall);
 	return read_iret_frame(walk, address + PT_REGS_IRET_FRAME, saved);
+}
+
+static bool read_pt_regs(struct stack_walk *walk, uint64_t address)
+{
+	return read_pt_regs_over(walk, address, (struct registers){ 0 });
 }
 
 static bool find_caller_sp(const struct stack_walk *walk, struct orc_rule rule, uint64_t *ret)
@@ -202,6 +206,40 @@ void kernel_stack_unwind(const struct kernel_stack_job *job, const struct regist
 			return;
 		ret->frames[ret->count++] = (struct kernel_frame){ pc, walk.now.values[X86_SP], walk.exact };
 	} while (job->orc->uses_frame_pointers ? step_by_frame_pointer(&walk) : step_by_orc(&walk));
+}
+
+/* On its way in, the kernel uses RSP to switch page tables. Such a value is a page's, with or without a PCID.
+ */
+static bool has_program_sp(const struct registers *registers)
+{
+	uint64_t sp;
+
+	return registers_get(registers, X86_SP, &sp) && sp >> 63 == 0 && sp % 8 == 0 && sp % GUEST_PAGE;
+}
+
+void kernel_stack_pass_entry_code(const struct kernel_stack_job *job, const struct registers *registers,
+				  struct kernel_stack *stack)
+{
+	struct stack_walk walk = { job, *registers, true, stack };
+	struct kernel_function leaf;
+
+	if (stack->end != STACK_CUT ||
+	    !function_index_find(job->functions, registers->values[REGISTER_PC], &leaf) ||
+	    (leaf.kind != FUNCTION_ENTRY && leaf.kind != FUNCTION_EXIT))
+		return;
+	if (has_program_sp(registers)) {
+		/* SYSCALL and SYSRET keep the program's address in RCX, and its flags in R11. */
+		stack->user = *registers;
+		registers_set(&stack->user, REGISTER_PC, registers->values[X86_CX]);
+		stack->user_is_32_bit = false;
+		stack->end = registers->values[X86_CX] >> 63 ? STACK_CUT : STACK_FROM_USER;
+	} else if (leaf.kind == FUNCTION_EXIT) {
+		read_pt_regs_over(&walk, job->top - SAVED_REGS_SIZE, *registers);
+	}
+	if (stack->end == STACK_FROM_USER) {
+		stack->count = 1;
+		stack->has_gap = stack->frames[0].precedes_gap = false;
+	}
 }
 
 /* execve and execveat, by their numbers in each ABI. */

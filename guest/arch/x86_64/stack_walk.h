@@ -17,6 +17,13 @@ void kernel_stack_unwind(const struct kernel_stack_job *job, const struct regist
 			 struct kernel_stack *ret);
 
 /*
+ * Finishes a @stack that is cut in the first or last instructions of a system call, for which no table has a
+ * rule. There the program's registers are still or again in the CPU, or else saved at the stack's top.
+ */
+void kernel_stack_pass_entry_code(const struct kernel_stack_job *job, const struct registers *registers,
+				  struct kernel_stack *stack);
+
+/*
  * Cuts off what does not belong to the current task, whose stack of @size bytes ends at @top:
  * - __switch_to() runs on the next task's stack while the last task is still the current one;
  * - execve() replaces the maps while the saved registers are still the old program's.
