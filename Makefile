@@ -16,7 +16,9 @@ SAMPLER := $(BUILD)/obj/sampler.bpf.o
 SKELETON := $(BUILD)/skeleton/sampler.skel.h
 BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(MACHINE)-linux-gnu
 GENERATED := $(BUILD)/generated
-PAGE_SCRIPTS := $(addprefix host/output/page/,data.js tree.js flame.js timeline.js tables.js main.js)
+# The other scripts only declare things, so their order does not matter.
+PAGE_MAIN := host/output/page/script/main.js
+PAGE_SCRIPTS := $(filter-out $(PAGE_MAIN),$(sort $(wildcard host/output/page/script/*.js))) $(PAGE_MAIN)
 INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -idirafter /usr/include/libiberty -idirafter /usr/local/include/kvmprof -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 

@@ -1,4 +1,4 @@
-/* The HTML page, and the data that its script reads. page/data.js describes that. */
+/* The HTML page, and the data that its script reads. script/data.js describes that. */
 
 #include "host/analysis/caveats.h"
 #include "host/analysis/named_stacks.h"
