@@ -3,24 +3,16 @@
 load ../helpers
 load two-vms
 load traces
-
-browse() {
-	"$ROOT/tests/web/browse.js" page.html "$@" 2> browse.err || abort_test browse.err
-}
-
-two_vms_page() {
-	two_vms kvmprof.data
-	named report --format html -o page.html
-}
+load page
 
 @test "the flame graph has each VM's stacks in their modes' colours, and zooms, inverts and searches" {
 	two_vms_page
 	same "$(browse size=2400x900 flame colour=copy colour=vcpu_run colour=one_part tip=sys_read \
-		zoom=sys_read flame text=focus click=reset search=READ text=found table=functions click=reset click=inverted flame)" \
+		zoom=sys_read flame text=flame-note click=reset search=READ text=found table=functions click=reset click=flame-inverted flame)" \
 		all 'web db host' '[guest/10] CPU 0/KVM [guest/20] subject' 'sys_read vcpu_run flush main' 'copy one_part' \
 		'guest kernel' 'host kernel' 'host user' sys_read '[guest.kernel.kallsyms], guest kernel' '40.00%, 8 samples' \
 		all web '[guest/10]' sys_read copy 'sys_read: 40.00%' \
-		'40.00% match' '10.00%|40.00%|2|sys_read|[guest.kernel.kallsyms]|guest kernel' \
+		'40.00% match' '10.00%|40.00%|2|sys_read|web|[guest/10]|[guest.kernel.kallsyms]|guest kernel' \
 		all 'flush copy one_part sys_read vcpu_run' '[guest/20] sys_read main [guest/10] CPU 0/KVM' 'db [guest/10] subject web web' 'web host'
 }
 
@@ -34,21 +26,7 @@ two_vms_page() {
 }
 
 @test "the timeline shows a vCPU's states, and a range narrows the exit table" {
-	traces <<- END
-		0 v kvm_entry
-		2000 v kvm_exit isa=1 exit_reason=30 info1=0x3f80000 guest_rip=0x1000
-		2001 v kvm_pio port=0x3f8 rw=1
-		2002 v kvm_userspace_exit
-		3999 v kvm_fpu load=1
-		4000 v kvm_entry
-		6000 v kvm_exit isa=1 exit_reason=12 guest_rip=0x2000
-		6001 v switch 0 0
-		6002 0 0 0 switch 7 7
-		8000 7 7 0 sched_wakeup pid=101 target_cpu=0
-		9999 7 7 0 switch 100 101 preempted
-		10000 v kvm_entry
-	END
-	kvmprof report --format html -o page.html
+	exits_page
 	same "$(browse 'state=guest/100 vCPU 0,'{0.1,0.3,0.7,0.9} table=exits drag=0.1,0.5 table=exits | cut -d'|' -f1-4,7-)" \
 		guest hypervisor halted waiting \
 		'2 ms|-|-|1|guest/100|IO_INSTRUCTION|write 0x3f8|0x1000' '-|2 ms|2 ms|1|guest/100|HLT|-|0x2000' \
@@ -58,7 +36,7 @@ two_vms_page() {
 @test "the page follows the system's theme and can switch, also when it has no samples" {
 	echo 'comm 1 10 10 idle' | forge > kvmprof.data
 	kvmprof report --format html -o page.html
-	same "$(browse dark theme click=theme theme text=focus)" dark light 'No samples are chosen.'
+	same "$(browse dark theme click=theme theme text=flame-note)" dark light 'No samples are chosen.'
 }
 
 @test "hostile names stay text in the page" {
@@ -91,16 +69,6 @@ two_vms_page() {
 	same "$(browse tip=host tip=idle)" host '25.00%, 1 sample' idle '75.00%, 3 samples'
 }
 
-# usage: twins FILE WEB_SAMPLES DB_SAMPLES HOST_SAMPLES     All three machines run a function called "copy".
-twins() {
-	kernel_file gm/10/proc/kallsyms 0xffffffff81000000 copy copy_page
-	kernel_file gm/20/proc/kallsyms 0xffffffff81000000 copy
-	kernel_file host.kallsyms 0xffffffff81000000 copy
-	printf '%s\n' 'vm 1 10 web' 'vm 1 20 db' 'comm 1 60 60 sshd' \
-		"times $2" 'sample 2 gk 10 10 0 0xffffffff81000100' "times $3" 'sample 2 gk 20 20 0 0xffffffff81000100' \
-		"times $4" 'sample 2 k 60 60 0 0xffffffff81000100' 'times 100' 'sample 2 gk 10 10 0 0xffffffff81000200' end | forge > "$1"
-}
-
 @test "a diff's page has the rows of its text: by machine or --sort, the largest change first, and chance marked" {
 	twins before.data 600 200 100
 	twins after.data 200 590 110
@@ -116,14 +84,14 @@ twins() {
 	twins before.data 600 200 100
 	twins after.data 200 590 110
 	named diff before.data after.data --format html -o page.html
-	same "$(browse zoom=db text=focus search=copy text=found row=db text=found)" 'db: 20.00% before, 59.00% after (+39.00)' \
+	same "$(browse zoom=db text=flame-note search=copy text=found row=db text=found)" 'db: 20.00% before, 59.00% after (+39.00)' \
 		'100.00% before, 100.00% after (0.00) match' '20.00% before, 59.00% after (+39.00) match'
 }
 
 @test "a click on a function's row finds that function, and not those whose names contain it" {
 	twins kvmprof.data 600 200 100
 	named report --format html -o page.html --guest
-	same "$(browse row=copy text=found table=functions | cut -d'|' -f1,4)" '88.89% match' '88.89%|copy'
+	same "$(browse click=functions-merged row=copy text=found table=functions | cut -d'|' -f1,4)" '88.89% match' '88.89%|copy'
 }
 
 @test "the samples without a name follow the VM and the range of time" {
@@ -134,7 +102,7 @@ twins() {
 
 @test "a touch on the timeline that turns into a scroll leaves the range as it was counted" {
 	two_vms_page
-	same "$(browse size=1280x500 drag=0.801,0.971 scroll text=range table=functions | cut -d'|' -f1-4)" \
+	same "$(browse size=1280x500 drag=0.801,0.971 scroll text=timeline-note table=functions | cut -d'|' -f1-4)" \
 		'8 s to 9.73 s. Click to see all again.' '100.00%|100.00%|7|flush'
 }
 
@@ -148,4 +116,83 @@ twins() {
 	END
 	kvmprof report --format html -o page.html
 	same "$(browse table=exits | cut -d'|' -f1-8)" '1 ms|-|8 ms|1|1 ms|1 ms|guest/100|EXTERNAL_INTERRUPT'
+}
+
+@test "the page opens with the text report's table of VMs, which follows the range and chooses a VM" {
+	two_vms_page
+	local text
+	mapfile -t text < <(named report | sed -n '/Guest kernel/,/^$/p' | sed -E '1d; /^$/d; s/  +/|/g')
+	same "$(browse sections headings=vms table=vms)" 'VMs|Timeline|Flame graph|Functions' \
+		'VM|Total|Guest kernel|Guest user|Host kernel|Host user' "${text[@]}"
+	same "$(browse vmrow=db controls table=functions vmrow=db controls drag=0.8,0.97 table=vms | cut -d'|' -f1-4)" \
+		'vm=db search=' '100.00%|100.00%|7|flush' 'vm=All search=' 'db|100.0%|100.0%|-'
+}
+
+@test "the table of VMs has the host and then idle CPUs last, however large they are" {
+	printf '%s\n' 'vm 1 10 web' 'comm 1 60 60 sshd' 'sample 2 gu 10 10 0 0x1000' 'times 2' 'sample 2 k 60 60 0 0xffffffff81000100' \
+		'times 7' 'sample 3 k 0 0 0 0xffffffff81000100' | forge > kvmprof.data
+	kvmprof report --format html -o page.html
+	same "$(browse table=vms)" 'web|10.0%|-|10.0%|-|-' 'host, for no VM|20.0%|-|-|20.0%|-' 'idle|70.0%|-|-|70.0%|-'
+}
+
+@test "a diff's table of VMs has each one's share before and after" {
+	twins before.data 600 200 100
+	twins after.data 200 590 110
+	named diff before.data after.data --format html -o page.html
+	same "$(browse table=vms)" 'db|+39.00|20.00%|59.00%' 'web|-40.00|70.00%|30.00%' 'host, for no VM|+1.00|10.00%|11.00%'
+}
+
+@test "the page has the vCPUs' totals of stat report and whom they waited behind, and says that a range leaves them" {
+	exits_page '<b>backup'
+	local text
+	mapfile -t text < <(kvmprof stat report | grep -A1 '^VM .*vCPU' | sed -E 's/  +/|/g')
+	same "$(browse headings=vcpus table=vcpus text=vcpus-waits drag=0.1,0.5 text=vcpus-note)" "${text[@]}" \
+		"guest/100's vCPU 0 waited 20.0% of its time behind <b>backup (pid 7), or for a CPU quota, which this recording cannot tell apart." \
+		'Of the whole time, not of the chosen range.'
+}
+
+@test "the vCPUs' totals keep to --time, and leave out the states that the recording cannot tell apart" {
+	{ vmx_exit 0 1000 10; vmx_exit 2000 6000 10; vmx_exit 9000 1000 10; } | traces
+	kvmprof report --format html -o page.html --time ,+0.004
+	same "$(browse headings=vcpus table=vcpus text=vcpus-waits)" 'VM|vCPU|Guest|KVM|Hypervisor|Polling|Halted' \
+		'guest/100|0|25.0%|75.0%|0.0%|0.0%|0.0%' \
+		'These include the time spent waiting for a host CPU. kvmprof record --exits tells it apart.'
+}
+
+@test "merged recordings have their VMs and vCPUs under their hosts' names" {
+	exits_page
+	two_vms other.data 10 0xffffffff81000000 6 host=rack1
+	kvmprof report -i kvmprof.data -i other.data --format html -o page.html
+	same "$(VIEW='#event=cpu-clock' browse table=vms 'vm=kvmprof.data: guest/100' table=vcpus 'vm=rack1: web' text=vcpus-note | cut -d'|' -f1)" \
+		'rack1: web' 'rack1: db' 'rack1: host, for no VM' 'kvmprof.data: guest/100' 'rack1: web has none.'
+}
+
+@test "a function has a row for each VM and process, or one for all, and a click finds only that row's" {
+	twins kvmprof.data 600 200 100
+	named report --format html -o page.html --guest
+	same "$(browse headings=functions table=functions row=db text=found table=functions click=reset \
+		click=functions-merged headings=functions table=functions | cut -d'|' -f1,4-6)" \
+		'Self|Function|VM|Process' '66.67%|copy|web|[guest/10]' '22.22%|copy|db|[guest/20]' '11.11%|copy_page|web|[guest/10]' \
+		'22.22% match' '22.22%|copy|db|[guest/20]' 'Self|Function|File|Mode' \
+		'88.89%|copy|[guest.kernel.kallsyms]|guest kernel' '11.11%|copy_page|[guest.kernel.kallsyms]|guest kernel'
+}
+
+@test "the marks that the flame graph shows are explained below it and in their tips" {
+	kvmprof report -i "$ROOT/tests/data/version-1-exits.data" --format html -o page.html
+	same "$(browse text=flame-marks 'zoom=user_work' text=flame-marks | cut -d']' -f1)" '[guest' '[cut' '[exit: …' '[unknown' '[FILE'
+	contains "$(browse 'tip=[cut]')" 'Frames are missing here'
+	twins before.data 1 1 1
+	named diff before.data before.data --format html -o page.html
+	contains "$(browse vm=db 'tip=[guest]')" "The guest's process is not known"
+}
+
+@test "at 400 px the time axis has its times, and no name is cut off" {
+	local long=a_function_with_a_name_that_is_much_wider_than_the_screen_of_any_telephone_that_there_is
+	two_vms kvmprof.data
+	kernel_file gm/20/proc/kallsyms 0xffffffff81000000 $long
+	named report --format html -o page.html
+	same "$(browse size=400x800 labels=timeline cut search=telephone click=next text=flame-note cut)" \
+		'0|2 s|4 s|6 s|8 s|samples|db vCPU 0|db vCPU 1|web vCPU 0' 'nothing is cut off' "$long: 35.00%" 'nothing is cut off'
+	kvmprof report -i "$ROOT/tests/data/version-1-exits.data" --format html -o page.html
+	same "$(browse size=400x800 cut)" 'nothing is cut off'
 }

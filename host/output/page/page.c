@@ -8,7 +8,9 @@
 #include "host/output/diff/diff_mismatches.h"
 #include "host/output/json_values.h"
 #include "host/output/page/page_changes.h"
+#include "host/output/page/page_owners.h"
 #include "host/output/page/page_tracks.h"
+#include "host/output/page/page_vcpu_totals.h"
 
 #include <zlib.h>
 
@@ -27,8 +29,13 @@ struct page {
 	const char *one_event; /* In a diff, the name that stands for both sides' events, or NULL. */
 	struct named_stacks stacks; /* Under an event, a VM and a process. */
 	struct intern unresolved; /* The reasons why samples have no name. The first is NULL. */
-	struct intern entries; /* (node and bin, unresolved reason), with a struct counts. */
+	struct intern entries; /* (node and bin, mode and unresolved reason), with a struct counts. */
 };
+
+static bool names_have_hosts(const struct page *page)
+{
+	return page->report->inputs.count > 1 && !page->is_diff;
+}
 
 /* In a diff, the bin is the side. */
 static void add_input(struct page *page, const struct report_input *input)
@@ -41,8 +48,7 @@ static void add_input(struct page *page, const struct report_input *input)
 				names_format(pipeline->names, "%s",
 					     page->one_event ? page->one_event : bucket_event(input, bucket));
 		sample_owner(pipeline, &bucket->sample, &machine, &process);
-		const char *vm = page_vm_name(input, &bucket->sample,
-					      page->report->inputs.count > 1 && !page->is_diff);
+		const char *vm = page_vm_name(input, &bucket->sample, names_have_hosts(page));
 		uint32_t root = named_stacks_add_label(
 			&page->stacks,
 			named_stacks_add_label(&page->stacks,
@@ -52,10 +58,12 @@ static void add_input(struct page *page, const struct report_input *input)
 					     : (uint32_t)details_get(&pipeline->details,
 								     bucket->sample.details, DETAIL_TIME_BIN);
 		uint32_t node = named_stacks_add(&page->stacks, pipeline, &bucket->sample, root);
-		const char *reason = names_frame(pipeline->names, bucket->sample.location)->unresolved_reason;
+		const struct frame *frame = names_frame(pipeline->names, bucket->sample.location);
+		const char *reason = frame->unresolved_reason;
 		uint32_t reason_id =
 			reason ? intern_add(&page->unresolved, &(uint64_t){ (uintptr_t)reason }) : 0;
-		uint32_t id = intern_add(&page->entries, (uint64_t[]){ intern_pair(node, bin), reason_id });
+		uint32_t id = intern_add(&page->entries, (uint64_t[]){ intern_pair(node, bin),
+								       intern_pair(frame->mode, reason_id) });
 		counts_add((struct counts *)intern_value(&page->entries, id), bucket->counts);
 	}
 }
@@ -108,10 +116,13 @@ static json_t *describe(const struct page *page)
 				 page->stacks.nodes.count, "entries", page->entries.count, "bins",
 				 page->is_diff ? 2 : TIME_BINS, "binNs",
 				 json_count(page->is_diff ? 0 : report->inputs.at->timeline->bins.width_ns));
-	if (page->is_diff)
+	json_object_set_new(data, "hosts", page_hosts(report->inputs, names_have_hosts(page)));
+	if (page->is_diff) {
 		json_object_set_new(data, "changes", page_changes(report, page->one_event));
-	else
+	} else {
 		page_add_vcpus(report, data);
+		json_object_set_new(data, "vcpuTotals", page_vcpu_totals(report));
+	}
 	return data;
 }
 
@@ -140,7 +151,9 @@ static GByteArray *encode(const struct page *page)
 	for (uint32_t id = 0; id < entries->count; id++)
 		put_word(out, (uint32_t)*intern_row(entries, id));
 	for (uint32_t id = 0; id < entries->count; id++)
-		put_word(out, intern_row(entries, id)[1]);
+		put_word(out, intern_row(entries, id)[1] >> 32);
+	for (uint32_t id = 0; id < entries->count; id++)
+		put_word(out, (uint32_t)intern_row(entries, id)[1]);
 	for (uint32_t id = 0; id < entries->count; id++)
 		put_word(out, intern_value(entries, id)[0]);
 	for (uint32_t id = 0; id < entries->count; id++) {

@@ -2,7 +2,7 @@
 
 #include "host/analysis/comparison.h"
 #include "host/output/json_values.h"
-#include "host/output/page/page_tracks.h"
+#include "host/output/page/page_owners.h"
 
 struct changes {
 	const struct report *report;

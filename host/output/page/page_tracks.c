@@ -2,6 +2,7 @@
 
 #include "host/analysis/timeline.h"
 #include "host/output/json_values.h"
+#include "host/output/page/page_owners.h"
 #include "host/perfdata/event_names.h"
 
 #include <math.h>
@@ -22,24 +23,6 @@ struct tracks {
 	GPtrArray *all;
 	bool with_host;
 };
-
-const char *page_owner(const struct pipeline *pipeline, const struct attributed *sample)
-{
-	static const char idle[] = "idle";
-	const struct machine *vm = pipeline_vm(pipeline, sample);
-
-	if (vm)
-		return g_str_equal(vm->label, idle) ? "idle (VM)" : vm->label;
-	return pipeline_thread(pipeline, sample)->tid ? pipeline->machines->host->label : idle;
-}
-
-const char *page_vm_name(const struct report_input *input, const struct attributed *sample, bool with_host)
-{
-	const char *name = page_owner(input->pipeline, sample);
-
-	return with_host ? names_format(input->pipeline->names, "%s: %s", report_input_host(input), name)
-			 : name;
-}
 
 /* NULL beyond the limit. */
 static struct track *track_of(struct tracks *tracks, const struct report_input *input,

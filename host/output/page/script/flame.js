@@ -1,106 +1,155 @@
-// The flame graph. It grows downwards, and a click zooms in on a box.
+// A section with a flame graph: its zoom, and what the pointer and the keyboard do in it. A page can have several.
 'use strict';
 
-const ROW = 19, NARROWEST_BOX = 1, NARROWEST_LABEL = 28, MOST_ROWS = 800;
+const FLAME_KEYS = 'Arrows move, Enter zooms in, Escape zooms out.';
 
-class Flame {
-	/** @param {Data} data @param {Tree} tree */
-	constructor(data, tree) {
+/**
+ * @typedef {object} FlameOptions
+ * @property {string} id Of its canvas. Its keys in the address are ID.zoom, ID.inverted and ID.inverted-zoom.
+ * @property {string} title
+ * @property {number} [event] The node of the event whose stacks it has. By default, of the one that is chosen.
+ * @property {(box: Box, tree: Tree) => string} [amount] What follows a box's share. By default, its samples.
+ */
+
+class FlameGraph {
+	/** @param {App} app @param {FlameOptions} options */
+	constructor(app, {id, title, event, amount = box => counted(box.samples, 'sample')}) {
+		const {data, address} = app, {section, heading, note} = addSection(id, title);
 		this.data = data;
-		this.tree = tree;
-		this.focus = tree.root;
-		this.canvas = byId('flame', HTMLCanvasElement);
-		/** What is drawn, by row. @type {{box: Box, x: number, width: number}[][]} */
-		this.rows = [];
-		this.canvas.addEventListener('mousemove', event => {
-			const box = this.boxAt(event);
-			showTip(event, box && this.describe(box));
+		this.address = address;
+		this.id = id;
+		this.event = event;
+		this.amount = amount;
+		this.section = section;
+		this.note = note;
+		this.canvas = makeCanvas(id, `${title}. ${FLAME_KEYS}`);
+		this.cursor = new CanvasCursor(this.canvas);
+		this.marks = Object.assign(classed('ul', 'footnotes'), {id: `${id}-marks`});
+		heading.append(makeLegend(`${id}-legend`, data.isDiff ? ['grew', 'shrank'] : data.kinds.filter(kind => kind !== 'other')));
+		this.inverted = addSwitch(heading, address, `${id}.inverted`, 'Inverted');
+		section.classList.add('flame');
+		section.append(this.cursor.box, this.marks);
+
+		this.ownTree = memoized((/** @type {Choice} */ choice) => new Tree(data, {...choice, event: event ?? choice.event}));
+		this.findMatches = memoized((/** @type {Tree} */ tree, /** @type {Box} */ root, /** @type {?Uint8Array} */ nodes) => nodes && new Matches(tree, root, nodes));
+		this.tree = new Tree({...data, nodes: 0, entries: 0}, {event: 0, vm: null, firstBin: 0, endBin: 0});
+		this.zoom = this.tree.root;
+		/** The box that the keyboard is on. */
+		this.current = this.zoom;
+		/** @type {?Matches} */
+		this.matches = null;
+		this.drawing = new FlameDrawing(this.canvas, this.tree, this.zoom, null);
+		this.listen();
+	}
+
+	listen() {
+		const {canvas} = this, sideways = (/** @type {number} */ step) => {
+			const {row, index} = this.drawing.find(this.current);
+			this.moveTo(row[clamp(index + step, 0, row.length - 1)].box);
+		};
+		canvas.addEventListener('mousemove', event => {
+			const box = this.drawing.boxAt(event);
+			showTipAtPointer(event, box && this.describe(box));
 		});
-		this.canvas.addEventListener('mouseleave', event => showTip(event, null));
-		this.canvas.addEventListener('click', event => {
-			this.focus = this.boxAt(event) ?? this.focus;
-			this.draw();
+		canvas.addEventListener('mouseleave', hideTip);
+		canvas.addEventListener('click', event => this.zoomTo(this.drawing.boxAt(event) ?? this.zoom));
+		canvas.addEventListener('focus', () => this.cursor.isShown && this.cursor.tell(`${this.describe(this.current)}\n${FLAME_KEYS}`));
+		const zoomAndStay = (/** @type {Box} */ box) => {
+			const {current} = this;
+			this.zoomTo(box);
+			this.moveTo(current);
+		};
+		onKeys(canvas, {
+			ArrowUp: () => this.moveTo(this.current.parent ?? this.current),
+			ArrowDown: () => this.moveTo(this.tree.childrenOf(this.current)[0] ?? this.current),
+			ArrowLeft: () => sideways(-1),
+			ArrowRight: () => sideways(1),
+			Home: () => sideways(-Infinity),
+			End: () => sideways(Infinity),
+			Enter: () => zoomAndStay(this.current),
+			' ': () => zoomAndStay(this.current),
+			Escape: () => zoomAndStay(this.zoom.path[0]),
 		});
 	}
 
-	/** Stays zoomed in on the same stack, as far as the new tree has it. @param {Tree} tree */
-	show(tree) {
-		const path = tree.choice.inverted === this.tree.choice.inverted ? this.path() : [];
-		this.tree = tree;
-		this.focus = tree.root;
-		for (const {frame} of path.slice(1)) {
-			const same = tree.childrenOf(this.focus).find(box => box.frame === frame);
-			if (!same) break;
-			this.focus = same;
-		}
+	/** Each direction has a zoom of its own, so that a look at the other loses nothing. */
+	get zoomKey() {
+		return `${this.id}.${this.inverted.checked ? 'inverted-zoom' : 'zoom'}`;
 	}
 
-	path() {
-		const path = [];
-		for (let box = /** @type {?Box} */ (this.focus); box; box = box.parent) path.unshift(box);
-		return path;
+	/** @param {Box} box @param {string} [gesture] */
+	zoomTo(box, gesture) {
+		this.address.go({[this.zoomKey]: box.path.slice(1).map(({frame}) => frameKeys(this.data)[frame])}, gesture);
 	}
 
-	/** @param {MouseEvent} event */
-	boxAt(event) {
-		const row = this.rows[Math.floor(event.offsetY / ROW)] ?? [];
-		return row.find(({x, width}) => event.offsetX >= x && event.offsetX < x + width)?.box ?? null;
+	/** Zooms in on the next match or the previous. @param {1 | -1} step */
+	stepThroughMatches(step) {
+		if (!this.matches || this.matches.isEmpty) return;
+		const list = this.matches.list(), index = this.matches.indexOf(this.zoom);
+		this.zoomTo(list[((index < 0 && step < 0 ? 0 : index) + step + list.length) % list.length], 'match');
+		this.section.scrollIntoView({block: 'nearest'});
+		this.cursor.reveal();
+	}
+
+	/** Puts the keyboard on the box, or on the nearest above it that is drawn. @param {Box} box */
+	placeCursor(box) {
+		this.current = box.path.reverse().find(above => this.drawing.find(above).index >= 0) ?? this.zoom;
+		const {depth, row, index} = this.drawing.find(this.current);
+		this.cursor.place({...row[index], y: depth * ROW, height: ROW - 1});
 	}
 
 	/** @param {Box} box */
-	nameOf(box) {
-		return box.frame < 0 ? 'all' : this.data.frames.names[box.frame];
+	moveTo(box) {
+		this.placeCursor(box);
+		this.cursor.tell(this.describe(this.current));
 	}
 
 	/** @param {Box} box */
 	describe(box) {
-		const {files, kinds} = this.data.frames;
-		const kind = this.data.kinds[kinds[box.frame]] ?? 'other';
-		const place = kind === 'other' ? '' : `${files[box.frame] && `${files[box.frame]}, `}${kind.replace('-', ' ')}\n`;
-		return `${this.nameOf(box)}\n${place}${shareText(this.data, box)}${this.data.isDiff ? '' : `, ${grouped(box.samples)} sample${box.samples === 1 ? '' : 's'}`}`;
+		const {data} = this, file = data.frames.files[box.frame], kind = data.kinds[data.frames.kinds[box.frame]] ?? 'other';
+		return [
+			boxName(data, box),
+			kind !== 'other' && `${file && `${file}, `}${kind.replace('-', ' ')}`,
+			`${shareText(data, box)}${data.isDiff ? '' : `, ${this.amount(box, this.tree)}`}`,
+			markOf(data, box.frame)?.meaning,
+		].filter(Boolean).join('\n');
 	}
 
-	layOut() {
-		const full = this.canvas.clientWidth, scale = full / (this.focus.size || 1);
-		this.rows = this.path().map(box => [{box, x: 0, width: full}]);
-		while (this.rows.length < MOST_ROWS) {
-			const row = [];
-			for (const above of this.rows[this.rows.length - 1]) {
-				let x = above.x;
-				for (const box of this.tree.childrenOf(above.box)) {
-					if (box.size * scale < NARROWEST_BOX) break;
-					row.push({box, x, width: box.size * scale});
-					x += box.size * scale;
-				}
-			}
-			if (!row.length) break;
-			this.rows.push(row);
+	/** Follows the address's zoom as far as the tree has that stack. @param {Box} root */
+	readZoom(root) {
+		let zoom = root;
+		for (const key of this.address.list(this.zoomKey)) {
+			const keys = frameKeys(this.data), next = this.tree.childrenOf(zoom).find(box => keys[box.frame] === key);
+			if (!next) break;
+			zoom = next;
 		}
+		return zoom;
+	}
+
+	/** @param {Scene} scene */
+	show({choice, tree, search}) {
+		this.inverted.checked = this.address.get(`${this.id}.inverted`) !== null;
+		this.tree = this.event === undefined ? tree : this.ownTree(choice);
+		const root = this.inverted.checked ? this.tree.invertedRoot : this.tree.root, zoom = this.readZoom(root);
+		const hasMoved = zoom !== this.zoom;
+		if (hasMoved) this.current = this.zoom = zoom;
+		this.matches = this.findMatches(this.tree, root, search.nodes);
+		this.note.textContent = !root.size ? 'No samples are chosen.'
+			: zoom.parent ? `${boxName(this.data, zoom)}: ${shareText(this.data, zoom)}` : 'Click a box to zoom in.';
+		this.draw();
+		if (hasMoved) this.scrollToZoom();
+	}
+
+	/** A zoom that came from the address or a search can lie deeper than the graph's box is high. */
+	scrollToZoom() {
+		const {box} = this.cursor, y = (this.zoom.path.length - 1) * ROW;
+		if (y < box.scrollTop || y + ROW > box.scrollTop + box.clientHeight) box.scrollTop = y - box.clientHeight / 3;
 	}
 
 	draw() {
-		this.layOut();
-		const context = prepareCanvas(this.canvas, this.rows.length * ROW), {matches} = this.tree.choice;
-		const colours = this.data.kinds.map(colourOf), [other, grew, shrank, ink] = ['other', 'grew', 'shrank', 'on-frame'].map(colourOf);
-		this.rows.forEach((row, depth) => {
-			for (const {box, x, width} of row) {
-				const strength = matches && !box.nodes.some(node => matches[node]) ? 0.3 : 1;
-				context.beginPath();
-				context.roundRect(x, depth * ROW, Math.max(width - 1, 0.6), ROW - 1, width > 6 ? 2 : 0);
-				context.globalAlpha = strength;
-				context.fillStyle = box.frame < 0 || this.data.isDiff ? other : colours[this.data.frames.kinds[box.frame]];
-				context.fill();
-				if (this.data.isDiff && box.size) {
-					context.globalAlpha = strength * Math.min(1, 1.5 * Math.abs(box.share - box.before) / box.size);
-					context.fillStyle = box.share > box.before ? grew : shrank;
-					context.fill();
-				}
-				context.globalAlpha = strength < 1 ? 0.5 : 1;
-				context.fillStyle = ink;
-				if (width >= NARROWEST_LABEL) context.fillText(fitted(context, this.nameOf(box), width - 9), x + 4, (depth + 0.5) * ROW);
-			}
-		});
-		byId('focus', HTMLElement).textContent = !this.tree.root.size ? 'No samples are chosen.'
-			: this.focus.parent ? `${this.nameOf(this.focus)}: ${shareText(this.data, this.focus)}` : 'Click a box to zoom in.';
+		this.drawing = new FlameDrawing(this.canvas, this.tree, this.zoom, this.matches);
+		this.drawing.paint();
+		this.placeCursor(this.current);
+		this.marks.replaceChildren(...explainMarks(this.data, this.drawing.rows.flat().map(({box}) => box.frame)));
 	}
 }

@@ -1,127 +1,146 @@
-// The samples and each vCPU's states over time. Dragging over it chooses a range.
+// The section with the samples and each vCPU's states over time, in which the pointer or the keyboard chooses a range.
 'use strict';
 
-const LABELS = 150, AXIS = 18, SAMPLES_HEIGHT = 46, TRACK = 20, GAP = 3;
+const SAMPLES_HEIGHT = 46, VCPU_HEIGHT = 20, BINS_FOR_AN_ARROW = 10;
+const TIMELINE_KEYS = 'Arrows move, with Shift they choose a range, with Ctrl in small steps. Escape chooses all.';
 
 class Timeline {
-	/** @param {Data} data @param {Choice} choice @param {() => void} changed */
-	constructor(data, choice, changed) {
+	/** @param {App} app */
+	constructor({data, address}) {
+		const {section, heading, note} = addSection('timeline', 'Timeline'), states = data.states ?? [];
 		this.data = data;
-		this.choice = choice;
-		this.canvas = byId('timeline', HTMLCanvasElement);
-		/** Each kind's samples in each bin. */
-		this.samples = new Float64Array(0);
-		/** The bin in which a drag began. @type {?number} */
-		this.anchor = null;
-		let counted = {firstBin: choice.firstBin, endBin: choice.endBin};
-		this.canvas.addEventListener('pointerdown', event => {
+		this.address = address;
+		this.note = note;
+		this.canvas = makeCanvas('timeline', `Samples and vCPU states over time. ${TIMELINE_KEYS}`);
+		this.cursor = new CanvasCursor(this.canvas);
+		heading.append(makeLegend('timeline-legend',
+			states.filter((_, state) => data.tracks?.some(({shares}) => shares.some((share, i) => share && i % states.length === state)))));
+		section.append(this.cursor.box);
+
+		this.tracksOf = memoized((/** @type {number} */ event, /** @type {?string} */ vm) => this.makeTracks(event, vm));
+		/** @type {Track[]} */
+		this.tracks = [];
+		this.drawing = new TimelineDrawing(this.canvas, data, []);
+		/** The range that is counted. */
+		this.range = {firstBin: 0, endBin: data.bins};
+		/** The bins in which a drag began and is now. @type {?{anchor: number, bin: number}} */
+		this.drag = null;
+		/** The keyboard's track, and its two edges between bins: a range reaches from `anchor` to `edge`. */
+		this.place = {track: 0, anchor: 0, edge: 0};
+		this.listenToPointer();
+		this.listenToKeys();
+	}
+
+	listenToPointer() {
+		const {canvas} = this;
+		canvas.addEventListener('pointerdown', event => {
 			if (event.button || !event.isPrimary) return;
-			counted = {firstBin: choice.firstBin, endBin: choice.endBin};
-			this.anchor = this.binAt(event);
-			showTip(event, null);
-			this.canvas.setPointerCapture(event.pointerId);
-			this.choose(event);
+			this.drag = {anchor: this.drawing.binAt(event), bin: this.drawing.binAt(event)};
+			hideTip();
+			canvas.setPointerCapture(event.pointerId);
 		});
-		this.canvas.addEventListener('pointermove', event => this.anchor === null ? showTip(event, this.describe(event)) : this.choose(event));
-		this.canvas.addEventListener('pointerleave', event => showTip(event, null));
-		this.canvas.addEventListener('pointerup', () => {
-			this.anchor = null;
-			changed();
+		canvas.addEventListener('pointermove', event => {
+			if (!this.drag) return showTipAtPointer(event, this.describe(this.drawing.trackAt(event), this.drawing.binAt(event)));
+			this.drag.bin = this.drawing.binAt(event);
+			this.draw();
+		});
+		canvas.addEventListener('pointerleave', hideTip);
+		canvas.addEventListener('pointerup', () => {
+			if (!this.drag) return;
+			const {firstBin, endBin} = this.shownRange;
+			this.drag = null;
+			this.address.go(rangeParams(this.data, firstBin, endBin));
 		});
 		// The browser has taken a touch for scrolling, so nothing was chosen.
-		this.canvas.addEventListener('pointercancel', () => {
-			if (this.anchor === null) return;
-			this.anchor = null;
-			Object.assign(choice, counted);
+		canvas.addEventListener('pointercancel', () => {
+			this.drag = null;
 			this.draw();
 		});
 	}
 
-	get tracks() {
-		return (this.data.tracks ?? []).filter(track => this.choice.vm === null || track.vm === this.choice.vm);
+	listenToKeys() {
+		const {place, data} = this;
+		const sideways = (/** @type {number} */ direction) => (/** @type {KeyboardEvent} */ event) => {
+			place.edge = clamp(place.edge + direction * (event.ctrlKey ? 1 : BINS_FOR_AN_ARROW), 0, data.bins);
+			if (event.shiftKey) {
+				this.address.go(rangeParams(data, Math.min(place.anchor, place.edge), Math.max(place.anchor, place.edge)), 'range');
+			} else {
+				place.anchor = place.edge;
+				this.address.endGesture();
+			}
+			this.tell();
+		};
+		const toTrack = (/** @type {number} */ step) => () => {
+			place.track += step;
+			this.tell();
+		};
+		onKeys(this.canvas, {
+			ArrowLeft: sideways(-1), ArrowRight: sideways(1), Home: sideways(-Infinity), End: sideways(Infinity),
+			ArrowUp: toTrack(-1), ArrowDown: toTrack(1),
+			Escape: () => {
+				place.anchor = place.edge;
+				this.address.go(rangeParams(data, 0, data.bins));
+			},
+		});
+		this.canvas.addEventListener('focus', () => this.cursor.isShown && this.tell(`\n${TIMELINE_KEYS}`));
 	}
 
-	get binWidth() {
-		return (this.canvas.clientWidth - LABELS) / this.data.bins;
+	/** A click without a drag chooses all again. */
+	get shownRange() {
+		if (!this.drag) return this.range;
+		const {anchor, bin} = this.drag;
+		return bin === anchor ? {firstBin: 0, endBin: this.data.bins} : {firstBin: Math.min(bin, anchor), endBin: Math.max(bin, anchor) + 1};
 	}
 
-	/** @param {MouseEvent} event */
-	binAt(event) {
-		return Math.max(0, Math.min(this.data.bins - 1, Math.floor((event.offsetX - LABELS) / this.binWidth)));
+	/** @param {Track} track @param {number} bin */
+	describe({name, suffix, parts, values, unit}, bin) {
+		const lines = parts.map((part, i) => ({part, value: values[bin * parts.length + i]})).filter(({value}) => value);
+		return [`${name}${suffix} at ${duration(bin * this.data.binNs)}`, ...lines.map(({part, value}) => `${part.replace('-', ' ')} ${grouped(value)}${unit}`)].join('\n');
 	}
 
-	/** A click without a drag chooses all again. @param {MouseEvent} event */
-	choose(event) {
-		const bin = this.binAt(event), anchor = this.anchor ?? bin;
-		this.choice.firstBin = bin === anchor ? 0 : Math.min(bin, anchor);
-		this.choice.endBin = bin === anchor ? this.data.bins : Math.max(bin, anchor) + 1;
+	placeCursor() {
+		const {place, drawing} = this;
+		place.track = clamp(place.track, 0, drawing.tracks.length - 1);
+		const {top, height} = drawing.tracks[place.track];
+		this.cursor.place({x: Math.min(drawing.xOf(place.edge), this.canvas.clientWidth - 4), y: top, width: 4, height});
+	}
+
+	/** Describes the keyboard's place. */
+	tell(hint = '') {
+		this.placeCursor();
+		this.cursor.tell(this.describe(this.tracks[this.place.track], Math.min(this.place.edge, this.data.bins - 1)) + hint);
+	}
+
+	/** @param {number} event @param {?string} vm @returns {Track[]} */
+	makeTracks(event, vm) {
+		const {data} = this, kinds = data.kinds.length, samples = new Float64Array(data.bins * kinds);
+		forEachChosen(data, {event, vm, firstBin: 0, endBin: data.bins}, entry => {
+			samples[data.entryBin[entry] * kinds + data.entryMode[entry]] += data.entrySamples[entry];
+		});
+		return [
+			{name: 'samples', suffix: '', parts: data.kinds, values: samples, unit: '', least: 1, height: SAMPLES_HEIGHT},
+			...(data.tracks ?? []).filter(track => vm === null || track.vm === vm).map(track => ({
+				name: track.vm, suffix: track.vcpu < 0 ? '' : ` vCPU ${track.vcpu}`, parts: data.states ?? [], values: track.shares,
+				unit: '%', least: 100, height: VCPU_HEIGHT,
+			})),
+		];
+	}
+
+	/** @param {Scene} scene */
+	show({choice: {event, vm, firstBin, endBin}}) {
+		const {place} = this, keyboardHasIt = Math.min(place.anchor, place.edge) === firstBin && Math.max(place.anchor, place.edge) === endBin;
+		if (!keyboardHasIt) Object.assign(place, endBin - firstBin < this.data.bins ? {anchor: firstBin, edge: endBin} : {anchor: place.edge});
+		this.tracks = this.tracksOf(event, vm);
+		this.range = {firstBin, endBin};
 		this.draw();
 	}
 
-	/** @param {MouseEvent} event */
-	describe(event) {
-		const bin = this.binAt(event), states = this.data.states ?? [];
-		const track = this.tracks[Math.floor((event.offsetY - AXIS - SAMPLES_HEIGHT - GAP) / (TRACK + GAP))];
-		const shares = track ? states.map((name, i) => ({name, share: track.shares[bin * states.length + i]})) : [];
-		return [duration(bin * this.data.binNs), ...shares.filter(({share}) => share).map(({name, share}) => `${name} ${share}%`)].join('\n');
-	}
-
-	count() {
-		const {data} = this, kinds = data.kinds.length;
-		this.samples = new Float64Array(data.bins * kinds);
-		forEachChosen(data, this.choice, (entry, node) => {
-			this.samples[data.entryBin[entry] * kinds + data.frames.kinds[data.frame[node]]] += data.entrySamples[entry];
-		});
-	}
-
-	/**
-	 * A stack of bars for each bin.
-	 * @param {CanvasRenderingContext2D} context @param {string} label @param {ArrayLike<number>} values @param {string[]} names
-	 * @param {number} top @param {number} height @param {number} least What a full bar stands for, unless one has more.
-	 */
-	drawTrack(context, label, values, names, top, height, least) {
-		const colours = names.map(colourOf), width = this.binWidth, snap = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
-		let full = least;
-		for (let bin = 0; bin < this.data.bins; bin++)
-			full = Math.max(full, names.reduce((sum, _, i) => sum + values[bin * names.length + i], 0));
-		context.fillStyle = colourOf('text');
-		context.fillText(fitted(context, label, LABELS - 8), 0, top + height / 2);
-		context.fillStyle = colourOf('page');
-		context.fillRect(LABELS, top, width * this.data.bins, height);
-		for (let bin = 0; bin < this.data.bins; bin++) {
-			const x = snap(LABELS + bin * width);
-			for (let i = 0, y = top + height; i < names.length; i++) {
-				const part = height * values[bin * names.length + i] / full;
-				context.fillStyle = colours[i];
-				if (part) context.fillRect(x, y -= part, snap(LABELS + (bin + 1) * width) - x, part);
-			}
-		}
-	}
-
-	/** @param {CanvasRenderingContext2D} context */
-	drawAxis(context) {
-		const span = this.data.bins * this.data.binNs, room = this.canvas.clientWidth - LABELS;
-		const least = span * 90 / Math.max(room, 90), power = 10 ** Math.floor(Math.log10(least));
-		const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
-		context.fillStyle = colourOf('faint');
-		for (let ns = 0; ns + step / 3 < span; ns += step) {
-			context.fillRect(LABELS + room * ns / span, 2, 1, AXIS - 2);
-			context.fillText(ns ? duration(ns) : '0', LABELS + room * ns / span + 4, AXIS / 2 - 1);
-		}
-	}
-
 	draw() {
-		const {data, tracks, choice: {firstBin, endBin}} = this, first = AXIS + SAMPLES_HEIGHT + GAP;
-		const height = first + tracks.length * (TRACK + GAP), context = prepareCanvas(this.canvas, height);
-		this.drawAxis(context);
-		this.drawTrack(context, 'samples', this.samples, data.kinds, AXIS, SAMPLES_HEIGHT, 1);
-		tracks.forEach((track, i) => this.drawTrack(context, track.vcpu < 0 ? track.vm : `${track.vm} vCPU ${track.vcpu}`,
-			track.shares, data.states ?? [], first + i * (TRACK + GAP), TRACK, 100));
-		context.globalAlpha = 0.72;
-		context.fillStyle = colourOf('card');
-		context.fillRect(LABELS, AXIS, firstBin * this.binWidth, height);
-		context.fillRect(LABELS + endBin * this.binWidth, AXIS, (data.bins - endBin) * this.binWidth, height);
-		byId('range', HTMLElement).textContent = (endBin - firstBin === data.bins ? 'Drag to choose a range.'
+		const {data, shownRange: {firstBin, endBin}} = this;
+		this.drawing = new TimelineDrawing(this.canvas, data, this.tracks);
+		this.drawing.paint({firstBin, endBin});
+		this.placeCursor();
+		this.note.textContent = (endBin - firstBin === data.bins ? 'Drag to choose a range.'
 			: `${duration(firstBin * data.binNs)} to ${duration(endBin * data.binNs)}. Click to see all again.`)
 			+ (data.tracksLeftOut ? ` ${data.tracksLeftOut} more vCPUs are not shown.` : '');
 	}

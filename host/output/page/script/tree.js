@@ -1,5 +1,14 @@
-// Adds up the samples that are chosen: by node, by function, and as the boxes of a flame graph.
+// Adds up the samples that are chosen: by node, and as the boxes of a flame graph.
 'use strict';
+
+/**
+ * The samples that count.
+ * @typedef {object} Choice
+ * @property {number} event A node.
+ * @property {?string} vm
+ * @property {number} firstBin
+ * @property {number} endBin
+ */
 
 /**
  * Shares are of the chosen period. In a diff each side has its own whole, and `before` is the first.
@@ -17,13 +26,17 @@ function addWeight(to, i, from, j) {
 	to.before[i] += from.before[j];
 }
 
-/** Calls back with each entry of the chosen event and VM. @param {Data} data @param {Choice} choice @param {(entry: number, node: number) => void} visit */
+/** Calls back with each entry that is chosen. @param {Data} data @param {Choice} choice @param {(entry: number, node: number) => void} visit */
 function forEachChosen(data, choice, visit) {
 	for (let entry = 0; entry < data.entries; entry++) {
-		const node = data.entryNode[entry], vm = data.vm[node];
+		const node = data.entryNode[entry], vm = data.vm[node], bin = data.entryBin[entry];
+		if (bin < choice.firstBin || bin >= choice.endBin) continue;
 		if (data.caller[vm] === choice.event && (choice.vm === null || nodeName(data, vm) === choice.vm)) visit(entry, node);
 	}
 }
+
+/** An event with no period counts by its samples. @param {Data} data @param {number} entry */
+const entryWeight = (data, entry) => data.entryPeriod[entry] || data.entrySamples[entry];
 
 /** A function in the flame graph. What lies below it is worked out only when it is wide enough to be seen. */
 class Box {
@@ -32,6 +45,8 @@ class Box {
 		this.parent = parent;
 		this.frame = frame;
 		this.nodes = nodes;
+		/** Whether its children are its callers. @type {boolean} */
+		this.inverted = parent?.inverted ?? false;
 		/** In an inverted graph, the sampled node whose stack each of the nodes is part of. @type {number[]} */
 		this.sampled = [];
 		this.samples = 0;
@@ -45,6 +60,13 @@ class Box {
 	get size() {
 		return this.share + this.before;
 	}
+
+	/** From the root to this box. */
+	get path() {
+		const path = [];
+		for (let box = /** @type {?Box} */ (this); box; box = box.parent) path.push(box);
+		return path.reverse();
+	}
 }
 
 class Tree {
@@ -55,13 +77,13 @@ class Tree {
 		this.self = makeWeights(data.nodes);
 		const whole = [0, 0];
 		forEachChosen(data, choice, (entry, node) => {
-			const bin = data.entryBin[entry], isBefore = data.isDiff && bin === 0;
-			if (bin < choice.firstBin || bin >= choice.endBin) return;
-			const weight = data.entryPeriod[entry] || data.entrySamples[entry];
+			const isBefore = data.isDiff && data.entryBin[entry] === 0, weight = entryWeight(data, entry);
 			this.self.samples[node] += isBefore ? 0 : data.entrySamples[entry];
 			(isBefore ? this.self.before : this.self.share)[node] += weight;
 			whole[Number(isBefore)] += weight;
 		});
+		/** The period that a share of 1 stands for. A clock's is in ns. */
+		this.period = whole[0];
 		this.total = makeWeights(data.nodes);
 		this.firstChild = new Int32Array(data.nodes).fill(-1);
 		this.nextSibling = new Int32Array(data.nodes);
@@ -75,8 +97,16 @@ class Tree {
 			this.nextSibling[node] = this.firstChild[up];
 			this.firstChild[up] = node;
 		}
-		this.root = new Box(null, -1, data.nodes ? [choice.event] : []);
-		if (data.nodes) Tree.weigh(this.root, this.total, choice.event);
+		this.root = this.makeRoot(false);
+		this.invertedRoot = this.makeRoot(true);
+	}
+
+	/** @param {boolean} inverted */
+	makeRoot(inverted) {
+		const root = new Box(null, -1, this.data.nodes ? [this.choice.event] : []);
+		root.inverted = inverted;
+		for (const node of root.nodes) Tree.weigh(root, this.total, node);
+		return root;
 	}
 
 	/** @param {Box} box @param {Weights} weights @param {number} node */
@@ -100,7 +130,7 @@ class Tree {
 			child.sampled.push(weighed);
 			Tree.weigh(child, weights, weighed);
 		};
-		if (!this.choice.inverted) {
+		if (!box.inverted) {
 			for (const up of box.nodes)
 				for (let node = this.firstChild[up]; node >= 0; node = this.nextSibling[node]) add(node, this.total, node);
 		} else if (box.parent) {
@@ -112,33 +142,17 @@ class Tree {
 		return box.children = [...byFrame.values()].sort((a, b) => b.size - a.size);
 	}
 
-	/** By frame. A function that is twice in a stack counts once in its total. */
-	functions() {
-		const {data, firstChild, nextSibling} = this, count = data.frames.names.length;
-		const self = makeWeights(count), total = makeWeights(count), open = new Uint32Array(count);
-		for (let node = data.nodes ? firstChild[this.choice.event] : -1; node >= 0;) {
-			if (data.isCode[node]) {
-				addWeight(self, data.frame[node], this.self, node);
-				if (!open[data.frame[node]]++) addWeight(total, data.frame[node], this.total, node);
-			}
+	/** Visits the nodes that have samples, depth first. @param {(node: number) => void} enter @param {(node: number) => void} leave */
+	walk(enter, leave) {
+		const {data, firstChild, nextSibling, choice: {event}} = this;
+		for (let node = data.nodes ? firstChild[event] : -1; node >= 0;) {
+			enter(node);
 			let next = firstChild[node];
-			for (; next < 0 && node !== this.choice.event; node = data.caller[node]) {
-				open[data.frame[node]] -= data.isCode[node];
+			for (; next < 0 && node !== event; node = data.caller[node]) {
+				leave(node);
 				next = nextSibling[node];
 			}
 			node = next;
 		}
-		return {self, total};
-	}
-
-	/** The shares of the stacks that have any of these nodes. @param {Uint8Array} matches */
-	weightOf(matches) {
-		const inside = new Uint8Array(this.data.nodes), weight = {share: 0, before: 0};
-		for (let node = 0; node < this.data.nodes; node++) {
-			inside[node] = Number(this.data.caller[node] >= 0 && Boolean(matches[node] || inside[this.data.caller[node]]));
-			weight.share += inside[node] * this.self.share[node];
-			weight.before += inside[node] * this.self.before[node];
-		}
-		return weight;
 	}
 }
