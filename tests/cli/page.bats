@@ -135,11 +135,11 @@ load page
 	same "$(browse table=vms)" 'web|10.0%|-|10.0%|-|-' 'host, for no VM|20.0%|-|-|20.0%|-' 'idle|70.0%|-|-|70.0%|-'
 }
 
-@test "a diff's table of VMs has each one's share before and after" {
+@test "a diff's table of VMs has each one's share before and after, and chance marked" {
 	twins before.data 600 200 100
 	twins after.data 200 590 110
 	named diff before.data after.data --format html -o page.html
-	same "$(browse table=vms)" 'db|+39.00|20.00%|59.00%' 'web|-40.00|70.00%|30.00%' 'host, for no VM|+1.00|10.00%|11.00%'
+	same "$(browse table=vms)" 'db|+39.00|20.00%|59.00%' 'web|-40.00|70.00%|30.00%' 'host, for no VM|~+1.00|10.00%|11.00%'
 }
 
 @test "the page has the vCPUs' totals of stat report and whom they waited behind, and says that a range leaves them" {

@@ -1,30 +1,6 @@
 // The rows of a diff's text, for the chosen VM and event.
 'use strict';
 
-/** One side's samples and weight in each row of a diff, and in all. */
-class Tally {
-	/** @param {number} rows */
-	constructor(rows) {
-		this.samples = new Float64Array(rows);
-		this.weight = new Float64Array(rows);
-		this.allSamples = 0;
-		this.allWeight = 0;
-	}
-
-	/** @param {number} row @param {number[]} counts Samples and period. @param {number[]} own Those that add to the whole. */
-	add(row, [samples, period], [ownSamples, ownPeriod]) {
-		this.samples[row] += samples;
-		this.weight[row] += period || samples;
-		this.allSamples += ownSamples;
-		this.allWeight += ownPeriod || ownSamples;
-	}
-
-	/** @param {number} row */
-	share(row) {
-		return this.weight[row] / (this.allWeight || 1);
-	}
-}
-
 class ChangeTable {
 	/** @param {App} app @param {Changes} changes */
 	constructor({data, address}, changes) {
@@ -50,14 +26,10 @@ class ChangeTable {
 
 	/** It sorts by size, whichever way a change goes. @param {string} title @param {'self' | 'total'} which @returns {Column<number>} */
 	changeColumn(title, which) {
-		const change = (/** @type {number} */ row) => this.tallies[which][1].share(row) - this.tallies[which][0].share(row);
-		return {title, value: row => Math.abs(change(row)), figure: (size, row) => `${this.isNoise(this.tallies[which], row, size) ? '~' : ''}${points(change(row))}`};
-	}
-
-	/** Whether two draws of samples from one profile could well differ by as much. @param {Tally[]} sides @param {number} row @param {number} size */
-	isNoise([before, after], row, size) {
-		const pooled = (before.samples[row] + after.samples[row]) / (before.allSamples + after.allSamples);
-		return (size / this.changes.standardErrors) ** 2 <= pooled * (1 - pooled) * (1 / before.allSamples + 1 / after.allSamples);
+		return {
+			title, value: row => Math.abs(changeOf(this.tallies[which], row)),
+			figure: (_, row) => changeText(this.tallies[which], row, this.changes.standardErrors),
+		};
 	}
 
 	/** @param {number} row @param {string} key @returns {string | undefined} */

@@ -1,7 +1,15 @@
 // The table of VMs, as in the text report. It has them all whichever is chosen, and a row chooses its VM.
 'use strict';
 
-/** @typedef {{name: string, rank: number, share: number, before: number, modes: number[]}} VmRow */
+/**
+ * @typedef {object} VmRow
+ * @property {string} name
+ * @property {number} rank
+ * @property {number} share In a diff, after.
+ * @property {number} before
+ * @property {number[]} modes A share for each.
+ * @property {string} change In a diff.
+ */
 
 const MODES = ['guest-kernel', 'guest-user', 'host-kernel', 'host-user'];
 const RANK = {vm: 0, host: 1, idle: 2};
@@ -10,18 +18,21 @@ const RANK = {vm: 0, host: 1, idle: 2};
 function countVms(data, choice) {
 	const rankOf = (/** @type {string} */ name) =>
 		data.hosts.some(({work}) => work === name) ? RANK.host : data.hosts.some(({idle}) => idle === name) ? RANK.idle : RANK.vm;
-	/** @type {Map<number, VmRow>} */
-	const byNode = new Map();
+	/** The weight of each mode, by the VM's node. @type {Map<number, number[]>} */
+	const modesOf = new Map();
+	const sides = [new Tally(data.nodes), new Tally(data.nodes)], [before, after] = sides;
 	forEachChosen(data, choice, (entry, node) => {
-		const vm = data.vm[node], name = nodeName(data, vm), weight = entryWeight(data, entry);
-		let row = byNode.get(vm);
-		if (!row) byNode.set(vm, row = {name, rank: rankOf(name), share: 0, before: 0, modes: data.kinds.map(() => 0)});
-		row[data.isDiff && data.entryBin[entry] === 0 ? 'before' : 'share'] += weight;
-		row.modes[data.entryMode[entry]] += weight;
+		const vm = data.vm[node], counts = [data.entrySamples[entry], data.entryPeriod[entry]];
+		let modes = modesOf.get(vm);
+		if (!modes) modesOf.set(vm, modes = data.kinds.map(() => 0));
+		modes[data.entryMode[entry]] += entryWeight(data, entry);
+		(data.isDiff && data.entryBin[entry] === 0 ? before : after).add(vm, counts, counts);
 	});
-	const rows = [...byNode.values()], sum = (/** @type {'share' | 'before'} */ side) => rows.reduce((total, row) => total + row[side], 0) || 1;
-	const whole = sum('share'), wholeBefore = sum('before');
-	return rows.map(row => ({...row, share: row.share / whole, before: row.before / wholeBefore, modes: row.modes.map(weight => weight / whole)}))
+	return [...modesOf]
+		.map(([vm, modes]) => ({
+			name: nodeName(data, vm), rank: rankOf(nodeName(data, vm)), share: after.share(vm), before: before.share(vm),
+			modes: modes.map(weight => weight / after.allWeight), change: data.changes ? changeText(sides, vm, data.changes.standardErrors) : '',
+		}))
 		.sort((a, b) => a.rank - b.rank || b.share - a.share || Number(a.name > b.name) - Number(a.name < b.name));
 }
 
@@ -31,7 +42,7 @@ class VmTable {
 		const share = (/** @type {number} */ value) => value ? roughPercent(value) : '-';
 		/** @type {Column<VmRow>[]} */
 		const figures = data.isDiff ? [
-			{title: 'Change', value: row => Math.abs(row.share - row.before), figure: (_, row) => points(row.share - row.before)},
+			{title: 'Change', value: row => Math.abs(row.share - row.before), figure: (_, row) => row.change},
 			{title: 'Before', value: row => row.before, figure: percent, bar: 'accent'},
 			{title: 'After', value: row => row.share, figure: percent, bar: 'accent'},
 		] : [
