@@ -61,6 +61,6 @@ class CanvasCursor {
 	tell(text) {
 		this.reveal();
 		const {left, top, bottom} = this.outline.getBoundingClientRect();
-		showTip({x: left, top, bottom}, text);
+		showTip({x: left, top, bottom}, text, 'above');
 	}
 }

@@ -1,7 +1,9 @@
 // Lays out and paints the boxes of a flame graph. It grows downwards.
 'use strict';
 
-const ROW = 19, NARROWEST_BOX = 1, NARROWEST_LABEL = 28, MOST_ROWS_BELOW_ZOOM = 800, MARKER = 3;
+const ROW = 19, NARROWEST_BOX = 1, NARROWEST_LABEL = 28, MOST_ROWS_BELOW_ZOOM = 800;
+/** Beyond this many, the markers of narrow matches are dots, which leave the wider matches to stand out. */
+const MARKER = 3, MOST_TALL_MARKERS = 40;
 
 /** @typedef {{box: Box, x: number, width: number}} Placed */
 
@@ -88,9 +90,10 @@ class FlameDrawing {
 				underline(x, 0, width - 1);
 			}
 		});
+		const areTall = this.markers.length <= MOST_TALL_MARKERS;
 		for (const {x, depth} of this.markers) {
-			context.fillRect(x, depth * ROW, MARKER, ROW - 1);
-			underline(x, 0, MARKER);
+			context.fillRect(x, depth * ROW, MARKER, areTall ? ROW - 1 : MARKER);
+			if (areTall) underline(x, 0, MARKER);
 		}
 	}
 }
