@@ -92,7 +92,7 @@ completions() {
 	same "$(completions 'report --sort rea')" ''
 	same "$(completions 'report -s ')" "$(kvmprof report --help | sed -n '/^Keys:/,/^$/p' | awk '/^  / { print $1 }' | sort)"
 	same "$(completions 'report --fields sample,overhead_g')" sample,overhead_guest_sys sample,overhead_guest_us
-	same "$(completions 'report --sort vm,guest-')" vm,guest-comm vm,guest-pid
+	same "$(completions 'report --sort vm,guest-')" vm,guest-{cgroup,comm,container,exe,pid}
 	same "$(completions 'report --sort=mod')" mode
 	same "$(completions 'stat report -s rea')" reason
 	same "$(completions 'report --format ')" "$(kvmprof report --format x 2>&1 | sed 's/.*formats are //; s/ (.*//; s/, /\n/g' | sort)"

@@ -209,7 +209,7 @@ const struct key all_keys[] = {
 	{ "machine", "Machine", "whose code ran: host, a VM's name, or guest/PID", .of_thread = true,
 	  .value = machine_value, .other_value = machine_by_pid },
 	{ "host", "Host", "the host that it was recorded on", .of_thread = true, .value = host_value },
-	{ "vm", "VM", "the VM that the time was spent for, in its guest or in the host", .of_thread = true,
+	{ "vm", "VM", "the VM that the time was for, in its guest or in the host", .of_thread = true,
 	  .value = vm_value, .other_value = vm_by_pid },
 	{ "mode", "Mode", "host-kernel, host-user, guest-kernel or guest-user", .value = mode_value },
 	{ "pid", "PID", "the host's process", .numeric = true, .of_thread = true, .value = pid_value },
