@@ -3,6 +3,7 @@
 #include "guest/arch/x86_64/program_calls.h"
 #include "host/arch/address.h"
 #include "host/arch/x86/registers.h"
+#include "host/symbols/go_table.h"
 
 enum {
 	MAX_CANDIDATES = 32,
@@ -231,6 +232,37 @@ static const struct candidate *choose(struct search *search)
 											      : deepest;
 }
 
+/* Whether RBP points to the frame record of the innermost function or, as it may have none, of its caller. */
+static bool fits_frame_pointer(const struct candidate *candidate, uint64_t bp)
+{
+	for (size_t i = 1; i <= 2 && i < candidate->frames->len; i++) {
+		if (frame_at(candidate, i)->sp == bp + 16)
+			return true;
+	}
+	return false;
+}
+
+/* Go's compiler always keeps frame pointers. Its assembly need not, and then no candidate fits. */
+static void narrow_by_go_frame_pointer(struct search *search)
+{
+	struct code_place place = search->job->peek_code(search->job->unwind.context, search->pc);
+	size_t kept = 0;
+	uint64_t bp;
+
+	if (!place.binary || !place.binary->go ||
+	    !go_table_find(place.binary->go, place.address, &(struct go_function){ 0 }) ||
+	    !registers_get(&search->job->unwind.registers, X86_BP, &bp))
+		return;
+	for (size_t i = 0; i < search->count; i++) {
+		struct candidate candidate = search->candidates[i];
+		if (!fits_frame_pointer(&candidate, bp))
+			continue;
+		search->candidates[i] = search->candidates[kept];
+		search->candidates[kept++] = candidate;
+	}
+	search->count = kept ? kept : search->count;
+}
+
 /* Returns whether all candidates have some outer frames in common. */
 static bool find_outer_frames(struct search *search)
 {
@@ -270,6 +302,8 @@ static struct sp_finding find(void *state, const struct program_job *job)
 	for (size_t i = 0; i < memory->count && !is_pending; i++)
 		is_pending = !address_is_high(memory->segments[i].address) &&
 			     !try_segment(search, &memory->segments[i]);
+	if (search->count > 1 && search->count < MAX_CANDIDATES && !is_pending)
+		narrow_by_go_frame_pointer(search);
 	const struct candidate *chosen = search->count && !is_pending ? choose(search) : NULL;
 	if (is_pending || program_calls_met_pending(search->calls))
 		return (struct sp_finding){ SP_PENDING };
