@@ -31,7 +31,8 @@ top_of_perf() {
 # usage: python_stacks_are_right HOT_FUNCTION
 python_stacks_are_right() {
 	local hot=$1 main background
-	main="<module>;main;Server.handle(;Server.descend){0,3}" background="Thread.run;($NATIVE;)*background;($NATIVE;)*batches"
+	# From 3.14 on, C code calls Thread.run, in a context.
+	main="<module>;main;Server.handle(;Server.descend){0,3}" background="($NATIVE;)*Thread.run;($NATIVE;)*background;($NATIVE;)*batches"
 	most 90 ".*;$hot(;.*)?" '.*'
 	most 99 "_start;($NATIVE;)+$main;$hot(;.*)?|.*;Thread._bootstrap;Thread._bootstrap_inner;$background;($NATIVE;)+größe;$hot(;.*)?" ".*;$hot(;.*)?"
 	holds "$(stacks ".*;Server.descend;$hot.*") > 20 && $(stacks ".*;größe;$hot.*") > 20 && $(stacks '.*warm_up.*') == 0"
