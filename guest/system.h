@@ -40,6 +40,9 @@ struct guest_system {
 	/* These answer INPUT_CODE and INPUT_FILES. */
 	void (*save_code)(void *state, struct cursor requests);
 	void (*give_files)(void *state);
+	/* These answer INPUT_WAITS and INPUT_THREADS. The first is also called at INPUT_END. */
+	void (*look_at_waits)(void *state, uint64_t time_ns, bool is_last);
+	void (*give_threads)(void *state, bool wants_stacks);
 };
 
 /* In the order in which they are tried. It ends with NULL. */

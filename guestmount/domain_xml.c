@@ -20,6 +20,7 @@ struct parsing {
 	bool is_disk; /* It is no CD-ROM or floppy. */
 	char *target, *obstacle;
 	uint64_t boot_order;
+	struct drive drive;
 };
 
 void domain_destroy(struct domain *domain)
@@ -27,6 +28,7 @@ void domain_destroy(struct domain *domain)
 	g_free(domain->name);
 	g_free(domain->skipped);
 	g_clear_pointer(&domain->disks, g_ptr_array_unref);
+	g_clear_pointer(&domain->drives, g_array_unref);
 	g_free(domain);
 }
 
@@ -169,19 +171,39 @@ static void add_disk(struct parsing *parsing)
 
 static void forget_disk(struct parsing *parsing)
 {
+	parsing->drive = (struct drive){ 0 };
 	g_array_set_size(parsing->layers, 0);
 	g_clear_pointer(&parsing->target, g_free);
 	g_clear_pointer(&parsing->obstacle, g_free);
 }
 
-static void end_element(GMarkupParseContext *context, const char *element, void *parsing, GError **error)
+static void end_element(GMarkupParseContext *context, const char *element, void *pointer, GError **error)
 {
+	struct parsing *parsing = pointer;
 	g_autofree char *path = current_path(context);
 
 	if (!g_str_equal(path, DISK_PATH))
 		return;
+	if (parsing->target) {
+		g_strlcpy(parsing->drive.target, parsing->target, sizeof(parsing->drive.target));
+		g_array_append_val(parsing->domain->drives, parsing->drive);
+	}
 	add_disk(parsing);
 	forget_disk(parsing);
+}
+
+static void read_limit(struct drive *drive, const char *element, const char *value)
+{
+	static const char *const names[][2] = { { "read_iops_sec", "read_bytes_sec" },
+						{ "write_iops_sec", "write_bytes_sec" },
+						{ "total_iops_sec", "total_bytes_sec" } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		if (g_str_equal(element, names[i][0]))
+			drive->request_limits[i] = g_ascii_strtoull(value, NULL, 10);
+		else if (g_str_equal(element, names[i][1]))
+			drive->byte_limits[i] = g_ascii_strtoull(value, NULL, 10);
+	}
 }
 
 static void read_text(GMarkupParseContext *context, const char *text, gsize size, void *pointer,
@@ -198,6 +220,8 @@ static void read_text(GMarkupParseContext *context, const char *text, gsize size
 		g_strlcpy(domain->hwuuid, value, sizeof(domain->hwuuid));
 	else if (g_str_equal(path, "domain/memory")) /* libvirt always writes KiB. */
 		domain->memory_bytes = g_ascii_strtoull(value, NULL, 10) << 10;
+	else if (g_str_has_prefix(path, DISK_PATH "/iotune/"))
+		read_limit(&((struct parsing *)pointer)->drive, path + strlen(DISK_PATH "/iotune/"), value);
 }
 
 struct error *domain_parse_xml(const char *xml, const struct volume_finder *volumes, struct domain *domain)
@@ -210,6 +234,7 @@ struct error *domain_parse_xml(const char *xml, const struct volume_finder *volu
 
 	g_array_set_clear_func(layers, layer_clear);
 	domain->disks = g_ptr_array_new_with_free_func((GDestroyNotify)disk_destroy);
+	domain->drives = g_array_new(FALSE, FALSE, sizeof(struct drive));
 	g_markup_parse_context_parse(context, xml, -1, &problem);
 	forget_disk(&parsing);
 	return problem || !domain->name

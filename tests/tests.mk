@@ -96,7 +96,7 @@ $(TIDY_TARGETS): tidy/%: $(GENERATED)/pprof.pb-c.c
 	@tests/tidy $* $(call tidy_flags,$*)
 
 LAB := build/lab
-LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied threads testprog tinyvmm exiter keeper filter)
+LAB_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied threads testprog tinyvmm exiter keeper filter slowness)
 GUEST_PROGRAMS := $(addprefix $(LAB)/programs/,workload varied threads testprog filter) tests/lab/guest-mix $(addprefix /usr/bin/,xz sort jq)
 LAB_CFLAGS := $(LANGUAGE) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -fno-pie -static -pthread
 
@@ -157,6 +157,7 @@ $(LAB)/programs/spinner: $(wildcard tests/lab/programs/spinner/*)
 $(LAB)/programs/threads: LAB_CFLAGS = $(LANGUAGE) $(WARNINGS) -O2 -fpie -pie -pthread
 $(LAB)/programs/multiboot: LAB_CFLAGS = $(LANGUAGE) $(WARNINGS) -O2 -g -m32 -mgeneral-regs-only -ffreestanding -fno-pie -static -nostdlib \
 	-Wl,-Ttext-segment=0x100000,--section-start=.multiboot=0x100400,-Ttext=0x101000,--build-id=none
+$(LAB)/programs/slowness: LAB_CFLAGS += -pthread -fno-optimize-sibling-calls
 $(LAB)/programs/testprog: LAB_CFLAGS += -fomit-frame-pointer
 
 # Position-independent, and without frame pointers. The padding keeps their symbols out of a guest's page cache.

@@ -1,14 +1,19 @@
 #include "guest/linux/boot.h"
 
 #include "guest/arch/guest_arch.h"
+#include "guest/linux/devices.h"
 #include "guest/linux/kernel_stack.h"
 #include "guest/linux/processes.h"
 #include "guest/linux/resets.h"
+#include "guest/linux/threads/thread_listing.h"
+#include "guest/linux/threads/wait_sampler.h"
 #include "guest/unwind/user_stacks.h"
 #include "host/arch/address.h"
 #include "host/base/clock.h"
 
+#define DEVICES_REST_FACTOR 200
 #define SLOTS_INTERVAL_NS (SECOND_NS / 50) /* How often a read outside RAM may look for new memory. */
+#define DEVICES_INTERVAL_NS (5 * SECOND_NS)
 
 struct linux_boot {
 	struct guest *guest;
@@ -21,6 +26,13 @@ struct linux_boot {
 	uint64_t reset_ns, reset_jiffies; /* Of the last sign of a reset, unless the kernel has run since. */
 	uint64_t next_slots_ns;
 	struct kernel_stack stack, stack_without_sp;
+
+	struct thread_tools tools;
+	struct wait_sampler *waits; /* Or NULL. */
+	bool waits_have_ended;
+	struct jiffies_reading first_jiffies;
+	GBytes *devices; /* The payload of the last note of them, or NULL. */
+	uint64_t next_devices_ns;
 };
 
 struct linux_boot *linux_boot_create(struct guest *guest, struct guest_ram *ram, uint32_t generation)
@@ -36,6 +48,8 @@ struct linux_boot *linux_boot_create(struct guest *guest, struct guest_ram *ram,
 
 void linux_boot_destroy(struct linux_boot *boot)
 {
+	g_clear_pointer(&boot->waits, wait_sampler_destroy);
+	g_bytes_unref(boot->devices);
 	guest_put_result(boot->guest, RESULT_SETTINGS, NULL, 0, NULL, 0);
 	processes_deinit(&boot->processes);
 	kernel_unwinder_release(&boot->unwinder);
@@ -62,8 +76,57 @@ void linux_boot_set_kernel(struct linux_boot *boot, struct linux_kernel_info *in
 	boot->info = info;
 	linux_reader_init(&boot->reader, info, boot->ram);
 	boot->unwinder = kernel_unwinder_create(&boot->reader);
+	boot->tools = (struct thread_tools){ boot->guest, &boot->reader, &boot->processes, boot->unwinder };
+	boot->next_devices_ns = 0;
+	if (!info->threads)
+		g_clear_pointer(&boot->waits, wait_sampler_destroy);
+	if (!info->threads && (boot->guest->options.wants_threads || boot->guest->options.wants_waits))
+		warnings_add(&boot->guest->warnings, "its threads cannot be followed: %s",
+			     error_message(info->no_tasks ? info->no_tasks : info->no_threads));
 	linux_kernel_info_tell_limits(info, &boot->guest->limits);
 	tell_sampler(boot);
+}
+
+static void give_devices(struct linux_boot *boot, uint64_t time_ns)
+{
+	SCOPED(note_release) struct note *note = note_create(NOTE_DEVICES, OWN_VM, time_ns);
+	uint64_t start_ns = boot->guest->link->now_ns;
+
+	devices_read(&boot->reader, note);
+	boot->next_devices_ns = time_ns + MAX(DEVICES_INTERVAL_NS,
+					      DEVICES_REST_FACTOR * (boot->guest->link->now_ns - start_ns));
+	g_autoptr(GBytes) before = boot->devices;
+	boot->devices = g_bytes_new(note->payload->data, note->payload->len);
+	if (!before || !g_bytes_equal(before, boot->devices))
+		guest_put_note(boot->guest, TAKE(note));
+}
+
+void linux_boot_poll(struct linux_boot *boot, uint64_t time_ns)
+{
+	if (boot->info->devices && time_ns >= boot->next_devices_ns)
+		give_devices(boot, time_ns);
+	if (boot->info->threads && !boot->first_jiffies.time_ns)
+		boot->first_jiffies = jiffies_read(&boot->tools);
+	if (boot->info->threads && boot->guest->options.wants_waits && !boot->waits &&
+	    !boot->waits_have_ended)
+		boot->waits = wait_sampler_create(&boot->tools);
+}
+
+/* After a reset, the threads of the old kernel seem to wait on. */
+void linux_boot_look_at_waits(struct linux_boot *boot, uint64_t time_ns, bool is_last)
+{
+	boot->ram->may_be_stale |= boot->waits != NULL;
+	if (boot->waits && !boot->reset_ns)
+		wait_sampler_look(boot->waits, time_ns, is_last);
+	boot->waits_have_ended |= is_last;
+	if (is_last)
+		g_clear_pointer(&boot->waits, wait_sampler_destroy);
+}
+
+void linux_boot_give_threads(struct linux_boot *boot, bool wants_stacks)
+{
+	if (boot->info->threads)
+		thread_listing_give(&boot->tools, boot->first_jiffies, wants_stacks);
 }
 
 static bool is_of_boot(const struct linux_boot *boot, const struct capture *capture)

@@ -1,6 +1,8 @@
 #include "guest/linux/kernel_info.h"
 
+#include "guest/linux/devices.h"
 #include "guest/linux/linux_arch.h"
+#include "guest/linux/threads/thread_layout.h"
 
 static const struct wanted_offset offsets[] = {
 	{ TASK_OFFSET(task_pid), "task_struct.pid" },
@@ -80,18 +82,6 @@ static const struct wanted_offset offsets[] = {
 	{ 0 },
 };
 
-static struct error *find_offsets(const struct btf *types, const struct wanted_offset *wanted,
-				  struct linux_kernel_info *info)
-{
-	for (; wanted->paths; wanted++) {
-		uint32_t offset = linux_types_offset(types, wanted->paths);
-		if (offset == NO_OFFSET && !wanted->optional)
-			return error_new("its kernel's BTF has no %s", wanted->paths);
-		memcpy((char *)info + wanted->field, &offset, sizeof(offset));
-	}
-	return NULL;
-}
-
 /* Before Linux 6.13 the kernel's own timekeeper lies in a structure with no name, but it has a copy. */
 static uint64_t find_boot_time(const struct kernel_survey *survey)
 {
@@ -117,8 +107,8 @@ static struct error *find_tasks(const struct kernel_survey *survey, struct linux
 		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
 	if (!image->types)
 		return error_new("its kernel has no BTF");
-	TRY(find_offsets(image->types, offsets, info));
-	TRY(find_offsets(image->types, arch->offsets, info));
+	TRY(survey_offsets(survey, offsets, info));
+	TRY(survey_offsets(survey, arch->offsets, info));
 	info->process.sizeof_page = MAX(linux_types_size(image->types, "page"), 1);
 	info->process.sizeof_upid = linux_types_size(image->types, "upid");
 	info->process.sizeof_inode = linux_types_size(image->types, "inode");
@@ -146,6 +136,10 @@ struct linux_kernel_info *linux_kernel_info_create(const struct kernel_survey *s
 	arch->read_memory_layout(survey, info);
 	info->no_tasks = find_tasks(survey, info);
 	info->no_stacks = arch->unwind_tables_create(survey, &info->unwind_tables);
+	if (survey->extras.threads && !info->no_tasks)
+		info->no_threads = thread_layout_create(survey, info, &info->threads);
+	if (survey->extras.devices && !info->no_tasks)
+		info->devices = device_layout_create(survey);
 	return info;
 }
 
@@ -184,6 +178,9 @@ void linux_kernel_info_destroy(struct linux_kernel_info *info)
 		info->arch->linux_arch->unwind_tables_destroy(info->unwind_tables);
 	error_destroy(info->no_tasks);
 	error_destroy(info->no_stacks);
+	error_destroy(info->no_threads);
+	thread_layout_release(&info->threads);
+	g_free(info->devices);
 	g_bytes_unref(info->vdso);
 	g_free(info);
 }

@@ -29,6 +29,7 @@ struct process_offsets {
 	uint32_t pid_level, pid_numbers, sizeof_upid, sizeof_inode;
 	uint32_t d_children, d_sibling, d_inode, mnt_mounts, mnt_child;
 	uint32_t i_mode, i_uid, i_nlink, i_writecount, s_magic;
+	uint32_t saved_sp; /* In struct task_struct: that of a thread which is off its CPU. */
 	uint32_t sizeof_page, pg_uptodate; /* Not offsets: the second is a bit's number in page.flags. */
 };
 
@@ -51,6 +52,10 @@ struct linux_kernel_info {
 	struct error
 		*no_tasks; /* Why its tasks cannot be found, or NULL. Then only its own stacks are unwound. */
 	struct error *no_stacks; /* Why those cannot be, or NULL. */
+	/* These are NULL unless they were asked for, and its tasks can be found. */
+	struct thread_layout *threads;
+	struct error *no_threads;
+	struct device_layout *devices;
 };
 
 /* The image must have its modules' symbols too. */

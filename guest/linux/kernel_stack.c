@@ -27,3 +27,9 @@ void kernel_unwinder_unwind(struct kernel_unwinder *unwinder, const struct captu
 {
 	unwinder->arch->unwind(unwinder->state, capture, memory, pc, ret);
 }
+
+void kernel_unwinder_unwind_blocked(struct kernel_unwinder *unwinder, const struct stack_memory *memory,
+				    uint64_t saved_sp, uint64_t top, struct kernel_stack *ret)
+{
+	unwinder->arch->unwind_blocked(unwinder->state, memory, saved_sp, top, ret);
+}

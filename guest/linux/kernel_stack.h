@@ -1,4 +1,6 @@
-/* Unwinds a Linux guest's kernel stack, through interrupts and exceptions, to where the kernel was entered.
+/*
+ * Unwinds a Linux guest's kernel stack, through interrupts and exceptions, to where the kernel was
+ * entered.
  */
 #pragma once
 
@@ -41,3 +43,6 @@ DEFINE_RELEASE(kernel_unwinder)
  */
 void kernel_unwinder_unwind(struct kernel_unwinder *unwinder, const struct capture *capture,
 			    const struct stack_memory *memory, uint64_t pc, struct kernel_stack *ret);
+/* The stack of a thread that is off its CPU. @memory holds it, up to @top. It may have no frames. */
+void kernel_unwinder_unwind_blocked(struct kernel_unwinder *unwinder, const struct stack_memory *memory,
+				    uint64_t saved_sp, uint64_t top, struct kernel_stack *ret);

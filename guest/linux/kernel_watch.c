@@ -68,6 +68,12 @@ static struct kernel_symbols *read_directory(struct guest *guest)
 	return kernel;
 }
 
+static bool wants_boot(const struct worker_options *options)
+{
+	return options->wants_stacks || options->wants_threads || options->wants_waits ||
+	       options->wants_devices;
+}
+
 static struct error *read_memory(struct kernel_watch *watch, struct kernel_symbols **ret)
 {
 	struct guest *guest = watch->guest;
@@ -79,10 +85,13 @@ static struct error *read_memory(struct kernel_watch *watch, struct kernel_symbo
 		TRY(guest_ram_create(lent_ram(guest->link), &watch->ram));
 		guest_ram_keep_pages(watch->ram, true);
 		TRY(linux_guest_open(watch->ram, &watch->memory));
+		linux_guest_want(watch->memory, (struct survey_extras){ guest->options.wants_threads ||
+										guest->options.wants_waits,
+									guest->options.wants_devices });
 		resets_confirm(&watch->resets, linux_guest_extent(watch->memory), watch->polled_ns);
 	}
 	TRY(linux_guest_symbols(watch->memory, &guest->warnings, ret,
-				guest->options.wants_stacks ? &info : NULL));
+				wants_boot(&guest->options) ? &info : NULL));
 	if (info && !watch->boot)
 		watch->boot = linux_boot_create(guest, watch->ram, ++watch->boots);
 	if (info)
@@ -121,6 +130,9 @@ static enum linux_change find_change(struct kernel_watch *watch)
 	watch->polled_ns = watch->guest->link->now_ns;
 	enum linux_change change =
 		watch->memory ? linux_guest_poll(watch->memory) : agent_watch_poll(&watch->agent);
+	/* Where the kernel cannot be read, samples of other code are the only sign of a reset. */
+	if (change == LINUX_STILL && watch->memory && watch->ram->met_absent_page && watch->resets.count)
+		return LINUX_GONE;
 	if (change == LINUX_RUNS || change == LINUX_MODULES_CHANGED)
 		resets_confirm(&watch->resets, watch->resets.kernel,
 			       watch->memory ? last_poll_ns : watch->polled_ns);
@@ -135,7 +147,9 @@ static struct error *look_at_guest(struct kernel_watch *watch, struct finding *r
 	ret->is_confirmed = change == LINUX_RUNS;
 	if (change == LINUX_RUNS || change == LINUX_STILL)
 		return NULL;
-	/* A hypervisor that is ending takes its memory with it, and the last samples are still that kernel's.
+	/*
+	 * A hypervisor that is ending takes its memory with it, and the last samples are still that
+	 * kernel's.
 	 */
 	if (error_discard(link_ask(watch->guest->link, (struct request){ ASK_VM_EXISTS }, NULL)))
 		return NULL;
@@ -173,7 +187,7 @@ static struct error *find(struct kernel_watch *watch, struct finding *ret)
 		watch->has_directory = watch->names_are_given = true;
 		watch->given = text_of(ret->kernel);
 	}
-	if (watch->names_are_given && (!guest->options.wants_stacks || watch->agent.boot_id))
+	if (watch->names_are_given && (!wants_boot(&guest->options) || watch->agent.boot_id))
 		return NULL;
 	SCOPED(error_release) struct error *err = look_at_guest(watch, &live);
 	if (watch->names_are_given && live.kernel && contradicts_given(watch, live.kernel)) {

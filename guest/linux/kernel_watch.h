@@ -12,7 +12,7 @@
 struct kernel_watch {
 	struct guest *guest;
 
-	/* While a kernel is known in its memory. @boot is NULL unless stacks are wanted and can be had. */
+	/* While a kernel is known in its memory. @boot is NULL unless more than its symbols is wanted. */
 	struct guest_ram *ram;
 	struct linux_guest *memory;
 	struct linux_boot *boot;

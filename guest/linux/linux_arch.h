@@ -33,7 +33,9 @@ struct linux_arch {
 	struct error *(*find_cpus)(const struct kernel_survey *survey, struct linux_kernel_info *info);
 	GBytes *(*read_vdso)(const struct kernel_survey *survey); /* Or NULL. */
 
-	/* What the kernel's stacks are unwound by. *@ret is set even if the error says that they cannot be.
+	/*
+	 * What the kernel's stacks are unwound by. *@ret is set even if the error says that they
+	 * cannot be.
 	 */
 	struct error *(*unwind_tables_create)(const struct kernel_survey *survey, void **ret);
 	void (*unwind_tables_destroy)(void *tables);
@@ -42,4 +44,7 @@ struct linux_arch {
 	void (*unwinder_destroy)(void *unwinder);
 	void (*unwind)(void *unwinder, const struct capture *capture, const struct stack_memory *memory,
 		       uint64_t pc, struct kernel_stack *ret);
+	void (*unwind_blocked)(void *unwinder, const struct stack_memory *memory, uint64_t saved_sp,
+			       uint64_t top, struct kernel_stack *ret);
+	unsigned third_argument; /* Of a system call: its number in a struct registers. */
 };

@@ -19,11 +19,14 @@ struct linux_guest {
 	struct module_layout module_layout;
 	struct program_list programs;
 	GArray *modules; /* struct linux_module, as they were when the symbols were last read. */
+	struct survey_extras extras;
 	bool was_damaged; /* Their list, at the last poll. */
 	struct linux_image *image; /* It is large, so it is kept only until the symbols are first read. */
 };
 
-/* Leaves @guest's space as it was if no anchor leads anywhere. Firmware can leave an earlier boot's anchor.
+/*
+ * Leaves @guest's space as it was if no anchor leads anywhere. Firmware can leave an earlier boot's
+ * anchor.
  */
 static struct error *follow_anchors(struct linux_guest *guest, const GArray *anchors)
 {
@@ -178,6 +181,11 @@ static struct error *read_image(struct linux_guest *guest, const struct warnings
 	return NULL;
 }
 
+void linux_guest_want(struct linux_guest *guest, struct survey_extras extras)
+{
+	guest->extras = extras;
+}
+
 struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnings *warnings,
 				  struct kernel_symbols **ret, struct linux_kernel_info **ret_info)
 {
@@ -195,7 +203,7 @@ struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnin
 	kernel->release = image->version ? kernel_files_release_in(image->version) : NULL;
 	if (ret_info)
 		*ret_info = linux_kernel_info_create(
-			&(struct kernel_survey){ &guest->space, image, guest->anchor_gpa });
+			&(struct kernel_survey){ &guest->space, image, guest->anchor_gpa, guest->extras });
 	*ret = TAKE(kernel);
 	return NULL;
 }
@@ -228,7 +236,14 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 	g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
 
 	guest_ram_refresh(guest->ram);
-	if (!refresh_space(guest) || linux_image_find_start(guest->arch, &guest->space) != guest->start_gva)
+	/*
+	 * A host that swaps takes the cold pages first, such as the anchor. The jiffies then show what
+	 * runs.
+	 */
+	guest->ram->met_absent_page = false;
+	if ((!refresh_space(guest) ||
+	     linux_image_find_start(guest->arch, &guest->space) != guest->start_gva) &&
+	    !(guest->ram->met_absent_page && guest->jiffies_gva))
 		return LINUX_GONE;
 	/* A reset leaves the old kernel in memory for a while, with its jiffies stopped or overwritten. */
 	uint64_t jiffies = read_jiffies(guest);
@@ -238,8 +253,11 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 	if (!guest->modules_gva)
 		return LINUX_RUNS;
 	/* A list that stays damaged is read as far as it was read with the symbols, or further. */
+	guest->ram->met_absent_page = false;
 	bool damaged = error_discard(
 		modules_read(&guest->space, &guest->module_layout, guest->modules_gva, modules, NULL));
+	if (damaged && guest->ram->met_absent_page && modules_start_with(guest->modules, modules))
+		return LINUX_RUNS;
 	bool same = modules_start_with(modules, guest->modules) &&
 		    (damaged || modules->len == guest->modules->len);
 	/* A reset may have overwritten it since the jiffies moved. They show that by not moving again. */

@@ -20,6 +20,9 @@ struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret);
 void linux_guest_destroy(struct linux_guest *guest);
 DEFINE_RELEASE(linux_guest)
 
+/* For the kernel infos that are made from now on. */
+void linux_guest_want(struct linux_guest *guest, struct survey_extras extras);
+
 /*
  * The symbols of the kernel and its modules. Trouble with the modules is only a warning. @ret_info may be
  * NULL.

@@ -35,9 +35,29 @@ static enum drop_cause unwind_sample(void *state, const struct observation *obse
 	return boot ? linux_boot_unwind(boot, observation, ip, cpumode, chain) : DROP_NO_KERNEL;
 }
 
-static void poll_kernel(void *watch, uint64_t time_ns)
+static void poll_kernel(void *state, uint64_t time_ns)
 {
+	struct kernel_watch *watch = state;
+
 	kernel_watch_poll(watch, time_ns);
+	if (watch->boot)
+		linux_boot_poll(watch->boot, time_ns);
+}
+
+static void look_at_waits(void *state, uint64_t time_ns, bool is_last)
+{
+	struct linux_boot *boot = ((struct kernel_watch *)state)->boot;
+
+	if (boot)
+		linux_boot_look_at_waits(boot, time_ns, is_last);
+}
+
+static void give_threads(void *state, bool wants_stacks)
+{
+	struct linux_boot *boot = ((struct kernel_watch *)state)->boot;
+
+	if (boot)
+		linux_boot_give_threads(boot, wants_stacks);
 }
 
 static void add_sample(void *state, uint64_t time_ns, const struct guest_sample *sample)
@@ -100,4 +120,6 @@ const struct guest_system linux_system = {
 	.add_sample = add_sample,
 	.save_code = save_code,
 	.give_files = give_files,
+	.look_at_waits = look_at_waits,
+	.give_threads = give_threads,
 };

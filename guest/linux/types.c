@@ -25,7 +25,7 @@ static const struct btf_type *resolve(const struct btf *types, int id)
 	return id > 0 ? btf__type_by_id(types, (uint32_t)id) : NULL;
 }
 
-/* The member's type, or -1. Anonymous structures and unions are searched too. */
+/* The member's type, or -1. *@offset is in bits. Anonymous structures and unions are searched too. */
 static int find_member(const struct btf *types, int id, const char *name, int depth, int *members_left,
 		       uint32_t *offset)
 {
@@ -40,7 +40,7 @@ static int find_member(const struct btf *types, int id, const char *name, int de
 		if (!member->name_off && depth < MAX_ANONYMOUS_DEPTH)
 			found = find_member(types, (int)member->type, name, depth + 1, members_left, offset);
 		if (found > 0) {
-			*offset += btf_member_bit_offset(type, (uint32_t)i) / 8;
+			*offset += btf_member_bit_offset(type, (uint32_t)i);
 			return found;
 		}
 	}
@@ -65,9 +65,16 @@ uint32_t linux_types_offset(const struct btf *types, const char *paths)
 
 	for (char **path = spellings; *path; path++) {
 		if (follow(types, *path, &offset) > 0)
-			return offset;
+			return offset / 8;
 	}
 	return NO_OFFSET;
+}
+
+uint32_t linux_types_bit_offset(const struct btf *types, const char *path)
+{
+	uint32_t offset;
+
+	return follow(types, path, &offset) > 0 ? offset : NO_OFFSET;
 }
 
 uint32_t linux_types_size(const struct btf *types, const char *path)

@@ -18,6 +18,8 @@ DEFINE_RELEASE(btf)
  * with '|' between them. An array stands for its first element.
  */
 uint32_t linux_types_offset(const struct btf *types, const char *paths);
+/* The same in bits, for one spelling. */
+uint32_t linux_types_bit_offset(const struct btf *types, const char *path);
 /* The size of "STRUCT" or of such a member, or 0. */
 uint32_t linux_types_size(const struct btf *types, const char *path);
 /* The value of an enumerator, or NO_OFFSET. */

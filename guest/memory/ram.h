@@ -11,6 +11,7 @@ enum {
 	SMALLEST_EXTRA_BLOCK = 128 << 20, /* Below it lie video memory and malloc's arenas. */
 	MAX_RAM_READ = 2 << 20,
 	KEPT_PAGES = 48,
+	HINTED_PAGES = 24,
 };
 
 struct ram_slot {
@@ -33,6 +34,8 @@ struct ram_source {
 	/* At most MAX_RAM_READ bytes. What cannot be read is left as it is in @buffer. */
 	enum ram_state (*read)(void *context, uint64_t hva, void *buffer, size_t size);
 	void *context;
+	/* @size bytes from each, at most MAX_RAM_READ in all, at the cost of one read. It may be NULL. */
+	void (*read_many)(void *context, const uint64_t *hvas, size_t count, size_t size, void *buffer);
 };
 
 struct guest_ram {
@@ -45,7 +48,8 @@ struct guest_ram {
 	bool met_absent_page, met_refusal;
 
 	bool keeps_pages;
-	uint64_t kept_reads;
+	bool went_beyond_hints; /* A page was fetched after those of guest_ram_keep_hinted(). */
+	uint64_t kept_reads, hinted_read;
 	struct kept_page {
 		uint64_t hva, last_read; /* Both 0 while it is unused. */
 		enum ram_state state;
@@ -71,5 +75,31 @@ void guest_ram_keep_slots(struct guest_ram *ram, const GArray *gpas);
  */
 void guest_ram_keep_pages(struct guest_ram *ram, bool keeps);
 
+/* The pages that some reads have needed, and are likely to need when they are made again. */
+struct page_hints {
+	size_t count;
+	uint64_t hvas[HINTED_PAGES];
+};
+
+/* Bytes that would show it if other pages had changed, as they were just before and just after those were
+ * read. */
+struct witness {
+	uint64_t gpa;
+	size_t size;
+	void *before, *after;
+};
+
+/* Starts keeping pages, and fetches those of @hints and both copies of @witness in one round trip. */
+void guest_ram_keep_hinted(struct guest_ram *ram, const struct page_hints *hints,
+			   const struct witness *witness);
+/* Fetches in one round trip those of these pages that are not kept yet. */
+void guest_ram_keep_many(struct guest_ram *ram, const uint64_t *gpas, size_t count);
+/* The kept pages that have been read since. */
+struct page_hints guest_ram_hints(const struct guest_ram *ram);
+
 /* Returns false if any part is outside RAM or not resident. Such parts read as zeros. */
 bool guest_ram_read(struct guest_ram *ram, uint64_t gpa, void *buffer, size_t size);
+/* Reads @size bytes at each of @gpas in one round trip, and never from kept pages. What cannot be read is
+ * zeros. */
+void guest_ram_read_many(struct guest_ram *ram, const uint64_t *gpas, size_t count, size_t size,
+			 void *buffer);

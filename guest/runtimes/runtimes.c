@@ -3,6 +3,7 @@
 #include "guest/runtimes/hotspot.h"
 #include "guest/runtimes/jit_file.h"
 #include "guest/runtimes/python_code.h"
+#include "guest/runtimes/python_frames.h"
 #include "host/base/clock.h"
 
 #define FIRST_REST_NS (SECOND_NS / 50)
@@ -159,20 +160,18 @@ void runtimes_take_pythons(struct runtimes *runtimes, struct python_process *ret
 	runtimes->has_new_pythons = false;
 }
 
+/* @bytes has the struct python_frames, or is NULL if they are missing. */
 static GArray *name_python_frames(struct runtimes *runtimes, struct address_space *space,
-				  const struct capture *capture)
+				  struct cursor *bytes)
 {
 	const struct python_layout *layout = space->runtimes->layout;
-	struct cursor bytes = cursor_make(capture + 1, capture->size, false);
 	GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct runtime_frame));
 	struct python_frame frame;
 
-	if (!layout || !(capture->flags & CAPTURE_HAS_PYTHON))
+	if (!layout || !bytes)
 		return g_array_append_vals(frames, &(struct runtime_frame){ CONTEXT_CUT, BEYOND_THE_STACK },
 					   1);
-	for (size_t i = 0, anchored = 0; i < MIN(capture->python_frames, CAPTURE_PYTHON_FRAMES) &&
-					 payload_read(&bytes, &frame, sizeof(frame));
-	     i++) {
+	for (size_t anchored = 0; payload_read(bytes, &frame, sizeof(frame));) {
 		uint64_t address = frame.code	  ? python_codes_name(runtimes->codes, space, layout, &frame)
 				   : frame.anchor ? 0
 						  : CONTEXT_CUT;
@@ -220,8 +219,8 @@ static void follow_jit(struct runtimes *runtimes, const struct address_space *sp
 		forget_oldest_table(runtimes);
 }
 
-GArray *runtimes_observe(struct runtimes *runtimes, struct address_space *space,
-			 const struct capture *capture)
+bool runtimes_observe_blocked(struct runtimes *runtimes, struct address_space *space,
+			      const struct capture *capture)
 {
 	if (!space->runtimes)
 		space->runtimes = g_rc_box_new0(struct process_runtimes);
@@ -232,14 +231,34 @@ GArray *runtimes_observe(struct runtimes *runtimes, struct address_space *space,
 		follow_jit(runtimes, space, capture->time_ns);
 	if (process->python_map.file && !process->layout)
 		find_python(runtimes, space, capture);
-	if (process->layout && !(capture->flags & CAPTURE_HAS_PYTHON))
-		tell_of_python(runtimes, &process->python);
-	return process->layout || (process->python_map.file && process->python_tries < PYTHON_TRIES)
-		       ? name_python_frames(runtimes, space, capture)
-		       : NULL;
+	return process->layout || (process->python_map.file && process->python_tries < PYTHON_TRIES);
 }
 
-/* A JVM's map is a snapshot, and a jitdump file is written out late. Code that is still there was there then.
+GArray *runtimes_read_frames(struct runtimes *runtimes, struct address_space *space, uint64_t thread_pointer)
+{
+	if (!space->runtimes->layout)
+		return name_python_frames(runtimes, space, NULL);
+	g_autoptr(GArray) read = python_frames_read(space, &space->runtimes->python, thread_pointer);
+	struct cursor bytes = cursor_make(read->data, read->len * sizeof(struct python_frame), false);
+	return name_python_frames(runtimes, space, &bytes);
+}
+
+GArray *runtimes_observe(struct runtimes *runtimes, struct address_space *space,
+			 const struct capture *capture)
+{
+	size_t size = MIN(capture->python_frames, CAPTURE_PYTHON_FRAMES) * sizeof(struct python_frame);
+	struct cursor bytes = cursor_make(capture + 1, MIN(capture->size, size), false);
+
+	if (!runtimes_observe_blocked(runtimes, space, capture))
+		return NULL;
+	if (space->runtimes->layout && !(capture->flags & CAPTURE_HAS_PYTHON))
+		tell_of_python(runtimes, &space->runtimes->python);
+	return name_python_frames(runtimes, space, capture->flags & CAPTURE_HAS_PYTHON ? &bytes : NULL);
+}
+
+/*
+ * A JVM's map is a snapshot, and a jitdump file is written out late. Code that is still there was
+ * there then.
  */
 static bool is_proved(struct runtimes *runtimes, const struct address_space *space, struct jit_entry *entry,
 		      uint64_t time_ns)

@@ -22,10 +22,17 @@ void runtimes_destroy(struct runtimes *runtimes);
 struct process_runtimes *process_runtimes_share(struct process_runtimes *process);
 void process_runtimes_destroy(struct process_runtimes *process);
 
-/* Reads what must be read at once. Returns the capture's struct runtime_frames, or NULL. Its bytes follow it.
+/*
+ * Reads what must be read at once. Returns the capture's struct runtime_frames, or NULL. Its bytes
+ * follow it.
  */
 GArray *runtimes_observe(struct runtimes *runtimes, struct address_space *space,
 			 const struct capture *capture);
+
+/* The same in two steps, for a thread that is off its CPU. The first returns whether it may have frames. */
+bool runtimes_observe_blocked(struct runtimes *runtimes, struct address_space *space,
+			      const struct capture *capture);
+GArray *runtimes_read_frames(struct runtimes *runtimes, struct address_space *space, uint64_t thread_pointer);
 
 /* For struct guest_settings. The first returns whether they have changed since the second was last called. */
 bool runtimes_have_new_pythons(const struct runtimes *runtimes);

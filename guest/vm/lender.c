@@ -70,6 +70,9 @@ static struct error *give_options(struct lender *lender, const struct request *r
 		.since_ns = lender->vm->since_ns,
 		.wants_stacks = options->wants_stacks,
 		.wants_variables = options->wants_variables,
+		.wants_threads = options->wants_threads,
+		.wants_waits = options->wants_waits,
+		.wants_devices = options->wants_devices,
 		.may_read_memory = !options->no_memory,
 		.may_ask_agent = options->may_ask_agent && lender->vm->identity.uuid,
 		.may_download = options->sources->guests_may_download,
@@ -114,6 +117,22 @@ static struct error *give_ram(struct lender *lender, const struct request *reque
 	uint8_t *bytes = g_byte_array_set_size(answer->payload, (guint)(sizeof(state) + size))->data;
 	state = ram.read(ram.context, hva, memset(bytes + sizeof(state), 0, size), size);
 	memcpy(bytes, &state, sizeof(state));
+	return NULL;
+}
+
+static struct error *give_ram_pieces(struct lender *lender, const struct request *request,
+				     struct answer *answer)
+{
+	struct ram_source ram = hypervisor_memory_source(&lender->memory);
+	struct cursor hvas = cursor_make(request->payload, request->size, false);
+	uint64_t size = request->arguments[0], count = request->size / sizeof(uint64_t);
+
+	if (!size || !count || count > MAX_RAM_READ / size)
+		return refuse();
+	uint8_t *bytes =
+		memset(g_byte_array_set_size(answer->payload, (guint)(count * size))->data, 0, count * size);
+	for (size_t i = 0; i < count; i++)
+		ram.read(ram.context, cursor_u64(&hvas), bytes + i * size, size);
 	return NULL;
 }
 
@@ -258,6 +277,7 @@ void lender_answer(struct lender *lender, const struct request *request, struct 
 		[ASK_RAM_SLOTS] = give_ram_layout,
 		[ASK_RAM_BLOCKS] = give_ram_layout,
 		[ASK_RAM] = give_ram,
+		[ASK_RAM_PIECES] = give_ram_pieces,
 		[ASK_VM_EXISTS] = check_vm,
 		[ASK_FILE_SOURCE] = give_label,
 		[ASK_FILE] = give_file,

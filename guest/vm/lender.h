@@ -16,6 +16,7 @@ struct vm_options {
 	const struct symbol_sources *sources;
 	const char *libvirt_uri; /* Or NULL. */
 	bool wants_stacks, wants_variables, no_memory, may_ask_agent, is_live;
+	bool wants_threads, wants_waits, wants_devices, wants_disk_counters;
 	const struct warnings *warnings;
 	struct slot_access kvm;
 	char *const *command; /* That is recorded, or NULL. */

@@ -2,8 +2,10 @@
 
 #include "guest/host/host_pythons.h"
 #include "guest/vm/disk_order.h"
+#include "guest/vm/disk_watch.h"
 #include "host/base/clock.h"
 #include "host/exits/traces.h"
+#include "host/perfdata/guest_waits.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -22,6 +24,7 @@ struct vm_registry {
 	struct vm_shared shared;
 	struct bpf_sampler *bpf; /* Or NULL. */
 	struct host_pythons *pythons; /* Or NULL. */
+	struct disk_watch *disks; /* Or NULL. */
 	struct kvm_slots *slots; /* Or NULL, and then the next may say why. */
 	struct error *no_slots, *no_tracepoints;
 	bool takes_captures, has_stopped, is_ending, is_giving_up;
@@ -49,6 +52,8 @@ static struct error *attach(struct guest_source *source, const struct event *eve
 {
 	struct vm_registry *registry = registry_of(source);
 
+	if (event_has_waits(event))
+		registry->shared.waits_event = event;
 	if (!registry->bpf)
 		return NULL;
 	if (!event->is_auxiliary)
@@ -64,6 +69,10 @@ static void set_running(struct guest_source *source, bool running)
 	struct vm_registry *registry = registry_of(source);
 
 	registry->has_stopped = !running;
+	registry->shared.end_ns = running ? 0 : now_ns();
+	source->due_ns = running && registry->shared.options.wants_waits ? now_ns() : 0;
+	if (registry->disks)
+		disk_watch_set_running(registry->disks, running);
 	if (registry->bpf)
 		bpf_sampler_set_running(registry->bpf, running);
 }
@@ -90,6 +99,8 @@ static void add_vm(struct guest_source *source, int32_t pid, uint64_t time_ns)
 		vm_create(&registry->shared, pid, time_ns, files ? files : hypervisor_files_create(pid));
 	g_ptr_array_add(registry->vms, vm);
 	g_hash_table_insert(registry->running, GINT_TO_POINTER(pid), vm);
+	if (registry->disks)
+		disk_watch_add(registry->disks, pid, vm_identity(vm));
 	if (registry->is_ending)
 		vm_add_input(vm, INPUT_END, NULL, 0);
 }
@@ -209,7 +220,9 @@ static void drain_captures(struct vm_registry *registry, bool takes_held, const 
 		pass_early(registry, sink);
 }
 
-/* A VM is retired at the poll after the one that finds its hypervisor gone, when its last samples have come.
+/*
+ * A VM is retired at the poll after the one that finds its hypervisor gone, when its last samples have
+ * come.
  */
 static void poll_vms(struct vm_registry *registry)
 {
@@ -223,6 +236,18 @@ static void poll_vms(struct vm_registry *registry)
 			g_hash_table_add(registry->exited, vm);
 		else
 			vm_add_input(vm, INPUT_POLL, NULL, 0);
+	}
+}
+
+/* The moment within each slot is random, so that work with a period of its own is not always met in one
+ * phase. */
+static void ask_for_waits(struct vm_registry *registry, uint64_t now)
+{
+	registry->source.due_ns = now - now % WAIT_SLOT_NS + WAIT_SLOT_NS +
+				  (uint64_t)g_random_int_range(0, WAIT_SLOT_NS * 9 / 10);
+	for (size_t i = 0; i < registry->vms->len; i++) {
+		if (!vm_state(registry->vms->pdata[i]).has_ended)
+			vm_add_input(registry->vms->pdata[i], INPUT_WAITS, NULL, 0);
 	}
 }
 
@@ -269,6 +294,8 @@ static uint64_t collect(struct guest_source *source, const struct guest_sink *si
 		drain_captures(registry, checks || ends, sink);
 	if (ends)
 		begin_ending(registry);
+	if (source->due_ns && now >= source->due_ns)
+		ask_for_waits(registry, now);
 	if (now >= registry->next_poll_ns) {
 		registry->next_poll_ns = now + POLL_INTERVAL_NS;
 		poll_vms(registry);
@@ -285,6 +312,8 @@ static uint64_t collect(struct guest_source *source, const struct guest_sink *si
 	registry->next_check_ns = checks ? now + CHECK_INTERVAL_NS : registry->next_check_ns;
 	if (registry->pythons)
 		host_pythons_collect(registry->pythons, sink);
+	if (registry->disks)
+		disk_watch_collect(registry->disks, sink);
 	lend_disks(registry);
 	free_finished(registry);
 	return oldest_ns;
@@ -301,6 +330,8 @@ static bool is_ready(struct guest_source *source)
 					  : !state.has_looked)
 			return false;
 	}
+	if (registry->has_stopped && registry->disks && !disk_watch_is_done(registry->disks))
+		return false;
 	return !registry->has_stopped || !registry->pythons ||
 	       (registry->is_ending && host_pythons_are_done(registry->pythons));
 }
@@ -324,6 +355,7 @@ static void close_all(struct guest_source *source)
 	g_ptr_array_set_size(registry->vms, 0);
 	g_hash_table_remove_all(registry->running);
 	g_clear_pointer(&registry->pythons, host_pythons_destroy);
+	g_clear_pointer(&registry->disks, disk_watch_destroy);
 	registry->shared.bpf = NULL;
 	g_clear_pointer(&registry->bpf, bpf_sampler_destroy);
 }
@@ -339,6 +371,7 @@ struct vm_registry *vm_registry_create(const struct vm_options *options, struct 
 	*registry = (struct vm_registry){
 		.source = { &methods, .fd = -1 },
 		.shared = { *options, .drops = drops },
+		.disks = options->wants_disk_counters ? disk_watch_create(options->libvirt_uri) : NULL,
 		.vms = g_ptr_array_new(),
 		.running = g_hash_table_new(NULL, NULL),
 		.exited = g_hash_table_new(NULL, NULL),

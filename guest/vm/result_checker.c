@@ -3,6 +3,7 @@
 #include "host/base/clock.h"
 #include "host/machine/machine_notes.h"
 #include "host/perfdata/notes/code_notes.h"
+#include "host/perfdata/notes/device_notes.h"
 #include "host/perfdata/notes/task_notes.h"
 #include "host/perfdata/notes/vcpu_notes.h"
 
@@ -212,6 +213,17 @@ static struct note *copy_code(struct result_checker *checker, const struct note 
 	return copy;
 }
 
+static struct note *copy_devices(struct result_checker *checker, const struct note *note)
+{
+	struct note *copy = note_create(NOTE_DEVICES, checker->pid, note->time_ns);
+	struct cursor ranges = note_payload(note);
+
+	for (struct device_range range; device_range_next(&ranges, &range);)
+		device_range_put(copy, &range);
+	require(checker, !ranges.overrun);
+	return copy;
+}
+
 static struct note *copy_problem(struct result_checker *checker, const struct note *note)
 {
 	const char *problem;
@@ -292,7 +304,7 @@ struct error *result_checker_pass_note(struct result_checker *checker, uint64_t 
 		[NOTE_TASK_NAMES] = copy_names,	 [NOTE_CHAINS] = copy_chains,
 		[NOTE_PROGRAMS] = copy_programs, [NOTE_CODE] = copy_code,
 		[NOTE_EVENT] = copy_event,	 [NOTE_TASK_LINES] = copy_entries,
-		[NOTE_TASK_CODE] = copy_entries,
+		[NOTE_TASK_CODE] = copy_entries, [NOTE_DEVICES] = copy_devices,
 	};
 	uint32_t kind = cursor_u32(&payload);
 	struct cursor rest = cursor_rest(&payload);

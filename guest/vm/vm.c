@@ -7,6 +7,7 @@
 #include "guestmount/agent.h"
 #include "host/base/clock.h"
 #include "host/perfdata/notes/elf_note.h"
+#include "host/perfdata/record_encode.h"
 
 #define LAST_WORDS (CAPTURE_UCALL | CAPTURE_TRIPLE_FAULT | CAPTURE_FAILURE_EXIT)
 
@@ -116,6 +117,11 @@ const char *vm_limit(const struct vm *vm)
 	return vm->limit;
 }
 
+const struct vm_identity *vm_identity(const struct vm *vm)
+{
+	return &vm->facts.identity;
+}
+
 struct hypervisor_files *vm_hypervisor_files(const struct vm *vm)
 {
 	return vm->facts.files;
@@ -197,7 +203,7 @@ void vm_add_input(struct vm *vm, enum input_kind kind, const void *payload, size
 {
 	vm->has_ended |= kind == INPUT_END;
 	vm->status.is_idle = false;
-	if (!vm->is_given_up && (kind != INPUT_POLL || has_room(vm, 0)))
+	if (!vm->is_given_up && ((kind != INPUT_POLL && kind != INPUT_WAITS) || has_room(vm, 0)))
 		message_put(vm->inputs, kind, now_ns(), payload, size, NULL, 0);
 }
 
@@ -219,6 +225,43 @@ static struct error *take_chain(struct vm *vm, struct waiting_samples *samples, 
 		sampled_kernel_count(&vm->kernel, sample->time_ns, &result);
 	waiting_samples_finish(samples, result.cpumode, &chain, sink);
 	return NULL;
+}
+
+/* It is dated now, and not by the worker, so that it keeps the order of perf's rounds. */
+static struct error *take_wait(struct vm *vm, struct cursor payload, const struct guest_sink *sink)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	struct wait_result result;
+	struct chain chain;
+
+	if (!vm->shared->waits_event || !payload_read(&payload, &result, sizeof(result)))
+		return error_new("gave a wait that was not asked for");
+	TRY(result_checker_pass_chain(vm->checker, cursor_rest(&payload), &chain));
+	struct record sample = {
+		PERF_RECORD_SAMPLE,
+		PERF_RECORD_MISC_GUEST_KERNEL,
+		vm->shared->waits_event,
+		vm->shared->end_ns ? vm->shared->end_ns : now_ns(),
+		vm->facts.pid,
+		vm->facts.pid,
+		NO_CPU,
+		.sample = { chain.count > 1 && !address_is_marker(chain.words[1]) ? chain.words[1] : 0,
+			    result.period_ns, result.details }
+	};
+	if (result.has_woken)
+		count_drop(vm, DROP_WOKEN);
+	record_encode_sample(&sample, chain.words, chain.count, bytes);
+	sink->add_sample(sink->context, &sample, bytes->data, bytes->len);
+	return NULL;
+}
+
+static void take_health(const struct vm *vm, struct cursor payload, const struct guest_sink *sink)
+{
+	uint32_t health = cursor_u32(&payload);
+
+	if (sink->add_health && health < HEALTH_STATES)
+		sink->add_health(sink->context, vm->facts.pid, (enum guest_health)health,
+				 cursor_string(&payload));
 }
 
 /* A guest gets one warning, whatever it does, and one more for a limit. */
@@ -302,6 +345,11 @@ static struct error *take_result(struct vm *vm, struct message *result, const st
 		return NULL;
 	case RESULT_GUEST_ELF:
 		return take_elf(vm, result->payload, sink);
+	case RESULT_WAIT:
+		return take_wait(vm, result->payload, sink);
+	case RESULT_HEALTH:
+		take_health(vm, result->payload, sink);
+		return NULL;
 	case RESULT_FILE:
 		take_file(result->payload, sink);
 		return NULL;

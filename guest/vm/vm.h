@@ -14,7 +14,8 @@
 struct vm_shared {
 	struct vm_options options;
 	struct bpf_sampler *bpf; /* NULL unless stacks are wanted. */
-	const struct event *exit_stack_event; /* Or NULL. */
+	const struct event *exit_stack_event, *waits_event; /* Or NULL. */
+	uint64_t end_ns; /* Of sampling, or 0 until then. */
 	struct drop_tally *drops;
 	struct number_blocks numbers;
 	struct sp_comparison comparison;
@@ -39,6 +40,7 @@ int32_t vm_pid(const struct vm *vm);
 const char *vm_label(const struct vm *vm);
 /* What its worker first said that its samples will lack, or NULL. */
 const char *vm_limit(const struct vm *vm);
+const struct vm_identity *vm_identity(const struct vm *vm);
 struct hypervisor_files *vm_hypervisor_files(const struct vm *vm);
 
 /* These reach the worker at the next vm_collect(). What finds no room is dropped, and counted. */

@@ -35,9 +35,19 @@ static enum ram_state read_ram(void *link, uint64_t hva, void *buffer, size_t si
 	return payload_read(&answer, buffer, size) ? state : RAM_UNREADABLE;
 }
 
+static void read_many(void *link, const uint64_t *hvas, size_t count, size_t size, void *buffer)
+{
+	struct cursor answer;
+
+	if (!error_discard(link_ask(link,
+				    (struct request){ ASK_RAM_PIECES, { size }, hvas, count * sizeof(*hvas) },
+				    &answer)))
+		payload_read(&answer, buffer, count * size);
+}
+
 struct ram_source lent_ram(struct link *link)
 {
-	return (struct ram_source){ list_slots, list_blocks, read_ram, link };
+	return (struct ram_source){ list_slots, list_blocks, read_ram, link, read_many };
 }
 
 static struct error *open_file(const struct file_source *source, const char *path, int *ret)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "host/base/build_id.h"
+#include "host/stacks/guest_health.h"
 
 #include <stdint.h>
 
@@ -25,6 +26,7 @@ enum request_kind {
 	ASK_RAM_SLOTS, /* -> a struct ram_slot for each of KVM's slots that is RAM */
 	ASK_RAM_BLOCKS, /* -> a struct ram_slot for each block of the hypervisor's memory that may be RAM */
 	ASK_RAM, /* hva; size -> u32 enum ram_state, the bytes */
+	ASK_RAM_PIECES, /* A size; a u64 hva for each piece -> their bytes in order, or zeros */
 	ASK_VM_EXISTS, /* -> fails once the hypervisor has closed its VM */
 	ASK_FILE_SOURCE, /* enum file_origin -> its label, or nothing if this guest has no such source */
 	ASK_FILE, /* enum file_origin; a path -> a descriptor */
@@ -54,6 +56,8 @@ struct answer_header {
 struct worker_options {
 	uint64_t since_ns; /* From when the VM is recorded. */
 	uint8_t wants_stacks, wants_variables;
+	uint8_t wants_threads, wants_waits; /* For INPUT_THREADS and INPUT_WAITS. */
+	uint8_t wants_devices;
 	uint8_t may_read_memory, may_ask_agent, may_download;
 	uint8_t is_domain; /* Of libvirt's. */
 	uint8_t disks_are_given;
@@ -96,6 +100,9 @@ enum input_kind {
 	INPUT_DISKS, /* The disks may be read, until no stack waits for them. */
 	INPUT_CODE, /* A struct code_request for each function to be saved. */
 	INPUT_FILES, /* Give the kernel's files, as the guest would show them. */
+	INPUT_WAITS, /* Look at the threads that wait. INPUT_END brings the last look. */
+	INPUT_THREADS, /* A u32, 1 for user stacks too: give a RESULT_WAIT for each thread, and a
+			  RESULT_HEALTH. */
 };
 
 struct guest_sample {
@@ -125,7 +132,17 @@ enum result_kind {
 	RESULT_FILE, /* A path as a string, then the content. */
 	RESULT_GUEST_ELF, /* The u32 index of the file that the guest is, then its note's payload with no
 			     path. */
+	RESULT_WAIT, /* struct wait_result, then the words of its chain. */
+	RESULT_HEALTH, /* A u32 enum guest_health, then the end of the kernel's log as a string. */
 };
+
+struct wait_result {
+	uint64_t period_ns, details; /* See host/perfdata/guest_waits.h. */
+	uint64_t has_woken;
+};
+
+/* A kernel that has work, and no tick for so long, has stopped. */
+#define STILL_CLOCK_NS UINT64_C(250000000)
 
 struct chain_result {
 	uint16_t cpumode;

@@ -122,6 +122,12 @@ static void take_order(struct worker *worker, const struct message *message)
 	case INPUT_FILES:
 		TELL_SYSTEMS(worker, give_files)
 		break;
+	case INPUT_THREADS:
+		TELL_SYSTEMS(worker, give_threads, cursor_peek_u32(&message->payload, 0, 0))
+		break;
+	case INPUT_END:
+		TELL_SYSTEMS(worker, look_at_waits, message->time_ns, true)
+		break;
 	}
 }
 
@@ -131,7 +137,7 @@ static void take_order(struct worker *worker, const struct message *message)
  */
 static void take_inputs(struct worker *worker, struct cursor inputs)
 {
-	uint64_t poll_ns = 0;
+	uint64_t poll_ns = 0, waits_ns = 0;
 	struct message message;
 
 	for (struct cursor cur = inputs; message_next(&cur, &message);) {
@@ -139,6 +145,8 @@ static void take_inputs(struct worker *worker, struct cursor inputs)
 			take_capture(worker, message.payload);
 		else if (message.kind == INPUT_POLL)
 			poll_ns = message.time_ns;
+		else if (message.kind == INPUT_WAITS)
+			waits_ns = message.time_ns;
 		else if (message.kind == INPUT_END)
 			user_stacks_hurry(worker->guest.user_stacks, message.time_ns);
 	}
@@ -146,6 +154,8 @@ static void take_inputs(struct worker *worker, struct cursor inputs)
 		if (message.kind == INPUT_SAMPLE)
 			take_sample(worker, &message);
 	}
+	if (waits_ns)
+		TELL_SYSTEMS(worker, look_at_waits, waits_ns, false)
 	if (poll_ns) {
 		guest_send_results(&worker->guest);
 		matcher_forget(&worker->matcher,

@@ -41,7 +41,8 @@ void drops_warn(const struct recording *recording, const struct filter *filter,
 		g_autoptr(GPtrArray) drops = g_ptr_array_new();
 		for (size_t i = 0; i < recording->drops->len; i++) {
 			struct drop *drop = &g_array_index(recording->drops, struct drop, i);
-			if (drop->cause == cause && drop_is_shown(drop, filter))
+			if (drop->cause == cause && (cause != DROP_WOKEN || filter->off_cpu) &&
+			    drop_is_shown(drop, filter))
 				g_ptr_array_add(drops, drop);
 		}
 		if (drops->len > MOST_NAMED_VMS) {

@@ -7,6 +7,7 @@ struct filter {
 	GArray *conditions;
 	GPtrArray *flags; /* The flags that made the conditions, printable. */
 	bool hide_host, hide_guests;
+	bool off_cpu, idle; /* Waits in place of samples; also those that may only be for work. */
 	bool hide_parentless; /* Hides samples that have no value for the key "parent". */
 	struct shape shape; /* Applied to stacks before the conditions. */
 };

@@ -5,6 +5,7 @@
 #include "host/machine/guest_elf.h"
 #include "host/machine/kvm_threads.h"
 #include "host/names/symbol_prefetcher.h"
+#include "host/perfdata/guest_waits.h"
 #include "host/perfdata/reading/sampled_group.h"
 #include "host/stacks/shape.h"
 
@@ -12,6 +13,7 @@ enum {
 	PROGRESS_RECORDS = 1 << 12,
 	MAX_GUESTS = 100000,
 	MAX_EVENTS = 10000,
+	LOCK_HELPERS = 3, /* Locks call a few functions that lie outside their section. */
 };
 
 struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
@@ -169,7 +171,7 @@ push_sample(struct run *run, const struct record *record, uint32_t event)
 		return push_branches(run, record, thread, *sample);
 	if (options->stacks)
 		sample->callers = stacks_add_callers(&pipeline->stacks, record, thread, root);
-	if (options->details)
+	if (pipeline->details.wanted && (options->details || event_has_waits(record->event)))
 		sample->details = details_add(&pipeline->details, record, thread, NULL);
 	batch->times_ns[batch->count] = record->time_ns;
 	batch->periods[batch->count] = record->sample.period;
@@ -194,6 +196,40 @@ G_GNUC_NO_INLINE static struct error *push_members(struct run *run, const struct
 		TRY(push_sample(run, &sample, member->event->index));
 	}
 	return NULL;
+}
+
+/*
+ * A wait becomes a sample for each slot that it has lasted, so that samples count time as they do
+ * elsewhere.
+ */
+G_GNUC_NO_INLINE static struct error *push_wait(struct run *run, const struct record *record)
+{
+	struct pipeline *pipeline = run->pipeline;
+	uint64_t count = CLAMP(record->sample.period / WAIT_SLOT_NS, 1, MOST_WAIT_SLOTS);
+	uint64_t span_ns = record->time_ns - pipeline->recording->first_sample_ns;
+	struct record sample = *record;
+
+	if (record->pid > 0)
+		machines_get(pipeline->machines, record->pid)->has_waits = true;
+	if (!run->options->idle_waits &&
+	    wait_kind_is_idle(wait_details_unpack(record->sample.address).kind)) {
+		pipeline->idle_waits_ns += record->sample.period;
+		return NULL;
+	}
+	pipeline->waits += count;
+	sample.sample.period /= count;
+	while (count--) {
+		sample.time_ns = record->time_ns - MIN(count * WAIT_SLOT_NS, span_ns);
+		TRY(push_sample(run, &sample, record->event->index));
+	}
+	return NULL;
+}
+
+static inline bool takes_event(const struct pipeline_options *options, const struct event *event)
+{
+	return options->samples == PROFILE_SAMPLES ? !event->is_auxiliary
+	       : options->samples == WAIT_SAMPLES  ? event->off_cpu_end_ns
+						   : options->samples == ALL_SAMPLES;
 }
 
 static struct error *push_other(struct run *run, const struct record *record, const struct warnings *warnings)
@@ -253,12 +289,14 @@ static struct error *read_records(struct pipeline *pipeline, const struct pipeli
 	SCOPED(symbol_prefetcher_deinit) struct symbol_prefetcher prefetcher = { 0 };
 	/* kvmprof's own recordings end with their names, so their files are seldom opened. */
 	bool preload = options->preload && !pipeline->recording->format_version;
+	bool takes_waits = options->adds_waits || options->samples == WAIT_SAMPLES;
 
 	sampled_groups_init(&groups);
 	if (pipeline->recording->metadata.events.events->len > MAX_EVENTS)
 		return error_new("the recording has more than the limit of %d events", MAX_EVENTS);
 	pipeline->has_stacks = options->stacks;
 	pipeline->has_auxiliary = options->samples == ALL_SAMPLES;
+	pipeline->has_waits = options->samples == WAIT_SAMPLES;
 	if (options->ignore_exits)
 		g_clear_pointer(&pipeline->exits, exits_destroy);
 	if (pipeline->exits) {
@@ -270,7 +308,7 @@ static struct error *read_records(struct pipeline *pipeline, const struct pipeli
 	pipeline->locations.merge_unmapped = options->merge_unmapped;
 	pipeline->stacks.stitch_calls = options->stitch_calls;
 	pipeline->stacks.branch_history = options->branch_history;
-	pipeline->details.wanted = options->details;
+	pipeline->details.wanted = options->details | (options->adds_waits ? DETAIL(DETAIL_WAIT) : 0);
 	pipeline->details.bins = (struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
 	pipeline->has_branches = options->branches;
 	/* Preloading symbols already keeps one core busy, except with exits, which need few files. */
@@ -290,8 +328,9 @@ static struct error *read_records(struct pipeline *pipeline, const struct pipeli
 			exits_observe(pipeline->exits, record);
 		if (record->type != PERF_RECORD_SAMPLE)
 			TRY(push_other(&run, record, warnings));
-		else if (options->samples == ALL_SAMPLES ||
-			 (options->samples == PROFILE_SAMPLES && !record->event->is_auxiliary))
+		else if (G_UNLIKELY(takes_waits) && event_has_waits(record->event))
+			TRY(push_wait(&run, record));
+		else if (takes_event(options, record->event))
 			TRY(G_UNLIKELY(event_reads_counters(record->event))
 				    ? push_members(&run, record)
 				    : push_sample(&run, record, record->event->index));
@@ -358,6 +397,24 @@ GArray *pipeline_whole_stack(struct pipeline *pipeline, struct attributed at)
 	return locations;
 }
 
+uint32_t pipeline_beyond_locks(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	bool in_lock = names_frame(pipeline->names, sample->location)->is_lock;
+
+	for (uint32_t stack = sample->callers, depth = 1;
+	     stack != NO_STACK && (in_lock || depth <= LOCK_HELPERS);
+	     stack = stacks_caller(&pipeline->stacks, stack), depth++) {
+		const struct frame *frame =
+			names_frame(pipeline->names, stacks_location(&pipeline->stacks, stack));
+		if (frame->is_mark)
+			break;
+		if (in_lock && !frame->is_lock)
+			return stacks_location(&pipeline->stacks, stack);
+		in_lock |= frame->is_lock;
+	}
+	return sample->location;
+}
+
 size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_samples)
 {
 	size_t count = 0;
@@ -366,6 +423,10 @@ size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_sa
 	for (uint32_t i = 0; i < pipeline->recording->metadata.events.events->len; i++) {
 		const struct event *event = pipeline_event(pipeline, i);
 		uint64_t samples = pipeline->has_auxiliary || !event->is_auxiliary ? event->samples : 0;
+		if (pipeline->has_waits)
+			samples = event_has_waits(event)  ? pipeline->waits
+				  : event->off_cpu_end_ns ? event->samples
+							  : 0;
 		count += samples > 0;
 		*ret_samples += samples;
 	}
@@ -376,7 +437,7 @@ bool pipeline_has_fields(const struct pipeline *pipeline, uint64_t fields)
 {
 	for (uint32_t i = 0; i < pipeline->recording->metadata.events.events->len; i++) {
 		const struct event *event = pipeline_event(pipeline, i);
-		if (event->samples && event->attr.sample_type & fields)
+		if (event->samples && event->attr.sample_type & fields && !event_has_waits(event))
 			return true;
 	}
 	return false;

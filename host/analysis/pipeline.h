@@ -33,9 +33,12 @@ static inline void progress_tell(struct progress progress, uint64_t done, uint64
 struct pipeline_options {
 	enum {
 		ALL_SAMPLES,
-		PROFILE_SAMPLES, /* Not those of the events that --exits adds. */
+		PROFILE_SAMPLES, /* Not those of the events that --exits and --off-cpu add. */
+		WAIT_SAMPLES, /* Only those of threads that were off their CPUs. */
 		NO_SAMPLES,
 	} samples;
+	bool adds_waits; /* To PROFILE_SAMPLES: guests' waits, each with its DETAIL_WAIT. */
+	bool idle_waits; /* Without it, waits that may only be for work are left out. */
 	struct exit_sink exits; /* The pipeline sets all but its first three fields. */
 	bool ignore_exits;
 	bool guest_events; /* Keep those that verdicts are made from. */
@@ -89,7 +92,9 @@ struct pipeline {
 	GRegex *parent; /* For the key of that name, or NULL. Borrowed. */
 	struct exits *exits; /* NULL if the recording has none. */
 	struct guest_events guest_events;
-	bool has_stacks, has_auxiliary, has_branches;
+	bool has_stacks, has_auxiliary, has_branches, has_waits;
+	uint64_t waits, idle_waits_ns; /* The samples of waits that the last run made, and the time that it
+					  left out. */
 	GHashTable *merged_threads; /* A thread for each name. */
 	struct names *names; /* NULL until pipeline_analyse(). */
 };
@@ -137,6 +142,9 @@ const char *pipeline_vm_label(const struct pipeline *pipeline, const struct mach
 
 /* The locations (uint32_t) of a stack, from the innermost on, with a frame for each inlined function. */
 GArray *pipeline_whole_stack(struct pipeline *pipeline, struct attributed at);
+
+/* The innermost location of a sample that lies beyond a kernel's locks and scheduler, or else its own. */
+uint32_t pipeline_beyond_locks(const struct pipeline *pipeline, const struct attributed *sample);
 
 /* How many events the last run took samples of, and how many samples those have. */
 size_t pipeline_sampled_events(const struct pipeline *pipeline, uint64_t *ret_samples);

@@ -3,6 +3,7 @@
 
 #include "host/analysis/profile.h"
 
+struct diagnosis;
 struct timeline;
 
 struct report_input {
@@ -12,6 +13,9 @@ struct report_input {
 	const struct timeline *timeline; /* NULL unless the output needs one. */
 	/* From the first sample to the last, or what --time leaves of that. */
 	uint64_t start_ns, end_ns;
+	/* For the page of a recording with exits or waits. Else NULL. */
+	const struct diagnosis *diagnosis;
+	const struct profile *waits;
 };
 
 struct report_inputs {

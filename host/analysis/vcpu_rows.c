@@ -5,7 +5,10 @@
 #define LEAST_PERCENT 1.0
 
 enum {
-	MOST_PREEMPTORS = 3
+	MOST_PREEMPTORS = 3,
+	STORM_HALTS = 100,
+	STORM_HALTS_A_SECOND = 100,
+	STORM_PERCENT = 2,
 };
 
 static void row_clear(void *pointer)
@@ -83,6 +86,11 @@ GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *f
 		row->knows_quotas &= quota || !time->ns[STATE_WAITING];
 		if (quota && time->ns[STATE_THROTTLED] && quota->throttler && quota->throttler->path)
 			row->throttler = quota->throttler;
+		const struct pairing *pairing =
+			&((const struct vcpu *)pipeline->exits->vcpus->pdata[i])->pairing;
+		row->short_halts += pairing->short_halts;
+		row->short_halts_ns += pairing->short_halts_ns;
+		row->longest_ns = MAX(row->longest_ns, vcpu_time_total(time));
 		row->threads++;
 		row->elapsed_ns += vcpu_time_total(time);
 		for (int state = 0; state < STATE_COUNT; state++)
@@ -95,8 +103,15 @@ GArray *vcpu_rows_create(const struct pipeline *pipeline, const struct filter *f
 	return rows;
 }
 
-static const char *named_preemptor_text(const struct pipeline *pipeline, const struct vcpu_row *row,
-					const struct named_preemptor *preemptor)
+bool vcpu_row_has_halt_storm(const struct vcpu_row *row)
+{
+	return row->short_halts >= STORM_HALTS &&
+	       row->short_halts_ns >= row->longest_ns / 100 * STORM_PERCENT &&
+	       (double)row->short_halts * 1e9 >= STORM_HALTS_A_SECOND * (double)row->longest_ns;
+}
+
+const char *vcpu_row_name_preemptor(const struct vcpu_row *row, const struct named_preemptor *preemptor,
+				    const struct pipeline *pipeline)
 {
 	if (preemptor->kind == PREEMPTOR_TASK)
 		return names_format(pipeline->names, "%s (pid %d)", preemptor->name, preemptor->pid);
@@ -116,7 +131,7 @@ static void append_preemptors(GString *text, const struct vcpu_row *row, const s
 		if (!i || vcpu_row_percent(row, preemptor->ns) >= LEAST_PERCENT / 2)
 			g_string_append_printf(text, "%s %.1f%% %sbehind %s", i ? "," : "",
 					       vcpu_row_percent(row, preemptor->ns), i ? "" : "of its time ",
-					       named_preemptor_text(pipeline, row, preemptor));
+					       vcpu_row_name_preemptor(row, preemptor, pipeline));
 	}
 	if (!row->knows_quotas)
 		g_string_append(text, ", or for a CPU quota, which this recording cannot tell apart");

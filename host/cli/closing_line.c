@@ -53,6 +53,9 @@ static void append_counts(GString *line, const struct sampling *sampling,
 	if (sampling->exits)
 		g_string_append_printf(line, "%" PRIu64 " exit%s, ", result->exits,
 				       text_plural(result->exits));
+	if (sampling->off_cpu)
+		g_string_append_printf(line, "%" PRIu64 " wait%s, ", result->waits,
+				       text_plural(result->waits));
 	g_string_append_printf(line, "%" PRIu64 " lost%s", result->lost,
 			       !result->lost	 ? ""
 			       : sampling->exits ? " (raise -m)"
@@ -69,6 +72,8 @@ void closing_line_print(const struct record_flags *flags, const struct recorder_
 	append_counts(line, &flags->recording.recorder.sampling, result);
 	g_string_append_printf(line, ". Next: %skvmprof %sreport", g_getenv("SUDO_USER") ? "sudo " : "",
 			       flags->recording.recorder.sampling.exits ? "stat " : "");
+	if (flags->recording.recorder.sampling.off_cpu && !flags->recording.recorder.sampling.exits)
+		g_string_append(line, " --off-cpu");
 	if (!g_str_equal(path, DEFAULT_RECORDING))
 		append_argument(line, "-i", path);
 	if (symbols->symfs)

@@ -1,6 +1,8 @@
 /* The commands. Each takes the whole command line, with its name in argv[1], and returns the exit status. */
 #pragma once
 
+int command_explain(char **argv);
+int command_ps(char **argv);
 int command_record(char **argv);
 int command_report(char **argv);
 int command_stat(char **argv);

@@ -6,8 +6,17 @@ static const struct example {
 	const char *command, *purpose, *line;
 } examples[] = {
 	{ "", "See what this host allows", "sudo kvmprof doctor" },
+	{ "", "Find out why a VM is slow", "sudo kvmprof explain --domain web" },
 	{ "", "Record every VM for ten seconds", "sudo kvmprof record --duration 10" },
 	{ "", "Show where their time went", "sudo kvmprof report" },
+
+	{ "explain", "Why one domain is slow", "sudo kvmprof explain --domain web" },
+	{ "explain", "The causes in a recording, for a script",
+	  "kvmprof explain -i kvmprof.data --format json" },
+
+	{ "ps", "Every guest's threads", "sudo kvmprof ps" },
+	{ "ps", "Where one domain's threads are stuck",
+	  "sudo kvmprof ps --domain web --stacks --wait disk,lock" },
 
 	{ "record", "Every VM, for ten seconds", "sudo kvmprof record --duration 10" },
 	{ "record", "One libvirt domain, with stacks, until Ctrl-C", "sudo kvmprof record -g --domain web" },
@@ -19,6 +28,8 @@ static const struct example {
 	{ "report", "All that one VM costs, on both sides", "kvmprof report --vm web --sort mode,symbol" },
 	{ "report", "Guests' code as a call tree, from second 2 to second 5",
 	  "kvmprof report --guest -g caller --time +2,+5" },
+	{ "report", "Where guests' threads waited, after record --off-cpu",
+	  "kvmprof report --off-cpu -g caller" },
 	{ "report", "A page with a flame graph", "kvmprof report --format html -o profile.html" },
 
 	{ "stat", "Record every VM's exits for five seconds", "sudo kvmprof stat record --duration 5" },

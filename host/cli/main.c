@@ -7,10 +7,12 @@
 #include <stdio.h>
 
 static const struct command commands[] = {
+	{ "explain", "say why each VM is slow, and what to change", command_explain },
 	{ "record", "sample the host and its guests into a file", command_record, WRITES_RECORDING },
 	{ "report", "show where the time went", command_report },
 	{ "stat", "record, report or watch guests' exits and vCPUs' time", command_stat },
 	{ "top", "watch every VM live", command_top },
+	{ "ps", "list guests' threads, and where they are blocked", command_ps },
 	{ "script", "print every sample, in time order", command_script },
 	{ "diff", "show what grew and shrank between two recordings", command_diff },
 	{ "annotate", "show a function's instructions, with their samples and exits", command_annotate },

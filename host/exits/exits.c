@@ -165,6 +165,8 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 	exits->guest_flag_is_loose |=
 		exits->context.arch->guest_flag_outlasts_exit && trace.layout->kind == TRACE_ENTRY;
 	vcpu->pairing.waited_ns = task->waited_ns;
+	vcpu->pairing.awaits_page =
+		vcpu->time.absent_pages || (vcpu->pairing.awaits_page && trace.layout->kind != TRACE_EXIT);
 	pairing_step(&vcpu->pairing, &exits->context, thread, trace);
 	if (trace.layout->kind == TRACE_STACK)
 		return;
@@ -172,6 +174,8 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 	vcpu_time_step(&vcpu->time, &exits->context.traces, schedule_settle(&exits->schedule, task, now_ns),
 		       trace);
 	add_to_timeline(&exits->bins, vcpu, now_ns);
+	vcpu->time.in_fault = vcpu->pairing.is_open && vcpu->pairing.exit.fault.kind == FAULT_MEMORY &&
+			      !vcpu->pairing.cause.access.device;
 	if (trace.layout->kind == TRACE_EXIT)
 		vcpu->time.in_halt = vcpu->pairing.cause.reason->is_halt;
 }
@@ -315,6 +319,7 @@ void exits_forget_times(struct exits *exits)
 	for (guint i = exits->vcpus->len; i--;) {
 		struct vcpu *vcpu = exits->vcpus->pdata[i];
 		memset(vcpu->time.ns, 0, sizeof(vcpu->time.ns));
+		vcpu->pairing.short_halts = vcpu->pairing.short_halts_ns = 0;
 		g_array_set_size(vcpu->time.preemptors, 0);
 		if (vcpu->has_ended && vcpu->time.released_ns == vcpu->time.held_ns)
 			g_ptr_array_remove_index(exits->vcpus, i);

@@ -96,12 +96,27 @@ static void end_access(struct pairing *pairing, struct pairing_context *context,
 	pairing->access.device = DEVICE_NONE;
 }
 
+static void count_halt(struct pairing *pairing, const struct pairing_context *context,
+		       const struct record *entry)
+{
+	uint64_t ns = duration(pairing, context, pairing->start.time_ns, entry);
+
+	ns -= MIN(pairing->waited_ns - pairing->start.waited_ns, ns);
+	if (ns >= SHORT_HALT_NS || pairing->awaits_page || pairing->start.time_ns < context->sink.start_ns ||
+	    pairing->start.time_ns > context->sink.end_ns)
+		return;
+	pairing->short_halts++;
+	pairing->short_halts_ns += ns;
+}
+
 static void end_exit(struct pairing *pairing, struct pairing_context *context, const struct record *entry)
 {
 	if (!pairing->is_open)
 		return;
 	place(pairing, context);
 	end_access(pairing, context, entry);
+	if (pairing->exit.is_halt)
+		count_halt(pairing, context, entry);
 	if (!context->sink.device)
 		deliver(pairing, context, pairing->cause.access, pairing->start, entry);
 	pairing->is_open = false;

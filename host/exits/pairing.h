@@ -8,6 +8,7 @@
 #include "host/stacks/stacks.h"
 
 #define NO_DURATION UINT64_MAX
+#define SHORT_HALT_NS 500000 /* Half of the shortest tick, so that an idle guest's halts are longer. */
 
 /* An exit, or one access to a device during it. */
 struct exit {
@@ -47,6 +48,8 @@ struct moment {
 
 struct pairing {
 	uint64_t waited_ns; /* The thread's total so far. The caller keeps it up to date. */
+	uint64_t short_halts, short_halts_ns; /* Less their waits for a host CPU. */
+	bool awaits_page; /* KVM fetches a page in the background during the open exit. The caller sets it. */
 	bool runs_guests;
 	bool is_open, is_placed;
 	struct exit exit;

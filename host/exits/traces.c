@@ -18,6 +18,8 @@ const struct trace_type trace_types[TRACE_KINDS] = {
 				[FIELD_ERROR] = "error_code" } },
 	[TRACE_NESTED] = { "kvm:kvm_nested_vmexit" },
 	[TRACE_GUEST_FAULT] = { "kvm:kvm_guest_fault" },
+	[TRACE_PAGE_ABSENT] = { "kvm:kvm_async_pf_not_present" },
+	[TRACE_PAGE_READY] = { "kvm:kvm_async_pf_ready" },
 	[TRACE_WAKE] = { "sched:sched_wakeup", { [FIELD_TID] = "pid", [FIELD_CPU] = "target_cpu" } },
 	[TRACE_MIGRATE] = { "sched:sched_migrate_task", { [FIELD_TID] = "pid", [FIELD_CPU] = "dest_cpu" } },
 	[TRACE_STACK] = { EXIT_STACK_EVENT },

@@ -18,6 +18,8 @@ enum trace_kind {
 	TRACE_INJECTION,
 	TRACE_NESTED,
 	TRACE_GUEST_FAULT,
+	TRACE_PAGE_ABSENT, /* KVM fetches a page of the guest's in the background, */
+	TRACE_PAGE_READY, /* and has it. */
 	TRACE_WAKE,
 	TRACE_MIGRATE,
 	TRACE_STACK, /* kvmprof's own: the guest's stack at the exit that follows. */

@@ -9,6 +9,7 @@ const struct vcpu_state_name vcpu_state_names[STATE_COUNT] = {
 	{ "stopped", "Not run", "Stop" },
 	{ "waiting", "Waiting", "Wait" },
 	{ "throttled", "Throttled", "Throt" },
+	{ "paging", "Paging", "Paging" },
 	{ "unknown", "Unknown", "Unkn" },
 };
 
@@ -27,6 +28,12 @@ static enum vcpu_state running_state(const struct vcpu_time *time, const struct 
 	return time->phase == PHASE_KVM ? STATE_KVM : STATE_HYPERVISOR;
 }
 
+/* A guest that is told of an absent page runs other tasks, and halts if it has none. */
+static bool awaits_page(const struct vcpu_time *time)
+{
+	return time->phase == PHASE_KVM && (time->in_fault || time->absent_pages);
+}
+
 void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent *spent)
 {
 	enum vcpu_state asleep = time->phase == PHASE_SIGNALLED			? STATE_STOPPED
@@ -38,7 +45,8 @@ void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct s
 	if (!(spent->asleep_ns | spent->waiting_ns | spent->throttled_ns | spent->unknown_ns |
 	      spent->held_ns))
 		return;
-	time->ns[asleep] += spent->asleep_ns;
+	time->absent_pages = spent->unknown_ns ? 0 : time->absent_pages;
+	time->ns[awaits_page(time) ? STATE_PAGING : asleep] += spent->asleep_ns;
 	time->ns[STATE_WAITING] += spent->waiting_ns;
 	time->ns[STATE_THROTTLED] += spent->throttled_ns;
 	time->ns[STATE_UNKNOWN] += spent->unknown_ns;
@@ -54,10 +62,12 @@ static void end_halt(struct vcpu_time *time, const struct traces *traces, struct
 			      spent->held_ns;
 	uint64_t halt_ns = trace_get(trace, FIELD_NS),
 		 ran_ns = MIN(spent->running_ns, halt_ns - MIN(halt_ns, off_cpu_ns));
+	enum vcpu_state polling =
+		!traces->has_switches && trace_get(trace, FIELD_FLAG) ? STATE_HALTED : STATE_POLLING;
 
-	time->ns[!traces->has_switches && trace_get(trace, FIELD_FLAG) ? STATE_HALTED : STATE_POLLING] +=
-		ran_ns;
-	time->ns[STATE_HALTED] += spent->asleep_ns;
+	time->absent_pages = spent->unknown_ns ? 0 : time->absent_pages;
+	time->ns[awaits_page(time) ? STATE_PAGING : polling] += ran_ns;
+	time->ns[awaits_page(time) ? STATE_PAGING : STATE_HALTED] += spent->asleep_ns;
 	spent->running_ns -= ran_ns;
 	spent->asleep_ns = 0;
 	time->in_halt = false;
@@ -83,6 +93,7 @@ void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct 
 	else
 		time->phase = kind == TRACE_ENTRY ? PHASE_GUEST : PHASE_KVM;
 	time->in_halt &= kind != TRACE_ENTRY;
+	time->absent_pages += (kind == TRACE_PAGE_ABSENT) - (kind == TRACE_PAGE_READY && time->absent_pages);
 }
 
 uint64_t vcpu_time_total(const struct vcpu_time *time)
@@ -104,6 +115,7 @@ bool vcpu_state_is_told(const struct traces *traces, enum vcpu_state state)
 	case STATE_STOPPED:
 	case STATE_WAITING:
 	case STATE_THROTTLED:
+	case STATE_PAGING:
 		return traces->has_switches;
 	default:
 		return true;

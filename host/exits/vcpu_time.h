@@ -13,6 +13,7 @@ enum vcpu_state {
 	STATE_STOPPED,
 	STATE_WAITING,
 	STATE_THROTTLED,
+	STATE_PAGING,
 	STATE_UNKNOWN,
 	STATE_COUNT,
 };
@@ -39,6 +40,9 @@ struct vcpu_time {
 		PHASE_SIGNALLED, /* The hypervisor has ended KVM_RUN, or not yet called it. */
 	} phase;
 	bool in_halt; /* The last exit was a halt, and no kvm_vcpu_wakeup has followed. */
+	bool in_fault; /* The open exit is a fault in the host's page tables. The caller keeps this up to
+			  date. */
+	uint32_t absent_pages; /* Those that KVM is fetching in the background. */
 	bool lacks_entries; /* Two exits had no entry between them, so the time in the guest is unknown. */
 };
 

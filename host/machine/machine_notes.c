@@ -1,6 +1,7 @@
 #include "host/machine/machine_notes.h"
 
 #include "host/base/text.h"
+#include "host/machine/devices.h"
 #include "host/machine/guest_elf.h"
 #include "host/machine/ksymbols.h"
 #include "host/perfdata/notes/file_note.h"
@@ -274,6 +275,17 @@ static bool apply_code(struct machine *machine, const struct note *note)
 	return !functions.overrun;
 }
 
+static bool apply_disks(struct machine *guest, const struct note *note)
+{
+	struct cursor disks = note_payload(note);
+
+	for (struct disk_counters disk; disk_counters_next(&disks, &disk);) {
+	}
+	guest->disk_notes = guest->disk_notes ? guest->disk_notes : g_ptr_array_new();
+	g_ptr_array_add(guest->disk_notes, (void *)note);
+	return !disks.overrun;
+}
+
 /* For the kinds that hold no symbol table, and so can fail only by being damaged. */
 static bool apply_plain(struct machines *machines, const struct note *note)
 {
@@ -299,6 +311,10 @@ static bool apply_plain(struct machines *machines, const struct note *note)
 		return ksymbols_apply_note(machines, machines_get(machines, note->pid), note);
 	case NOTE_CODE:
 		return apply_code(machines_get(machines, note->pid), note);
+	case NOTE_DEVICES:
+		return devices_apply(&machines_get(machines, note->pid)->devices, machines->strings, note);
+	case NOTE_DISKS:
+		return apply_disks(machines_get(machines, note->pid), note);
 	case NOTE_KERNEL:
 		return apply_kernel(machines, note);
 	default:

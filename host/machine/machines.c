@@ -32,6 +32,8 @@ static void machine_destroy(void *pointer)
 	g_hash_table_unref(machine->vcpus);
 	text_pokes_deinit(&machine->text_pokes);
 	saved_text_deinit(&machine->saved_text);
+	g_clear_pointer(&machine->devices, g_array_unref);
+	g_clear_pointer(&machine->disk_notes, g_ptr_array_unref);
 	g_free(machine);
 }
 

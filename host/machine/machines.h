@@ -53,6 +53,7 @@ struct machine {
 	bool has_test_program_s_code; /* Its worker has found the hypervisor's bytes in it. */
 	const struct dso *elf; /* The file that it is, or NULL: see guest_elf.h. */
 	struct addr_space elf_code;
+	bool has_waits; /* Its threads were followed, for --off-cpu. */
 	bool is_recorded; /* It was among the recorder's targets. */
 	uint64_t first_sample_ns, last_sample_ns;
 	struct kernel *kernel;
@@ -61,6 +62,8 @@ struct machine {
 	bool is_injected; /* perf inject has merged in records that were made inside it. */
 	struct text_pokes text_pokes;
 	struct saved_text saved_text;
+	GArray *devices; /* See devices.h. Or NULL, like the next. */
+	GPtrArray *disk_notes; /* Borrowed, in time order. */
 };
 
 struct machines_options {

@@ -31,7 +31,7 @@ struct event {
 	 * off_cpu.h.
 	 */
 	uint64_t off_cpu_end_ns;
-	bool is_auxiliary; /* Added by --exits, and no profile of its own. */
+	bool is_auxiliary; /* Added by --exits or --off-cpu, and no profile of its own. */
 	bool is_host_wide; /* For the recorder: it is opened on all CPUs, whatever the target. */
 };
 

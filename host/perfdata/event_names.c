@@ -1,5 +1,7 @@
 #include "host/perfdata/event_names.h"
 
+#include "host/perfdata/guest_waits.h"
+
 #include <glib.h>
 
 /* The first name of an event is the one that is printed. */
@@ -93,4 +95,9 @@ bool event_name_to_attr(const char *name, struct perf_event_attr *attr)
 bool event_is_clock(const char *name)
 {
 	return g_str_has_prefix(name, "cpu-clock") || g_str_has_prefix(name, "task-clock");
+}
+
+bool event_is_timed(const char *name)
+{
+	return event_is_clock(name) || g_str_equal(name, WAITS_EVENT);
 }

@@ -12,3 +12,5 @@ bool event_name_to_attr(const char *name, struct perf_event_attr *attr);
 
 /* Whether the periods of the event with this name are nanoseconds. */
 bool event_is_clock(const char *name);
+/* Whether its periods are nanoseconds. */
+bool event_is_timed(const char *name);

@@ -103,15 +103,18 @@ void record_encode(const struct record *record, GByteArray *out)
 
 void record_encode_sample(const struct record *sample, const uint64_t *chain, size_t count, GByteArray *out)
 {
-	struct perf_event_header header = { PERF_RECORD_SAMPLE, sample->misc,
-					    (uint16_t)(RECORD_HEADER_SIZE +
-						       8 * (count_fields(MADE_SAMPLE_FIELDS) + count)) };
+	struct perf_event_header header = {
+		PERF_RECORD_SAMPLE, sample->misc,
+		(uint16_t)(RECORD_HEADER_SIZE + 8 * (count_fields(sample->event->attr.sample_type) + count))
+	};
 
 	bytes_put(out, &header, sizeof(header));
 	bytes_put(out, (uint64_t[]){ g_array_index(sample->event->ids, uint64_t, 0), sample->sample.ip }, 16);
 	bytes_put(out, (int32_t[]){ sample->pid, sample->tid }, 8);
 	bytes_put(out, (uint64_t[]){ sample->time_ns, sample->sample.address }, 16);
 	bytes_put(out, (uint32_t[]){ sample->cpu, 0 }, 8);
+	if (sample->event->attr.sample_type & PERF_SAMPLE_PERIOD)
+		bytes_put_u64(out, sample->sample.period);
 	bytes_put_u64(out, count);
 	bytes_put(out, chain, count * sizeof(*chain));
 }

@@ -10,7 +10,7 @@ void record_encode(const struct record *record, GByteArray *out);
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN)
 
-/* Appends a sample of an event that has exactly those fields. */
+/* Appends a sample of an event that has exactly those fields, and perhaps the period. */
 void record_encode_sample(const struct record *sample, const uint64_t *chain, size_t count, GByteArray *out);
 
 /* Appends @sample, which was parsed from the record at @bytes, with its present misc field and another call

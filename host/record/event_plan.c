@@ -3,6 +3,7 @@
 #include "host/arch/arch.h"
 #include "host/exits/traces.h"
 #include "host/perfdata/event_names.h"
+#include "host/perfdata/guest_waits.h"
 #include "host/perfdata/record_encode.h"
 #include "host/record/targets/exclusion.h"
 #include "host/system/hypervisors.h"
@@ -242,6 +243,19 @@ static struct error *add_exit_events(const struct sampling *sampling, struct eve
 	return NULL;
 }
 
+struct event *event_plan_waits(struct event_list *events)
+{
+	struct event *event = add_dummy(events, WAITS_EVENT);
+
+	complete(event, &(struct sampling){ .period = 1 }, 0, true);
+	event->is_host_wide = false;
+	event->is_auxiliary = true;
+	event->attr.exclude_kernel = 1;
+	event->attr.sample_type = MADE_SAMPLE_FIELDS | PERF_SAMPLE_PERIOD;
+	event_lay_out(event);
+	return event;
+}
+
 struct error *event_plan(const struct sampling *sampling, const struct warnings *warnings,
 			 struct event_list *events)
 {
@@ -265,11 +279,13 @@ struct error *event_plan(const struct sampling *sampling, const struct warnings 
 							    warnings);
 	for (uint32_t i = 0; i < events->events->len; i++) {
 		complete(event_list_at(events, i), sampling, frequency_hz,
-			 events->events->len > 1 || sampling->exits);
+			 events->events->len > 1 || sampling->exits || sampling->off_cpu);
 		TRY(settle_modifiers(event_list_at(events, i), warnings));
 	}
 	if (sampling->exits)
 		TRY(add_exit_events(sampling, events));
+	if (sampling->off_cpu)
+		event_plan_waits(events);
 	ask_for_records(&event_list_at(events, 0)->attr, sampling);
 	for (uint32_t i = 0; i < events->events->len; i++)
 		event_lay_out(event_list_at(events, i));

@@ -21,9 +21,11 @@ struct sampling {
 	bool data, physical_data, data_page_size, weight;
 	bool switches, namespaces, cgroups;
 	bool io_values; /* Those of guests with an operating system are stored too. */
-	bool exits, exit_stacks, no_default_event;
+	bool exits, exit_stacks, off_cpu, no_default_event;
 	bool skip_host, skip_guests;
 };
 
 struct error *event_plan(const struct sampling *sampling, const struct warnings *warnings,
 			 struct event_list *events);
+/* Adds the event of guests' waits alone. */
+struct event *event_plan_waits(struct event_list *events);

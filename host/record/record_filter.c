@@ -3,6 +3,7 @@
 #include "host/exits/traces.h"
 #include "host/machine/locations.h"
 #include "host/perfdata/chain.h"
+#include "host/perfdata/guest_waits.h"
 #include "host/perfdata/record_encode.h"
 #include "host/record/targets/exclusion.h"
 
@@ -43,6 +44,8 @@ static void count(struct record_filter *filter, const struct record *record)
 		filter->last_sample_ns = MAX(filter->last_sample_ns, record->time_ns);
 	if (record->type == PERF_RECORD_LOST)
 		filter->lost += record->lost;
+	else if (record->type == PERF_RECORD_SAMPLE && event_has_waits(record->event))
+		filter->waits++;
 	else if (record->type == PERF_RECORD_SAMPLE && record->event->is_auxiliary)
 		filter->exits += g_str_equal(record->event->name, trace_types[TRACE_EXIT].name);
 	else if (record->type == PERF_RECORD_SAMPLE && cpumode_is_guest(record_cpumode(record)))

@@ -27,7 +27,7 @@ struct record_filter {
 	bool full; /* No more samples are taken. */
 
 	GHashTable *guest_samples; /* A count for each pid. */
-	uint64_t host_samples, exits, lost, last_sample_ns;
+	uint64_t host_samples, exits, waits, lost, last_sample_ns;
 };
 
 /* @records are whole, and in this machine's byte order. What must not be stored is blanked in place. */

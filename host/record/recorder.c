@@ -66,7 +66,7 @@ static struct error *open_counters(struct recorder *recorder)
 /* Stacks can be followed, and a live view named, only once a guest's kernel is known. */
 static bool needs_kernels_first(const struct recorder_options *options)
 {
-	return options->sources.guests->gives_stacks || options->live_fd;
+	return options->sources.guests->gives_stacks || options->live_fd || options->sampling.off_cpu;
 }
 
 /* It waits, and leaves the request to be read. The end of a worker or a helper is a signal too, but no
@@ -127,7 +127,7 @@ static struct error *prepare(struct recorder *recorder)
 	TRY(open_counters(recorder));
 	if (options->live_fd)
 		output_init_live(&recorder->output, options->live_fd);
-	else if (options->period)
+	else if (options->draft_fd)
 		TRY(output_init_draft(&recorder->output, options->draft_fd, options->path));
 	else
 		TRY(output_init(&recorder->output, options->path));
@@ -187,7 +187,8 @@ static enum ending wait_for_work(struct recorder *recorder)
 				{ recorder->filter.guests->fd, POLLIN, 0 } };
 	uint64_t duration_ns = recorder->options->duration_ns;
 	uint64_t end_ns = duration_ns ? recorder->start_ns + duration_ns : UINT64_MAX;
-	uint64_t left_ns = time_until_ns(end_ns);
+	uint64_t due_ns = recorder->filter.guests->due_ns;
+	uint64_t left_ns = time_until_ns(due_ns ? MIN(due_ns, end_ns) : end_ns);
 
 	if (recorder->filter.full)
 		return FILE_IS_FULL;
@@ -333,6 +334,7 @@ static void summarise(const struct recorder *recorder, struct recorder_result *r
 	result->start_ns = recorder->start_ns;
 	result->end_ns = recorder->end_ns;
 	result->host_samples = recorder->filter.host_samples;
+	result->waits = recorder->filter.waits;
 	result->exits = recorder->filter.exits;
 	result->drops = recorder_read_drops(recorder, true);
 	result->lost = recorder->filter.lost;

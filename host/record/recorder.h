@@ -16,8 +16,8 @@ struct post_processing {
 struct recorder_options {
 	const char *path;
 	int live_fd; /* Unless it is 0, the file in memory to write to instead. */
-	const struct period *period; /* If the recording is a period. Then it is written to @draft_fd. */
-	int draft_fd;
+	const struct period *period; /* If the recording is a period. */
+	int draft_fd; /* Unless it is 0, the nameless file to write to instead. */
 	struct target target;
 	struct sampling sampling;
 	uint64_t duration_ns, max_size; /* 0 for no limit. */
@@ -41,7 +41,7 @@ struct recorder_result {
 	int status; /* The command's, also after a failure to run it; else 0. */
 	bool abandoned_thread; /* One still uses the sources: leave with _exit(). */
 	uint64_t start_ns, end_ns; /* Of sampling; 0 for a period that was called off. */
-	uint64_t host_samples, exits, lost, size;
+	uint64_t host_samples, exits, waits, lost, size;
 	GArray *guests; /* struct machine_samples, the busiest first. */
 	GArray *drops; /* struct drop; NULL unless sampling started. */
 	char *verdict; /* For the caller to set: printable lines on why the command failed, or NULL. */

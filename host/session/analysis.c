@@ -4,6 +4,7 @@
 #include "host/analysis/overview.h"
 #include "host/base/io.h"
 #include "host/base/text.h"
+#include "host/perfdata/guest_waits.h"
 #include "host/perfdata/reading/directory.h"
 
 #include <errno.h>
@@ -83,6 +84,15 @@ void analysis_deinit(struct analysis *analysis)
 	g_clear_pointer(&analysis->strings, g_string_chunk_free);
 }
 
+static bool has_waits(const struct event_list *events)
+{
+	bool any = false;
+
+	for (uint32_t i = 0; i < events->events->len; i++)
+		any |= event_has_waits(event_list_at(events, i)) || event_list_at(events, i)->off_cpu_end_ns;
+	return any;
+}
+
 struct error *analysis_run_input(const struct analysis *analysis, const struct analysis_input *input,
 				 struct pipeline_options options, sample_sink *sink, void *context)
 {
@@ -100,6 +110,12 @@ struct error *analysis_run_input(const struct analysis *analysis, const struct a
 			     (double)first_ns / 1e9, (double)last_ns / 1e9);
 	if (given->start_progress)
 		options.progress = given->start_progress(given->progress_context, input->path);
+	if (given->filter->off_cpu && options.samples != NO_SAMPLES) {
+		if (!has_waits(&pipeline->recording->metadata.events))
+			return error_new("%s has no waits: record with --off-cpu", input->path);
+		options.samples = WAIT_SAMPLES;
+		options.idle_waits = given->filter->idle;
+	}
 	options.guest_code = given->sources.guest_code;
 	return pipeline_analyse(pipeline, &options, given->sinks.warnings, sink, context);
 }

@@ -1,6 +1,8 @@
 #include "host/session/profiles.h"
 
+#include "host/analysis/diagnosis/diagnosis.h"
 #include "host/analysis/timeline.h"
+#include "host/perfdata/guest_waits.h"
 
 static void report_input_clear(void *pointer)
 {
@@ -10,17 +12,12 @@ static void report_input_clear(void *pointer)
 	g_free((void *)input->profile);
 	timeline_destroy((struct timeline *)input->timeline);
 	g_free((void *)input->title);
-}
-
-static void set_time_span(struct report_input *input, struct time_range range)
-{
-	uint64_t first_ns = input->pipeline->recording->first_sample_ns,
-		 last_ns = input->pipeline->recording->last_sample_ns;
-	uint64_t start_ns = time_bound_resolve(range.start, first_ns, last_ns, first_ns),
-		 end_ns = time_bound_resolve(range.stop, first_ns, last_ns, last_ns);
-
-	input->start_ns = CLAMP(start_ns, first_ns, last_ns);
-	input->end_ns = CLAMP(end_ns, input->start_ns, last_ns);
+	if (input->diagnosis) {
+		diagnosis_deinit((struct diagnosis *)input->diagnosis);
+		profile_deinit((struct profile *)input->waits);
+	}
+	g_free((void *)input->diagnosis);
+	g_free((void *)input->waits);
 }
 
 static uint64_t bin_width_ns(const struct analysis *analysis)
@@ -44,6 +41,30 @@ static void warn_of_missing_fields(const struct analysis_input *source, const st
 	}
 }
 
+static struct error *run_with_diagnosis(const struct analysis *analysis, const struct analysis_input *source,
+					struct pipeline_options options, struct report_input *input)
+{
+	struct pipeline *pipeline = source->pipeline;
+	SCOPED(evidence_deinit) struct evidence evidence;
+	struct diagnosis diagnosis;
+
+	evidence_init(&evidence, pipeline, &options);
+	evidence.next = profile_add;
+	evidence.next_context = (void *)input->profile;
+	TRY(analysis_run_input(analysis, source, options, evidence_add_samples, &evidence));
+	diagnosis_init(&diagnosis, pipeline, &evidence, analysis->filter, input->start_ns, input->end_ns);
+	input->diagnosis = g_memdup2(&diagnosis, sizeof(diagnosis));
+
+	SCOPED(shaper_deinit) struct shaper shaper;
+	struct profile *waits = g_memdup2(&evidence.waits, sizeof(*waits));
+	profile_init(&evidence.waits, false, false);
+	shaper_init(&shaper, &analysis->filter->shape, &pipeline->stacks, pipeline->names);
+	waits->total = (struct counts){ 0 };
+	profile_select(waits, pipeline, &shaper, analysis->filter);
+	input->waits = waits;
+	return NULL;
+}
+
 static struct error *add_profile(struct profiles *profiles, const struct analysis_input *source,
 				 struct pipeline_options options, const struct profiles_request *request)
 {
@@ -58,14 +79,22 @@ static struct error *add_profile(struct profiles *profiles, const struct analysi
 	struct report_input input = { analysis_input_title(source), pipeline, profile, timeline };
 	bool of_each = request->timing == TIME_OF_EACH;
 
-	set_time_span(&input, analysis->options->time);
+	time_range_span(analysis->options->time, pipeline->recording, &input.start_ns, &input.end_ns);
 	profile_init(profile, key_list_has(&request->keys, key_find("cpu")), options.details);
 	g_array_append_val(profiles->inputs, input);
 	if (request->timing == TIMES_IN_BINS)
 		options.exits = (struct exit_sink){ timeline_add_exit, timeline };
 	warn_of_missing_fields(source, &request->keys, analysis->options->sinks.warnings);
-	TRY(analysis_run_input(analysis, source, options, of_each ? timeline_add_samples : profile_add,
-			       of_each ? (void *)timeline : profile));
+	if (request->timing == TIMES_IN_BINS && options.samples == PROFILE_SAMPLES &&
+	    !analysis->filter->off_cpu &&
+	    (pipeline->exits || events_have_waits(&pipeline->recording->metadata.events)))
+		TRY(run_with_diagnosis(
+			analysis, source, options,
+			&g_array_index(profiles->inputs, struct report_input, profiles->inputs->len - 1)));
+	else
+		TRY(analysis_run_input(analysis, source, options,
+				       of_each ? timeline_add_samples : profile_add,
+				       of_each ? (void *)timeline : profile));
 
 	SCOPED(shaper_deinit) struct shaper shaper;
 	shaper_init(&shaper, &analysis->filter->shape, &pipeline->stacks, pipeline->names);
@@ -95,7 +124,8 @@ struct error *profiles_init(struct profiles *profiles, const struct analysis *an
 		.preload = true,
 		.branches = request->branches,
 		.details = key_list_details(&whole.keys) |
-			   (request->timing == TIMES_IN_BINS ? DETAIL(DETAIL_TIME_BIN) : 0),
+			   (request->timing == TIMES_IN_BINS ? DETAIL(DETAIL_TIME_BIN) : 0) |
+			   (analysis->filter->off_cpu ? DETAIL(DETAIL_WAIT) : 0),
 		.bin_ns = request->timing == TIMES_IN_BINS ? bin_width_ns(analysis) : 0,
 	};
 	for (size_t i = 0; i < analysis->count; i++) {

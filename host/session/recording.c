@@ -98,15 +98,21 @@ static struct error *wire(struct wiring *wiring)
 	TRY(directory_source_create("/", &wiring->root));
 	TRY(guest_options_find_domains(&options->guests, options->sinks.warnings, recorder->target.uuids));
 	recorder->drops = drop_tally_create();
-	wiring->vms = vm_registry_create(&(struct vm_options){ .sources = &symbols->sources,
-							       .libvirt_uri = options->guests.uri,
-							       .wants_variables = recorder->sampling.data,
-							       .no_memory = options->guests.no_memory,
-							       .may_ask_agent = options->guests.agent,
-							       .is_live = is_live,
-							       .warnings = options->sinks.warnings,
-							       .command = recorder->target.command },
-					 recorder->drops);
+	wiring->vms = vm_registry_create(
+		&(struct vm_options){ .sources = &symbols->sources,
+				      .libvirt_uri = options->guests.uri,
+				      .wants_variables = recorder->sampling.data,
+				      .no_memory = options->guests.no_memory,
+				      .may_ask_agent = options->guests.agent,
+				      .is_live = is_live,
+				      .wants_waits = recorder->sampling.off_cpu && !is_live,
+				      .wants_devices = recorder->sampling.exits,
+				      .wants_disk_counters =
+					      (recorder->sampling.exits || recorder->sampling.off_cpu) &&
+					      !is_live,
+				      .warnings = options->sinks.warnings,
+				      .command = recorder->target.command },
+		recorder->drops);
 	wiring->names = (struct name_store){ symbols, wiring->vms, recorder->target.command != NULL };
 	load_bpf(wiring);
 	if (host_has_kvm() && !options->guests.no_memory)

@@ -16,3 +16,14 @@ uint64_t time_bound_resolve(struct time_bound bound, uint64_t first_ns, uint64_t
 		return if_open;
 	}
 }
+
+void time_range_span(struct time_range range, const struct recording *recording, uint64_t *ret_start_ns,
+		     uint64_t *ret_end_ns)
+{
+	uint64_t first_ns = recording->first_sample_ns, last_ns = recording->last_sample_ns;
+	uint64_t start_ns = time_bound_resolve(range.start, first_ns, last_ns, first_ns),
+		 end_ns = time_bound_resolve(range.stop, first_ns, last_ns, last_ns);
+
+	*ret_start_ns = CLAMP(start_ns, first_ns, last_ns);
+	*ret_end_ns = CLAMP(end_ns, *ret_start_ns, last_ns);
+}

@@ -1,6 +1,8 @@
 /* A part of a recording's time, given before the recording is known. */
 #pragma once
 
+#include "host/perfdata/reading/reader.h"
+
 #include <stdint.h>
 
 #define BILLION 1000000000ULL
@@ -21,3 +23,6 @@ struct time_range {
 
 /* @first_ns and @last_ns are the times of the recording's first and last samples. */
 uint64_t time_bound_resolve(struct time_bound bound, uint64_t first_ns, uint64_t last_ns, uint64_t if_open);
+/* From the recording's first sample to its last, or what @range leaves of that. */
+void time_range_span(struct time_range range, const struct recording *recording, uint64_t *ret_start_ns,
+		     uint64_t *ret_end_ns);

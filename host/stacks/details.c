@@ -1,5 +1,6 @@
 #include "host/stacks/details.h"
 
+#include "host/perfdata/guest_waits.h"
 #include "host/stacks/attributed.h"
 
 static const uint64_t nothing[DETAIL_COUNT] = {
@@ -33,7 +34,8 @@ uint32_t details_add(struct details *details, const struct record *sample, struc
 		     const struct branch *branch)
 {
 	const struct sample_extras *extras = record_extras(sample);
-	bool has_data = details->wanted & DETAIL(DETAIL_DATA_LOCATION) && sample->sample.address;
+	bool has_data = details->wanted & DETAIL(DETAIL_DATA_LOCATION) && sample->sample.address &&
+			!event_has_waits(sample->event);
 	uint64_t row[DETAIL_COUNT] = {
 		[DETAIL_CGROUP] = extras->cgroup,
 		[DETAIL_DATA_LOCATION] = has_data
@@ -45,6 +47,8 @@ uint32_t details_add(struct details *details, const struct record *sample, struc
 		[DETAIL_DATA_SOURCE] = extras->data_source,
 		[DETAIL_WEIGHT] = extras->weight,
 		[DETAIL_TIME_BIN] = time_bin_of(&details->bins, sample->time_ns),
+		[DETAIL_WAIT] =
+			event_has_waits(sample->event) ? wait_details_unpack(sample->sample.address).kind : 0,
 		[DETAIL_TARGET_LOCATION] = NO_LOCATION,
 	};
 

@@ -13,6 +13,7 @@ enum detail {
 	DETAIL_DATA_SOURCE,
 	DETAIL_WEIGHT,
 	DETAIL_TIME_BIN,
+	DETAIL_WAIT, /* An enum wait_kind. */
 	DETAIL_TARGET_LOCATION, /* These three are a branch's. */
 	DETAIL_PREDICTION,
 	DETAIL_CYCLES,

@@ -6,6 +6,7 @@
 
 #include "host/perfdata/notes/table_numbers.h"
 #include "host/perfdata/record.h"
+#include "host/stacks/guest_health.h"
 #include "host/symbols/kernel/kernel_symbols.h"
 
 /* Takes what is finished. All is borrowed. */
@@ -21,6 +22,8 @@ struct guest_sink {
 	void *context;
 	/* A process of the recorded command has run a guest, though it may have no sample. It may be NULL. */
 	void (*add_vm)(void *context, int32_t pid, uint64_t time_ns);
+	/* For kvmprof ps. The log is not printable. It may be NULL. */
+	void (*add_health)(void *context, int32_t pid, enum guest_health health, const char *log);
 };
 
 /* What perf does not say of a guest's sample. */
@@ -35,6 +38,7 @@ struct guest_source {
 	bool gives_stacks, marks_nested;
 	const char *no_events; /* Why guests can have no verdict, or NULL. */
 	int fd; /* Becomes readable when collect() should not wait for its turn. Or -1. */
+	uint64_t due_ns; /* When collect() is due in any case, or 0. */
 };
 
 struct guest_source_methods {
@@ -67,7 +71,9 @@ struct guest_source_methods {
 	bool (*is_ready)(struct guest_source *source);
 	/* After sampling: stops waiting for guests' disks or, if none is waited for, for anything. */
 	void (*give_up)(struct guest_source *source);
-	/* The file is finished. The recorder may yet wait long for its command, so all that can be is freed.
+	/*
+	 * The file is finished. The recorder may yet wait long for its command, so all that can be is
+	 * freed.
 	 */
 	void (*close)(struct guest_source *source);
 };

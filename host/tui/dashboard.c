@@ -17,7 +17,7 @@ static const struct page_plan {
 } plans[VM_PAGES] = {
 	[PAGE_FUNCTIONS] = { { "CPU%" }, { "machine", "task", "dso", "symbol" } },
 	[PAGE_PROCESSES] = { { "CPU%" }, { "machine", "guest-pid", "task" } },
-	[PAGE_EXITS] = { { "Time%", "Exits/s", "Mean", "99%" }, { "reason", "detail", "culprit" } },
+	[PAGE_EXITS] = { { "Time%", "Exits/s", "Mean", "99%" }, { "reason", "target", "culprit" } },
 	[PAGE_SERVICES] = { { "CPU%" }, { "guest-cgroup", "guest-exe", "guest-container" } },
 };
 
@@ -133,23 +133,30 @@ static void add_vms(struct sheet *sheet, const struct interval *interval, const 
 		    GHashTable *exit_counts)
 {
 	const struct vcpu_row *rows = (const struct vcpu_row *)list->data;
-	int states = STATE_UNKNOWN;
+	bool shown[STATE_COUNT];
 
-	for (size_t i = 0; i < list->len; i++)
-		states = vcpu_row_percent(&rows[i], rows[i].ns[STATE_UNKNOWN]) >= 0.05 ? STATE_COUNT : states;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		shown[state] = state < STATE_PAGING;
+		for (size_t i = 0; i < list->len; i++)
+			shown[state] |= vcpu_row_percent(&rows[i], rows[i].ns[state]) >= 0.05;
+	}
 	sheet_add_column(sheet, "VM", ALIGN_LEFT);
 	sheet_add_column(sheet, "vCPUs", ALIGN_RIGHT);
-	for (int state = 0; state < states; state++)
-		sheet_add_column(sheet, vcpu_state_names[state].brief, ALIGN_RIGHT);
+	for (int state = 0; state < STATE_COUNT; state++) {
+		if (shown[state])
+			sheet_add_column(sheet, vcpu_state_names[state].brief, ALIGN_RIGHT);
+	}
 	sheet_add_column(sheet, "Exits/s", ALIGN_RIGHT);
 	for (const struct vcpu_row *row = rows; row && row < rows + list->len; row++) {
 		double rate = per_second(interval,
 					 GPOINTER_TO_SIZE(g_hash_table_lookup(exit_counts, row->vm->label)));
 		sheet_add_text(sheet, row->vm->label);
 		sheet_add_figure(sheet, (double)row->threads, "%zu", row->threads);
-		for (int state = 0; state < states; state++)
-			sheet_add_figure(sheet, vcpu_row_percent(row, row->ns[state]), "%.1f",
-					 vcpu_row_percent(row, row->ns[state]));
+		for (int state = 0; state < STATE_COUNT; state++) {
+			if (shown[state])
+				sheet_add_figure(sheet, vcpu_row_percent(row, row->ns[state]), "%.1f",
+						 vcpu_row_percent(row, row->ns[state]));
+		}
 		sheet_add_figure(sheet, rate, "%.0f", rate);
 	}
 }

@@ -45,6 +45,9 @@ python_is_followed() {
 	stacks_of "$1"
 	python_stacks_are_right "$hot"
 	same "$(rows srcline,dso --guest-cgroup "$1" --symbols "$hot" | sort -nr | head -n 1 | cut -d, -f2-)" "app.py:$HOT_LINE,${path##*/}"
+	# Of its two threads, one at least waits for the GIL or a vCPU.
+	lab "kvmprof ps --domain apps --guest-cgroup $1 --stacks --disk-time 600 --format csv" > ps.csv
+	grep -E '(<module>;main;Server.handle|Thread._bootstrap;Thread._bootstrap_inner;.*Thread.run;.*background)' ps.csv
 }
 
 # usage: java_is_followed NAME

@@ -39,6 +39,9 @@ boot_command() {
 	case $1 in
 	web) echo guest web 6.12 ;;
 	db) echo guest db 6.1-cloud ;;
+	doomed) echo guest doomed 6.1-cloud ;;
+	pair) echo "QEMU_FLAGS='-smp 2' guest pair 6.12-cloud" ;;
+	swapped) echo "(echo 0 > /sys/fs/cgroup/small/cgroup.procs; guest swapped 6.12-cloud)" ;;
 	tiny) echo guest tiny 6.1-cloud tinyvmm ;;
 	firecracker | crosvm) echo "TINYVMM_FLAGS='--layout $1 --id $1' guest $1 6.1-cloud tinyvmm" ;;
 	dimms) echo "mkfifo /run/monitor.{in,out}; QEMU_FLAGS='$(many_dimms)' KERNEL_FLAGS=memhp_default_state=online guest dimms 6.1-cloud" ;;

@@ -27,7 +27,7 @@ struct rebuilt {
 	const struct event *event;
 	GQueue samples; /* The struct record that wait for their chains. */
 	struct sp_comparison comparison;
-	uint64_t drops[DROP_CAUSES];
+	uint64_t drops[DROP_CAUSES], waits;
 };
 
 static void check(struct error *failure)
@@ -98,6 +98,8 @@ static void take_results(struct rebuilt *rebuilt, const GByteArray *results)
 		else if (result.kind == RESULT_NOTE)
 			check(result_checker_pass_note(checker, result.time_ns, UINT64_MAX, result.payload,
 						       &sink));
+		else if (result.kind == RESULT_WAIT)
+			rebuilt->waits++;
 		else if (result.kind == RESULT_COMPARISON)
 			sp_comparison_add(&rebuilt->comparison, result.payload);
 	}
@@ -136,6 +138,8 @@ static void write_recording(const struct replayer *replayer, const char *path)
 			printf("%s %" G_GUINT64_FORMAT "\n", cause ? drop_cause_key(cause) : "unwound",
 			       rebuilt.drops[cause]);
 	}
+	if (rebuilt.waits)
+		printf("waits %" G_GUINT64_FORMAT "\n", rebuilt.waits);
 	print_verdicts("compared", rebuilt.comparison.kernel);
 	print_verdicts("compared-user", rebuilt.comparison.user);
 	writer_destroy(rebuilt.writer);

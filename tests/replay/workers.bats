@@ -115,3 +115,9 @@ workload_is_exact() {
 	workload_is_exact contained
 	same "$(guest_stacks kvmprof.data)" "$(guest_stacks "$SAVED.kvmprof.data")"
 }
+
+# bats test_tags=matrix
+@test "a worker that follows hundreds of waiting threads gives the same bytes again" {
+	replayed waits
+	holds "$(counted waits) > 400"
+}

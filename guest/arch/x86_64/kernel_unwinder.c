@@ -2,6 +2,13 @@
 
 #include "guest/arch/x86_64/recovery.h"
 #include "guest/arch/x86_64/x86_64.h"
+#include "host/arch/x86/registers.h"
+
+/* In the struct inactive_task_frame that __switch_to_asm() leaves on a thread's stack. */
+enum {
+	INACTIVE_FRAME_BP = 40,
+	INACTIVE_FRAME_RETURN = 48,
+};
 
 struct x86_kernel_unwinder {
 	const struct linux_kernel_info *info;
@@ -118,4 +125,28 @@ void x86_kernel_unwind(void *pointer, const struct capture *capture, const struc
 		return;
 	kernel_stack_confine(ret, task->stack_top, info->stack_size, task->irq_stack_top);
 	kernel_stack_pass_entry_code(&job.stack, &registers, ret);
+}
+
+/* A thread that has never run will "return" to the start of a function, and has no stack yet. */
+void x86_kernel_unwind_blocked(void *pointer, const struct stack_memory *memory, uint64_t saved_sp,
+			       uint64_t top, struct kernel_stack *ret)
+{
+	const struct linux_kernel_info *info = ((const struct x86_kernel_unwinder *)pointer)->info;
+	const struct x86_unwind_tables *tables = info->unwind_tables;
+	struct registers registers = { 0 };
+	struct kernel_function function;
+	uint64_t bp, pc;
+
+	ret->count = 0;
+	ret->end = STACK_CUT;
+	if (!stack_read(memory, saved_sp + INACTIVE_FRAME_BP, &bp) ||
+	    !stack_read(memory, saved_sp + INACTIVE_FRAME_RETURN, &pc) ||
+	    !function_index_find(&tables->functions, pc, &function) || function.start == pc)
+		return;
+	registers_set(&registers, X86_BP, bp);
+	registers_set(&registers, X86_SP, saved_sp + INACTIVE_FRAME_RETURN + sizeof(pc));
+	registers_set(&registers, REGISTER_PC, pc - 1);
+	kernel_stack_unwind(&(struct kernel_stack_job){ &tables->orc, memory, top, &tables->functions },
+			    &registers, ret);
+	kernel_stack_confine(ret, top, info->stack_size, 0);
 }

@@ -17,3 +17,5 @@ void *x86_kernel_unwinder_create(struct linux_reader *reader);
 void x86_kernel_unwinder_destroy(void *pointer);
 void x86_kernel_unwind(void *pointer, const struct capture *capture, const struct stack_memory *memory,
 		       uint64_t pc, struct kernel_stack *ret);
+void x86_kernel_unwind_blocked(void *pointer, const struct stack_memory *memory, uint64_t saved_sp,
+			       uint64_t top, struct kernel_stack *ret);

@@ -4,6 +4,7 @@
 #include "guest/arch/x86_64/kernel_unwinder.h"
 #include "guest/arch/x86_64/trampoline.h"
 #include "guest/arch/x86_64/x86_64.h"
+#include "host/arch/x86/registers.h"
 
 /* Without CONFIG_RANDOMIZE_MEMORY and five-level paging, these are constants and have no variables. */
 #define PAGE_OFFSET_BASE 0xffff888000000000ULL
@@ -19,6 +20,7 @@ enum {
 
 static const struct wanted_offset offsets[] = {
 	{ TASK_OFFSET(task_thread_pointer), "task_struct.thread.fsbase" },
+	{ PROCESS_OFFSET(saved_sp), "task_struct.thread.sp" },
 	{ TASK_OFFSET(mm_ctx_id), "mm_struct.context.ctx_id" },
 	{ TASK_OFFSET(mm_tlb_gen), "mm_struct.context.tlb_gen" },
 	{ PROCESS_OFFSET(context_vdso), "mm_struct.context.vdso" },
@@ -153,4 +155,6 @@ const struct linux_arch x86_64_linux_arch = {
 	.unwinder_create = x86_kernel_unwinder_create,
 	.unwinder_destroy = x86_kernel_unwinder_destroy,
 	.unwind = x86_kernel_unwind,
+	.unwind_blocked = x86_kernel_unwind_blocked,
+	.third_argument = X86_DX,
 };

@@ -1,6 +1,7 @@
-/* The keys that only samples have: their parents, cgroups, data and branches. */
+/* The keys that only samples have: their waits, parents, cgroups, data and branches. */
 #include "host/analysis/keys/keys.h"
 #include "host/analysis/keys/memory_access.h"
+#include "host/perfdata/guest_waits.h"
 
 #include <inttypes.h>
 
@@ -109,7 +110,14 @@ static const char *mispredict_value(const struct pipeline *pipeline, const struc
 #define OF_SOURCE .details = DETAIL(DETAIL_DATA_SOURCE), .field = PERF_SAMPLE_DATA_SRC
 #define OF_BRANCH(detail) .details = DETAIL(detail), .field = PERF_SAMPLE_BRANCH_STACK
 
+static const char *wait_value(const struct pipeline *pipeline, const struct attributed *sample)
+{
+	return wait_kind_name((enum wait_kind)detail(pipeline, sample, DETAIL_WAIT));
+}
+
 const struct key detail_keys[] = {
+	{ "wait", "Wait", "disk, lock, network, timer, vcpu and so on (record --off-cpu)",
+	  .details = DETAIL(DETAIL_WAIT), .value = wait_value },
 	{ "parent", "Parent", "the innermost function that --parent matches", .of_stack = true,
 	  .value = parent_value },
 	{ "cgroup", "Cgroup", "the host thread's cgroup (record --all-cgroups)",

@@ -1,5 +1,6 @@
 /* The keys that only exits have. */
 #include "host/analysis/keys/keys.h"
+#include "host/machine/devices.h"
 
 #include <inttypes.h>
 
@@ -75,6 +76,31 @@ static const char *detail_value(const struct pipeline *pipeline, const struct at
 						 : address_in(pipeline, exit, device));
 }
 
+static const char *device_of(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	struct access access = cause_of(pipeline, exit).access;
+	const struct machine *vm = pipeline_vm(pipeline, exit);
+
+	return vm && (access.device == DEVICE_PORT || access.device == DEVICE_MMIO)
+		       ? devices_find(vm->devices, access.device == DEVICE_PORT, access.address)
+		       : NULL;
+}
+
+static const char *device_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	const char *name = device_of(pipeline, exit);
+
+	return name ? name : names_format(pipeline->names, NO_VALUE);
+}
+
+static const char *target_value(const struct pipeline *pipeline, const struct attributed *exit)
+{
+	const char *name = device_of(pipeline, exit);
+
+	return name ? names_format(pipeline->names, "%s %s", access_value(pipeline, exit), name)
+		    : detail_value(pipeline, exit);
+}
+
 static const char *handler_value(const struct pipeline *pipeline, const struct attributed *exit)
 {
 	static const char *const names[] = {
@@ -98,6 +124,10 @@ const struct key exit_keys[] = {
 	{ "msr", "MSR", "the MSR's name, or its number", .value = msr_value, .other_value = msr_number },
 	{ "access", "Access", "read or write", .value = access_value },
 	{ "detail", "Detail", "the access with its port, address or MSR", .value = detail_value },
+	{ "device", "Device", "the device behind the port or address, by its guest's name",
+	  .value = device_value },
+	{ "target", "Detail", "detail, with the device in place of its port or address",
+	  .value = target_value },
 	{ "handler", "Handler", "kernel, or hypervisor if KVM passed it on", .value = handler_value },
 	{ "culprit", "Function", "the function, but - where the host interrupted it",
 	  .value = culprit_value },

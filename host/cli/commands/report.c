@@ -11,6 +11,7 @@
 
 #define DEFAULT_KEYS "machine,comm,dso,symbol"
 #define BRANCH_KEYS "machine,comm,dso-from,symbol-from,dso-to,symbol-to,mispredict"
+#define WAIT_KEYS "vm,wait,guest-comm,symbol"
 #define MEMORY_KEYS "machine,symbol,data-symbol,data-dso,mem"
 #define MODE_FIELDS "+overhead_sys,overhead_us,overhead_guest_sys,overhead_guest_us"
 #define DEFAULT_PARENT "^(__[a-z0-9]+_)?sys_|^(do|exc)_page_fault"
@@ -134,7 +135,7 @@ static bool wants_plain_table(const struct layout_flags *layout)
 static struct key_list default_keys(const struct analysis *analysis, const struct report_flags *flags)
 {
 	const struct pipeline *first = analysis->pipeline;
-	bool by_task = false, by_event = false, by_host = false, by_weight = false;
+	bool by_task = false, by_event = false, by_host = false, by_weight = false, by_waits = false;
 	struct key_list keys;
 
 	for (size_t i = 0; i < analysis->count; i++) {
@@ -142,15 +143,17 @@ static struct key_list default_keys(const struct analysis *analysis, const struc
 		by_task |= flags->format->write == format_text && !wants_plain_table(&flags->layout) &&
 			   g_hash_table_size(pipeline->machines->guest_tasks.tasks);
 		by_event |= pipeline_sampled_events(pipeline, &(uint64_t){ 0 }) > 1;
+		by_waits |= pipeline->recording->format_version;
 		by_host |= g_strcmp0(pipeline->recording->metadata.hostname,
 				     first->recording->metadata.hostname) != 0;
 		by_weight |= flags->memory && pipeline_has_fields(pipeline, key_find("weight")->field);
 	}
 	g_autofree char *names = g_strconcat(by_host ? "host," : "",
-					     flags->branches ? BRANCH_KEYS
-					     : flags->memory ? MEMORY_KEYS
-					     : by_task	     ? "machine,task,dso,symbol"
-							     : DEFAULT_KEYS,
+					     flags->branches			     ? BRANCH_KEYS
+					     : analysis->filter->off_cpu && by_waits ? WAIT_KEYS
+					     : flags->memory			     ? MEMORY_KEYS
+					     : by_task ? "machine,task,dso,symbol"
+						       : DEFAULT_KEYS,
 					     by_weight ? ",weight" : "", by_event ? ",event" : "", NULL);
 	error_destroy(flag_set_sample_keys(NULL, names, &keys));
 	return keys;
@@ -206,6 +209,7 @@ static struct error *settle(struct analysis_flags *shared, struct report_flags *
 	struct key_list keys = flags->keys;
 
 	perf_fields_add_keys(&flags->layout.fields, &keys);
+	shared->filter.off_cpu |= key_list_has(&keys, key_find("wait"));
 	flags->has_parent = shared->options.parent;
 	if (!shared->options.parent &&
 	    (shared->filter.hide_parentless || key_list_has(&keys, key_find("parent"))))

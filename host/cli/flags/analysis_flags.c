@@ -2,6 +2,7 @@
 
 #include "host/cli/flags/time_flag.h"
 #include "host/cli/messages.h"
+#include "host/perfdata/guest_waits.h"
 #include "host/system/procfs.h"
 
 #define AT(field) offsetof(struct analysis_flags, field)
@@ -49,6 +50,19 @@ struct error *flag_add_filter(const struct flag *flag, const char *value, void *
 	return NULL;
 }
 
+struct error *flag_add_waits(const struct flag *flag, const char *value, void *filter)
+{
+	const char *kinds[WAIT_KINDS + 1] = { 0 };
+	g_auto(GStrv) words = g_strsplit(value, ",", -1);
+
+	for (int kind = WAITS_FOR_OTHER; kind < WAIT_KINDS; kind++)
+		kinds[kind - WAITS_FOR_OTHER] = wait_kind_name((enum wait_kind)kind);
+	for (char **word = words; *word; word++)
+		TRY(flag_choose(g_strstrip(*word), kinds, &(unsigned){ 0 }));
+	((struct filter *)filter)->idle = true;
+	return flag_add_filter(flag, value, filter);
+}
+
 static struct error *set_time(const struct flag *flag, const char *value, void *field)
 {
 	return time_range_parse(value, field);
@@ -59,6 +73,10 @@ const struct flag sample_filter_flags[] = {
 	{ 0, "guest", NULL, flag_set_true, AT(sides.guest), "only guests' code" },
 	{ 0, "no-host", NULL, flag_set_true, AT(sides.no_host) },
 	{ 0, "no-guest", NULL, flag_set_true, AT(sides.no_guest) },
+	{ 0, "off-cpu", NULL, flag_set_true, AT(filter.off_cpu),
+	  "where guests' threads waited (record --off-cpu)" },
+	{ 0, "idle", NULL, flag_set_true, AT(filter.idle), "that, with the waits that may only be for work" },
+	{ 0, "wait", "LIST", flag_add_waits, AT(filter), "only these waits, as in disk,lock", "wait" },
 	{ 0, "event", "LIST", flag_add_filter, AT(filter), "only these events", "event" },
 	{ 0, "cgroup", "LIST", flag_add_filter, AT(filter), "only these cgroups", "cgroup" },
 	{ 0, "variables", "LIST", flag_add_filter, AT(filter), "only accesses to these variables",
@@ -133,6 +151,7 @@ struct error *analysis_flags_settle(struct analysis_flags *flags)
 {
 	const char *path;
 
+	flags->filter.off_cpu |= flags->filter.idle;
 	flags->filter.hide_guests = sides_hide_guests(flags->sides);
 	flags->filter.hide_host = sides_hide_host(flags->sides);
 	if (flags->filter.hide_host && flags->filter.hide_guests)

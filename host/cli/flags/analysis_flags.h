@@ -21,6 +21,7 @@ struct analysis_flags {
 extern const struct flag analysis_file_flags[], analysis_filter_flags[], sample_filter_flags[];
 
 flag_parser flag_add_filter; /* struct filter; the flag's detail names the key. */
+flag_parser flag_add_waits; /* The same, for the key "wait". */
 
 void analysis_flags_init(struct analysis_flags *flags);
 void analysis_flags_deinit(struct analysis_flags *flags);

@@ -121,6 +121,8 @@ const struct flag record_sampling_flags[] = {
 	  "-g, with host programs' by fp, dwarf[,BYTES] or lbr" },
 	{ 0, "exits", NULL, flag_set_true, RECORDER(sampling.exits),
 	  "also exits and scheduling, for kvmprof stat report" },
+	{ 0, "off-cpu", NULL, flag_set_true, RECORDER(sampling.off_cpu),
+	  "also where guests' threads wait, for report --off-cpu" },
 	{ 0, "sampler", "MODE", set_sampler_mode, AT(recording.sampler_mode),
 	  "full; intel hides what Intel hides; compare" },
 
@@ -213,6 +215,9 @@ struct error *record_flags_settle(struct record_flags *flags)
 	options->sampling.skip_host = sides_hide_host(flags->sides);
 	if (options->sampling.skip_guests && options->sampling.skip_host)
 		return error_new("these flags leave out both the host and the guests");
+	if (options->sampling.off_cpu && (options->sampling.skip_guests || flags->recording.guests.no_memory))
+		return error_new(
+			"--off-cpu reads guests' memory, so it cannot go with --host or --no-guest-memory");
 	if (flags->quiet)
 		flags->recording.sinks.progress = &warnings_to_nowhere;
 	flags->recording.asks_for_stacks = options->sampling.stacks;

@@ -59,6 +59,7 @@ const struct flag exit_filter_flags[] = {
 	{ 0, "port", "LIST", add_exit_filter, 0, "only these ports, in hexadecimal" },
 	{ 0, "mmio", "LIST", add_exit_filter, 0, "only these MMIO addresses, in hexadecimal" },
 	{ 0, "msr", "LIST", add_exit_filter, 0, "only these MSRs, by name or in hexadecimal" },
+	{ 0, "device", "LIST", add_exit_filter, 0, "only these devices, as in 'virtio-blk vda'" },
 	{ 0, "handler", "WHO", add_exit_filter, 0, "only those that kernel or hypervisor handled" },
 	{ 0, "srcline", "LIST", add_exit_filter, 0, "only these lines, as FILE:LINE" },
 	{ 0 },

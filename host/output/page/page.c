@@ -8,6 +8,7 @@
 #include "host/output/diff/diff_mismatches.h"
 #include "host/output/json_values.h"
 #include "host/output/page/page_changes.h"
+#include "host/output/page/page_findings.h"
 #include "host/output/page/page_owners.h"
 #include "host/output/page/page_tracks.h"
 #include "host/output/page/page_vcpu_totals.h"
@@ -122,6 +123,7 @@ static json_t *describe(const struct page *page)
 	} else {
 		page_add_vcpus(report, data);
 		json_object_set_new(data, "vcpuTotals", page_vcpu_totals(report));
+		page_add_findings(report, data);
 	}
 	return data;
 }
@@ -208,6 +210,13 @@ static void page_write(const struct report *report, bool is_diff, FILE *out)
 	intern_init(&page.entries, 2, 2);
 	FOR_EACH_INPUT(input, report->inputs)
 	add_input(&page, input);
+	FOR_EACH_INPUT(input, report->inputs)
+	{
+		struct report_input of_waits = *input;
+		of_waits.profile = input->waits;
+		if (input->waits)
+			add_input(&page, &of_waits);
+	}
 	g_autoptr(GByteArray) plain = encode(&page);
 	g_autofree char *data = pack(plain), *digest = script_digest();
 	fprintf(out,

@@ -109,7 +109,7 @@ static json_t *describe_track(const struct track *track, uint64_t width_ns)
 static void add_exits(const struct report_input *input, bool with_host, struct intern *known, json_t *rows,
 		      json_t *bins)
 {
-	const struct key *reason = key_find("reason"), *detail = key_find("detail"),
+	const struct key *reason = key_find("reason"), *detail = key_find("target"),
 			 *culprit = key_find("culprit");
 
 	for (size_t i = 0; i < input->timeline->exits->len; i++) {

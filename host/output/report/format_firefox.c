@@ -35,13 +35,18 @@ static GArray *make_tracks(const struct report_input *input, bool several_events
 		const struct thread *thread = pipeline_thread(pipeline, at);
 		const struct machine *vm = pipeline_vm(pipeline, at);
 		bool is_vcpu = vm && thread->vcpu != NO_VCPU;
+		const struct guest_task *waiter =
+			vm && pipeline->has_waits ? pipeline_task(pipeline, at) : NULL;
+		int32_t tid = waiter ? waiter->tid : thread->tid;
 		uint32_t id = intern_add(
-			&keys, (uint64_t[]){ is_vcpu ? (uintptr_t)vm : (uintptr_t)thread->comm,
-					     intern_pair(at->event, is_vcpu ? thread->vcpu : thread->tid) });
+			&keys,
+			(uint64_t[]){ is_vcpu || waiter ? (uintptr_t)vm : (uintptr_t)thread->comm,
+				      intern_pair(at->event, is_vcpu && !waiter ? thread->vcpu : tid) });
 		if (id == tracks->len) {
-			const char *name =
-				is_vcpu ? names_format(pipeline->names, "%s vCPU %d", vm->label, thread->vcpu)
-					: thread->comm;
+			const char *name = waiter    ? waiter->comm
+					   : is_vcpu ? names_format(pipeline->names, "%s vCPU %d", vm->label,
+								    thread->vcpu)
+						     : thread->comm;
 			struct track track = {
 				several_events ? names_format(pipeline->names, "%s (%s)", name,
 							      pipeline_event(pipeline, at->event)->name)
@@ -50,7 +55,7 @@ static GArray *make_tracks(const struct report_input *input, bool several_events
 				: thread->process->comm ? thread->process->comm
 							: thread->comm,
 				vm ? vm->pid : thread->process->pid,
-				thread->tid,
+				tid,
 				g_array_new(FALSE, FALSE, sizeof(guint)),
 			};
 			g_array_append_val(tracks, track);
@@ -148,7 +153,7 @@ static json_t *make_meta(const struct report *report, const GPtrArray *events)
 	const struct report_input *first = report->inputs.at;
 	const struct recording *recording = first->pipeline->recording;
 	struct counts total = report_inputs_total(report->inputs);
-	bool is_timed = events->len == 1 && event_is_clock(events->pdata[0]) && total.period;
+	bool is_timed = events->len == 1 && event_is_timed(events->pdata[0]) && total.period;
 	json_t *categories = json_array();
 
 	for (uint64_t kind = 0; kind < KIND_COUNT; kind++)

@@ -180,7 +180,7 @@ static Pprof__Unit unit_of(struct encoder *encoder, const char *event, bool is_f
 	g_autofree char *type = g_strcanon(g_strdup(event), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
 
 	unit.what = string_number(encoder, event_is_clock(event) && is_first ? "cpu" : type);
-	unit.unit = string_number(encoder, event_is_clock(event) ? "nanoseconds" : "count");
+	unit.unit = string_number(encoder, event_is_timed(event) ? "nanoseconds" : "count");
 	return unit;
 }
 

@@ -5,6 +5,7 @@
 #include "host/output/report/call_tree.h"
 #include "host/output/report/formats.h"
 #include "host/output/summary_text.h"
+#include "host/perfdata/guest_waits.h"
 
 #include <inttypes.h>
 
@@ -53,6 +54,30 @@ static void write_shares(const struct report *report, const struct table *table,
 			share.name =
 				names_format(report->inputs.at->pipeline->names, "%zu more VMs", next - i);
 		add_share_row(&grid, table, &share);
+	}
+	grid_write(&grid, report->columns, out);
+}
+
+static void write_kinds_of_wait(const struct report *report, FILE *out)
+{
+	struct key_list keys = { { key_find("vm"), key_find("wait") }, 2 };
+	SCOPED(table_deinit) struct table table;
+	SCOPED(grid_deinit) struct grid grid;
+
+	table_init(
+		&table, report->inputs,
+		&(struct table_request){ &keys, WAITS_EVENT, .percent_limit = 1, .limit_is_default = true });
+	grid_init(&grid);
+	grid_add_column(&grid, "VM", ALIGN_LEFT);
+	grid_add_column(&grid, "Wait", ALIGN_LEFT);
+	grid_add_column(&grid, "Share", ALIGN_RIGHT);
+	grid_add_column(&grid, "Threads' time", ALIGN_RIGHT);
+	for (size_t i = 0; i < table.rows->len; i++) {
+		const struct row *row = table_row(&table, i);
+		grid_add_cell(&grid, "%s", row->values[0]);
+		grid_add_cell(&grid, "%s", row->values[1]);
+		grid_add_cell(&grid, "%.1f%%", table_percent(&table, row->counts));
+		grid_add_cell(&grid, "%s", text_duration(row->counts.period).text);
 	}
 	grid_write(&grid, report->columns, out);
 }
@@ -124,7 +149,10 @@ static void write_event(const struct report *report, const char *event, FILE *ou
 	if (!table.total.samples)
 		return;
 	fputc('\n', out);
-	write_shares(report, &table, event, out);
+	if (g_str_equal(event, WAITS_EVENT) && report->filter->off_cpu)
+		write_kinds_of_wait(report, out);
+	else
+		write_shares(report, &table, event, out);
 	fputc('\n', out);
 	if (report->tree)
 		call_tree_write(report, &table, event, out);
@@ -134,6 +162,14 @@ static void write_event(const struct report *report, const char *event, FILE *ou
 
 static void write_hints(const struct report *report, const struct pipeline *pipeline, FILE *out)
 {
+	g_autofree char *idle =
+		g_strdup_printf("Threads also waited %s for events or idly. --idle shows that too.",
+				text_duration(pipeline->idle_waits_ns).text);
+
+	if (pipeline->idle_waits_ns)
+		paragraph_write("", idle, report->columns, out);
+	if (!pipeline->has_waits && events_have_waits(&pipeline->recording->metadata.events))
+		paragraph_write("", "It has guests' waits: see --off-cpu.", report->columns, out);
 	if (pipeline->exits)
 		paragraph_write("", "It has exits: see kvmprof stat report.", report->columns, out);
 	if (pipeline->has_stacks || pipeline->has_branches)

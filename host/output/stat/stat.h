@@ -5,6 +5,8 @@
 #include "host/output/report/formats.h"
 #include "host/output/stat/verdict_text.h"
 
+#include <jansson.h>
+
 struct stat_report {
 	const char *title; /* Printable. */
 	struct pipeline *pipeline;
@@ -31,7 +33,10 @@ void stat_folded(const struct stat_report *report, FILE *out);
 void stat_text_verdicts(const struct stat_report *report, FILE *out);
 void stat_json_verdicts(const struct stat_report *report, FILE *out);
 
+json_t *stat_describe_disks(const struct stat_report *report);
+
 /* The parts of the text. */
 void stat_write_vcpus(const struct stat_report *report, FILE *out);
+void stat_write_disks(const struct stat_report *report, FILE *out);
 void stat_write_listed(const struct stat_report *report, FILE *out);
 void stat_write_tree(const struct stat_report *report, FILE *out);

@@ -68,6 +68,7 @@ static json_t *make_vcpus(const struct stat_report *report)
 					? json_count(row->ns[state])
 					: json_null());
 		}
+		json_object_set_new(object, "short_halts", json_count(row->short_halts));
 		json_object_set_new(object, "behind", make_preemptors(row->preemptors));
 		json_array_append_new(vcpus, object);
 	}
@@ -194,11 +195,11 @@ void stat_json(const struct stat_report *report, FILE *out)
 							 "reason", entry->reason));
 	}
 	json_write_document(
-		json_pack("{so so so so so so so so so so so}", "verdicts", make_verdicts(report), "count",
+		json_pack("{so so so so so so so so so so so so}", "verdicts", make_verdicts(report), "count",
 			  json_count(table.total.count), "timed", json_count(table.total.timed), "elapsed_ns",
 			  json_count(report->elapsed_ns), "lost", json_count(report->lost), "vcpus",
-			  make_vcpus(report), "keys", keys, "rows", make_rows(report, &table), "exits", exits,
-			  "unnamed", unnamed, "dropped",
+			  make_vcpus(report), "disks", stat_describe_disks(report), "keys", keys, "rows",
+			  make_rows(report, &table), "exits", exits, "unnamed", unnamed, "dropped",
 			  drops_describe(
 				  (struct report_inputs){
 					  &(struct report_input){ .pipeline = report->pipeline }, 1 },

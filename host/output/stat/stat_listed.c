@@ -25,7 +25,7 @@ static void write_exit(const struct stat_report *report, const struct exit *exit
 				       value(report, exit, "vcpu"));
 	g_string_append(text, value(report, exit, "reason"));
 	if (!g_str_equal(value(report, exit, "detail"), NO_VALUE))
-		g_string_append_printf(text, ", %s", value(report, exit, "detail"));
+		g_string_append_printf(text, ", %s", value(report, exit, "target"));
 	if (exit->ucall)
 		g_string_append_printf(text, ": ucall %s", exit->ucall);
 	if (fault)

@@ -106,7 +106,7 @@ static struct key_list with_keys(struct key_list keys, const char *const *names)
 static void write_sections(const struct stat_report *report, FILE *out)
 {
 	const char *const *more = report->device ? (const char *[]){ "symbol", NULL }
-						 : (const char *[]){ "detail", "culprit", NULL };
+						 : (const char *[]){ "target", "culprit", NULL };
 	double limit = report->percent_limit;
 
 	write_section(report, &(struct section){ NULL, report->keys, NO_HALTS, false, limit }, out);
@@ -115,10 +115,10 @@ static void write_sections(const struct stat_report *report, FILE *out)
 			      &(struct section){ "Who caused them:\n", with_keys(report->keys, more),
 						 NO_HALTS, true, MAX(limit, LEAST_CULPRIT_PERCENT) },
 			      out);
-	write_section(
-		report,
-		&(struct section){ "Halts, which are idleness:\n", report->keys, ONLY_HALTS, false, limit },
-		out);
+	write_section(report,
+		      &(struct section){ "Halts, which are idleness unless they are short and many:\n",
+					 report->keys, ONLY_HALTS, false, limit },
+		      out);
 }
 
 static bool has_nested_guests(const struct exits *exits)
@@ -184,8 +184,10 @@ void stat_text(const struct stat_report *report, FILE *out)
 	}
 	stat_text_verdicts(report, out);
 	write_title(report, shown, out);
-	if (!report->profile->last)
+	if (!report->profile->last) {
 		stat_write_vcpus(report, out);
+		stat_write_disks(report, out);
+	}
 	stat_write_listed(report, out);
 	if (report->tree && shown.count) {
 		fputc('\n', out);

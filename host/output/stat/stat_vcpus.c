@@ -1,5 +1,6 @@
 /* The text that says where vCPUs' time went, and whom they waited for. */
 #include "host/analysis/vcpu_rows.h"
+#include "host/base/text.h"
 #include "host/output/grid.h"
 #include "host/output/stat/stat.h"
 
@@ -11,7 +12,8 @@ enum {
 
 static bool has_column(const struct stat_report *report, const GArray *rows, enum vcpu_state state)
 {
-	bool worth_it = state != STATE_UNKNOWN && state != STATE_THROTTLED && state != STATE_STOPPED;
+	bool worth_it = state != STATE_UNKNOWN && state != STATE_THROTTLED && state != STATE_STOPPED &&
+			state != STATE_PAGING;
 
 	for (size_t i = 0; i < rows->len; i++) {
 		const struct vcpu_row *row = &g_array_index(rows, struct vcpu_row, i);
@@ -51,6 +53,27 @@ static void write_table(const struct stat_report *report, const GArray *rows, bo
 	grid_write(&grid, report->columns, out);
 }
 
+static void write_halt_storms(const struct stat_report *report, const GArray *rows, FILE *out)
+{
+	const char *gap = "\n";
+
+	for (size_t i = 0; i < rows->len; i++) {
+		const struct vcpu_row *row = &g_array_index(rows, struct vcpu_row, i);
+		if (!vcpu_row_has_halt_storm(row))
+			continue;
+		g_autofree char *vcpu =
+			row->vcpu == NO_VCPU ? g_strdup("") : g_strdup_printf("'s vCPU %d", row->vcpu);
+		g_autofree char *text = g_strdup_printf(
+			"%s%s made %.0f halts a second of under %s, in %.1f%% of its time. Those are a cost, "
+			"not idleness.",
+			row->label, vcpu, (double)row->short_halts * 1e9 / (double)row->longest_ns,
+			text_duration(SHORT_HALT_NS).text, vcpu_row_percent(row, row->short_halts_ns));
+		fputs(gap, out);
+		paragraph_write("", text, report->columns, out);
+		gap = "";
+	}
+}
+
 void stat_write_vcpus(const struct stat_report *report, FILE *out)
 {
 	const struct traces *traces = &report->pipeline->exits->context.traces;
@@ -72,6 +95,7 @@ void stat_write_vcpus(const struct stat_report *report, FILE *out)
 		paragraph_write("", waiting, report->columns, out);
 		first = false;
 	}
+	write_halt_storms(report, rows, out);
 	if (!traces->has_switches)
 		paragraph_write(
 			"",

@@ -16,7 +16,8 @@ struct effect {
 static const struct effect no_process = { "sample", "without stack or process" },
 			   no_user_stack = { "sample", "without user stack" },
 			   only_kernel = { "sample", "without process or user stack" },
-			   no_exit_stack = { "exit", "without stack" }, stop = { 0 };
+			   no_exit_stack = { "exit", "without stack" },
+			   no_wait_stack = { "wait", "without stack" }, stop = { 0 };
 
 static const struct {
 	const char *key;
@@ -45,6 +46,7 @@ static const struct {
 	[DROP_WORKER_ENDED] = { "worker-ended", &no_process, "its worker had ended" },
 	[DROP_NO_TYPES] = { "no-kernel-types", &only_kernel, "the guest's kernel does not describe its tasks",
 			    "Build it with CONFIG_DEBUG_INFO_BTF and CONFIG_KALLSYMS_ALL" },
+	[DROP_WOKEN] = { "thread-woke", &no_wait_stack, "the thread woke while it was read" },
 };
 
 static void drop_clear(void *pointer)

@@ -21,6 +21,7 @@ enum drop_cause {
 	DROP_DISK_FULL,
 	DROP_WORKER_ENDED,
 	DROP_NO_TYPES,
+	DROP_WOKEN,
 	DROP_CAUSES,
 };
 

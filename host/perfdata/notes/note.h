@@ -41,6 +41,8 @@ enum note_kind {
 	NOTE_TASK_LINES = 31,
 	NOTE_TASK_CODE = 32,
 	NOTE_USER_CHAIN = 33,
+	NOTE_DEVICES = 34,
+	NOTE_DISKS = 35,
 };
 
 struct note {

@@ -22,6 +22,13 @@
  * @property {{vm: string, reason: string, detail: string, culprit: string, isHalt: boolean}[]} [exitRows]
  * @property {number[][]} [exitBins] Row, bin, count, how many are timed, their time, the longest, and their waits for a CPU.
  * @property {Changes} [changes]
+ * @property {Diagnosis} [diagnosis]
+ * @property {string} [waitsEvent] The event that has guests' waits, beside the samples.
+ */
+
+/**
+ * @typedef {{vm: string, cause: string, share: number, evidence: string, remedy: string}} Finding
+ * @typedef {{findings: Finding[], cannotTell: string[]}} Diagnosis
  */
 
 /**

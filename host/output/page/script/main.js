@@ -3,12 +3,15 @@
 
 /** From the top down. @param {App} app @returns {Section[]} */
 function makeSections(app) {
-	const {data} = app;
+	const {data} = app, waits = data.waitsEvent ? app.eventNamed(data.waitsEvent) : undefined;
 	return [
+		...data.diagnosis ? [new Findings(app, data.diagnosis)] : [],
 		new VmTable(app),
 		...data.vcpuTotals?.rows.length ? [new VcpuTable(app, data.vcpuTotals)] : [],
 		...data.isDiff ? [] : [new Timeline(app)],
 		new FlameGraph(app, {id: 'flame', title: 'Flame graph'}),
+		...waits === undefined ? [] : [new FlameGraph(app, {id: 'waits', title: 'Where threads waited', event: waits,
+			amount: (box, tree) => duration(box.share * tree.period)})],
 		data.changes ? new ChangeTable(app, data.changes) : new FunctionTable(app),
 		...data.exitRows?.length ? [new ExitTable(app)] : [],
 		...data.gaps.length > 1 ? [new UnnamedTable(app)] : [],

@@ -2,7 +2,7 @@
 'use strict';
 
 /** These states have a column only if some vCPU spent the least share in them. */
-const RARE_STATES = ['stopped', 'throttled', 'unknown'], LEAST_RARE_SHARE = 0.0005;
+const RARE_STATES = ['stopped', 'throttled', 'paging', 'unknown'], LEAST_RARE_SHARE = 0.0005;
 
 class VcpuTable {
 	/** @param {App} app @param {NonNullable<Facts['vcpuTotals']>} totals */
