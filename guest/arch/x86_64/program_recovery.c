@@ -75,6 +75,26 @@ static bool returns_from_signal(const struct search *search, uint64_t address)
 	return code.size >= sizeof(sigreturn) && !memcmp(code.data, sigreturn, sizeof(sigreturn));
 }
 
+/* Go makes a goroutine's first function return to the second byte of runtime.goexit, which calls nothing. */
+static bool ends_goroutine(const struct search *search, uint64_t address)
+{
+	struct code_place place = search->job->peek_code(search->job->unwind.context, address);
+	struct go_function function;
+
+	return place.binary && go_table_find(place.binary->go, place.address, &function) &&
+	       function.is_outermost && place.address == function.start + 1;
+}
+
+/* Whether the innermost function can have been the first: a goroutine starts with no frame pointer. */
+static bool starts_goroutine(const struct search *search, uint64_t slot, uint64_t return_address)
+{
+	uint64_t bp;
+
+	return registers_get(&search->job->unwind.registers, X86_BP, &bp) &&
+	       (search->frame_size > sizeof(uint64_t) ? slot == bp + 8 : !bp) &&
+	       ends_goroutine(search, return_address);
+}
+
 static enum call_link link_of(const struct search *search, uint64_t return_address, uint64_t callee)
 {
 	enum call_link link = program_calls_link(search->calls, return_address, callee);
@@ -94,8 +114,9 @@ static bool visit(struct unwind_trace *trace, uint64_t pc, uint64_t sp, bool is_
 	const struct frame *below =
 		candidate->frames->len ? frame_at(candidate, candidate->frames->len - 1) : NULL;
 
-	search->is_refuted =
-		below && !is_exact && link_of(search, pc, below->pc - !below->is_exact) == LINK_NONE;
+	search->is_refuted = below && !is_exact &&
+			     link_of(search, pc, below->pc - !below->is_exact) == LINK_NONE &&
+			     !ends_goroutine(search, pc);
 	g_array_append_vals(candidate->frames, &(struct frame){ pc, sp, is_exact }, 1);
 	return !search->is_refuted;
 }
@@ -150,15 +171,28 @@ static bool try_sp(struct search *search, const struct stack_segment *segment, u
 	return true;
 }
 
+static bool is_in_earlier_segment(const struct stack_memory *memory, const struct stack_segment *segment,
+				  uint64_t address)
+{
+	for (const struct stack_segment *earlier = memory->segments; earlier < segment; earlier++) {
+		if (address - earlier->address < earlier->size)
+			return true;
+	}
+	return false;
+}
+
 static bool try_segment(struct search *search, const struct stack_segment *segment)
 {
 	uint64_t return_address;
 
 	for (uint64_t slot = segment->address + -segment->address % 8;
 	     slot < segment->address + segment->size && search->count < MAX_CANDIDATES; slot += 8) {
-		if (!stack_read(search->job->unwind.memory, slot, &return_address) || !return_address)
+		if (!stack_read(search->job->unwind.memory, slot, &return_address) || !return_address ||
+		    is_in_earlier_segment(search->job->unwind.memory, segment, slot))
 			continue;
-		enum call_link link = link_of(search, return_address, search->pc);
+		enum call_link link = starts_goroutine(search, slot, return_address)
+					      ? LINK_INDIRECT
+					      : link_of(search, return_address, search->pc);
 		if (link != LINK_NONE && !try_sp(search, segment, slot + 8 - search->frame_size, link))
 			return false;
 	}

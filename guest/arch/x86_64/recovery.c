@@ -22,6 +22,8 @@ struct sp_search {
 	struct kernel_stack *stack;
 	size_t count;
 	struct sp_candidate found[MAX_CANDIDATES];
+	size_t direct_count;
+	uint64_t direct_pcs[MAX_KERNEL_FRAMES]; /* The frames of the first direct candidate. */
 };
 
 static bool reaches_top(const struct kernel_stack *stack, uint64_t top)
@@ -62,6 +64,23 @@ static void unwind_from(struct sp_search *search, uint64_t sp)
 	kernel_stack_unwind(&search->job->stack, &search->registers, search->stack);
 }
 
+/* A system call's stack starts at a random depth, so that earlier calls leave the same frames at other
+ * depths. */
+static bool repeats_direct_candidate(struct sp_search *search)
+{
+	const struct kernel_stack *stack = search->stack;
+	bool is_first = !search->direct_count, repeats = stack->count == search->direct_count;
+
+	for (size_t i = 0; i < stack->count; i++) {
+		if (is_first)
+			search->direct_pcs[i] = stack->frames[i].pc;
+		repeats = repeats && search->direct_pcs[i] == stack->frames[i].pc;
+	}
+	if (is_first)
+		search->direct_count = stack->count;
+	return repeats;
+}
+
 static void try_sp(struct sp_search *search, uint64_t sp)
 {
 	const struct kernel_stack *stack = search->stack;
@@ -80,7 +99,8 @@ static void try_sp(struct sp_search *search, uint64_t sp)
 			return;
 	}
 	bool direct = stack->count == 1 || link_of(search, 1) == LINK_DIRECT;
-	if (direct || (search->leaf.kind != FUNCTION_SWITCH && !has_leaf_as_caller(search)))
+	if (direct ? !repeats_direct_candidate(search)
+		   : (search->leaf.kind != FUNCTION_SWITCH && !has_leaf_as_caller(search)))
 		search->found[search->count++] =
 			(struct sp_candidate){ sp, stack->count > 1 ? stack->frames[1].sp : 0, direct };
 }

@@ -158,7 +158,7 @@ static __always_inline void copy_without_sp(const struct capture_scratch *scratc
 	}
 	copy_user_stack(scratch, guest, task->mm, saved_sp);
 	if (!in_kernel && (bp < start || bp >= saved_sp + scratch->segment_size))
-		copy_user_stack(scratch, guest, task->mm, bp);
+		copy_user_stack(scratch, guest, task->mm, bp - CALLER_S_FRAME);
 }
 
 __noinline int copy_linux_stacks(void)
