@@ -69,7 +69,7 @@ static struct error *spawn(struct worker_process *worker, int *ret_socket)
 		return error_from_errno(errno, "could not be started");
 	SCOPED(fd_release) int other_end = ends[1];
 	*ret_socket = ends[0];
-	if (worker->options->wants_stacks)
+	if (worker->options->wants_stacks || worker->options->wants_threads || worker->options->wants_waits)
 		error_destroy(io_spool_create(&spool));
 	int code = spawn_with(worker, other_end, spool, &pid);
 	if (code)
