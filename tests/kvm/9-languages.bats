@@ -91,7 +91,7 @@ java_is_followed() {
 	most 99 "runtime.goexit;runtime.main;main.main;main.handle;$hot(;runtime.asyncPreempt(;.*)?)?" ".*;$hot(;.*)?"
 	most 90 'runtime.goexit;runtime.main;main.main;main.handle(;.*)?|runtime.goexit;runtime.(gcBgMarkWorker|bgsweep|bgscavenge|gcenable).*|runtime.(mstart|mcall|morestack)(;.*)?' '.*'
 	most 90 'runtime.goexit;[^[]*' '.*;runtime.systemstack;.*'
-	holds "$(count symbol,srcline "$hot,app.go:($(grep -nE 'i < count|step\(total, i|return \(total' "$SOURCE/app.go" | cut -d: -f1 | paste -sd'|'))") == $(count symbol "$hot")"
+	holds "$(count symbol,srcline "$hot,app.go:($(grep -nE '^func checksum|i < count|step\(total, i|return \(?total' "$SOURCE/app.go" | cut -d: -f1 | paste -sd'|'))") == $(count symbol "$hot")"
 	kvmprof report --guest-cgroup go.service --format folded --inline > folded.txt
 	most 100 '.*;main.main;main.serve[^;]*;main.handle(;.*)?' '.*;main.main;.*main.handle(;.*)?'
 	same "$(kvmprof annotate --format json "$hot" | jq -r '.functions[0] | .code, (.instructions | any(.instruction | test("^imul")))')" recording true
