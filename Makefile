@@ -11,22 +11,35 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE
 BPFTOOL ?= PATH="$$PATH:/usr/sbin" bpftool
 # Each architecture has its own sampler. One that has none gets x86-64's, which its kernel refuses with a message.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-SAMPLER_FOLDER := $(or $(wildcard guest/arch/$(MACHINE)/bpf),guest/arch/x86_64/bpf)
+SAMPLER_ARCH := $(if $(filter aarch64,$(MACHINE)),arm64,x86_64)
 SAMPLER := $(BUILD)/obj/sampler.bpf.o
 SKELETON := $(BUILD)/skeleton/sampler.skel.h
-BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -I/usr/include/$(MACHINE)-linux-gnu
+BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -I. -DARCH=$(SAMPLER_ARCH) -I$(SYSROOT)/usr/include/$(MACHINE)-linux-gnu
 GENERATED := $(BUILD)/generated
 # The other scripts only declare things, so their order does not matter.
 PAGE_MAIN := host/output/page/script/main.js
 PAGE_SCRIPTS := $(filter-out $(PAGE_MAIN),$(sort $(wildcard host/output/page/script/*.js))) $(PAGE_MAIN)
-INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -idirafter /usr/include/libiberty -idirafter /usr/local/include/kvmprof -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+INCLUDES := -I. -isystem $(GENERATED) -DPAGE_SCRIPT='"$(GENERATED)/page.js"' -idirafter $(SYSROOT)/usr/include/libiberty -idirafter /usr/local/include/kvmprof -DKVMPROF_VERSION='"$(VERSION)"' $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
-SOURCES := $(shell find host guest guestmount -name '*.c' -not -path '*/bpf/*' -not -path '*/module/*') $(SAMPLER_FOLDER)/kvm_features.c
+SOURCES := $(shell find host guest guestmount -name '*.c' -not -path '*/bpf/*' -not -path '*/module/*') guest/arch/$(SAMPLER_ARCH)/bpf/kvm_features.c
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(GENERATED)/pprof.pb-c.o
 
-.PHONY: all install install-module uninstall deb rpm clean
+.PHONY: all arm64 install install-module uninstall deb rpm clean
 all: $(BUILD)/kvmprof
+
+ARM64_ROOT := $(CURDIR)/build/arm64/root
+
+arm64: build/arm64/root/ready
+	PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64_ROOT)/usr/share/pkgconfig \
+		$(MAKE) BUILD=build/arm64 SYSROOT=$(ARM64_ROOT) CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT)' all
+
+# The packages' links are absolute, and would lead out of the root.
+build/arm64/root/ready:
+	scripts/fetch arm64 bookworm $(@D) libc6-dev $$(scripts/setup --list libraries)
+	find $(@D) -type l -lname '/*' -exec sh -c 'ln -sfn "$(ARM64_ROOT)$$(readlink "$$0")" "$$0"' {} \;
+	cp $(firstword $(wildcard /usr/include/guestfs.h /usr/local/include/kvmprof/guestfs.h)) $(@D)/usr/include/
+	touch $@
 
 $(BUILD)/kvmprof: $(OBJECTS)
 	$(CC) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
@@ -52,7 +65,7 @@ $(GENERATED)/pprof.pb-c.c: host/output/report/pprof.proto
 $(GENERATED)/pprof.pb-c.o: $(GENERATED)/pprof.pb-c.c
 	$(CC) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(SAMPLER): $(SAMPLER_FOLDER)/sampler.bpf.c Makefile
+$(SAMPLER): guest/arch/bpf/sampler.bpf.c Makefile
 	@mkdir -p $(@D)
 	clang $(BPF_FLAGS) $(WARNINGS) -fdebug-compilation-dir=. -MMD -MP -c -o $@ $<
 

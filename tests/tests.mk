@@ -108,6 +108,45 @@ demo-lab: all $(LAB_PROGRAMS) $(LAB)/kernels/6.1 $(LAB)/guest-6.12.cpio
 gate-lab: $(LAB)/selftests/6.1 $(LAB)/programs/multiboot $(LAB)/guest-6.1-cloud.cpio $(LAB)/appliance $(LAB)/system.qcow2 demo-lab
 lab: $(LAB)/services.qcow2 $(LAB)/programs/spinner $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) $(LAB)/selftests/6.12 $(LAB)/selftests/newest gate-lab
 
+ARM64_LAB := build/arm64/lab
+ARM64_GUESTS := 6.1 6.12 6.12-16k newest 6.1-64k 6.1-bare
+ARM64_PROGRAMS := $(addprefix $(ARM64_LAB)/programs/,workload slowness app)
+PYTHON_FILES := /usr/bin/python3.11 /usr/lib/python3.11 /usr/lib/ld-linux-aarch64.so.1 \
+	$(addprefix /usr/lib/aarch64-linux-gnu/,libc.so.6 libm.so.6 libz.so.1 libexpat.so.1)
+
+.PHONY: arm64-lab
+arm64-lab: arm64 $(ARM64_GUESTS:%=$(ARM64_LAB)/guest-%.cpio) $(addprefix $(ARM64_LAB)/selftests/,6.1 6.12 newest)
+$(ARM64_LAB)/%: export LAB_ARCH := arm64
+
+$(ARM64_LAB)/root/ready:
+	tests/lab/prepare root
+
+$(ARM64_LAB)/kernels/%:
+	tests/lab/prepare $*
+
+$(addprefix $(ARM64_LAB)/kernels/,6.1-64k 6.1-bare): $(ARM64_LAB)/kernels/%: tests/lab/build-kernel
+	LAB_ARCH=amd64 $(MAKE) $(LAB)/linux-6.1
+	$< $*
+
+$(ARM64_LAB)/selftests-%:
+	tests/lab/prepare selftests-$*
+
+$(ARM64_LAB)/selftests/%: tests/lab/build-selftests tests/lab/programs/planted.h | $(ARM64_LAB)/selftests-%
+	$< $*
+
+# Their return addresses are signed.
+$(ARM64_LAB)/programs/%: tests/lab/programs/%.c
+	@mkdir -p $(@D)
+	aarch64-linux-gnu-gcc $(LAB_CFLAGS) -fno-optimize-sibling-calls -mbranch-protection=pac-ret -o $@ $<
+
+$(ARM64_LAB)/programs/app: tests/lab/programs/services/app.go
+	cd $(<D) && GOARCH=arm64 GOCACHE=$(CURDIR)/build/go-cache go build -buildvcs=false -ldflags='-s -w' -o $(CURDIR)/$@
+
+$(ARM64_LAB)/guest-%.cpio: tests/lab/guest.init tests/lab/initramfs $(ARM64_PROGRAMS) tests/lab/programs/services/app.py \
+		| $(ARM64_LAB)/kernels/% $(ARM64_LAB)/root/ready
+	tests/lab/initramfs $* $< 'virtio_pci virtio_blk algif_hash wp512' $(wordlist 3,9,$^) $(if $(findstring -,$(*:6.12-16k=)),,$(PYTHON_FILES)) > $@.new
+	mv $@.new $@
+
 MODULE := guest/arch/x86_64/module/kvmprof_vmcs.c
 $(LAB)/modules/%.ko: $(MODULE) | $(LAB)/kernels/%
 	tests/lab/build-module $*

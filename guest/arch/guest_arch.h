@@ -11,7 +11,7 @@ struct guest_arch {
 	 * Where KVM cannot be asked for a VM's memory slots, the caller tries the layouts that hypervisors
 	 * use and keeps the one in which the guest's structures make sense. This replaces @ram's slots with
 	 * one of them. @first chooses the place of address 0, and @variant the rest. Both count from 0.
-	 * Returns false past the last.
+	 * Returns false past the last. NULL if the kernel cannot be found without KVM either.
 	 */
 	bool (*try_ram_layout)(struct guest_ram *ram, size_t first, size_t variant);
 	uint64_t firmware_end; /* Only firmware runs at addresses below it. */
@@ -24,7 +24,11 @@ struct guest_arch {
 	const struct arch *(*capture_arch)(const struct capture *capture);
 
 	const struct bare_walker *bare_walker; /* Or NULL. */
-	const struct sp_finder *sp_finder; /* NULL if captures always have the stack pointer. */
+	const struct sp_finder *sp_finder; /* NULL if captures always have a program's stack pointer. */
+	unsigned exception_argument; /* Which one of a selftest's UCALL_UNHANDLED tells the kind of exception.
+				      */
+	/* Whether the code at @at in @code puts both of an assertion's constants in registers. */
+	bool (*loads_assertion)(struct cursor code, size_t at, uint64_t expression_address, uint32_t line);
 
 	const struct linux_arch *linux_arch;
 };

@@ -79,6 +79,7 @@ static void configure(struct sampler_bpf *skeleton, const struct sampler_setting
 	     captures = at_samples || settings->at_runs;
 
 	skeleton->rodata->settings = *settings;
+	skeleton->rodata->settings.page_size = (uint64_t)getpagesize();
 	skeleton->rodata->features = kvm_features_probe();
 	bpf_map__set_max_entries(skeleton->maps.scratch_buffers,
 				 captures ? (uint32_t)libbpf_num_possible_cpus() : 1);
@@ -88,8 +89,9 @@ static void configure(struct sampler_bpf *skeleton, const struct sampler_setting
 		bpf_map__set_max_entries(skeleton->maps.slot_verdicts, 1);
 	}
 	bpf_map__set_max_entries(skeleton->maps.captures, ring_size(captures ? RING_BYTES_PER_CPU : 0));
-	/* A struct marked_sample takes less room than its perf sample. */
-	bpf_map__set_max_entries(skeleton->maps.marked_samples, ring_size(settings->perf_ring_size));
+	/* A struct marked_sample takes less room than its perf sample, and half of the ring is for frames. */
+	bpf_map__set_max_entries(skeleton->maps.marked_samples,
+				 ring_size((1 + at_samples) * settings->perf_ring_size));
 	bpf_map__set_max_entries(skeleton->maps.rate_limits, settings->at_runs ? MOST_VCPUS : 1);
 	bpf_map__set_max_entries(skeleton->maps.free_exit_rings, exit_rings);
 	bpf_map__set_max_entries(skeleton->maps.held_captures, exit_rings * HELD_CAPTURES);

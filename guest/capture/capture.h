@@ -15,6 +15,7 @@ enum {
 	CAPTURE_CODE_SIZE = 16,
 	CAPTURE_UCALL_SIZE = 1536,
 	MOST_LISTED_SLOTS = 1000,
+	MARKED_FRAMES = 128, /* There are fewer. */
 
 	EXIT_STACKS_A_SECOND = 2000, /* For each vCPU. Past it they are held in the kernel. */
 	GLIMPSES_A_SECOND = 20, /* Of where a guest with no operating system runs, for a verdict. */
@@ -34,6 +35,7 @@ enum sampler_mode {
 struct kvm_features {
 	__u32 shows_sp; /* KVM always has a guest's SP and IP while it is interrupted. */
 	__u32 has_nested_paging;
+	__u64 address_mask; /* The bits of the host's return addresses that no signature takes. */
 };
 
 /* Constant once the program is loaded. */
@@ -47,6 +49,7 @@ struct sampler_settings {
 	__u32 at_notable_exits; /* Without @at_exits: only those that a verdict needs. */
 	__u32 at_runs; /* At each KVM_RUN and its return. */
 	__u64 perf_ring_size; /* On each CPU. */
+	__u64 page_size; /* The host's. bpf_sampler.c sets it. */
 };
 
 /* One of KVM's memory slots. */
@@ -56,11 +59,25 @@ struct memory_slot {
 	__u32 flags; /* As given to KVM_SET_USER_MEMORY_REGION. */
 };
 
-/* One that perf calls a guest's, and that is not. */
+/* The registers that lead to a kernel's page table, as KVM last saved them of a VM's first vCPU. Or zeros. */
+struct vcpu_paging {
+	__u64 table, control;
+};
+
+/* The shape of a guest's page tables. With no levels, each address is its own. */
+struct paging_shape {
+	__u8 levels, page_bits;
+	__u8 address_bits; /* 0 if the top table is as large as the others. */
+	__u8 has_wide_frames; /* Its entries have the format for 52-bit physical addresses. */
+};
+
+/* What perf does not say of a sample that it calls a guest's. The words of the host's call chain may follow.
+ */
 struct marked_sample {
 	__u64 time_ns;
-	__u64 host_ip; /* 0 if it is of a nested guest. */
-	__u32 cpu, tid;
+	__u64 host_ip; /* 0 unless it is really the host's. */
+	__u32 tid;
+	__u16 cpu, is_nested;
 };
 
 /* The per-CPU ones count from a struct cpu_area's offset, the others from the start of their structure. */
@@ -68,7 +85,9 @@ struct task_offsets {
 	__u64 this_cpu_off, current_task, hardirq_stack_ptr, hardirq_stack_inuse, irq_count;
 	__u32 task_pid, task_tgid, task_comm, task_mm, task_stack, task_cgroups, task_thread_pointer;
 	__u32 dfl_cgrp, cgroup_kn, kn_id;
-	__u32 mm_pgd, mm_ctx_id, mm_tlb_gen, mm_exec_vm, mm_start_stack;
+	__u32 mm_pgd, mm_ctx_id, mm_changes, mm_exec_vm, mm_start_stack;
+	__u32 task_cpu;
+	__u32 sizeof_saved_regs, saved_regs_record; /* Of struct pt_regs, where it has a frame record. */
 };
 
 /*
@@ -79,13 +98,14 @@ struct guest_settings {
 	__u64 generation; /* Tells the guest's boots apart. */
 	__u64 top_table_gpa, jiffies_gpa;
 	__u64 direct_start, direct_end; /* Where the kernel maps all of its RAM. */
-	__u32 levels, stack_size, stack_padding;
+	struct paging_shape paging;
+	__u32 stack_size, stack_padding;
 	__u32 has_tasks; /* If not, the kernel's stack is found by the registers. */
 	struct task_offsets offsets;
 	struct python_process pythons[MOST_PYTHONS];
 };
 
-/* Leads to the address of a vCPU's per-CPU area. */
+/* Leads to the address of a vCPU's per-CPU area. The id is a struct cpu_area's. */
 struct vcpu_key {
 	__u32 pid, vcpu_id;
 };
@@ -116,11 +136,13 @@ enum capture_flag {
 	CAPTURE_AT_END = 1 << 20, /* Of a hypervisor. It has no vCPU, but a status as wait() gives it. */
 	CAPTURE_HAS_PYTHON = 1 << 21, /* Its process is among the guest's pythons. */
 	CAPTURE_OF_HOST = 1 << 22, /* Of one of the host's own Python processes, and of no guest. */
+	CAPTURE_EXCEPTION_LOOP = 1 << 23, /* It runs at a vector that has no code, and so takes it again. */
 };
 
 struct capture_task {
 	__u64 gva, thread_pointer;
-	__u64 mm, mm_ctx_id, mm_tlb_gen, mm_exec_vm, mm_start_stack;
+	__u64 mm, mm_ctx_id, mm_exec_vm, mm_start_stack;
+	__u64 mm_changes; /* It changes when a map is replaced. */
 	__u64 cgroups, cgroup_id; /* Its struct css_set, or 0; and the id of that one's unified cgroup. */
 	__u64 stack_top, irq_stack_top; /* The second is 0 unless it is in use. */
 	__u32 pid, tid;
@@ -161,7 +183,8 @@ struct capture_scratch {
 	__u64 last_table, last_gva, last_gpa, last_size; /* The latest translation. */
 	__u64 vm;
 	__u64 segment_size;
-	__u32 levels, next_slot;
+	struct paging_shape paging;
+	__u32 next_slot;
 	__u64 failed_reads;
 	struct python_walk {
 		__u64 table, frame, c_frame, code, stamp;
@@ -189,6 +212,12 @@ struct held_capture {
 	struct capture capture;
 	__u8 bytes[HELD_BYTES];
 };
+
+/* Stands for mm_changes where a kernel has no such counter: it changes about four times a second. */
+static inline __u64 changes_by_time(__u64 time_ns)
+{
+	return time_ns >> 28;
+}
 
 static inline __u32 held_place(__u32 exit_ring, __u64 number)
 {

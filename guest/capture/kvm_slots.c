@@ -1,5 +1,6 @@
 #include "guest/capture/kvm_slots.h"
 
+#include "host/base/cursor.h"
 #include "host/base/io.h"
 
 #include <bpf/bpf.h>
@@ -31,7 +32,8 @@ void kvm_slots_destroy(struct kvm_slots *slots)
 
 /* Before Linux 6.1 the kernel ignores the pid and visits every process, and its headers lack these members.
  */
-struct error *kvm_slots_list(const struct kvm_slots *slots, int32_t pid, GArray *list)
+struct error *kvm_slots_list(const struct kvm_slots *slots, int32_t pid, GArray *list,
+			     struct vcpu_paging *ret_paging)
 {
 	struct {
 		uint32_t tid, pid, pid_fd, unused;
@@ -41,17 +43,20 @@ struct error *kvm_slots_list(const struct kvm_slots *slots, int32_t pid, GArray 
 	SCOPED(fd_release) int link = bpf_link_create(slots->program_fd, 0, BPF_TRACE_ITER, &options);
 	SCOPED(fd_release) int fd = link < 0 ? -1 : bpf_iter_create(link);
 	g_autoptr(GBytes) bytes = NULL;
-	size_t size;
 
 	if (fd < 0)
 		return error_from_errno(errno, "cannot run a BPF iterator");
 	TRY(io_read_all(fd, MAX_LISTING_SIZE, &bytes));
-	const struct memory_slot *all = g_bytes_get_data(bytes, &size);
-	for (size_t i = 0; i < size / sizeof(*all); i++) {
-		if (all[i].pid == (uint32_t)pid && !all[i].size)
+	struct cursor listing = cursor_make(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), false);
+	for (const struct memory_slot *slot; (slot = (const void *)cursor_take(&listing, sizeof(*slot)));) {
+		const void *paging = slot->size ? NULL : cursor_take(&listing, sizeof(*ret_paging));
+		if (slot->pid != (uint32_t)pid)
+			continue;
+		if (paging) {
+			memcpy(ret_paging, paging, sizeof(*ret_paging));
 			return NULL;
-		if (all[i].pid == (uint32_t)pid)
-			g_array_append_val(list, all[i]);
+		}
+		g_array_append_vals(list, slot, 1);
 	}
 	return error_new("the process has made no VM, or is in another PID namespace");
 }

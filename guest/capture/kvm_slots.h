@@ -18,7 +18,8 @@ void kvm_slots_destroy(struct kvm_slots *slots);
 DEFINE_RELEASE(kvm_slots)
 
 /* Appends a struct memory_slot for each of the first VM of the process, by ascending address. */
-struct error *kvm_slots_list(const struct kvm_slots *slots, int32_t pid, GArray *list);
+struct error *kvm_slots_list(const struct kvm_slots *slots, int32_t pid, GArray *list,
+			     struct vcpu_paging *ret_paging);
 
 void kvm_slots_set_verdict(const struct kvm_slots *slots, struct memory_slot slot, bool is_ordinary);
 void kvm_slots_forget(const struct kvm_slots *slots, struct memory_slot slot);

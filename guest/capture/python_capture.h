@@ -6,6 +6,7 @@
 
 enum {
 	MOST_PYTHONS = 64, /* In one guest. */
+	LARGEST_THREAD_DESCRIPTOR = 4096,
 
 	/* The offsets that CPython 3.11 to 3.15 have in common. */
 	PYTHON_THREAD_PREV = 0,
@@ -49,4 +50,11 @@ struct python_frame {
 static inline __u64 python_stamp(__u64 stamp, __u64 word)
 {
 	return (stamp ^ stamp >> 29) * 0x9e3779b97f4a7c15ULL + word;
+}
+
+/* A PyThreadState has what pthread_self() gives, which is the thread pointer or lies less than a page below
+ * it. */
+static inline _Bool python_is_thread(__u64 thread_id, __u64 thread_pointer)
+{
+	return thread_pointer - thread_id < LARGEST_THREAD_DESCRIPTOR;
 }

@@ -1,6 +1,7 @@
 #include "guest/linux/image.h"
 
 #include "guest/linux/linux_arch.h"
+#include "guest/linux/rodata.h"
 #include "host/symbols/kernel/kallsyms_tables.h"
 
 #include <string.h>
@@ -25,20 +26,11 @@ static void window_deinit(struct window *window)
 	g_free(window->bytes);
 }
 
-uint64_t linux_image_find_start(const struct guest_arch *arch, struct page_walker *space)
-{
-	uint64_t gva = arch->linux_arch->image_area_start;
-
-	for (struct translation page;
-	     gva < arch->linux_arch->image_area_end && !(page = page_walker_translate(space, gva)).present;)
-		gva += page.size;
-	return gva;
-}
-
 /* The gaps in the image are given back to the allocator, so single pages elsewhere can be read-only too. */
-size_t linux_image_find_rodata(const struct guest_arch *arch, struct page_walker *space, uint64_t *ret_gva)
+size_t linux_image_find_rodata(const struct guest_arch *arch, struct page_walker *space, uint64_t start,
+			       uint64_t *ret_gva)
 {
-	uint64_t start = linux_image_find_start(arch, space), end = start, run_start = start;
+	uint64_t end = start, run_start = start;
 	size_t longest = 0;
 
 	for (uint64_t gva = start, limit = MIN(start + MAX_IMAGE_SIZE, arch->linux_arch->image_area_end);
@@ -61,12 +53,12 @@ size_t linux_image_find_rodata(const struct guest_arch *arch, struct page_walker
 
 /* The bytes between two symbols, or NULL. They can reach past the pages that are read-only. */
 static GBytes *section(struct page_walker *space, const struct window *window,
-		       const struct kallsyms_list *kallsyms, const char *name, size_t limit)
+		       const struct linux_image *image, const char *name, size_t limit)
 {
 	g_autofree char *start_name = g_strconcat("__start_", name, NULL),
 			*stop_name = g_strconcat("__stop_", name, NULL);
-	uint64_t start = kallsyms_list_find(kallsyms, start_name),
-		 size = kallsyms_list_find(kallsyms, stop_name) - start;
+	uint64_t start = linux_image_symbol(image, start_name),
+		 size = linux_image_symbol(image, stop_name) - start;
 
 	if (!start || !size || size > limit)
 		return NULL;
@@ -101,7 +93,7 @@ static char *find_version(const struct window *window)
 static struct error *find_module_layout(struct page_walker *space, struct linux_image *image,
 					const struct window *window)
 {
-	g_autoptr(GBytes) btf = section(space, window, &image->kallsyms, "BTF", MAX_BTF_SIZE);
+	g_autoptr(GBytes) btf = section(space, window, image, "BTF", MAX_BTF_SIZE);
 	SCOPED(error_release)
 	struct error *err =
 		btf ? linux_types_create(g_bytes_get_data(btf, NULL), g_bytes_get_size(btf), &image->types)
@@ -109,7 +101,7 @@ static struct error *find_module_layout(struct page_walker *space, struct linux_
 
 	if (!kallsyms_list_find(&image->kallsyms, "find_module"))
 		return NULL; /* It cannot load any. */
-	image->modules_gva = kallsyms_list_find(&image->kallsyms, "modules");
+	image->modules_gva = linux_image_symbol(image, "modules");
 	if (!image->modules_gva)
 		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
 	return err ? TAKE(err) : module_layout_from_types(image->types, &image->module_layout);
@@ -122,9 +114,10 @@ struct error *linux_image_create(const struct guest_arch *arch, struct page_walk
 
 	image->arch = arch;
 	kallsyms_list_init(&image->kallsyms);
-	image->start_gva = linux_image_find_start(arch, space);
+	kallsyms_list_init(&image->variables);
+	image->start_gva = arch->linux_arch->find_image(space);
 	SCOPED(window_deinit) struct window window = { 0 };
-	window.size = linux_image_find_rodata(arch, space, &window.gva);
+	window.size = linux_image_find_rodata(arch, space, image->start_gva, &window.gva);
 	window.bytes = g_malloc(window.size + 1);
 	space->ram->met_absent_page = false;
 	page_walker_read(space, window.gva, window.bytes, window.size);
@@ -143,10 +136,13 @@ struct error *linux_image_create(const struct guest_arch *arch, struct page_walk
 			     kallsyms_list_find(&image->kallsyms, "_einittext"));
 	if (image->end_gva <= stext)
 		image->end_gva = arch->linux_arch->image_area_end;
-	image->notes = section(space, &window, &image->kallsyms, "notes", MAX_NOTES_SIZE);
+	if (arch->linux_arch->recover_variables && !linux_image_symbol(image, "jiffies"))
+		arch->linux_arch->recover_variables(
+			space, image, (struct stack_segment){ window.gva, window.size, window.bytes });
+	image->notes = section(space, &window, image, "notes", MAX_NOTES_SIZE);
 	image->version = find_version(&window);
-	image->jiffies_gva = kallsyms_list_find(&image->kallsyms, "jiffies");
 	image->no_modules = find_module_layout(space, image, &window);
+	image->jiffies_gva = linux_image_symbol(image, "jiffies");
 	*ret = TAKE(image);
 	return NULL;
 }
@@ -154,11 +150,22 @@ struct error *linux_image_create(const struct guest_arch *arch, struct page_walk
 void linux_image_destroy(struct linux_image *image)
 {
 	kallsyms_list_deinit(&image->kallsyms);
+	kallsyms_list_deinit(&image->variables);
 	btf_destroy(image->types);
 	g_free(image->version);
 	g_bytes_unref(image->notes);
 	error_destroy(image->no_modules);
 	g_free(image);
+}
+
+uint64_t linux_image_symbol(const struct linux_image *image, const char *name)
+{
+	uint64_t gva = kallsyms_list_find(&image->kallsyms, name);
+
+	if (gva || !image->variables.entries)
+		return gva;
+	gva = kallsyms_list_find(&image->variables, name);
+	return gva ? gva : rodata_find_per_cpu(image, name);
 }
 
 struct build_id linux_image_build_id(const struct linux_image *image)

@@ -8,6 +8,7 @@
 struct linux_image {
 	const struct guest_arch *arch;
 	struct kallsyms_list kallsyms; /* Of the kernel proper. The caller may add its modules'. */
+	struct kallsyms_list variables; /* Those that were found in other ways, if kallsyms has none. */
 	char *version; /* As in /proc/version, or NULL. */
 	GBytes *notes; /* As in /sys/kernel/notes, or NULL. */
 	uint64_t start_gva; /* The lowest mapped address: it changes with KASLR's offset. */
@@ -23,9 +24,11 @@ struct error *linux_image_create(const struct guest_arch *arch, struct page_walk
 void linux_image_destroy(struct linux_image *image);
 DEFINE_RELEASE(linux_image)
 
+/* The address of a function or a variable of the kernel proper, or 0. */
+uint64_t linux_image_symbol(const struct linux_image *image, const char *name);
 struct build_id linux_image_build_id(const struct linux_image *image);
 
-uint64_t linux_image_find_start(const struct guest_arch *arch, struct page_walker *space);
 /* The longest run of pages that can be neither written nor executed. While the kernel boots, all of the
  * image. */
-size_t linux_image_find_rodata(const struct guest_arch *arch, struct page_walker *space, uint64_t *ret_gva);
+size_t linux_image_find_rodata(const struct guest_arch *arch, struct page_walker *space, uint64_t start_gva,
+			       uint64_t *ret_gva);

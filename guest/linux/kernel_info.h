@@ -41,8 +41,9 @@ struct linux_kernel_info {
 		top_table; /* They map the image and the modules, and all of the kernel. */
 	uint64_t jiffies_gpa;
 	uint64_t boot_time_gva; /* Has the time of day at which its monotonic clock was 0. Or is 0. */
-	uint64_t direct_start, direct_end; /* The direct map of all RAM. */
-	uint64_t vmemmap; /* The array of struct page. */
+	uint64_t direct_start,
+		direct_end; /* The direct map of all RAM. It would have address 0 at its start. */
+	uint64_t vmemmap; /* The array of struct page, likewise. */
 	uint32_t stack_size, stack_padding; /* THREAD_SIZE and TOP_OF_KERNEL_STACK_PADDING. */
 	struct task_offsets task;
 	struct process_offsets process;
@@ -62,6 +63,13 @@ struct linux_kernel_info {
 struct linux_kernel_info *linux_kernel_info_create(const struct kernel_survey *survey);
 void linux_kernel_info_destroy(struct linux_kernel_info *info);
 DEFINE_RELEASE(linux_kernel_info)
+
+/* The table at @table_gva, which is a process's. */
+static inline struct page_root linux_kernel_info_user_table(const struct linux_kernel_info *info,
+							    uint64_t table_gva)
+{
+	return (struct page_root){ table_gva - info->direct_start, info->top_table.shape };
+}
 
 /* Says what its samples will lack, if anything. */
 void linux_kernel_info_tell_limits(const struct linux_kernel_info *info, const struct warnings *limits);

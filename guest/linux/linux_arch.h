@@ -7,7 +7,7 @@
 
 struct linux_arch {
 	const char *name; /* For messages. */
-	uint64_t image_area_start, image_area_end; /* The image lies between them, wherever KASLR puts it. */
+	uint64_t image_area_end; /* The image lies below it, wherever KASLR puts it. */
 
 	/*
 	 * An anchor is a place in RAM that leads to the page table which maps the running kernel's image and
@@ -17,13 +17,17 @@ struct linux_arch {
 	 */
 	GArray *(*find_anchors)(struct guest_ram *ram);
 	bool (*follow_anchor)(struct guest_ram *ram, uint64_t anchor_gpa, struct page_root *ret);
+	uint64_t (*find_image)(struct page_walker *space); /* Its lowest address that is mapped. */
+	/* Adds what it can to the variables of an image whose kallsyms has none. It may be NULL. */
+	void (*recover_variables)(struct page_walker *space, struct linux_image *image,
+				  struct stack_segment rodata);
 	/* The table that maps all of the kernel's addresses. Returns false, and the best that it has, if
 	 * kallsyms lacks variables. */
 	bool (*find_top_table)(const struct kernel_survey *survey, struct page_root *ret);
 
 	/*
 	 * Checks a guessed layout of RAM against objects that hold their own addresses, and appends their
-	 * gpas (uint64_t) to @found. Returns false if one is not where it should be.
+	 * gpas (uint64_t) to @found. Returns false if one is not where it should be. NULL if none is guessed.
 	 */
 	bool (*check_ram_layout)(const struct kernel_survey *survey, GArray *found);
 

@@ -14,7 +14,7 @@ struct linux_guest {
 	size_t first_block, variant; /* The RAM's layout, if it is guessed. */
 	uint64_t anchor_gpa;
 	struct page_walker space; /* Of the image and the modules. */
-	uint64_t start_gva, end_gva, stext_gva, jiffies_gva, jiffies;
+	uint64_t start_gva, start_gpa, end_gva, stext_gva, jiffies_gva, jiffies;
 	uint64_t modules_gva;
 	struct module_layout module_layout;
 	struct program_list programs;
@@ -48,8 +48,10 @@ static struct error *follow_anchors(struct linux_guest *guest, const GArray *anc
 
 static bool try_layout(struct linux_guest *guest, size_t variant)
 {
-	return guest->ram->why_guessed ? guest->arch->try_ram_layout(guest->ram, guest->first_block, variant)
-				       : !guest->first_block && !variant;
+	if (!guest->ram->why_guessed)
+		return !guest->first_block && !variant;
+	return guest->arch->try_ram_layout &&
+	       guest->arch->try_ram_layout(guest->ram, guest->first_block, variant);
 }
 
 static struct error *explain_absence(const struct linux_guest *guest)
@@ -59,6 +61,8 @@ static struct error *explain_absence(const struct linux_guest *guest)
 	if (guest->ram->met_refusal)
 		return error_new(
 			"no permission to read its memory, as under kernel.yama.ptrace_scope: run as root");
+	if (guest->ram->why_guessed && !guest->arch->try_ram_layout)
+		return error_new("KVM cannot be asked where its kernel is (%s)", guest->ram->why_guessed);
 	if (guest->ram->why_guessed)
 		return error_new("no %s Linux kernel was found in the usual layouts of RAM, and KVM cannot "
 				 "be asked for the true one (%s)",
@@ -133,6 +137,7 @@ struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret)
 	if (ram->why_guessed)
 		verify_layout(guest);
 	guest->start_gva = guest->image->start_gva;
+	guest->start_gpa = page_walker_translate(&guest->space, guest->start_gva).gpa;
 	guest->end_gva = guest->image->end_gva;
 	guest->stext_gva = guest->image->stext_gva;
 	guest->jiffies_gva = guest->image->jiffies_gva;
@@ -231,6 +236,16 @@ struct error *linux_guest_files(struct linux_guest *guest, const struct warnings
 	return NULL;
 }
 
+/* Another boot's image starts elsewhere, by KASLR. */
+static bool has_moved(struct linux_guest *guest)
+{
+	struct translation start = page_walker_translate(&guest->space, guest->start_gva),
+			   below = page_walker_translate(&guest->space, guest->start_gva - 1);
+
+	return !start.present || start.gpa != guest->start_gpa ||
+	       (below.present && below.gpa + 1 == start.gpa);
+}
+
 enum linux_change linux_guest_poll(struct linux_guest *guest)
 {
 	g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
@@ -241,8 +256,7 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 	 * runs.
 	 */
 	guest->ram->met_absent_page = false;
-	if ((!refresh_space(guest) ||
-	     linux_image_find_start(guest->arch, &guest->space) != guest->start_gva) &&
+	if ((!refresh_space(guest) || has_moved(guest)) &&
 	    !(guest->ram->met_absent_page && guest->jiffies_gva))
 		return LINUX_GONE;
 	/* A reset leaves the old kernel in memory for a while, with its jiffies stopped or overwritten. */

@@ -40,30 +40,34 @@ static bool read_page_fields(struct linux_reader *reader, uint64_t page, struct 
 	return page_walker_read(&reader->kernel_space, page, ret->bytes, ret->size);
 }
 
-/* A page of a file, and the folio that held it when it was found. */
+/* A part of a file of the smallest page's size, and the folio that held it when it was found. */
 struct cached_page {
-	uint64_t folio, first_index, pfn;
+	uint64_t folio, first_index, index; /* The indexes count the guest's own pages, */
+	uint64_t pfn; /* and this the smallest. */
 };
 
-static bool locate(struct linux_reader *reader, uint64_t mapping, uint64_t index, struct cached_page *ret)
+static bool locate(struct linux_reader *reader, uint64_t mapping, uint64_t part, struct cached_page *ret)
 {
 	const struct linux_kernel_info *info = reader->info;
 	const struct process_offsets *at = &info->process;
+	uint64_t parts = (1ULL << info->top_table.shape.page_bits) / GUEST_PAGE,
+		 index = ret->index = part / parts;
 	struct linux_object fields;
 
 	ret->folio = find_page(reader, mapping, index);
-	if (ret->folio < info->vmemmap || !read_page_fields(reader, ret->folio, &fields))
+	if (!info->vmemmap || ret->folio < info->vmemmap || !read_page_fields(reader, ret->folio, &fields))
 		return false;
 	ret->first_index = linux_object_word(&fields, at->page_index);
-	ret->pfn = (ret->folio - info->vmemmap) / at->sizeof_page + (index - ret->first_index);
+	ret->pfn = ((ret->folio - info->vmemmap) / at->sizeof_page + (index - ret->first_index)) * parts +
+		   part % parts;
 	return index - ret->first_index < MOST_PAGES_IN_FOLIO &&
 	       linux_object_word(&fields, 0) >> at->pg_uptodate & 1;
 }
 
-static bool is_still_there(struct linux_reader *reader, uint64_t mapping, uint64_t index,
-			   const struct cached_page *page)
+static bool is_still_there(struct linux_reader *reader, uint64_t mapping, const struct cached_page *page)
 {
 	const struct process_offsets *at = &reader->info->process;
+	uint64_t index = page->index;
 	struct linux_object fields;
 
 	return read_page_fields(reader, page->folio, &fields) &&
@@ -115,7 +119,7 @@ uint64_t page_cache_read_pages(struct linux_reader *reader, uint64_t mapping, ui
 	found = copy_pages(reader->ram, pages, found, buffer);
 	guest_ram_keep_pages(reader->ram, true);
 	for (size_t i = 0; i < count; i++) {
-		if (found >> i & 1 && !is_still_there(reader, mapping, first + i, &pages[i]))
+		if (found >> i & 1 && !is_still_there(reader, mapping, &pages[i]))
 			found &= ~(1ULL << i);
 	}
 	guest_ram_keep_pages(reader->ram, false);
@@ -141,7 +145,7 @@ bool page_cache_read_first(struct linux_reader *reader, uint64_t inode_gva, uint
 		return false;
 	reader->ram->keeps_pages = false;
 	bool is_read = guest_ram_read(reader->ram, found.pfn * GUEST_PAGE, page, GUEST_PAGE) &&
-		       is_still_there(reader, mapping, 0, &found);
+		       is_still_there(reader, mapping, &found);
 	reader->ram->keeps_pages = kept_pages;
 	return is_read;
 }

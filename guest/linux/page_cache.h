@@ -15,6 +15,7 @@ bool page_cache_read_first(struct linux_reader *reader, uint64_t inode_gva, uint
 
 /* Finds the inode's struct address_space. Fails if the kernel's page cache is not an XArray. */
 bool page_cache_open(struct linux_reader *reader, uint64_t inode_gva, uint64_t *ret_mapping);
-/* Reads @count whole pages of an open @mapping, at most PAGE_BATCH. Returns a bit for each that it has. */
+/* Reads @count pages of GUEST_PAGE bytes from an open @mapping, at most PAGE_BATCH. Returns a bit for each
+ * that it has. */
 uint64_t page_cache_read_pages(struct linux_reader *reader, uint64_t mapping, uint64_t first, size_t count,
 			       uint8_t *buffer);

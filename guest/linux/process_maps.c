@@ -37,7 +37,7 @@ bool process_maps_read_memory(struct linux_reader *reader, uint64_t mm_gva, uint
 	uint64_t table_gva = linux_reader_word(reader, mm_gva + info->task.mm_pgd);
 
 	page_walker_init(space, reader->ram, info->arch->paging,
-			 (struct page_root){ table_gva - info->direct_start, info->top_table.levels });
+			 linux_kernel_info_user_table(info, table_gva));
 	bool is_whole = true;
 	for (size_t done = 0, length; done < size; done += length) {
 		struct translation first = page_walker_translate(space, address + done);
@@ -69,7 +69,9 @@ static bool add_vma(struct vma_walk *walk, uint64_t gva)
 	    area.end <= area.start)
 		return false;
 	walk->last_end = area.end;
-	area.file_off = area.file_gva ? linux_object_word(&object, at->vm_pgoff) * GUEST_PAGE : 0;
+	area.file_off = area.file_gva ? linux_object_word(&object, at->vm_pgoff)
+						<< walk->reader->info->top_table.shape.page_bits
+				      : 0;
 	area.is_vdso = area.start == walk->vdso && area.start > UINT32_MAX;
 	uint64_t flags = linux_object_word(&object, at->vm_flags);
 	struct code_area *code =

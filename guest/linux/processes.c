@@ -17,7 +17,7 @@ enum {
 struct process_state {
 	struct address_space *space;
 	char *exe; /* Or NULL. */
-	uint64_t mm_gva, tlb_gen, exec_vm;
+	uint64_t mm_gva, changes, exec_vm;
 	uint64_t read_ns, rest_until_ns;
 };
 
@@ -118,8 +118,7 @@ static GArray *read_process(struct processes *processes, const struct capture_ta
 	return TAKE(maps);
 }
 
-/* Code comes only with a change in the count of its pages,
- * or with a flush of the TLB for what it replaces. */
+/* Code comes only with a change in the count of its pages, or in place of other code. */
 static const struct process_state *find_process(struct processes *processes, const struct capture *capture)
 {
 	const struct capture_task *task = &capture->task;
@@ -135,7 +134,7 @@ static const struct process_state *find_process(struct processes *processes, con
 	}
 	bool same_size = state->space && state->exec_vm == task->mm_exec_vm;
 	if (capture->time_ns < state->read_ns ||
-	    (same_size && (state->tlb_gen == task->mm_tlb_gen || capture->time_ns < state->rest_until_ns)))
+	    (same_size && (state->changes == task->mm_changes || capture->time_ns < state->rest_until_ns)))
 		return state;
 	const struct link *link = processes->guest->link;
 	uint64_t start_ns = link->now_ns;
@@ -144,9 +143,10 @@ static const struct process_state *find_process(struct processes *processes, con
 	state->rest_until_ns = start_ns + REST_FACTOR * (link->now_ns - start_ns);
 	if (maps) {
 		adopt_maps(processes->guest, state, maps);
+		state->space->address_bits = processes->reader->info->top_table.shape.address_bits;
 		state->space->key[KEY_MM] = task->mm;
 		state->space->key[KEY_MM_ID] = task->mm_ctx_id;
-		state->tlb_gen = task->mm_tlb_gen;
+		state->changes = task->mm_changes;
 		state->exec_vm = task->mm_exec_vm;
 	}
 	return state;

@@ -9,8 +9,11 @@
 
 bool address_shows_reset(struct kernel_extent kernel, uint64_t ip)
 {
+	const struct arch *arch = arch_running();
+
 	return ip < guest_arch_native()->firmware_end ||
-	       (arch_in_kernel_image(arch_running(), ip) && (ip < kernel.start_gva || ip >= kernel.end_gva));
+	       (arch_in_kernel_image(arch, ip) && !arch->kernel_lies_among_modules &&
+		(ip < kernel.start_gva || ip >= kernel.end_gva));
 }
 
 void resets_confirm(struct resets *resets, struct kernel_extent kernel, uint64_t since_ns)

@@ -41,7 +41,7 @@ static inline struct error *survey_offsets(const struct kernel_survey *survey,
 /* The address of @name, or 0. */
 static inline uint64_t survey_symbol(const struct kernel_survey *survey, const char *name)
 {
-	return kallsyms_list_find(&survey->image->kallsyms, name);
+	return linux_image_symbol(survey->image, name);
 }
 
 static inline uint64_t survey_variable(const struct kernel_survey *survey, const char *name,

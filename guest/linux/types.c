@@ -96,3 +96,16 @@ uint32_t linux_types_constant(const struct btf *types, const char *enumeration, 
 	}
 	return NO_OFFSET;
 }
+
+uint32_t linux_types_per_cpu_offset(const struct btf *types, const char *name)
+{
+	int variable = btf__find_by_name_kind(types, name, BTF_KIND_VAR);
+	int id = btf__find_by_name_kind(types, ".data..percpu", BTF_KIND_DATASEC);
+	const struct btf_type *section = id > 0 ? btf__type_by_id(types, (uint32_t)id) : NULL;
+
+	for (int i = 0; section && i < btf_vlen(section); i++) {
+		if ((int)btf_var_secinfos(section)[i].type == variable)
+			return btf_var_secinfos(section)[i].offset;
+	}
+	return NO_OFFSET;
+}

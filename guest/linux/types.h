@@ -24,3 +24,5 @@ uint32_t linux_types_bit_offset(const struct btf *types, const char *path);
 uint32_t linux_types_size(const struct btf *types, const char *path);
 /* The value of an enumerator, or NO_OFFSET. */
 uint32_t linux_types_constant(const struct btf *types, const char *enumeration, const char *name);
+/* Where a per-CPU variable lies among the others, or NO_OFFSET. */
+uint32_t linux_types_per_cpu_offset(const struct btf *types, const char *name);

@@ -157,7 +157,9 @@ static struct error *list_slots(void *context, GArray *slots)
 	if (!memory->kvm.slots)
 		return error_restore(ENOTSUP,
 				     memory->kvm.why_not ? memory->kvm.why_not : "BPF was not loaded");
-	SCOPED(error_release) struct error *err = kvm_slots_list(memory->kvm.slots, memory->pid, listed);
+	SCOPED(error_release)
+	struct error *err =
+		kvm_slots_list(memory->kvm.slots, memory->pid, listed, &(struct vcpu_paging){ 0 });
 	if (err)
 		return error_restore(ENOTSUP, error_message(err));
 	if (!memory->blocks->len || !listed->len || listed->len != memory->listed->len ||
@@ -217,7 +219,19 @@ static enum ram_state read_resident(void *context, uint64_t hva, void *buffer, s
 	return state;
 }
 
+static struct vcpu_paging read_paging(void *context)
+{
+	const struct hypervisor_memory *memory = context;
+	g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(struct memory_slot));
+	struct vcpu_paging paging = { 0 };
+
+	if (memory->kvm.slots)
+		error_destroy(kvm_slots_list(memory->kvm.slots, memory->pid, listed, &paging));
+	return paging;
+}
+
 struct ram_source hypervisor_memory_source(struct hypervisor_memory *memory)
 {
-	return (struct ram_source){ list_slots, list_blocks, read_resident, memory };
+	return (struct ram_source){ list_slots, list_blocks, read_resident, memory,
+				    .read_paging = read_paging };
 }

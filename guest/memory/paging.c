@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-enum {
-	PAGE_BITS = __builtin_ctz(GUEST_PAGE),
-	INDEX_BITS = __builtin_ctz(TABLE_ENTRIES),
-};
-
 void page_walker_init(struct page_walker *walker, struct guest_ram *ram, const struct paging_format *format,
 		      struct page_root root)
 {
@@ -24,27 +19,31 @@ void page_walker_flush(struct page_walker *walker)
 }
 
 /* A table that could not be read is empty, and is asked for again the next time. */
-static const uint64_t *read_table(struct page_walker *walker, unsigned level, uint64_t gpa)
+static uint64_t read_entry(struct page_walker *walker, unsigned level, uint64_t entry_gpa)
 {
 	struct cached_table *table = &walker->tables[level];
+	uint64_t gpa = entry_gpa - entry_gpa % GUEST_PAGE;
 
 	if (!table->is_valid || table->gpa != gpa)
 		table->is_valid = guest_ram_read(walker->ram, gpa, table->entries, sizeof(table->entries));
 	table->gpa = gpa;
-	return table->entries;
+	return table->entries[entry_gpa % GUEST_PAGE / sizeof(uint64_t)];
 }
 
 struct translation page_walker_translate(struct page_walker *walker, uint64_t gva)
 {
+	const struct paging_shape shape = walker->root.shape;
+	const unsigned index_bits = shape.page_bits - 3;
+	const uint64_t used = shape.address_bits ? gva & ((1ULL << shape.address_bits) - 1) : gva;
 	struct translation found = {
 		.gpa = walker->root.gpa, .size = GUEST_PAGE, .writable = true, .executable = true
 	};
 
-	for (unsigned level = walker->root.levels; gva >= walker->root.lowest_gva && level--;) {
-		unsigned shift = PAGE_BITS + INDEX_BITS * level;
-		uint64_t within = (1ULL << shift) - 1;
+	for (unsigned level = shape.levels; gva >= walker->root.lowest_gva && level--;) {
+		unsigned shift = shape.page_bits + index_bits * level;
+		uint64_t within = (1ULL << shift) - 1, index = used >> shift & ((1ULL << index_bits) - 1);
 		struct page_entry entry = walker->format->decode(
-			read_table(walker, level, found.gpa)[(gva >> shift) % TABLE_ENTRIES]);
+			read_entry(walker, level, found.gpa + index * sizeof(uint64_t)), shape, !level);
 		found.size = within + 1 - (gva & within);
 		found.gpa = entry.gpa;
 		found.writable &= entry.writable;

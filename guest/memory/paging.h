@@ -3,9 +3,9 @@
 
 #include "guest/memory/ram.h"
 
-/* A table is one page of 64-bit entries. */
+/* A table is one of the guest's pages, of 64-bit entries. */
 enum {
-	TABLE_ENTRIES = GUEST_PAGE / sizeof(uint64_t),
+	TABLE_ENTRIES = GUEST_PAGE / sizeof(uint64_t), /* Of the smallest. */
 	MAX_PAGING_LEVELS = 5,
 };
 
@@ -22,13 +22,13 @@ struct page_entry {
 };
 
 struct paging_format {
-	struct page_entry (*decode)(uint64_t entry);
+	struct page_entry (*decode)(uint64_t entry, struct paging_shape shape, bool is_lowest);
 };
 
 /* The table at which a walk starts. It need not be the top one. */
 struct page_root {
 	uint64_t gpa;
-	unsigned levels; /* With its own. */
+	struct paging_shape shape; /* Its levels begin with this table's. */
 	uint64_t lowest_gva; /* It maps nothing below this. */
 };
 
@@ -41,7 +41,7 @@ struct page_walker {
 	struct cached_table {
 		bool is_valid;
 		uint64_t gpa, entries[TABLE_ENTRIES];
-	} tables[MAX_PAGING_LEVELS]; /* The latest of each level. */
+	} tables[MAX_PAGING_LEVELS]; /* The part that was read last of each level. */
 };
 
 void page_walker_init(struct page_walker *walker, struct guest_ram *ram, const struct paging_format *format,

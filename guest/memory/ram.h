@@ -1,13 +1,14 @@
 /* A guest's RAM by guest-physical address, over a source that can read its hypervisor's memory. */
 #pragma once
 
+#include "guest/capture/capture.h"
 #include "host/base/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 enum {
-	GUEST_PAGE = 4096,
+	GUEST_PAGE = 4096, /* The smallest. Larger ones are read in parts of this size. */
 	SMALLEST_EXTRA_BLOCK = 128 << 20, /* Below it lie video memory and malloc's arenas. */
 	MAX_RAM_READ = 2 << 20,
 	KEPT_PAGES = 48,
@@ -36,6 +37,8 @@ struct ram_source {
 	void *context;
 	/* @size bytes from each, at most MAX_RAM_READ in all, at the cost of one read. It may be NULL. */
 	void (*read_many)(void *context, const uint64_t *hvas, size_t count, size_t size, void *buffer);
+	/* Asks KVM now. It may be NULL. */
+	struct vcpu_paging (*read_paging)(void *context);
 };
 
 struct guest_ram {

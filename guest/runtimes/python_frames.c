@@ -13,7 +13,6 @@ static uint64_t word(const struct address_space *space, uint64_t address)
 	return address_space_read(space, address, &value, sizeof(value)) ? value : 0;
 }
 
-/* A PyThreadState has what pthread_self() gives, which is the thread pointer. */
 static uint64_t find_thread(const struct address_space *space, const struct python_process *python,
 			    uint64_t self)
 {
@@ -21,7 +20,7 @@ static uint64_t find_thread(const struct address_space *space, const struct pyth
 
 	for (int i = 0; thread && i < MOST_PYTHON_THREADS;
 	     i++, thread = word(space, thread + PYTHON_THREAD_NEXT)) {
-		if (word(space, thread + python->offsets.thread_id) == self)
+		if (python_is_thread(word(space, thread + python->offsets.thread_id), self))
 			return thread;
 	}
 	return 0;

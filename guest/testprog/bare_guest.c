@@ -65,8 +65,12 @@ static bool find_sp(const struct capture *capture, uint64_t *ret)
 static bool returns_to_code(const struct bare_guest *bare, const struct observation *observation)
 {
 	struct stack_memory memory = observation_memory(observation);
+	struct registers registers = registers_of(&observation->capture);
 	uint64_t word;
 
+	if (registers_get(&registers,
+			  guest_arch_native()->capture_arch(&observation->capture)->unwinding->link, &word))
+		return bare->find_code(bare->context, word).binary;
 	return find_sp(&observation->capture, &word) && stack_read(&memory, word, &word) &&
 	       bare->find_code(bare->context, word).binary;
 }
@@ -77,7 +81,7 @@ bool bare_guest_recognise(struct bare_guest *bare, const struct observation *obs
 
 	if (capture->flags & CAPTURE_HAS_CODE && has_code(bare, capture))
 		return bare->is_recognised = true;
-	return capture->flags & CAPTURE_TRIPLE_FAULT &&
+	return capture->flags & (CAPTURE_TRIPLE_FAULT | CAPTURE_EXCEPTION_LOOP) &&
 	       (bare->is_recognised || returns_to_code(bare, observation));
 }
 
@@ -149,7 +153,7 @@ static void send_event(const struct bare_guest *bare, const struct capture *capt
 static void blame_exception(const struct capture *capture, uint64_t vector, struct draft *draft)
 {
 	const struct interruption *interruption = &draft->interruption;
-	bool is_found = interruption->index && interruption->vector == vector;
+	bool is_found = interruption->index && (!interruption->has_vector || interruption->vector == vector);
 
 	draft->note.kind = EVENT_FAULT;
 	draft->note.fault = arch_running()->exits->describe_exception((uint8_t)vector, interruption->error,

@@ -96,7 +96,8 @@ static bool observe(void *state, struct observation *observation)
 
 	if (bare_guest_recognise(&program->bare, observation))
 		return true;
-	if (!(observation->capture.flags & CAPTURE_HAS_CODE) || program->link->now_ns < program->next_read_ns)
+	if (!(observation->capture.flags & (CAPTURE_HAS_CODE | CAPTURE_EXCEPTION_LOOP)) ||
+	    program->link->now_ns < program->next_read_ns)
 		return false;
 	read_maps(program);
 	return bare_guest_recognise(&program->bare, observation);

@@ -1,5 +1,7 @@
 #include "guest/testprog/ucalls.h"
 
+#include "guest/arch/guest_arch.h"
+
 #include <inttypes.h>
 
 #define OLD_ASSERTION "Failed guest assert: "
@@ -14,7 +16,6 @@ enum {
 	MOST_ARGUMENTS = 16,
 	ASSERTION_ARGUMENTS = 3,
 	LONGEST_STRING = 1024,
-	CONSTANTS_SPREAD = 64,
 };
 
 static bool has_text(const struct binary *binary, const char *text)
@@ -119,7 +120,7 @@ static void decode_failure(const struct ucall_layout *layout, const uint64_t *ar
 	if (g_str_has_prefix(buffer, UNHANDLED_MESSAGE))
 		ret->vector = g_ascii_strtoull(buffer + strlen(UNHANDLED_MESSAGE), NULL, 16);
 	else if (ret->is_exception)
-		ret->vector = arguments[0];
+		ret->vector = arguments[guest_arch_native()->exception_argument];
 	if (ret->is_exception)
 		return;
 	ret->expression_address = arguments[0];
@@ -203,7 +204,7 @@ uint64_t ucall_find_missing_frame(const struct ucall_layout *layout, const struc
 				  uint64_t caller)
 {
 	const struct elf_file *file = layout->binary->file;
-	uint32_t expression = (uint32_t)ucall->expression_address, line = (uint32_t)ucall->line;
+	const struct guest_arch *arch = guest_arch_native();
 	uint64_t found = 0;
 	size_t count = 0;
 
@@ -211,10 +212,9 @@ uint64_t ucall_find_missing_frame(const struct ucall_layout *layout, const struc
 		const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
 		struct cursor code = segment->p_flags & PF_X ? elf_file_bytes_at(file, segment->p_vaddr)
 							     : (struct cursor){ 0 };
-		for (size_t at = CONSTANTS_SPREAD; at + CONSTANTS_SPREAD < code.size; at++) {
-			if (memcmp(code.data + at, &line, sizeof(line)) != 0 ||
-			    !memmem(code.data + at - CONSTANTS_SPREAD, 2UL * CONSTANTS_SPREAD, &expression,
-				    sizeof(expression)))
+		for (size_t at = 0; at < code.size; at++) {
+			if (!arch->loads_assertion(code, at, ucall->expression_address,
+						   (uint32_t)ucall->line))
 				continue;
 			found = segment->p_vaddr + at;
 			count++;

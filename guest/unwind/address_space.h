@@ -11,6 +11,7 @@ struct code_map {
 struct address_space {
 	uint32_t number; /* In notes. */
 	GArray *maps; /* struct code_map, ascending. */
+	unsigned address_bits; /* Those above may sign a return address. 0 if it is not known. */
 	uint64_t key[3]; /* What the system knows it by. */
 	struct process_runtimes *runtimes; /* A share of its process's, or NULL. */
 	GHashTable *runtime_files; /* Those whose maps the recording has for it, or NULL. */

@@ -66,7 +66,8 @@ bool program_unwind(struct program_unwinder *unwinder, const struct program_job 
 	}
 	if (finding.outcome == SP_FOUND)
 		registers_set(&completed.registers, sp, finding.sp);
-	if (!completed.bare || !unwinder->bare_walker || !(completed.registers.known >> sp & 1))
+	if (!completed.bare || !unwinder->bare_walker ||
+	    (arch->bare_walker->needs_sp && !(completed.registers.known >> sp & 1)))
 		return unwind(unwinder->unwinder, &completed, chain);
 	arch->bare_walker->walk(unwinder->bare_walker, &completed, chain,
 				job->interruption ? job->interruption : &(struct interruption){ 0 });

@@ -16,11 +16,13 @@ struct program_job {
 /* Where a stack passes from an exception's handler to the code that it interrupted. */
 struct interruption {
 	size_t index; /* Of that code's marker in the chain. 0 if there is none. */
+	bool has_vector;
 	uint64_t vector, error; /* As the handlers of selftests and kvm-unit-tests push them. */
 };
 
-/* An architecture's way through code that runs with no operating system. It needs the stack pointer. */
+/* An architecture's way through code that runs with no operating system. */
 struct bare_walker {
+	bool needs_sp;
 	void *(*create)(struct unwinder *unwinder);
 	void (*destroy)(void *state);
 	void (*walk)(void *state, const struct unwind_job *job, struct chain *chain,

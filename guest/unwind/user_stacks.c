@@ -163,7 +163,8 @@ static struct guest_file *try_unwinding(struct user_stacks *stacks, const struct
 	struct interleaver interleaver;
 	struct program_job job = { { sample->registers, &sample->memory, find_code, &lookup,
 				     PERF_CONTEXT_GUEST_USER, .arch = arch_running(),
-				     .trace = sample->frame_count ? &interleaver.trace : NULL },
+				     .trace = sample->frame_count ? &interleaver.trace : NULL,
+				     .address_bits = sample->space ? sample->space->address_bits : 0 },
 				   peek_code,
 				   read_word,
 				   sample->space ? sample->space->number : 0 };

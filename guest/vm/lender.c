@@ -106,6 +106,17 @@ static struct error *give_ram_layout(struct lender *lender, const struct request
 	return NULL;
 }
 
+static struct error *give_paging(struct lender *lender, const struct request *request, struct answer *answer)
+{
+	struct ram_source ram = hypervisor_memory_source(&lender->memory);
+
+	if (lender->options->no_memory)
+		return refuse();
+	struct vcpu_paging paging = ram.read_paging(ram.context);
+	bytes_put(answer->payload, &paging, sizeof(paging));
+	return NULL;
+}
+
 static struct error *give_ram(struct lender *lender, const struct request *request, struct answer *answer)
 {
 	struct ram_source ram = hypervisor_memory_source(&lender->memory);
@@ -289,6 +300,7 @@ void lender_answer(struct lender *lender, const struct request *request, struct 
 		[ASK_HYPERVISOR_FILE] = give_hypervisor_file,
 		[ASK_GUEST_ELFS] = list_elfs,
 		[ASK_GUEST_ELF] = give_elf,
+		[ASK_PAGING] = give_paging,
 	};
 	bool is_known = (size_t)request->kind < G_N_ELEMENTS(handlers) && handlers[request->kind];
 

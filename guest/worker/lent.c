@@ -45,9 +45,19 @@ static void read_many(void *link, const uint64_t *hvas, size_t count, size_t siz
 		payload_read(&answer, buffer, count * size);
 }
 
+static struct vcpu_paging read_paging(void *link)
+{
+	struct vcpu_paging paging = { 0 };
+	struct cursor answer;
+
+	if (!error_discard(link_ask(link, (struct request){ ASK_PAGING }, &answer)))
+		payload_read(&answer, &paging, sizeof(paging));
+	return paging;
+}
+
 struct ram_source lent_ram(struct link *link)
 {
-	return (struct ram_source){ list_slots, list_blocks, read_ram, link, read_many };
+	return (struct ram_source){ list_slots, list_blocks, read_ram, link, read_many, read_paging };
 }
 
 static struct error *open_file(const struct file_source *source, const char *path, int *ret)

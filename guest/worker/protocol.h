@@ -39,6 +39,7 @@ enum request_kind {
 	ASK_GUEST_ELFS, /* -> a u32 index for each ELF file that the guest may be */
 	ASK_GUEST_ELF, /* Such an index -> a descriptor */
 	TELL_RESULTS, /* Messages of enum result_kind. It has no answer. */
+	ASK_PAGING, /* -> struct vcpu_paging */
 };
 
 struct request_header {

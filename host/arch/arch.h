@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* For messages: the architectures whose exits and instructions can be read. */
@@ -16,9 +17,17 @@ struct arch {
 	unsigned compat_elf_machine; /* Of the 32-bit programs whose vdso can be read, or 0. */
 	uint64_t symbol_mode_bits; /* Bits of a function symbol's value that are not part of its address. */
 
-	/* The area that holds Linux's image at any KASLR slide, and no modules. Empty if there is none. */
+	/* The area that holds Linux's image at any KASLR slide. Empty if there is none. */
 	uint64_t kernel_image_start, kernel_image_end;
+	bool kernel_lies_among_modules; /* Modules and other code lie in that area too. */
 	uint64_t kaslr_step;
+	/* A kernel that is stored as it lies in memory. All 0 if there is no such format. */
+	struct {
+		const char *magic;
+		size_t magic_at;
+		/* Returns the address that it was linked for, and fills in its pointers for that. */
+		uint64_t (*place)(uint8_t *bytes, size_t size);
+	} raw_kernel;
 	/* Each CPU's alias of the kernel's entry trampoline. All 0 if there are none. */
 	struct {
 		uint64_t first, stride, size, count;

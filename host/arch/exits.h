@@ -24,7 +24,9 @@ enum device {
 	DEVICE_NONE,
 	DEVICE_PORT,
 	DEVICE_MMIO,
-	DEVICE_MSR,
+	DEVICE_MSR, /* Or a system register. */
+	DEVICE_HYPERCALL, /* Its address is the number of the call. */
+	DEVICE_WAIT, /* Its address is 1 for a pause in a loop that spins, and 0 for a halt. */
 };
 
 struct access {
@@ -52,9 +54,13 @@ struct arch_exits {
 	struct {
 		/* kvm_exit. Reasons are numbered within their class. */
 		const char *reason, *reason_class, *address, *info1, *info2, *interruption, *error;
-		const char *msr_number; /* kvm_msr */
+		const char *msr_number, *msr_is_write, *hypercall_number,
+			*wait_spins; /* Those of @tracepoints. */
 		const char *fault_address, *fault_error; /* kvm_guest_fault */
 	} fields;
+	struct {
+		const char *msr, *hypercall, *wait; /* Each may be NULL. */
+	} tracepoints;
 
 	/* The reason's name is in what kvm_exit prints, between the first @ret_before and @ret_after. */
 	void (*find_reason)(const char *printed, const char **ret_before, const char **ret_after);
@@ -63,10 +69,11 @@ struct arch_exits {
 	const char *const
 		*windows; /* The chance to inject an interrupt, which strikes whatever instruction is next. */
 
-	/* Each may be NULL, and the last two may return NULL. */
+	/* Each may be NULL, and those that give names may return NULL. */
+	struct access (*decode_msr)(uint64_t number); /* Where that field tells the direction too. */
 	void (*decode)(const struct exit_fields *exit, struct exit_details *ret);
 	/* An exception as its handler has it. @address is that of the last page fault. */
 	struct fault (*describe_exception)(uint8_t vector, uint64_t error, uint64_t address);
 	const char *(*vector_name)(uint8_t vector);
-	const char *(*msr_name)(uint64_t number);
+	const char *(*access_name)(struct access access); /* Of an MSR, a hypercall or a wait. */
 };

@@ -22,6 +22,10 @@ struct arch_unwinding {
 	 * Needed only with no @link. */
 	bool (*calls)(struct cursor code, uint64_t return_address, uint64_t target);
 	unsigned call_size;
+	/* Where the code that returns from a signal's handler has no unwind rule: its first 8 bytes, and how
+	 * far above the stack pointer the interrupted registers lie, by their numbers and with the program
+	 * counter last. */
+	uint64_t signal_return_code, signal_registers;
 	uint64_t page_size; /* The smallest. */
 	/* The register for each number in asm/perf_regs.h, or NO_REGISTER. */
 	uint8_t from_perf[REGISTER_PC + 1];

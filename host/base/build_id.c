@@ -51,3 +51,15 @@ struct build_id_text build_id_format(const struct build_id *id)
 		g_snprintf(text.hex + 2 * i, 3, "%02x", id->bytes[i]);
 	return text;
 }
+
+/* Those of its vDSOs come before its own. */
+size_t build_id_find_kernel_note(const uint8_t *bytes, size_t size)
+{
+	static const char start[] = "\4\0\0\0\24\0\0\0\3\0\0\0GNU";
+	size_t last = 0;
+
+	for (const uint8_t *at = bytes; (at = memmem(at, size - (size_t)(at - bytes), start, sizeof(start)));
+	     at++)
+		last = (size_t)(at - bytes);
+	return last + BUILD_ID_NOTE_SIZE <= size ? last : 0;
+}

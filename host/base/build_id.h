@@ -29,3 +29,10 @@ struct build_id_text {
 };
 
 struct build_id_text build_id_format(const struct build_id *id);
+
+enum {
+	BUILD_ID_NOTE_SIZE = 36
+};
+
+/* The offset of its own note in a little-endian kernel's image, or 0. */
+size_t build_id_find_kernel_note(const uint8_t *bytes, size_t size);

@@ -73,7 +73,7 @@ struct cause causes_at(const struct causes *causes, uint32_t number)
 	const uint64_t *key = intern_row(&causes->table, number - 1);
 
 	return (struct cause){ intern_pointer(key[0]),
-			       { (enum device)(key[2] >> 3 & 3), key[2] & 1, key[1] },
+			       { (enum device)(key[2] >> 3 & 7), key[2] & 1, key[1] },
 			       (enum handler)(key[2] >> 1 & 3),
 			       (int32_t)(key[2] >> 32) };
 }

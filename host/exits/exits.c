@@ -176,8 +176,8 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 	add_to_timeline(&exits->bins, vcpu, now_ns);
 	vcpu->time.in_fault = vcpu->pairing.is_open && vcpu->pairing.exit.fault.kind == FAULT_MEMORY &&
 			      !vcpu->pairing.cause.access.device;
-	if (trace.layout->kind == TRACE_EXIT)
-		vcpu->time.in_halt = vcpu->pairing.cause.reason->is_halt;
+	if (trace.layout->kind == TRACE_EXIT || (trace.layout->kind == TRACE_WAIT && vcpu->pairing.is_open))
+		vcpu->time.in_halt = vcpu->pairing.exit.is_halt;
 }
 
 static void observe_sample(struct exits *exits, const struct record *record, uint64_t now_ns)
@@ -259,11 +259,11 @@ void exits_observe(struct exits *exits, const struct record *record)
 	}
 }
 
-const char *exits_msr_name(const struct exits *exits, uint64_t number)
+const char *exits_access_name(const struct exits *exits, struct access access)
 {
 	const struct arch_exits *arch = exits->context.traces.arch;
 
-	return arch->msr_name ? arch->msr_name(number) : NULL;
+	return arch->access_name ? arch->access_name(access) : NULL;
 }
 
 struct pairing *exits_open_on(struct exits *exits, int32_t tid)

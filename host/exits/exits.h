@@ -37,8 +37,8 @@ void exits_begin(struct exits *exits, const struct exit_sink *sink, uint64_t sta
 /* Call it for a record that is not a sample before applying that record to the machines. */
 void exits_observe(struct exits *exits, const struct record *record);
 
-/* The name of an MSR that a guest accessed, or NULL. */
-const char *exits_msr_name(const struct exits *exits, uint64_t number);
+/* The name of an MSR, a hypercall or a wait, or NULL. */
+const char *exits_access_name(const struct exits *exits, struct access access);
 
 /* The exit that the thread is handling now, or NULL. */
 struct pairing *exits_open_on(struct exits *exits, int32_t tid);

@@ -280,6 +280,8 @@ static void take_access(struct pairing *pairing, struct pairing_context *context
 	struct access access = { device, device == DEVICE_MMIO ? flag == MMIO_WRITE : flag,
 				 trace_get(trace, FIELD_ADDRESS) };
 
+	if (kind == TRACE_MSR && context->traces.arch->decode_msr)
+		access = context->traces.arch->decode_msr(access.address);
 	if (device != DEVICE_MMIO || flag == MMIO_WRITE) {
 		add_access(pairing, context, access, trace.record);
 		return;
@@ -304,6 +306,15 @@ static void take_detail(struct pairing *pairing, struct pairing_context *context
 	case TRACE_FAST_MMIO:
 	case TRACE_MSR:
 		take_access(pairing, context, trace);
+		break;
+	case TRACE_HYPERCALL:
+		pairing->cause.access =
+			(struct access){ DEVICE_HYPERCALL, .address = trace_get(trace, FIELD_ADDRESS) };
+		break;
+	case TRACE_WAIT:
+		pairing->cause.access =
+			(struct access){ DEVICE_WAIT, .address = trace_get(trace, FIELD_ADDRESS) };
+		pairing->exit.is_halt = !pairing->cause.access.address;
 		break;
 	case TRACE_TO_HYPERVISOR:
 		if ((int32_t)trace_get(trace, FIELD_ERROR) >= 0)
@@ -347,7 +358,7 @@ void pairing_step(struct pairing *pairing, struct pairing_context *context, stru
 	}
 
 	/* On AMD, Linux 6.1 handles an IPI's write to its MSR before it traces the exit. */
-	if (kind == TRACE_MSR && !pairing->is_open) {
+	if (kind == TRACE_MSR && !pairing->is_open && trace_has(trace, FIELD_FLAG)) {
 		pairing->early_access = (struct access){ DEVICE_MSR, trace_get(trace, FIELD_FLAG),
 							 trace_get(trace, FIELD_ADDRESS) };
 		pairing->early_ns = trace.record->time_ns;

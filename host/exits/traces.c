@@ -8,7 +8,6 @@ const struct trace_type trace_types[TRACE_KINDS] = {
 	[TRACE_PORT] = { "kvm:kvm_pio", { [FIELD_ADDRESS] = "port", [FIELD_FLAG] = "rw" } },
 	[TRACE_MMIO] = { "kvm:kvm_mmio", { [FIELD_ADDRESS] = "gpa", [FIELD_FLAG] = "type" } },
 	[TRACE_FAST_MMIO] = { "kvm:kvm_fast_mmio", { [FIELD_ADDRESS] = "gpa" } },
-	[TRACE_MSR] = { "kvm:kvm_msr", { [FIELD_FLAG] = "write" } },
 	[TRACE_TO_HYPERVISOR] = { "kvm:kvm_userspace_exit", { [FIELD_ERROR] = "errno" } },
 	[TRACE_FPU] = { "kvm:kvm_fpu", { [FIELD_FLAG] = "load" } },
 	[TRACE_HALT_END] = { "kvm:kvm_vcpu_wakeup", { [FIELD_NS] = "ns", [FIELD_FLAG] = "waited" } },
@@ -25,14 +24,24 @@ const struct trace_type trace_types[TRACE_KINDS] = {
 	[TRACE_STACK] = { EXIT_STACK_EVENT },
 };
 
-static enum trace_kind find_kind(const struct tracing *tracing, const struct event *event)
+const char *trace_name(const struct arch_exits *arch, enum trace_kind kind)
+{
+	if (!arch || trace_types[kind].name)
+		return trace_types[kind].name;
+	return kind == TRACE_MSR	 ? arch->tracepoints.msr
+	       : kind == TRACE_HYPERCALL ? arch->tracepoints.hypercall
+					 : arch->tracepoints.wait;
+}
+
+static enum trace_kind find_kind(const struct tracing *tracing, const struct arch_exits *arch,
+				 const struct event *event)
 {
 	g_autofree char *name = event->is_auxiliary && g_str_equal(event->name, EXIT_STACK_EVENT)
 					? g_strdup(event->name)
 					: tracing_event_name(tracing, event);
 
 	for (int kind = TRACE_EXIT; name && kind < TRACE_KINDS; kind++) {
-		if (g_str_equal(name, trace_types[kind].name))
+		if (!g_strcmp0(name, trace_name(arch, (enum trace_kind)kind)))
 			return (enum trace_kind)kind;
 	}
 	return TRACE_NONE;
@@ -54,7 +63,7 @@ static const struct arch_exits *find_arch(const struct tracing *tracing, const s
 {
 	for (uint32_t i = events->events->len; i--;) {
 		const struct event *event = event_list_at(events, i);
-		if (find_kind(tracing, event) != TRACE_EXIT)
+		if (find_kind(tracing, NULL, event) != TRACE_EXIT)
 			continue;
 		for (const struct arch *const *arch = arch_list; *arch; arch++) {
 			const struct arch_exits *exits = (*arch)->exits;
@@ -77,11 +86,14 @@ static struct trace_layout find_layout(const struct traces *traces, const struct
 				 [FIELD_INFO2] = arch->fields.info2,
 				 [FIELD_INTERRUPTION] = arch->fields.interruption,
 				 [FIELD_ERROR] = arch->fields.error },
-		[TRACE_MSR] = { [FIELD_ADDRESS] = arch->fields.msr_number },
+		[TRACE_MSR] = { [FIELD_ADDRESS] = arch->fields.msr_number,
+				[FIELD_FLAG] = arch->fields.msr_is_write },
+		[TRACE_HYPERCALL] = { [FIELD_ADDRESS] = arch->fields.hypercall_number },
+		[TRACE_WAIT] = { [FIELD_ADDRESS] = arch->fields.wait_spins },
 		[TRACE_GUEST_FAULT] = { [FIELD_ADDRESS] = arch->fields.fault_address,
 					[FIELD_ERROR] = arch->fields.fault_error },
 	};
-	struct trace_layout layout = { find_kind(traces->tracing, event) };
+	struct trace_layout layout = { find_kind(traces->tracing, arch, event) };
 
 	if (layout.kind == TRACE_EXIT && !traces->arch)
 		return (struct trace_layout){ TRACE_NONE };

@@ -12,6 +12,8 @@ enum trace_kind {
 	TRACE_MMIO,
 	TRACE_FAST_MMIO,
 	TRACE_MSR,
+	TRACE_HYPERCALL,
+	TRACE_WAIT,
 	TRACE_TO_HYPERVISOR,
 	TRACE_FPU, /* KVM loads the guest's FPU state when the hypervisor calls KVM_RUN. */
 	TRACE_HALT_END,
@@ -45,11 +47,14 @@ enum trace_field {
 #define EXIT_STACK_EVENT "kvmprof:exit_stack"
 
 struct trace_type {
-	const char *name;
+	const char *name; /* NULL if each architecture has its own. */
 	const char *fields[TRACE_FIELDS]; /* The field names that all architectures share. */
 };
 
 extern const struct trace_type trace_types[TRACE_KINDS];
+
+/* The tracepoint of that kind on @arch, which may be NULL. Or NULL. */
+const char *trace_name(const struct arch_exits *arch, enum trace_kind kind);
 
 struct trace_layout {
 	enum trace_kind kind;

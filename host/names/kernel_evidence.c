@@ -30,6 +30,9 @@ static struct coverage count_samples(struct kernel_layout *layout, const GArray 
 			 !kernel_layout_find(layout, at->address).module)
 			coverage.outside += at->samples;
 	}
+	/* There the others may be in modules that are not known. Another boot's image would cover none. */
+	if (kernel_layout_arch(layout)->kernel_lies_among_modules && coverage.covered)
+		coverage.outside = 0;
 	return coverage;
 }
 

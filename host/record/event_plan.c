@@ -224,9 +224,12 @@ static struct error *add_exit_events(const struct sampling *sampling, struct eve
 	if (!host_has_kvm())
 		return error_new("this host has no KVM, so no exits to record: load kvm_intel or kvm_amd");
 	for (int kind = TRACE_EXIT; kind < TRACE_STACK; kind++) {
-		struct error *err = add_event(trace_types[kind].name, events);
+		const char *name = trace_name(arch_running()->exits, (enum trace_kind)kind);
+		if (!name)
+			continue;
+		struct error *err = add_event(name, events);
 		if (err && kind == TRACE_EXIT)
-			return error_wrap(err, "exits need the tracepoint %s", trace_types[kind].name);
+			return error_wrap(err, "exits need the tracepoint %s", name);
 		if (!error_discard(err))
 			event_list_at(events, events->events->len - 1)->is_host_wide =
 				kind == TRACE_WAKE || kind == TRACE_MIGRATE;

@@ -1,5 +1,6 @@
 #include "host/record/record_filter.h"
 
+#include "host/arch/arch.h"
 #include "host/exits/traces.h"
 #include "host/machine/locations.h"
 #include "host/perfdata/chain.h"
@@ -139,16 +140,24 @@ static void add_marked(struct record_filter *filter, const struct record *record
 }
 
 /* The kernel took it for the guest's, and so gave it no chain. */
-static void add_as_host_s(struct record_filter *filter, struct record sample, uint64_t ip,
+static void add_as_host_s(struct record_filter *filter, struct record sample, struct sample_mark mark,
 			  const uint8_t *bytes, size_t size)
 {
 	g_autoptr(GByteArray) changed = g_byte_array_new();
+	uint64_t ip = mark.host_ip;
+	struct chain chain;
 
+	chain.count = 0;
+	chain_add(&chain, PERF_CONTEXT_KERNEL);
+	chain_add(&chain, ip);
+	if (!mark.host_callers.size)
+		chain_add(&chain, CONTEXT_CUT);
+	while (cursor_left(&mark.host_callers))
+		chain_add(&chain, cursor_u64(&mark.host_callers));
 	sample.misc = (sample.misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | PERF_RECORD_MISC_KERNEL;
 	sample.sample.ip = ip;
 	if (sample.event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-		record_encode_with_chain(&sample, bytes, (uint64_t[]){ PERF_CONTEXT_KERNEL, ip, CONTEXT_CUT },
-					 3, changed);
+		record_encode_with_chain(&sample, bytes, chain.words, chain.count, changed);
 	else
 		g_byte_array_append(changed, bytes, (guint)size);
 	memcpy(changed->data + offsetof(struct perf_event_header, misc), &sample.misc, sizeof(sample.misc));
@@ -156,15 +165,32 @@ static void add_as_host_s(struct record_filter *filter, struct record sample, ui
 	add_marked(filter, &sample, false, changed->data, changed->len);
 }
 
+/* It may be the host's own work for that guest, so it loses its address. */
+static void add_as_unsure(struct record_filter *filter, struct record sample, const uint8_t *bytes,
+			  size_t size)
+{
+	g_autofree uint8_t *changed = g_memdup2(bytes, size);
+
+	filter->has_unsure_samples = true;
+	sample.sample.ip = 0;
+	set_address(&sample, changed, 0);
+	add_marked(filter, &sample, false, changed, size);
+}
+
 static void add_from_kernel(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
 			    size_t size)
 {
+	bool in_guest = record->type == PERF_RECORD_SAMPLE && cpumode_is_guest(record_cpumode(record));
+	bool is_traced = in_guest && record->event->attr.type == PERF_TYPE_TRACEPOINT;
+	bool needs_mark = in_guest && arch_running()->guest_flag_outlasts_exit;
 	struct sample_mark mark = { 0 };
 
-	if (record->type == PERF_RECORD_SAMPLE && cpumode_is_guest(record_cpumode(record)))
+	if (in_guest && !(needs_mark && is_traced))
 		mark = filter->guests->methods->take_mark(filter->guests, record);
-	if (mark.host_ip)
-		add_as_host_s(filter, *record, mark.host_ip, bytes, size);
+	if (needs_mark && !is_traced && !filter->guests->marks_nested)
+		add_as_unsure(filter, *record, bytes, size);
+	else if (mark.host_ip || (needs_mark && !mark.is_found))
+		add_as_host_s(filter, *record, mark, bytes, size);
 	else
 		add_marked(filter, record, mark.is_nested, bytes, size);
 }

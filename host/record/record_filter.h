@@ -19,6 +19,7 @@ struct record_filter {
 	struct quota_watch *quotas; /* Or NULL. */
 	struct guest_source *guests;
 	const char *why_no_stacks; /* If @guests gives none though they are wanted. */
+	bool has_unsure_samples; /* Nothing told them from the host's own. */
 	bool guest_mode_is_stale;
 	bool tells_of_maps; /* To @guests and @test_programs. */
 	GArray *changes; /* struct record: the maps and forks of the records that are being added. */

@@ -313,6 +313,11 @@ static struct error *finish(struct recorder *recorder, enum ending *ending)
 		filter->lost = total.lost;
 		writer_add_record(filter->writer, &total);
 	}
+	if (filter->has_unsure_samples)
+		recorder_warn(
+			recorder,
+			"guests' samples have no addresses or names: on this host only BPF can tell "
+			"them from KVM's own work, and it could not be loaded. kvmprof doctor says why");
 	recorder_write_drops(recorder, true);
 	g_clear_pointer(&recorder->counters, counters_destroy);
 	TRY(run_post_processing(recorder));

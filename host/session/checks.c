@@ -250,12 +250,12 @@ static struct finding check_bpf(const char *libvirt_uri)
 
 	if (!err)
 		return ok("the kernel accepts the stack sampler");
-	return failed(
-		has_capability(CAP_SYS_ADMIN)
-			? "Use an x86-64 host with Linux 5.17 or later, BTF and KVM, outside a container."
-			: "Use sudo or CAP_SYS_ADMIN. CAP_BPF is not enough to read the types of KVM's "
-			  "modules.",
-		err);
+	return failed(has_capability(CAP_SYS_ADMIN)
+			      ? "Use an x86-64 or arm64 host with Linux 5.17 or later, BTF and KVM, outside "
+				"a container."
+			      : "Use sudo or CAP_SYS_ADMIN. CAP_BPF is not enough to read the types of KVM's "
+				"modules.",
+		      err);
 }
 
 static struct finding check_registers(const char *libvirt_uri)

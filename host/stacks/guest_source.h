@@ -28,9 +28,12 @@ struct guest_sink {
 
 /* What perf does not say of a guest's sample. */
 struct sample_mark {
+	bool is_found;
 	bool is_nested; /* It is of a guest of that guest's. */
 	uint64_t host_ip; /* Unless it is 0, the host was there, in the interrupt that had ended the guest's
-			     run. */
+			     run, or in KVM's own work. */
+	struct cursor
+		host_callers; /* The rest of its call chain, if that is known. Valid until the next mark. */
 };
 
 struct guest_source {

@@ -107,12 +107,11 @@ bool unwinder_returns_by_link(struct unwinder *unwinder, const struct arch *arch
 	return rule && keeps_link(arch->unwinding, rule);
 }
 
-/* Go's table describes frames only as CPUs with no link register have them. */
 static bool find_go_function(const struct arch *arch, const struct code_place *place, struct go_function *ret)
 {
 	return place->binary && place->binary->go &&
 	       place->binary->file->header.e_machine == arch->elf_machine &&
-	       arch->unwinding->link == NO_REGISTER && go_table_find(place->binary->go, place->address, ret);
+	       go_table_find(place->binary->go, place->address, ret);
 }
 
 /* With the return address. */
@@ -164,6 +163,32 @@ static void restore(const struct arch_unwinding *cpu, Dwarf_Frame *rule, unsigne
 		registers_set(caller, number, value);
 }
 
+static uint64_t strip_signature(const struct walk *walk, uint64_t address)
+{
+	return address & walk->cpu->address_mask &
+	       (walk->job->address_bits ? (1ULL << walk->job->address_bits) - 1 : UINT64_MAX);
+}
+
+/*
+ * After a step by the frame pointer the stack pointer may be unknown. But the frame pointer points to where a
+ * function that has made a call saved its caller's, and the rule says how far that is from the CFA.
+ */
+static bool find_frame_by_record(const struct walk *walk, Dwarf_Frame *rule, struct expression_input *input)
+{
+	Dwarf_Op scratch[3], *ops;
+	uint64_t frame, distance;
+	size_t count;
+
+	input->frame_address = 0;
+	if (walk->cpu->frame_record_is_on_top || walk->exact ||
+	    !registers_get(&walk->now, walk->cpu->fp, &frame) ||
+	    dwarf_frame_register(rule, (int)walk->cpu->fp, scratch, &ops, &count) || !count ||
+	    !expression_evaluate(ops, count, input, &distance))
+		return false;
+	input->frame_address = frame - distance;
+	return true;
+}
+
 static enum unwind_step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 {
 	const struct arch_unwinding *cpu = walk->cpu;
@@ -182,7 +207,8 @@ static enum unwind_step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 	if (cpu->pc_column != NO_REGISTER)
 		registers_set(&walk->now, cpu->pc_column, walk->now.values[REGISTER_PC]);
 	if (dwarf_frame_cfa(rule, &ops, &count) ||
-	    !expression_evaluate(ops, count, &input, &input.frame_address))
+	    !(expression_evaluate(ops, count, &input, &input.frame_address) ||
+	      find_frame_by_record(walk, rule, &input)))
 		return STEP_FAILED;
 	walk->frame_address = input.frame_address;
 	if (by_link ? !registers_get(&walk->now, cpu->link, &pc)
@@ -194,7 +220,7 @@ static enum unwind_step step_by_rule(struct walk *walk, Dwarf_Frame *rule)
 			restore(cpu, rule, number, &input, &caller);
 	}
 	registers_set(&caller, cpu->sp, input.frame_address);
-	registers_set(&caller, REGISTER_PC, pc & cpu->address_mask);
+	registers_set(&caller, REGISTER_PC, strip_signature(walk, pc));
 	bool descends = !is_signal && input.frame_address < walk->now.values[cpu->sp];
 	walk->now = caller;
 	walk->exact = is_signal;
@@ -218,10 +244,54 @@ static enum unwind_step step_by_frame_pointer(struct walk *walk)
 	registers_set(&caller, cpu->fp, outer_frame);
 	if (cpu->frame_record_is_on_top)
 		registers_set(&caller, cpu->sp, frame + 2 * word);
-	registers_set(&caller, REGISTER_PC, pc & cpu->address_mask);
+	registers_set(&caller, REGISTER_PC, strip_signature(walk, pc));
 	walk->now = caller;
 	walk->exact = false;
 	return pc || outer_frame ? STEP_TAKEN : STEP_AT_END;
+}
+
+/* Code with no rule, such as a PLT stub, may have made no frame. It has not if the link register leads to
+ * other code, and not where the frame pointer does. */
+static bool step_by_link(struct unwinder *unwinder, struct walk *walk, const struct code_place *place)
+{
+	const struct unwind_job *job = walk->job;
+	uint64_t link, saved = 0;
+
+	if (!walk->exact || !registers_get(&walk->now, walk->cpu->link, &link))
+		return false;
+	stack_read(job->memory, walk->now.values[walk->cpu->fp] + sizeof(saved), &saved);
+	link = strip_signature(walk, link);
+	struct code_place caller = job->find_code(job->context, link - 1);
+	if (link == strip_signature(walk, saved) ||
+	    !(caller.pending || find_rule(unwinder, job->arch, &caller)))
+		return false;
+	walk->now.known &= ~(1ULL << walk->cpu->sp | 1ULL << walk->cpu->link);
+	registers_set(&walk->now, REGISTER_PC, link);
+	walk->exact = false;
+	return true;
+}
+
+static bool step_out_of_handler(struct walk *walk, const struct code_place *place)
+{
+	const struct arch_unwinding *cpu = walk->cpu;
+	struct cursor code = place->binary && cpu->signal_return_code
+				     ? elf_file_bytes_at(place->binary->file, place->address + !walk->exact)
+				     : (struct cursor){ 0 };
+	struct registers interrupted = { 0 };
+	uint64_t sp, value;
+
+	if (!code.size || cursor_u64(&code) != cpu->signal_return_code ||
+	    !registers_get(&walk->now, cpu->sp, &sp))
+		return false;
+	for (unsigned number = 0; number <= cpu->register_count; number++) {
+		if (!stack_read(walk->job->memory, sp + cpu->signal_registers + number * sizeof(value),
+				&value))
+			return false;
+		registers_set(&interrupted, number < cpu->register_count ? number : REGISTER_PC, value);
+	}
+	walk->now = interrupted;
+	walk->exact = true;
+	return true;
 }
 
 /* These leave a goroutine for good, and begin the scheduler's stack. */
@@ -244,7 +314,7 @@ static bool step_to_goroutine(struct walk *walk, const struct code_place *place,
 	struct registers found = { 0 };
 	uint64_t frame, pc, size;
 
-	if (!registers_get(&walk->now, cpu->fp, &frame))
+	if (!cpu->calls || !registers_get(&walk->now, cpu->fp, &frame))
 		return false;
 	for (uint64_t sp = frame;
 	     frame - sp < LARGEST_GO_FRAME && stack_read(walk->job->memory, sp - word, &pc); sp -= word) {
@@ -266,6 +336,34 @@ static bool step_to_goroutine(struct walk *walk, const struct code_place *place,
 	return found.known;
 }
 
+/*
+ * With a link register, a frame begins with the return address, and the frame pointer points just below it.
+ * The runtime fakes a call to asyncPreempt by pushing that register.
+ */
+static enum unwind_step step_in_go_by_link(struct walk *walk, const struct go_function *function,
+					   uint64_t size)
+{
+	const struct arch_unwinding *cpu = walk->cpu;
+	const uint64_t word = sizeof(uint64_t);
+	struct registers caller = { 0 };
+	uint64_t sp, pc, link;
+
+	if (!registers_get(&walk->now, cpu->sp, &sp))
+		sp = walk->now.values[cpu->fp] + word;
+	if (size ? !stack_read(walk->job->memory, sp, &pc) : !registers_get(&walk->now, cpu->link, &pc))
+		return STEP_FAILED;
+	walk->frame_address = sp += size;
+	walk->exact = g_str_equal(function->name, "runtime.asyncPreempt");
+	if (walk->exact && stack_read(walk->job->memory, sp, &link))
+		registers_set(&caller, cpu->link, link);
+	sp += walk->exact ? 2 * word : 0;
+	registers_set(&caller, cpu->fp, sp - word);
+	registers_set(&caller, cpu->sp, sp);
+	registers_set(&caller, REGISTER_PC, pc);
+	walk->now = caller;
+	return pc ? STEP_TAKEN : STEP_FAILED;
+}
+
 /* A function that has a frame keeps its caller's frame pointer at the top of it. */
 static enum unwind_step step_in_go(struct walk *walk, const struct code_place *place,
 				   const struct go_function *function, struct chain *chain)
@@ -278,6 +376,8 @@ static enum unwind_step step_in_go(struct walk *walk, const struct code_place *p
 	walk->ends_by_rule = begins_go_stack(walk, function);
 	if (walk->ends_by_rule)
 		return STEP_AT_END;
+	if (cpu->link != NO_REGISTER && find_go_frame_size(place, function, &size))
+		return step_in_go_by_link(walk, function, size - word);
 	if (!find_go_frame_size(place, function, &size) || !registers_get(&walk->now, cpu->sp, &sp)) {
 		if (function->switches_stacks && step_to_goroutine(walk, place, function))
 			return STEP_TAKEN;
@@ -312,7 +412,10 @@ static enum unwind_step step(struct unwinder *unwinder, struct walk *walk, const
 		return step_in_go(walk, place, &function, chain);
 	Dwarf_Frame *rule = find_rule(unwinder, walk->job->arch, place);
 	bool has_stack_pointer = walk->now.known >> walk->cpu->sp & 1;
-	enum unwind_step result = rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
+	enum unwind_step result = rule ? step_by_rule(walk, rule)
+				  : step_out_of_handler(walk, place) || step_by_link(unwinder, walk, place)
+					  ? STEP_TAKEN
+					  : step_by_frame_pointer(walk);
 
 	walk->lacks_rule |= !rule;
 	if (result != STEP_FAILED || !rule || has_stack_pointer || walk->frame_address)

@@ -35,6 +35,8 @@ struct unwind_job {
 	bool bare; /* No C library started the code: its stack simply begins at the edge of a page. */
 	const struct arch *arch; /* Its unwinding must not be NULL. */
 	struct unwind_trace *trace; /* Or NULL. */
+	unsigned address_bits; /* Those above may sign a return address. 0 for the architecture's usual
+				  number. */
 };
 
 /* Remembers the rule for each address that it has met. Not thread-safe. */

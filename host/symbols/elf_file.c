@@ -1,6 +1,7 @@
 #include "host/symbols/elf_file.h"
 
 #include "host/symbols/kernel/decompress.h"
+#include "host/symbols/kernel/raw_kernel.h"
 
 #include <elfutils/libdwelf.h>
 #include <sys/stat.h>
@@ -45,6 +46,7 @@ struct error *elf_file_create(int fd, struct elf_file **ret)
 	size_t size = 0;
 
 	TRY(decompress_file(fd, &image, &size));
+	raw_kernel_wrap(&image, &size);
 	return create(fd, image, size, ret);
 }
 

@@ -1,4 +1,5 @@
 /* Hostile guests' kernels and modules. */
+#include "guest/linux/linux_arch.h"
 #include "guest/linux/linux_guest.h"
 #include "tests/unit/fake_guest.h"
 
@@ -222,7 +223,9 @@ TEST(a_read_only_page_in_a_gap_of_the_image_is_not_its_rodata)
 	((uint64_t *)(fake->guest.memory + small_pages))[5] = 0x1405000 | read_only | no_execute;
 	large[10] = 0x1600000 | read_only | LARGE | no_execute;
 	large[11] = 0x1800000 | PRESENT_WRITABLE | LARGE | no_execute;
-	assert_int_equal(linux_image_find_rodata(&x86_64_guest_arch, &fake->guest.space, &gva), 2 << 20);
+	assert_int_equal(linux_image_find_rodata(&x86_64_guest_arch, &fake->guest.space,
+						 x86_64_linux_arch.find_image(&fake->guest.space), &gva),
+			 2 << 20);
 	assert_int_equal(gva, KERNEL_IMAGE_AREA + (20 << 20));
 }
 

@@ -1,4 +1,5 @@
 /* Guest kernels that the lab does not have, and stacks and maps that a guest has made up. */
+#include "guest/arch/x86_64/kernel_unwinder.h"
 #include "guest/arch/x86_64/stack_walk.h"
 #include "guest/linux/process_maps.h"
 #include "host/arch/x86/registers.h"
@@ -122,7 +123,7 @@ static struct kernel_stack in_entry_code(const char *function, uint64_t sp, size
 
 	kallsyms_list_init(&kallsyms);
 	kallsyms_list_add(&kallsyms, (struct kallsyms_entry){ CODE, function, .type = 'T' });
-	function_index_init(&functions, &kallsyms);
+	x86_function_index_init(&functions, &kallsyms);
 	fill_stack(words);
 	words[SAVED + 4] = 0x7100;
 	struct stack_memory memory = {

@@ -54,7 +54,7 @@ static void kernel_init(struct kernel *kernel, uint64_t caller_s_target)
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		kallsyms_list_add(&list, (struct kallsyms_entry){ AT(i, 0), names[i], .type = 'T' });
 	kernel->tables = (struct x86_unwind_tables){ .orc.uses_frame_pointers = true };
-	function_index_init(&kernel->tables.functions, &list);
+	x86_function_index_init(&kernel->tables.functions, &list);
 	write_caller(kernel, CALLER, caller_s_target);
 	write_caller(kernel, OUTER, AT(CALLER, 0));
 	memcpy(code_of(kernel, THUNK), (uint8_t[]){ 0x41, 0xff, 0xe3, 0xcc }, 4); /* jmp *%r11; int3 */

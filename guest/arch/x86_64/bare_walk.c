@@ -6,6 +6,7 @@
 enum {
 	MOST_UNTOLD_PUSHES = 16,
 	LONGEST_STUB = 128,
+	CONSTANTS_SPREAD = 64,
 };
 
 struct bare_state {
@@ -189,6 +190,7 @@ static void walk_stack(void *state, const struct unwind_job *job, struct chain *
 		struct code_place place = job->find_code(job->context, pc - !walk.frame.is_exact);
 		if (walk.frame.is_exact && chain->count > first && !ret->index) {
 			*ret = walk.interruption;
+			ret->has_vector = true;
 			ret->index = chain->count;
 		}
 		if (walk.frame.is_exact)
@@ -203,4 +205,14 @@ static void walk_stack(void *state, const struct unwind_job *job, struct chain *
 		chain_add(chain, CONTEXT_CUT);
 }
 
-const struct bare_walker x86_bare_walker = { create, destroy, walk_stack };
+const struct bare_walker x86_bare_walker = { true, create, destroy, walk_stack };
+
+bool x86_loads_assertion(struct cursor code, size_t at, uint64_t expression_address, uint32_t line)
+{
+	uint32_t expression = (uint32_t)expression_address;
+
+	return at >= CONSTANTS_SPREAD && at + CONSTANTS_SPREAD < code.size &&
+	       !memcmp(code.data + at, &line, sizeof(line)) &&
+	       memmem(code.data + at - CONSTANTS_SPREAD, 2UL * CONSTANTS_SPREAD, &expression,
+		      sizeof(expression));
+}

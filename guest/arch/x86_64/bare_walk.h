@@ -8,3 +8,6 @@
 #include "guest/unwind/program_unwinder.h"
 
 extern const struct bare_walker x86_bare_walker;
+
+/* See struct guest_arch. */
+bool x86_loads_assertion(struct cursor code, size_t at, uint64_t expression_address, uint32_t line);

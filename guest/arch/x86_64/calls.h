@@ -3,7 +3,7 @@
 #pragma once
 
 #include "guest/arch/x86_64/branches.h"
-#include "guest/arch/x86_64/functions.h"
+#include "guest/linux/functions.h"
 #include "guest/linux/reader.h"
 
 /* Remembers what it has read. It borrows the reader. */

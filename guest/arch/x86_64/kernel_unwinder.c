@@ -15,6 +15,26 @@ struct x86_kernel_unwinder {
 	struct calls *calls;
 };
 
+static enum function_kind kind_of(const char *name)
+{
+	if (g_str_has_prefix(name, "__x86_indirect") || g_str_has_prefix(name, "__SCT__"))
+		return FUNCTION_THUNK;
+	if (g_str_has_prefix(name, "__switch_to"))
+		return FUNCTION_SWITCH;
+	if (g_str_equal(name, "entry_SYSCALL_64"))
+		return FUNCTION_ENTRY;
+	if (g_str_equal(name, "syscall_return_via_sysret") ||
+	    g_str_has_prefix(name, "entry_SYSRETQ_unsafe") ||
+	    g_str_equal(name, "swapgs_restore_regs_and_return_to_usermode"))
+		return FUNCTION_EXIT;
+	return strstr(name, ".cold") ? FUNCTION_COLD : FUNCTION_PLAIN;
+}
+
+void x86_function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms)
+{
+	function_index_init(index, kallsyms, KERNEL_IMAGE_AREA, kind_of);
+}
+
 /* The list is walked anew, so that a module whose symbols could not be read still has its ORC table. */
 static void read_module_tables(const struct kernel_survey *survey, struct orc_tables *orc)
 {
@@ -51,7 +71,7 @@ struct error *x86_unwind_tables_create(const struct kernel_survey *survey, void 
 		.rules_gva = survey_symbol(survey, "__start_orc_unwind"),
 	};
 
-	function_index_init(&tables->functions, &survey->image->kallsyms);
+	x86_function_index_init(&tables->functions, &survey->image->kallsyms);
 	orc_tables_init(&tables->orc);
 	if (!location.addresses_gva && survey_symbol(survey, "unwind_init"))
 		return error_new("its kernel's ORC tables cannot be found without CONFIG_KALLSYMS_ALL");

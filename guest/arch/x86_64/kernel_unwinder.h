@@ -1,14 +1,16 @@
 /* The part of x86-64's struct linux_arch that unwinds the kernel, with or without RSP. */
 #pragma once
 
-#include "guest/arch/x86_64/functions.h"
 #include "guest/arch/x86_64/orc.h"
+#include "guest/linux/functions.h"
 #include "guest/linux/linux_arch.h"
 
 struct x86_unwind_tables {
 	struct orc_tables orc;
 	struct function_index functions;
 };
+
+void x86_function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms);
 
 struct error *x86_unwind_tables_create(const struct kernel_survey *survey, void **ret);
 void x86_unwind_tables_destroy(void *pointer);

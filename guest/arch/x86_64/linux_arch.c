@@ -22,10 +22,19 @@ static const struct wanted_offset offsets[] = {
 	{ TASK_OFFSET(task_thread_pointer), "task_struct.thread.fsbase" },
 	{ PROCESS_OFFSET(saved_sp), "task_struct.thread.sp" },
 	{ TASK_OFFSET(mm_ctx_id), "mm_struct.context.ctx_id" },
-	{ TASK_OFFSET(mm_tlb_gen), "mm_struct.context.tlb_gen" },
-	{ PROCESS_OFFSET(context_vdso), "mm_struct.context.vdso" },
+	{ TASK_OFFSET(mm_changes), "mm_struct.context.tlb_gen" },
 	{ 0 },
 };
+
+static uint64_t find_image(struct page_walker *space)
+{
+	uint64_t gva = KERNEL_IMAGE_AREA;
+
+	for (struct translation page;
+	     gva < KERNEL_MODULE_AREA && !(page = page_walker_translate(space, gva)).present;)
+		gva += page.size;
+	return gva;
+}
 
 /*
  * The trampoline's table has all of the kernel's entries from Linux 5.16 on, and in older stable kernels.
@@ -38,7 +47,9 @@ static bool find_top_table(const struct kernel_survey *survey, struct page_root 
 
 	guest_ram_read(survey->space->ram, gpa + GUEST_PAGE - sizeof(last_entry), &last_entry,
 		       sizeof(last_entry));
-	*ret = (struct page_root){ gpa, (last_entry & PTE_FRAME_MASK) == survey->space->root.gpa ? 4 : 5 };
+	*ret = (struct page_root){
+		gpa, X86_PAGING((last_entry & PTE_FRAME_MASK) == survey->space->root.gpa ? 4 : 5)
+	};
 	return gva;
 }
 
@@ -140,7 +151,7 @@ static GBytes *read_vdso(const struct kernel_survey *survey)
 
 const struct linux_arch x86_64_linux_arch = {
 	.name = "x86-64",
-	.image_area_start = KERNEL_IMAGE_AREA,
+	.find_image = find_image,
 	.image_area_end = KERNEL_MODULE_AREA,
 	.find_anchors = trampoline_find_tables,
 	.follow_anchor = trampoline_follow,

@@ -52,7 +52,7 @@ bool trampoline_follow(struct guest_ram *ram, uint64_t table_gpa, struct page_ro
 		if (!gpa || !guest_ram_read(ram, gpa, entries, sizeof(entries)))
 			break;
 		if (is_kernel_table(entries, gpa)) {
-			*ret = (struct page_root){ gpa, KERNEL_TABLE_LEVELS, KERNEL_IMAGE_AREA };
+			*ret = (struct page_root){ gpa, X86_PAGING(KERNEL_TABLE_LEVELS), KERNEL_IMAGE_AREA };
 			return true;
 		}
 	}

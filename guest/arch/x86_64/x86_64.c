@@ -7,7 +7,7 @@
 #include "host/arch/x86/registers.h"
 #include "host/arch/x86/x86.h"
 
-static struct page_entry decode_entry(uint64_t entry)
+static struct page_entry decode_entry(uint64_t entry, struct paging_shape shape, bool is_lowest)
 {
 	return (struct page_entry){
 		.gpa = entry & PTE_FRAME_MASK,
@@ -73,6 +73,7 @@ const struct guest_arch x86_64_guest_arch = {
 	.capture_registers = capture_registers,
 	.capture_arch = capture_arch,
 	.bare_walker = &x86_bare_walker,
+	.loads_assertion = x86_loads_assertion,
 	.sp_finder = &x86_64_sp_finder,
 	.linux_arch = &x86_64_linux_arch,
 };

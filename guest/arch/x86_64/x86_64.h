@@ -9,6 +9,8 @@
 #define PTE_FRAME_MASK 0x000ffffffffff000ULL
 #define PTE_NO_EXECUTE (1ULL << 63)
 
+#define X86_PAGING(levels) ((struct paging_shape){ levels, 12 })
+
 /* Linux keeps its image and its modules in the top 2 GiB, wherever KASLR puts them. */
 #define KERNEL_IMAGE_AREA 0xffffffff80000000ULL
 #define KERNEL_MODULE_AREA 0xffffffffc0000000ULL

@@ -54,7 +54,7 @@ static void read_kernel_stack(const struct thread_tools *tools, const struct tas
 }
 
 /* Completes @task as the BPF program would. Returns the gva of its page table, or 0. */
-static uint64_t read_task(struct linux_reader *reader, struct capture_task *task)
+static uint64_t read_task(struct linux_reader *reader, uint64_t time_ns, struct capture_task *task)
 {
 	const struct task_offsets *at = &reader->info->task;
 
@@ -65,7 +65,9 @@ static uint64_t read_task(struct linux_reader *reader, struct capture_task *task
 	}
 	if (task->mm) {
 		task->mm_ctx_id = linux_reader_word(reader, task->mm + at->mm_ctx_id);
-		task->mm_tlb_gen = linux_reader_word(reader, task->mm + at->mm_tlb_gen);
+		task->mm_changes = at->mm_changes == NO_OFFSET
+					   ? changes_by_time(time_ns)
+					   : linux_reader_word(reader, task->mm + at->mm_changes);
 		task->mm_exec_vm = linux_reader_word(reader, task->mm + at->mm_exec_vm);
 		task->mm_start_stack = linux_reader_word(reader, task->mm + at->mm_start_stack);
 	}
@@ -81,7 +83,7 @@ static void copy_user_stack(const struct linux_reader *reader, const struct capt
 	g_autofree struct page_walker *space = g_new(struct page_walker, 1);
 
 	page_walker_init(space, reader->ram, info->arch->paging,
-			 (struct page_root){ table_gva - info->direct_start, info->top_table.levels });
+			 linux_kernel_info_user_table(info, table_gva));
 	copy_stack(space, sp, sp <= task->mm_start_stack ? task->mm_start_stack : UINT64_MAX, ret);
 }
 
@@ -158,7 +160,7 @@ static void read_stacks(const struct thread_tools *tools, const struct task_stat
 		ret->kind = WAITS_IDLY;
 		ret->capture.task.mm = 0;
 	}
-	uint64_t table_gva = read_task(tools->reader, &ret->capture.task);
+	uint64_t table_gva = read_task(tools->reader, ret->capture.time_ns, &ret->capture.task);
 	ret->has_user = ret->stack.end == STACK_FROM_USER && depth != DEPTH_KERNEL && table_gva;
 	if (ret->has_user)
 		copy_user_stack(tools->reader, &ret->capture.task, table_gva, &ret->stack.user, &ret->user);

@@ -82,15 +82,14 @@ struct error *thread_layout_create(const struct kernel_survey *survey, const str
 	const struct btf *types = survey->image->types;
 
 	*layout = (struct thread_layout){
-		survey_symbol(survey, "init_task"), survey_symbol(survey, "total_forks"),
-		survey_symbol(survey, "runqueues"), survey_symbol(survey, "__schedule"),
-		survey_symbol(survey, "panic_cpu"), survey_symbol(survey, "tainted_mask"),
-		survey_symbol(survey, "prb"),	    .marks = wait_marks_create(&survey->image->kallsyms)
+		survey_symbol(survey, "init_task"),  survey_symbol(survey, "runqueues"),
+		survey_symbol(survey, "__schedule"), survey_symbol(survey, "total_forks"),
+		survey_symbol(survey, "panic_cpu"),  survey_symbol(survey, "tainted_mask"),
+		survey_symbol(survey, "prb"),	     .marks = wait_marks_create(&survey->image->kallsyms)
 	};
 	TRY(survey_offsets(survey, offsets, layout));
 	layout->in_iowait = linux_types_bit_offset(types, "task_struct.in_iowait");
-	if (!layout->init_task_gva || !layout->total_forks_gva || !layout->schedule_gva ||
-	    last_member(layout, info) > LARGEST_TASK)
+	if (!layout->init_task_gva || !layout->schedule_gva || last_member(layout, info) > LARGEST_TASK)
 		return error_new("its kernel's list of tasks was not found");
 	layout->task_size = (uint32_t)last_member(layout, info) + LARGEST_MEMBER;
 	if (!error_discard(survey_offsets(survey, log_offsets, layout))) {

@@ -4,8 +4,8 @@
 #include "guest/linux/survey.h"
 
 struct thread_layout {
-	uint64_t init_task_gva, total_forks_gva, runqueues, schedule_gva;
-	uint64_t panic_cpu_gva, tainted_mask_gva, prb_gva; /* Each may be 0. */
+	uint64_t init_task_gva, runqueues, schedule_gva;
+	uint64_t total_forks_gva, panic_cpu_gva, tainted_mask_gva, prb_gva; /* Each may be 0. */
 	uint32_t task_size; /* As much of a struct task_struct as is used. */
 	/* Members' offsets in bytes. The optional ones may be NO_OFFSET. */
 	uint32_t state, exit_state, flags, on_cpu, cpu, nvcsw, nivcsw, exec_start, start_time;

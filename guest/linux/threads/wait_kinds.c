@@ -113,7 +113,7 @@ GArray *wait_marks_create(const struct kallsyms_list *kallsyms)
 		add_patterns(&patterns, mark);
 	for (size_t i = 0; i < kallsyms->entries->len; i++) {
 		const struct kallsyms_entry *entry = kallsyms_list_at(kallsyms, i);
-		if (kallsyms_entry_is_code(entry))
+		if (kallsyms_entry_is_code(entry) && !kallsyms_entry_is_label(entry))
 			g_array_append_vals(
 				all, &(struct wait_mark){ entry->address, mark_of(&patterns, entry->name) },
 				1);

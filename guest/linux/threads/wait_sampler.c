@@ -255,7 +255,7 @@ void wait_sampler_look(struct wait_sampler *sampler, uint64_t time_ns, bool is_l
 	sampler->slot = slot;
 	page_walker_flush(&reader->kernel_space);
 	uint64_t total_forks = linux_reader_word(reader, reader->info->threads->total_forks_gva);
-	bool has_forked = total_forks != sampler->total_forks;
+	bool has_forked = !total_forks || total_forks != sampler->total_forks;
 	sampler->total_forks = total_forks;
 	g_autoptr(GPtrArray) recent = list_first(&sampler->recent, G_MAXUINT);
 	g_autoptr(GPtrArray) quiet = list_first(&sampler->quiet, is_last ? G_MAXUINT : QUIET_THREADS_A_LOOK);

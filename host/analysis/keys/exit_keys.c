@@ -52,8 +52,7 @@ static const char *msr_number(const struct pipeline *pipeline, const struct attr
 static const char *msr_value(const struct pipeline *pipeline, const struct attributed *exit)
 {
 	struct access access = cause_of(pipeline, exit).access;
-	const char *name =
-		access.device == DEVICE_MSR ? exits_msr_name(pipeline->exits, access.address) : NULL;
+	const char *name = access.device == DEVICE_MSR ? exits_access_name(pipeline->exits, access) : NULL;
 
 	return name ? name : msr_number(pipeline, exit);
 }
@@ -62,15 +61,22 @@ static const char *access_value(const struct pipeline *pipeline, const struct at
 {
 	struct access access = cause_of(pipeline, exit).access;
 
-	return !access.device ? names_format(pipeline->names, NO_VALUE) : access.is_write ? "write" : "read";
+	return !access.device || access.device > DEVICE_MSR ? names_format(pipeline->names, NO_VALUE)
+	       : access.is_write			    ? "write"
+							    : "read";
 }
 
 static const char *detail_value(const struct pipeline *pipeline, const struct attributed *exit)
 {
-	enum device device = cause_of(pipeline, exit).access.device;
+	struct access access = cause_of(pipeline, exit).access;
+	enum device device = access.device;
 
 	if (!device)
 		return names_format(pipeline->names, NO_VALUE);
+	if (device > DEVICE_MSR) {
+		const char *name = exits_access_name(pipeline->exits, access);
+		return name ? name : address_in(pipeline, exit, device);
+	}
 	return names_format(pipeline->names, "%s %s", access_value(pipeline, exit),
 			    device == DEVICE_MSR ? msr_value(pipeline, exit)
 						 : address_in(pipeline, exit, device));
@@ -121,9 +127,11 @@ const struct key exit_keys[] = {
 	  .other_value = reason_in_lower_case },
 	{ "port", "Port", "the I/O port", .value = port_value },
 	{ "mmio", "MMIO", "the guest-physical address of a device's register", .value = mmio_value },
-	{ "msr", "MSR", "the MSR's name, or its number", .value = msr_value, .other_value = msr_number },
+	{ "msr", "MSR", "the MSR's or system register's name, or its number", .value = msr_value,
+	  .other_value = msr_number },
 	{ "access", "Access", "read or write", .value = access_value },
-	{ "detail", "Detail", "the access with its port, address or MSR", .value = detail_value },
+	{ "detail", "Detail", "the access with its port, address or MSR; or the hypercall",
+	  .value = detail_value },
 	{ "device", "Device", "the device behind the port or address, by its guest's name",
 	  .value = device_value },
 	{ "target", "Detail", "detail, with the device in place of its port or address",

@@ -19,6 +19,8 @@ static const struct arch_unwinding unwinding = {
 	.pc_column = NO_REGISTER,
 	.callee_saved = 0x3ff80000, /* X19 to X29 */
 	.address_mask = (1ULL << 48) - 1,
+	.signal_return_code = 0xd4000001d2801168, /* mov x8, #139; svc #0 */
+	.signal_registers = 128 + 176 + 8, /* A siginfo_t, the start of a ucontext_t, and fault_address. */
 	.page_size = 4096,
 	.from_perf = { 0,  1,  2,  3,  4,  5,  6,  7,	     8,	       9,	 10,
 		       11, 12, 13, 14, 15, 16, 17, 18,	     19,       20,	 21,
@@ -26,11 +28,14 @@ static const struct arch_unwinding unwinding = {
 	.perf_link = ARM64_LR,
 };
 
-/* The kernel's image lies in the vmalloc area, among other code, so it has no area of its own. */
 const struct arch arch_arm64 = {
 	.names = (const char *const[]){ "aarch64*", "arm64", NULL },
 	.elf_machine = EM_AARCH64,
+	.kernel_image_start = 0xffff000000000000,
+	.kernel_image_end = 0xffffffffffff0000,
+	.kernel_lies_among_modules = true,
 	.kaslr_step = 2 << 20,
+	.raw_kernel = { "ARM\x64", 56, arm64_place_raw_kernel },
 	.guest_flag_outlasts_exit = true,
 	.kvm_modules = (const char *const[]){ NULL },
 	.perf_unwinding_registers = (1ULL << 33) - 1,

@@ -103,7 +103,7 @@ static const char *vector_name(uint8_t vector)
 	return vector < G_N_ELEMENTS(names) ? names[vector] : NULL;
 }
 
-static const char *msr_name(uint64_t number)
+static const char *access_name(struct access access)
 {
 	static const struct {
 		uint32_t number;
@@ -168,7 +168,7 @@ static const char *msr_name(uint64_t number)
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
-		if (known[i].number == number)
+		if (access.device == DEVICE_MSR && known[i].number == access.address)
 			return known[i].name;
 	}
 	return NULL;
@@ -189,7 +189,9 @@ const struct arch_exits x86_exits = {
 		    .info2 = "info2",
 		    .interruption = "intr_info",
 		    .error = "error_code",
-		    .msr_number = "ecx" },
+		    .msr_number = "ecx",
+		    .msr_is_write = "write" },
+	.tracepoints = { "kvm:kvm_msr" },
 	.find_reason = find_reason,
 	.halts = (const char *const[]){ "HLT", "hlt", "idle-halt", "vmgexit_ap_hlt_loop", NULL },
 	.host_interrupts =
@@ -200,5 +202,5 @@ const struct arch_exits x86_exits = {
 	.decode = decode,
 	.describe_exception = describe_exception,
 	.vector_name = vector_name,
-	.msr_name = msr_name,
+	.access_name = access_name,
 };

@@ -20,8 +20,6 @@ static char *read_cpu_id(void)
 			       (signature >> 8 & 0xf) + (signature >> 20 & 0xff),
 			       (signature >> 4 & 0xf) | (signature >> 12 & 0xf0), signature & 0xf);
 }
-#else
-#define read_cpu_id NULL
 #endif
 
 static bool calls(struct cursor code, uint64_t return_address, uint64_t target)
@@ -64,7 +62,9 @@ const struct arch arch_x86_64 = {
 	.compat_elf_machine = EM_386,
 	KERNEL_FACTS,
 	.perf_unwinding_registers = 0xff01ff,
+#ifdef __x86_64__
 	.read_cpu_id = read_cpu_id,
+#endif
 	.unwinding = &unwinding,
 	.instructions = &x86_64_instructions,
 };

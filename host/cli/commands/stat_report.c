@@ -64,7 +64,9 @@ static struct error *check_events(const struct analysis *analysis, enum device d
 		return error_new("%s was recorded on %s, and kvmprof can read only the exits of " ARCH_NAMES,
 				 analysis->path, arch);
 	return error_new("%s has no %s events. Record with kvmprof stat record, or with --exits",
-			 analysis->path, trace_types[exits ? needed[device] : TRACE_EXIT].name);
+			 analysis->path,
+			 exits ? trace_name(exits->context.traces.arch, needed[device])
+			       : trace_types[TRACE_EXIT].name);
 }
 
 static struct error *write_report(const struct analysis *analysis, struct destination *destination,

@@ -2,7 +2,9 @@
 
 #include "host/base/cursor.h"
 #include "host/base/io.h"
+#include "host/symbols/kernel/raw_kernel.h"
 
+#include <elf.h>
 #include <lz4.h>
 #include <lzma.h>
 #include <stdbool.h>
@@ -23,6 +25,7 @@ enum {
 	SETUP_SECTORS_AT = 0x1f1,
 	BOOT_MAGIC_AT = 0x202,
 	PAYLOAD_AT = 0x248,
+	ZBOOT_MAGIC_AT = 4,
 	PE_HEADER_AT = 0x3c,
 	PE_SECTION_COUNT_AT = 6,
 	PE_OPTIONAL_SIZE_AT = 20,
@@ -171,16 +174,36 @@ struct error *decompress_bytes(const void *bytes, size_t size, void **ret, size_
 	return form ? unpack(form, packed, ret, ret_size) : NULL;
 }
 
+static bool starts_with(struct cursor file, size_t at, const char *magic)
+{
+	return file.size >= at + strlen(magic) && !memcmp(file.data + at, magic, strlen(magic));
+}
+
+/* EFI's decompressor has its payload's offset and size after its magic. */
+static struct cursor efi_payload(struct cursor file)
+{
+	uint32_t size = cursor_peek_u32(&file, ZBOOT_MAGIC_AT + 8, 0);
+
+	cursor_take(&file, cursor_peek_u32(&file, ZBOOT_MAGIC_AT + 4, 0));
+	return cursor_slice(&file, size, 1);
+}
+
+static bool is_boot_image(struct cursor file)
+{
+	return starts_with(file, BOOT_MAGIC_AT, "HdrS") || starts_with(file, ZBOOT_MAGIC_AT, "zimg") ||
+	       raw_kernel_is_at(file);
+}
+
 struct error *decompress_file(int fd, void **ret, size_t *ret_size)
 {
-	uint8_t start[BOOT_MAGIC_AT + 4] = { 0 };
+	uint8_t bytes[BOOT_MAGIC_AT + 4] = { 0 };
+	struct cursor start = cursor_make(bytes, sizeof(bytes), false);
 	g_autoptr(GBytes) content = NULL;
-	bool readable = pread(fd, start, sizeof(start), 0) > 0;
-	bool boot_image = !memcmp(start + BOOT_MAGIC_AT, "HdrS", 4),
-	     is_pe = !boot_image && !memcmp(start, "MZ", 2);
+	bool readable = pread(fd, bytes, sizeof(bytes), 0) > 0;
+	bool boot_image = is_boot_image(start), is_pe = !boot_image && starts_with(start, 0, "MZ");
 
 	*ret = NULL;
-	if (!readable || !(boot_image || is_pe || find_form(cursor_make(start, sizeof(start), false))))
+	if (!readable || starts_with(start, 0, ELFMAG) || !(boot_image || is_pe || find_form(start)))
 		return NULL;
 	TRY(io_read_all(fd, MAX_SIZE, &content));
 	struct cursor packed = cursor_make(g_bytes_get_data(content, NULL), g_bytes_get_size(content),
@@ -188,7 +211,13 @@ struct error *decompress_file(int fd, void **ret, size_t *ret_size)
 	packed = is_pe ? unified_kernel(packed) : packed;
 	if (!packed.size)
 		return NULL;
-	packed = boot_image || is_pe ? boot_payload(packed) : packed;
+	if (raw_kernel_is_at(packed)) {
+		*ret = g_memdup2(packed.data, *ret_size = packed.size);
+		return NULL;
+	}
+	if ((boot_image || is_pe) && !find_form(packed))
+		packed = starts_with(packed, ZBOOT_MAGIC_AT, "zimg") ? efi_payload(packed)
+								     : boot_payload(packed);
 	const struct form *form = find_form(packed);
 	if (!form)
 		return error_new(

@@ -6,13 +6,6 @@ enum {
 	PAGE = 4096
 };
 
-/* Arm's marks for stretches of code and data, and an assembler's local labels, lie inside functions. */
-static bool is_label(const char *name)
-{
-	return !*name || *name == '$' || (name[0] == '.' && name[1] == 'L') ||
-	       (name[0] == 'L' && name[1] == '0' && g_ascii_iscntrl(name[2]) && name[2]);
-}
-
 static int compare_cuts(const void *left, const void *right)
 {
 	return (*(const uint64_t *)left > *(const uint64_t *)right) -
@@ -221,7 +214,7 @@ struct error *kallsyms_build(const GArray *entries, GArray *cuts, struct kernel_
 		const struct kallsyms_entry *entry = &g_array_index(entries, struct kallsyms_entry, i);
 		any_code |= kallsyms_entry_is_code(entry);
 		any_address |= kallsyms_entry_is_code(entry) && entry->address;
-		if (entry->address && !is_label(entry->name))
+		if (entry->address && !kallsyms_entry_is_label(entry))
 			g_array_append_vals(entry->module ? modular : proper, entry, 1);
 	}
 	if (!any_code)

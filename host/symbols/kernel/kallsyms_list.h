@@ -49,3 +49,12 @@ static inline bool kallsyms_entry_is_data(const struct kallsyms_entry *entry)
 {
 	return (entry->type | 0x20) == 'd' || (entry->type | 0x20) == 'b' || (entry->type | 0x20) == 'r';
 }
+
+/* Arm's marks for stretches of code and data, and an assembler's local labels, lie inside functions. */
+static inline bool kallsyms_entry_is_label(const struct kallsyms_entry *entry)
+{
+	const char *name = entry->name;
+
+	return !*name || *name == '$' || (name[0] == '.' && name[1] == 'L') ||
+	       (name[0] == 'L' && name[1] == '0' && name[2] && (g_ascii_iscntrl(name[2]) || name[2] == '?'));
+}

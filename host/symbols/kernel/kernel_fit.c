@@ -2,12 +2,14 @@
 
 #include "host/arch/arch.h"
 #include "host/symbols/decoder.h"
+#include "host/symbols/kernel/kernel_prologues.h"
 
 /* The kernel patches some of its instructions at boot, so not every sample fits even the right slide. */
 enum {
 	MOST_ADDRESSES = 256,
 	FITTING_PERCENT = 85,
 	LONGEST_FUNCTION = 64 << 10,
+	LARGEST_TEXT = 128 << 20,
 };
 
 static bool starts_instruction(struct decoder *decoder, const char *padding,
@@ -39,6 +41,33 @@ static bool slide_fits(struct decoder *decoder, const char *padding, const struc
 	return misses * 100 <= count * (100 - FITTING_PERCENT);
 }
 
+static int compare_addresses(const void *left, const void *right)
+{
+	return (*(const uint64_t *)left > *(const uint64_t *)right) -
+	       (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+/* Where all instructions are of one size, only functions' starts tell. Most distinct addresses are the kernel
+ * proper's. */
+static enum kernel_fit fit_prologues(const struct kernel_symbols *kernel, const GArray *addresses,
+				     uint64_t step, uint64_t *ret)
+{
+	g_autoptr(GArray) sorted = g_array_copy((GArray *)addresses);
+	size_t fits = 0;
+
+	g_array_sort(sorted, compare_addresses);
+	uint64_t highest = (g_array_index(sorted, uint64_t, sorted->len / 2) - kernel->text.start) & -step,
+		 found = 0;
+	for (uint64_t back = 0; back < MIN(kernel->text.size, LARGEST_TEXT) + step; back += step) {
+		if (kernel_prologues_fit(kernel, addresses, highest - back)) {
+			found = highest - back;
+			fits++;
+		}
+	}
+	*ret = fits == 1 ? found : *ret;
+	return fits == 1 ? FIT_FOUND : FIT_UNKNOWN;
+}
+
 enum kernel_fit kernel_fit_slide(const struct kernel_symbols *kernel, const GArray *addresses, uint64_t *ret)
 {
 	const struct elf_file *file = kernel->image->file;
@@ -47,6 +76,8 @@ enum kernel_fit kernel_fit_slide(const struct kernel_symbols *kernel, const GArr
 	SCOPED(decoder_release) struct decoder *decoder = NULL;
 	size_t fits = 0;
 
+	if (arch->kernel_lies_among_modules && addresses->len)
+		return fit_prologues(kernel, addresses, arch->kaslr_step, ret);
 	if (!padding || addresses->len < FIT_FEWEST_ADDRESSES ||
 	    !elf_file_bytes_at(file, kernel->text.start).size ||
 	    error_discard(decoder_create(arch->elf_machine, &decoder)))

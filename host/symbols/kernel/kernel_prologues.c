@@ -46,6 +46,13 @@ static double hits_by_chance(const struct kernel_symbols *kernel, const GArray *
 	return (double)sum / CHANCE_SHIFTS;
 }
 
+bool kernel_prologues_fit(const struct kernel_symbols *kernel, const GArray *addresses, uint64_t slide)
+{
+	size_t hits = count_hits(kernel, addresses, slide);
+
+	return hits >= FEWEST_HITS && stands_out(hits, hits_by_chance(kernel, addresses, slide));
+}
+
 enum prologue_verdict kernel_prologues_judge(const struct kernel_symbols *kernel, const GArray *addresses,
 					     uint64_t slide, int64_t kaslr_step, int64_t *ret_shift)
 {

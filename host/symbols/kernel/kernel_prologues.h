@@ -17,3 +17,5 @@ enum prologue_verdict {
 /* @addresses are distinct uint64_t, and @slide is how far the kernel is thought to have lain from @kernel. */
 enum prologue_verdict kernel_prologues_judge(const struct kernel_symbols *kernel, const GArray *addresses,
 					     uint64_t slide, int64_t kaslr_step, int64_t *ret_shift);
+/* Whether that would be PROLOGUES_FIT. */
+bool kernel_prologues_fit(const struct kernel_symbols *kernel, const GArray *addresses, uint64_t slide);

@@ -35,7 +35,7 @@ static void index_functions(struct function_index *index)
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		kallsyms_list_add(&list, (struct kallsyms_entry){ GVA(code) + FUNCTION_SIZE * i, names[i],
 								  .type = 'T' });
-	function_index_init(index, &list);
+	x86_function_index_init(index, &list);
 }
 
 static bool unwind(struct linux_reader *reader, const struct input *input)

@@ -1,5 +1,5 @@
 /* A guest's page tables, as a list of entries to set in a few pages that are otherwise empty. */
-#include "guest/linux/image.h"
+#include "guest/linux/linux_arch.h"
 #include "guest/memory/paging.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_guest.h"
@@ -27,7 +27,7 @@ static bool translate_simply(struct guest_ram *ram, struct page_root root, uint6
 {
 	uint64_t entry = root.gpa;
 
-	for (unsigned shift = 3 + 9 * root.levels; gva >= root.lowest_gva; shift -= 9) {
+	for (unsigned shift = 3 + 9 * root.shape.levels; gva >= root.lowest_gva; shift -= 9) {
 		uint64_t within = (1ULL << shift) - 1;
 		guest_ram_read(ram, (entry & PTE_FRAME_MASK) + 8 * (gva >> shift & 511), &entry,
 			       sizeof(entry));
@@ -71,11 +71,12 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < G_N_ELEMENTS(input.gvas); i++) {
 		struct page_walker from_top;
 		page_walker_init(&from_top, guest.ram, guest.space.format,
-				 (struct page_root){ TRAMPOLINE, 4 + i % 2 });
+				 (struct page_root){ TRAMPOLINE, X86_PAGING(4 + i % 2) });
 		check_translation(&from_top, input.gvas[i]);
 		check_translation(&guest.space, input.gvas[i]);
 	}
-	return linux_image_find_rodata(&x86_64_guest_arch, &guest.space, &(uint64_t){ 0 });
+	return linux_image_find_rodata(&x86_64_guest_arch, &guest.space,
+				       x86_64_linux_arch.find_image(&guest.space), &(uint64_t){ 0 });
 }
 
 void fuzz_write_seeds(const char *directory)

@@ -23,6 +23,11 @@ static __attribute__((noinline, unused)) void planted_recursion(void) /* NOLINT(
 #define PLANT_CALL(place) PLANT('C', place)((void (*)(void))planted_nowhere)()
 #define PLANT_OVERFLOW(place) PLANT('O', place) planted_recursion()
 /* Bochs gives its host no interrupts while a guest has them off. */
-#define PLANT_LOOP(place)                                  \
-	PLANT('L', place) do __asm__ volatile("sti; nop"); \
+#ifdef __x86_64__
+#define PLANTED_PAUSE "sti; nop"
+#else
+#define PLANTED_PAUSE "nop"
+#endif
+#define PLANT_LOOP(place)                                     \
+	PLANT('L', place) do __asm__ volatile(PLANTED_PAUSE); \
 	while (!planted_zero)

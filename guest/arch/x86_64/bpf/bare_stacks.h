@@ -1,6 +1,7 @@
 /* Copies the code, the stack and the ucall of a guest that is not known as Linux. */
 #pragma once
 
+#include "guest/arch/bpf/bare_guests.h"
 #include "guest/arch/x86_64/bpf/vcpu_state.h"
 
 enum {
@@ -20,23 +21,6 @@ static __always_inline void copy_deep_stack(const struct capture *capture, __u64
 		else
 			sp = (sp | (CAPTURE_PAGE - 1)) + 1;
 	}
-}
-
-/* From Linux 6.2 a selftest passes its ucall by the hypervisor's address. That is in the slot of its code. */
-static __always_inline void copy_ucall(struct capture_scratch *scratch, __u64 table)
-{
-	struct capture *out = &scratch->capture;
-	__u64 start = out->operand = out->registers[KVM_REG_DI];
-
-	for (int i = 0; i < CAPTURE_SLOTS; i++) {
-		const struct memory_slot *slot = &scratch->slots[i];
-		if (out->operand - slot->hva < slot->size) {
-			start = slot->gpa + (out->operand - slot->hva);
-			scratch->levels = 0;
-		}
-	}
-	if (copy_segment(table, start, start + CAPTURE_UCALL_SIZE))
-		out->segments[(out->segment_count - 1) % CAPTURE_SEGMENTS].gva = out->operand;
 }
 
 /* Stale registers serve too: a test program keeps its page table and its stack, and its worker proves what it
@@ -59,11 +43,8 @@ __noinline int copy_bare_stack(__u64 vcpu_address)
 		copy_segment(table, sp, out->flags & CAPTURE_HAS_SP ? NO_ADDRESS : sp + reach);
 	if (!(out->flags & CAPTURE_HAS_SP) && bp - (sp - reach) > out->size)
 		copy_segment(table, bp, NO_ADDRESS);
-	out->code_address = out->registers[KVM_REG_IP] & ~(__u64)(CAPTURE_CODE_SIZE - 1);
-	__u64 hva = gpa_to_hva(gva_to_gpa(table, out->code_address));
-	if (hva && !bpf_probe_read_user(out->code, CAPTURE_CODE_SIZE, POINTER(hva)))
-		out->flags |= CAPTURE_HAS_CODE;
+	copy_code(out, table, out->registers[KVM_REG_IP]);
 	if (out->flags & CAPTURE_UCALL)
-		copy_ucall(scratch, table);
+		copy_ucall(scratch, table, out->registers[KVM_REG_DI]);
 	return 0;
 }

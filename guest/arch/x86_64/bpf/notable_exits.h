@@ -1,10 +1,17 @@
 /* Tells the exits that a verdict is made from. The numbers are those of Intel's and AMD's manuals. */
 #pragma once
 
-#include "guest/arch/x86_64/bpf/exits.h"
+#include "guest/arch/bpf/bare_guests.h"
 #include "guest/arch/x86_64/bpf/vcpu_state.h"
 
+/* KVM loads the guest's FPU state at each KVM_RUN, and puts it away before it returns. */
+#define RUN_TRACEPOINT "tracepoint/kvm/kvm_fpu"
+#define UCALL_NEEDS_SP 1
+
 enum {
+	KVM_EXIT_X86_RDMSR = 29,
+	KVM_EXIT_X86_WRMSR = 30,
+
 	ISA_VMX = 1,
 	VMX_TRIPLE_FAULT = 2,
 	VMX_HALT = 12,
@@ -20,13 +27,6 @@ enum {
 	STATUS_FAILED = 1,
 	STATUS_ABORTED = 63,
 };
-
-static __always_inline _Bool is_in_hypervisor_s_code(__u64 ip)
-{
-	struct task_struct *task = POINTER(bpf_get_current_task());
-
-	return ip >= BPF_CORE_READ(task, mm, start_code) && ip < BPF_CORE_READ(task, mm, end_code);
-}
 
 /* One of the flags for kinds of exit, or 0. */
 static __always_inline __u32 exit_kind(const struct trace_event_raw_kvm_exit *event, struct kvm_vcpu *vcpu)
@@ -49,15 +49,34 @@ static __always_inline __u32 exit_kind(const struct trace_event_raw_kvm_exit *ev
 		       : 0;
 }
 
-/* Any exit gives a glimpse of where the guest runs, now and then. A halt may be the last exit of all. */
-static __always_inline _Bool is_notable(struct exit_rate_limit *limit, __u32 kind, __u64 ip, __u64 now_ns)
+static __always_inline __u64 exit_address(const struct trace_event_raw_kvm_exit *event)
 {
-	_Bool is_due = now_ns >= limit->next_glimpse_ns;
+	return event->guest_rip;
+}
 
-	if (kind == CAPTURE_HALT ? !is_due && ip == limit->notable_ip : !kind && !is_due)
-		return 0;
-	if (!kind || kind == CAPTURE_HALT)
-		limit->next_glimpse_ns = now_ns + SECOND_NS / GLIMPSES_A_SECOND;
-	limit->notable_ip = ip;
-	return 1;
+static __always_inline void describe_exit(const struct trace_event_raw_kvm_exit *event, struct capture *out)
+{
+	out->exit = (struct capture_exit){ event->exit_reason, event->isa,   event->intr_info,
+					   event->error_code,  event->info1, event->info2 };
+}
+
+static __always_inline _Bool is_run_beginning(const void *event)
+{
+	return ((const struct trace_event_raw_kvm_fpu *)event)->load;
+}
+
+/* KVM traces no MSR that it leaves to the hypervisor. */
+static __always_inline __u32 pending_msr_access(struct kvm_vcpu *vcpu)
+{
+	__u32 reason =
+		BPF_CORE_READ(vcpu, arch.complete_userspace_io) ? BPF_CORE_READ(vcpu, run, exit_reason) : 0;
+
+	return reason == KVM_EXIT_X86_RDMSR   ? CAPTURE_MSR_READ
+	       : reason == KVM_EXIT_X86_WRMSR ? CAPTURE_MSR_WRITE
+					      : 0;
+}
+
+static __always_inline __u32 pending_msr(struct kvm_vcpu *vcpu)
+{
+	return BPF_CORE_READ(vcpu, arch.regs[KVM_REG_CX]);
 }

@@ -3,24 +3,29 @@
  * registers, the guest's current task and its stacks to a ring. It unwinds nothing, and writes nothing of the
  * guest's.
  */
-#include "guest/arch/x86_64/bpf/bare_stacks.h"
-#include "guest/arch/x86_64/bpf/host_pythons.h"
-#include "guest/arch/x86_64/bpf/notable_exits.h"
+#include "guest/arch/bpf/host_pythons.h"
+
+#include ARCH_PART(bare_stacks.h)
+#include ARCH_PART(linux_stacks.h)
+#include ARCH_PART(notable_exits.h)
 
 #define SAMPLE_HAS_TIME (1ULL << 2)
-#define LONG_MODE (1ULL << 10) /* In EFER. */
-
-enum {
-	KVM_EXIT_X86_RDMSR = 29,
-	KVM_EXIT_X86_WRMSR = 30,
-};
 
 int on_sample(void *context);
 int on_sample_without_stack(void *context);
 int on_guest_exit(struct trace_event_raw_kvm_exit *event);
-int on_run(struct trace_event_raw_kvm_fpu *event);
+int on_run(void *event);
 int on_thread_end(void *context);
 int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns);
+
+/* A new VM often gets the address of the last, but never the inode of its directory in debugfs. */
+static __always_inline struct vcpu_identity identify(struct kvm_vcpu *vcpu)
+{
+	struct kvm *vm = BPF_CORE_READ(vcpu, kvm);
+
+	return (struct vcpu_identity){ (__u64)vm ^ BPF_CORE_READ(vm, debugfs_dentry, d_inode, i_ino) << 32,
+				       BPF_CORE_READ(vcpu, vcpu_id) };
+}
 
 __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 {
@@ -42,27 +47,19 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 	out->vcpu = identify(vcpu);
 	if (flags & (CAPTURE_AT_RUN | CAPTURE_AT_END))
 		return 0;
-	out->fault_address = BPF_CORE_READ(vcpu, arch.cr2);
 	scratch->segment_size = flags & CAPTURE_BRIEF ? HELD_SEGMENT_SIZE : CAPTURE_SEGMENT_SIZE;
-	read_registers(vcpu, out->registers);
-	out->ip = flags & CAPTURE_HAS_IP ? out->registers[KVM_REG_IP] : 0;
-	if (BPF_CORE_READ(vcpu, arch.guest_state_protected)) {
+	read_vcpu(vcpu, out);
+	if (is_encrypted(vcpu)) {
 		out->flags = CAPTURE_ENCRYPTED;
 		return 0;
 	}
-	if (BPF_CORE_READ(vcpu, stat.guest_mode))
+	if (runs_nested_guest(vcpu))
 		out->flags |= CAPTURE_NESTED;
-	if (!(BPF_CORE_READ(vcpu, arch.efer) & LONG_MODE))
-		out->flags |= CAPTURE_NOT_LONG_MODE;
-	_Bool has_stack = !(out->flags & (CAPTURE_NESTED | CAPTURE_NOT_LONG_MODE));
 	if (guest) {
 		out->flags |= CAPTURE_IS_LINUX;
 		out->generation = guest->generation;
 		out->jiffies = read_physical(guest->jiffies_gpa);
-		if (!guest->has_tasks && has_stack)
-			copy_kernel_stack(scratch, vcpu, guest);
-		else if (guest->has_tasks && read_task(BPF_CORE_READ(vcpu, vcpu_id)) && has_stack)
-			copy_linux_stacks();
+		copy_linux_guest(scratch, vcpu, guest);
 	} else if (!settings.only_known) {
 		copy_bare_stack(vcpu_address);
 	}
@@ -116,7 +113,7 @@ static __always_inline __u64 sample_time(struct bpf_perf_event_data_kern *contex
 
 static __always_inline _Bool may_read(struct kvm_vcpu *vcpu)
 {
-	return !BPF_CORE_READ(vcpu, arch.guest_state_protected) && (!settings.only_known || this_guest());
+	return !is_encrypted(vcpu) && (!settings.only_known || this_guest());
 }
 
 static __always_inline __u32 allowed_registers(struct kvm_vcpu *vcpu)
@@ -124,32 +121,45 @@ static __always_inline __u32 allowed_registers(struct kvm_vcpu *vcpu)
 	return settings.mode == SAMPLER_NO_SP ? 0 : register_flags(vcpu);
 }
 
-static __always_inline _Bool is_in_guest(struct kvm_vcpu *vcpu)
-{
-	return vcpu && BPF_CORE_READ(vcpu, arch.handling_intr_from_guest);
-}
-
 /*
  * KVM takes the interrupt that ended the guest's run on the thread's own stack. Its handler, and the softirqs
  * after it, run on another, where a sample is the host's. Returns the address there, or 0.
  */
-static __always_inline __u64 host_address(struct bpf_perf_event_data_kern *context)
+static __always_inline __u64 host_address(struct pt_regs *interrupted)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 sp = BPF_CORE_READ(context, regs, sp);
+	__u64 sp = BPF_CORE_READ(interrupted, sp);
 
-	return sp >= (__u64)BPF_CORE_READ(task, stack) && sp <= (__u64)bpf_task_pt_regs(task)
+	return sp >= (__u64)BPF_CORE_READ(task, stack) && sp <= (__u64)bpf_task_pt_regs(task) &&
+			       has_just_left_guest(task)
 		       ? 0
-		       : BPF_CORE_READ(context, regs, ip);
+		       : interrupted_address(interrupted);
+}
+
+/* Returns false if there is no room for the frames. Half of the ring is left to the marks themselves. */
+static __always_inline _Bool mark_with_frames(struct pt_regs *interrupted, const struct marked_sample *sample)
+{
+	struct capture_scratch *scratch = this_scratch();
+
+	if (!scratch || bpf_ringbuf_query(&marked_samples, BPF_RB_AVAIL_DATA) >
+				bpf_ringbuf_query(&marked_samples, BPF_RB_RING_SIZE) / 2)
+		return 0;
+	struct marked_sample *out = (struct marked_sample *)scratch->bytes;
+	*out = *sample;
+	__u64 count = list_host_frames(interrupted) % MARKED_FRAMES;
+	return count && !bpf_ringbuf_output(&marked_samples, out, sizeof(*out) + count * sizeof(__u64),
+					    BPF_RB_NO_WAKEUP);
 }
 
 /* Returns whether the sample is the host's. */
-static __always_inline _Bool mark_sample(void *context, struct kvm_vcpu *vcpu, __u64 time_ns)
+static __always_inline _Bool mark_sample(struct bpf_perf_event_data_kern *context, struct kvm_vcpu *vcpu,
+					 __u64 time_ns)
 {
-	struct marked_sample sample = { time_ns, host_address(context), bpf_get_smp_processor_id(),
-					bpf_get_current_pid_tgid() };
+	struct pt_regs *interrupted = BPF_CORE_READ(context, regs);
+	struct marked_sample sample = { time_ns, host_address(interrupted), bpf_get_current_pid_tgid(),
+					bpf_get_smp_processor_id(), runs_nested_guest(vcpu) };
 
-	if (sample.host_ip || BPF_CORE_READ(vcpu, stat.guest_mode))
+	if (sample.host_ip ? !mark_with_frames(interrupted, &sample) : MARKS_EVERY_SAMPLE || sample.is_nested)
 		bpf_ringbuf_output(&marked_samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP);
 	return sample.host_ip;
 }
@@ -170,18 +180,16 @@ SEC("perf_event")
 int on_sample(void *context)
 {
 	struct kvm_vcpu *vcpu = loaded_vcpu();
+	__u64 time_ns = sample_time(context);
 
-	if (!is_in_guest(vcpu)) {
+	if (!is_in_guest(vcpu) || mark_sample(context, vcpu, time_ns)) {
 		struct exit_rate_limit *limit = settings.at_exits ? this_rate_limit(0) : NULL;
 		if (limit && !limit->ucall_ns)
 			send_latest(limit);
-		if (capture_host_python(sample_time(context)))
+		if (capture_host_python(time_ns))
 			send();
 		return 1;
 	}
-	__u64 time_ns = sample_time(context);
-	if (mark_sample(context, vcpu, time_ns))
-		return 1;
 	__u32 flags = allowed_registers(vcpu);
 	if (settings.mode == SAMPLER_COMPARE) {
 		capture((__u64)vcpu, (flags & CAPTURE_HAS_IP) | CAPTURE_FOR_COMPARISON, time_ns);
@@ -249,7 +257,7 @@ static __always_inline _Bool capture_exit(struct exit_rate_limit *limit, struct 
 static __always_inline void deliver(struct exit_rate_limit *limit, struct capture_scratch *scratch,
 				    enum exit_fate fate, __u64 ip)
 {
-	scratch->capture.ip = scratch->capture.registers[KVM_REG_IP] = ip;
+	set_address(&scratch->capture, ip);
 	if (fate >= HOLD)
 		hold(limit, scratch);
 	else if (!send())
@@ -270,20 +278,20 @@ int on_guest_exit(struct trace_event_raw_kvm_exit *event)
 		limit->unknown++;
 		return 1;
 	}
-	__u64 now_ns = bpf_ktime_get_ns(), ip = event->guest_rip;
+	__u64 now_ns = bpf_ktime_get_ns(), ip = exit_address(event);
 	_Bool is_bare = !this_guest();
 	__u32 kind = is_bare ? exit_kind(event, vcpu) : 0;
 	if (!settings.at_exits && !(is_bare && is_notable(limit, kind, ip, now_ns)))
 		return 1;
 	__u32 flags = CAPTURE_AT_EXIT | CAPTURE_HAS_IP | allowed_registers(vcpu) | kind |
 		      (settings.at_exits ? 0 : CAPTURE_NOTABLE);
-	_Bool awaits_sp = kind == CAPTURE_UCALL && !(flags & CAPTURE_HAS_SP) && has_exit_ring(limit);
+	_Bool awaits_sp =
+		UCALL_NEEDS_SP && kind == CAPTURE_UCALL && !(flags & CAPTURE_HAS_SP) && has_exit_ring(limit);
 	enum exit_fate fate =
 		awaits_sp ? HOLD : choose_fate(limit, flags, is_bare && is_in_hypervisor_s_code(ip), now_ns);
 	if (!capture_exit(limit, vcpu, fate, flags, now_ns))
 		return 1;
-	scratch->capture.exit = (struct capture_exit){ event->exit_reason, event->isa,	 event->intr_info,
-						       event->error_code,  event->info1, event->info2 };
+	describe_exit(event, &scratch->capture);
 	deliver(limit, scratch, fate, ip);
 	limit->ucall_ns = awaits_sp ? now_ns : 0;
 	limit->ucall_ip = ip;
@@ -308,20 +316,8 @@ static __always_inline void capture_ucall_again(struct exit_rate_limit *limit,
 		deliver(limit, scratch, fate, limit->ucall_ip);
 }
 
-/* KVM traces no MSR that it leaves to the hypervisor. */
-static __always_inline __u32 pending_msr_access(struct kvm_vcpu *vcpu)
-{
-	__u32 reason =
-		BPF_CORE_READ(vcpu, arch.complete_userspace_io) ? BPF_CORE_READ(vcpu, run, exit_reason) : 0;
-
-	return reason == KVM_EXIT_X86_RDMSR   ? CAPTURE_MSR_READ
-	       : reason == KVM_EXIT_X86_WRMSR ? CAPTURE_MSR_WRITE
-					      : 0;
-}
-
-/* KVM loads the guest's FPU state at each KVM_RUN, and puts it away before it returns. */
-SEC("tracepoint/kvm/kvm_fpu")
-int on_run(struct trace_event_raw_kvm_fpu *event)
+SEC(RUN_TRACEPOINT)
+int on_run(void *event)
 {
 	struct capture_scratch *scratch = this_scratch();
 	struct kvm_vcpu *vcpu = loaded_vcpu();
@@ -331,18 +327,18 @@ int on_run(struct trace_event_raw_kvm_fpu *event)
 		return 1;
 	struct vcpu_identity now = identify(vcpu);
 	_Bool is_another = now.vm != limit->vcpu.vm || now.id != limit->vcpu.id;
-	if ((settings.at_exits || settings.at_notable_exits) && event->load && limit->ucall_ns) {
+	if ((settings.at_exits || settings.at_notable_exits) && is_run_beginning(event) && limit->ucall_ns) {
 		if (is_another)
 			send_latest(limit);
 		else
 			capture_ucall_again(limit, scratch, vcpu);
 		limit->ucall_ns = 0;
 	}
-	__u32 access = event->load ? 0 : pending_msr_access(vcpu);
+	__u32 access = is_run_beginning(event) ? 0 : pending_msr_access(vcpu);
 	if (!is_another && !access)
 		return 1;
 	capture((__u64)vcpu, CAPTURE_AT_RUN | access, bpf_ktime_get_ns());
-	scratch->capture.operand = (__u32)BPF_CORE_READ(vcpu, arch.regs[KVM_REG_CX]);
+	scratch->capture.operand = pending_msr(vcpu);
 	if (send() && is_another) {
 		limit->vcpu = now;
 		limit->next_glimpse_ns = 0;

@@ -7,35 +7,18 @@
  */
 #pragma once
 
-#include "guest/arch/x86_64/bpf/maps.h"
-#include "guest/arch/x86_64/bpf/memory_slots.h"
+#include "guest/arch/bpf/maps.h"
+#include "guest/arch/bpf/memory_slots.h"
 
-#define FRAME_MASK 0x000ffffffffff000ULL
 #define NO_ADDRESS (~0ULL)
-
-enum {
-	PRESENT = 1,
-	LARGE = 0x80,
-};
 
 __u64 gpa_to_hva(__u64 gpa);
 __u64 read_physical(__u64 gpa);
-__u64 gva_to_gpa(__u64 table, __u64 gva);
+__u64 gva_to_gpa(__u64 table, __u64 gva); /* See the architecture's paging.h. */
 __u64 read_word(__u64 table, __u64 gva);
 int copy_page(__u64 table, __u64 gva, __u64 size);
 int copy_segment(__u64 table, __u64 start, __u64 end);
 __u64 lowest_readable(__u64 table, __u64 top, __u64 size);
-
-/* Every hypervisor tells KVM of the devices that it passes through, or lets them send interrupts. */
-static __always_inline _Bool has_devices(struct kvm *vm)
-{
-	return (__u64)BPF_CORE_READ(vm, devices.next) !=
-		       (__u64)vm + bpf_core_field_offset(struct kvm, devices) ||
-	       (bpf_core_field_exists(vm->arch.assigned_device_count) &&
-		BPF_CORE_READ(vm, arch.assigned_device_count.counter)) ||
-	       (bpf_core_field_exists(vm->arch.nr_possible_bypass_irqs) &&
-		BPF_CORE_READ(vm, arch.nr_possible_bypass_irqs));
-}
 
 /*
  * A slot may be a device's registers, where a read has effects. One that is too new for the recorder to have
@@ -91,48 +74,15 @@ __noinline __u64 read_physical(__u64 gpa)
 	return scratch ? read_counting_failures(scratch, gpa) : 0;
 }
 
-/* 32-bit paging has entries of four bytes. */
-static __always_inline __u64 walk_two_levels(struct capture_scratch *scratch, __u64 table, __u32 gva)
+/* Remembers a page of @size bytes for the next translation. Returns the gpa. */
+static __always_inline __u64 note_translation(struct capture_scratch *scratch, __u64 table, __u64 gva,
+					      __u64 frame, __u64 size)
 {
-	__u32 entry = read_counting_failures(scratch, table + (gva >> 22) * 4ULL);
-
-	if (entry & PRESENT && entry & LARGE)
-		return (entry & 0xffc00000) | (gva & 0x3fffff);
-	if (entry & PRESENT)
-		entry = read_counting_failures(scratch, (entry & FRAME_MASK) + (gva >> 12 & 1023) * 4ULL);
-	return entry & PRESENT ? (entry & FRAME_MASK) | (gva % CAPTURE_PAGE) : NO_ADDRESS;
-}
-
-__noinline __u64 gva_to_gpa(__u64 table, __u64 gva)
-{
-	struct capture_scratch *scratch = this_scratch();
-
-	if (!scratch)
-		return NO_ADDRESS;
-	if (scratch->levels < 3)
-		return scratch->levels ? walk_two_levels(scratch, table, gva) : gva;
-	if (table == scratch->last_table && gva - scratch->last_gva < scratch->last_size)
-		return scratch->last_gpa + (gva - scratch->last_gva);
-	__u64 frame = table;
-	/* Before Linux 6.6 the verifier refuses a loop that the compiler closes without a jump. */
-#pragma unroll
-	for (int shift = 48; shift >= 12; shift -= 9) {
-		if ((shift - 3U) / 9 > scratch->levels)
-			continue;
-		__u64 entry = read_counting_failures(scratch, frame + (gva >> shift & 511) * 8),
-		      within = (1ULL << shift) - 1;
-		if (!(entry & PRESENT))
-			break;
-		frame = entry & FRAME_MASK;
-		if (shift == 12 || entry & LARGE) {
-			scratch->last_table = table;
-			scratch->last_gva = gva & ~within;
-			scratch->last_gpa = frame & ~within;
-			scratch->last_size = within + 1;
-			return scratch->last_gpa + (gva & within);
-		}
-	}
-	return NO_ADDRESS;
+	scratch->last_table = table;
+	scratch->last_gva = gva & -size;
+	scratch->last_gpa = frame & -size;
+	scratch->last_size = size;
+	return scratch->last_gpa + (gva & (size - 1));
 }
 
 /* 0 where it cannot be read. */

@@ -2,7 +2,7 @@
  * them. */
 #pragma once
 
-#include "guest/arch/x86_64/bpf/guest_memory.h"
+#include "guest/arch/bpf/guest_memory.h"
 
 enum {
 	MOST_PYTHON_THREADS = 1024,
@@ -49,7 +49,7 @@ static __always_inline _Bool is_listed(__u64 table, const struct python_process 
 	return read_word(table, before ? before + PYTHON_THREAD_NEXT : python->threads) == thread;
 }
 
-/* A PyThreadState has what pthread_self() gives, which is the thread pointer. Returns it, or 0. */
+/* Returns the thread's PyThreadState, or 0. */
 __noinline __u64 find_python_thread(__u64 index)
 {
 	const struct capture_scratch *scratch = this_scratch();
@@ -68,12 +68,12 @@ __noinline __u64 find_python_thread(__u64 index)
 		return 0;
 	__u64 thread = known->state, steps = 0;
 	if (known->digest == digest &&
-	    (thread ? read_word(table, thread + python->offsets.thread_id) == self &&
+	    (thread ? python_is_thread(read_word(table, thread + python->offsets.thread_id), self) &&
 			      is_listed(table, python, thread)
 		    : capture->time_ns < known->rest_until_ns))
 		return thread;
 	for (thread = read_word(table, python->threads); thread && steps < MOST_PYTHON_THREADS; steps++) {
-		if (read_word(table, thread + python->offsets.thread_id) == self) {
+		if (python_is_thread(read_word(table, thread + python->offsets.thread_id), self)) {
 			*known = (struct python_thread){ digest, thread };
 			return thread;
 		}

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "guest/arch/x86_64/bpf/maps.h"
+#include "guest/arch/bpf/maps.h"
 
 #define SECOND_NS 1000000000ULL
 #define STACK_INTERVAL_NS (SECOND_NS / EXIT_STACKS_A_SECOND)

@@ -5,6 +5,7 @@
 
 #include <linux/bpf.h>
 
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 enum {
@@ -102,4 +103,10 @@ static __always_inline struct guest_settings *this_guest(void)
 {
 	__u32 pid = bpf_get_current_pid_tgid() >> 32;
 	return bpf_map_lookup_elem(&guests, &pid);
+}
+
+/* Where a struct marked_sample's frames are listed. */
+static __always_inline __u64 *marked_frames(struct capture_scratch *scratch)
+{
+	return (__u64 *)(scratch->bytes + sizeof(struct marked_sample));
 }

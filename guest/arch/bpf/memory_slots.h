@@ -1,16 +1,13 @@
 /* Walks a VM's memory slots. No lock is held, so a slot that is changing may be missed or torn. */
 #pragma once
 
-#include "guest/arch/x86_64/bpf/host_types.h"
-#include "guest/capture/capture.h"
+#include "guest/arch/bpf/host_types.h"
+#include "guest/arch/bpf/maps.h"
 
-#include <linux/bpf.h>
+#include ARCH_PART(host_state.h)
+
 #include <linux/magic.h>
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#define POINTER(address) ((void *)(address)) /* NOLINT(performance-no-int-to-ptr) */
 #define VM_FILE_NAME 0x6d762d6d766bULL /* "kvm-vm" */
 
 enum {
@@ -32,7 +29,7 @@ __noinline __u64 find_slot(__u64 vm_address, __u64 gpa)
 
 	for (int depth = 0; node && depth < MAX_SLOT_TREE_DEPTH; depth++) {
 		struct kvm_memory_slot *slot = POINTER((__u64)node - node_offset);
-		if (gpa / CAPTURE_PAGE < BPF_CORE_READ(slot, base_gfn) + BPF_CORE_READ(slot, npages)) {
+		if (gpa / settings.page_size < BPF_CORE_READ(slot, base_gfn) + BPF_CORE_READ(slot, npages)) {
 			found = (__u64)slot;
 			node = BPF_CORE_READ(node, rb_left);
 		} else {
@@ -47,14 +44,15 @@ static __always_inline void read_slot(__u64 address, __u32 pid, struct memory_sl
 {
 	struct kvm_memory_slot *slot = POINTER(address);
 
-	ret->gpa = BPF_CORE_READ(slot, base_gfn) * CAPTURE_PAGE;
+	ret->gpa = BPF_CORE_READ(slot, base_gfn) * settings.page_size;
 	ret->hva = BPF_CORE_READ(slot, userspace_addr);
-	ret->size = BPF_CORE_READ(slot, npages) * CAPTURE_PAGE;
+	ret->size = BPF_CORE_READ(slot, npages) * settings.page_size;
 	ret->flags = BPF_CORE_READ(slot, flags);
 	ret->pid = pid;
 }
 
-/* Gives the slots of each VM that a process has made, by ascending address, and then one of size 0. */
+/* Gives the slots of each VM that a process has made, by ascending address; then one of size 0, and a struct
+ * vcpu_paging. */
 SEC("iter/task_file")
 int list_slots(struct bpf_iter__task_file *context)
 {
@@ -76,5 +74,7 @@ int list_slots(struct bpf_iter__task_file *context)
 		if (!slot.size)
 			break;
 	}
+	struct vcpu_paging paging = read_saved_paging(vm);
+	bpf_seq_write(context->meta->seq, &paging, sizeof(paging));
 	return 0;
 }

@@ -10,6 +10,7 @@ enum function_kind {
 	FUNCTION_SWITCH, /* It starts on the stack of a task that is not yet the current one. */
 	FUNCTION_ENTRY, /* Of a system call, before anything of the program's is saved. */
 	FUNCTION_EXIT, /* To a program, whose registers are being restored. */
+	FUNCTION_VECTOR, /* It enters or leaves an exception's handler, and nothing has called it. */
 };
 
 struct kernel_function {
@@ -19,9 +20,12 @@ struct kernel_function {
 
 struct function_index {
 	GArray *starts;
+	uint64_t base;
 };
 
-void function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms);
+/* Takes the functions within 4 GiB from @base. */
+void function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms, uint64_t base,
+			 enum function_kind (*kind_of)(const char *name));
 void function_index_deinit(struct function_index *index);
 
 bool function_index_find(const struct function_index *index, uint64_t address, struct kernel_function *ret);

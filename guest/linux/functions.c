@@ -1,32 +1,15 @@
-#include "guest/arch/x86_64/functions.h"
+#include "guest/linux/functions.h"
 
-#include "guest/arch/x86_64/x86_64.h"
-
-#include <string.h>
+#include "guest/memory/ram.h"
 
 enum {
 	LONGEST_FUNCTION = 1 << 16,
 };
 
 struct function_start {
-	uint32_t offset; /* From KERNEL_IMAGE_AREA. */
+	uint32_t offset; /* From the index's base. */
 	uint32_t kind;
 };
-
-static enum function_kind kind_of(const char *name)
-{
-	if (g_str_has_prefix(name, "__x86_indirect") || g_str_has_prefix(name, "__SCT__"))
-		return FUNCTION_THUNK;
-	if (g_str_has_prefix(name, "__switch_to"))
-		return FUNCTION_SWITCH;
-	if (g_str_equal(name, "entry_SYSCALL_64"))
-		return FUNCTION_ENTRY;
-	if (g_str_equal(name, "syscall_return_via_sysret") ||
-	    g_str_has_prefix(name, "entry_SYSRETQ_unsafe") ||
-	    g_str_equal(name, "swapgs_restore_regs_and_return_to_usermode"))
-		return FUNCTION_EXIT;
-	return strstr(name, ".cold") ? FUNCTION_COLD : FUNCTION_PLAIN;
-}
 
 static int compare_starts(const void *left, const void *right)
 {
@@ -35,16 +18,16 @@ static int compare_starts(const void *left, const void *right)
 	return a->offset != b->offset ? (a->offset < b->offset ? -1 : 1) : (int)a->kind - (int)b->kind;
 }
 
-void function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms)
+void function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms, uint64_t base,
+			 enum function_kind (*kind_of)(const char *name))
 {
-	index->starts = g_array_new(FALSE, FALSE, sizeof(struct function_start));
+	*index = (struct function_index){ g_array_new(FALSE, FALSE, sizeof(struct function_start)), base };
 	for (size_t i = 0; i < kallsyms->entries->len; i++) {
 		const struct kallsyms_entry *entry = kallsyms_list_at(kallsyms, i);
-		if (!kallsyms_entry_is_code(entry) || entry->address < KERNEL_IMAGE_AREA ||
-		    g_str_has_prefix(entry->name, "__pfx_"))
+		if (!kallsyms_entry_is_code(entry) || entry->address - base > UINT32_MAX ||
+		    kallsyms_entry_is_label(entry) || g_str_has_prefix(entry->name, "__pfx_"))
 			continue;
-		struct function_start start = { (uint32_t)(entry->address - KERNEL_IMAGE_AREA),
-						kind_of(entry->name) };
+		struct function_start start = { (uint32_t)(entry->address - base), kind_of(entry->name) };
 		g_array_append_val(index->starts, start);
 	}
 	g_array_sort(index->starts, compare_starts);
@@ -62,14 +45,14 @@ bool function_index_find(const struct function_index *index, uint64_t address, s
 
 	for (size_t high = index->starts->len; after < high;) {
 		size_t middle = (after + high) / 2;
-		if (KERNEL_IMAGE_AREA + starts[middle].offset <= address)
+		if (index->base + starts[middle].offset <= address)
 			after = middle + 1;
 		else
 			high = middle;
 	}
 	if (!after)
 		return false;
-	uint64_t start = KERNEL_IMAGE_AREA + starts[after - 1].offset;
+	uint64_t start = index->base + starts[after - 1].offset;
 	uint64_t size =
 		after < index->starts->len ? starts[after].offset - starts[after - 1].offset : GUEST_PAGE;
 	*ret = (struct kernel_function){ start, start + MIN(size, LONGEST_FUNCTION), starts[after - 1].kind };

@@ -1,23 +1,11 @@
 /* Captures the host's own Python processes as if they were a guest's. */
 #pragma once
 
-#include "guest/arch/x86_64/bpf/linux_stacks.h"
+#include "guest/arch/bpf/tasks.h"
 
 #define USER_ADDRESSES (1ULL << 56)
 
 int capture_host_python(__u64 time_ns);
-
-static __always_inline void read_saved_registers(struct task_struct *task, __u64 *registers)
-{
-	/* The word of struct pt_regs for each of KVM's registers. */
-	static const __u8 words[KVM_REGISTERS] = { 10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0, 16 };
-	__u64 saved = bpf_task_pt_regs(task);
-
-#pragma unroll
-	for (int i = 0; i < KVM_REGISTERS; i++)
-		bpf_probe_read_kernel(&registers[i], sizeof(saved),
-				      POINTER(saved + words[i] * sizeof(saved)));
-}
 
 /* Returns whether the scratch buffer now holds a capture. */
 __noinline int capture_host_python(__u64 time_ns)
@@ -44,9 +32,7 @@ __noinline int capture_host_python(__u64 time_ns)
 	out->flags = CAPTURE_OF_HOST | CAPTURE_HAS_SP | CAPTURE_HAS_IP;
 	out->task.mm_ctx_id = out->task.mm_start_stack = first_frame;
 	out->task.mm_exec_vm = BPF_CORE_READ(task, mm, exec_vm);
-	out->task.thread_pointer = BPF_CORE_READ(task, thread.fsbase);
-	read_saved_registers(task, out->registers);
-	out->ip = out->registers[KVM_REG_IP];
+	read_host_thread(task, out);
 	copy_python_frames(scratch, host, 0);
 	__u64 sp = out->registers[KVM_REG_SP], end = sp <= first_frame ? first_frame : NO_ADDRESS;
 	copy_present_pages(scratch, 0, sp, end);
