@@ -8,7 +8,7 @@ TOOLS := $(addprefix build/tools/,forge forge-traces subject filter inlined plug
 
 .PHONY: check test-programs test-tools sanitized tsan
 check: test-programs
-	tests/run unit sanitized capped
+	tests/run unit sanitized+reading capped
 
 WEB := build/web/node_modules
 
@@ -60,8 +60,8 @@ C_FILES := $(shell find host guest guestmount tests -name '*.[ch]' -o -name '*.c
 SHELL_FILES := $(shell grep -rlE '^.!.*(bash|bats|sh)$$' scripts tests .ci; find tests -name '*.bash')
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
-.PHONY: lint format lint-format lint-go lint-python lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
-lint: lint-format lint-go lint-python lint-shell lint-page lint-includes lint-suites $(TIDY_TARGETS)
+.PHONY: lint format lint-format lint-go lint-python lint-shell lint-page lint-includes lint-suites lint-arm64 $(TIDY_TARGETS)
+lint: lint-format lint-go lint-python lint-shell lint-page lint-includes lint-suites lint-arm64 $(TIDY_TARGETS)
 
 format:
 	clang-format -i $(C_FILES)
@@ -88,6 +88,10 @@ lint-includes:
 
 lint-suites:
 	tests/check-suites
+
+# The cache of tests/tidy has one entry for each path.
+lint-arm64:
+	@tests/tidy guest/arch/bpf/../bpf/sampler.bpf.c $(filter-out -DARCH=%,$(BPF_FLAGS)) -DARCH=arm64 $(WARNINGS)
 
 tidy_flags = $(if $(filter %.cc,$1),$(CXX_WARNINGS),$(if $(filter %.bpf.c,$1),$(BPF_FLAGS),$(LANGUAGE) $(INCLUDES)) $(WARNINGS))
 tidy/guest/arch/x86_64/module/kvmprof_vmcs.c: tidy_flags = $$(tests/lab/build-module 6.1 flags)

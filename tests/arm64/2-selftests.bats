@@ -40,8 +40,8 @@ addr2line() {
 }
 
 @test "a recording of the other architecture is reported on arm64 as it is here" {
-	cp "$ROOT"/tests/data/version-1/*.data "$LAB/"
-	for file in "$ROOT"/tests/data/version-1/*.data; do
+	cp "$ROOT"/tests/data/*.data "$LAB/"
+	for file in "$ROOT"/tests/data/*.data; do
 		same "$(lab "kvmprof report -i /out/${file##*/} --format folded 2> /dev/null")" "$(kvmprof report -i "$file" --format folded 2> /dev/null)"
 	done
 }

@@ -31,7 +31,7 @@ workload_is_whole() {
 	local spin="user_work(;spin_long|;spin_short)?" calls="kernel_work(;(__libc_)?(read|write)(;($SYSCALL))?)?"
 	kvmprof report --machine "$1" --guest --format folded > folded.txt
 	local whole="$1;workload;$START;($spin|$calls)(;$INTERRUPT(;.*)?)?"
-	most 99 "$whole" '.*'
+	most 99 "$whole" "$1;workload;.*"
 	most 100 "$whole|.*;\[cut\];.*" "$1;workload;.*"
 	most 99 '.*;ksys_read;vfs_read;urandom_read_iter;get_random_bytes_user;(.*;)?chacha_block_generic;chacha_permute' '.*;ksys_read;.*;chacha_permute'
 	holds "$(stacks '.*;ksys_write;vfs_write;.*;hash_sendmsg;.*;wp512_process_buffer') >= 10"

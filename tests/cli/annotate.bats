@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Instructions and source lines. The truth is objdump, addr2line and perf annotate.
 # shellcheck disable=SC2016 # Assemblers and jq have their own dollars.
+# bats file_tags=reading
 load ../helpers
 load traces
 

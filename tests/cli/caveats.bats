@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What a reader must know about a recording reaches every output.
+# bats file_tags=reading
 load ../helpers
 load ../bytes
 load two-vms

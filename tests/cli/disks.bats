@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Guests' disks, through a mock of libguestfs: its privileges, its time, the cache and backing chains.
+# bats file_tags=reading
 load ../helpers
 
 setup_file() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Lines and inlined functions from DWARF in each form that compilers write, held against plain DWARF.
+# bats file_tags=reading
 load ../helpers
 
 setup() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Other tools' formats, each read by the tool itself.
+# bats file_tags=reading
 load ../helpers
 load two-vms
 

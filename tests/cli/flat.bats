@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A profile so flat that no row reaches the default percent limit still has rows.
+# bats file_tags=reading
 load ../helpers
 load two-vms
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Stripped Go programs. The truth is LLVM's reading of the DWARF that stripping took away, and the program's source.
+# bats file_tags=reading
 load ../helpers
 load ../stacks
 

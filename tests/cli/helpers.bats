@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The tests' own helpers must fail when kvmprof does.
+# bats file_tags=reading
 load ../helpers
 
 # usage: passes_with_status STATUS BODY     Whether a test with that body passes when kvmprof only exits with STATUS.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Kernels' entry trampolines, generated code, text pokes, locks and variables.
+# bats file_tags=reading
 load ../helpers
 
 TEXT=0xffffffff81000000

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Naming kernels: the host's and several guests', from kallsyms, vmlinux and module files.
+# bats file_tags=reading
 load ../helpers
 load ../bytes
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # tests/check-includes must refuse each kind of violation that is planted in a copy of the tree.
+# bats file_tags=reading
 load ../helpers
 
 setup() {

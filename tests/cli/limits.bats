@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Each limit of docs/limits.md that a file can reach: what lies past it is refused in little memory and time.
-# bats file_tags=ulimit
+# bats file_tags=ulimit,reading
 load ../helpers
 load ../bytes
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The outputs, the filters and the command line.
+# bats file_tags=reading
 load ../helpers
 
 LONG=a_function_with_a_name_so_long_that_it_cannot_fit_beside_the_other_columns_on_a_narrow_screen

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The HTML page's view, which is in its address.
+# bats file_tags=reading
 load ../helpers
 load two-vms
 load traces

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The HTML page, used with the keyboard alone.
+# bats file_tags=reading
 load ../helpers
 load two-vms
 load traces

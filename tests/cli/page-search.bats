@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The HTML page's search.
+# bats file_tags=reading
 load ../helpers
 load two-vms
 load traces

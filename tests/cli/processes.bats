@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Threads, maps, files, stacks and test-program guests.
+# bats file_tags=reading
 load ../helpers
 
 @test "a rename holds from its time on, an exec drops the maps, and tid 0 is swapper" {

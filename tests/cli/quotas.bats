@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Throttling, from recordings with the notes of docs/format.md. tests/kvm has the kernel's own.
+# bats file_tags=reading
 load ../helpers
 load traces
 

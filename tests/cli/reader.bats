@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Reading perf.data: its variants, other tools' files, and damage.
+# bats file_tags=reading
 load ../helpers
 load traces
 

@@ -2,7 +2,7 @@
 # Shapes of recordings that make a careless reader quadratic. Each needs about a second and 100 MB; the caps are far above
 # that, and far below what the square would take.
 # The sanitizers cannot run under a cap on memory.
-# bats file_tags=capped
+# bats file_tags=capped,reading
 load ../helpers
 
 capped() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Several recordings at once: diff, and merged reports.
+# bats file_tags=reading
 load ../helpers
 load two-vms
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The tests' own runners, on a small tree of their own: tests/check-suites, tests/tidy and scripts/test-matrix.
+# bats file_tags=reading
 load ../helpers
 
 # usage: add_test FILE NAME COMMAND [TAGS]

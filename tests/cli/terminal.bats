@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What only a terminal gets: a pager, colour and progress.
 # shellcheck disable=SC2016 # The inner shell expands them.
+# bats file_tags=reading
 load ../helpers
 load two-vms
 

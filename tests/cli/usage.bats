@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Help, suggestions and completion. libvirt's test driver supplies domains without a daemon.
+# bats file_tags=reading
 load ../helpers
 load ../commands
 
