@@ -21,6 +21,9 @@ struct linux_arch {
 	/* Adds what it can to the variables of an image whose kallsyms has none. It may be NULL. */
 	void (*recover_variables)(struct page_walker *space, struct linux_image *image,
 				  struct stack_segment rodata);
+	/* Appends a struct guest_program for each function of the image that runs at another address. It may
+	 * be NULL. */
+	void (*find_aliases)(const struct kernel_survey *survey, GArray *aliases);
 	/* The table that maps all of the kernel's addresses. Returns false, and the best that it has, if
 	 * kallsyms lacks variables. */
 	bool (*find_top_table)(const struct kernel_survey *survey, struct page_root *ret);

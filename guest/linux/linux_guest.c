@@ -18,6 +18,7 @@ struct linux_guest {
 	uint64_t modules_gva;
 	struct module_layout module_layout;
 	struct program_list programs;
+	GArray *aliases; /* struct guest_program */
 	GArray *modules; /* struct linux_module, as they were when the symbols were last read. */
 	struct survey_extras extras;
 	bool was_damaged; /* Their list, at the last poll. */
@@ -144,6 +145,10 @@ struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret)
 	guest->modules_gva = guest->image->no_modules ? 0 : guest->image->modules_gva;
 	guest->module_layout = guest->image->module_layout;
 	guest->programs = program_list_find(&(struct kernel_survey){ &guest->space, guest->image });
+	guest->aliases = g_array_new(FALSE, FALSE, sizeof(struct guest_program));
+	if (guest->arch->linux_arch->find_aliases)
+		guest->arch->linux_arch->find_aliases(&(struct kernel_survey){ &guest->space, guest->image },
+						      guest->aliases);
 	guest->jiffies = read_jiffies(guest);
 	*ret = TAKE(guest);
 	return NULL;
@@ -151,6 +156,7 @@ struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret)
 
 void linux_guest_destroy(struct linux_guest *guest)
 {
+	g_clear_pointer(&guest->aliases, g_array_unref);
 	linux_image_release(&guest->image);
 	g_array_unref(guest->modules);
 	g_free(guest);
@@ -282,7 +288,11 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 
 GArray *linux_guest_programs(struct linux_guest *guest)
 {
-	return program_list_read(&guest->programs, &guest->space);
+	GArray *programs = program_list_read(&guest->programs, &guest->space);
+
+	if (!guest->programs.head_gva && guest->aliases->len)
+		return g_array_copy(guest->aliases);
+	return programs ? g_array_append_vals(programs, guest->aliases->data, guest->aliases->len) : NULL;
 }
 
 struct kernel_extent linux_guest_extent(const struct linux_guest *guest)

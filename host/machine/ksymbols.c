@@ -23,10 +23,13 @@ bool ksymbols_apply_note(struct machines *machines, struct machine *guest, const
 	struct cursor changes = note_payload(note);
 
 	for (struct program_change change; program_change_next(&changes, &change);)
-		ksymbols_apply_symbol(machines, guest,
-				      &(struct ksymbol_record){ .address = change.address,
-								.size = change.size,
-								.kind = PERF_RECORD_KSYMBOL_TYPE_BPF,
-								.name = change.name });
+		ksymbols_apply_symbol(
+			machines, guest,
+			&(struct ksymbol_record){ .address = change.address,
+						  .size = change.size,
+						  .kind = g_str_has_prefix(change.name, "bpf")
+								  ? PERF_RECORD_KSYMBOL_TYPE_BPF
+								  : PERF_RECORD_KSYMBOL_TYPE_OOL,
+						  .name = change.name });
 	return !changes.overrun;
 }

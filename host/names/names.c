@@ -86,7 +86,8 @@ static const char *explain_unresolved_kernel(struct names *names, const struct f
 	if (!machine_is_host(frame->machine) && !address_is_high(frame->offset) &&
 	    address_is_high(kernel_layout_start(layout)))
 		return names_format(names,
-				    "%s: firmware or boot code, which runs in kernel mode below the kernel",
+				    "%s: firmware or boot code, which runs in kernel mode below the kernel; "
+				    "or a program's exit that has no stack",
 				    label);
 	if (kernel_layout_problem(layout))
 		return names_format(names, "%s: %s", label, kernel_layout_problem(layout));

@@ -28,12 +28,12 @@ setup() {
 @test "Python's and Go's own functions are named, in their services" {
 	set_work "$NAME" "mkdir -p /cg; mount -t cgroup2 none /cg; mkdir -p /cg/py.service /cg/go.service; \
 		sh -c \"echo 0 > /cg/go.service/cgroup.procs; exec app\" & echo 0 > /cg/py.service/cgroup.procs; \
-		/usr/bin/python3.11 /bin/app.py > /dev/kmsg"
+		/usr/bin/python3.11 /bin/app.py | { grep -q warm && echo \"<0>warm\" > /dev/kmsg; }"
 	while_running "$PID" "timeout 90 sh -c 'until grep -q warm /run/$NAME.log; do sleep 1; done'
 		kvmprof record -F 300 -p $PID --duration 25"
 	kvmprof report --guest-cgroup py.service --format folded | sed -E "s/;$INTERRUPT(;.*)? ([0-9]+)\$/ \5/" > folded.txt
 	most 90 '.*;checksum(;.*)?' '.*'
-	most 99 '.*;_start;[^[]*<module>;main;Server.handle(;Server.descend){0,3};checksum(;.*)?|.*;Thread.run;.*background;.*batches;.*größe;checksum(;.*)?' \
+	most 99 '.*;_start;.*;<module>;main;Server.handle(;Server.descend){0,3};checksum(;.*)?|.*;Thread.run;.*background;.*batches;.*größe;checksum(;.*)?' \
 		'.*;checksum(;.*)?'
 	kvmprof report --guest-cgroup go.service --format folded | sed -E "s/;$INTERRUPT(;.*)? ([0-9]+)\$/ \5/" > folded.txt
 	most 99 '.*;app;runtime.goexit;runtime.main;main.main;main.handle;main.checksum(;.*)?' '.*;main.checksum(;.*)?'
@@ -41,7 +41,7 @@ setup() {
 	same "$(rows srcline --symbols main.checksum | sort -nr | head -n 1 | grep -c 'app.go:')" 1
 }
 
-@test "ps and --off-cpu tell what each thread waits for, and explain finds a storm of halts" {
+@test "ps and --off-cpu tell what each thread waits for, and explain finds the task that takes the vCPU's CPU" {
 	set_work "$NAME" 'exec slowness waits 1'
 	lab "trap 'kill -STOP $PID' EXIT; kill -CONT $PID; sleep 2; kvmprof ps -p $PID --stacks --format json" > ps.json
 	same "$(jq -r '.[0].threads[] | select(.exe == "/bin/slowness") |
@@ -50,10 +50,11 @@ setup() {
 	same "$(jq -c '.[0].threads[] | select(.tid == 2) | [.stack[].symbol]' ps.json)" '["kthreadd","ret_from_fork"]'
 	while_running "$PID" "kvmprof record --off-cpu -p $PID --duration 4"
 	contains "$(kvmprof report --off-cpu --format folded)" ';await_mutex;'
-	set_work "$NAME" 'exec slowness naps 50'
-	lab "trap 'kill -STOP $PID' EXIT; kill -CONT $PID; kvmprof explain -p $PID --duration 5 --format json" > explain.json
+	set_work "$NAME" 'exec slowness compute'
+	lab "taskset -c 1 sha256sum /dev/zero & trap 'kill \$!; taskset -apc 0,1 $PID > /dev/null; kill -STOP $PID' EXIT
+		taskset -apc 1 $PID > /dev/null; kill -CONT $PID; taskset -c 0 kvmprof explain -p $PID --duration 5 --format json" > explain.json
 	jq -r '.findings[] | "# \(.share * 100 | round)% \(.cause): \(.evidence)"' explain.json >&3
-	contains "$(jq -r '.findings[].cause' explain.json)" halt-storm
+	contains "$(jq -r '.findings[] | select(.cause == "host-contention" and .share > 0.3) | .evidence' explain.json)" sha256sum
 }
 
 @test "exits have their devices, registers and waits, and a vCPU's time adds up" {

@@ -14,7 +14,8 @@ load arm64
 	local pid
 	pid=$(guest_pid 6.1-bare)
 	while_running "$pid" "kvmprof record -p $pid --duration 5"
-	IN_MODULE=0 names_match_kallsyms 6.1-bare "$LAB/guestmount/$pid/proc/kallsyms"
+	kallsyms_with_trampoline "$pid" > kallsyms
+	IN_MODULE=0 names_match_kallsyms 6.1-bare kallsyms
 	kvmprof report --guest --format folded > folded.txt
 	most 99 '.*;el0t_64_sync;.*;ksys_write;vfs_write;.*;wp512_process_buffer' '.*;wp512_process_buffer'
 }

@@ -3,7 +3,6 @@
 #include "guest/arch/arm64/arm64.h"
 
 enum {
-	FARTHEST_TRAMPOLINE_TABLE = 2, /* In pages below the kernel's own. */
 	SLIDE_STEP = 2 << 20, /* The image's virtual and physical addresses differ by a multiple. */
 	SEGMENT_ALIGNMENT = 64 << 10,
 	LARGEST_IMAGE = 256 << 20,

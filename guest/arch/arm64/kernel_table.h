@@ -6,6 +6,10 @@
 
 #include "guest/memory/paging.h"
 
+enum {
+	FARTHEST_TRAMPOLINE_TABLE = 2 /* In pages below the kernel's own. */
+};
+
 GArray *arm64_find_anchors(struct guest_ram *ram);
 bool arm64_follow_anchor(struct guest_ram *ram, uint64_t anchor_gpa, struct page_root *ret);
 uint64_t arm64_find_image(struct page_walker *space);

@@ -4,6 +4,7 @@
 #include "guest/arch/arm64/arm64.h"
 #include "guest/arch/arm64/kernel_table.h"
 #include "guest/arch/arm64/kernel_unwinder.h"
+#include "guest/arch/arm64/trampoline.h"
 #include "guest/arch/arm64/variables.h"
 #include "host/symbols/kernel/kernel_files.h"
 
@@ -110,6 +111,7 @@ const struct linux_arch arm64_linux_arch = {
 	.follow_anchor = arm64_follow_anchor,
 	.find_image = arm64_find_image,
 	.recover_variables = arm64_recover_variables,
+	.find_aliases = arm64_find_aliases,
 	.find_top_table = find_top_table,
 	.read_memory_layout = read_memory_layout,
 	.offsets = offsets,
