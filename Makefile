@@ -58,7 +58,7 @@ $(GENERATED)/page.js: $(PAGE_SCRIPTS)
 	@mkdir -p $(@D)
 	cat $^ > $@
 
-$(GENERATED)/pprof.pb-c.c: host/output/report/pprof.proto
+$(GENERATED)/pprof.pb-c.c: host/output/pprof/pprof.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 

@@ -5,6 +5,7 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <linux/futex.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -106,6 +107,32 @@ struct rule {
  * unmapped. */
 #define PRIVATE_MAP_FLAGS ((uint64_t)(MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | MAP_POPULATE | MAP_STACK))
 
+static int allow(scmp_filter_ctx filter, const struct rule *rules, size_t count)
+{
+	int result = 0;
+	for (const struct rule *rule = rules; result == 0 && rule < rules + count; rule++) {
+		unsigned conditions = (rule->conditions[0].op != 0) + (rule->conditions[1].op != 0);
+		result = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, rule->call, conditions,
+						rule->conditions);
+	}
+	return result;
+}
+
+/* It can take connections on the socket that it has, and make none. */
+static int allow_serving(scmp_filter_ctx filter)
+{
+	const struct rule rules[] = {
+		{ SCMP_SYS(accept4) },
+		{ SCMP_SYS(shutdown) },
+		{ SCMP_SYS(setsockopt), { IS(1, IPPROTO_TCP) } },
+		{ SCMP_SYS(sendfile) },
+		{ SCMP_SYS(epoll_ctl) },
+		{ SCMP_SYS(epoll_wait) },
+		{ SCMP_SYS(epoll_pwait) },
+	};
+	return allow(filter, rules, G_N_ELEMENTS(rules));
+}
+
 static int allow_calls(scmp_filter_ctx filter)
 {
 	const struct rule rules[] = {
@@ -163,28 +190,25 @@ static int allow_calls(scmp_filter_ctx filter)
 		{ SCMP_SYS(exit) },
 		{ SCMP_SYS(exit_group) },
 	};
-	int result = 0;
-	for (const struct rule *rule = rules; result == 0 && rule < rules + G_N_ELEMENTS(rules); rule++) {
-		unsigned count = (rule->conditions[0].op != 0) + (rule->conditions[1].op != 0);
-		result = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, rule->call, count, rule->conditions);
-	}
-	return result;
+	return allow(filter, rules, G_N_ELEMENTS(rules));
 }
 
 /* Loading a filter also sets no_new_privs. */
-static struct error *load_filter(void)
+static struct error *load_filter(bool serves)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	if (!filter)
 		return error_new("this kernel has no seccomp filters");
 	int result = allow_calls(filter);
+	if (result == 0 && serves)
+		result = allow_serving(filter);
 	if (result == 0)
 		result = seccomp_load(filter);
 	seccomp_release(filter);
 	return result < 0 ? error_from_errno(-result, "cannot load a seccomp filter") : NULL;
 }
 
-static struct error *confine(uint64_t memory_limit)
+static struct error *confine(uint64_t memory_limit, bool serves)
 {
 	pid_t parent = getppid();
 	uint64_t size;
@@ -197,10 +221,15 @@ static struct error *confine(uint64_t memory_limit)
 	if (getppid() != parent)
 		return error_new("the recorder has ended");
 	TRY(lower_limits(size + memory_limit));
-	return load_filter();
+	return load_filter(serves);
 }
 
 struct error *worker_confine(uint64_t memory_limit)
 {
-	return error_wrap(confine(memory_limit), "cannot confine the worker");
+	return error_wrap(confine(memory_limit, false), "cannot confine the worker");
+}
+
+struct error *server_confine(uint64_t memory_limit)
+{
+	return error_wrap(confine(memory_limit, true), "cannot confine the HTTP server");
 }

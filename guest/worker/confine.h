@@ -17,3 +17,5 @@ enum {
  * must exit without reading anything.
  */
 struct error *worker_confine(uint64_t memory_limit);
+/* The same, but it can also accept and answer connections on a socket that it has. */
+struct error *server_confine(uint64_t memory_limit);

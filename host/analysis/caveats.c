@@ -121,50 +121,22 @@ static void doubt_nesting(const struct pipeline *pipeline, const struct filter *
 	}
 }
 
-static void tell(const struct pipeline *pipeline, const struct filter *filter,
-		 const struct warnings *warnings)
+static void collect(void *texts, const char *message)
 {
+	g_ptr_array_add(texts, text_printable(message));
+}
+
+GPtrArray *caveats_list(const struct pipeline *pipeline, const struct filter *filter,
+			bool with_readers_warnings)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+	const struct warnings *warnings = &(struct warnings){ collect, texts };
+
+	for (size_t i = 0; with_readers_warnings && i < pipeline->recording->warnings->len; i++)
+		collect(texts, pipeline->recording->warnings->pdata[i]);
 	drops_warn(pipeline->recording, filter, warnings);
 	explain_missing_guests(pipeline, filter, warnings);
 	if (pipeline->names && !filter->hide_guests)
 		doubt_nesting(pipeline, filter, warnings);
-}
-
-struct collector {
-	GPtrArray *texts;
-	const char *title; /* Or NULL. */
-};
-
-static void collect(void *context, const char *message)
-{
-	const struct collector *collector = context;
-	g_autofree char *text =
-		collector->title ? g_strconcat(collector->title, ": ", message, NULL) : g_strdup(message);
-
-	g_ptr_array_add(collector->texts, text_printable(text));
-}
-
-void caveats_warn(const struct pipeline *pipeline, const struct filter *filter, const char *title,
-		  const struct warnings *warnings)
-{
-	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-
-	tell(pipeline, filter, &(struct warnings){ collect, &(struct collector){ texts, title } });
-	for (size_t i = 0; i < texts->len; i++)
-		warnings_add(warnings, "%s", (const char *)texts->pdata[i]);
-}
-
-GPtrArray *caveats_list(struct report_inputs inputs, const struct filter *filter)
-{
-	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
-
-	FOR_EACH_INPUT(input, inputs)
-	{
-		const GPtrArray *own = input->pipeline->recording->warnings;
-		struct collector collector = { texts, inputs.count > 1 ? input->title : NULL };
-		for (size_t i = 0; i < own->len; i++)
-			collect(&collector, own->pdata[i]);
-		tell(input->pipeline, filter, &(struct warnings){ collect, &collector });
-	}
 	return texts;
 }

@@ -21,8 +21,8 @@ void comparison_init(struct profile_comparison *comparison, struct report_inputs
 	comparison->changes = g_array_new(FALSE, TRUE, sizeof(struct change));
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		struct table *table = &comparison->tables[side];
-		table_init(table, side_of(inputs, side),
-			   &(struct table_request){ keys, ALL_EVENTS, children });
+		table_init_from(table, inputs.at + side,
+				&(struct table_request){ keys, ALL_EVENTS, children });
 		for (size_t i = 0; i < table->rows->len; i++) {
 			const struct row *row = table_row(table, i);
 			uint32_t id = intern_add(&rows, (const uint64_t *)row->values);

@@ -106,14 +106,15 @@ static uint32_t node_of(struct named_stacks *stacks, uint32_t stack, uint32_t ro
 	return node;
 }
 
-uint32_t named_stacks_add(struct named_stacks *stacks, const struct pipeline *pipeline,
-			  const struct attributed *sample, uint32_t root)
+void named_stacks_begin(struct named_stacks *stacks, const struct pipeline *pipeline)
 {
-	if (stacks->pipeline != pipeline) {
-		stacks->pipeline = pipeline;
-		g_array_set_size(stacks->node_of_stack, 0);
-		g_array_set_size(stacks->frame_of_location, 0);
-	}
+	stacks->pipeline = pipeline;
+	g_array_set_size(stacks->node_of_stack, 0);
+	g_array_set_size(stacks->frame_of_location, 0);
+}
+
+uint32_t named_stacks_add(struct named_stacks *stacks, const struct attributed *sample, uint32_t root)
+{
 	return extend(stacks, node_of(stacks, sample->callers, root), sample->location);
 }
 

@@ -43,9 +43,10 @@ struct named_stacks {
 void named_stacks_init(struct named_stacks *stacks, unsigned naming);
 void named_stacks_deinit(struct named_stacks *stacks);
 
+/* The samples that follow are @pipeline's. */
+void named_stacks_begin(struct named_stacks *stacks, const struct pipeline *pipeline);
 /* The node of a sample's whole stack, on top of @root, which may be NO_NODE. */
-uint32_t named_stacks_add(struct named_stacks *stacks, const struct pipeline *pipeline,
-			  const struct attributed *sample, uint32_t root);
+uint32_t named_stacks_add(struct named_stacks *stacks, const struct attributed *sample, uint32_t root);
 /* Adds a node on top of @root that is a label and no function. */
 uint32_t named_stacks_add_label(struct named_stacks *stacks, uint32_t root, const char *label);
 

@@ -22,33 +22,45 @@ static int compare_shares(const void *left, const void *right)
 						  : strcmp(a->name, b->name);
 }
 
-GArray *overview_shares(struct report_inputs inputs, const char *event)
+void shares_init(struct shares *shares)
 {
-	GArray *shares = g_array_new(FALSE, TRUE, sizeof(struct share));
-	g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
+	*shares = (struct shares){ g_array_new(FALSE, TRUE, sizeof(struct share)),
+				   g_hash_table_new(NULL, NULL) };
+}
 
-	FOR_EACH_INPUT(input, inputs)
-	{
-		FOR_EACH_BUCKET (bucket, input) {
-			const struct pipeline *pipeline = input->pipeline;
-			if (!bucket_is_of(input, bucket, event))
-				continue;
-			const struct machine *vm = pipeline_vm(pipeline, &bucket->sample);
-			enum share_kind kind = vm						 ? SHARE_VM
-					       : pipeline_thread(pipeline, &bucket->sample)->tid ? SHARE_HOST
-												 : SHARE_IDLE;
-			const char *name = vm ? vm->label : kind == SHARE_HOST ? "host" : "idle";
-			struct share *share = element_for(shares, indexes, name);
-			share->kind = kind;
-			share->name = name;
-			counts_add(&share->total, bucket->counts);
-			counts_add(
-				&share->by_mode[names_frame(pipeline->names, bucket->sample.location)->mode],
-				bucket->counts);
-		}
+void shares_deinit(struct shares *shares)
+{
+	g_array_unref(shares->all);
+	g_hash_table_unref(shares->indexes);
+}
+
+void shares_add(struct shares *shares, const struct report_input *input, const char *event)
+{
+	const struct pipeline *pipeline = input->pipeline;
+	struct share *share = NULL;
+
+	FOR_EACH_BUCKET (bucket, input) {
+		if (!bucket_is_of(input, bucket, event))
+			continue;
+		const struct machine *vm = pipeline_vm(pipeline, &bucket->sample);
+		enum share_kind kind = vm						 ? SHARE_VM
+				       : pipeline_thread(pipeline, &bucket->sample)->tid ? SHARE_HOST
+											 : SHARE_IDLE;
+		const char *name = vm ? vm->label : kind == SHARE_HOST ? "host" : "idle";
+		if (!share || share->name != name)
+			share = element_for(shares->all, shares->indexes, name);
+		share->kind = kind;
+		share->name = name;
+		counts_add(&share->total, bucket->counts);
+		counts_add(&share->by_mode[names_frame(pipeline->names, bucket->sample.location)->mode],
+			   bucket->counts);
 	}
-	g_array_sort(shares, compare_shares);
-	return shares;
+}
+
+GArray *shares_sort(struct shares *shares)
+{
+	g_array_sort(shares->all, compare_shares);
+	return g_array_ref(shares->all);
 }
 
 static int compare_unresolved(const void *left, const void *right)
@@ -77,19 +89,4 @@ GArray *unresolved_counter_finish(struct unresolved_counter *counter)
 	g_hash_table_unref(counter->indexes);
 	g_array_sort(counter->unresolved, compare_unresolved);
 	return counter->unresolved;
-}
-
-GArray *overview_unresolved(struct report_inputs inputs)
-{
-	struct unresolved_counter counter = unresolved_counter_make();
-
-	FOR_EACH_INPUT(input, inputs)
-	{
-		FOR_EACH_BUCKET (bucket, input)
-			unresolved_counter_add(&counter,
-					       names_frame(input->pipeline->names, bucket->sample.location)
-						       ->unresolved_reason,
-					       bucket->counts.samples);
-	}
-	return unresolved_counter_finish(&counter);
 }

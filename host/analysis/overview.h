@@ -15,8 +15,16 @@ struct share {
 	struct counts total, by_mode[MODE_COUNT];
 };
 
-/* An array of struct share, for those with samples: the VMs, the heaviest first, then the host and idle. */
-GArray *overview_shares(struct report_inputs inputs, const char *event);
+struct shares {
+	GArray *all; /* struct share, for those with samples. */
+	GHashTable *indexes;
+};
+
+void shares_init(struct shares *shares);
+void shares_deinit(struct shares *shares);
+void shares_add(struct shares *shares, const struct report_input *input, const char *event);
+/* After the last input. A new reference: the VMs, the heaviest first, then the host and idle. */
+GArray *shares_sort(struct shares *shares);
 
 struct unresolved_count {
 	const char *reason;
@@ -34,5 +42,3 @@ struct unresolved_counter unresolved_counter_make(void);
 void unresolved_counter_add(struct unresolved_counter *counter, const char *reason, uint64_t samples);
 /* Ends the counter. An array of struct unresolved_count, the largest first. */
 GArray *unresolved_counter_finish(struct unresolved_counter *counter);
-
-GArray *overview_unresolved(struct report_inputs inputs);

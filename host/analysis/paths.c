@@ -28,28 +28,32 @@ static void fold(struct paths *paths, const struct pipeline *pipeline, const str
 	const char *machine, *process;
 
 	sample_owner(pipeline, &bucket->sample, &machine, &process);
-	uint32_t id = intern_add(&paths->lines, (uint64_t[]){ (uintptr_t)machine, (uintptr_t)process,
-							      named_stacks_add(&paths->stacks, pipeline,
-									       &bucket->sample, NO_NODE) });
+	uint32_t id = intern_add(&paths->lines,
+				 (uint64_t[]){ (uintptr_t)machine, (uintptr_t)process,
+					       named_stacks_add(&paths->stacks, &bucket->sample, NO_NODE) });
 	counts_add((struct counts *)intern_value(&paths->lines, id), bucket->counts);
 	intern_value(&paths->lines, id)[2] += is_first ? bucket->counts.samples : 0;
 	if (pipeline->stacks.branch_history)
 		add_loops(paths, &pipeline->stacks, id, bucket);
 }
 
-void paths_init(struct paths *paths, struct report_inputs inputs, const char *event, bool frames_have_lines)
+void paths_init(struct paths *paths, bool frames_have_lines)
 {
 	named_stacks_init(&paths->stacks, frames_have_lines ? BY_LINE : BY_NAME);
 	intern_init(&paths->lines, 3, 3);
 	intern_init(&paths->loops, 2, 2);
 	paths->names = g_ptr_array_new();
-	FOR_EACH_INPUT(input, inputs)
-	{
-		FOR_EACH_BUCKET (bucket, input) {
-			if (bucket_is_of(input, bucket, event))
-				fold(paths, input->pipeline, bucket, input == inputs.at);
-		}
+	paths->inputs = 0;
+}
+
+void paths_add(struct paths *paths, const struct report_input *input, const char *event)
+{
+	named_stacks_begin(&paths->stacks, input->pipeline);
+	FOR_EACH_BUCKET (bucket, input) {
+		if (bucket_is_of(input, bucket, event))
+			fold(paths, input->pipeline, bucket, !paths->inputs);
 	}
+	paths->inputs++;
 }
 
 void paths_deinit(struct paths *paths)

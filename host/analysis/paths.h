@@ -10,6 +10,7 @@ struct paths {
 	struct intern lines;
 	struct intern loops; /* (line, frames from the innermost), with a struct loop_sums. */
 	GPtrArray *names;
+	size_t inputs;
 };
 
 /* Over the samples whose branch history has a loop in one place. */
@@ -25,8 +26,9 @@ struct path {
 	uint64_t first_samples; /* Those of the first input. */
 };
 
+void paths_init(struct paths *paths, bool frames_have_lines);
 /* Of one event, or of ALL_EVENTS. */
-void paths_init(struct paths *paths, struct report_inputs inputs, const char *event, bool frames_have_lines);
+void paths_add(struct paths *paths, const struct report_input *input, const char *event);
 void paths_deinit(struct paths *paths);
 
 static inline uint32_t paths_count(const struct paths *paths)

@@ -3,12 +3,8 @@
 struct builder {
 	struct table *table;
 	const struct pipeline *pipeline;
-	const struct table_request *request;
 	bool by_stack; /* Some key depends on the whole stack. */
 	struct intern frames; /* Caches the row of each of a sample's frames, plus one. */
-	GArray *last_bucket; /* By row: the last bucket that was added to its total, plus one. */
-	size_t buckets_added;
-	const char *first_event;
 	uint64_t values[BATCH_SAMPLES * MAX_KEYS];
 };
 
@@ -19,25 +15,24 @@ static uint64_t weight(const struct table *table, struct counts counts)
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-	const struct builder *builder = context;
+	const struct table *table = context;
 	const struct row *a = left, *b = right;
-	uint64_t a_weight = weight(builder->table, a->total), b_weight = weight(builder->table, b->total);
+	uint64_t a_weight = weight(table, a->total), b_weight = weight(table, b->total);
 
 	if (a_weight != b_weight)
 		return a_weight > b_weight ? -1 : 1;
-	return key_values_compare(builder->request->keys, a->values, b->values);
+	return key_values_compare(&table->keys, a->values, b->values);
 }
 
 /* The last of the @count heaviest rows. It spares sorting a long tail that is not shown. */
-static struct row last_of_heaviest(struct builder *builder, size_t count)
+static struct row last_of_heaviest(struct table *table, size_t count)
 {
 	g_autoptr(GArray) heaviest = g_array_new(FALSE, FALSE, sizeof(struct row));
 
-	for (size_t i = 0; i < builder->table->rows->len; i++) {
-		const struct row *row = table_row(builder->table, i);
+	for (size_t i = 0; i < table->rows->len; i++) {
+		const struct row *row = table_row(table, i);
 		guint place = heaviest->len;
-		while (place &&
-		       compare_rows(row, &g_array_index(heaviest, struct row, place - 1), builder) < 0)
+		while (place && compare_rows(row, &g_array_index(heaviest, struct row, place - 1), table) < 0)
 			place--;
 		if (place < count)
 			g_array_set_size(g_array_insert_vals(heaviest, place, row, 1), MIN(i + 1, count));
@@ -45,21 +40,20 @@ static struct row last_of_heaviest(struct builder *builder, size_t count)
 	return g_array_index(heaviest, struct row, heaviest->len - 1);
 }
 
-static void keep_shown_rows(struct builder *builder)
+static void keep_shown_rows(struct table *table)
 {
-	struct table *table = builder->table;
 	struct row *rows = (struct row *)table->rows->data;
-	double limit = builder->request->percent_limit;
+	double limit = table->request.percent_limit;
 	uint32_t above = 0, kept = 0;
 
 	for (uint32_t id = 0; id < table->groups.count; id++) {
 		rows[id].values = (const char *const *)intern_row(&table->groups, id);
 		above += table_percent(table, rows[id].total) >= limit;
 	}
-	size_t shown = MIN(rows_to_show(above, builder->request->limit_is_default), table->groups.count);
-	struct row last = shown > above ? last_of_heaviest(builder, shown) : (struct row){ 0 };
+	size_t shown = MIN(rows_to_show(above, table->request.limit_is_default), table->groups.count);
+	struct row last = shown > above ? last_of_heaviest(table, shown) : (struct row){ 0 };
 	for (uint32_t id = 0; id < table->groups.count; id++) {
-		if (shown > above ? compare_rows(&rows[id], &last, builder) <= 0
+		if (shown > above ? compare_rows(&rows[id], &last, table) <= 0
 				  : table_percent(table, rows[id].total) >= limit)
 			rows[kept++] = rows[id];
 		else
@@ -73,7 +67,7 @@ static void keep_shown_rows(struct builder *builder)
 static void find_values(const struct builder *builder, const struct attributed *frame,
 			const struct attributed *sample, uint64_t *ret)
 {
-	const struct key_list *keys = builder->request->keys;
+	const struct key_list *keys = &builder->table->keys;
 
 	for (size_t k = 0; k < keys->count; k++)
 		ret[k] = (uintptr_t)keys->at[k]->value(builder->pipeline,
@@ -86,7 +80,7 @@ static void add_rows(struct builder *builder, const uint64_t *values, size_t cou
 
 	intern_add_batch(&table->groups, values, count, ret_ids);
 	g_array_set_size(table->rows, table->groups.count);
-	g_array_set_size(builder->last_bucket, table->groups.count);
+	g_array_set_size(builder->table->last_bucket, table->groups.count);
 }
 
 static uint32_t row_of(struct builder *builder, const struct attributed *frame,
@@ -103,7 +97,7 @@ static uint32_t row_of(struct builder *builder, const struct attributed *frame,
 /* A function that is twice in a stack counts once. */
 static void add_to_total(struct builder *builder, uint32_t id, size_t bucket, struct counts counts)
 {
-	size_t *last = &g_array_index(builder->last_bucket, size_t, id);
+	size_t *last = &g_array_index(builder->table->last_bucket, size_t, id);
 
 	if (*last != bucket + 1)
 		counts_add(&g_array_index(builder->table->rows, struct row, id).total, counts);
@@ -136,60 +130,75 @@ static void add_buckets(struct builder *builder, const struct bucket *const *buc
 
 	for (size_t i = 0; i < count; i++)
 		find_values(builder, &buckets[i]->sample, &buckets[i]->sample,
-			    values + i * builder->request->keys->count);
+			    values + i * table->keys.count);
 	add_rows(builder, values, count, ids);
-	for (size_t i = 0; i < count; i++, builder->buckets_added++) {
+	for (size_t i = 0; i < count; i++, table->buckets_added++) {
 		counts_add(&g_array_index(table->rows, struct row, ids[i]).counts, buckets[i]->counts);
 		counts_add(&table->total, buckets[i]->counts);
-		add_to_total(builder, ids[i], builder->buckets_added, buckets[i]->counts);
-		if (builder->request->children)
-			add_callers(builder, builder->buckets_added, buckets[i]);
+		add_to_total(builder, ids[i], table->buckets_added, buckets[i]->counts);
+		if (builder->table->request.children)
+			add_callers(builder, table->buckets_added, buckets[i]);
 	}
 }
 
-static void add_input(struct builder *builder, const struct report_input *input)
+void table_init(struct table *table, const struct table_request *request)
 {
+	G_STATIC_ASSERT(sizeof(const char *) == sizeof(uint64_t));
+	*table = (struct table){ .rows = g_array_new(FALSE, TRUE, sizeof(struct row)),
+				 .by_period = true,
+				 .request = *request,
+				 .keys = *request->keys,
+				 .last_bucket = g_array_new(FALSE, TRUE, sizeof(size_t)) };
+	intern_init(&table->groups, (uint32_t)request->keys->count, 0);
+}
+
+void table_add(struct table *table, const struct report_input *input)
+{
+	struct builder builder = { table, input->pipeline, key_list_needs_stacks(&table->keys) };
 	const struct bucket *batch[BATCH_SAMPLES];
+	const char *last_event = NULL;
 	size_t count = 0;
 
-	builder->pipeline = input->pipeline;
-	intern_init(&builder->frames, 4, 1);
+	intern_init(&builder.frames, 4, 1);
 	FOR_EACH_BUCKET (bucket, input) {
-		if (!bucket_is_of(input, bucket, builder->request->event))
-			continue;
-		builder->first_event =
-			builder->first_event ? builder->first_event : bucket_event(input, bucket);
-		builder->table->by_period &= bucket_is_of(input, bucket, builder->first_event);
+		if (bucket_event(input, bucket) != last_event) {
+			if (!bucket_is_of(input, bucket, table->request.event))
+				continue;
+			last_event = bucket_event(input, bucket);
+			table->first_event = table->first_event ? table->first_event : g_strdup(last_event);
+			table->by_period &= g_str_equal(last_event, table->first_event);
+		}
 		batch[count++] = bucket;
 		if (count == BATCH_SAMPLES) {
-			add_buckets(builder, batch, count);
+			add_buckets(&builder, batch, count);
 			count = 0;
 		}
 	}
-	add_buckets(builder, batch, count);
-	intern_deinit(&builder->frames);
+	add_buckets(&builder, batch, count);
+	intern_deinit(&builder.frames);
 }
 
-void table_init(struct table *table, struct report_inputs inputs, const struct table_request *request)
+void table_finish(struct table *table)
 {
-	G_STATIC_ASSERT(sizeof(const char *) == sizeof(uint64_t));
-	g_autoptr(GArray) last_bucket = g_array_new(FALSE, TRUE, sizeof(size_t));
-	struct builder builder = { table, NULL, request, key_list_needs_stacks(request->keys),
-				   .last_bucket = last_bucket };
-
-	*table = (struct table){ .rows = g_array_new(FALSE, TRUE, sizeof(struct row)), .by_period = true };
-	intern_init(&table->groups, (uint32_t)request->keys->count, 0);
-	FOR_EACH_INPUT(input, inputs)
-	add_input(&builder, input);
 	table->by_period &= table->total.period > 0;
-	keep_shown_rows(&builder);
-	g_array_sort_with_data(table->rows, compare_rows, &builder);
+	keep_shown_rows(table);
+	g_array_sort_with_data(table->rows, compare_rows, table);
+}
+
+void table_init_from(struct table *table, const struct report_input *input,
+		     const struct table_request *request)
+{
+	table_init(table, request);
+	table_add(table, input);
+	table_finish(table);
 }
 
 void table_deinit(struct table *table)
 {
 	intern_deinit(&table->groups);
 	g_array_unref(table->rows);
+	g_array_unref(table->last_bucket);
+	g_free(table->first_event);
 }
 
 double table_percent(const struct table *table, struct counts counts)

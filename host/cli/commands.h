@@ -10,6 +10,7 @@ int command_stat_record(char **argv);
 int command_stat_report(char **argv);
 int command_stat_live(char **argv);
 int command_top(char **argv);
+int command_serve(char **argv);
 int command_script(char **argv);
 int command_diff(char **argv);
 int command_annotate(char **argv);

@@ -22,9 +22,9 @@ bool destination_is_terminal(const struct destination *destination)
 	return writes_to_stdout(destination) && isatty(STDOUT_FILENO);
 }
 
-size_t destination_columns(const struct destination *destination, FILE *out)
+size_t destination_columns(const struct destination *destination)
 {
-	return output_columns(destination->has_pager ? stdout : out);
+	return output_columns(writes_to_stdout(destination) ? stdout : NULL);
 }
 
 static bool is_the_file(const char *path, const struct stat *file)

@@ -24,4 +24,4 @@ struct error *destination_close(struct destination *destination, FILE *out);
 /* Whether the results go to a terminal, if by way of a pager. */
 bool destination_is_terminal(const struct destination *destination);
 /* The width that text must fit, or 0. */
-size_t destination_columns(const struct destination *destination, FILE *out);
+size_t destination_columns(const struct destination *destination);

@@ -2,6 +2,7 @@
 #include "guestmount/directory_helper.h"
 #include "host/cli/commands.h"
 #include "host/cli/dispatch.h"
+#include "host/cli/out_of_memory.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@ static const struct command commands[] = {
 	{ "report", "show where the time went", command_report },
 	{ "stat", "record, report or watch guests' exits and vCPUs' time", command_stat },
 	{ "top", "watch every VM live", command_top },
+	{ "serve", "serve metrics and profiles over HTTP, without end", command_serve },
 	{ "ps", "list guests' threads, and where they are blocked", command_ps },
 	{ "script", "print every sample, in time order", command_script },
 	{ "diff", "show what grew and shrank between two recordings", command_diff },
@@ -42,6 +44,7 @@ int main(int argc, char **argv)
 		worker_main();
 	if (argc == 2 && g_str_equal(argv[1], DIRECTORY_HELPER_FLAG))
 		directory_helper_run();
+	out_of_memory_catch();
 	if (argc < 2 || !g_strv_contains((const char *[]){ "version", "--version", NULL }, argv[1]))
 		return command_set_run(&set, argv);
 	puts("kvmprof " KVMPROF_VERSION);

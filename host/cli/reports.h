@@ -10,8 +10,8 @@ struct error *format_choose(const char *name, const struct format *formats, cons
 struct error *format_check_output(const struct format *format, const struct destination *destination);
 
 /* Completes @report, opens the destination, and has @format write there. */
-struct error *reports_write(const struct profiles *profiles, const struct format *format,
-			    struct report *report, struct destination *destination);
+struct error *reports_write(struct profiles *profiles, const struct format *format, struct report *report,
+			    struct destination *destination);
 
 /* All that --header-only does: it opens the recordings, and writes their headers. */
 struct error *reports_write_headers(struct analysis_flags *flags);

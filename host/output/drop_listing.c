@@ -13,17 +13,13 @@ static json_t *describe(const struct drop *drop)
 			 "span_ns", json_count(drop->span_ns), "reason", reason);
 }
 
-json_t *drops_describe(struct report_inputs inputs, const struct filter *filter)
+json_t *drops_describe(const GArray *drops, const struct filter *filter)
 {
 	json_t *list = json_array();
 
-	FOR_EACH_INPUT(input, inputs)
-	{
-		const GArray *drops = input->pipeline->recording->drops;
-		for (size_t i = 0; i < drops->len; i++) {
-			if (drop_is_shown(&g_array_index(drops, struct drop, i), filter))
-				json_array_append_new(list, describe(&g_array_index(drops, struct drop, i)));
-		}
+	for (size_t i = 0; i < drops->len; i++) {
+		if (drop_is_shown(&g_array_index(drops, struct drop, i), filter))
+			json_array_append_new(list, describe(&g_array_index(drops, struct drop, i)));
 	}
 	return list;
 }

@@ -1,6 +1,7 @@
 #include "host/output/summary_text.h"
 
 #include "host/analysis/overview.h"
+#include "host/base/clock.h"
 #include "host/base/text.h"
 #include "host/output/grid.h"
 
@@ -10,29 +11,83 @@ enum {
 	MOST_UNRESOLVED = 8
 };
 
+static void append_counts(GString *title, const struct input_summary *summary)
+{
+	uint64_t shown = summary->total.samples;
+
+	g_string_append_printf(title, ": %" PRIu64, shown);
+	if (summary->has_branches)
+		g_string_append_printf(title, " branch%s in %" PRIu64, shown == 1 ? "" : "es",
+				       summary->all_samples);
+	else if (shown != summary->all_samples)
+		g_string_append_printf(title, " of %" PRIu64, summary->all_samples);
+	g_string_append_printf(title, " sample%s", text_plural(summary->all_samples));
+	if (summary->last_ns > summary->first_ns)
+		g_string_append_printf(title, " in %.2f s",
+				       (double)(summary->last_ns - summary->first_ns) / 1e9);
+	if (summary->hostname)
+		g_string_append_printf(title, " on %s", summary->hostname);
+	if (summary->lost)
+		g_string_append_printf(title, "; %" PRIu64 " more were lost, so the shares may be off",
+				       summary->lost);
+}
+
 void report_input_write_title(const struct report_input *input, const char *lead, size_t columns, FILE *out)
 {
-	const struct recording *recording = input->pipeline->recording;
-	uint64_t shown = input->profile->total.samples, all;
-	g_autoptr(GString) title = g_string_new(NULL);
+	g_autoptr(GString) title = g_string_new(input->title);
 
-	pipeline_sampled_events(input->pipeline, &all);
-	g_string_append_printf(title, "%s: %" PRIu64, input->title, shown);
-	if (input->pipeline->has_branches)
-		g_string_append_printf(title, " branch%s in %" PRIu64, shown == 1 ? "" : "es", all);
-	else if (shown != all)
-		g_string_append_printf(title, " of %" PRIu64, all);
-	g_string_append_printf(title, " sample%s", text_plural(all));
-	if (recording->last_sample_ns > recording->first_sample_ns)
-		g_string_append_printf(title, " in %.2f s",
-				       (double)(recording->last_sample_ns - recording->first_sample_ns) /
-					       1e9);
-	if (recording->metadata.hostname)
-		g_string_append_printf(title, " on %s", recording->metadata.hostname);
-	if (recording->lost)
-		g_string_append_printf(title, "; %" PRIu64 " more were lost, so the shares may be off",
-				       recording->lost);
+	append_counts(title, &input->summary);
 	paragraph_write(lead, title->str, columns, out);
+}
+
+static void append_time_of_day(GString *title, const char *lead, int64_t wall_ns)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_ns / (int64_t)SECOND_NS);
+	g_autofree char *text = g_date_time_format(time, "%F %T %Z");
+
+	g_string_append_printf(title, "%s%s", lead, text);
+}
+
+/* Its seconds are those that were recorded, so a gap between periods shows against the two times. */
+static void write_summed_title(struct report_inputs inputs, size_t columns, FILE *out)
+{
+	struct input_summary sum = { .has_branches = inputs.at->summary.has_branches,
+				     .hostname = inputs.at->summary.hostname };
+	g_autoptr(GString) title = g_string_new(NULL);
+	int64_t start = INT64_MAX, end = 0;
+	size_t count = 0;
+
+	FOR_EACH_INPUT (input, inputs) {
+		if (!input->title)
+			continue;
+		count++;
+		counts_add(&sum.total, input->summary.total);
+		sum.all_samples += input->summary.all_samples;
+		sum.lost += input->summary.lost;
+		sum.last_ns += input->end_ns - input->start_ns;
+		sum.hostname = sum.hostname == input->summary.hostname ? sum.hostname : NULL;
+		start = MIN(start, report_input_time_of_day(input, input->start_ns));
+		end = MAX(end, report_input_time_of_day(input, input->end_ns));
+	}
+	g_string_printf(title, "%zu recordings", count);
+	if (start) {
+		append_time_of_day(title, " from ", start);
+		append_time_of_day(title, " to ", end);
+	}
+	append_counts(title, &sum);
+	paragraph_write("", title->str, columns, out);
+}
+
+void report_inputs_write_titles(struct report_inputs inputs, size_t columns, FILE *out)
+{
+	if (inputs.count > MOST_LISTED_INPUTS) {
+		write_summed_title(inputs, columns, out);
+		return;
+	}
+	FOR_EACH_INPUT (input, inputs) {
+		if (input->title)
+			report_input_write_title(input, "", columns, out);
+	}
 }
 
 void caveats_write(const GPtrArray *texts, size_t columns, FILE *out)

@@ -14,12 +14,11 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-/* cpu-clock needs no PMU and sees guests everywhere. 999 Hz stays out of step with the kernel's ticks. */
-#define DEFAULT_EVENT "cpu-clock"
 #define DEFAULT_BRANCH_EVENT "cycles" /* Only a hardware event can record branches. */
 
 enum {
-	DEFAULT_FREQUENCY_HZ = 999
+	DEFAULT_FREQUENCY_HZ = 999,
+	MOST_SAMPLES_A_SECOND = 256 * 99, /* By default, of all vCPUs together. */
 };
 
 /* :P is left to settle_modifiers(). */
@@ -91,6 +90,23 @@ static uint64_t allowed_frequency(uint64_t wanted_hz, const struct warnings *war
 	warnings_add(warnings, "sampling at %" PRIu64 " Hz, the limit in kernel.perf_event_max_sample_rate",
 		     limit_hz);
 	return limit_hz;
+}
+
+/* All of these stay out of step with the kernel's ticks. */
+static uint64_t choose_frequency(const struct sampling *sampling, const struct warnings *warnings)
+{
+	static const uint64_t lower_hz[] = { 499, 299, 199, 99, 49, 19 };
+	uint64_t usual_hz = sampling->default_hz ? sampling->default_hz : DEFAULT_FREQUENCY_HZ, hz = usual_hz;
+
+	if (sampling->frequency_hz)
+		return sampling->frequency_hz;
+	for (size_t i = 0; i < G_N_ELEMENTS(lower_hz) && hz * sampling->vcpus > MOST_SAMPLES_A_SECOND; i++)
+		hz = MIN(hz, lower_hz[i]);
+	if (hz < usual_hz && !sampling->no_default_event)
+		warnings_add(warnings,
+			     "sampling at %" PRIu64 " Hz, since there are %zu vCPUs; -F sets the rate", hz,
+			     sampling->vcpus);
+	return hz;
 }
 
 static void ask_for_stacks(struct perf_event_attr *attr, const struct sampling *sampling)
@@ -275,11 +291,8 @@ struct error *event_plan(const struct sampling *sampling, const struct warnings 
 	}
 	if (!events->events->len && !sampling->exits)
 		return error_new("-e needs the name of an event");
-	uint64_t frequency_hz = sampling->period
-					? 0
-					: allowed_frequency(sampling->frequency_hz ? sampling->frequency_hz
-										   : DEFAULT_FREQUENCY_HZ,
-							    warnings);
+	uint64_t frequency_hz =
+		sampling->period ? 0 : allowed_frequency(choose_frequency(sampling, warnings), warnings);
 	for (uint32_t i = 0; i < events->events->len; i++) {
 		complete(event_list_at(events, i), sampling, frequency_hz,
 			 events->events->len > 1 || sampling->exits || sampling->off_cpu);

@@ -4,6 +4,9 @@
 #include "host/base/warnings.h"
 #include "host/perfdata/event.h"
 
+/* cpu-clock needs no PMU and sees guests everywhere. */
+#define DEFAULT_EVENT "cpu-clock"
+
 /* Where the callers in the host's user code come from. */
 enum user_stacks {
 	USER_STACKS_BY_FRAMES,
@@ -14,6 +17,8 @@ enum user_stacks {
 struct sampling {
 	GPtrArray *events; /* Each a list such as "cpu-clock,kvm:kvm_exit". Empty for the default. */
 	uint64_t frequency_hz, period; /* At most one is set. */
+	uint64_t default_hz; /* With neither: the rate for few vCPUs, or 0 for the usual one. */
+	size_t vcpus; /* Those that are to be recorded. */
 	bool stacks;
 	enum user_stacks user_stacks;
 	uint32_t stack_copy_size; /* For DWARF. */

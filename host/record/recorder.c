@@ -120,9 +120,13 @@ static struct error *prepare(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
 	struct record_filter *filter = &recorder->filter;
+	struct sampling sampling = options->sampling;
+	SCOPED(error_release)
+	struct error *no_target = resolved_target_init(&recorder->target, &options->target);
 
-	TRY(event_plan(&options->sampling, options->sources.warnings, &recorder->events));
-	TRY(resolved_target_init(&recorder->target, &options->target));
+	sampling.vcpus = resolved_target_count_vcpus(&recorder->target);
+	TRY(event_plan(&sampling, options->sources.warnings, &recorder->events));
+	TRY(TAKE(no_target));
 	TRY(signals_catch(&recorder->signals));
 	TRY(open_counters(recorder));
 	if (options->live_fd)

@@ -96,7 +96,7 @@ void recorder_write_drops(struct recorder *recorder, bool at_end)
 {
 	struct record_filter *filter = &recorder->filter;
 
-	if (recorder->output.is_live || (filter->full && !at_end))
+	if (filter->full && !at_end)
 		return;
 	g_autoptr(GArray) drops = recorder_read_drops(recorder, false);
 	for (size_t i = 0; i < drops->len; i++) {

@@ -1,12 +1,12 @@
 /*
  * A recording that is read as it is made. The recorder is a child process, and writes to a file in memory.
- * Both sides remember every thread and address that they have met, so they are started afresh from time to
- * time.
+ * Both sides remember every thread and address that they have met, so from time to time a successor
+ * records beside them until it can take over.
  */
 #pragma once
 
 #include "host/analysis/exit_profile.h"
-#include "host/session/recording.h"
+#include "host/session/live_recorder.h"
 
 struct live_options {
 	const struct recording_options *recording; /* Its symbols and its output are the session's to set. */
@@ -16,6 +16,7 @@ struct live_options {
 	uint64_t renew_ns; /* The longest life of one recorder. */
 	enum device device;
 	uint64_t slow_ns;
+	bool stacks; /* Without it no sample has callers. */
 	bool keeps_messages; /* They are left for live_message(), and do not go to the recording's sinks. */
 };
 
@@ -25,7 +26,9 @@ struct live_interval {
 	struct pipeline *pipeline;
 	struct profile profile; /* Yet to be selected from, like the next. */
 	struct exit_profile exits;
-	uint64_t elapsed_ns, lost;
+	struct text_pool *pool; /* Has the pipeline's texts. */
+	uint64_t start_ns, elapsed_ns, lost;
+	GArray *drops; /* struct drop: those that were told in this interval, without their texts. */
 };
 
 struct live;

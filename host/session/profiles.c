@@ -4,31 +4,20 @@
 #include "host/analysis/timeline.h"
 #include "host/perfdata/guest_waits.h"
 
-static void report_input_clear(void *pointer)
+static void unload(struct report_input *input)
 {
-	struct report_input *input = pointer;
-
-	profile_deinit((struct profile *)input->profile);
+	if (input->profile)
+		profile_deinit((struct profile *)input->profile);
 	g_free((void *)input->profile);
 	timeline_destroy((struct timeline *)input->timeline);
-	g_free((void *)input->title);
 	if (input->diagnosis) {
 		diagnosis_deinit((struct diagnosis *)input->diagnosis);
 		profile_deinit((struct profile *)input->waits);
 	}
 	g_free((void *)input->diagnosis);
 	g_free((void *)input->waits);
-}
-
-static uint64_t bin_width_ns(const struct analysis *analysis)
-{
-	uint64_t longest_ns = 0;
-
-	for (size_t i = 0; i < analysis->count; i++) {
-		const struct recording *recording = analysis->inputs[i].pipeline->recording;
-		longest_ns = MAX(longest_ns, recording->last_sample_ns - recording->first_sample_ns);
-	}
-	return longest_ns / TIME_BINS + 1;
+	*input = (struct report_input){ input->title, .start_ns = input->start_ns, .end_ns = input->end_ns,
+					.summary = input->summary };
 }
 
 static void warn_of_missing_fields(const struct analysis_input *source, const struct key_list *keys,
@@ -65,32 +54,34 @@ static struct error *run_with_diagnosis(const struct analysis *analysis, const s
 	return NULL;
 }
 
-static struct error *add_profile(struct profiles *profiles, const struct analysis_input *source,
-				 struct pipeline_options options, const struct profiles_request *request)
+static struct error *read_profile(struct profiles *profiles, const struct analysis_input *source,
+				  struct report_input *input)
 {
 	const struct analysis *analysis = profiles->analysis;
+	const struct profiles_request *request = &profiles->request;
+	struct pipeline_options options = profiles->options;
 	struct pipeline *pipeline = source->pipeline;
+
+	TRY(stack_options_apply(profiles->stacks, analysis, source, &options));
 	struct profile *profile = g_new(struct profile, 1);
 	struct timeline *timeline =
 		request->timing
 			? timeline_create(profile, (struct time_bins){ pipeline->recording->first_sample_ns,
 								       options.bin_ns })
 			: NULL;
-	struct report_input input = { analysis_input_title(source), pipeline, profile, timeline };
 	bool of_each = request->timing == TIME_OF_EACH;
 
-	time_range_span(analysis->options->time, pipeline->recording, &input.start_ns, &input.end_ns);
+	*input = (struct report_input){ analysis_input_title(source), pipeline, profile, timeline,
+					.summary = input->summary };
+	time_range_span(source->time, pipeline->recording, &input->start_ns, &input->end_ns);
 	profile_init(profile, key_list_has(&request->keys, key_find("cpu")), options.details);
-	g_array_append_val(profiles->inputs, input);
 	if (request->timing == TIMES_IN_BINS)
 		options.exits = (struct exit_sink){ timeline_add_exit, timeline };
 	warn_of_missing_fields(source, &request->keys, analysis->options->sinks.warnings);
 	if (request->timing == TIMES_IN_BINS && options.samples == PROFILE_SAMPLES &&
 	    !analysis->filter->off_cpu &&
 	    (pipeline->exits || events_have_waits(&pipeline->recording->metadata.events)))
-		TRY(run_with_diagnosis(
-			analysis, source, options,
-			&g_array_index(profiles->inputs, struct report_input, profiles->inputs->len - 1)));
+		TRY(run_with_diagnosis(analysis, source, options, input));
 	else
 		TRY(analysis_run_input(analysis, source, options,
 				       of_each ? timeline_add_samples : profile_add,
@@ -101,17 +92,20 @@ static struct error *add_profile(struct profiles *profiles, const struct analysi
 	profile_select(profile, pipeline, &shaper, analysis->filter);
 	if (timeline)
 		timeline_select(timeline, pipeline, &shaper, analysis->filter);
+	input_summary_fill(&input->summary, input, analysis->filter);
 	return NULL;
 }
 
-struct error *profiles_init(struct profiles *profiles, const struct analysis *analysis,
+static bool takes_turns(const struct profiles *profiles)
+{
+	return profiles->analysis->options->paths->len > MOST_KEPT_INPUTS;
+}
+
+struct error *profiles_init(struct profiles *profiles, struct analysis *analysis,
 			    const struct stack_options *stacks, const struct profiles_request *request)
 {
 	struct profiles_request whole = *request;
 
-	profiles->analysis = analysis;
-	profiles->inputs = g_array_new(FALSE, FALSE, sizeof(struct report_input));
-	g_array_set_clear_func(profiles->inputs, report_input_clear);
 	filter_add_keys(analysis->filter, &whole.keys);
 	struct pipeline_options options = {
 		.samples = filter_uses(analysis->filter, key_find("event")) ? ALL_SAMPLES : PROFILE_SAMPLES,
@@ -126,23 +120,54 @@ struct error *profiles_init(struct profiles *profiles, const struct analysis *an
 		.details = key_list_details(&whole.keys) |
 			   (request->timing == TIMES_IN_BINS ? DETAIL(DETAIL_TIME_BIN) : 0) |
 			   (analysis->filter->off_cpu ? DETAIL(DETAIL_WAIT) : 0),
-		.bin_ns = request->timing == TIMES_IN_BINS ? bin_width_ns(analysis) : 0,
+		.bin_ns = request->timing == TIMES_IN_BINS ? analysis->all.longest_ns / TIME_BINS + 1 : 0,
 	};
-	for (size_t i = 0; i < analysis->count; i++) {
-		TRY(stack_options_apply(stacks, analysis, &analysis->inputs[i], &options));
-		TRY(add_profile(profiles, &analysis->inputs[i], options, &whole));
-	}
-	filter_explain_nothing(analysis->filter, analysis->options->sinks.warnings);
+	*profiles = (struct profiles){ analysis, stacks, whole, options,
+				       g_new0(struct report_input, analysis->count) };
+	for (size_t i = 0; i < analysis->count; i++)
+		input_summary_init(&profiles->inputs[i].summary);
+	for (size_t i = 0; i < (takes_turns(profiles) ? 1 : analysis->count); i++)
+		TRY(read_profile(profiles, &analysis->inputs[i], &profiles->inputs[i]));
 	return NULL;
 }
 
 void profiles_deinit(struct profiles *profiles)
 {
-	g_clear_pointer(&profiles->inputs, g_array_unref);
+	for (size_t i = 0; profiles->inputs && i < profiles->analysis->count; i++) {
+		unload(&profiles->inputs[i]);
+		input_summary_deinit(&profiles->inputs[i].summary);
+		g_free((void *)profiles->inputs[i].title);
+	}
+	g_free(profiles->inputs);
+	error_destroy(profiles->failure);
 }
 
-struct report_inputs profiles_inputs(const struct profiles *profiles)
+static bool load(void *context, size_t index)
 {
-	return (struct report_inputs){ (const struct report_input *)profiles->inputs->data,
-				       profiles->inputs->len };
+	struct profiles *profiles = context;
+	struct analysis *analysis = profiles->analysis;
+
+	if (!index)
+		return true;
+	unload(&profiles->inputs[index - 1]);
+	analysis_close_input(analysis, &analysis->inputs[index - 1]);
+	if (profiles->failure ||
+	    (profiles->failure = analysis_open_input(analysis, &analysis->inputs[index])) ||
+	    !analysis->inputs[index].pipeline)
+		return false;
+	profiles->failure = read_profile(profiles, &analysis->inputs[index], &profiles->inputs[index]);
+	return !profiles->failure;
+}
+
+struct report_inputs profiles_inputs(struct profiles *profiles)
+{
+	return (struct report_inputs){ profiles->inputs, profiles->analysis->count,
+				       takes_turns(profiles) ? load : NULL, profiles };
+}
+
+struct error *profiles_finish(struct profiles *profiles)
+{
+	TRY(TAKE(profiles->failure));
+	filter_explain_nothing(profiles->analysis->filter, profiles->analysis->options->sinks.warnings);
+	return NULL;
 }

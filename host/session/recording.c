@@ -109,7 +109,7 @@ static struct error *wire(struct wiring *wiring)
 				      .wants_devices = recorder->sampling.exits,
 				      .wants_disk_counters =
 					      (recorder->sampling.exits || recorder->sampling.off_cpu) &&
-					      !is_live,
+					      (!is_live || options->counts_disks),
 				      .warnings = options->sinks.warnings,
 				      .command = recorder->target.command },
 		recorder->drops);

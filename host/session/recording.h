@@ -13,6 +13,7 @@ struct recording_options {
 	enum sampler_mode sampler_mode;
 	bool asks_for_stacks; /* The user did, so their absence is worth a warning. */
 	bool store_no_names;
+	bool counts_disks; /* Also in a live view. */
 	const struct opened_sources *symbols;
 	struct message_sinks sinks;
 };

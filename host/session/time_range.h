@@ -26,3 +26,7 @@ uint64_t time_bound_resolve(struct time_bound bound, uint64_t first_ns, uint64_t
 /* From the recording's first sample to its last, or what @range leaves of that. */
 void time_range_span(struct time_range range, const struct recording *recording, uint64_t *ret_start_ns,
 		     uint64_t *ret_end_ns);
+/* From one time of day up to, but without, another; either may be 0. Returns whether the recording reaches
+ * into it. */
+bool time_range_of_day(const struct recording *recording, uint64_t since_ns, uint64_t until_ns,
+		       struct time_range *ret);

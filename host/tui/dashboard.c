@@ -77,8 +77,8 @@ static void add_samples(const struct dashboard *dashboard, const struct interval
 	struct key_list keys = keys_of(page);
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, ONE_INPUT(interval->pipeline, interval->profile),
-		   &(struct table_request){ &keys, ALL_EVENTS });
+	table_init_from(&table, &(struct report_input){ NULL, interval->pipeline, interval->profile },
+			&(struct table_request){ &keys, ALL_EVENTS });
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct row *row = table_row(&table, i);
 		struct sheet *sheet = page_for(dashboard, row->values[0], page);

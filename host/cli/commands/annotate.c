@@ -211,7 +211,7 @@ static struct error *write_report(struct analysis_flags *shared, enum annotate_f
 
 	TRY(destination_open(&shared->destination, &out));
 	report->warnings = shared->options.quiet ? &warnings_to_nowhere : &warnings_to_stderr;
-	report->columns = destination_columns(&shared->destination, out);
+	report->columns = destination_columns(&shared->destination);
 	report->colour = destination_is_terminal(&shared->destination) && colour_is_wanted();
 	writers[format](report, out);
 	return destination_close(&shared->destination, out);

@@ -60,7 +60,7 @@ static struct error *settle(struct analysis_flags *shared, const struct diff_fla
 /* A recording without samples has no shares to compare. */
 static struct error *check_sides(const struct profiles *profiles, bool *ret_has_several_events)
 {
-	const struct report_input *inputs = (const struct report_input *)profiles->inputs->data;
+	const struct report_input *inputs = profiles->inputs;
 	g_autoptr(GPtrArray) before = report_inputs_events((struct report_inputs){ inputs + BEFORE, 1 });
 	g_autoptr(GPtrArray) after = report_inputs_events((struct report_inputs){ inputs + AFTER, 1 });
 

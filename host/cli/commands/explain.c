@@ -130,20 +130,18 @@ static struct error *explain(struct explain_flags *flags)
 	SCOPED(evidence_deinit) struct evidence evidence;
 	evidence_init(&evidence, analysis.pipeline, &options);
 	TRY(analysis_run(&analysis, options, evidence_add_samples, &evidence));
-	struct report_input input = { .pipeline = analysis.pipeline };
-	time_range_span(flags->analysis.options.time, analysis.pipeline->recording, &input.start_ns,
-			&input.end_ns);
+	uint64_t start_ns, end_ns;
+	time_range_span(flags->analysis.options.time, analysis.pipeline->recording, &start_ns, &end_ns);
 	SCOPED(diagnosis_deinit) struct diagnosis diagnosis;
-	diagnosis_init(&diagnosis, analysis.pipeline, &evidence, analysis.filter, input.start_ns,
-		       input.end_ns);
+	diagnosis_init(&diagnosis, analysis.pipeline, &evidence, analysis.filter, start_ns, end_ns);
 	if (!diagnosis.vms->len)
 		return error_new("the recording has no %sVM",
 				 analysis.filter->conditions->len ? "such " : "");
-	g_autoptr(GPtrArray) warnings = caveats_list((struct report_inputs){ &input, 1 }, analysis.filter);
+	g_autoptr(GPtrArray) warnings = caveats_list(analysis.pipeline, analysis.filter, true);
 	TRY(destination_open(&flags->analysis.destination, &out));
 	(flags->format == EXPLAIN_JSON ? explain_json : explain_text)(
-		&(struct explanation){ &diagnosis, warnings, input.end_ns - input.start_ns,
-				       destination_columns(&flags->analysis.destination, out) },
+		&(struct explanation){ &diagnosis, warnings, end_ns - start_ns,
+				       destination_columns(&flags->analysis.destination) },
 		out);
 	return destination_close(&flags->analysis.destination, out);
 }

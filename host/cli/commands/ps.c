@@ -111,7 +111,7 @@ static struct error *write_threads(struct ps_flags *flags, const struct thread_s
 	else if (flags->format == PS_CSV)
 		ps_csv(guests, flags->stacks, out);
 	else
-		ps_text(guests, destination_columns(destination, out), out);
+		ps_text(guests, destination_columns(destination), out);
 	TRY(destination_close(destination, out));
 	return has_listed ? NULL : error_new("no guest's threads could be listed");
 }

@@ -122,7 +122,7 @@ static void print_keys_and_figures(void)
 static const struct usage usage = {
 	.synopsis = "kvmprof report [-i FILE]... [--sort KEY,...] [--format FORMAT] [FLAGS]",
 	.description = "Shows where the time in a recording went, in the host and in each guest.\n"
-		       "Several recordings are merged.",
+		       "Several recordings are merged, as are those in a directory of record --every.",
 	.print_more = print_keys_and_figures,
 };
 
@@ -134,21 +134,22 @@ static bool wants_plain_table(const struct layout_flags *layout)
 /* Where guests' processes are known, they say more to a reader than the names of vCPU threads. */
 static struct key_list default_keys(const struct analysis *analysis, const struct report_flags *flags)
 {
-	const struct pipeline *first = analysis->pipeline;
-	bool by_task = false, by_event = false, by_host = false, by_weight = false, by_waits = false;
+	bool has_tasks = analysis->all.has_guest_tasks,
+	     by_event = analysis->all.has_several_events && !analysis->filter->off_cpu, by_weight = false,
+	     by_waits = false;
 	struct key_list keys;
 
 	for (size_t i = 0; i < analysis->count; i++) {
 		const struct pipeline *pipeline = analysis->inputs[i].pipeline;
-		by_task |= flags->format->write == format_text && !wants_plain_table(&flags->layout) &&
-			   g_hash_table_size(pipeline->machines->guest_tasks.tasks);
+		if (!pipeline)
+			continue;
+		has_tasks |= g_hash_table_size(pipeline->machines->guest_tasks.tasks);
 		by_event |= pipeline_sampled_events(pipeline, &(uint64_t){ 0 }) > 1;
 		by_waits |= pipeline->recording->format_version;
-		by_host |= g_strcmp0(pipeline->recording->metadata.hostname,
-				     first->recording->metadata.hostname) != 0;
 		by_weight |= flags->memory && pipeline_has_fields(pipeline, key_find("weight")->field);
 	}
-	g_autofree char *names = g_strconcat(by_host ? "host," : "",
+	bool by_task = has_tasks && flags->format->write == format_text && !wants_plain_table(&flags->layout);
+	g_autofree char *names = g_strconcat(analysis->all.has_several_hosts ? "host," : "",
 					     flags->branches			     ? BRANCH_KEYS
 					     : analysis->filter->off_cpu && by_waits ? WAIT_KEYS
 					     : flags->memory			     ? MEMORY_KEYS
@@ -231,23 +232,39 @@ struct text_report {
 	const struct layout_flags *layout;
 };
 
+struct headed_inputs {
+	struct report_inputs inputs;
+	FILE *out;
+};
+
+static bool load_and_write_header(void *context, size_t index)
+{
+	const struct headed_inputs *headed = context;
+
+	if (headed->inputs.load && !headed->inputs.load(headed->inputs.context, index))
+		return false;
+	perf_header_write(headed->inputs.at[index].pipeline->recording, headed->out);
+	return true;
+}
+
 /* @report is that of a struct text_report. */
 static void write_text(const struct report *report, FILE *out)
 {
 	const struct layout_flags *layout = ((const struct text_report *)report)->layout;
+	struct headed_inputs headed = { report->inputs, out };
+	struct report shown = *report;
 
-	FOR_EACH_INPUT(input, report->inputs)
-	{
-		if (layout->header)
-			perf_header_write(input->pipeline->recording, out);
+	if (layout->header) {
+		shown.inputs.load = load_and_write_header;
+		shown.inputs.context = &headed;
 	}
 	if (wants_plain_table(layout))
-		perf_table_write(report, &layout->fields, layout->separator, out);
+		perf_table_write(&shown, &layout->fields, layout->separator, out);
 	else
-		format_text(report, out);
+		format_text(&shown, out);
 }
 
-static struct error *write_report(const struct profiles *profiles, struct destination *destination,
+static struct error *write_report(struct profiles *profiles, struct destination *destination,
 				  const struct report_flags *flags, struct report report)
 {
 	struct text_report text = { report, &flags->layout };
@@ -297,6 +314,7 @@ int command_report(char **argv)
 	SCOPED(analysis_flags_deinit) struct analysis_flags shared;
 	const struct flag_group groups[] = {
 		{ "Files", analysis_file_flags, &shared },
+		{ NULL, time_of_day_flags, &shared },
 		{ "Output", report_flag_table, &flags },
 		{ "Text as in perf report", layout_flag_table, &flags },
 		{ "Stacks", stack_flag_table, &flags.stacks },
@@ -308,7 +326,7 @@ int command_report(char **argv)
 	};
 
 	analysis_flags_init(&shared);
-	shared.takes_many = true;
+	shared.takes_many = shared.takes_periods = true;
 	int status = flags_parse(argv + 1, &usage, groups, NULL);
 	if (status == FLAGS_PARSED) {
 		struct error *err = settle(&shared, &flags);

@@ -89,7 +89,7 @@ static struct error *write_report(const struct analysis *analysis, struct destin
 	report.tree = flags->tree;
 	report.elapsed_ns = exits->end_ns - exits->schedule.start_ns;
 	report.lost = analysis->pipeline->recording->lost;
-	report.columns = destination_columns(destination, out);
+	report.columns = destination_columns(destination);
 	report.all_unresolved = analysis->options->sources.verbose;
 	writers[flags->format](&report, out);
 	TRY(destination_close(destination, out));

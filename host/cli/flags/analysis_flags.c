@@ -3,6 +3,7 @@
 #include "host/cli/flags/time_flag.h"
 #include "host/cli/messages.h"
 #include "host/perfdata/guest_waits.h"
+#include "host/record/periods/period_list.h"
 #include "host/system/procfs.h"
 
 #define AT(field) offsetof(struct analysis_flags, field)
@@ -67,6 +68,18 @@ static struct error *set_time(const struct flag *flag, const char *value, void *
 {
 	return time_range_parse(value, field);
 }
+
+static struct error *set_time_of_day(const struct flag *flag, const char *value, void *field)
+{
+	return time_of_day_parse(value, field);
+}
+
+const struct flag time_of_day_flags[] = {
+	{ 0, "since", "TIME", set_time_of_day, AT(options.since_ns),
+	  "as in '2026-01-31 23:59', 14:00, or 2h for so long ago" },
+	{ 0, "until", "TIME", set_time_of_day, AT(options.until_ns), "and up to this" },
+	{ 0 },
+};
 
 const struct flag sample_filter_flags[] = {
 	{ 0, "host", NULL, flag_set_true, AT(sides.host), "only the host's code" },
@@ -134,6 +147,7 @@ void analysis_flags_init(struct analysis_flags *flags)
 			     .start_progress = start_progress,
 			     .progress_context = &flags->progress },
 		.destination.recordings = paths,
+		.periods = g_ptr_array_new_with_free_func(g_free),
 	};
 	filter_init(&flags->filter);
 }
@@ -143,8 +157,30 @@ void analysis_flags_deinit(struct analysis_flags *flags)
 	destination_deinit(&flags->destination);
 	filter_deinit(&flags->filter);
 	g_ptr_array_unref(flags->options.paths);
+	g_ptr_array_unref(flags->periods);
 	g_clear_pointer(&flags->options.parent, g_regex_unref);
 	symbol_flags_deinit(&flags->options.sources);
+}
+
+/* Puts the periods of each directory in its place. */
+static struct error *list_periods(struct analysis_flags *flags)
+{
+	struct analysis_options *options = &flags->options;
+	g_autoptr(GPtrArray) given = g_ptr_array_copy(options->paths, NULL, NULL);
+
+	g_ptr_array_set_size(options->paths, 0);
+	for (size_t i = 0; i < given->len; i++) {
+		bool has_periods = false;
+		size_t listed = flags->periods->len;
+		TRY(period_list(given->pdata[i], options->since_ns, options->until_ns, flags->periods,
+				&has_periods));
+		if (!has_periods)
+			g_ptr_array_add(options->paths, given->pdata[i]);
+		while (listed < flags->periods->len)
+			g_ptr_array_add(options->paths, flags->periods->pdata[listed++]);
+		options->paths_may_vanish |= has_periods;
+	}
+	return options->paths->len ? NULL : error_new("nothing was recorded in that time");
 }
 
 struct error *analysis_flags_settle(struct analysis_flags *flags)
@@ -156,8 +192,13 @@ struct error *analysis_flags_settle(struct analysis_flags *flags)
 	flags->filter.hide_host = sides_hide_host(flags->sides);
 	if (flags->filter.hide_host && flags->filter.hide_guests)
 		return error_new("these flags leave out both the host and the guests");
+	if ((flags->options.since_ns || flags->options.until_ns) &&
+	    (flags->options.time.start.kind || flags->options.time.stop.kind))
+		return error_new("give either --time, or --since and --until");
+	if (flags->options.until_ns && flags->options.since_ns >= flags->options.until_ns)
+		return error_new("--until is not after --since");
 	if (flags->options.paths->len)
-		return NULL;
+		return flags->takes_periods ? list_periods(flags) : NULL;
 	TRY(default_input_find(flags->sides, &path));
 	if (!g_str_equal(path, DEFAULT_RECORDING))
 		message_print("there is no " DEFAULT_RECORDING " here, so reading %s", path);

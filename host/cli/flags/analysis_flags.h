@@ -14,11 +14,13 @@ struct analysis_flags {
 	struct filter filter;
 	struct sides sides;
 	struct progress_line progress;
-	bool takes_many; /* Recordings. */
+	bool takes_many, takes_periods; /* Recordings; directories of them. */
+	GPtrArray *periods; /* Owns their paths. */
 };
 
 /* Their settings are a struct analysis_flags. */
-extern const struct flag analysis_file_flags[], analysis_filter_flags[], sample_filter_flags[];
+extern const struct flag analysis_file_flags[], analysis_filter_flags[], sample_filter_flags[],
+	time_of_day_flags[];
 
 flag_parser flag_add_filter; /* struct filter; the flag's detail names the key. */
 flag_parser flag_add_waits; /* The same, for the key "wait". */

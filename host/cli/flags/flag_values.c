@@ -68,8 +68,8 @@ struct error *flag_set_size(const struct flag *flag, const char *value, void *fi
 
 struct error *flag_set_seconds(const struct flag *flag, const char *value, void *field)
 {
-	static const struct unit units[] = { { "", 1e9 },   { "ms", 1e6 },   { "s", 1e9 },
-					     { "m", 60e9 }, { "h", 3600e9 }, { 0 } };
+	static const struct unit units[] = { { "", 1e9 },     { "ms", 1e6 },	{ "s", 1e9 }, { "m", 60e9 },
+					     { "h", 3600e9 }, { "d", 86400e9 }, { 0 } };
 	return parse_with_unit(value, units, field)
 		       ? NULL
 		       : error_new("\"%s\" is not a time such as 10, 0.5s or 2m", value);

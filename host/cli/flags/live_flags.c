@@ -14,7 +14,8 @@ const struct flag live_flag_table[] = {
 	{ 'n', "updates", "N", flag_set_count, AT(live.updates), "end after this many" },
 	{ 'm', "mmap-pages", "N", flag_set_count, AT(record.ring_pages),
 	  "pages in each CPU's buffer (1024)" },
-	{ 0, "renew", "SECONDS", flag_set_seconds, AT(live.renew_ns), "start afresh after this long (600)" },
+	{ 0, "renew", "SECONDS", flag_set_seconds, AT(live.renew_ns),
+	  "replace the recorder after this long (600)" },
 	{ 'a', "all-cpus", NULL, flag_ignore },
 	{ 0 },
 };
@@ -27,7 +28,7 @@ void live_flags_init(struct live_flags *flags, char **argv)
 	flags->live = (struct live_options){ &flags->record.recording, &flags->record.symbols,
 					     .interval_ns = SECOND_NS, .renew_ns = 600 * SECOND_NS };
 	recorder->sampling.exits = true;
-	recorder->sampling.frequency_hz = LIVE_FREQUENCY_HZ;
+	recorder->sampling.default_hz = LIVE_FREQUENCY_HZ;
 }
 
 void live_flags_deinit(struct live_flags *flags)

@@ -105,5 +105,5 @@ size_t output_columns(FILE *out)
 
 	if (setting && g_ascii_string_to_unsigned(setting, 10, 1, 100000, &columns, NULL))
 		return columns;
-	return ioctl(fileno(out), TIOCGWINSZ, &window) ? 0 : window.ws_col;
+	return !out || ioctl(fileno(out), TIOCGWINSZ, &window) ? 0 : window.ws_col;
 }

@@ -1,5 +1,7 @@
 #include "host/cli/flags/time_flag.h"
 
+#include "host/cli/flags/flags.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -56,5 +58,48 @@ struct error *time_range_parse(const char *text, struct time_range *ret)
 		return error_new("\"%s\" is not START,STOP, as in 1520.5,1522 or +2,+5 or 10%%,20%%", text);
 	if (ret->start.kind == ret->stop.kind && ret->start.billionths > ret->stop.billionths)
 		return error_new("\"%s\" stops before it starts", text);
+	return NULL;
+}
+
+/* ISO 8601 has no form for what is left out. */
+static char *complete_time_of_day(const char *text, GDateTime *now)
+{
+	g_autoptr(GRegex) form =
+		g_regex_new("^\\s*(\\d{4}-\\d\\d-\\d\\d)?[ T]*(?:(\\d\\d?):(\\d\\d)(:[\\d.]+)?)? "
+			    "*(Z|UTC|[-+][\\d:]+)?\\s*$",
+			    G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	if (!g_regex_match(form, text, 0, &match) || g_match_info_get_match_count(match) < 2)
+		return g_strdup(text);
+	g_autofree char *today = g_date_time_format(now, "%F"), *date = g_match_info_fetch(match, 1),
+			*hour = g_match_info_fetch(match, 2), *minute = g_match_info_fetch(match, 3),
+			*second = g_match_info_fetch(match, 4), *zone = g_match_info_fetch(match, 5);
+	return g_strdup_printf("%sT%02d:%s%s%s", *date ? date : today,
+			       hour ? (int)g_ascii_strtoll(hour, NULL, 10) : 0,
+			       minute && *minute ? minute : "00", second && *second ? second : ":00",
+			       !zone	      ? ""
+			       : *zone == 'U' ? "Z"
+					      : zone);
+}
+
+struct error *time_of_day_parse(const char *text, uint64_t *ret_ns)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	g_autofree char *whole = complete_time_of_day(text, now);
+	g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole, g_date_time_get_timezone(now));
+	uint64_t now_ns = (uint64_t)g_get_real_time() * 1000, ago_ns = 0;
+
+	if (time && g_date_time_to_unix(time) > 0 &&
+	    g_date_time_to_unix(time) < (int64_t)(INT64_MAX / BILLION))
+		*ret_ns = (uint64_t)g_date_time_to_unix(time) * BILLION +
+			  (uint64_t)g_date_time_get_microsecond(time) * 1000;
+	else if (*text && g_ascii_isalpha(text[strlen(text) - 1]) &&
+		 !error_discard(flag_set_seconds(NULL, text + (*text == '-'), &ago_ns)))
+		*ret_ns = now_ns - MIN(ago_ns, now_ns - 1);
+	else
+		return error_new(
+			"\"%s\" is not a time such as '2026-01-31 23:59', 2026-01-31T23:59:00Z, 14:00 or 2h",
+			text);
 	return NULL;
 }

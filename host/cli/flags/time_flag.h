@@ -9,3 +9,5 @@
  * and "10%/2" are accepted too.
  */
 struct error *time_range_parse(const char *text, struct time_range *ret);
+/* A date, a time of today or both, in the local zone unless it has one; or a time ago. In ns since 1970. */
+struct error *time_of_day_parse(const char *text, uint64_t *ret_ns);

@@ -10,7 +10,7 @@ static json_t *make_side(const struct report *report, enum side which)
 	return json_pack("{so so so so}", "samples", json_count(report_inputs_total(side).samples), "period",
 			 json_count(report_inputs_total(side).period), "lost",
 			 json_count(report_inputs_lost(side)), "dropped",
-			 drops_describe(side, report->filter));
+			 drops_describe(side.at->summary.drops, report->filter));
 }
 
 void diff_json(const struct report *report, FILE *out)

@@ -1,6 +1,5 @@
 #include "host/output/diff/diff_mismatches.h"
 
-#include "host/analysis/caveats.h"
 #include "host/analysis/comparison.h"
 #include "host/analysis/overview.h"
 
@@ -22,12 +21,14 @@ static int compare_names(const void *left, const void *right)
 
 static struct setup setup_make(struct report_inputs side)
 {
-	struct setup setup = { side.at->pipeline, report_inputs_events(side),
-			       overview_shares(side, ALL_EVENTS) };
+	SCOPED(shares_deinit) struct shares shares;
 
+	shares_init(&shares);
+	shares_add(&shares, side.at, ALL_EVENTS);
+	struct setup setup = { side.at->pipeline, report_inputs_events(side), shares_sort(&shares) };
 	g_ptr_array_sort(setup.events, compare_names);
 	for (uint32_t i = 0; !setup.event; i++) {
-		if (pipeline_event(setup.pipeline, i)->name == setup.events->pdata[0])
+		if (g_str_equal(pipeline_event(setup.pipeline, i)->name, setup.events->pdata[0]))
 			setup.event = pipeline_event(setup.pipeline, i);
 	}
 	for (size_t i = 0; i < setup.shares->len; i++) {
@@ -218,6 +219,6 @@ GPtrArray *diff_warnings(const struct report *report)
 {
 	GPtrArray *texts = diff_mismatches(report);
 
-	g_ptr_array_extend_and_steal(texts, caveats_list(report->inputs, report->filter));
+	g_ptr_array_extend_and_steal(texts, report_inputs_caveats(report->inputs, true));
 	return texts;
 }

@@ -55,7 +55,7 @@ static bool write_changes(const struct report *report, const struct profile_comp
 
 void diff_text(const struct report *report, FILE *out)
 {
-	g_autoptr(GArray) unresolved = overview_unresolved(report->inputs);
+	g_autoptr(GArray) unresolved = report_inputs_unresolved(report->inputs);
 	g_autoptr(GPtrArray) warnings = diff_warnings(report);
 	SCOPED(comparison_deinit) struct profile_comparison comparison;
 	size_t shown = 0;

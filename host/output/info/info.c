@@ -81,8 +81,7 @@ static json_t *describe_drops(const struct pipeline *pipeline)
 	SCOPED(filter_deinit) struct filter none;
 
 	filter_init(&none);
-	return drops_describe((struct report_inputs){ &(struct report_input){ .pipeline = pipeline }, 1 },
-			      &none);
+	return drops_describe(pipeline->recording->drops, &none);
 }
 
 /* Both outputs are made from this, so they cannot disagree. */
@@ -131,8 +130,7 @@ static GPtrArray *list_warnings(const struct pipeline *pipeline)
 	SCOPED(filter_deinit) struct filter none;
 
 	filter_init(&none);
-	return caveats_list((struct report_inputs){ &(struct report_input){ .pipeline = pipeline }, 1 },
-			    &none);
+	return caveats_list(pipeline, &none, true);
 }
 
 void info_write_json(const struct pipeline *pipeline, FILE *out)

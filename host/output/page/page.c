@@ -1,6 +1,5 @@
 /* The HTML page, and the data that its script reads. script/data.js describes that. */
 
-#include "host/analysis/caveats.h"
 #include "host/analysis/named_stacks.h"
 #include "host/analysis/timeline.h"
 #include "host/base/bytes.h"
@@ -31,6 +30,10 @@ struct page {
 	struct named_stacks stacks; /* Under an event, a VM and a process. */
 	struct intern unresolved; /* The reasons why samples have no name. The first is NULL. */
 	struct intern entries; /* (node and bin, mode and unresolved reason), with a struct counts. */
+	json_t *recordings, *hosts, *vcpu_totals;
+	struct tracks tracks;
+	struct page_findings findings;
+	uint64_t bin_ns;
 };
 
 static bool names_have_hosts(const struct page *page)
@@ -39,15 +42,19 @@ static bool names_have_hosts(const struct page *page)
 }
 
 /* In a diff, the bin is the side. */
-static void add_input(struct page *page, const struct report_input *input)
+static void add_buckets(struct page *page, const struct report_input *input)
 {
 	const struct pipeline *pipeline = input->pipeline;
+	g_autofree const char **events =
+		g_new0(const char *, pipeline->recording->metadata.events.events->len);
 
 	FOR_EACH_BUCKET (bucket, input) {
-		const char *machine, *process,
-			*event =
-				names_format(pipeline->names, "%s",
-					     page->one_event ? page->one_event : bucket_event(input, bucket));
+		const char *machine, *process, *event = events[bucket->sample.event];
+		if (!event)
+			event = events[bucket->sample.event] =
+				page->one_event
+					? page->one_event
+					: names_format(pipeline->names, "%s", bucket_event(input, bucket));
 		sample_owner(pipeline, &bucket->sample, &machine, &process);
 		const char *vm = page_vm_name(input, &bucket->sample, names_have_hosts(page));
 		uint32_t root = named_stacks_add_label(
@@ -58,7 +65,7 @@ static void add_input(struct page *page, const struct report_input *input)
 		uint32_t bin = page->is_diff ? (uint32_t)(input - page->report->inputs.at)
 					     : (uint32_t)details_get(&pipeline->details,
 								     bucket->sample.details, DETAIL_TIME_BIN);
-		uint32_t node = named_stacks_add(&page->stacks, pipeline, &bucket->sample, root);
+		uint32_t node = named_stacks_add(&page->stacks, &bucket->sample, root);
 		const struct frame *frame = names_frame(pipeline->names, bucket->sample.location);
 		const char *reason = frame->unresolved_reason;
 		uint32_t reason_id =
@@ -96,34 +103,50 @@ static json_t *describe_recording(const struct report_input *input)
 			 json_count(input->end_ns - recording->first_sample_ns));
 }
 
-static json_t *describe(const struct page *page)
+static void add_input(struct page *page, const struct report_input *input)
+{
+	struct report_input of_waits = *input;
+
+	named_stacks_begin(&page->stacks, input->pipeline);
+	add_buckets(page, input);
+	of_waits.profile = input->waits;
+	if (input->waits)
+		add_buckets(page, &of_waits);
+	json_array_append_new(page->recordings, describe_recording(input));
+	json_array_append_new(page->hosts, page_host(input, names_have_hosts(page)));
+	if (page->is_diff)
+		return;
+	page->bin_ns = input->timeline->bins.width_ns;
+	page_tracks_add(&page->tracks, input, page->report->filter);
+	page_vcpu_totals_add(page->vcpu_totals, page->report, input);
+	page_findings_add(&page->findings, input, names_have_hosts(page));
+}
+
+static json_t *describe(struct page *page)
 {
 	const struct report *report = page->report;
 	g_autoptr(GPtrArray) warnings =
-		page->is_diff ? diff_warnings(report) : caveats_list(report->inputs, report->filter);
+		page->is_diff ? diff_warnings(report) : report_inputs_caveats(report->inputs, true);
 	g_autofree char *filter = filter_describe(report->filter);
-	json_t *recordings = json_array(), *kinds = json_array(), *unresolved = json_pack("[s]", "");
+	json_t *kinds = json_array(), *unresolved = json_pack("[s]", "");
 
-	FOR_EACH_INPUT(input, report->inputs)
-	json_array_append_new(recordings, describe_recording(input));
 	for (uint64_t kind = 0; kind < KIND_COUNT; kind++)
 		json_array_append_new(kinds, json_string(frame_kind_name(kind)));
 	for (uint32_t id = 1; id < page->unresolved.count; id++)
 		json_array_append_new(unresolved,
 				      json_string(intern_pointer(*intern_row(&page->unresolved, id))));
-	json_t *data = json_pack("{sb so ss so so so so si si si so}", "isDiff", page->is_diff, "recordings",
-				 recordings, "filter", filter, "warnings", json_texts(warnings), "kinds",
-				 kinds, "gaps", unresolved, "frames", describe_frames(&page->stacks), "nodes",
-				 page->stacks.nodes.count, "entries", page->entries.count, "bins",
-				 page->is_diff ? 2 : TIME_BINS, "binNs",
-				 json_count(page->is_diff ? 0 : report->inputs.at->timeline->bins.width_ns));
-	json_object_set_new(data, "hosts", page_hosts(report->inputs, names_have_hosts(page)));
+	json_t *data = json_pack("{sb sO ss so so so so si si si so}", "isDiff", page->is_diff, "recordings",
+				 page->recordings, "filter", filter, "warnings", json_texts(warnings),
+				 "kinds", kinds, "gaps", unresolved, "frames", describe_frames(&page->stacks),
+				 "nodes", page->stacks.nodes.count, "entries", page->entries.count, "bins",
+				 page->is_diff ? 2 : TIME_BINS, "binNs", json_count(page->bin_ns));
+	json_object_set(data, "hosts", page->hosts);
 	if (page->is_diff) {
 		json_object_set_new(data, "changes", page_changes(report, page->one_event));
 	} else {
-		page_add_vcpus(report, data);
-		json_object_set_new(data, "vcpuTotals", page_vcpu_totals(report));
-		page_add_findings(report, data);
+		page_tracks_describe(&page->tracks, page->bin_ns, data);
+		json_object_set(data, "vcpuTotals", page->vcpu_totals);
+		page_findings_describe(&page->findings, data);
 	}
 	return data;
 }
@@ -134,7 +157,7 @@ static void put_word(GByteArray *out, uint64_t word)
 }
 
 /* A column at a time, which compresses best. */
-static GByteArray *encode(const struct page *page)
+static GByteArray *encode(struct page *page)
 {
 	const struct intern *entries = &page->entries;
 	json_auto_t *data = describe(page);
@@ -201,22 +224,24 @@ static const char *one_event_of(const struct report *report)
 /* No name appears in the page but as base64, and its policy lets nothing but its own script run or load. */
 static void page_write(const struct report *report, bool is_diff, FILE *out)
 {
-	struct page page = { report, is_diff, is_diff ? one_event_of(report) : NULL };
+	json_auto_t *recordings = json_array(), *hosts = json_array(),
+		    *vcpu_totals = page_vcpu_totals_create();
+	struct page page = { report,
+			     is_diff,
+			     is_diff ? one_event_of(report) : NULL,
+			     .recordings = recordings,
+			     .hosts = hosts,
+			     .vcpu_totals = vcpu_totals };
 
 	named_stacks_init(&page.stacks,
 			  (is_diff ? BY_MODE : BY_MODE_AND_FILE) | (report->frames_have_lines ? BY_LINE : 0));
 	intern_init(&page.unresolved, 1, 0);
 	intern_add(&page.unresolved, &(uint64_t){ 0 });
 	intern_init(&page.entries, 2, 2);
-	FOR_EACH_INPUT(input, report->inputs)
-	add_input(&page, input);
-	FOR_EACH_INPUT(input, report->inputs)
-	{
-		struct report_input of_waits = *input;
-		of_waits.profile = input->waits;
-		if (input->waits)
-			add_input(&page, &of_waits);
-	}
+	page_tracks_init(&page.tracks, names_have_hosts(&page));
+	page_findings_init(&page.findings);
+	READ_EACH_INPUT (input, report->inputs)
+		add_input(&page, input);
 	g_autoptr(GByteArray) plain = encode(&page);
 	g_autofree char *data = pack(plain), *digest = script_digest();
 	fprintf(out,
@@ -228,6 +253,8 @@ static void page_write(const struct report *report, bool is_diff, FILE *out)
 		"<style>\n%s</style>\n%s<script type=\"application/octet-stream\" "
 		"id=\"data\">%s</script>\n<script>%s</script>\n</html>\n",
 		digest, page_style, page_body, data, page_script);
+	page_findings_deinit(&page.findings);
+	page_tracks_deinit(&page.tracks);
 	intern_deinit(&page.entries);
 	intern_deinit(&page.unresolved);
 	named_stacks_deinit(&page.stacks);

@@ -20,8 +20,8 @@ static void add_side(struct changes *changes, enum side side)
 
 	keys.at[keys.count++] = key_find("event");
 	keys.at[keys.count++] = &owner;
-	table_init(&table, side_of(changes->report->inputs, side),
-		   &(struct table_request){ &keys, ALL_EVENTS, true });
+	table_init_from(&table, changes->report->inputs.at + side,
+			&(struct table_request){ &keys, ALL_EVENTS, true });
 	for (size_t i = 0; i < table.rows->len; i++) {
 		const struct row *row = table_row(&table, i);
 		uint32_t id = intern_add(&changes->known, (const uint64_t *)row->values);

@@ -32,16 +32,9 @@ const char *page_name_of_vm(const struct report_input *input, const struct machi
 	return page_name_on_host(input, vm_name(vm), with_host);
 }
 
-json_t *page_hosts(struct report_inputs inputs, bool with_host)
+json_t *page_host(const struct report_input *input, bool with_host)
 {
-	json_t *hosts = json_array();
-
-	FOR_EACH_INPUT(input, inputs)
-	{
-		const char *work =
-			page_name_on_host(input, input->pipeline->machines->host->label, with_host);
-		json_array_append_new(hosts, json_pack("{ss ss}", "work", work, "idle",
-						       page_name_on_host(input, idle, with_host)));
-	}
-	return hosts;
+	return json_pack("{ss ss}", "work",
+			 page_name_on_host(input, input->pipeline->machines->host->label, with_host), "idle",
+			 page_name_on_host(input, idle, with_host));
 }

@@ -14,5 +14,5 @@ const char *page_name_of_vm(const struct report_input *input, const struct machi
 /* @name, preceded by the recording's host if @with_host. */
 const char *page_name_on_host(const struct report_input *input, const char *name, bool with_host);
 
-/* The page's "hosts": for each recording, the names of its two owners that are not VMs. */
-json_t *page_hosts(struct report_inputs inputs, bool with_host);
+/* One of the page's "hosts": the names of a recording's two owners that are not VMs. */
+json_t *page_host(const struct report_input *input, bool with_host);

@@ -18,12 +18,6 @@ struct track {
 	double ns[TIME_BINS][STATE_COUNT];
 };
 
-struct tracks {
-	struct intern keys;
-	GPtrArray *all;
-	bool with_host;
-};
-
 /* NULL beyond the limit. */
 static struct track *track_of(struct tracks *tracks, const struct report_input *input,
 			      const struct attributed *sample)
@@ -132,31 +126,44 @@ static void add_exits(const struct report_input *input, bool with_host, struct i
 	}
 }
 
-void page_add_vcpus(const struct report *report, json_t *data)
+void page_tracks_init(struct tracks *tracks, bool with_host)
 {
-	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
-	struct tracks tracks = { .all = all, .with_host = report->inputs.count > 1 };
-	json_t *states = json_array(), *described = json_array(), *rows = json_array(), *bins = json_array();
-	SCOPED(intern_deinit) struct intern exit_rows;
+	*tracks = (struct tracks){ .all = g_ptr_array_new_with_free_func(g_free),
+				   .with_host = with_host,
+				   .rows = json_array(),
+				   .bins = json_array() };
+	intern_init(&tracks->keys, 2, 0);
+	intern_init(&tracks->exit_rows, 4, 0);
+}
 
-	intern_init(&exit_rows, 4, 0);
-	intern_init(&tracks.keys, 2, 0);
-	FOR_EACH_INPUT(input, report->inputs)
-	{
-		if (input->pipeline->exits && input->pipeline->exits->context.traces.has[TRACE_ENTRY])
-			add_measured(&tracks, input, report->filter);
-		else
-			add_sampled(&tracks, input);
-		add_exits(input, tracks.with_host, &exit_rows, rows, bins);
-	}
-	g_ptr_array_sort(all, compare_tracks);
-	for (size_t i = 0; i < all->len; i++)
-		json_array_append_new(
-			described, describe_track(all->pdata[i], report->inputs.at->timeline->bins.width_ns));
+void page_tracks_deinit(struct tracks *tracks)
+{
+	g_ptr_array_unref(tracks->all);
+	intern_deinit(&tracks->keys);
+	intern_deinit(&tracks->exit_rows);
+	json_decref(tracks->rows);
+	json_decref(tracks->bins);
+}
+
+void page_tracks_add(struct tracks *tracks, const struct report_input *input, const struct filter *filter)
+{
+	if (input->pipeline->exits && input->pipeline->exits->context.traces.has[TRACE_ENTRY])
+		add_measured(tracks, input, filter);
+	else
+		add_sampled(tracks, input);
+	add_exits(input, tracks->with_host, &tracks->exit_rows, tracks->rows, tracks->bins);
+}
+
+void page_tracks_describe(struct tracks *tracks, uint64_t bin_ns, json_t *data)
+{
+	json_t *states = json_array(), *described = json_array();
+
+	g_ptr_array_sort(tracks->all, compare_tracks);
+	for (size_t i = 0; i < tracks->all->len; i++)
+		json_array_append_new(described, describe_track(tracks->all->pdata[i], bin_ns));
 	for (int state = 0; state < STATE_COUNT; state++)
 		json_array_append_new(states, json_string(vcpu_state_names[state].name));
-	json_object_update_new(data, json_pack("{so so si so so}", "states", states, "tracks", described,
-					       "tracksLeftOut", tracks.keys.count - all->len, "exitRows",
-					       rows, "exitBins", bins));
-	intern_deinit(&tracks.keys);
+	json_object_update_new(data, json_pack("{so so si sO sO}", "states", states, "tracks", described,
+					       "tracksLeftOut", tracks->keys.count - tracks->all->len,
+					       "exitRows", tracks->rows, "exitBins", tracks->bins));
 }

@@ -5,5 +5,15 @@
 
 #include <jansson.h>
 
+struct tracks {
+	struct intern keys, exit_rows;
+	GPtrArray *all;
+	bool with_host;
+	json_t *rows, *bins; /* Of exits. */
+};
+
+void page_tracks_init(struct tracks *tracks, bool with_host);
+void page_tracks_deinit(struct tracks *tracks);
+void page_tracks_add(struct tracks *tracks, const struct report_input *input, const struct filter *filter);
 /* Adds "states", "tracks", "exitRows" and "exitBins". */
-void page_add_vcpus(const struct report *report, json_t *data);
+void page_tracks_describe(struct tracks *tracks, uint64_t bin_ns, json_t *data);

@@ -19,22 +19,24 @@ static json_t *describe_row(const struct report_input *input, const struct vcpu_
 			 waits ? page_name_on_host(input, waits, with_host) : NULL);
 }
 
-json_t *page_vcpu_totals(const struct report *report)
+json_t *page_vcpu_totals_create(void)
 {
-	json_t *headings = json_array(), *described = json_array();
+	json_t *headings = json_array();
 
 	for (int state = 0; state < STATE_COUNT; state++)
 		json_array_append_new(headings, json_string(vcpu_state_names[state].heading));
-	FOR_EACH_INPUT(input, report->inputs)
-	{
-		const struct exits *exits = input->pipeline->exits;
-		if (!exits || !exits->context.traces.has[TRACE_ENTRY])
-			continue;
-		g_autoptr(GArray) rows = vcpu_rows_create(input->pipeline, report->filter, false);
-		for (size_t i = 0; i < rows->len; i++)
-			json_array_append_new(described,
-					      describe_row(input, &g_array_index(rows, struct vcpu_row, i),
-							   report->inputs.count > 1));
-	}
-	return json_pack("{so so}", "headings", headings, "rows", described);
+	return json_pack("{so s[]}", "headings", headings, "rows");
+}
+
+void page_vcpu_totals_add(json_t *totals, const struct report *report, const struct report_input *input)
+{
+	const struct exits *exits = input->pipeline->exits;
+
+	if (!exits || !exits->context.traces.has[TRACE_ENTRY])
+		return;
+	g_autoptr(GArray) rows = vcpu_rows_create(input->pipeline, report->filter, false);
+	for (size_t i = 0; i < rows->len; i++)
+		json_array_append_new(json_object_get(totals, "rows"),
+				      describe_row(input, &g_array_index(rows, struct vcpu_row, i),
+						   report->inputs.count > 1));
 }

@@ -6,4 +6,5 @@
 #include <jansson.h>
 
 /* The page's "vcpuTotals". Only recordings with exits and entries have rows. */
-json_t *page_vcpu_totals(const struct report *report);
+json_t *page_vcpu_totals_create(void);
+void page_vcpu_totals_add(json_t *totals, const struct report *report, const struct report_input *input);

@@ -1,72 +1,64 @@
 /*
  * pprof's format. Consecutive protobuf messages merge into one, so each sample and location is written alone.
  */
-#include "host/analysis/caveats.h"
-#include "host/analysis/named_stacks.h"
-#include "host/output/report/formats.h"
+#include "host/output/pprof/pprof_profile.h"
 #include "host/perfdata/event_names.h"
 
 #include <pprof.pb-c.h>
 #include <zlib.h>
 
-static const struct {
-	const char *label, *key;
-} labels[] = {
-	{ "host", "host" },
-	{ "machine", "machine" },
-	{ "vm", "vm" },
-	{ "vcpu", "vcpu" },
-	{ "mode", "mode" },
-	{ "comm", "comm" },
-	{ "guest_pid", "guest-pid" },
-	{ "guest_comm", "guest-comm" },
-	{ "guest_exe", "guest-exe" },
-	{ "guest_cgroup", "guest-cgroup" },
-	{ "guest_container", "guest-container" },
-};
-
 enum {
-	LABELS = G_N_ELEMENTS(labels),
 	GZIP_WINDOW = 16 + MAX_WBITS,
 	USUAL_MEMORY_LEVEL = 8,
+	PACKED_AT_ONCE = 1 << 16,
 };
 
 struct encoder {
-	ProtobufCBuffer sink; /* Comes first, since protobuf-c hands back its address. */
+	const struct pprof_profile *profile;
 	z_stream packer;
-	FILE *out;
-	GPtrArray *events;
-	struct named_stacks stacks;
-	struct intern samples; /* A node and the labels' values, with a count and each event's period. */
+	FILE *out; /* Or NULL. */
+	GByteArray *pending; /* zlib is slow to take a few bytes at a time. */
+	uint64_t size;
+	int64_t label_names[PPROF_LABELS];
+	int64_t *label_texts; /* The numbers of each set's texts. */
 	GHashTable *strings, *files; /* Their numbers, by their texts. */
 };
 
-static void pack(struct encoder *encoder, const uint8_t *bytes, size_t size, int flush)
+static void pack(struct encoder *encoder, int flush)
 {
 	uint8_t packed[1 << 14];
 
-	encoder->packer.next_in = (uint8_t *)bytes;
-	encoder->packer.avail_in = (uInt)size;
+	encoder->packer.next_in = encoder->pending->data;
+	encoder->packer.avail_in = encoder->pending->len;
 	do {
 		encoder->packer.next_out = packed;
 		encoder->packer.avail_out = sizeof(packed);
 		deflate(&encoder->packer, flush);
 		fwrite(packed, 1, sizeof(packed) - encoder->packer.avail_out, encoder->out);
 	} while (!encoder->packer.avail_out);
+	g_byte_array_set_size(encoder->pending, 0);
 }
 
-static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
+static void append(struct encoder *encoder, const Pprof__Profile *piece)
 {
-	pack((struct encoder *)sink, bytes, size, Z_NO_FLUSH);
+	size_t size = pprof__profile__get_packed_size(piece), start = encoder->pending->len;
+
+	encoder->size += size;
+	if (!encoder->out)
+		return;
+	pprof__profile__pack(piece,
+			     g_byte_array_set_size(encoder->pending, (guint)(start + size))->data + start);
+	if (encoder->pending->len >= PACKED_AT_ONCE)
+		pack(encoder, Z_NO_FLUSH);
 }
 
 /* Writes a profile that has only the @field, with one element. */
-#define WRITE_ONE(encoder, field, element)                                \
-	do {                                                              \
-		Pprof__Profile piece = PPROF__PROFILE__INIT;              \
-		piece.n_##field = 1;                                      \
-		piece.field = (__typeof__(*piece.field)[]){ element };    \
-		pprof__profile__pack_to_buffer(&piece, &(encoder)->sink); \
+#define WRITE_ONE(encoder, field, element)                             \
+	do {                                                           \
+		Pprof__Profile piece = PPROF__PROFILE__INIT;           \
+		piece.n_##field = 1;                                   \
+		piece.field = (__typeof__(*piece.field)[]){ element }; \
+		append(encoder, &piece);                               \
 	} while (0)
 
 static int64_t string_number(struct encoder *encoder, const char *text)
@@ -100,7 +92,7 @@ static uint64_t file_id(struct encoder *encoder, const char *dso)
  * names alone, whatever their files and callers, so a guest's functions have the guest in their names. */
 static void write_location(struct encoder *encoder, uint32_t id)
 {
-	struct named_frame frame = named_stacks_frame(&encoder->stacks, id);
+	struct named_frame frame = named_stacks_frame(&encoder->profile->stacks, id);
 	const char *colon = frame.line ? strrchr(frame.line, ':') : NULL;
 	g_autofree char *bare =
 		g_strndup(frame.name, strlen(frame.name) - (colon ? strlen(frame.line) + 1 : 0));
@@ -121,53 +113,65 @@ static void write_location(struct encoder *encoder, uint32_t id)
 	WRITE_ONE(encoder, locations, &location);
 }
 
-static void write_sample(struct encoder *encoder, uint32_t id, GArray *locations)
+/* Only the frames and labels of rows are written, since others may have been pruned. */
+static void write_what_rows_use(struct encoder *encoder)
 {
-	const uint64_t *row = intern_row(&encoder->samples, id);
-	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	Pprof__Label all[LABELS], *present[LABELS];
+	const struct pprof_profile *profile = encoder->profile;
+	g_autofree bool *has_node = g_new0(bool, profile->stacks.nodes.count),
+			*has_frame = g_new0(bool, profile->stacks.frames.count),
+			*has_set = g_new0(bool, profile->label_sets.count);
 
-	g_array_set_size(locations, 0);
-	for (uint32_t node = (uint32_t)row[LABELS]; node != NO_NODE;
-	     node = named_stacks_caller(&encoder->stacks, node))
-		g_array_append_vals(locations,
-				    &(uint64_t){ named_stacks_frame_id(&encoder->stacks, node) + 1 }, 1);
-	for (size_t i = 0; i < LABELS; i++) {
-		if (g_str_equal(intern_pointer(row[i]), NO_VALUE))
+	for (uint32_t id = 0; id < profile->rows.count; id++)
+		has_node[(uint32_t)*intern_row(&profile->rows, id)] =
+			has_set[*intern_row(&profile->rows, id) >> 32] = true;
+	for (uint32_t node = profile->stacks.nodes.count; node--;) {
+		has_frame[named_stacks_frame_id(&profile->stacks, node)] |= has_node[node];
+		if (named_stacks_caller(&profile->stacks, node) != NO_NODE)
+			has_node[named_stacks_caller(&profile->stacks, node)] |= has_node[node];
+	}
+	for (uint32_t id = 0; id < profile->stacks.frames.count; id++) {
+		if (has_frame[id])
+			write_location(encoder, id);
+	}
+	for (size_t i = 0; i < PPROF_LABELS; i++)
+		encoder->label_names[i] = string_number(encoder, pprof_labels[i].name);
+	for (uint32_t set = 0; set < profile->label_sets.count; set++) {
+		for (size_t i = 0; has_set[set] && i < PPROF_LABELS; i++) {
+			const char *text = intern_pointer(intern_row(&profile->label_sets, set)[i]);
+			encoder->label_texts[(size_t)set * PPROF_LABELS + i] =
+				text ? string_number(encoder, text) : 0;
+		}
+	}
+}
+
+/* @locations has room for every node, and @values has zeros for a count and each event. */
+static void write_sample(struct encoder *encoder, uint32_t id, uint64_t *locations, int64_t *values)
+{
+	const struct pprof_profile *profile = encoder->profile;
+	const uint64_t *row = intern_row(&profile->rows, id), *counts = intern_value(&profile->rows, id);
+	const int64_t *texts = encoder->label_texts + (row[0] >> 32) * PPROF_LABELS;
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	Pprof__Label all[PPROF_LABELS], *present[PPROF_LABELS];
+
+	for (uint32_t node = (uint32_t)row[0]; node != NO_NODE;
+	     node = named_stacks_caller(&profile->stacks, node))
+		locations[sample.n_locations++] = named_stacks_frame_id(&profile->stacks, node) + 1;
+	for (size_t i = 0; i < PPROF_LABELS; i++) {
+		if (!texts[i])
 			continue;
 		pprof__label__init(&all[i]);
-		all[i].key = string_number(encoder, labels[i].label);
-		all[i].text = string_number(encoder, intern_pointer(row[i]));
+		all[i].key = encoder->label_names[i];
+		all[i].text = texts[i];
 		present[sample.n_labels++] = &all[i];
 	}
 	sample.labels = present;
-	sample.n_locations = locations->len;
-	sample.locations = (uint64_t *)locations->data;
-	sample.n_values = 1 + encoder->events->len;
-	sample.values = (int64_t *)intern_value(&encoder->samples, id);
+	sample.locations = locations;
+	sample.n_values = 1 + profile->events->len;
+	sample.values = values;
+	values[0] = (int64_t)counts[0];
+	values[1 + row[1]] = (int64_t)counts[1];
 	WRITE_ONE(encoder, samples, &sample);
-}
-
-static void add_input(struct encoder *encoder, const struct report_input *input)
-{
-	const struct key *keys[LABELS], *root = key_find("machine");
-	uint64_t key[LABELS + 1];
-	guint event = 0;
-
-	for (size_t i = 0; i < LABELS; i++)
-		keys[i] = key_find(labels[i].key);
-	FOR_EACH_BUCKET (bucket, input) {
-		for (size_t i = 0; i < LABELS; i++)
-			key[i] = (uintptr_t)keys[i]->value(input->pipeline, &bucket->sample);
-		const char *machine = root->value(input->pipeline, &bucket->sample);
-		key[LABELS] = named_stacks_add(&encoder->stacks, input->pipeline, &bucket->sample,
-					       named_stacks_add_label(&encoder->stacks, NO_NODE, machine));
-		uint64_t *values = intern_value(&encoder->samples, intern_add(&encoder->samples, key));
-		g_ptr_array_find_with_equal_func(encoder->events, bucket_event(input, bucket), g_str_equal,
-						 &event);
-		values[0] += bucket->counts.samples;
-		values[1 + event] += bucket->counts.period;
-	}
+	values[1 + row[1]] = 0;
 }
 
 /*
@@ -184,88 +188,58 @@ static Pprof__Unit unit_of(struct encoder *encoder, const char *event, bool is_f
 	return unit;
 }
 
-/* Recordings that do not all tell the time of day have no start, nor a length in common. */
-static void set_time(Pprof__Profile *profile, struct report_inputs inputs)
+static void write_heading(struct encoder *encoder)
 {
-	int64_t start = INT64_MAX, end = 0;
-
-	FOR_EACH_INPUT(input, inputs)
-	{
-		start = MIN(start, report_input_time_of_day(input, input->start_ns));
-		end = MAX(end, report_input_time_of_day(input, input->end_ns));
-	}
-	profile->start_ns = start;
-	if (inputs.count == 1)
-		profile->duration_ns = (int64_t)MIN(inputs.at->end_ns - inputs.at->start_ns, INT64_MAX);
-	else if (start && end > start)
-		profile->duration_ns = end - start;
-}
-
-static void write_warnings(struct encoder *encoder, const struct report *report)
-{
-	g_autoptr(GPtrArray) warnings = caveats_list(report->inputs, report->filter);
-
-	for (size_t i = 0; i < warnings->len; i++) {
-		int64_t text = string_number(encoder, warnings->pdata[i]);
-		WRITE_ONE(encoder, comments, text);
-	}
-}
-
-static void write_heading(struct encoder *encoder, struct report_inputs inputs)
-{
-	Pprof__Profile profile = PPROF__PROFILE__INIT;
+	const struct pprof_profile *profile = encoder->profile;
+	Pprof__Profile heading = PPROF__PROFILE__INIT;
 	Pprof__Unit first = unit_of(encoder, "samples", false);
 	struct counts of_first = { 0 };
 
 	WRITE_ONE(encoder, value_units, &first);
-	for (size_t i = 0; i < encoder->events->len; i++) {
-		Pprof__Unit unit = unit_of(encoder, encoder->events->pdata[i], !i);
+	for (size_t i = 0; i < profile->events->len; i++) {
+		Pprof__Unit unit = unit_of(encoder, profile->events->pdata[i], !i);
 		WRITE_ONE(encoder, value_units, &unit);
 		first = i ? first : unit;
 	}
-	FOR_EACH_INPUT(input, inputs)
-	{
-		FOR_EACH_BUCKET (bucket, input) {
-			if (bucket_is_of(input, bucket, encoder->events->pdata[0]))
-				counts_add(&of_first, bucket->counts);
-		}
+	for (uint32_t id = 0; id < profile->rows.count; id++) {
+		if (!intern_row(&profile->rows, id)[1])
+			counts_add(&of_first, *(const struct counts *)intern_value(&profile->rows, id));
 	}
-	set_time(&profile, inputs);
-	profile.period_unit = &first;
-	profile.period = of_first.samples ? (int64_t)(of_first.period / of_first.samples) : 1;
-	profile.default_value = first.what;
-	pprof__profile__pack_to_buffer(&profile, &encoder->sink);
+	heading.start_ns = profile->start_ns;
+	heading.duration_ns = profile->duration_ns;
+	heading.period_unit = &first;
+	heading.period = of_first.samples ? (int64_t)(of_first.period / of_first.samples) : 1;
+	heading.default_value = first.what;
+	append(encoder, &heading);
+	for (size_t i = 0; i < profile->comments->len; i++) {
+		int64_t text = string_number(encoder, profile->comments->pdata[i]);
+		WRITE_ONE(encoder, comments, text);
+	}
 }
 
-void format_pprof(const struct report *report, FILE *out)
+uint64_t pprof_write(const struct pprof_profile *profile, FILE *out)
 {
-	g_autoptr(GPtrArray) events = report_inputs_events(report->inputs);
 	g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g_autoptr(GByteArray) pending = g_byte_array_new();
+	g_autofree uint64_t *locations = g_new(uint64_t, profile->stacks.nodes.count);
+	g_autofree int64_t *values = g_new0(int64_t, 1 + profile->events->len),
+			   *label_texts = g_new(int64_t, (size_t)profile->label_sets.count * PPROF_LABELS);
 	struct encoder encoder = {
-		{ append }, .out = out, .events = events, .strings = strings, .files = files
+		profile,       .out = out, .pending = pending, .label_texts = label_texts, .strings = strings,
+		.files = files
 	};
 
-	/* An idle host's profile must have the columns of a busy one's. */
-	if (!events->len && report->inputs.at->pipeline->recording->metadata.events.events->len)
-		g_ptr_array_add(events, pipeline_event(report->inputs.at->pipeline, 0)->name);
-	deflateInit2(&encoder.packer, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, USUAL_MEMORY_LEVEL,
-		     Z_DEFAULT_STRATEGY);
-	named_stacks_init(&encoder.stacks,
-			  BY_MODE_AND_FILE | BY_GUEST | (report->frames_have_lines ? BY_LINE : 0));
-	intern_init(&encoder.samples, LABELS + 1, 1 + events->len);
-	FOR_EACH_INPUT(input, report->inputs)
-	add_input(&encoder, input);
+	if (deflateInit2(&encoder.packer, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, USUAL_MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		g_error("zlib has run out of memory");
 	string_number(&encoder, "");
-	write_heading(&encoder, report->inputs);
-	write_warnings(&encoder, report);
-	for (uint32_t id = 0; id < encoder.stacks.frames.count; id++)
-		write_location(&encoder, id);
-	for (uint32_t id = 0; id < encoder.samples.count; id++)
-		write_sample(&encoder, id, locations);
-	pack(&encoder, NULL, 0, Z_FINISH);
+	write_heading(&encoder);
+	write_what_rows_use(&encoder);
+	for (uint32_t id = 0; id < profile->rows.count; id++)
+		write_sample(&encoder, id, locations, values);
+	if (out)
+		pack(&encoder, Z_FINISH);
 	deflateEnd(&encoder.packer);
-	intern_deinit(&encoder.samples);
-	named_stacks_deinit(&encoder.stacks);
+	return encoder.size;
 }

@@ -1,6 +1,5 @@
 #include "host/output/report/call_tree.h"
 
-#include "host/analysis/paths.h"
 #include "host/base/text.h"
 
 #define ROOT UINT32_MAX
@@ -24,6 +23,7 @@ struct tree {
 	struct intern keys; /* (parent, name) */
 	GArray *nodes;
 	uint32_t first_root;
+	GStringChunk *owners;
 	GString *indent;
 	FILE *out;
 };
@@ -47,9 +47,8 @@ static void add_path(struct tree *tree, struct paths *paths, uint32_t index)
 {
 	const struct path whole = paths_at(paths, index), *path = &whole;
 	bool inverted = tree->report->tree == TREE_CALLEE;
-	const char *owner = names_format(tree->report->inputs.at->pipeline->names, "%s: %s", path->machine,
-					 path->process);
-	uint32_t id = descend(tree, ROOT, owner, path->counts);
+	g_autofree char *owner = g_strconcat(path->machine, ": ", path->process, NULL);
+	uint32_t id = descend(tree, ROOT, g_string_chunk_insert_const(tree->owners, owner), path->counts);
 
 	for (size_t i = 0; i < path->depth; i++) {
 		id = descend(tree, id, path->frames[inverted ? path->depth - 1 - i : i], path->counts);
@@ -184,17 +183,16 @@ static void write_children(struct tree *tree, uint32_t id)
 	}
 }
 
-void call_tree_write(const struct report *report, const struct table *table, const char *event, FILE *out)
+void call_tree_write(const struct report *report, const struct table *table, struct paths *paths, FILE *out)
 {
 	g_autoptr(GArray) nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
+	g_autoptr(GStringChunk) owners = g_string_chunk_new(1024);
 	g_autoptr(GString) indent = g_string_new(NULL);
-	struct tree tree = { report, table, .nodes = nodes, .indent = indent, .out = out };
-	SCOPED(paths_deinit) struct paths paths;
+	struct tree tree = { report, table, .nodes = nodes, .owners = owners, .indent = indent, .out = out };
 
 	intern_init(&tree.keys, 2, 0);
-	paths_init(&paths, report->inputs, event, report->frames_have_lines);
-	for (uint32_t index = 0; index < paths_count(&paths); index++)
-		add_path(&tree, &paths, index);
+	for (uint32_t index = 0; index < paths_count(paths); index++)
+		add_path(&tree, paths, index);
 	choose_shown_nodes(&tree);
 	link_shown_nodes(&tree);
 	fprintf(out, "  Total     Self  %s\n",

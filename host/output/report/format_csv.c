@@ -7,8 +7,10 @@ void format_csv(const struct report *report, FILE *out)
 {
 	SCOPED(table_deinit) struct table table;
 
-	table_init(&table, report->inputs,
-		   &(struct table_request){ &report->keys, ALL_EVENTS, report->children });
+	table_init(&table, &(struct table_request){ &report->keys, ALL_EVENTS, report->children });
+	READ_EACH_INPUT (input, report->inputs)
+		table_add(&table, input);
+	table_finish(&table);
 	fputs("samples,period,percent", out);
 	for (size_t k = 0; k < report->keys.count; k++)
 		fprintf(out, ",%s", report->keys.at[k]->name);

@@ -81,9 +81,8 @@ static void write_samples(const struct report_input *input, const struct track *
 			&g_array_index(input->timeline->samples, struct timed_sample,
 				       g_array_index(track->samples, guint, i));
 		const char *comm = pipeline_guest_comm(input->pipeline, &sample->at);
-		uint32_t node =
-			named_stacks_add(stacks, input->pipeline, &sample->at,
-					 comm ? named_stacks_add_label(stacks, NO_NODE, comm) : NO_NODE);
+		uint32_t node = named_stacks_add(
+			stacks, &sample->at, comm ? named_stacks_add_label(stacks, NO_NODE, comm) : NO_NODE);
 		fprintf(out, "%s[%u,%.3f,0]", i ? "," : "", node,
 			(double)(sample->time_ns - input->pipeline->recording->first_sample_ns) / 1e6);
 	}
@@ -129,6 +128,7 @@ static void write_track(const struct report *report, const struct report_input *
 			      : json_sprintf("%d.%zu", track->tid, number);
 
 	named_stacks_init(&stacks, BY_MODE_AND_FILE | (report->frames_have_lines ? BY_LINE : 0));
+	named_stacks_begin(&stacks, input->pipeline);
 	fputs("{\"name\":", out);
 	write_json(json_string(track->name), ",\"processName\":", out);
 	write_json(merged ? json_sprintf("%s on %s", track->process, report_input_host(input))
@@ -151,7 +151,6 @@ static json_t *make_meta(const struct report *report, const GPtrArray *events)
 	static const char *const colours[KIND_COUNT] = { "green",  "lightblue", "orange",
 							 "yellow", "purple",	"grey" };
 	const struct report_input *first = report->inputs.at;
-	const struct recording *recording = first->pipeline->recording;
 	struct counts total = report_inputs_total(report->inputs);
 	bool is_timed = events->len == 1 && event_is_timed(events->pdata[0]) && total.period;
 	json_t *categories = json_array();
@@ -162,7 +161,7 @@ static json_t *make_meta(const struct report *report, const GPtrArray *events)
 						colours[kind], "subcategories", "Other"));
 	return json_pack("{si sf sf sn si si si si si ss sb so s[]}", "version", GECKO_VERSION, "interval",
 			 is_timed ? (double)total.period / (double)total.samples / 1e6 : 1.0, "startTime",
-			 (double)report_input_time_of_day(first, recording->first_sample_ns) / 1e6,
+			 (double)report_input_time_of_day(first, first->summary.first_ns) / 1e6,
 			 "shutdownTime", "processType", 0, "stackwalk", 1, "debug", 0, "gcpoison", 0,
 			 "asyncstack", 0, "product", "kvmprof", "presymbolicated", true, "categories",
 			 categories, "markerSchema");
@@ -170,15 +169,14 @@ static json_t *make_meta(const struct report *report, const GPtrArray *events)
 
 void format_firefox(const struct report *report, FILE *out)
 {
-	g_autoptr(GPtrArray) events = report_inputs_events(report->inputs);
 	g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) events = g_ptr_array_new();
 	size_t written = 0;
 
-	fputs("{\"meta\":", out);
-	write_json(make_meta(report, events),
-		   ",\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[", out);
-	FOR_EACH_INPUT(input, report->inputs)
-	{
+	fputs("{\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[", out);
+	READ_EACH_INPUT (input, report->inputs) {
+		g_ptr_array_unref(events);
+		events = report_inputs_events(report->inputs);
 		g_autoptr(GArray) tracks = make_tracks(input, events->len > 1);
 		for (size_t i = 0; i < tracks->len; i++) {
 			fputs(written ? ",\n" : "\n", out);
@@ -186,5 +184,6 @@ void format_firefox(const struct report *report, FILE *out)
 				    out);
 		}
 	}
-	fputs("]}\n", out);
+	fputs("],\n\"meta\":", out);
+	write_json(make_meta(report, events), "}\n", out);
 }

@@ -19,7 +19,9 @@ static void write_lines(const struct report *report, bool is_diff, FILE *out)
 	g_autoptr(GString) line = g_string_new(NULL);
 	SCOPED(paths_deinit) struct paths paths;
 
-	paths_init(&paths, report->inputs, ALL_EVENTS, report->frames_have_lines);
+	paths_init(&paths, report->frames_have_lines);
+	READ_EACH_INPUT (input, report->inputs)
+		paths_add(&paths, input, ALL_EVENTS);
 	for (uint32_t index = 0; index < paths_count(&paths); index++) {
 		struct path path = paths_at(&paths, index);
 		g_string_truncate(line, 0);

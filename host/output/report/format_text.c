@@ -1,5 +1,4 @@
-#include "host/analysis/caveats.h"
-#include "host/analysis/overview.h"
+#include "host/analysis/sums.h"
 #include "host/base/text.h"
 #include "host/output/grid.h"
 #include "host/output/report/call_tree.h"
@@ -17,6 +16,11 @@ enum {
 	WIDE_SCREEN = 110,
 };
 
+struct section {
+	struct sums sums;
+	struct table kinds_of_wait; /* Empty unless the section is of waits. */
+};
+
 static void add_share_row(struct grid *grid, const struct table *table, const struct share *share)
 {
 	grid_add_cell(grid, "%s", share->kind == SHARE_HOST ? "host, for no VM" : share->name);
@@ -29,17 +33,17 @@ static void add_share_row(struct grid *grid, const struct table *table, const st
 	}
 }
 
-static void write_shares(const struct report *report, const struct table *table, const char *event, FILE *out)
+static void write_shares(const struct report *report, struct sums *sums, FILE *out)
 {
 	static const char *const headings[] = { "Total", "Guest kernel", "Guest user", "Host kernel",
 						"Host user" };
-	g_autoptr(GArray) shares = overview_shares(report->inputs, event);
+	g_autoptr(GArray) shares = shares_sort(&sums->shares);
 	const struct share *all = (const struct share *)shares->data;
 	SCOPED(grid_deinit) struct grid grid;
 
 	grid_init(&grid);
 	grid.colour = report->colour;
-	grid_add_column(&grid, event, ALIGN_LEFT);
+	grid_add_column(&grid, sums->table.request.event, ALIGN_LEFT);
 	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
 		grid_add_column(&grid, headings[i], ALIGN_RIGHT);
 	for (size_t i = 0, next; i < shares->len; i = next) {
@@ -50,33 +54,28 @@ static void write_shares(const struct report *report, const struct table *table,
 			for (int mode = 0; mode < MODE_COUNT; mode++)
 				counts_add(&share.by_mode[mode], all[next].by_mode[mode]);
 		}
-		if (next > i + 1)
-			share.name =
-				names_format(report->inputs.at->pipeline->names, "%zu more VMs", next - i);
-		add_share_row(&grid, table, &share);
+		g_autofree char *more = g_strdup_printf("%zu more VMs", next - i);
+		share.name = next > i + 1 ? more : share.name;
+		add_share_row(&grid, &sums->table, &share);
 	}
 	grid_write(&grid, report->columns, out);
 }
 
-static void write_kinds_of_wait(const struct report *report, FILE *out)
+static void write_kinds_of_wait(const struct report *report, struct table *table, FILE *out)
 {
-	struct key_list keys = { { key_find("vm"), key_find("wait") }, 2 };
-	SCOPED(table_deinit) struct table table;
 	SCOPED(grid_deinit) struct grid grid;
 
-	table_init(
-		&table, report->inputs,
-		&(struct table_request){ &keys, WAITS_EVENT, .percent_limit = 1, .limit_is_default = true });
+	table_finish(table);
 	grid_init(&grid);
 	grid_add_column(&grid, "VM", ALIGN_LEFT);
 	grid_add_column(&grid, "Wait", ALIGN_LEFT);
 	grid_add_column(&grid, "Share", ALIGN_RIGHT);
 	grid_add_column(&grid, "Threads' time", ALIGN_RIGHT);
-	for (size_t i = 0; i < table.rows->len; i++) {
-		const struct row *row = table_row(&table, i);
+	for (size_t i = 0; i < table->rows->len; i++) {
+		const struct row *row = table_row(table, i);
 		grid_add_cell(&grid, "%s", row->values[0]);
 		grid_add_cell(&grid, "%s", row->values[1]);
-		grid_add_cell(&grid, "%.1f%%", table_percent(&table, row->counts));
+		grid_add_cell(&grid, "%.1f%%", table_percent(table, row->counts));
 		grid_add_cell(&grid, "%s", text_duration(row->counts.period).text);
 	}
 	grid_write(&grid, report->columns, out);
@@ -138,64 +137,110 @@ static struct key_list keys_for_sections(const struct key_list *keys)
 	return kept;
 }
 
-static void write_event(const struct report *report, const char *event, FILE *out)
+static bool is_of_waits(const struct report *report, const char *event)
 {
-	struct key_list keys = keys_for_sections(&report->keys);
-	SCOPED(table_deinit) struct table table;
-
-	table_init(&table, report->inputs,
-		   &(struct table_request){ &keys, event, report->children && !report->tree,
-					    report->percent_limit, report->limit_is_default });
-	if (!table.total.samples)
-		return;
-	fputc('\n', out);
-	if (g_str_equal(event, WAITS_EVENT) && report->filter->off_cpu)
-		write_kinds_of_wait(report, out);
-	else
-		write_shares(report, &table, event, out);
-	fputc('\n', out);
-	if (report->tree)
-		call_tree_write(report, &table, event, out);
-	else
-		write_rows(report, &table, &keys, out);
+	return g_str_equal(event, WAITS_EVENT) && report->filter->off_cpu;
 }
 
-static void write_hints(const struct report *report, const struct pipeline *pipeline, FILE *out)
+static struct section *section_create(const struct report *report, const char *event)
 {
-	g_autofree char *idle =
-		g_strdup_printf("Threads also waited %s for events or idly. --idle shows that too.",
-				text_duration(pipeline->idle_waits_ns).text);
+	struct key_list keys = keys_for_sections(&report->keys),
+			kinds = { { key_find("vm"), key_find("wait") }, 2 };
+	struct section *section = g_new(struct section, 1);
+
+	sums_init(&section->sums,
+		  &(struct table_request){ &keys, event, report->children && !report->tree,
+					   report->percent_limit, report->limit_is_default },
+		  report->tree, report->frames_have_lines);
+	table_init(&section->kinds_of_wait, &(struct table_request){ &kinds, WAITS_EVENT, .percent_limit = 1,
+								     .limit_is_default = true });
+	return section;
+}
+
+static void section_destroy(void *pointer)
+{
+	struct section *section = pointer;
+
+	sums_deinit(&section->sums);
+	table_deinit(&section->kinds_of_wait);
+	g_free(section);
+}
+
+static void add_to_sections(const struct report *report, const struct report_input *input,
+			    GHashTable *sections)
+{
+	for (size_t i = 0; i < input->summary.events->len; i++) {
+		char *event = input->summary.events->pdata[i];
+		if (!g_hash_table_contains(sections, event))
+			g_hash_table_insert(sections, event, section_create(report, event));
+		struct section *section = g_hash_table_lookup(sections, event);
+		sums_add(&section->sums, input);
+		if (is_of_waits(report, event))
+			table_add(&section->kinds_of_wait, input);
+	}
+}
+
+static void write_section(const struct report *report, struct section *section, FILE *out)
+{
+	struct table *table = &section->sums.table;
+
+	table_finish(table);
+	fputc('\n', out);
+	if (is_of_waits(report, table->request.event))
+		write_kinds_of_wait(report, &section->kinds_of_wait, out);
+	else
+		write_shares(report, &section->sums, out);
+	fputc('\n', out);
+	if (report->tree)
+		call_tree_write(report, table, &section->sums.paths, out);
+	else
+		write_rows(report, table, &table->keys, out);
+}
+
+/* The array owns its texts. */
+static GPtrArray *list_hints(const struct pipeline *pipeline)
+{
+	GPtrArray *hints = g_ptr_array_new_with_free_func(g_free);
+	bool is_flat = !pipeline->has_stacks && !pipeline->has_branches;
 
 	if (pipeline->idle_waits_ns)
-		paragraph_write("", idle, report->columns, out);
+		g_ptr_array_add(
+			hints,
+			g_strdup_printf("Threads also waited %s for events or idly. --idle shows that too.",
+					text_duration(pipeline->idle_waits_ns).text));
 	if (!pipeline->has_waits && events_have_waits(&pipeline->recording->metadata.events))
-		paragraph_write("", "It has guests' waits: see --off-cpu.", report->columns, out);
+		g_ptr_array_add(hints, g_strdup("It has guests' waits: see --off-cpu."));
 	if (pipeline->exits)
-		paragraph_write("", "It has exits: see kvmprof stat report.", report->columns, out);
-	if (pipeline->has_stacks || pipeline->has_branches)
-		return;
-	if (pipeline_has_fields(pipeline, PERF_SAMPLE_BRANCH_STACK))
-		paragraph_write("", "It has branches: see -b or --branch-history.", report->columns, out);
-	if (pipeline_has_fields(pipeline, PERF_SAMPLE_CALLCHAIN))
-		paragraph_write("",
-				"It has call stacks: see -g caller, -g callee, --children or --format html.",
-				report->columns, out);
+		g_ptr_array_add(hints, g_strdup("It has exits: see kvmprof stat report."));
+	if (is_flat && pipeline_has_fields(pipeline, PERF_SAMPLE_BRANCH_STACK))
+		g_ptr_array_add(hints, g_strdup("It has branches: see -b or --branch-history."));
+	if (is_flat && pipeline_has_fields(pipeline, PERF_SAMPLE_CALLCHAIN))
+		g_ptr_array_add(hints, g_strdup("It has call stacks: see -g caller, -g callee, --children or "
+						"--format html."));
+	return hints;
 }
 
 void format_text(const struct report *report, FILE *out)
 {
+	g_autoptr(GHashTable) sections = g_hash_table_new_full(NULL, NULL, NULL, section_destroy);
+	g_autoptr(GPtrArray) hints = NULL;
+
+	READ_EACH_INPUT (input, report->inputs) {
+		add_to_sections(report, input, sections);
+		hints = hints ? hints : list_hints(input->pipeline);
+	}
 	g_autoptr(GPtrArray) events = report_inputs_events(report->inputs);
-	g_autoptr(GArray) unresolved = overview_unresolved(report->inputs);
-	g_autoptr(GPtrArray) warnings = caveats_list(report->inputs, report->filter);
+	g_autoptr(GArray) unresolved = report_inputs_unresolved(report->inputs);
+	g_autoptr(GPtrArray) warnings = report_inputs_caveats(report->inputs, true);
 	uint64_t samples = report_inputs_total(report->inputs).samples;
 
-	FOR_EACH_INPUT(input, report->inputs)
-	report_input_write_title(input, "", report->columns, out);
+	report_inputs_write_titles(report->inputs, report->columns, out);
 	caveats_write(warnings, report->columns, out);
 	for (size_t i = 0; i < events->len; i++)
-		write_event(report, events->pdata[i], out);
+		write_section(report, g_hash_table_lookup(sections, events->pdata[i]), out);
 	unresolved_write(unresolved, samples, "sample", report->all_unresolved, report->columns, out);
 	if (!unresolved->len && samples)
 		fputs("\nEvery sample has a name.\n", out);
-	write_hints(report, report->inputs.at->pipeline, out);
+	for (size_t i = 0; hints && i < hints->len; i++)
+		paragraph_write("", hints->pdata[i], report->columns, out);
 }

@@ -5,8 +5,9 @@
 #include <inttypes.h>
 
 struct section {
-	struct key_list keys;
 	struct table table;
+	struct table finer; /* Also by mode. Empty unless a field needs that. */
+	bool needs_modes;
 	struct counts (*by_mode)[MODE_COUNT]; /* By the id of a row's group; NULL if no field needs it. */
 };
 
@@ -35,45 +36,60 @@ static uint32_t group_of(struct section *section, const struct row *row)
 	return intern_add(&section->table.groups, (const uint64_t *)row->values);
 }
 
-static void split_by_mode(struct section *section, struct report_inputs inputs, const char *event)
+static void split_by_mode(struct section *section)
 {
-	struct key_list keys = section->keys;
-	SCOPED(table_deinit) struct table finer;
-
-	key_list_add(&keys, key_find("mode"));
-	table_init(&finer, inputs, &(struct table_request){ .keys = &keys, .event = event });
+	table_finish(&section->finer);
 	section->by_mode = g_malloc0_n(section->table.groups.count, sizeof(*section->by_mode));
-	for (size_t i = 0; i < finer.rows->len; i++) {
-		const struct row *row = table_row(&finer, i);
-		section->by_mode[group_of(section, row)][row_mode(&keys, row)] = row->counts;
+	for (size_t i = 0; i < section->finer.rows->len; i++) {
+		const struct row *row = table_row(&section->finer, i);
+		section->by_mode[group_of(section, row)][row_mode(&section->finer.keys, row)] = row->counts;
 	}
 }
 
-static void section_init(struct section *section, const struct report *report,
-			 const struct perf_fields *fields, const char *event)
+static struct section *section_create(const struct report *report, const struct perf_fields *fields,
+				      const char *event)
 {
-	bool needs_modes = false;
+	struct section *section = g_new0(struct section, 1);
+	struct key_list keys = report->keys;
 
-	*section = (struct section){ report->keys };
 	/* A function has the mark of its mode, so a host's and a guest's of one name are two rows. */
-	if (key_list_has(&section->keys, key_find("symbol")) || !section->keys.count)
-		key_list_add(&section->keys, key_find(section->keys.count ? "mode" : "event"));
-	table_init(&section->table, report->inputs,
-		   &(struct table_request){ .keys = &section->keys,
+	if (key_list_has(&keys, key_find("symbol")) || !keys.count)
+		key_list_add(&keys, key_find(keys.count ? "mode" : "event"));
+	table_init(&section->table,
+		   &(struct table_request){ .keys = &keys,
 					    .event = event,
 					    .children = report->children,
 					    .percent_limit =
 						    report->limit_is_default ? 0 : report->percent_limit });
+	key_list_add(&keys, key_find("mode"));
+	table_init(&section->finer, &(struct table_request){ .keys = &keys, .event = event });
 	for (unsigned mode = 0; mode < MODE_COUNT; mode++)
-		needs_modes |= perf_fields_have(fields, (struct perf_field){ .figure = mode });
-	if (needs_modes)
-		split_by_mode(section, report->inputs, event);
+		section->needs_modes |= perf_fields_have(fields, (struct perf_field){ .figure = mode });
+	return section;
 }
 
-static void section_deinit(struct section *section)
+static void section_destroy(void *pointer)
 {
+	struct section *section = pointer;
+
 	table_deinit(&section->table);
+	table_deinit(&section->finer);
 	g_free(section->by_mode);
+	g_free(section);
+}
+
+static void add_to_sections(const struct report *report, const struct perf_fields *fields,
+			    const struct report_input *input, GHashTable *sections)
+{
+	for (size_t i = 0; i < input->summary.events->len; i++) {
+		char *event = input->summary.events->pdata[i];
+		if (!g_hash_table_contains(sections, event))
+			g_hash_table_insert(sections, event, section_create(report, fields, event));
+		struct section *section = g_hash_table_lookup(sections, event);
+		table_add(&section->table, input);
+		if (section->needs_modes)
+			table_add(&section->finer, input);
+	}
 }
 
 static char *cell_text(struct section *section, const struct row *row, struct perf_field field)
@@ -84,9 +100,9 @@ static char *cell_text(struct section *section, const struct row *row, struct pe
 						       [MODE_HOST_USER] = "[.] " };
 
 	if (field.key)
-		return g_strconcat(field.key == key_find("symbol") ? marks[row_mode(&section->keys, row)]
-								   : "",
-				   row->values[key_place(&section->keys, field.key)], NULL);
+		return g_strconcat(
+			field.key == key_find("symbol") ? marks[row_mode(&section->table.keys, row)] : "",
+			row->values[key_place(&section->table.keys, field.key)], NULL);
 	if (field.figure == FIGURE_SAMPLES || field.figure == FIGURE_PERIOD)
 		return g_strdup_printf("%" PRIu64, field.figure == FIGURE_SAMPLES ? row->counts.samples
 										  : row->counts.period);
@@ -148,25 +164,30 @@ static void write_separated(struct section *section, const struct perf_fields *f
 void perf_table_write(const struct report *report, const struct perf_fields *fields, const char *separator,
 		      FILE *out)
 {
-	g_autoptr(GPtrArray) events = report_inputs_events(report->inputs);
+	g_autoptr(GHashTable) sections = g_hash_table_new_full(NULL, NULL, NULL, section_destroy);
 	struct perf_fields shown = *fields;
 
 	for (size_t k = 0; k < report->keys.count; k++)
 		perf_fields_add(&shown, (struct perf_field){ report->keys.at[k] });
+	READ_EACH_INPUT (input, report->inputs)
+		add_to_sections(report, &shown, input, sections);
+	g_autoptr(GPtrArray) events = report_inputs_events(report->inputs);
 	fprintf(out, "# Total Lost Samples: %" PRIu64 "\n", report_inputs_lost(report->inputs));
 	for (size_t i = 0; i < events->len; i++) {
-		SCOPED(section_deinit) struct section section;
-		section_init(&section, report, &shown, events->pdata[i]);
+		struct section *section = g_hash_table_lookup(sections, events->pdata[i]);
+		table_finish(&section->table);
+		if (section->needs_modes)
+			split_by_mode(section);
 		fprintf(out,
 			"#\n# Samples: %" PRIu64 " of event '%s'\n# Event count (approx.): %" PRIu64 "\n#\n",
-			section.table.total.samples, (const char *)events->pdata[i],
-			section.table.total.period);
+			section->table.total.samples, (const char *)events->pdata[i],
+			section->table.total.period);
 		if (separator)
-			write_separated(&section, &shown, separator, out);
+			write_separated(section, &shown, separator, out);
 		else
-			write_aligned(&section, &shown, out);
-		if (section.table.rest_rows)
+			write_aligned(section, &shown, out);
+		if (section->table.rest_rows)
 			fprintf(out, "# %.2f%% is in rows under the percent limit\n",
-				table_percent(&section.table, section.table.rest));
+				table_percent(&section->table, section->table.rest));
 	}
 }

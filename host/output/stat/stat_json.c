@@ -200,9 +200,6 @@ void stat_json(const struct stat_report *report, FILE *out)
 			  json_count(report->elapsed_ns), "lost", json_count(report->lost), "vcpus",
 			  make_vcpus(report), "disks", stat_describe_disks(report), "keys", keys, "rows",
 			  make_rows(report, &table), "exits", exits, "unnamed", unnamed, "dropped",
-			  drops_describe(
-				  (struct report_inputs){
-					  &(struct report_input){ .pipeline = report->pipeline }, 1 },
-				  report->filter)),
+			  drops_describe(report->pipeline->recording->drops, report->filter)),
 		out);
 }

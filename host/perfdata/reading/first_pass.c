@@ -225,6 +225,7 @@ static struct error *scan_note(struct first_pass *pass, struct cursor body)
 		return NULL;
 	pass->recording.format_version = NOTE_FORMAT_VERSION;
 	add_possible_vm(pass, note->pid);
+	pass->recording.has_guest_tasks |= note->kind == NOTE_TASK;
 	pass->recording.marks_nested |= note->kind == NOTE_MARKS_NESTED;
 	if (note->kind == NOTE_END)
 		pass->has_end_note = true;

@@ -329,6 +329,8 @@ struct error *reader_catch_up(struct reader *reader, uint64_t until_ns)
 	reader->main.file = stream_make(&reader->main.file, reader->main.file.offset,
 					MAX((uint64_t)status.st_size, reader->main.file.offset));
 	TRY(first_pass_scan(&reader->pass, &reader->main.file));
+	g_array_unref(reader->pass.recording.drops);
+	reader->pass.recording.drops = drop_list_from_notes(reader->pass.notes);
 	/* Its successor needs GLib 2.82. */
 	G_GNUC_BEGIN_IGNORE_DEPRECATIONS
 	if (reader->pass.notes->len)

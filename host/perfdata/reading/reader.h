@@ -18,6 +18,7 @@ struct recording {
 	/* It has a FINISHED_ROUND. kvmprof writes its first after synthesizing what was already running. */
 	bool has_rounds;
 	bool complete; /* Neither cut short nor left by a killed recorder. */
+	bool has_guest_tasks;
 	bool marks_nested; /* Its recorder told nested guests' samples from their outer guests'. */
 	unsigned format_version; /* Of kvmprof's notes; 0 for another tool's file. */
 	uint64_t record_counts[RECORD_FIRST_TOOL_TYPE]; /* By type. */

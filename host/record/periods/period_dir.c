@@ -15,7 +15,6 @@
 #include <sys/stat.h>
 
 #define TIME_FORMAT "%Y%m%dT%H%M%SZ"
-#define TIME_PATTERN "[0-9]{8}T[0-9]{6}Z"
 
 /* The plain files of this user or sudo's caller whose names are @before, what @pattern matches and @after. */
 static GPtrArray *list_own(const struct period_dir *dir, const char *before, const char *pattern,
@@ -55,7 +54,7 @@ static void remove_dead_drafts(const struct period_dir *dir)
 
 static void remove_oldest(const struct period_dir *dir, const struct period_order *order)
 {
-	g_autoptr(GPtrArray) names = list_own(dir, dir->prefix, TIME_PATTERN, dir->ending);
+	g_autoptr(GPtrArray) names = list_own(dir, dir->prefix, PERIOD_TIME_PATTERN, dir->ending);
 
 	period_order_sort(order, names);
 	for (size_t i = 0; dir->keep && names->len - i > dir->keep; i++)

@@ -9,6 +9,8 @@
 
 #include <stdint.h>
 
+#define PERIOD_TIME_PATTERN "[0-9]{8}T[0-9]{6}Z"
+
 struct period_dir {
 	int fd;
 	int lock_fd; /* Its flock() keeps a second run out of the directory. */

@@ -73,3 +73,16 @@ void resolved_target_deinit(struct resolved_target *resolved)
 	g_clear_pointer(&resolved->pids, g_array_unref);
 	g_clear_pointer(&resolved->vms, g_array_unref);
 }
+
+size_t resolved_target_count_vcpus(const struct resolved_target *resolved)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < resolved->vms->len; i++) {
+		int32_t pid = g_array_index(resolved->vms, int32_t, i);
+		SCOPED(vm_identity_deinit) struct vm_identity identity = hypervisor_identify(pid);
+		if (!resolved->uuids->len || vm_identity_is_among(&identity, resolved->uuids))
+			count += hypervisor_count_vcpus(pid);
+	}
+	return count;
+}

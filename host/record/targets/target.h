@@ -25,3 +25,6 @@ struct resolved_target {
 
 struct error *resolved_target_init(struct resolved_target *resolved, const struct target *target);
 void resolved_target_deinit(struct resolved_target *resolved);
+
+/* Of the VMs that run now. */
+size_t resolved_target_count_vcpus(const struct resolved_target *resolved);
