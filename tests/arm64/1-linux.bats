@@ -54,7 +54,7 @@ setup() {
 	lab "taskset -c 1 sha256sum /dev/zero & trap 'kill \$!; taskset -apc 0,1 $PID > /dev/null; kill -STOP $PID' EXIT
 		taskset -apc 1 $PID > /dev/null; kill -CONT $PID; taskset -c 0 kvmprof explain -p $PID --duration 5 --format json" > explain.json
 	jq -r '.findings[] | "# \(.share * 100 | round)% \(.cause): \(.evidence)"' explain.json >&3
-	contains "$(jq -r '.findings[] | select(.cause == "host-contention" and .share > 0.3) | .evidence' explain.json)" sha256sum
+	contains "$(jq -r '.findings[] | select(.cause == "host-cpu-contention" and .share > 0.3) | .evidence' explain.json)" sha256sum
 }
 
 @test "exits have their devices, registers and waits, and a vCPU's time adds up" {
