@@ -75,15 +75,16 @@ $(SKELETON): $(SAMPLER)
 	mv $@.new $@
 
 SHARE = $(DESTDIR)$(PREFIX)/share
-UNIT := kvmprof-record.service
+UNITS := kvmprof-record.service kvmprof-serve.service
 
 install: $(BUILD)/kvmprof
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/kvmprof"
 	install -D -m 644 scripts/completion.bash "$(SHARE)/bash-completion/completions/kvmprof"
 	install -D -m 644 -t "$(SHARE)/doc/kvmprof" README.md LICENSE
 	install -D -m 644 -t "$(SHARE)/doc/kvmprof/docs" $(wildcard docs/*.md docs/*.png)
-	sed 's,/usr/\(bin\|share/doc\)/kvmprof,$(PREFIX)/\1/kvmprof,' scripts/$(UNIT) | \
-		install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$(UNIT)"
+	install -D -m 644 -t "$(SHARE)/doc/kvmprof/docs/prometheus" $(wildcard docs/prometheus/*)
+	for unit in $(UNITS); do sed 's,/usr/\(bin\|share/doc\)/kvmprof,$(PREFIX)/\1/kvmprof,' scripts/$$unit | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$$unit" || exit; done
 	scripts/man-pages $< "$(SHARE)/man/man1" "$(PREFIX)/share/doc/kvmprof"
 
 # Only its source, for DKMS.
@@ -94,7 +95,7 @@ install-module:
 
 uninstall:
 	rm -rf "$(DESTDIR)$(PREFIX)/bin/kvmprof" "$(SHARE)/doc/kvmprof" "$(SHARE)/bash-completion/completions/kvmprof"
-	rm -f "$(SHARE)"/man/man1/kvmprof.1 "$(SHARE)"/man/man1/kvmprof-*.1 "$(DESTDIR)$(UNITDIR)/$(UNIT)"
+	rm -f "$(SHARE)"/man/man1/kvmprof.1 "$(SHARE)"/man/man1/kvmprof-*.1 $(UNITS:%="$(DESTDIR)$(UNITDIR)/%")
 
 deb: $(BUILD)/kvmprof
 	rm -rf $(BUILD)/deb

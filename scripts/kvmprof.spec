@@ -10,9 +10,9 @@ BuildRequires:  gcc clang bpftool make binutils-devel protobuf-c-compiler
 BuildRequires:  pkgconfig(glib-2.0) pkgconfig(libelf) pkgconfig(libdw) pkgconfig(libzstd) pkgconfig(liblzma)
 BuildRequires:  pkgconfig(liblz4) pkgconfig(zlib) pkgconfig(jansson) pkgconfig(libtraceevent) pkgconfig(libbpf)
 BuildRequires:  pkgconfig(ncursesw) pkgconfig(libprotobuf-c) pkgconfig(libseccomp) pkgconfig(capstone)
-BuildRequires:  pkgconfig(libdebuginfod) pkgconfig(libvirt) pkgconfig(libguestfs)
+BuildRequires:  pkgconfig(libdebuginfod) pkgconfig(libvirt) pkgconfig(libguestfs) pkgconfig(libmicrohttpd)
 # These are loaded when first needed.
-Recommends:     libvirt-libs capstone less
+Recommends:     libvirt-libs libmicrohttpd capstone less
 Suggests:       libguestfs elfutils-debuginfod-client
 
 %description
@@ -46,7 +46,7 @@ dkms remove kvmprof-vmcs/%{version} --all || :
 
 %files
 %{_bindir}/kvmprof
-%{_prefix}/lib/systemd/system/kvmprof-record.service
+%{_prefix}/lib/systemd/system/kvmprof-*.service
 %{_datadir}/bash-completion/completions/kvmprof
 %{_mandir}/man1/kvmprof*.1*
 %doc %{_datadir}/doc/kvmprof

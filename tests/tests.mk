@@ -40,6 +40,8 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/cli/main.o,$(OBJECTS
 ifneq ($(BUILD),build)
 $(BUILD)/replay: $(addprefix $(BUILD)/obj/tests/replay/,main.o replayer.o) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+$(BUILD)/replay-cost: $(addprefix $(BUILD)/obj/tests/replay/,cost.o replayer.o) $(filter-out %/cli/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=arch_running -o $@ $^ $(LIBRARIES)
 endif
 -include $(wildcard $(BUILD)/obj/tests/replay/*.d)
 
@@ -110,7 +112,7 @@ GUEST_KERNELS := 5.10 6.1 6.1-cloud 6.1-rt 6.12 6.12-cloud 6.12-rt newest $(BUIL
 .PHONY: demo-lab gate-lab lab
 demo-lab: all $(LAB_PROGRAMS) $(LAB)/kernels/6.1 $(LAB)/guest-6.12.cpio
 gate-lab: $(LAB)/selftests/6.1 $(LAB)/programs/multiboot $(LAB)/guest-6.1-cloud.cpio $(LAB)/appliance $(LAB)/system.qcow2 demo-lab
-lab: $(LAB)/services.qcow2 $(LAB)/programs/spinner $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) $(LAB)/selftests/6.12 $(LAB)/selftests/newest gate-lab
+lab: $(LAB)/prometheus/ready $(LAB)/services.qcow2 $(LAB)/programs/spinner $(GUEST_KERNELS:%=$(LAB)/guest-%.cpio) $(addprefix $(LAB)/modules/,6.1.ko 6.12.ko newest.ko) $(LAB)/selftests/6.12 $(LAB)/selftests/newest gate-lab
 
 ARM64_LAB := build/arm64/lab
 ARM64_GUESTS := 6.1 6.12 6.12-16k newest 6.1-64k 6.1-bare
@@ -181,6 +183,11 @@ $(LAB)/appliance: | $(LAB)/kernels/6.1-cloud
 
 $(LAB)/system.qcow2: tests/lab/system-disk $(addprefix $(LAB)/programs/,workload movable contained) | $(LAB)/kernels/6.1-cloud $(LAB)/kernels/6.12
 	tests/lab/system-disk $@
+
+# Unpacked, since installing it would start it.
+$(LAB)/prometheus/ready:
+	scripts/fetch amd64 bookworm $(@D) prometheus
+	touch $@
 
 $(LAB)/services.qcow2: tests/lab/services-disk $(wildcard tests/lab/programs/services/*) $(LAB)/programs/workload
 	$< $@

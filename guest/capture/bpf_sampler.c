@@ -64,6 +64,11 @@ void bpf_sampler_set_running(struct bpf_sampler *bpf, bool running)
 	bpf->skeleton->bss->is_running = running;
 }
 
+void bpf_sampler_thin(struct bpf_sampler *bpf, uint32_t one_in)
+{
+	bpf->skeleton->data->takes_one_in = one_in;
+}
+
 /* At least @bytes for each CPU, as a power of two. */
 static uint32_t ring_size(size_t bytes)
 {

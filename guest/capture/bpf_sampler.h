@@ -32,6 +32,8 @@ struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd);
 /* To the tracepoints that its settings need. They capture nothing until the sampler is set running. */
 struct error *bpf_sampler_attach_to_kvm(const struct bpf_sampler *bpf);
 void bpf_sampler_set_running(struct bpf_sampler *bpf, bool running);
+/* The kernel is to keep one sample in so many, at random. */
+void bpf_sampler_thin(struct bpf_sampler *bpf, uint32_t one_in);
 
 /* Hands the sink the exits that are held for the vCPUs that have ended, or for @all. Their other exits go to
  * @count. */

@@ -77,6 +77,11 @@ static void set_running(struct guest_source *source, bool running)
 		bpf_sampler_set_running(registry->bpf, running);
 }
 
+static void thin(struct guest_source *source, uint32_t one_in)
+{
+	bpf_sampler_thin(registry_of(source)->bpf, one_in);
+}
+
 /* It takes no more samples, and goes once its worker has finished. */
 static void retire(struct vm_registry *registry, struct vm *vm)
 {
@@ -362,10 +367,10 @@ static void close_all(struct guest_source *source)
 
 struct vm_registry *vm_registry_create(const struct vm_options *options, struct drop_tally *drops)
 {
-	static const struct guest_source_methods methods = {
-		attach,	    set_running,     add_vm,  add_map,	add_fork, add_loss, take_mark,
-		add_sample, add_host_record, collect, is_ready, give_up,  close_all
-	};
+	static const struct guest_source_methods methods = { attach,	 set_running,	  thin,	    add_vm,
+							     add_map,	 add_fork,	  add_loss, take_mark,
+							     add_sample, add_host_record, collect,  is_ready,
+							     give_up,	 close_all };
 	struct vm_registry *registry = g_new(struct vm_registry, 1);
 
 	*registry = (struct vm_registry){

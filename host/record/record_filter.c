@@ -246,10 +246,13 @@ static void for_each_record(struct record_filter *filter, const GByteArray *reco
 			continue;
 		record.type = header.type;
 		record.pid = HOST_PID;
-		if (header.type == RECORD_NOTE ||
-		    record_parse(event_list_match(filter->events, header.type, &body), header, &body,
-				 &record))
-			add(filter, &record, start, header.size);
+		if (header.type != RECORD_NOTE &&
+		    !record_parse(event_list_match(filter->events, header.type, &body), header, &body,
+				  &record))
+			continue;
+		if (header.type == PERF_RECORD_SAMPLE)
+			thinning_weigh(&filter->thinning, &record, (uint8_t *)start);
+		add(filter, &record, start, header.size);
 	}
 }
 

@@ -5,6 +5,7 @@
 #include "host/perfdata/writer.h"
 #include "host/record/quota_watch.h"
 #include "host/record/targets/target_filter.h"
+#include "host/record/thinning.h"
 #include "host/stacks/drop_tally.h"
 #include "host/stacks/guest_source.h"
 
@@ -24,6 +25,7 @@ struct record_filter {
 	bool tells_of_maps; /* To @guests and @test_programs. */
 	GArray *changes; /* struct record: the maps and forks of the records that are being added. */
 
+	struct thinning thinning;
 	uint64_t size_limit;
 	bool full; /* No more samples are taken. */
 

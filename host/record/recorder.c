@@ -63,7 +63,8 @@ static struct error *open_counters(struct recorder *recorder)
 	return NULL;
 }
 
-/* Stacks can be followed, and a live view named, only once a guest's kernel is known. */
+/* Stacks can be followed, and a live view named, only once a guest's kernel is known. The host's is read
+ * meanwhile, so that this takes nothing from the guests while they are sampled. */
 static bool needs_kernels_first(const struct recorder_options *options)
 {
 	return options->sources.guests->gives_stacks || options->live_fd || options->sampling.off_cpu;
@@ -154,8 +155,10 @@ static struct error *prepare(struct recorder *recorder)
 		&recorder->events, &recorder->target, filter->watch, filter->test_programs,
 		recorder->synthesizer, options->sampling.io_values });
 	filter->guest_mode_is_stale = guest_mode_is_stale_here();
-	if (needs_kernels_first(options))
+	if (needs_kernels_first(options)) {
+		synthesizer_read_kernels(recorder->synthesizer, now_ns());
 		add_running_vms(recorder);
+	}
 	return NULL;
 }
 
@@ -176,9 +179,11 @@ static struct error *start(struct recorder *recorder)
 		TRY(child_release(&recorder->child, options->target.command[0]));
 	TRY(output_commit(&recorder->output));
 
-	if (!needs_kernels_first(options))
+	if (!needs_kernels_first(options)) {
+		synthesizer_read_kernels(recorder->synthesizer, recorder->start_ns);
 		add_running_vms(recorder);
-	target_filter_start(recorder->filter.targets, recorder->start_ns);
+	}
+	target_filter_start(recorder->filter.targets);
 	if (!options->target.command && !options->duration_ns)
 		warnings_add(options->progress, "recording; Ctrl-C stops");
 	return NULL;
@@ -238,6 +243,7 @@ static struct error *record_until_end(struct recorder *recorder, enum ending *re
 		if (now_ns() >= recorder->next_refresh_ns) {
 			synthesizer_refresh(recorder->synthesizer, now_ns());
 			follow_new_cpus(recorder);
+			recorder_check_load(recorder);
 			recorder_write_drops(recorder, false);
 			recorder->next_refresh_ns = now_ns() + SECOND_NS;
 		}
@@ -386,6 +392,7 @@ static bool recorder_deinit(struct recorder *recorder)
 	writer_release(&recorder->filter.writer);
 	g_hash_table_unref(recorder->filter.guest_samples);
 	g_array_unref(recorder->filter.changes);
+	thinning_deinit(&recorder->filter.thinning);
 	g_byte_array_unref(recorder->drained);
 	output_deinit(&recorder->output);
 	resolved_target_deinit(&recorder->target);
@@ -414,6 +421,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 	*result = (struct recorder_result){ .guests = g_array_new(FALSE, FALSE,
 								  sizeof(struct machine_samples)) };
 	event_list_init(&recorder.events);
+	thinning_init(&recorder.filter.thinning);
 	struct error *err = start(&recorder);
 	result->status = recorder.child.status;
 	if (!err && recorder.start_ns) {

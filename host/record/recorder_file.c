@@ -108,6 +108,29 @@ void recorder_write_drops(struct recorder *recorder, bool at_end)
 	}
 }
 
+/* With exits, it is those that fill the kernel's buffers. With -c, a sample has no period to raise. */
+void recorder_check_load(struct recorder *recorder)
+{
+	const struct sampling *sampling = &recorder->options->sampling;
+	struct record_filter *filter = &recorder->filter;
+	uint64_t now = now_ns();
+
+	if (!filter->guests->marks_nested || sampling->period)
+		return;
+	uint32_t one_in =
+		thinning_check(&filter->thinning, now, sampling->exits ? 0 : filter->lost,
+			       drop_tally_totals(filter->drops), g_hash_table_size(filter->guest_samples));
+	if (!one_in)
+		return;
+	filter->guests->methods->thin(filter->guests, one_in);
+	g_autofree char *text =
+		g_strdup_printf(one_in > 1 ? "the recorder could not keep up, so from %.0f s on it takes one "
+					     "sample in %u, and weighs them to match"
+					   : "from %.0f s on the recorder takes every sample again",
+				(double)(now - recorder->start_ns) / SECOND_NS, one_in);
+	recorder_warn(recorder, text);
+}
+
 static bool add_names(void *context, const GByteArray *records)
 {
 	struct recorder *recorder = context;

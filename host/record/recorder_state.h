@@ -51,6 +51,8 @@ void recorder_warn(struct recorder *recorder, const char *text);
 GArray *recorder_read_drops(const struct recorder *recorder, bool all);
 /* While the file has no room they wait for the end, so that each is written once more at most. */
 void recorder_write_drops(struct recorder *recorder, bool at_end);
+/* Once a second. */
+void recorder_check_load(struct recorder *recorder);
 struct error *recorder_collect(struct recorder *recorder);
 void recorder_add_names(struct recorder *recorder, const GByteArray *records);
 

@@ -56,3 +56,8 @@ GArray *drop_tally_read(struct drop_tally *tally, bool all)
 	}
 	return drops;
 }
+
+const GArray *drop_tally_totals(const struct drop_tally *tally)
+{
+	return tally->totals;
+}

@@ -16,3 +16,5 @@ void drop_tally_move(struct drop_tally *tally, int32_t pid, enum drop_cause from
 
 /* A drop list of the totals so far: @all, or those that have changed since the last call. */
 GArray *drop_tally_read(struct drop_tally *tally, bool all);
+/* Borrowed. It does not count as reading them. */
+const GArray *drop_tally_totals(const struct drop_tally *tally);

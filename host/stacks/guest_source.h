@@ -49,6 +49,8 @@ struct guest_source_methods {
 	struct error *(*attach)(struct guest_source *source, const struct event *event, int fd);
 	/* Right after sampling has started, and stopped. */
 	void (*set_running)(struct guest_source *source, bool running);
+	/* From now on one sample in so many is taken, of all but tracepoints. Only with marks_nested. */
+	void (*thin)(struct guest_source *source, uint32_t one_in);
 	/* The hypervisor @pid runs a VM that is recorded, from @time_ns on. */
 	void (*add_vm)(struct guest_source *source, int32_t pid, uint64_t time_ns);
 	/* A process that may end before its maps can be read has mapped code. */

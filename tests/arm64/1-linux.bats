@@ -37,7 +37,7 @@ setup() {
 		'.*;checksum(;.*)?'
 	kvmprof report --guest-cgroup go.service --format folded | sed -E "s/;$INTERRUPT(;.*)? ([0-9]+)\$/ \5/" > folded.txt
 	most 99 '.*;app;runtime.goexit;runtime.main;main.main;main.handle;main.checksum(;.*)?' '.*;main.checksum(;.*)?'
-	most 80 '.*;main.handle(;.*)?' '.*'
+	most 90 '.*;app;(runtime.goexit;(runtime.main;main.main;main.handle|runtime.(gcBgMarkWorker|bgsweep|bgscavenge|gcenable)[^;]*)|runtime.(mstart|mcall|morestack))(;.*)?' '.*'
 	same "$(rows srcline --symbols main.checksum | sort -nr | head -n 1 | grep -c 'app.go:')" 1
 }
 

@@ -54,7 +54,8 @@ kallsyms_with_trampoline() {
 # usage: is_named_and_whole NAME     Leaves its pid in $PID.
 is_named_and_whole() {
 	PID=$(guest_pid "$1")
-	while_running "$PID" "sleep 1; kvmprof record -p $PID --duration 8"
+	while_running "$PID" "sleep 1; $TRANSCRIBED kvmprof record -p $PID --duration 8"
+	keep_transcript ../arm64/replay/workload
 	kallsyms_with_trampoline "$PID" > kallsyms
 	UNNAMED_PER_MILLE=1 names_match_kallsyms "$1" kallsyms >&3
 	workload_is_whole "$1"

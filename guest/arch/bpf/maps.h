@@ -16,6 +16,7 @@ enum {
 const volatile struct sampler_settings settings = { 0 };
 const volatile struct kvm_features features = { 0 };
 __u32 is_running = 0;
+__u32 takes_one_in = 1;
 
 /* Before Linux 6.1 a perf event's program may use only hash maps that are allocated in advance. */
 struct {

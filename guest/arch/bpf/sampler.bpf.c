@@ -164,6 +164,11 @@ static __always_inline _Bool mark_sample(struct bpf_perf_event_data_kern *contex
 	return sample.host_ip;
 }
 
+static __always_inline _Bool is_thinned_out(void)
+{
+	return takes_one_in > 1 && bpf_get_prandom_u32() % takes_one_in;
+}
+
 /* The programs return 1, so that the kernel goes on to write the sample itself. The kernel never
  * runs one of them inside another, so they can share a scratch buffer. */
 SEC("perf_event")
@@ -171,6 +176,8 @@ int on_sample_without_stack(void *context)
 {
 	struct kvm_vcpu *vcpu = loaded_vcpu();
 
+	if (is_thinned_out())
+		return 0;
 	if (is_in_guest(vcpu))
 		mark_sample(context, vcpu, sample_time(context));
 	return 1;
@@ -182,6 +189,8 @@ int on_sample(void *context)
 	struct kvm_vcpu *vcpu = loaded_vcpu();
 	__u64 time_ns = sample_time(context);
 
+	if (is_thinned_out())
+		return 0;
 	if (!is_in_guest(vcpu) || mark_sample(context, vcpu, time_ns)) {
 		struct exit_rate_limit *limit = settings.at_exits ? this_rate_limit(0) : NULL;
 		if (limit && !limit->ucall_ns)

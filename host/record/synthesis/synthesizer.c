@@ -254,10 +254,14 @@ bool synthesizer_destroy(struct synthesizer *synthesizer)
 	return true;
 }
 
-void synthesizer_start(struct synthesizer *synthesizer, GArray *pids, uint64_t time_ns)
+void synthesizer_start(struct synthesizer *synthesizer, GArray *pids)
 {
 	synthesizer->pids = pids ? g_array_ref(pids) : NULL;
 	submit(synthesizer, synthesizer->quick, (struct job){ .run = synthesize_processes });
+}
+
+void synthesizer_read_kernels(struct synthesizer *synthesizer, uint64_t time_ns)
+{
 	submit(synthesizer, synthesizer->slow, (struct job){ synthesize_given_kernels, .time_ns = time_ns });
 	synthesizer->host.time_ns = time_ns;
 	if (!synthesizer->sources.host_kernel)

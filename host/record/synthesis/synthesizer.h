@@ -32,8 +32,10 @@ struct synthesizer *synthesizer_create(const struct event *event, const struct s
 /* Returns false, and frees nothing, if a thread is stuck. */
 bool synthesizer_destroy(struct synthesizer *synthesizer);
 
-/* The host's kernel and the default guest's, and the processes @pids, or all if that is NULL. */
-void synthesizer_start(struct synthesizer *synthesizer, GArray *pids, uint64_t time_ns);
+/* The host's kernel and the default guest's. */
+void synthesizer_read_kernels(struct synthesizer *synthesizer, uint64_t time_ns);
+/* The processes @pids, or all if that is NULL. */
+void synthesizer_start(struct synthesizer *synthesizer, GArray *pids);
 /* A process that has become a target since the start. */
 void synthesizer_add_description(struct synthesizer *synthesizer, int32_t pid, uint64_t time_ns);
 bool synthesizer_owes_descriptions(struct synthesizer *synthesizer);

@@ -73,7 +73,7 @@ void target_filter_destroy(struct target_filter *filter)
 	g_free(filter);
 }
 
-void target_filter_start(struct target_filter *filter, uint64_t time_ns)
+void target_filter_start(struct target_filter *filter)
 {
 	const struct resolved_target *target = filter->parts.target;
 	const GArray *candidates = target->only_vms ? target->vms : target->pids;
@@ -86,7 +86,7 @@ void target_filter_start(struct target_filter *filter, uint64_t time_ns)
 		g_array_append_val(pids, pid);
 		g_hash_table_add(filter->described, GINT_TO_POINTER(pid));
 	}
-	synthesizer_start(filter->parts.synthesizer, target->only_vms || pids->len ? pids : NULL, time_ns);
+	synthesizer_start(filter->parts.synthesizer, target->only_vms || pids->len ? pids : NULL);
 }
 
 static void note_arrival(struct target_filter *filter, int32_t pid, uint64_t time_ns)

@@ -25,7 +25,7 @@ void target_filter_destroy(struct target_filter *filter);
 DEFINE_RELEASE(target_filter)
 
 /* Has the targets that already run described. The watch must have met the VMs among them. */
-void target_filter_start(struct target_filter *filter, uint64_t time_ns);
+void target_filter_start(struct target_filter *filter);
 
 /* Whether to store a record that the watch has let through. It may blank parts of the record's @bytes. */
 bool target_filter_pass(struct target_filter *filter, const struct record *record, uint8_t *bytes,
