@@ -84,7 +84,7 @@ static void configure(struct sampler_bpf *skeleton, const struct sampler_setting
 	     captures = at_samples || settings->at_runs;
 
 	skeleton->rodata->settings = *settings;
-	skeleton->rodata->settings.page_size = (uint64_t)getpagesize();
+	skeleton->rodata->settings.page_bits = g_bit_storage((gulong)getpagesize()) - 1;
 	skeleton->rodata->features = kvm_features_probe();
 	bpf_map__set_max_entries(skeleton->maps.scratch_buffers,
 				 captures ? (uint32_t)libbpf_num_possible_cpus() : 1);

@@ -49,7 +49,7 @@ struct sampler_settings {
 	__u32 at_notable_exits; /* Without @at_exits: only those that a verdict needs. */
 	__u32 at_runs; /* At each KVM_RUN and its return. */
 	__u64 perf_ring_size; /* On each CPU. */
-	__u64 page_size; /* The host's. bpf_sampler.c sets it. */
+	__u64 page_bits; /* The host's. bpf_sampler.c sets it. */
 };
 
 /* One of KVM's memory slots. */

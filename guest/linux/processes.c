@@ -1,7 +1,7 @@
 #include "guest/linux/processes.h"
 
 #include "guest/linux/cgroups.h"
-#include "guest/linux/open_files.h"
+#include "guest/linux/files/open_files.h"
 #include "guest/runtimes/runtimes.h"
 #include "host/base/clock.h"
 #include "host/perfdata/notes/task_notes.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guest/capture/capture.h"
-#include "guest/linux/code_files.h"
+#include "guest/linux/files/code_files.h"
 #include "guest/unwind/address_space.h"
 
 struct processes {

@@ -117,7 +117,9 @@ static struct kernel_hit find_in_kernel(struct names *names, const struct locati
 		/* A module's size can count data that lies elsewhere, and so reach over a BPF program. */
 		bool inside =
 			dso->kind != DSO_BPF && hit.module && !g_str_has_prefix(hit.module, "__builtin__");
-		return (struct kernel_hit){ hit.in_text, inside ? hit.module : NULL, dso->path,
+		bool is_alias = dso->kind == DSO_KSYMBOL && !machine_is_host(dso->machine) &&
+				!dso->machine->is_injected;
+		return (struct kernel_hit){ hit.in_text || is_alias, inside ? hit.module : NULL, dso->path,
 					    location->file_off - location_step_back(location) };
 	}
 	/* kallsyms gives no sizes: outside a BPF program's ksymbol record, its name is a wrong guess. */

@@ -45,14 +45,13 @@ static void add_kernel(void *taking, const struct kernel_symbols *outline, const
 static void add_health(void *taking, int32_t pid, enum guest_health health, const char *log)
 {
 	struct listed_guest *guest = find_guest(taking, pid);
+	g_autofree char *lines = g_strndup(log, strlen(log) - g_str_has_suffix(log, "\n"));
 
 	g_strfreev(guest->log);
-	*guest = (struct listed_guest){ pid, true, health, g_strsplit(log, "\n", -1) };
+	*guest = (struct listed_guest){ pid, true, health, g_strsplit(lines, "\n", -1) };
 	for (char **line = guest->log; *line; line++) {
 		g_autofree char *raw = *line;
-		*line = *raw || line[1] ? text_printable(raw) : NULL;
-		if (!*line)
-			break;
+		*line = text_printable(raw);
 	}
 }
 

@@ -2,8 +2,6 @@
 # Linux guests of an arm64 host. The truth is each guest's own kallsyms, and its programs' source.
 load arm64
 
-SOURCE=$ROOT/tests/lab/programs/services
-
 setup() {
 	enter_own_directory
 	NAME=$(other_guest)

@@ -72,13 +72,13 @@ static bool exchange(struct link *link, const struct request *request, struct an
 int main(int argc, char **argv)
 {
 	struct timed_replayer timed = { .marks = g_array_new(FALSE, FALSE, sizeof(struct mark)) };
-	g_autoptr(GMappedFile) file = argc == 3 ? g_mapped_file_new(argv[2], FALSE, NULL) : NULL;
+	g_autofree char *transcript = NULL;
+	size_t size;
 
-	if (!file)
+	if (argc != 3 || !g_file_get_contents(argv[2], &transcript, &size, NULL))
 		errx(2, "usage: replay-cost ARCH TRANSCRIPT");
 	replayed_arch = arch_named(argv[1]);
-	replayer_init(&timed.replayer,
-		      cursor_make(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), false));
+	replayer_init(&timed.replayer, cursor_make(transcript, size, false));
 	timed.exchange = timed.replayer.link.exchange;
 	timed.replayer.link.exchange = exchange;
 	struct mark start = { cpu_ns(), .memory = memory_in_use() };

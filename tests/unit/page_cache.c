@@ -1,5 +1,5 @@
 /* A guest's page cache, in a tree that the test builds. */
-#include "guest/linux/page_cache.h"
+#include "guest/linux/files/page_cache.h"
 
 #include "tests/unit/fake_guest.h"
 

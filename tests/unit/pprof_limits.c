@@ -9,7 +9,8 @@ static void add_stack(struct pprof_profile *profile, uint32_t set, const char *c
 	for (; *names; names++)
 		node = named_stacks_add_label(&profile->stacks, node, *names);
 	uint32_t id = intern_add(&profile->rows, (uint64_t[]){ intern_pair(set, node), 0 });
-	counts_add((struct counts *)intern_value(&profile->rows, id), (struct counts){ samples, samples * 10 });
+	counts_add((struct counts *)intern_value(&profile->rows, id),
+		   (struct counts){ samples, samples * 10 });
 }
 
 static const char *numbered(const char *format, int number)
@@ -22,7 +23,8 @@ static const char *numbered(const char *format, int number)
 
 static uint32_t add_set(struct pprof_profile *profile, const char *vm, const char *exe)
 {
-	return intern_add(&profile->label_sets, (uint64_t[PPROF_LABELS]){ [2] = (uintptr_t)vm, [8] = (uintptr_t)exe });
+	return intern_add(&profile->label_sets,
+			  (uint64_t[PPROF_LABELS]){ [2] = (uintptr_t)vm, [8] = (uintptr_t)exe });
 }
 
 static void begin(struct pprof_profile *profile)
@@ -38,9 +40,11 @@ static uint64_t count(const struct pprof_profile *profile, const char *caller, c
 	uint64_t samples = 0;
 
 	for (uint32_t id = 0; id < profile->rows.count; id++) {
-		uint32_t node = (uint32_t)*intern_row(&profile->rows, id), outer = named_stacks_caller(stacks, node);
+		uint32_t node = (uint32_t)*intern_row(&profile->rows, id),
+			 outer = named_stacks_caller(stacks, node);
 		if (g_str_equal(named_stacks_frame(stacks, named_stacks_frame_id(stacks, node)).name, name) &&
-		    g_str_equal(named_stacks_frame(stacks, named_stacks_frame_id(stacks, outer)).name, caller))
+		    g_str_equal(named_stacks_frame(stacks, named_stacks_frame_id(stacks, outer)).name,
+				caller))
 			samples += *intern_value(&profile->rows, id);
 	}
 	return samples;
@@ -65,7 +69,8 @@ static void rare_calls_are_added_up_under_their_caller(void **state)
 	assert_int_equal(profile.rows.count, 2);
 	assert_int_equal(count(&profile, "main", "hot"), 3);
 	assert_int_equal(count(&profile, "main", RARE_CALLS), MOST_PPROF_ROWS);
-	assert_string_equal(profile.comments->pdata[0], "16000 of 16003 samples end in [rare calls], which stands for calls with under 2 samples each");
+	assert_string_equal(profile.comments->pdata[0], "16000 of 16003 samples end in [rare calls], which "
+							"stands for calls with under 2 samples each");
 }
 
 static void long_names_are_pruned_to_the_size(void **state)
@@ -76,7 +81,8 @@ static void long_names_are_pruned_to_the_size(void **state)
 
 	begin(&profile);
 	for (int i = 1; i <= 3000; i++)
-		add_stack(&profile, add_set(&profile, web, NULL), (const char *[]){ web, numbered(long_name, i), NULL }, (uint64_t)i);
+		add_stack(&profile, add_set(&profile, web, NULL),
+			  (const char *[]){ web, numbered(long_name, i), NULL }, (uint64_t)i);
 	assert_true(pprof_write(&profile, NULL) > LARGEST_PPROF);
 	pprof_profile_fit(&profile);
 	assert_in_range(pprof_write(&profile, NULL), LARGEST_PPROF / 2, LARGEST_PPROF);
@@ -90,7 +96,8 @@ static void rare_programs_keep_their_vm(void **state)
 
 	begin(&profile);
 	for (int i = 1; i <= 2000; i++)
-		add_stack(&profile, add_set(&profile, web, numbered("/bin/", i)), (const char *[]){ web, outer, NULL }, (uint64_t)i);
+		add_stack(&profile, add_set(&profile, web, numbered("/bin/", i)),
+			  (const char *[]){ web, outer, NULL }, (uint64_t)i);
 	pprof_profile_fit(&profile);
 	assert_int_equal(profile.rows.count, MOST_LABEL_SETS / 2 + 1);
 	assert_int_equal(count(&profile, "web", "main"), 2000 * 2001 / 2);

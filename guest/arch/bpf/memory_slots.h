@@ -29,7 +29,7 @@ __noinline __u64 find_slot(__u64 vm_address, __u64 gpa)
 
 	for (int depth = 0; node && depth < MAX_SLOT_TREE_DEPTH; depth++) {
 		struct kvm_memory_slot *slot = POINTER((__u64)node - node_offset);
-		if (gpa / settings.page_size < BPF_CORE_READ(slot, base_gfn) + BPF_CORE_READ(slot, npages)) {
+		if (gpa >> settings.page_bits < BPF_CORE_READ(slot, base_gfn) + BPF_CORE_READ(slot, npages)) {
 			found = (__u64)slot;
 			node = BPF_CORE_READ(node, rb_left);
 		} else {
@@ -44,9 +44,9 @@ static __always_inline void read_slot(__u64 address, __u32 pid, struct memory_sl
 {
 	struct kvm_memory_slot *slot = POINTER(address);
 
-	ret->gpa = BPF_CORE_READ(slot, base_gfn) * settings.page_size;
+	ret->gpa = BPF_CORE_READ(slot, base_gfn) << settings.page_bits;
 	ret->hva = BPF_CORE_READ(slot, userspace_addr);
-	ret->size = BPF_CORE_READ(slot, npages) * settings.page_size;
+	ret->size = BPF_CORE_READ(slot, npages) << settings.page_bits;
 	ret->flags = BPF_CORE_READ(slot, flags);
 	ret->pid = pid;
 }

@@ -1,5 +1,5 @@
 /* A guest's process: its maps, their files' paths, and the page cache. The guest chooses the offsets too. */
-#include "guest/linux/perf_maps.h"
+#include "guest/linux/files/perf_maps.h"
 #include "guest/linux/process_maps.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/fake_guest.h"

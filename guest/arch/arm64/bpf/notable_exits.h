@@ -31,7 +31,7 @@ static __always_inline __u32 exit_kind(const struct trace_event_raw_kvm_exit *ev
 		return 0;
 	__u64 gpa = (BPF_CORE_READ(vcpu, arch.fault.hpfar_el2) & FAULT_PAGE_MASK) << 8;
 	struct kvm_memory_slot *slot = POINTER(find_slot((__u64)BPF_CORE_READ(vcpu, kvm), gpa));
-	return slot && gpa / settings.page_size >= BPF_CORE_READ(slot, base_gfn) ? 0 : CAPTURE_UCALL;
+	return slot && gpa >> settings.page_bits >= BPF_CORE_READ(slot, base_gfn) ? 0 : CAPTURE_UCALL;
 }
 
 static __always_inline __u64 exit_address(const struct trace_event_raw_kvm_exit *event)

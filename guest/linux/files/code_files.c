@@ -1,7 +1,7 @@
-#include "guest/linux/code_files.h"
+#include "guest/linux/files/code_files.h"
 
-#include "guest/linux/page_cache.h"
-#include "guest/linux/perf_maps.h"
+#include "guest/linux/files/page_cache.h"
+#include "guest/linux/files/perf_maps.h"
 #include "guest/unwind/user_stacks.h"
 #include "host/perfdata/notes/task_notes.h"
 

@@ -1,7 +1,7 @@
 /* Finds the /tmp/perf-PID.map of a Linux guest's process among the guest's cached directory entries. */
 #pragma once
 
-#include "guest/linux/open_files.h"
+#include "guest/linux/files/open_files.h"
 
 /* The path is the one that the task has for it, and the caller frees it. NULL if there is no such file, or it
  * may be another process's. */

@@ -1,6 +1,6 @@
-#include "guest/linux/open_files.h"
+#include "guest/linux/files/open_files.h"
 
-#include "guest/linux/page_cache.h"
+#include "guest/linux/files/page_cache.h"
 #include "guest/unwind/guest_file.h"
 #include "host/base/clock.h"
 

@@ -1,4 +1,4 @@
-#include "guest/linux/perf_maps.h"
+#include "guest/linux/files/perf_maps.h"
 
 #include "host/base/clock.h"
 

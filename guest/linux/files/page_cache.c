@@ -1,4 +1,4 @@
-#include "guest/linux/page_cache.h"
+#include "guest/linux/files/page_cache.h"
 
 /* The cache is an XArray: a radix tree whose entries tell their kind by their two lowest bits. */
 enum {
