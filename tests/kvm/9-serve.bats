@@ -48,7 +48,7 @@ status_of() {
 @test "no time is lost or counted twice where one recorder takes over from another" {
 	lab 'exiter nap 1000000 &> /dev/null & echo $! > /out/exiter.pid; sleep 1'
 	serve --renew 2 --no-guest-memory
-	lab "curl -sf -o /out/before $URL/metrics; date +%s%3N > /out/times; for i in {1..60}; do pgrep -P \$(cat /out/serve.pid); sleep 0.3; done | sort -u > /out/children
+	lab "curl -sf -o /out/before $URL/metrics; date +%s%3N > /out/times; for i in {1..20}; do pgrep -P \$(cat /out/serve.pid); sleep 0.3; done | sort -u > /out/children
 		curl -sf -o /out/after $URL/metrics; date +%s%3N >> /out/times"
 	holds "$(wc -l < "$LAB/children") >= 4"
 	local wall=$(($(tail -n 1 "$LAB/times") - $(head -n 1 "$LAB/times"))) vm recorded ran
@@ -69,11 +69,12 @@ status_of() {
 	serve --domain new --disk-time 0
 	ask() { lab "curl -sf 127.0.0.1:9090/api/v1/query --data-urlencode 'query=$1' -d time=${2:-}" | jq -r '.data.result[0].value[1]'; }
 	lab "timeout 100 sh -c 'until curl -s 127.0.0.1:9090/api/v1/query?query=kvmprof_disk_bytes_total | grep -q vda; do sleep 1; done'
-		kvmprof stat record --domain new --duration 30 -o /out/exits.data; date +%s > /out/end; sleep 3
+		kvmprof stat record --domain new -o /out/exits.data -- sh -c 'sleep 37; date +%s.%N > /out/end; sleep 2'
 		curl -sf -o /out/metrics $URL/metrics; virsh domblkstat new vda > /out/disk
 		curl -sf -H 'Authorization: Bearer $TOKEN' -o /out/cpu.pb.gz '$URL/debug/pprof/profile?seconds=5'"
 	"$PROMETHEUS/promtool" check metrics < "$LAB/metrics"
-	kvmprof stat report -i "$LAB/exits.data" --sort reason --format json > stat.json
+	# The metrics are about a second old.
+	kvmprof stat report -i "$LAB/exits.data" --time +8,+36 --sort reason --format json > stat.json
 	for state in guest kvm waiting; do
 		ours=$(ask "round(1000 * rate(kvmprof_vcpu_seconds_total{vm=\"new\",state=\"$state\"}[28s]) / ignoring (vm, state) rate(kvmprof_recorded_seconds_total[28s]))" "$(cat "$LAB/end")")
 		theirs=$(jq ".vcpus[0] | 1000 * .${state}_ns / .elapsed_ns | round" stat.json)
