@@ -20,7 +20,7 @@ static uint64_t find_pages(bool has_node, uint64_t first)
 	static struct fake_guest guest;
 	struct linux_kernel_info info = {
 		.arch = &x86_64_guest_arch,
-		.top_table = { TOP_TABLE, 4 },
+		.top_table = { TOP_TABLE, { 4, 12 } },
 		.direct_start = DIRECT,
 		.direct_end = PAGES,
 		.vmemmap = PAGES,

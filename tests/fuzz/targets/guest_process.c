@@ -92,7 +92,7 @@ bool fuzz_one(const uint8_t *data, size_t size)
 	memcpy(guest.memory + GUEST_PAGE, &input.program, sizeof(input.program));
 	struct linux_kernel_info info = { .arch = &x86_64_guest_arch,
 					  .image_table = guest.space.root,
-					  .top_table = { TOP_TABLE, 4 },
+					  .top_table = { TOP_TABLE, { 4, 12 } },
 					  .direct_start = DIRECT,
 					  .direct_end = PAGES,
 					  .vmemmap = PAGES,
