@@ -40,9 +40,11 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/cli/main.o,$(OBJECTS
 ifneq ($(BUILD),build)
 $(BUILD)/replay: $(addprefix $(BUILD)/obj/tests/replay/,main.o replayer.o) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+endif
 $(BUILD)/replay-cost: $(addprefix $(BUILD)/obj/tests/replay/,cost.o replayer.o) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=arch_running -o $@ $^ $(LIBRARIES)
-endif
+$(BUILD)/replay-fleet: $(addprefix $(BUILD)/obj/tests/replay/,fleet.o saved_guest.o replayer.o) $(filter-out %/cli/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=lender_answer -o $@ $^ $(LIBRARIES)
 -include $(wildcard $(BUILD)/obj/tests/replay/*.d)
 
 build/tools/%: tests/tools/%.c

@@ -72,6 +72,26 @@ static int file_with(const void *content, size_t size)
 	return fd;
 }
 
+static void give(const struct replayed_entry *entry, struct answer *answer)
+{
+	if (!entry) {
+		answer_fail(answer, error_from_errno(ENOENT, "the transcript has no answer"));
+		return;
+	}
+	answer->header = entry->header.answer;
+	bytes_put(answer->payload, entry->answer, entry->header.answer.size);
+	answer->fd = entry->header.has_file ? file_with(entry->file, entry->header.file_size) : -1;
+}
+
+void replayer_give_first(const struct replayer *replayer, const struct request *request,
+			 struct answer *answer)
+{
+	g_autoptr(GBytes) key = key_of(request);
+	const GArray *indices = g_hash_table_lookup(replayer->by_request, key);
+
+	give(indices ? entry_at(replayer, g_array_index(indices, guint, 0)) : NULL, answer);
+}
+
 static bool exchange(struct link *link, const struct request *request, struct answer *answer)
 {
 	struct replayer *replayer = (struct replayer *)link;
@@ -89,13 +109,10 @@ static bool exchange(struct link *link, const struct request *request, struct an
 		entry = entry_at(replayer, replayer->batch_end);
 		replayer->next = replayer->batch_end + 1;
 		replayer->batch_end = next_batch(replayer, replayer->next);
-	} else if (!(entry = find_answer(replayer, request))) {
-		answer_fail(answer, error_from_errno(ENOENT, "the transcript has no answer"));
-		return true;
+	} else {
+		entry = find_answer(replayer, request);
 	}
-	answer->header = entry->header.answer;
-	bytes_put(answer->payload, entry->answer, entry->header.answer.size);
-	answer->fd = entry->header.has_file ? file_with(entry->file, entry->header.file_size) : -1;
+	give(entry, answer);
 	return true;
 }
 

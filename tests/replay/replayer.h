@@ -22,6 +22,10 @@ struct replayer {
 void replayer_init(struct replayer *replayer, struct cursor transcript);
 void replayer_deinit(struct replayer *replayer);
 
+/* The answer that @request had the first time. Thread-safe. */
+void replayer_give_first(const struct replayer *replayer, const struct request *request,
+			 struct answer *answer);
+
 /*
  * Runs a worker to the end. One that asks for other things than were saved, as when its code or the
  * transcript has been changed, gets the nearest answer to the same request, or a failure.

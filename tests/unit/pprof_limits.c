@@ -13,12 +13,11 @@ static void add_stack(struct pprof_profile *profile, uint32_t set, const char *c
 		   (struct counts){ samples, samples * 10 });
 }
 
-static const char *numbered(const char *format, int number)
+static const char *numbered(GStringChunk *texts, const char *start, int number)
 {
-	char text[2048];
+	g_autofree char *text = g_strdup_printf("%s%d", start, number);
 
-	snprintf(text, sizeof(text), "%s%d", format, number);
-	return g_intern_string(text);
+	return g_string_chunk_insert_const(texts, text);
 }
 
 static uint32_t add_set(struct pprof_profile *profile, const char *vm, const char *exe)
@@ -59,7 +58,7 @@ static void rare_calls_are_added_up_under_their_caller(void **state)
 	uint32_t set = add_set(&profile, web, NULL);
 	add_stack(&profile, set, (const char *[]){ web, outer, "hot", NULL }, 3);
 	for (int i = 0; i < MOST_PPROF_ROWS - 1; i++)
-		add_stack(&profile, set, (const char *[]){ web, outer, numbered("f", i), NULL }, 1);
+		add_stack(&profile, set, (const char *[]){ web, outer, numbered(*state, "f", i), NULL }, 1);
 	pprof_profile_fit(&profile);
 	assert_int_equal(profile.rows.count, MOST_PPROF_ROWS);
 	assert_int_equal(profile.comments->len, 0);
@@ -82,11 +81,11 @@ static void long_names_are_pruned_to_the_size(void **state)
 	begin(&profile);
 	for (int i = 1; i <= 3000; i++)
 		add_stack(&profile, add_set(&profile, web, NULL),
-			  (const char *[]){ web, numbered(long_name, i), NULL }, (uint64_t)i);
+			  (const char *[]){ web, numbered(*state, long_name, i), NULL }, (uint64_t)i);
 	assert_true(pprof_write(&profile, NULL) > LARGEST_PPROF);
 	pprof_profile_fit(&profile);
 	assert_in_range(pprof_write(&profile, NULL), LARGEST_PPROF / 2, LARGEST_PPROF);
-	assert_int_equal(count(&profile, "web", numbered(long_name, 3000)), 3000);
+	assert_int_equal(count(&profile, "web", numbered(*state, long_name, 3000)), 3000);
 }
 
 static void rare_programs_keep_their_vm(void **state)
@@ -96,13 +95,25 @@ static void rare_programs_keep_their_vm(void **state)
 
 	begin(&profile);
 	for (int i = 1; i <= 2000; i++)
-		add_stack(&profile, add_set(&profile, web, numbered("/bin/", i)),
+		add_stack(&profile, add_set(&profile, web, numbered(*state, "/bin/", i)),
 			  (const char *[]){ web, outer, NULL }, (uint64_t)i);
 	pprof_profile_fit(&profile);
 	assert_int_equal(profile.rows.count, MOST_LABEL_SETS / 2 + 1);
 	assert_int_equal(count(&profile, "web", "main"), 2000 * 2001 / 2);
 	assert_int_equal(*intern_row(&profile.rows, 0) >> 32, add_set(&profile, web, NULL));
 	assert_int_equal(*intern_value(&profile.rows, 0), 1500 * 1501 / 2);
+}
+
+static int create_texts(void **state)
+{
+	*state = g_string_chunk_new(1 << 16);
+	return 0;
+}
+
+static int destroy_texts(void **state)
+{
+	g_string_chunk_free(*state);
+	return 0;
 }
 
 int main(void)
@@ -112,5 +123,5 @@ int main(void)
 		cmocka_unit_test(long_names_are_pruned_to_the_size),
 		cmocka_unit_test(rare_programs_keep_their_vm),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, create_texts, destroy_texts);
 }
