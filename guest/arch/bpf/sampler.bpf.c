@@ -16,7 +16,9 @@ int on_sample_without_stack(void *context);
 int on_guest_exit(struct trace_event_raw_kvm_exit *event);
 int on_run(void *event);
 int on_thread_end(void *context);
+int begin_capture(__u64 vcpu_address, __u32 flags, __u64 time_ns);
 int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns);
+int announce_run(__u64 vcpu_address, __u32 access);
 
 /* A new VM often gets the address of the last, but never the inode of its directory in debugfs. */
 static __always_inline struct vcpu_identity identify(struct kvm_vcpu *vcpu)
@@ -27,10 +29,9 @@ static __always_inline struct vcpu_identity identify(struct kvm_vcpu *vcpu)
 				       BPF_CORE_READ(vcpu, vcpu_id) };
 }
 
-__noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
+__noinline int begin_capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 {
 	struct kvm_vcpu *vcpu = POINTER(vcpu_address);
-	const struct guest_settings *guest = this_guest();
 	struct capture_scratch *scratch = this_scratch();
 	__u64 ids = bpf_get_current_pid_tgid();
 
@@ -45,8 +46,20 @@ __noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
 	out->cpu = bpf_get_smp_processor_id();
 	out->flags = flags;
 	out->vcpu = identify(vcpu);
-	if (flags & (CAPTURE_AT_RUN | CAPTURE_AT_END))
+	return 0;
+}
+
+/* With its deepest callees it takes 416 of the 512 bytes of stack that the verifier allows a program. */
+__noinline int capture(__u64 vcpu_address, __u32 flags, __u64 time_ns)
+{
+	struct kvm_vcpu *vcpu = POINTER(vcpu_address);
+	const struct guest_settings *guest = this_guest();
+	struct capture_scratch *scratch = this_scratch();
+
+	if (!scratch)
 		return 0;
+	struct capture *out = &scratch->capture;
+	begin_capture(vcpu_address, flags, time_ns);
 	scratch->segment_size = flags & CAPTURE_BRIEF ? HELD_SEGMENT_SIZE : CAPTURE_SEGMENT_SIZE;
 	read_vcpu(vcpu, out);
 	if (is_encrypted(vcpu)) {
@@ -325,6 +338,18 @@ static __always_inline void capture_ucall_again(struct exit_rate_limit *limit,
 		deliver(limit, scratch, fate, limit->ucall_ip);
 }
 
+/* Tells which vCPU a thread runs from now on, or which MSR it leaves to the hypervisor. */
+__noinline int announce_run(__u64 vcpu_address, __u32 access)
+{
+	struct capture_scratch *scratch = this_scratch();
+
+	if (!scratch)
+		return 0;
+	begin_capture(vcpu_address, CAPTURE_AT_RUN | access, bpf_ktime_get_ns());
+	scratch->capture.operand = pending_msr(POINTER(vcpu_address));
+	return send();
+}
+
 SEC(RUN_TRACEPOINT)
 int on_run(void *event)
 {
@@ -344,12 +369,8 @@ int on_run(void *event)
 		limit->ucall_ns = 0;
 	}
 	__u32 access = is_run_beginning(event) ? 0 : pending_msr_access(vcpu);
-	if (!is_another && !access)
-		return 1;
-	capture((__u64)vcpu, CAPTURE_AT_RUN | access, bpf_ktime_get_ns());
-	scratch->capture.operand = pending_msr(vcpu);
-	if (send() && is_another) {
-		limit->vcpu = now;
+	if ((is_another || access) && announce_run((__u64)vcpu, access) && is_another) {
+		limit->vcpu = scratch->capture.vcpu;
 		limit->next_glimpse_ns = 0;
 		add_rate_limit(bpf_get_current_pid_tgid() >> 32);
 	}
@@ -366,7 +387,7 @@ int on_thread_end(void *context)
 
 	if (!is_running || !scratch || ids >> 32 != (__u32)ids || !this_rate_limit(0))
 		return 1;
-	capture(0, CAPTURE_AT_END, bpf_ktime_get_ns());
+	begin_capture(0, CAPTURE_AT_END, bpf_ktime_get_ns());
 	scratch->capture.operand = BPF_CORE_READ(task, exit_code);
 	send();
 	return 1;
