@@ -6,6 +6,7 @@
 #include "host/symbols/kernel/kernel_files.h"
 
 #include <errno.h>
+#include <malloc.h>
 
 /* A guest with no Linux in it is looked at less often once it has had time to boot. */
 enum {
@@ -262,5 +263,10 @@ void kernel_watch_poll(struct kernel_watch *watch, uint64_t time_ns)
 	/* The next kernel, whenever it is found, took over after this one was last seen to run. */
 	if (found.kernel || found.is_confirmed)
 		watch->since_ns = time_ns + 1;
+	if (!found.kernel)
+		return;
 	kernel_symbols_destroy(found.kernel);
+	/* Reading a kernel takes several times the memory that is kept of it. */
+	guest_send_results(watch->guest);
+	malloc_trim(0);
 }

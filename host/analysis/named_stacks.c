@@ -73,36 +73,43 @@ static struct named_frame name_location(const struct named_stacks *stacks, uint3
 	return named;
 }
 
-static uint32_t extend(struct named_stacks *stacks, uint32_t node, uint32_t location)
+static uint32_t frame_of(struct named_stacks *stacks, uint32_t location)
 {
 	uint32_t *frame = memo_at(stacks->frame_of_location, location, sizeof(*frame));
 
 	*frame = *frame ? *frame : 1 + add_frame(stacks, name_location(stacks, location));
-	return intern_add(&stacks->nodes, &(uint64_t){ intern_pair(node, *frame - 1) });
+	return *frame - 1;
+}
+
+static uint32_t extend(struct named_stacks *stacks, uint32_t node, uint32_t location)
+{
+	return intern_add(&stacks->nodes, &(uint64_t){ intern_pair(node, frame_of(stacks, location)) });
+}
+
+static struct known_stack *known_stack(struct named_stacks *stacks, uint32_t stack)
+{
+	return memo_at(stacks->node_of_stack, stack, sizeof(struct known_stack));
 }
 
 /* Walks outwards to the first stack whose node under @root is cached, and adds the frames on the way back. */
 static uint32_t node_of(struct named_stacks *stacks, uint32_t stack, uint32_t root)
 {
 	const struct stacks *recorded = &stacks->pipeline->stacks;
-	uint32_t node = root;
+	uint32_t node = root, depth = 0;
 
 	for (; stack != NO_STACK; stack = stacks_caller(recorded, stack)) {
-		const struct known_stack *known = memo_at(stacks->node_of_stack, stack, sizeof(*known));
+		const struct known_stack *known = known_stack(stacks, stack);
 		if (known->node_plus_one && known->root == root) {
 			node = known->node_plus_one - 1;
 			break;
 		}
-		g_array_append_val(stacks->pending, stack);
+		*(uint32_t *)memo_at(stacks->pending, depth++, sizeof(uint32_t)) = stack;
 	}
-	for (size_t i = stacks->pending->len; i--;) {
-		stack = g_array_index(stacks->pending, uint32_t, i);
+	while (depth--) {
+		stack = g_array_index(stacks->pending, uint32_t, depth);
 		node = extend(stacks, node, stacks_location(recorded, stack));
-		g_array_index(stacks->node_of_stack, struct known_stack, stack) =
-			(struct known_stack){ root, node + 1 };
+		*known_stack(stacks, stack) = (struct known_stack){ root, node + 1 };
 	}
-	if (stacks->pending->len)
-		g_array_set_size(stacks->pending, 0);
 	return node;
 }
 
@@ -116,6 +123,24 @@ void named_stacks_begin(struct named_stacks *stacks, const struct pipeline *pipe
 uint32_t named_stacks_add(struct named_stacks *stacks, const struct attributed *sample, uint32_t root)
 {
 	return extend(stacks, node_of(stacks, sample->callers, root), sample->location);
+}
+
+void named_stacks_add_batch(struct named_stacks *stacks, const struct attributed *const *samples,
+			    size_t count, uint32_t *nodes)
+{
+	uint64_t keys[MOST_INTERN_PATHS];
+
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(
+			memo_at(stacks->frame_of_location, samples[i]->location, sizeof(uint32_t)));
+		if (samples[i]->callers != NO_STACK)
+			__builtin_prefetch(known_stack(stacks, samples[i]->callers));
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint32_t callers = node_of(stacks, samples[i]->callers, nodes[i]);
+		keys[i] = intern_pair(callers, frame_of(stacks, samples[i]->location));
+	}
+	intern_add_batch(&stacks->nodes, keys, count, nodes);
 }
 
 uint32_t named_stacks_add_label(struct named_stacks *stacks, uint32_t root, const char *label)

@@ -47,6 +47,10 @@ void named_stacks_deinit(struct named_stacks *stacks);
 void named_stacks_begin(struct named_stacks *stacks, const struct pipeline *pipeline);
 /* The node of a sample's whole stack, on top of @root, which may be NO_NODE. */
 uint32_t named_stacks_add(struct named_stacks *stacks, const struct attributed *sample, uint32_t root);
+/* The same for up to MOST_INTERN_PATHS samples, and faster. Each of @nodes is the root, and then the stack.
+ */
+void named_stacks_add_batch(struct named_stacks *stacks, const struct attributed *const *samples,
+			    size_t count, uint32_t *nodes);
 /* Adds a node on top of @root that is a label and no function. */
 uint32_t named_stacks_add_label(struct named_stacks *stacks, uint32_t root, const char *label);
 

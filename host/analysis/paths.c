@@ -22,19 +22,32 @@ static void add_loops(struct paths *paths, const struct stacks *stacks, uint32_t
 	}
 }
 
-static void fold(struct paths *paths, const struct pipeline *pipeline, const struct bucket *bucket,
-		 bool is_first)
+static void fold(struct paths *paths, const struct pipeline *pipeline, const struct bucket *const *buckets,
+		 size_t count)
 {
-	const char *machine, *process;
+	const struct attributed *samples[MOST_INTERN_PATHS] = { 0 };
+	uint64_t keys[MOST_INTERN_PATHS][3];
+	uint32_t ids[MOST_INTERN_PATHS];
 
-	sample_owner(pipeline, &bucket->sample, &machine, &process);
-	uint32_t id = intern_add(&paths->lines,
-				 (uint64_t[]){ (uintptr_t)machine, (uintptr_t)process,
-					       named_stacks_add(&paths->stacks, &bucket->sample, NO_NODE) });
-	counts_add((struct counts *)intern_value(&paths->lines, id), bucket->counts);
-	intern_value(&paths->lines, id)[2] += is_first ? bucket->counts.samples : 0;
-	if (pipeline->stacks.branch_history)
-		add_loops(paths, &pipeline->stacks, id, bucket);
+	for (size_t i = 0; i < count; i++) {
+		samples[i] = &buckets[i]->sample;
+		ids[i] = NO_NODE;
+		__builtin_prefetch(intern_row(&pipeline->locations.table, samples[i]->location) + 2);
+	}
+	named_stacks_add_batch(&paths->stacks, samples, count, ids);
+	for (size_t i = 0; i < count; i++) {
+		const char *machine, *process;
+		sample_owner(pipeline, samples[i], &machine, &process);
+		memcpy(keys[i], (uint64_t[]){ (uintptr_t)machine, (uintptr_t)process, ids[i] },
+		       sizeof(keys[i]));
+	}
+	intern_add_batch(&paths->lines, (const uint64_t *)keys, count, ids);
+	for (size_t i = 0; i < count; i++) {
+		counts_add((struct counts *)intern_value(&paths->lines, ids[i]), buckets[i]->counts);
+		intern_value(&paths->lines, ids[i])[2] += paths->inputs ? 0 : buckets[i]->counts.samples;
+		if (pipeline->stacks.branch_history)
+			add_loops(paths, &pipeline->stacks, ids[i], buckets[i]);
+	}
 }
 
 void paths_init(struct paths *paths, bool frames_have_lines)
@@ -48,11 +61,19 @@ void paths_init(struct paths *paths, bool frames_have_lines)
 
 void paths_add(struct paths *paths, const struct report_input *input, const char *event)
 {
+	const struct bucket *batch[MOST_INTERN_PATHS];
+	size_t count = 0;
+
 	named_stacks_begin(&paths->stacks, input->pipeline);
 	FOR_EACH_BUCKET (bucket, input) {
-		if (bucket_is_of(input, bucket, event))
-			fold(paths, input->pipeline, bucket, !paths->inputs);
+		batch[count] = bucket;
+		count += bucket_is_of(input, bucket, event);
+		if (count == MOST_INTERN_PATHS) {
+			fold(paths, input->pipeline, batch, count);
+			count = 0;
+		}
 	}
+	fold(paths, input->pipeline, batch, count);
 	paths->inputs++;
 }
 

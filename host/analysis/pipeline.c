@@ -84,6 +84,7 @@ static struct error *deliver(struct run *run)
 {
 	uint32_t locations[BATCH_SAMPLES];
 
+	stacks_finish_callers(&run->pipeline->stacks);
 	locations_add_samples(&run->pipeline->locations, run->keys, run->batch.count, locations);
 	for (size_t i = 0; i < run->batch.count; i++)
 		run->batch.samples[i].location = locations[i];
@@ -169,8 +170,10 @@ push_sample(struct run *run, const struct record *record, uint32_t event)
 	uint32_t root = pipeline->exits ? place_under_exit(run, record, thread, sample) : NO_STACK;
 	if (options->branches)
 		return push_branches(run, record, thread, *sample);
-	if (options->stacks)
-		sample->callers = stacks_add_callers(&pipeline->stacks, record, thread, root);
+	if (options->stacks) {
+		sample->callers = root;
+		stacks_begin_callers(&pipeline->stacks, record, thread, &sample->callers);
+	}
 	if (pipeline->details.wanted && (options->details || event_has_waits(record->event)))
 		sample->details = details_add(&pipeline->details, record, thread, NULL);
 	batch->times_ns[batch->count] = record->time_ns;

@@ -101,20 +101,20 @@ static bool words_equal(const uint64_t *a, const uint64_t *b, uint32_t count)
 	return !difference;
 }
 
-static inline uint32_t add_hashed(struct intern *table, const uint64_t *key, uint32_t hash)
+static inline __attribute__((always_inline)) uint32_t add_hashed(struct intern *table, const uint64_t *key,
+								 uint32_t key_words, uint32_t hash)
 {
 	uint32_t at = hash & table->slot_mask;
 
 	for (; table->slots[at].id_plus_one; at = (at + 1) & table->slot_mask) {
 		uint32_t id = table->slots[at].id_plus_one - 1;
-		if (table->slots[at].hash == hash &&
-		    words_equal(intern_row(table, id), key, table->key_words))
+		if (table->slots[at].hash == hash && words_equal(intern_row(table, id), key, key_words))
 			return id;
 	}
 	uint32_t id = table->count++;
 	table->slots[at] = (struct intern_slot){ hash, id + 1 };
 	for (uint32_t i = 0; i < table->row_words; i++)
-		intern_row(table, id)[i] = i < table->key_words ? key[i] : 0;
+		intern_row(table, id)[i] = i < key_words ? key[i] : 0;
 	if (table->count > table->slot_mask / 2)
 		resize(table, ((size_t)table->slot_mask + 1) * 2);
 	return id;
@@ -122,24 +122,54 @@ static inline uint32_t add_hashed(struct intern *table, const uint64_t *key, uin
 
 uint32_t intern_add(struct intern *table, const uint64_t *key)
 {
-	return add_hashed(table, key, hash_words(key, table->key_words));
+	return add_hashed(table, key, table->key_words, hash_words(key, table->key_words));
 }
 
-void intern_add_batch(struct intern *table, const uint64_t *keys, size_t count, uint32_t *ret_ids)
+static inline __attribute__((always_inline)) void
+add_batch(struct intern *table, const uint64_t *keys, uint32_t key_words, size_t count, uint32_t *ret_ids)
 {
 	uint32_t *hashes = ret_ids;
 
 	for (size_t i = 0; i < count; i++) {
-		hashes[i] = hash_words(keys + i * table->key_words, table->key_words);
+		hashes[i] = hash_words(keys + i * key_words, key_words);
 		__builtin_prefetch(&table->slots[hashes[i] & table->slot_mask]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		uint32_t id_plus_one = table->slots[hashes[i] & table->slot_mask].id_plus_one;
-		if (id_plus_one) {
-			__builtin_prefetch(intern_row(table, id_plus_one - 1));
-			__builtin_prefetch(intern_row(table, id_plus_one) - 1);
-		}
+		const struct intern_slot *slot = &table->slots[hashes[i] & table->slot_mask];
+		const uint64_t *row = intern_row(
+			table, slot->hash == hashes[i] ? slot->id_plus_one - !!slot->id_plus_one : 0);
+		__builtin_prefetch(row);
+		__builtin_prefetch(row + table->row_words - 1);
 	}
 	for (size_t i = 0; i < count; i++)
-		ret_ids[i] = add_hashed(table, keys + i * table->key_words, hashes[i]);
+		ret_ids[i] = add_hashed(table, keys + i * key_words, key_words, hashes[i]);
+}
+
+/* Locations and buckets have three words, and the compiler unrolls the loops over them. */
+void intern_add_batch(struct intern *table, const uint64_t *keys, size_t count, uint32_t *ret_ids)
+{
+	if (table->key_words == 3)
+		add_batch(table, keys, 3, count, ret_ids);
+	else
+		add_batch(table, keys, table->key_words, count, ret_ids);
+}
+
+void intern_add_paths(struct intern *table, const uint32_t *items, struct intern_path *paths, size_t count)
+{
+	uint64_t keys[MOST_INTERN_PATHS];
+	uint32_t ids[MOST_INTERN_PATHS];
+
+	while (count) {
+		size_t left = 0;
+		for (size_t i = 0; i < count; i++) {
+			paths[left] = paths[i];
+			left += paths[i].count > 0;
+		}
+		count = left;
+		for (size_t i = 0; i < count; i++)
+			keys[i] = intern_pair(*paths[i].node, items[paths[i].first + --paths[i].count]);
+		add_batch(table, keys, 1, count, ids);
+		for (size_t i = 0; i < count; i++)
+			*paths[i].node = ids[i];
+	}
 }

@@ -29,6 +29,19 @@ uint32_t intern_add(struct intern *table, const uint64_t *key);
 /* intern_add() for several consecutive keys. Their cache misses overlap, and those are most of the cost. */
 void intern_add_batch(struct intern *table, const uint64_t *keys, size_t count, uint32_t *ret_ids);
 
+/* A path in a table of one-word keys, each the pair of a parent's id and an item. */
+struct intern_path {
+	uint32_t *node; /* Where it starts, and afterwards where it ends. */
+	uint32_t first, count; /* Its items, of which the last comes first. */
+};
+
+enum {
+	MOST_INTERN_PATHS = 64
+};
+
+/* Adds a level of all paths at a time, since within one path each lookup waits for the one before. */
+void intern_add_paths(struct intern *table, const uint32_t *items, struct intern_path *paths, size_t count);
+
 /* The key's words and then the value's. Valid until the next add. */
 static inline uint64_t *intern_row(const struct intern *table, uint32_t id)
 {

@@ -8,6 +8,7 @@
 enum {
 	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS,
 	FRAME_ROOM = MAX_FRAMES + 1, /* The last address may bring a cut of its own. */
+	WAITING_FRAMES = 1024,
 	MAX_DEFERRED_FRAMES = 510, /* What fits in the kernel's page for a deferred call chain. */
 };
 
@@ -20,6 +21,7 @@ void stacks_init(struct stacks *stacks, struct locations *locations, struct dso_
 		.keys = g_new(struct location_key, FRAME_ROOM),
 		.addresses = g_new(uint64_t, FRAME_ROOM),
 		.location_ids = g_new(uint32_t, FRAME_ROOM),
+		.waiting_keys = g_new(struct location_key, WAITING_FRAMES),
 	};
 	intern_init(&stacks->nodes, 1, 0);
 }
@@ -31,6 +33,7 @@ void stacks_deinit(struct stacks *stacks)
 	g_free(stacks->addresses);
 	user_frames_destroy(stacks->user_frames);
 	g_free(stacks->location_ids);
+	g_free(stacks->waiting_keys);
 }
 
 /* A chain that was made inside a guest has the markers that a host's would have. */
@@ -235,4 +238,31 @@ uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, 
 		push_keys(stacks, root, branch_history_count_calls(sample, stacks->addresses, count), count);
 	return push_keys(stacks, stack, 0,
 			 branch_history_locate(stacks->locations, sample, thread, stacks->keys));
+}
+
+void stacks_begin_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
+			  uint32_t *callers)
+{
+	if (stacks->branch_history) {
+		*callers = stacks_add_callers(stacks, sample, thread, *callers);
+		return;
+	}
+	size_t count = read_callers(stacks, sample, thread);
+	if (count > WAITING_FRAMES) {
+		*callers = push_keys(stacks, *callers, 0, count);
+		return;
+	}
+	if (stacks->waiting_count == MOST_INTERN_PATHS || stacks->waiting_frames + count > WAITING_FRAMES)
+		stacks_finish_callers(stacks);
+	memcpy(stacks->waiting_keys + stacks->waiting_frames, stacks->keys, count * sizeof(*stacks->keys));
+	stacks->waiting[stacks->waiting_count++] =
+		(struct intern_path){ callers, stacks->waiting_frames, (uint32_t)count };
+	stacks->waiting_frames += count;
+}
+
+void stacks_finish_callers(struct stacks *stacks)
+{
+	locations_add(stacks->locations, stacks->waiting_keys, stacks->waiting_frames, stacks->location_ids);
+	intern_add_paths(&stacks->nodes, stacks->location_ids, stacks->waiting, stacks->waiting_count);
+	stacks->waiting_count = stacks->waiting_frames = 0;
 }

@@ -18,6 +18,11 @@ struct stacks {
 	struct location_key *keys;
 	uint64_t *addresses;
 	uint32_t *location_ids;
+
+	/* The chains that wait for stacks_finish_callers(). */
+	struct intern_path waiting[MOST_INTERN_PATHS];
+	struct location_key *waiting_keys;
+	uint32_t waiting_count, waiting_frames;
 };
 
 void stacks_init(struct stacks *stacks, struct locations *locations, struct dso_files *files,
@@ -27,6 +32,14 @@ void stacks_deinit(struct stacks *stacks);
 /* The frames that led to a sample's own address, on top of @root. Either may be NO_STACK. */
 uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
 			    uint32_t root);
+
+/*
+ * The same for many samples, and faster. *@callers is the root now, and the stack after
+ * stacks_finish_callers().
+ */
+void stacks_begin_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
+			  uint32_t *callers);
+void stacks_finish_callers(struct stacks *stacks);
 
 static inline uint32_t stacks_push(struct stacks *stacks, uint32_t stack, uint32_t location)
 {

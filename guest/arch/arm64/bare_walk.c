@@ -2,9 +2,10 @@
 
 #include "guest/arch/arm64/arm64.h"
 
+#define WORD sizeof(uint64_t)
+
 enum {
 	INSTRUCTION = 4,
-	WORD = sizeof(uint64_t),
 	HANDLER_S_FRAME = (SAVED_PSTATE + 1) * WORD, /* What the vectors of selftests push. */
 	LARGEST_FRAME = 4096,
 	CONSTANTS_SPREAD = 16 * INSTRUCTION,

@@ -88,7 +88,7 @@ static void add_frame(const struct kernel_walk *walk, uint64_t pc, bool is_exact
 }
 
 /* The struct pt_regs that the record at the frame pointer would be a member of. */
-static uint64_t saved_register(const struct kernel_walk *walk, unsigned number)
+static uint64_t saved_register(const struct kernel_walk *walk, size_t number)
 {
 	return word_at(walk, walk->fp - walk->info->task.saved_regs_record + number * WORD);
 }

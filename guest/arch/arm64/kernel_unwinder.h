@@ -10,8 +10,8 @@ void arm64_unwind_tables_destroy(void *tables);
 
 void *arm64_kernel_unwinder_create(struct linux_reader *reader);
 void arm64_kernel_unwinder_destroy(void *unwinder);
-void arm64_kernel_unwind(void *unwinder, const struct capture *capture, const struct stack_memory *memory,
+void arm64_kernel_unwind(void *info, const struct capture *capture, const struct stack_memory *memory,
 			 uint64_t pc, struct kernel_stack *ret);
 /* @saved_fp is the thread's frame pointer. */
-void arm64_kernel_unwind_blocked(void *unwinder, const struct stack_memory *memory, uint64_t saved_fp,
+void arm64_kernel_unwind_blocked(void *info, const struct stack_memory *memory, uint64_t saved_fp,
 				 uint64_t top, struct kernel_stack *ret);
