@@ -28,6 +28,8 @@ struct bpf_sampler {
 	struct sample_marks *marks;
 	capture_sink *sink;
 	void *context;
+	const struct event *counts_event;
+	int links[TRACED_EVENTS]; /* To the events that are counted, or 0. */
 };
 
 static int on_capture(void *context, void *bytes, size_t size)
@@ -106,6 +108,11 @@ static void configure(struct sampler_bpf *skeleton, const struct sampler_setting
 	bpf_program__set_autoattach(skeleton->progs.list_slots, false);
 	bpf_program__set_autoload(skeleton->progs.on_run, settings->at_runs);
 	bpf_program__set_autoload(skeleton->progs.on_thread_end, at_exits);
+	bpf_map__set_autocreate(skeleton->maps.exit_counters, settings->counted_ns);
+	bpf_program__set_autoload(skeleton->progs.on_kvm_event, settings->counted_ns);
+	bpf_program__set_autoload(skeleton->progs.on_switch, settings->counted_ns);
+	bpf_program__set_autoload(skeleton->progs.on_rename, settings->counted_ns);
+	bpf_program__set_autoload(skeleton->progs.on_timer, settings->counted_ns);
 }
 
 struct error *bpf_sampler_create(const struct sampler_settings *settings, capture_sink *sink, void *context,
@@ -133,6 +140,10 @@ struct error *bpf_sampler_create(const struct sampler_settings *settings, captur
 
 void bpf_sampler_destroy(struct bpf_sampler *bpf)
 {
+	for (size_t i = 0; i < TRACED_EVENTS; i++) {
+		if (bpf->links[i])
+			close(bpf->links[i]);
+	}
 	g_clear_pointer(&bpf->marks, sample_marks_destroy);
 	ring_buffer__free(bpf->ring);
 	sampler_bpf__destroy(bpf->skeleton);
@@ -166,6 +177,37 @@ struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd)
 	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program))
 		       ? error_from_errno(errno, "cannot attach the BPF program")
 		       : NULL;
+}
+
+/* libbpf's own way to attach would enable the event. */
+struct error *bpf_sampler_attach_counter(struct bpf_sampler *bpf, const struct event *event, int fd,
+					 uint32_t cpu)
+{
+	if (!event->is_counted) {
+		bpf->counts_event = event;
+		return bpf_map_update_elem(MAP_FD(bpf, counts_events), &cpu, &fd, BPF_ANY)
+			       ? error_from_errno(errno, "cannot give the BPF program its output")
+			       : NULL;
+	}
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = event->index);
+	int link = bpf_link_create(bpf_program__fd(bpf->skeleton->progs.on_kvm_event), fd, BPF_PERF_EVENT,
+				   &options);
+	if (link < 0)
+		return error_from_errno(errno, "cannot attach the BPF program to %s", event->name);
+	bpf->links[event->index % TRACED_EVENTS] = link;
+	return NULL;
+}
+
+void bpf_sampler_plan_counting(const struct bpf_sampler *bpf, const struct event_list *events,
+			       const struct traces *traces)
+{
+	for (uint32_t i = 0; i < events->events->len; i++) {
+		if (!event_list_at(events, i)->is_counted)
+			continue;
+		struct traced_event traced =
+			exit_plan_event(traces, event_list_at(events, i), bpf->counts_event);
+		bpf_map_update_elem(MAP_FD(bpf, traced_events), &i, &traced, BPF_ANY);
+	}
 }
 
 struct error *bpf_sampler_attach_to_kvm(const struct bpf_sampler *bpf)

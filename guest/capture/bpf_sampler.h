@@ -3,6 +3,7 @@
 
 #include "guest/capture/capture.h"
 #include "guest/capture/cpu_area.h"
+#include "guest/capture/exit_plan.h"
 #include "guest/capture/kvm_slots.h"
 #include "guest/capture/sample_marks.h"
 #include "host/perfdata/notes/drops.h"
@@ -29,6 +30,12 @@ struct error *bpf_sampler_open_slots(const struct bpf_sampler *bpf, struct kvm_s
 
 /* The program runs for as long as the perf event @fd is open. */
 struct error *bpf_sampler_attach(const struct bpf_sampler *bpf, int fd);
+/* For an event that is counted, or for one CPU's EXIT_COUNTS_EVENT. */
+struct error *bpf_sampler_attach_counter(struct bpf_sampler *bpf, const struct event *event, int fd,
+					 uint32_t cpu);
+/* Once all of them are attached. */
+void bpf_sampler_plan_counting(const struct bpf_sampler *bpf, const struct event_list *events,
+			       const struct traces *traces);
 /* To the tracepoints that its settings need. They capture nothing until the sampler is set running. */
 struct error *bpf_sampler_attach_to_kvm(const struct bpf_sampler *bpf);
 void bpf_sampler_set_running(struct bpf_sampler *bpf, bool running);

@@ -48,6 +48,7 @@ struct sampler_settings {
 	__u32 at_exits;
 	__u32 at_notable_exits; /* Without @at_exits: only those that a verdict needs. */
 	__u32 at_runs; /* At each KVM_RUN and its return. */
+	__u64 counted_ns; /* Unless it is 0, exits of at most this time are counted: see exit_counter.h. */
 	__u64 perf_ring_size; /* On each CPU. */
 	__u64 page_bits; /* The host's. bpf_sampler.c sets it. */
 };

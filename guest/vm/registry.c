@@ -4,7 +4,7 @@
 #include "guest/vm/disk_order.h"
 #include "guest/vm/disk_watch.h"
 #include "host/base/clock.h"
-#include "host/exits/traces.h"
+#include "host/exits/exit_counts.h"
 #include "host/perfdata/guest_waits.h"
 
 #include <errno.h>
@@ -48,7 +48,7 @@ struct vm *vm_registry_find(const struct vm_registry *registry, int32_t pid)
 	return g_hash_table_lookup(registry->running, GINT_TO_POINTER(pid));
 }
 
-static struct error *attach(struct guest_source *source, const struct event *event, int fd)
+static struct error *attach(struct guest_source *source, const struct event *event, int fd, uint32_t cpu)
 {
 	struct vm_registry *registry = registry_of(source);
 
@@ -56,12 +56,20 @@ static struct error *attach(struct guest_source *source, const struct event *eve
 		registry->shared.waits_event = event;
 	if (!registry->bpf)
 		return NULL;
+	if (event->is_counted || (event->is_auxiliary && g_str_equal(event->name, EXIT_COUNTS_EVENT)))
+		return bpf_sampler_attach_counter(registry->bpf, event, fd, cpu);
 	if (!event->is_auxiliary)
 		return event->attr.type == PERF_TYPE_TRACEPOINT ? NULL
 								: bpf_sampler_attach(registry->bpf, fd);
 	if (g_str_equal(event->name, EXIT_STACK_EVENT))
 		registry->shared.exit_stack_event = event;
 	return NULL;
+}
+
+static void plan_counting(struct guest_source *source, const struct event_list *events,
+			  const struct traces *traces)
+{
+	bpf_sampler_plan_counting(registry_of(source)->bpf, events, traces);
 }
 
 static void set_running(struct guest_source *source, bool running)
@@ -367,10 +375,10 @@ static void close_all(struct guest_source *source)
 
 struct vm_registry *vm_registry_create(const struct vm_options *options, struct drop_tally *drops)
 {
-	static const struct guest_source_methods methods = { attach,	 set_running,	  thin,	    add_vm,
-							     add_map,	 add_fork,	  add_loss, take_mark,
-							     add_sample, add_host_record, collect,  is_ready,
-							     give_up,	 close_all };
+	static const struct guest_source_methods methods = {
+		attach,	   plan_counting, set_running,	   thin,    add_vm,   add_map, add_fork, add_loss,
+		take_mark, add_sample,	  add_host_record, collect, is_ready, give_up, close_all
+	};
 	struct vm_registry *registry = g_new(struct vm_registry, 1);
 
 	*registry = (struct vm_registry){
@@ -393,6 +401,8 @@ struct error *vm_registry_load_bpf(struct vm_registry *registry, const struct sa
 {
 	TRY(bpf_sampler_create(settings, on_capture, registry, &registry->bpf));
 	registry->source.marks_nested = true;
+	registry->no_tracepoints = bpf_sampler_attach_to_kvm(registry->bpf);
+	registry->source.counts_exits = settings->counted_ns && !registry->no_tracepoints;
 	if (settings->only_marks && !settings->at_runs)
 		return NULL;
 	registry->takes_captures = true;
@@ -400,7 +410,6 @@ struct error *vm_registry_load_bpf(struct vm_registry *registry, const struct sa
 	registry->shared.bpf = settings->only_marks ? NULL : registry->bpf;
 	if (registry->shared.bpf && !registry->shared.options.is_live)
 		registry->pythons = host_pythons_create(&registry->shared);
-	registry->no_tracepoints = bpf_sampler_attach_to_kvm(registry->bpf);
 	registry->source.no_events =
 		registry->no_tracepoints ? error_message(registry->no_tracepoints) : NULL;
 	registry->source.fd = epoll_create1(EPOLL_CLOEXEC);

@@ -38,19 +38,20 @@ static void bin_waiting_times(struct exit_profile *profile)
 	intern_add_batch(&profile->bins, profile->waiting_keys, profile->waiting, ids);
 	for (size_t i = 0; i < profile->waiting; i++) {
 		uint64_t *bin = intern_value(&profile->bins, ids[i]);
-		bin[0]++;
+		bin[0] += profile->waiting_counts[i];
 		bin[1] = MAX(bin[1], profile->waiting_ns[i]);
 	}
 	profile->waiting = 0;
 }
 
-static void add_time(struct exit_profile *profile, uint32_t bucket, uint64_t ns)
+static void add_time(struct exit_profile *profile, uint32_t bucket, uint64_t ns, uint32_t count)
 {
 	uint32_t shift = MAX(g_bit_storage(ns), BIN_BITS) - BIN_BITS;
 
 	profile->waiting_keys[profile->waiting] =
 		intern_pair(bucket, shift << BIN_BITS | (uint32_t)(ns >> shift));
 	profile->waiting_ns[profile->waiting] = ns;
+	profile->waiting_counts[profile->waiting] = count;
 	if (++profile->waiting == TIMES_IN_A_BATCH)
 		bin_waiting_times(profile);
 }
@@ -72,9 +73,11 @@ void exit_profile_add(void *context, const struct exit *exit)
 	struct exit_profile *profile = context;
 	bool timed = exit->duration_ns != NO_DURATION;
 	uint64_t ns = timed ? exit->duration_ns : 0;
+	uint32_t count = MAX(exit->counted, 1);
+	uint64_t total_ns = exit->counted ? exit->counted_ns : ns;
 	struct attributed at = exit->at;
 
-	profile->all++;
+	profile->all += count;
 	profile->with_stack += exit->has_stack;
 	if (profile->slow_ns && (ns <= profile->slow_ns || exit->is_halt))
 		return;
@@ -86,9 +89,9 @@ void exit_profile_add(void *context, const struct exit *exit)
 		g_array_append_vals(profile->buckets, &(struct exit_bucket){ at, exit->mark, exit->is_halt },
 				    1);
 	exit_figures_add(&g_array_index(profile->buckets, struct exit_bucket, id).figures,
-			 (struct exit_figures){ 1, timed, ns, ns, exit->waited_ns });
+			 (struct exit_figures){ count, timed ? count : 0, total_ns, ns, exit->waited_ns });
 	if (timed)
-		add_time(profile, id, ns);
+		add_time(profile, id, exit->counted ? total_ns / count : ns, count);
 	if (profile->last)
 		keep_as_latest(profile, exit);
 	else if (profile->slow_ns && profile->listed->len < MAX_LISTED_EXITS)

@@ -30,6 +30,7 @@ struct exit_profile {
 	struct intern bins; /* (bucket, bin), with a count and the longest time in it. */
 	/* Times that are not yet in @bins. exit_profile_select() adds the last batch. */
 	uint64_t waiting_keys[TIMES_IN_A_BATCH], waiting_ns[TIMES_IN_A_BATCH];
+	uint32_t waiting_counts[TIMES_IN_A_BATCH];
 	size_t waiting;
 	GPtrArray *latest; /* By thread: a GQueue of struct exit, or NULL. */
 	GArray *listed; /* struct exit. After exit_profile_select(), in time order. */

@@ -6,6 +6,7 @@ static void vcpu_destroy(void *pointer)
 {
 	g_array_unref(((struct vcpu *)pointer)->time.preemptors);
 	g_free(((struct vcpu *)pointer)->binned_ns);
+	g_free(((struct vcpu *)pointer)->counted);
 	g_free(pointer);
 }
 
@@ -115,6 +116,7 @@ static void end_vcpu(struct exits *exits, struct sched_task *task, uint64_t now_
 	struct vcpu *vcpu = task->owner;
 
 	vcpu_time_add(&vcpu->time, &exits->context.traces, schedule_settle(&exits->schedule, task, now_ns));
+	vcpu_time_repay(&vcpu->time);
 	add_to_timeline(&exits->bins, vcpu, now_ns);
 	pairing_end(&vcpu->pairing, &exits->context);
 	vcpu->has_ended = true;
@@ -180,6 +182,34 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 		vcpu->time.in_halt = vcpu->pairing.exit.is_halt;
 }
 
+/* A thread's last counts come at its last switch, after the record of its end. NULL if it is not recorded. */
+static struct vcpu *find_counted(const struct exits *exits, int32_t tid)
+{
+	const struct sched_task *task = schedule_find(&exits->schedule, tid);
+
+	if (task && task->owner)
+		return task->owner;
+	for (guint i = exits->vcpus->len; i--;) {
+		struct vcpu *vcpu = exits->vcpus->pdata[i];
+		if (vcpu->has_ended && vcpu->time.thread->tid == tid)
+			return vcpu;
+	}
+	return NULL;
+}
+
+static void observe_counts(struct exits *exits, const struct record *sample)
+{
+	struct vcpu *vcpu = find_counted(exits, sample->tid);
+
+	if (!vcpu)
+		return;
+	if (!vcpu->counted)
+		vcpu->counted = g_new0(struct counted_exits, 1);
+	counted_exits_take(vcpu->counted, sample, &vcpu->pairing, &exits->context, &vcpu->time);
+	if (vcpu->has_ended)
+		vcpu_time_repay(&vcpu->time);
+}
+
 static void observe_sample(struct exits *exits, const struct record *record, uint64_t now_ns)
 {
 	const struct traces *traces = &exits->context.traces;
@@ -188,7 +218,9 @@ static void observe_sample(struct exits *exits, const struct record *record, uin
 		return;
 	struct trace trace = { record, &traces->layouts[record->event->index] };
 	enum trace_kind kind = trace.layout->kind;
-	if (kind != TRACE_WAKE && kind != TRACE_MIGRATE && kind != TRACE_NONE)
+	if (kind == TRACE_COUNTS)
+		observe_counts(exits, record);
+	else if (kind != TRACE_WAKE && kind != TRACE_MIGRATE && kind != TRACE_NONE)
 		observe_kvm(exits, trace, now_ns);
 	else if (kind != TRACE_NONE && traces->has_switches)
 		(kind == TRACE_WAKE ? schedule_wake : schedule_migrate)(
@@ -305,6 +337,7 @@ void exits_settle(struct exits *exits, bool for_good)
 		struct sched_task *task = schedule_get(&exits->schedule, vcpu->time.thread->tid);
 		vcpu_time_add(&vcpu->time, &exits->context.traces,
 			      schedule_settle(&exits->schedule, task, exits->end_ns));
+		vcpu_time_repay(&vcpu->time);
 		add_to_timeline(&exits->bins, vcpu, exits->end_ns);
 		if (for_good)
 			pairing_end(&vcpu->pairing, &exits->context);

@@ -2,14 +2,14 @@
  * time order. */
 #pragma once
 
-#include "host/exits/pairing.h"
-#include "host/exits/vcpu_time.h"
+#include "host/exits/counted_exits.h"
 #include "host/perfdata/reading/reader.h"
 #include "host/stacks/time_bins.h"
 
 struct vcpu {
 	struct vcpu_time time;
 	struct pairing pairing;
+	struct counted_exits *counted; /* Or NULL. */
 	bool has_ended;
 	/* With a timeline: the time in each state in each bin, and how much of @time has been binned. */
 	double (*binned_ns)[STATE_COUNT];

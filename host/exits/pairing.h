@@ -17,6 +17,9 @@ struct exit {
 	uint64_t time_ns, duration_ns;
 	/* The part of the duration in which the thread was runnable, but had no CPU or quota. */
 	uint64_t waited_ns;
+	/* Unless it is 0, this stands for so many that the kernel has counted. The duration is the longest.
+	 */
+	uint32_t counted, counted_ns;
 	struct fault fault;
 	const char *ucall; /* In printable words, or NULL. */
 	bool is_halt, has_stack;

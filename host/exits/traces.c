@@ -1,6 +1,7 @@
 #include "host/exits/traces.h"
 
 #include "host/arch/arch.h"
+#include "host/exits/exit_counts.h"
 
 const struct trace_type trace_types[TRACE_KINDS] = {
 	[TRACE_EXIT] = { "kvm:kvm_exit", { [FIELD_VCPU] = "vcpu_id" } },
@@ -22,6 +23,7 @@ const struct trace_type trace_types[TRACE_KINDS] = {
 	[TRACE_WAKE] = { "sched:sched_wakeup", { [FIELD_TID] = "pid", [FIELD_CPU] = "target_cpu" } },
 	[TRACE_MIGRATE] = { "sched:sched_migrate_task", { [FIELD_TID] = "pid", [FIELD_CPU] = "dest_cpu" } },
 	[TRACE_STACK] = { EXIT_STACK_EVENT },
+	[TRACE_COUNTS] = { EXIT_COUNTS_EVENT },
 };
 
 const char *trace_name(const struct arch_exits *arch, enum trace_kind kind)
@@ -36,7 +38,7 @@ const char *trace_name(const struct arch_exits *arch, enum trace_kind kind)
 static enum trace_kind find_kind(const struct tracing *tracing, const struct arch_exits *arch,
 				 const struct event *event)
 {
-	g_autofree char *name = event->is_auxiliary && g_str_equal(event->name, EXIT_STACK_EVENT)
+	g_autofree char *name = event->is_auxiliary && g_str_has_prefix(event->name, "kvmprof:")
 					? g_strdup(event->name)
 					: tracing_event_name(tracing, event);
 

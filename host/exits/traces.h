@@ -25,6 +25,7 @@ enum trace_kind {
 	TRACE_WAKE,
 	TRACE_MIGRATE,
 	TRACE_STACK, /* kvmprof's own: the guest's stack at the exit that follows. */
+	TRACE_COUNTS, /* kvmprof's own: see exit_counts.h. */
 	TRACE_KINDS,
 };
 

@@ -1,5 +1,7 @@
 #include "host/exits/vcpu_time.h"
 
+#include "host/exits/exit_counts.h"
+
 const struct vcpu_state_name vcpu_state_names[STATE_COUNT] = {
 	{ "guest", "Guest", "Guest" },
 	{ "kvm", "KVM", "KVM" },
@@ -94,6 +96,16 @@ void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct 
 		time->phase = kind == TRACE_ENTRY ? PHASE_GUEST : PHASE_KVM;
 	time->in_halt &= kind != TRACE_ENTRY;
 	time->absent_pages += (kind == TRACE_PAGE_ABSENT) - (kind == TRACE_PAGE_READY && time->absent_pages);
+}
+
+void vcpu_time_repay(struct vcpu_time *time)
+{
+	for (int state = 0; state < STATE_COUNT; state++) {
+		uint64_t ns = MIN(time->owed_ns[state], time->ns[STATE_GUEST]);
+		time->ns[STATE_GUEST] -= ns;
+		time->ns[state] += ns;
+		time->owed_ns[state] = MIN(time->owed_ns[state] - ns, UINT64_C(1) << COUNTING_PERIOD_BITS);
+	}
 }
 
 uint64_t vcpu_time_total(const struct vcpu_time *time)

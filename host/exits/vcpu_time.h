@@ -28,6 +28,7 @@ struct vcpu_time {
 	const struct thread *thread;
 
 	uint64_t ns[STATE_COUNT];
+	uint64_t owed_ns[STATE_COUNT]; /* Of counted exits, whose time has passed for the guest's. */
 	GArray *preemptors; /* struct preemptor */
 	/* The total of waits that were held for struct quotas, and of those since explained. */
 	uint64_t held_ns, released_ns;
@@ -51,6 +52,9 @@ void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct 
 		    struct trace trace);
 /* Accounts @spent to the current phase. */
 void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent *spent);
+
+/* Moves what is owed out of the guest's time. The rest waits for the next call, if it is little. */
+void vcpu_time_repay(struct vcpu_time *time);
 
 uint64_t vcpu_time_total(const struct vcpu_time *time);
 

@@ -33,6 +33,8 @@ struct event {
 	uint64_t off_cpu_end_ns;
 	bool is_auxiliary; /* Added by --exits or --off-cpu, and no profile of its own. */
 	bool is_host_wide; /* For the recorder: it is opened on all CPUs, whatever the target. */
+	bool is_counted; /* For the recorder: it is opened once and never enabled, and BPF makes its samples.
+			  */
 };
 
 struct event_list {

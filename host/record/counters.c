@@ -131,14 +131,19 @@ static int open_counter(struct event *event, int32_t tid, int32_t cpu, bool sile
 	return fd;
 }
 
+static bool follows_target(const struct event *event)
+{
+	return !event->is_host_wide && !event->is_counted;
+}
+
 static struct error *attach(struct counters *counters, struct event_list *events, struct event *event, int fd,
 			    struct ring *ring, size_t ring_pages)
 {
 	uint64_t id;
 
 	g_array_append_val(counters->fds, fd);
-	counters->live_count += !event->is_host_wide;
-	if (!event->attr.enable_on_exec)
+	counters->live_count += follows_target(event);
+	if (!event->attr.enable_on_exec && !event->is_counted)
 		g_array_append_val(counters->manual_fds, fd);
 	if (!ring->control)
 		TRY(ring_init(ring, fd, ring_pages));
@@ -163,10 +168,12 @@ static struct error *open_on_cpu(struct counters *counters, struct event_list *e
 		for (uint32_t e = 0; e < (silent ? 1 : events->events->len); e++) {
 			struct event *event = event_list_at(events, e);
 			/* A thread's event outlasts its CPU's time offline. */
-			if (event->is_host_wide ? t : counters->is_enabled && scope->tids->len)
+			if (event->is_counted	  ? event->ids->len
+			    : event->is_host_wide ? t
+						  : counters->is_enabled && scope->tids->len)
 				continue;
 			int fd = open_counter(event,
-					      scope->tids->len && !event->is_host_wide
+					      scope->tids->len && follows_target(event)
 						      ? g_array_index(scope->tids, int32_t, t)
 						      : -1,
 					      cpu, silent);
@@ -175,7 +182,7 @@ static struct error *open_on_cpu(struct counters *counters, struct event_list *e
 			if (fd >= 0)
 				TRY(attach(counters, events, event, fd, ring, scope->ring_pages));
 			if (fd >= 0 && !silent)
-				TRY(scope->guests->methods->attach(scope->guests, event, fd));
+				TRY(scope->guests->methods->attach(scope->guests, event, fd, (uint32_t)cpu));
 		}
 	}
 	return NULL;
@@ -190,7 +197,7 @@ static struct error *reserve_descriptors(const struct event_list *events, const 
 	uint64_t limit = io_allow_many_files();
 
 	for (uint32_t i = 0; i < events->events->len; i++)
-		on_sampled += event_list_at(events, i)->is_host_wide ? 1 : threads;
+		on_sampled += follows_target(event_list_at(events, i)) ? threads : 1;
 	size_t needed = procfs_count_own_fds() + sampled * on_sampled + (online->len - sampled) * threads +
 			scope->spare_fds;
 	if (needed <= limit)
@@ -224,8 +231,8 @@ struct error *counters_create(struct event_list *events, const struct counter_sc
 	TRY(reserve_descriptors(events, scope, online));
 	for (uint32_t i = 0; i < events->events->len; i++) {
 		struct event *event = event_list_at(events, i);
-		event->attr.inherit = scope->follow_children && !event->is_host_wide;
-		event->attr.enable_on_exec = scope->start_at_exec && !event->is_host_wide;
+		event->attr.inherit = scope->follow_children && follows_target(event);
+		event->attr.enable_on_exec = scope->start_at_exec && follows_target(event);
 		/* The threads that a vCPU waits for need names too. */
 		if (event->attr.context_switch && event->is_host_wide && scope->tids->len)
 			event->attr.comm = event->attr.comm_exec = event->attr.task = 1;

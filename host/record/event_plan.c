@@ -1,6 +1,7 @@
 #include "host/record/event_plan.h"
 
 #include "host/arch/arch.h"
+#include "host/exits/exit_counts.h"
 #include "host/exits/traces.h"
 #include "host/perfdata/event_names.h"
 #include "host/perfdata/guest_waits.h"
@@ -239,6 +240,9 @@ static struct error *add_exit_events(const struct sampling *sampling, struct eve
 
 	if (!host_has_kvm())
 		return error_new("this host has no KVM, so no exits to record: load kvm_intel or kvm_amd");
+	/* The first event also brings the target's threads and maps, so it must be enabled. */
+	if (sampling->counted_ns && !first)
+		add_dummy(events, "kvmprof:tasks")->is_host_wide = false;
 	for (int kind = TRACE_EXIT; kind < TRACE_STACK; kind++) {
 		const char *name = trace_name(arch_running()->exits, (enum trace_kind)kind);
 		if (!name)
@@ -246,10 +250,13 @@ static struct error *add_exit_events(const struct sampling *sampling, struct eve
 		struct error *err = add_event(name, events);
 		if (err && kind == TRACE_EXIT)
 			return error_wrap(err, "exits need the tracepoint %s", name);
-		if (!error_discard(err))
-			event_list_at(events, events->events->len - 1)->is_host_wide =
-				kind == TRACE_WAKE || kind == TRACE_MIGRATE;
+		if (error_discard(err))
+			continue;
+		struct event *event = event_list_at(events, events->events->len - 1);
+		event->is_host_wide = kind == TRACE_WAKE || kind == TRACE_MIGRATE;
+		event->is_counted = sampling->counted_ns && !event->is_host_wide;
 	}
+	struct event *counts = sampling->counted_ns ? add_dummy(events, EXIT_COUNTS_EVENT) : NULL;
 	add_dummy(events, "kvmprof:switches")->attr.context_switch = 1;
 	struct event *stacks = sampling->exit_stacks ? add_dummy(events, EXIT_STACK_EVENT) : NULL;
 	for (uint32_t i = first; i < events->events->len; i++) {
@@ -259,6 +266,10 @@ static struct error *add_exit_events(const struct sampling *sampling, struct eve
 	}
 	if (stacks)
 		stacks->attr.sample_type = MADE_SAMPLE_FIELDS;
+	if (counts) {
+		counts->attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+		counts->attr.sample_type |= PERF_SAMPLE_RAW;
+	}
 	return NULL;
 }
 

@@ -27,6 +27,7 @@ struct sampling {
 	bool switches, namespaces, cgroups;
 	bool io_values; /* Those of guests with an operating system are stored too. */
 	bool exits, exit_stacks, off_cpu, no_default_event;
+	uint64_t counted_ns; /* For a live view: exits of at most this time may be counted in the kernel. */
 	bool skip_host, skip_guests;
 };
 

@@ -256,6 +256,27 @@ static void for_each_record(struct record_filter *filter, const GByteArray *reco
 	}
 }
 
+static void add_carried(struct record_filter *filter, const struct record *sample, const uint8_t *bytes,
+			size_t size)
+{
+	if (target_filter_may_have(filter->targets, sample->pid))
+		add_from_kernel(filter, sample, bytes, size);
+}
+
+/* A sample of BPF's output only carries those that BPF has made. */
+static void add_from_ring(struct record_filter *filter, const struct record *record, const uint8_t *bytes,
+			  size_t size)
+{
+	const struct cursor *carried = &record->sample.raw;
+
+	if (record->type != PERF_RECORD_SAMPLE || record->event->attr.type != PERF_TYPE_SOFTWARE ||
+	    record->event->attr.config != PERF_COUNT_SW_BPF_OUTPUT || !record->event->is_auxiliary)
+		add_from_kernel(filter, record, bytes, size);
+	else
+		for_each_record(filter, &(GByteArray){ (uint8_t *)carried->data, (guint)carried->size },
+				ALL_RECORDS, add_carried);
+}
+
 /* The last samples that fit may need maps from a ring that comes after theirs. */
 void record_filter_add(struct record_filter *filter, GByteArray *records)
 {
@@ -268,7 +289,7 @@ void record_filter_add(struct record_filter *filter, GByteArray *records)
 	}
 	if (may_fill)
 		for_each_record(filter, records, ALL_BUT_SAMPLES, add_from_kernel);
-	for_each_record(filter, records, may_fill ? ONLY_SAMPLES : ALL_RECORDS, add_from_kernel);
+	for_each_record(filter, records, may_fill ? ONLY_SAMPLES : ALL_RECORDS, add_from_ring);
 	target_filter_end_drain(filter->targets, descriptions);
 	for_each_record(filter, descriptions, ALL_RECORDS, keep);
 }

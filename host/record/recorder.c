@@ -4,6 +4,7 @@
 #include "host/base/io.h"
 #include "host/record/recorder_state.h"
 #include "host/record/synthesis/host_features.h"
+#include "host/record/tracepoint_formats.h"
 
 #include <poll.h>
 
@@ -58,6 +59,11 @@ static struct error *open_counters(struct recorder *recorder)
 		.spare_fds = SPARE_FDS + SPARE_FDS_FOR_A_VM * target->vms->len,
 	};
 	TRY(counters_create(&recorder->events, &scope, &recorder->counters));
+	if (options->sampling.counted_ns) {
+		SCOPED(traces_deinit) struct traces traces;
+		tracepoint_formats_init_traces(&recorder->events, &traces);
+		scope.guests->methods->plan_counting(scope.guests, &recorder->events, &traces);
+	}
 	recorder->cpus =
 		cpu_watch_create(options->target.cpus, !target->tids->len || options->sampling.exits);
 	return NULL;

@@ -40,3 +40,12 @@ void tracepoint_formats_encode(const struct event_list *events, GByteArray *out)
 	tracing_encode(out, page ? page : "", event ? event : "", (struct tracepoint_format *)formats->data,
 		       formats->len);
 }
+
+void tracepoint_formats_init_traces(const struct event_list *events, struct traces *traces)
+{
+	GByteArray *formats = g_byte_array_new();
+
+	tracepoint_formats_encode(events, formats);
+	g_autoptr(GBytes) tracing_data = g_byte_array_free_to_bytes(formats);
+	traces_init(traces, &(struct metadata){ .events = *events, .tracing_data = tracing_data });
+}

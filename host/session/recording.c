@@ -50,6 +50,7 @@ static struct sampler_settings choose_settings(const struct recording_options *o
 		.at_exits = at_exits,
 		.at_notable_exits = is_command && !at_exits && !options->guests.no_memory,
 		.at_runs = (sampling->exits && !is_live) || is_command,
+		.counted_ns = sampling->counted_ns,
 		.perf_ring_size = options->recorder.ring_pages * (uint64_t)sysconf(_SC_PAGESIZE),
 	};
 }
@@ -59,7 +60,7 @@ static void load_bpf(struct wiring *wiring)
 	const struct sampling *sampling = &wiring->options.recorder.sampling;
 	struct sampler_settings settings = choose_settings(&wiring->options);
 
-	if (sampling->skip_guests || (settings.only_marks && !settings.at_runs &&
+	if (sampling->skip_guests || (settings.only_marks && !settings.at_runs && !settings.counted_ns &&
 				      sampling->no_default_event && !sampling->events->len))
 		return;
 	wiring->no_bpf = host_has_kvm() ? vm_registry_load_bpf(wiring->vms, &settings)
@@ -124,6 +125,7 @@ static struct error *wire(struct wiring *wiring)
 			     recorder->why_no_stacks);
 	struct guest_source *guests = vm_registry_source(wiring->vms);
 	recorder->sampling.exit_stacks = guests->gives_stacks && recorder->sampling.exits && !is_live;
+	recorder->sampling.counted_ns *= guests->counts_exits;
 	recorder->progress = options->sinks.progress;
 	recorder->post_processing =
 		(struct post_processing){ options->store_no_names ? NULL : store_names, &wiring->names };

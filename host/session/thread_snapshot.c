@@ -130,7 +130,7 @@ struct error *thread_snapshot_take(struct thread_snapshot *snapshot, const GArra
 				   .context = &(struct taking){ snapshot, writer },
 				   .add_health = add_health };
 	vm_registry_open_slots(registry, NULL);
-	error_destroy(source->methods->attach(source, event, -1));
+	error_destroy(source->methods->attach(source, event, -1, 0));
 	look(registry, pids, wants_stacks, &sink);
 	snapshot->has_stuck_thread = !vm_registry_destroy(registry);
 	table_numbers_destroy(sink.tables);

@@ -9,6 +9,8 @@
 #include "host/stacks/guest_health.h"
 #include "host/symbols/kernel/kernel_symbols.h"
 
+struct traces;
+
 /* Takes what is finished. All is borrowed. */
 struct guest_sink {
 	/* @sample has only the members that every record has. */
@@ -38,7 +40,7 @@ struct sample_mark {
 
 struct guest_source {
 	const struct guest_source_methods *methods;
-	bool gives_stacks, marks_nested;
+	bool gives_stacks, marks_nested, counts_exits;
 	const char *no_events; /* Why guests can have no verdict, or NULL. */
 	int fd; /* Becomes readable when collect() should not wait for its turn. Or -1. */
 	uint64_t due_ns; /* When collect() is due in any case, or 0. */
@@ -46,7 +48,10 @@ struct guest_source {
 
 struct guest_source_methods {
 	/* Before sampling starts, for each descriptor of each event. */
-	struct error *(*attach)(struct guest_source *source, const struct event *event, int fd);
+	struct error *(*attach)(struct guest_source *source, const struct event *event, int fd, uint32_t cpu);
+	/* After that, if some events are counted. */
+	void (*plan_counting)(struct guest_source *source, const struct event_list *events,
+			      const struct traces *traces);
 	/* Right after sampling has started, and stopped. */
 	void (*set_running)(struct guest_source *source, bool running);
 	/* From now on one sample in so many is taken, of all but tracepoints. Only with marks_nested. */

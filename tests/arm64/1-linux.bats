@@ -58,7 +58,10 @@ setup() {
 @test "exits have their devices, registers and waits, and a vCPU's time adds up" {
 	# shellcheck disable=SC2016 # The guest expands it.
 	set_work "$NAME" 'while :; do echo > /dev/ttyAMA0; usleep 20000; done'
-	while_running "$PID" "kvmprof stat record -p $PID --duration 4"
+	while_running "$PID" "kvmprof stat record -p $PID --duration 4; kvmprof stat live -p $PID -n 1 -d 2 > /out/live.txt; kvmprof top -p $PID -n 2 > /out/top.txt"
+	grep -E 'DABT_LOW +write [^ ]*pl011.* pl011_[a-z_]+$' "$LAB/live.txt"
+	contains "$(cat "$LAB/top.txt")" "; % of their vCPUs' time"
+	same "$(grep -i 'warning\|lost' "$LAB/top.txt")" ''
 	kvmprof stat report --sort reason,target,handler --format csv > exits.csv
 	grep -E 'DABT_LOW,write [^,]*pl011[^,]*,hypervisor' exits.csv
 	grep -E 'WFx,WFI,kernel' exits.csv

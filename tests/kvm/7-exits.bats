@@ -141,6 +141,46 @@ agrees_with_perf() {
 	contains "$(kvmprof stat report)" 'records were lost'
 }
 
+# usage: watched SCRIPT     Runs it under stat live. Leaves the view in live.txt, and its recorder's bytes in written.
+watched() {
+	# shellcheck disable=SC2016 # The lab expands it.
+	lab 'kvmprof stat live -d 0.5 --sort symbol,reason,detail,handler --percent-limit 0 > /out/live.txt & live=$!
+		trap "kill $live" EXIT
+		await() { until (($(grep -c "exits* in" /out/live.txt) >= $1)); do kill -0 $live; sleep 0.2; done; }
+		written() { awk "/^wchar/ { print \$2 }" /proc/$(pgrep -o -P $live -x kvmprof)/io; }
+		await 2; before=$(written); '"$1"'
+		await $(($(grep -c "exits* in" /out/live.txt) + 3)); echo $(($(written) - before)) > /out/written'
+}
+
+# The table of halts has no share.
+live_counts() {
+	awk '$8 == "hlt" { $0 = "- " $0 } $9 ~ /^(io|msr|hlt)$/ { count[$8 "," $9 "," $NF] += $2 }
+		END { for (key in count) print count[key] "," key }' "$LAB/live.txt" | sort -t, -k2
+}
+
+# The records of one such exit's six tracepoints would take over 500 bytes.
+# bats test_tags=every-host
+@test "a live view counts a storm's exits in the kernel" {
+	watched 'exiter storm 20000 2> /dev/null || true'
+	contains "$(live_counts)" 20000,guest_storm,io,hypervisor
+	holds "$(cat "$LAB/written") > 0 && $(cat "$LAB/written") < 200 * 20000"
+}
+
+@test "a live view has each exit's function and handler, and the time that a recording of them has" {
+	watched 'kvmprof stat record -o /out/beside.data -- exiter count 1000'
+	mv "$LAB/beside.data" kvmprof.data
+	same "$(live_counts)" 1,guest_count,io,hypervisor 1000,halt,hlt,hypervisor 4000,read_msr,msr,kernel \
+		1000,read_port,io,hypervisor 3000,write_port,io,hypervisor
+	# perf stamps an exit after the counter has, so under emulation some of its guest's time is KVM's here.
+	local guest kvm hypervisor live_guest live_kvm live_hypervisor
+	read -r guest kvm hypervisor < <(kvmprof stat report --format json | jq -r '.vcpus[0] | [.guest_ns, .kvm_ns, .hypervisor_ns] | map(. / 1e6 | round) | @tsv')
+	read -r live_guest live_kvm live_hypervisor < <(awk '/ exits* in / { ms = 10 * $5 }
+		$1 ~ /^guest\// && $2 == 0 { guest += $3 * ms; kvm += $4 * ms; hypervisor += $5 * ms }
+		END { printf "%d %d %d\n", guest, kvm, hypervisor }' "$LAB/live.txt")
+	holds "$live_hypervisor > $hypervisor * 9 / 10 && $live_hypervisor < $hypervisor * 11 / 10"
+	holds "$live_kvm > $kvm * 9 / 10 && $live_kvm + $live_guest < ($kvm + $guest) * 11 / 10 && $live_guest > $guest / 3"
+}
+
 @test "a Linux guest's exits have its kernel's functions, its processes and their stacks" {
 	local pid
 	pid=$(guest_pid web)

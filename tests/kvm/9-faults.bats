@@ -86,3 +86,35 @@ interrupted() {
 	grep -q '^.002. *kvm:kvm_userspace_exit' perf.txt
 	contains "$(cat rows.err)" "CPU 2 came online between"
 }
+
+@test "the default rate falls with the number of vCPUs, and says so" {
+	run -0 recorded 'vms=""; trap "kill -KILL \$vms" EXIT
+		for _ in 1 2; do
+			testprog 1 15 100000 & vms+=" $!"
+			until (($(ls -l /proc/$!/fd | grep -c kvm-vcpu:) == 15)); do kill -0 $!; sleep 0.1; done; kill -STOP $!
+		done
+		kvmprof record -p $(echo $vms | tr " " ,) --no-stacks --duration 0.1'
+	contains "$output" 'sampling at 499 Hz, since there are 30 vCPUs'
+	same "$(kvmprof info --format json | jq '.events[0].frequency')" 499
+}
+
+# The buffer holds a quarter of a second of samples, and the recorder is stopped for 0.7 s at a time.
+@test "a recorder that keeps falling behind takes fewer samples, and weighs them to match" {
+	run -0 recorded 'exiter spin & vm=$!; trap "kill -KILL $vm" EXIT; sleep 1
+		kvmprof record -p $vm -m 4 --no-stacks 2> log & recorder=$!
+		until [ -e kvmprof.data ]; do kill -0 $recorder; sleep 0.2; done
+		for _ in {1..40}; do
+			! grep -q "one sample in 2" log || break
+			kill -STOP $recorder; sleep 0.7; kill -CONT $recorder; sleep 0.3
+		done
+		perf kvm --host --guest -o /out/perf.data record -q -B -N --no-bpf-event -k monotonic -e cpu-clock -F 999 -p $vm -- sleep 4
+		kill -INT $recorder; wait $recorder; cat log'
+	contains "$output" 'the recorder could not keep up, so from'
+	local window perf_s ours
+	window=$(kvmprof info -i "$LAB/perf.data" --format json | jq -r '"\(.first_sample_ns / 1e9),\(.last_sample_ns / 1e9)"')
+	perf_s=$(kvmprof info -i "$LAB/perf.data" --format json | jq .samples)
+	kvmprof script -q --time "$window" -F period | awk 'NF { print $1 }' > periods
+	same "$(sort -u periods)" 2002002
+	ours=$(wc -l < periods)
+	holds "$perf_s > 1000 && 2 * $ours > $perf_s * 85 / 100 && 2 * $ours < $perf_s * 115 / 100"
+}

@@ -3,6 +3,7 @@
  * registers, the guest's current task and its stacks to a ring. It unwinds nothing, and writes nothing of the
  * guest's.
  */
+#include "guest/arch/bpf/exit_counter.h"
 #include "guest/arch/bpf/host_pythons.h"
 
 #include ARCH_PART(bare_stacks.h)
@@ -220,15 +221,6 @@ int on_sample(void *context)
 	capture((__u64)vcpu, flags, time_ns);
 	send();
 	return 1;
-}
-
-static __always_inline _Bool is_traced(void)
-{
-	struct task_struct___6_1 *old = POINTER(bpf_get_current_task());
-
-	if (bpf_core_field_exists(old->perf_event_ctxp[1]))
-		return BPF_CORE_READ(old, perf_event_ctxp[1]);
-	return BPF_CORE_READ((struct task_struct *)old, perf_event_ctxp);
 }
 
 /* A tracepoint's program runs for every VM on the host, whatever its event was opened on. NULL for those left

@@ -78,6 +78,9 @@ int command_stat_live(char **argv)
 	int status = flags_parse(argv + 2, &usage, groups, NULL);
 	if (status != FLAGS_PARSED)
 		return status;
+	/* A count has no time for each access, and no exit to list. */
+	uint64_t *counted_ns = &shared.record.recording.recorder.sampling.counted_ns;
+	*counted_ns = flags.device ? 0 : flags.slow_ns ? MIN(flags.slow_ns, *counted_ns) : *counted_ns;
 	struct error *err = record_flags_settle(&shared.record);
 	return err ? flags_misuse(usage.command, err) : message_failure(run(shared.live, &flags, &filter));
 }

@@ -1,6 +1,7 @@
 #include "host/cli/flags/live_flags.h"
 
 #include "host/base/clock.h"
+#include "host/exits/exit_counts.h"
 
 enum {
 	LIVE_FREQUENCY_HZ = 299
@@ -28,6 +29,7 @@ void live_flags_init(struct live_flags *flags, char **argv)
 	flags->live = (struct live_options){ &flags->record.recording, &flags->record.symbols,
 					     .interval_ns = SECOND_NS, .renew_ns = 600 * SECOND_NS };
 	recorder->sampling.exits = true;
+	recorder->sampling.counted_ns = LONGEST_COUNTED_NS;
 	recorder->sampling.default_hz = LIVE_FREQUENCY_HZ;
 }
 

@@ -89,6 +89,12 @@ void target_filter_start(struct target_filter *filter)
 	synthesizer_start(filter->parts.synthesizer, target->only_vms || pids->len ? pids : NULL);
 }
 
+bool target_filter_may_have(const struct target_filter *filter, int32_t pid)
+{
+	return !filter->parts.target->tids->len ||
+	       g_hash_table_contains(filter->described, GINT_TO_POINTER(pid));
+}
+
 static void note_arrival(struct target_filter *filter, int32_t pid, uint64_t time_ns)
 {
 	uint64_t *first_ns = g_hash_table_lookup(filter->arrivals, GINT_TO_POINTER(pid));

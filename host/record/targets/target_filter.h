@@ -27,6 +27,9 @@ DEFINE_RELEASE(target_filter)
 /* Has the targets that already run described. The watch must have met the VMs among them. */
 void target_filter_start(struct target_filter *filter);
 
+/* For events that take no heed of the target. With VMs as the target, it is the watch that chooses. */
+bool target_filter_may_have(const struct target_filter *filter, int32_t pid);
+
 /* Whether to store a record that the watch has let through. It may blank parts of the record's @bytes. */
 bool target_filter_pass(struct target_filter *filter, const struct record *record, uint8_t *bytes,
 			size_t size);

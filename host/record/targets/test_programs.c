@@ -38,11 +38,8 @@ static void evidence_destroy(void *pointer)
 struct test_programs *test_programs_create(const struct event_list *events)
 {
 	struct test_programs *programs = g_new(struct test_programs, 1);
-	GByteArray *formats = g_byte_array_new();
 
-	tracepoint_formats_encode(events, formats);
-	g_autoptr(GBytes) tracing_data = g_byte_array_free_to_bytes(formats);
-	traces_init(&programs->traces, &(struct metadata){ .events = *events, .tracing_data = tracing_data });
+	tracepoint_formats_init_traces(events, &programs->traces);
 	programs->processes = g_hash_table_new_full(NULL, NULL, NULL, evidence_destroy);
 	return programs;
 }
