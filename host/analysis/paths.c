@@ -26,8 +26,8 @@ static void fold(struct paths *paths, const struct pipeline *pipeline, const str
 		 size_t count)
 {
 	const struct attributed *samples[MOST_INTERN_PATHS] = { 0 };
-	uint64_t keys[MOST_INTERN_PATHS][3];
-	uint32_t ids[MOST_INTERN_PATHS];
+	uint64_t keys[MOST_INTERN_PATHS][3] = { 0 };
+	uint32_t ids[MOST_INTERN_PATHS] = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		samples[i] = &buckets[i]->sample;
