@@ -7,7 +7,7 @@ NEVER_FUZZED := host/tui/% host/cli/main.c
 FUZZED := $(filter-out $(NEVER_FUZZED:%=$(BUILD)/obj/%) $(NEVER_FUZZED:%.c=$(BUILD)/obj/%.o),$(OBJECTS))
 
 .PHONY: fuzzers
-fuzzers: $(addprefix build/tools/,forge forge-traces subject)
+fuzzers: $(addprefix build/tools/,forge forge-traces subject inlined) build/lab/programs/spinner
 	$(MAKE) BUILD=$(FUZZ) CC=clang CFLAGS='$(SANITIZE) -gline-tables-only $$(FUZZ_COVERAGE)' \
 		$(FUZZ_TARGETS:%=$(FUZZ)/targets/%) $(FUZZ)/write-notes
 
@@ -24,6 +24,7 @@ $(BUILD)/targets/%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/obj/tests/fuzz/
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -fuse-ld=lld $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed $(LIBRARIES) -lcmocka
 
 $(BUILD)/targets/replay: $(BUILD)/obj/tests/replay/replayer.o
+$(BUILD)/targets/replay: LDFLAGS += -Wl,--wrap=arch_running
 
 $(BUILD)/write-notes: $(BUILD)/obj/tests/fuzz/write-notes.o $(BUILD)/fuzzed.a
 	$(CC) $(CFLAGS) -fuse-ld=lld $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(LIBRARIES)

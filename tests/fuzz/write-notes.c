@@ -3,7 +3,11 @@
 #include "host/machine/guest_tasks.h"
 #include "host/machine/ksymbols.h"
 #include "host/machine/machine_notes.h"
+#include "host/perfdata/notes/device_notes.h"
 #include "host/perfdata/notes/drops.h"
+#include "host/perfdata/notes/elf_note.h"
+#include "host/perfdata/notes/quota_notes.h"
+#include "host/perfdata/notes/vcpu_notes.h"
 #include "host/symbols/kernel/kallsyms.h"
 
 #include <stdio.h>
@@ -74,6 +78,47 @@ static void add_task(GPtrArray *notes)
 								  RUNTIME_ADDRESSES, CONTEXT_TASK, 1 } }));
 }
 
+static void add_verdicts(GPtrArray *notes)
+{
+	static const uint64_t chain[] = { PERF_CONTEXT_GUEST_KERNEL, 0x1010, 0x1020 },
+			      segments[] = { 0x1000, 0x1000, 0 };
+
+	g_ptr_array_add(notes, run_note_encode(VM, 1, &(struct run_note){ VM + 1, 0, 1 }));
+	g_ptr_array_add(notes, msr_note_encode(VM, 50500, &(struct msr_note){ VM + 1, 0x6e0, true }));
+	g_ptr_array_add(notes,
+			event_note_encode(VM, 59000,
+					  &(struct event_note){ EVENT_ASSERTION, 0, VM + 1, .ucall = "abort",
+								"a == b", "message", "test.c", 7,
+								cursor_make(chain, sizeof(chain), false) }));
+	g_ptr_array_add(notes, end_note_encode(VM, 70000, &(struct end_note){ 254, false, "" }));
+	g_ptr_array_add(
+		notes, elf_note_encode(200, 1,
+				       &(struct elf_note){
+					       "/subject",
+					       .segments = cursor_make(segments, sizeof(segments), false) }));
+}
+
+static void add_limits(GPtrArray *notes)
+{
+	struct note *thread = quota_thread_note_create(1, VM + 1), *ranges = note_create(NOTE_DEVICES, VM, 1);
+
+	g_ptr_array_add(notes,
+			quota_cgroup_note_encode(1, &(struct quota_cgroup_note){ 1, 5000, 10000, "/vm" }));
+	quota_thread_note_add(thread, 1);
+	g_ptr_array_add(notes, thread);
+	device_range_put(ranges, &(struct device_range){ true, 0x3f8, 8, "serial" });
+	g_ptr_array_add(notes, ranges);
+	for (uint64_t i = 1; i <= 2; i++) {
+		struct note *counters = quota_counters_note_create(i * 25000),
+			    *disks = note_create(NOTE_DISKS, VM, i * 25000);
+		quota_counters_note_add(counters, &(struct quota_counters){ 1, i, i * 1000 });
+		disk_counters_put(disks,
+				  &(struct disk_counters){ "vda", { i }, { i * 512 }, { i * 9000 }, { 10 } });
+		g_ptr_array_add(notes, counters);
+		g_ptr_array_add(notes, disks);
+	}
+}
+
 int main(void)
 {
 	g_autoptr(GPtrArray) notes = note_list_create();
@@ -83,6 +128,8 @@ int main(void)
 	add_kernels(notes);
 	add_files(notes);
 	add_task(notes);
+	add_verdicts(notes);
+	add_limits(notes);
 	g_array_append_vals(now, &(struct guest_program){ TEXT + 0x4000, TEXT + 0x4100, "bpf_prog" }, 1);
 	ksymbols_note_programs(VM, before, 1, now, 2, notes);
 	g_ptr_array_add(notes, machine_note_vm(VM, 1, &(struct vm_names){ "web", .id = "100" }));

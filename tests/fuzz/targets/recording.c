@@ -44,6 +44,7 @@ static const struct command {
 	{ command_buildid_list, "buildid-list" },
 	{ command_annotate, "annotate" },
 	{ command_annotate, "annotate --format json" },
+	{ command_explain, "explain" },
 };
 
 /* These replace the functions that would reach this machine's files and processes. */

@@ -3,6 +3,7 @@
  * through the recorder's checks. The transcripts come from the lab's tests, so those must have run.
  */
 #include "guest/vm/result_checker.h"
+#include "host/arch/arch.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/replay/replayer.h"
 
@@ -11,18 +12,25 @@ struct change {
 	uint64_t bits; /* These are flipped in that entry's answer or file. */
 };
 
-static const char *const transcripts[] = { "db", "testprog" };
+/* The gate saves the first two. The others are used once their rows of the matrix have run. */
+static const struct transcript {
+	const char *path, *arch;
+} transcripts[] = {
+	{ "build/replay/db.transcript", "x86_64" },
+	{ "build/replay/testprog.transcript", "x86_64" },
+	{ "build/replay/intel.transcript", "x86_64" },
+	{ "build/replay/mix.transcript", "x86_64" },
+	{ "build/replay/waits.transcript", "x86_64" },
+	{ "build/arm64/replay/workload.transcript", "aarch64" },
+};
 
-static char *read_transcript(const char *name, size_t *ret_size)
+/* The linker puts it in the place of arch_running(). */
+static const struct arch *replayed_arch;
+const struct arch *replayed_arch_running(void) __asm__("__wrap_arch_running");
+
+const struct arch *replayed_arch_running(void)
 {
-	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL),
-			*directory = g_path_get_dirname(program);
-	g_autofree char *path = g_strdup_printf("%s/../../replay/%s.transcript", directory, name);
-	char *content;
-
-	if (!g_file_get_contents(path, &content, ret_size, NULL))
-		g_error("%s is missing: run scripts/test first", path);
-	return content;
+	return replayed_arch;
 }
 
 /* The options and the framing of inputs are the recorder's, but bending them does no harm either. */
@@ -70,11 +78,14 @@ static bool results_pass(const GByteArray *results)
 bool fuzz_one(const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_make(data, size, false);
+	const struct transcript *chosen = &transcripts[cursor_u8(&input) % G_N_ELEMENTS(transcripts)];
+	g_autofree char *transcript = NULL;
 	size_t transcript_size;
-	g_autofree char *transcript =
-		read_transcript(transcripts[cursor_u8(&input) % G_N_ELEMENTS(transcripts)], &transcript_size);
-	SCOPED(replayer_deinit) struct replayer replayer;
 
+	if (!g_file_get_contents(chosen->path, &transcript, &transcript_size, NULL))
+		return false;
+	replayed_arch = arch_named(chosen->arch);
+	SCOPED(replayer_deinit) struct replayer replayer;
 	replayer_init(&replayer, cursor_make(transcript, transcript_size, false));
 	for (struct change change; payload_read(&input, &change, sizeof(change));)
 		apply(&replayer, change);
@@ -86,11 +97,14 @@ bool fuzz_one(const uint8_t *data, size_t size)
 void fuzz_write_seeds(const char *directory)
 {
 	for (size_t index = 0; index < G_N_ELEMENTS(transcripts); index++) {
+		if (index >= 2 && !g_file_test(transcripts[index].path, G_FILE_TEST_EXISTS))
+			continue;
+		g_autofree char *name = g_path_get_basename(transcripts[index].path);
 		g_autoptr(GByteArray) seed = g_byte_array_new();
 		bytes_put_u8(seed, (uint8_t)index);
 		for (uint32_t i = 1; i <= 64; i++)
 			bytes_put(seed, &(struct change){ i * 2654435761U, i * 40503 * 8 },
 				  sizeof(struct change));
-		fuzz_add_seed(directory, transcripts[index], seed->data, seed->len);
+		fuzz_add_seed(directory, name, seed->data, seed->len);
 	}
 }
