@@ -22,6 +22,8 @@ load arm64
 
 @test "KPTI on two vCPUs, whose interrupts to each other are writes to a system register" {
 	is_named_and_whole kpti
+	same "$(stacks '.*;\[cut\];.*;tramp_[a-z]*')" 0
+	holds "$(stacks '.*;main;.*;tramp_exit') > 5 * $(stacks 'kpti;workload;\[cut\];tramp_exit')"
 	set_work kpti 'while :; do taskset 1 true; taskset 2 true; done'
 	while_running "$PID" "kvmprof stat record -p $PID --duration 3"
 	contains "$(kvmprof stat report --event msr)" ICC_SGI1R_EL1

@@ -1,7 +1,9 @@
 #include "guest/arch/arm64/kernel_unwinder.h"
 
 #include "guest/arch/arm64/arm64.h"
+#include "guest/arch/arm64/trampoline.h"
 #include "host/arch/address.h"
+#include "host/perfdata/notes/code_notes.h"
 
 #define MODULES_REACH (2ULL << 30) /* They lie this close to the image, on either side. */
 
@@ -9,6 +11,11 @@ enum {
 	WORD = sizeof(uint64_t),
 	MOST_AFTER_RECORD = 32, /* From the frame record in a struct pt_regs to that one's end. */
 	ENTRY_PC = 22, /* The register in which the entry code has the interrupted address. */
+};
+
+struct unwind_tables {
+	struct function_index functions;
+	GArray *aliases; /* struct guest_program */
 };
 
 struct kernel_walk {
@@ -23,10 +30,12 @@ struct kernel_walk {
  * el0_sync. */
 static enum function_kind kind_of(const char *name)
 {
-	if (g_str_equal(name, "ret_to_user") || g_str_equal(name, "finish_ret_to_user"))
+	if (g_str_equal(name, "ret_to_user") || g_str_equal(name, "finish_ret_to_user") ||
+	    g_str_has_prefix(name, "tramp_exit"))
 		return FUNCTION_EXIT;
 	if (g_str_equal(name, "vectors") || g_str_equal(name, "ret_to_kernel") ||
-	    g_str_equal(name, "__bp_harden_el1_vectors") || g_str_has_prefix(name, "tramp_"))
+	    g_str_equal(name, "__bp_harden_el1_vectors") || g_str_has_prefix(name, "tramp_") ||
+	    g_str_has_prefix(name, "__entry_tramp_"))
 		return FUNCTION_VECTOR;
 	return g_str_has_prefix(name, "el") &&
 			       g_regex_match_simple("^el[01]([th]_(32|64))?_(sync|irq|fiq|error)(_compat)?$",
@@ -37,15 +46,19 @@ static enum function_kind kind_of(const char *name)
 
 struct error *arm64_unwind_tables_create(const struct kernel_survey *survey, void **ret)
 {
-	*ret = g_new(struct function_index, 1);
-	function_index_init(*ret, &survey->image->kallsyms, survey->image->start_gva - MODULES_REACH,
-			    kind_of);
+	struct unwind_tables *tables = *ret = g_new(struct unwind_tables, 1);
+
+	function_index_init(&tables->functions, &survey->image->kallsyms,
+			    survey->image->start_gva - MODULES_REACH, kind_of);
+	tables->aliases = g_array_new(FALSE, FALSE, sizeof(struct guest_program));
+	arm64_find_aliases(survey, tables->aliases);
 	return NULL;
 }
 
 void arm64_unwind_tables_destroy(void *tables)
 {
-	function_index_deinit(tables);
+	function_index_deinit(&((struct unwind_tables *)tables)->functions);
+	g_array_unref(((struct unwind_tables *)tables)->aliases);
 	g_free(tables);
 }
 
@@ -61,11 +74,16 @@ void arm64_kernel_unwinder_destroy(void *unwinder)
 /* Its start is 0 if there is none. */
 static struct kernel_function function_at(const struct kernel_walk *walk, uint64_t address)
 {
+	const struct unwind_tables *tables = walk->info->unwind_tables;
 	struct kernel_function function;
 
-	return function_index_find(walk->info->unwind_tables, address, &function)
-		       ? function
-		       : (struct kernel_function){ 0 };
+	for (size_t i = 0; i < tables->aliases->len; i++) {
+		const struct guest_program *alias = &g_array_index(tables->aliases, struct guest_program, i);
+		if (address - alias->start < alias->end - alias->start)
+			return (struct kernel_function){ alias->start, alias->end, kind_of(alias->name) };
+	}
+	return function_index_find(&tables->functions, address, &function) ? function
+									   : (struct kernel_function){ 0 };
 }
 
 static uint64_t word_at(const struct kernel_walk *walk, uint64_t address)

@@ -82,9 +82,10 @@ __noinline int copy_linux_stacks(void)
 		      saved = capture->task.stack_top - guest->offsets.sizeof_saved_regs;
 		__u64 top = copy_frames(guest, fp);
 		if (top && top != capture->task.stack_top)
-			copy_frames(guest, find_next_stack(fp));
-		/* The code that enters and leaves the kernel runs with the program's frame pointer. */
-		if ((__s64)fp >= 0 && capture->task.mm)
+			top = copy_frames(guest, find_next_stack(fp));
+		/* The code that enters and leaves the kernel runs with the program's frame pointer, or none.
+		 */
+		if (top != capture->task.stack_top && capture->task.mm)
 			copy_segment(table, saved, capture->task.stack_top);
 		sp = read_word(table, saved + KVM_REG_SP * sizeof(sp));
 		fp = read_word(table, saved + KVM_REG_FP * sizeof(fp));
