@@ -160,25 +160,23 @@ live_counts() {
 
 # The records of one such exit's six tracepoints would take over 500 bytes.
 # bats test_tags=every-host
-@test "a live view counts a storm's exits in the kernel" {
-	watched 'exiter storm 20000 2> /dev/null || true'
+@test "a live view counts a storm's exits in the kernel, and splits its time as a recording does" {
+	local guest hypervisor live_guest live_hypervisor
+	watched 'kvmprof stat record -o /out/beside.data -- exiter storm 20000 2> /dev/null || true'
 	contains "$(live_counts)" 20000,guest_storm,io,hypervisor
 	holds "$(cat "$LAB/written") > 0 && $(cat "$LAB/written") < 200 * 20000"
+	read -r guest hypervisor < <(kvmprof stat report -i "$LAB/beside.data" --format json |
+		jq -r '.vcpus[0] | (.guest_ns + .kvm_ns + .hypervisor_ns) as $all | [.guest_ns, .hypervisor_ns] | map(100 * . / $all | round) | @tsv')
+	read -r live_guest live_hypervisor < <(awk '$1 ~ /^guest\// && $2 == 0 { guest += $3; hypervisor += $5; all += $3 + $4 + $5 }
+		END { printf "%.0f %.0f\n", 100 * guest / all, 100 * hypervisor / all }' "$LAB/live.txt")
+	# perf stamps an exit after the counter has, so some of its guest's time is KVM's here.
+	holds "($live_hypervisor - $hypervisor) ** 2 <= 5 ** 2 && $live_guest <= $guest + 2 && $live_guest >= $guest - 15"
 }
 
-@test "a live view has each exit's function and handler, and the time that a recording of them has" {
-	watched 'kvmprof stat record -o /out/beside.data -- exiter count 1000'
-	mv "$LAB/beside.data" kvmprof.data
+@test "a live view has each exit's function and handler" {
+	watched 'exiter count 1000'
 	same "$(live_counts)" 1,guest_count,io,hypervisor 1000,halt,hlt,hypervisor 4000,read_msr,msr,kernel \
 		1000,read_port,io,hypervisor 3000,write_port,io,hypervisor
-	# perf stamps an exit after the counter has, so under emulation some of its guest's time is KVM's here.
-	local guest kvm hypervisor live_guest live_kvm live_hypervisor
-	read -r guest kvm hypervisor < <(kvmprof stat report --format json | jq -r '.vcpus[0] | [.guest_ns, .kvm_ns, .hypervisor_ns] | map(. / 1e6 | round) | @tsv')
-	read -r live_guest live_kvm live_hypervisor < <(awk '/ exits* in / { ms = 10 * $5 }
-		$1 ~ /^guest\// && $2 == 0 { guest += $3 * ms; kvm += $4 * ms; hypervisor += $5 * ms }
-		END { printf "%d %d %d\n", guest, kvm, hypervisor }' "$LAB/live.txt")
-	holds "$live_hypervisor > $hypervisor * 9 / 10 && $live_hypervisor < $hypervisor * 11 / 10"
-	holds "$live_kvm > $kvm * 9 / 10 && $live_kvm + $live_guest < ($kvm + $guest) * 11 / 10 && $live_guest > $guest / 3"
 }
 
 @test "a Linux guest's exits have its kernel's functions, its processes and their stacks" {
