@@ -160,11 +160,16 @@ live_counts() {
 
 # The records of one such exit's six tracepoints would take over 500 bytes.
 # bats test_tags=every-host
-@test "a live view counts a storm's exits in the kernel, and splits its time as a recording does" {
+@test "a live view counts a storm's exits in the kernel" {
+	watched 'exiter storm 20000 2> /dev/null || true'
+	contains "$(live_counts)" 20000,guest_storm,io,hypervisor
+	echo "# $(($(cat "$LAB/written") / 20000)) bytes for an exit" >&3
+	holds "$(cat "$LAB/written") > 0 && $(cat "$LAB/written") < 200 * 20000"
+}
+
+@test "a live view splits a storm's time as a recording does" {
 	local guest hypervisor live_guest live_hypervisor
 	watched 'kvmprof stat record -o /out/beside.data -- exiter storm 20000 2> /dev/null || true'
-	contains "$(live_counts)" 20000,guest_storm,io,hypervisor
-	holds "$(cat "$LAB/written") > 0 && $(cat "$LAB/written") < 200 * 20000"
 	read -r guest hypervisor < <(kvmprof stat report -i "$LAB/beside.data" --format json |
 		jq -r '.vcpus[0] | (.guest_ns + .kvm_ns + .hypervisor_ns) as $all | [.guest_ns, .hypervisor_ns] | map(100 * . / $all | round) | @tsv')
 	read -r live_guest live_hypervisor < <(awk '$1 ~ /^guest\// && $2 == 0 { guest += $3; hypervisor += $5; all += $3 + $4 + $5 }

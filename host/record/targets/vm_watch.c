@@ -224,6 +224,8 @@ static bool observe_sample(struct vm_watch *watch, const struct record *sample)
 	else if (sample->pid > 0 && seen->role == ORDINARY &&
 		 (sample->time_ns >= seen->next_probe_ns || seen->vms_at_probe != watch->vm_count))
 		probe(watch, seen, sample);
+	else if (seen->served && sample->time_ns < seen->since_ns) /* From a ring that is drained later. */
+		add_helper(watch, seen, sample, seen->served);
 	if (in_guest && seen->role == HYPERVISOR)
 		add_vcpu(watch, sample);
 	if (seen->role == ORDINARY && !watch->target->only_vms && !seen->is_known) {
