@@ -64,8 +64,8 @@ all_are_located() {
 	for version in old new planted; do
 		same "$(sed -n "s/^$version //p" ucalls.txt | sed -n '1,2p; $p')" 'sync("hello", 1)' 'sync("hello", 2)' 'done'
 	done
-	contains "$(cat ucalls.txt)" "printf \"PRINTF_FMT_ Got params a = 65 and b = 65\""
-	contains "$(cat ucalls.txt)" "abort: a == b: "
+	contains "$(cat ucalls.txt)" 'printf "Got params a = -1 and b = 1"'
+	contains "$(cat ucalls.txt)" 'abort: vals.a == vals.b: Expected -1, got 1 instead'
 	contains "$(kvmprof stat report --last 1)" 'io, read 0x1000: ucall done'
 }
 
