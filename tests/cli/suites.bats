@@ -81,3 +81,9 @@ matrix() {
 	run -1 "$ROOT/tests/tidy" file.c -I.
 	contains "$output" bugprone-macro-parentheses
 }
+
+@test "a suite that runs beside a shorter one is waited for, and its failure counts" {
+	add_test two late 'sleep 2; false'
+	run -1 env -i PATH="${PATH//$BATS_LIBEXEC:/}" tests/run one+two 3>&-
+	same "${lines[-1]}" '2 passed, 1 failed, 0 skipped'
+}
