@@ -253,3 +253,11 @@ devices() {
 	same "$(exit_rows reason,detail | cut -d, -f1,7- | sort)" '1,MSR_WRITE,write X2APIC_ICR' 2,CPUID,-
 	same "$(exit_rows msr --event msr | cut -d, -f1,7-)" 1,X2APIC_ICR
 }
+
+@test "-g shows exits under the code that caused them, as folded stacks do" {
+	cp "$ROOT/tests/data/version-1-exits.data" kvmprof.data
+	local reason
+	reason=$(kvmprof stat report --format folded | sort -t' ' -k3 -nr | sed -n '1s/.*;\(\[exit: [^]]*\]\) .*/\1/p')
+	[ -n "$reason" ]
+	contains "$(kvmprof stat report -g caller --percent-limit 0 | sed -n '/Total *Self/,$p')" "$reason"
+}

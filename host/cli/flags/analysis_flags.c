@@ -76,7 +76,7 @@ static struct error *set_time_of_day(const struct flag *flag, const char *value,
 
 const struct flag time_of_day_flags[] = {
 	{ 0, "since", "TIME", set_time_of_day, AT(options.since_ns),
-	  "as in '2026-01-31 23:59', 14:00, or 2h for so long ago" },
+	  "'2026-01-31 23:59', 14:00, or 2h for 2 hours ago" },
 	{ 0, "until", "TIME", set_time_of_day, AT(options.until_ns), "and up to this" },
 	{ 0 },
 };

@@ -28,7 +28,10 @@ void stat_write_tree(const struct stat_report *report, FILE *out)
 	SCOPED(profile_deinit) struct profile profile;
 	struct report_input input;
 	struct report stacks = as_report(report, &profile, &input);
+	SCOPED(paths_deinit) struct paths paths;
 
+	paths_init(&paths, false);
+	paths_add(&paths, &input, ALL_EVENTS);
 	call_tree_write(&stacks, &(struct table){ .total = profile.total, .by_period = profile.total.period },
-			ALL_EVENTS, out);
+			&paths, out);
 }
