@@ -47,6 +47,9 @@ static const struct example {
 	{ "top", "Every VM", "sudo kvmprof top" },
 	{ "top", "Three updates as text, five seconds apart", "sudo kvmprof top --stdio -d 5 -n 3" },
 
+	{ "serve", "Metrics, for a Prometheus on this host", "sudo kvmprof serve --listen 127.0.0.1:9177" },
+	{ "serve", "Profiles too", "sudo kvmprof serve --listen [::]:9177 --token-file /etc/kvmprof/token" },
+
 	{ "script", "One guest's samples, without their stacks", "kvmprof script -G --machine web" },
 	{ "script", "With source lines", "kvmprof script -F +srcline" },
 
