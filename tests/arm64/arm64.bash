@@ -6,8 +6,8 @@ load ../selftests
 
 SELFTESTS=$ROOT/build/arm64/lab/selftests
 KERNELS=$ROOT/build/arm64/lab/kernels
-SYSCALL='el0t_64_sync(;el0t_64_sync_handler(;.*)?)?|ret_to_user|tramp_exit'
-INTERRUPT='(el[01][th]_64_(irq|sync)|ret_to_(user|kernel)|tramp_exit)'
+SYSCALL='el0t_64_sync(;el0t_64_sync_handler(;.*)?)?|ret_to_user|tramp_exit[a-z_]*'
+INTERRUPT='(el[01][th]_64_(irq|sync)|ret_to_(user|kernel)|tramp_exit[a-z_]*)'
 
 # usage: boot_command NAME     Most are named after their kernels.
 boot_command() {
