@@ -4,6 +4,7 @@
 #include "host/arch/x86/x86.h"
 
 #include <elf.h>
+#include <fnmatch.h>
 #include <glib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -31,7 +32,7 @@ const struct arch *arch_named(const char *name)
 		return &arch_x86_64;
 	for (const struct arch *const *arch = arch_list; *arch; arch++) {
 		for (const char *const *pattern = (*arch)->names; *pattern; pattern++) {
-			if (g_pattern_match_simple(*pattern, name))
+			if (!fnmatch(*pattern, name, 0))
 				return *arch;
 		}
 	}

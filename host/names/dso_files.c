@@ -3,6 +3,8 @@
 #include "host/base/text.h"
 #include "host/names/dso_search.h"
 
+#include <fnmatch.h>
+
 #define JIT_UNRESOLVED "%s does not list all of the JIT's code"
 
 struct dso_files {
@@ -63,7 +65,7 @@ static struct dso_file *file_of(struct dso_files *files, uint32_t id)
 	set_path(files, file, dso->path,
 		 dso->kind == DSO_FILE || (dso->kind == DSO_RUNTIME && *dso->path == '/'));
 	if (dso->kind == DSO_RUNTIME && files->machines->options.stable_names &&
-	    (g_pattern_match_simple("perf-*.map", file->name) || jit_dump_has_name(file->name)))
+	    (!fnmatch("perf-*.map", file->name, 0) || jit_dump_has_name(file->name)))
 		set_path(files, file, "[JIT]", false);
 	if (dso->kind == DSO_JIT && dso->stored.symbols)
 		show_as_jit_map(files, dso, file);

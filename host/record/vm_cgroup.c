@@ -2,6 +2,7 @@
 
 #include "host/system/procfs.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 static bool is_one_vms(const char *parent, const char *name)
@@ -14,8 +15,8 @@ static bool is_one_vms(const char *parent, const char *name)
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
-		if (g_pattern_match_simple(patterns[i][0], parent) &&
-		    g_pattern_match_simple(patterns[i][1], name))
+		if (!fnmatch(patterns[i][0], parent, FNM_NOESCAPE) &&
+		    !fnmatch(patterns[i][1], name, FNM_NOESCAPE))
 			return true;
 	}
 	return false;

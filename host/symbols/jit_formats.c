@@ -1,5 +1,7 @@
 #include "host/symbols/jit_formats.h"
 
+#include <fnmatch.h>
+
 enum {
 	DUMP_MAGIC = 0x4a695444,
 	HEADER_SIZE_AT = 8,
@@ -28,7 +30,7 @@ bool jit_map_next(struct text_lines *lines, struct jit_function *ret, size_t *fi
 
 bool jit_dump_has_name(const char *name)
 {
-	return g_pattern_match_simple("jit-*.dump", name);
+	return !fnmatch("jit-*.dump", name, 0);
 }
 
 bool jit_dump_skip_header(struct cursor *dump)
