@@ -129,7 +129,7 @@ struct origin event_origin(const struct event *event, uint32_t record_type, cons
 	return origin ? *origin : (struct origin){ 0 };
 }
 
-G_GNUC_NO_INLINE static struct event *match_anew(struct event_list *list, uint32_t record_type, uint64_t id)
+static struct event *match_anew(struct event_list *list, uint32_t record_type, uint64_t id)
 {
 	struct event *first = event_list_at(list, 0), *event = event_list_find(list, id);
 
@@ -143,10 +143,11 @@ G_GNUC_NO_INLINE static struct event *match_anew(struct event_list *list, uint32
 	return list->unknown;
 }
 
-struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes)
+struct event *event_list_match_slowly(struct event_list *list, uint32_t record_type,
+				      const struct cursor *bytes)
 {
 	struct event *first = event_list_at(list, 0);
-	uint64_t id = list->events->len > 1 ? record_id(first, record_type, bytes) : 0;
+	uint64_t id = record_id(first, record_type, bytes);
 	const struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
 
 	return !id ? first : recent->id == id ? recent->event : match_anew(list, record_type, id);

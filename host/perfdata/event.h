@@ -32,6 +32,7 @@ struct event {
 	 */
 	uint64_t off_cpu_end_ns;
 	bool is_auxiliary; /* Added by --exits or --off-cpu, and no profile of its own. */
+	const char *filter; /* For the recorder: the kernel may leave out the hits that fail it. Or NULL. */
 	bool is_host_wide; /* For the recorder: it is opened on all CPUs, whatever the target. */
 	bool is_counted; /* For the recorder: it is opened once and never enabled, and BPF makes its samples.
 			  */
@@ -69,8 +70,24 @@ struct event *event_list_add(struct event_list *list, const struct perf_event_at
 /* Gives @event the 64-bit ids that remain in @ids. */
 void event_list_add_ids(struct event_list *list, struct event *event, struct cursor ids);
 struct event *event_list_find(const struct event_list *list, uint64_t id); /* Or NULL. */
+/* For event_list_match(): a record that is no sample, or whose id has not been met lately. */
+struct event *event_list_match_slowly(struct event_list *list, uint32_t record_type,
+				      const struct cursor *bytes);
+
 /* The event of the kernel's record whose body is @bytes. The list must not be empty. */
-struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes);
+static inline struct event *event_list_match(struct event_list *list, uint32_t record_type,
+					     const struct cursor *bytes)
+{
+	if (list->events->len == 1)
+		return event_list_at(list, 0);
+	uint64_t id = record_type == PERF_RECORD_SAMPLE
+			      ? cursor_peek_u64(bytes, event_list_at(list, 0)->layout.id, 0)
+			      : 0;
+	const struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
+
+	return G_LIKELY(id && recent->id == id) ? recent->event
+						: event_list_match_slowly(list, record_type, bytes);
+}
 
 void event_set_origin(struct event *event, uint64_t id, struct origin origin);
 /* For an event that has origins. */

@@ -254,6 +254,7 @@ static struct error *add_exit_events(const struct sampling *sampling, struct eve
 			continue;
 		struct event *event = event_list_at(events, events->events->len - 1);
 		event->is_host_wide = kind == TRACE_WAKE || kind == TRACE_MIGRATE;
+		event->filter = kind == TRACE_FPU ? "load != 0" : NULL;
 		event->is_counted = sampling->counted_ns && !event->is_host_wide;
 	}
 	struct event *counts = sampling->counted_ns ? add_dummy(events, EXIT_COUNTS_EVENT) : NULL;

@@ -345,10 +345,13 @@ __noinline int announce_run(__u64 vcpu_address, __u32 access)
 SEC(RUN_TRACEPOINT)
 int on_run(void *event)
 {
-	struct capture_scratch *scratch = this_scratch();
 	struct kvm_vcpu *vcpu = loaded_vcpu();
-	struct exit_rate_limit *limit = traced_thread(vcpu);
+	__u32 access = !vcpu || is_run_beginning(event) ? 0 : pending_msr_access(vcpu);
 
+	if (!access && !is_run_beginning(event))
+		return 1;
+	struct capture_scratch *scratch = this_scratch();
+	struct exit_rate_limit *limit = traced_thread(vcpu);
 	if (!scratch || !limit)
 		return 1;
 	struct vcpu_identity now = identify(vcpu);
@@ -360,7 +363,6 @@ int on_run(void *event)
 			capture_ucall_again(limit, scratch, vcpu);
 		limit->ucall_ns = 0;
 	}
-	__u32 access = is_run_beginning(event) ? 0 : pending_msr_access(vcpu);
 	if ((is_another || access) && announce_run((__u64)vcpu, access) && is_another) {
 		limit->vcpu = scratch->capture.vcpu;
 		limit->next_glimpse_ns = 0;
