@@ -1,7 +1,7 @@
 /* The samples and exits of each function, by their offset in it. Texts are in the pipeline's pool. */
 #pragma once
 
-#include "host/analysis/exit_profile.h"
+#include "host/analysis/exits/exit_profile.h"
 
 struct code_tally {
 	uint64_t samples, period;

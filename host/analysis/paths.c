@@ -32,7 +32,7 @@ static void fold(struct paths *paths, const struct pipeline *pipeline, const str
 	for (size_t i = 0; i < count; i++) {
 		samples[i] = &buckets[i]->sample;
 		ids[i] = NO_NODE;
-		__builtin_prefetch(intern_row(&pipeline->locations.table, samples[i]->location) + 2);
+		locations_prefetch(&pipeline->locations, samples[i]->location);
 	}
 	named_stacks_add_batch(&paths->stacks, samples, count, ids);
 	for (size_t i = 0; i < count; i++) {

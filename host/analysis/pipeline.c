@@ -11,6 +11,7 @@
 
 enum {
 	PROGRESS_RECORDS = 1 << 12,
+	LEAST_BACKGROUND_SAMPLES = 1 << 14,
 	MAX_GUESTS = 100000,
 	MAX_EVENTS = 10000,
 	LOCK_HELPERS = 3, /* Locks call a few functions that lie outside their section. */
@@ -19,7 +20,7 @@ enum {
 struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
 				 const struct pipeline_options *options)
 {
-	struct pipeline *pipeline = g_new0(struct pipeline, 1);
+	struct pipeline *pipeline = g_aligned_alloc0(1, sizeof(*pipeline), _Alignof(struct pipeline));
 
 	pipeline->reader = reader;
 	pipeline->recording = reader_recording(reader);
@@ -50,7 +51,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	dso_files_destroy(pipeline->files);
 	locations_deinit(&pipeline->locations);
 	machines_destroy(pipeline->machines);
-	g_free(pipeline);
+	g_aligned_free(pipeline);
 }
 
 /* Without merging, a build with thousands of compilers at the same addresses has buckets for each. */
@@ -73,25 +74,18 @@ struct error *pipeline_drop_samples(void *context, const struct sample_batch *ba
 struct run {
 	struct pipeline *pipeline;
 	const struct pipeline_options *options;
-	sample_sink *sink;
 	void *context;
 	struct sampled_groups *groups;
-	struct sample_batch batch;
-	struct location_key keys[BATCH_SAMPLES];
+	struct symbol_prefetcher *prefetcher; /* Or NULL. */
+	struct sample_queue *queue;
+	struct keyed_batch *open; /* The queue's. */
 };
 
 static struct error *deliver(struct run *run)
 {
-	uint32_t locations[BATCH_SAMPLES];
-
-	stacks_finish_callers(&run->pipeline->stacks);
-	locations_add_samples(&run->pipeline->locations, run->keys, run->batch.count, locations);
-	for (size_t i = 0; i < run->batch.count; i++)
-		run->batch.samples[i].location = locations[i];
-	TRY(run->sink(run->context, &run->batch));
-	run->batch.count = 0;
-	run->batch.last = NULL;
-	return NULL;
+	if (run->prefetcher)
+		symbol_prefetcher_see(run->prefetcher, run->open->keys, run->open->batch.count);
+	return sample_queue_pass(run->queue);
 }
 
 /*
@@ -116,7 +110,7 @@ static uint32_t place_under_exit(struct run *run, const struct record *record, s
 	if (!in_guest)
 		return root;
 	locations_find(&run->pipeline->locations, thread, SPACE_EXIT, (uintptr_t)open->cause.reason->mark,
-		       LOCATION_EXACT, &run->keys[run->batch.count]);
+		       LOCATION_EXACT, &run->open->keys[run->open->batch.count]);
 	return root == NO_STACK ? root : stacks_caller(&run->pipeline->stacks, root);
 }
 
@@ -125,15 +119,15 @@ static struct error *push_branches(struct run *run, const struct record *record,
 				   struct attributed sample)
 {
 	struct pipeline *pipeline = run->pipeline;
-	struct sample_batch *batch = &run->batch;
+	struct sample_batch *batch = &run->open->batch;
 
-	locations_add_samples(&pipeline->locations, &run->keys[batch->count], 1, &(uint32_t){ 0 });
+	locations_add_samples(&pipeline->locations, &run->open->keys[batch->count], 1, &(uint32_t){ 0 });
 	for (struct cursor branches = record_extras(record)->branches; branches_count(&branches);) {
 		struct branch branch = branch_parse(&branches);
 		if (!branch.from && !branch.to) /* The CPU had not yet filled this one. */
 			continue;
 		locations_find_modeless(&pipeline->locations, thread, sample_space(record), branch.from,
-					LOCATION_EXACT, &run->keys[batch->count]);
+					LOCATION_EXACT, &run->open->keys[batch->count]);
 		sample.details = details_add(&pipeline->details, record, thread, &branch);
 		batch->samples[batch->count] = sample;
 		batch->times_ns[batch->count] = record->time_ns;
@@ -149,11 +143,13 @@ push_sample(struct run *run, const struct record *record, uint32_t event)
 {
 	struct pipeline *pipeline = run->pipeline;
 	const struct pipeline_options *options = run->options;
-	struct sample_batch *batch = &run->batch;
-	struct thread *thread = locations_find_sample(&pipeline->locations, record, &run->keys[batch->count]);
+	struct keyed_batch *open = run->open;
+	struct sample_batch *batch = &open->batch;
+	struct thread *thread =
+		locations_find_sample(&pipeline->locations, record, &open->keys[batch->count]);
 
 	if (record->time_ns < options->start_ns || record->time_ns > options->end_ns) {
-		locations_add_samples(&pipeline->locations, &run->keys[batch->count], 1, &(uint32_t){ 0 });
+		locations_add_samples(&pipeline->locations, &open->keys[batch->count], 1, &(uint32_t){ 0 });
 		return NULL;
 	}
 	if (!thread->merged_thread)
@@ -170,19 +166,25 @@ push_sample(struct run *run, const struct record *record, uint32_t event)
 	uint32_t root = pipeline->exits ? place_under_exit(run, record, thread, sample) : NO_STACK;
 	if (options->branches)
 		return push_branches(run, record, thread, *sample);
-	if (options->stacks) {
+	if (options->stacks && options->branch_history) {
+		sample->callers = stacks_add_callers(&pipeline->stacks, record, thread, root);
+	} else if (options->stacks) {
 		sample->callers = root;
-		stacks_begin_callers(&pipeline->stacks, record, thread, &sample->callers);
+		open->depths[batch->count] = stacks_find_callers(&pipeline->stacks, record, thread,
+								 open->frames + open->frame_count);
+		open->frame_count += open->depths[batch->count];
 	}
 	if (pipeline->details.wanted && (options->details || event_has_waits(record->event)))
 		sample->details = details_add(&pipeline->details, record, thread, NULL);
 	batch->times_ns[batch->count] = record->time_ns;
 	batch->periods[batch->count] = record->sample.period;
-	if (record->sample.raw.size || options->whole_samples) {
+	if ((record->sample.raw.size && !options->sink_is_detached) || options->whole_samples) {
 		batch->last = record;
 		batch->last_thread = thread;
 	}
-	return ++batch->count == BATCH_SAMPLES || batch->last ? deliver(run) : NULL;
+	return ++batch->count == BATCH_SAMPLES || open->frame_count >= BATCH_FRAMES || batch->last
+		       ? deliver(run)
+		       : NULL;
 }
 
 /* The group's members share all of the sample's fields, except a tracepoint's raw data. */
@@ -284,19 +286,18 @@ static inline struct error *check_limits(const struct machines *machines)
 	return NULL;
 }
 
-static struct error *read_records(struct pipeline *pipeline, const struct pipeline_options *options,
-				  const struct warnings *warnings, sample_sink *sink, void *context)
+/* Whether the queue is the only one to give out the ids of locations and stacks, and has much to do. */
+static bool may_sum_in_background(const struct pipeline *pipeline, const struct pipeline_options *options)
 {
-	SCOPED(sampled_groups_deinit) struct sampled_groups groups;
-	struct run run = { pipeline, options, sink, context, &groups };
-	SCOPED(symbol_prefetcher_deinit) struct symbol_prefetcher prefetcher = { 0 };
-	/* kvmprof's own recordings end with their names, so their files are seldom opened. */
-	bool preload = options->preload && !pipeline->recording->format_version;
-	bool takes_waits = options->adds_waits || options->samples == WAIT_SAMPLES;
+	return options->sink_is_detached && !pipeline->exits && !options->guest_events &&
+	       !options->branches && !options->branch_history &&
+	       !(options->details & DETAIL(DETAIL_DATA_LOCATION)) && !options->start_ns &&
+	       options->end_ns == UINT64_MAX &&
+	       pipeline->recording->record_counts[PERF_RECORD_SAMPLE] >= LEAST_BACKGROUND_SAMPLES;
+}
 
-	sampled_groups_init(&groups);
-	if (pipeline->recording->metadata.events.events->len > MAX_EVENTS)
-		return error_new("the recording has more than the limit of %d events", MAX_EVENTS);
+static void configure(struct pipeline *pipeline, const struct pipeline_options *options)
+{
 	pipeline->has_stacks = options->stacks;
 	pipeline->has_auxiliary = options->samples == ALL_SAMPLES;
 	pipeline->has_waits = options->samples == WAIT_SAMPLES;
@@ -314,8 +315,38 @@ static struct error *read_records(struct pipeline *pipeline, const struct pipeli
 	pipeline->details.wanted = options->details | (options->adds_waits ? DETAIL(DETAIL_WAIT) : 0);
 	pipeline->details.bins = (struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
 	pipeline->has_branches = options->branches;
-	/* Preloading symbols already keeps one core busy, except with exits, which need few files. */
-	if (g_get_num_processors() > (preload && !pipeline->exits ? 2 : 1))
+}
+
+static struct error *read_records(struct pipeline *pipeline, const struct pipeline_options *options,
+				  const struct warnings *warnings, sample_sink *sink, void *context)
+{
+	SCOPED(sampled_groups_deinit) struct sampled_groups groups;
+	SCOPED(symbol_prefetcher_deinit)
+	struct symbol_prefetcher prefetcher = { pipeline->machines, pipeline->sources };
+	/* kvmprof's own recordings end with their names, so their files are seldom opened. */
+	bool preload =
+		options->preload && pipeline->sources->preloads && !pipeline->recording->format_version;
+	bool takes_waits = options->adds_waits || options->samples == WAIT_SAMPLES;
+
+	sampled_groups_init(&groups);
+	if (pipeline->recording->metadata.events.events->len > MAX_EVENTS)
+		return error_new("the recording has more than the limit of %d events", MAX_EVENTS);
+	configure(pipeline, options);
+	/* Of two cores the second does best to read ahead, unless there are stacks to sum or symbols to read.
+	 */
+	bool in_background = may_sum_in_background(pipeline, options) &&
+			     g_get_num_processors() > (options->stacks || preload ? 1 : 2);
+	SCOPED(sample_queue_release)
+	struct sample_queue *queue = sample_queue_create(&pipeline->stacks, sink, context, in_background);
+	struct run run = { pipeline,
+			   options,
+			   context,
+			   &groups,
+			   preload ? &prefetcher : NULL,
+			   queue,
+			   sample_queue_batch(queue) };
+	/* Preloading symbols keeps a core busy too, except with exits, which need few files. */
+	if (g_get_num_processors() > (in_background || (preload && !pipeline->exits) ? 2 : 1))
 		reader_read_ahead(pipeline->reader);
 	for (uint64_t done = 0, total = count_records(pipeline->recording);; done++) {
 		const struct record *record = NULL;
@@ -325,8 +356,6 @@ static struct error *read_records(struct pipeline *pipeline, const struct pipeli
 		TRY(check_limits(pipeline->machines));
 		if (!record)
 			break;
-		if (preload && done % PROGRESS_RECORDS == PROGRESS_RECORDS - 1)
-			symbol_prefetcher_catch_up(&prefetcher, &pipeline->locations, pipeline->sources);
 		if (pipeline->exits && !record->origin.machine_pid)
 			exits_observe(pipeline->exits, record);
 		if (record->type != PERF_RECORD_SAMPLE)
@@ -341,7 +370,8 @@ static struct error *read_records(struct pipeline *pipeline, const struct pipeli
 	if (pipeline->exits)
 		exits_settle(pipeline->exits, !options->goes_on);
 	machines_label(pipeline->machines);
-	return deliver(&run);
+	TRY(deliver(&run));
+	return sample_queue_finish(queue);
 }
 
 struct error *pipeline_analyse(struct pipeline *pipeline, const struct pipeline_options *options,

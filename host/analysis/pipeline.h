@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "host/analysis/sample_queue.h"
 #include "host/exits/exits.h"
 #include "host/exits/guest_events.h"
 #include "host/names/names.h"
@@ -49,6 +50,7 @@ struct pipeline_options {
 	bool addresses; /* Keep the run-time address of every frame. */
 	bool merge_unmapped; /* No output shows the address of a caller that has no name. */
 	bool preload; /* Read symbols meanwhile, on another thread. */
+	bool sink_is_detached; /* It uses only a batch's numbers, so it may run on another thread. */
 	bool stitch_calls, branch_history; /* See stacks.h. */
 	bool branches; /* A sample is replaced by one for each of its branches, at the source. */
 	unsigned details; /* DETAIL() of each that is wanted. */
@@ -61,33 +63,17 @@ struct pipeline_options {
 	uint64_t start_ns, end_ns;
 };
 
-enum {
-	BATCH_SAMPLES = 64
-};
-
-/* Samples travel in batches, so that the lookups of one can overlap with those of the next. */
-struct sample_batch {
-	size_t count;
-	struct attributed samples[BATCH_SAMPLES];
-	uint64_t times_ns[BATCH_SAMPLES], periods[BATCH_SAMPLES];
-	/* The last sample itself and its thread, if it has raw data or whole samples are wanted. Or NULL. */
-	const struct record *last;
-	struct thread *last_thread;
-};
-
-typedef struct error *sample_sink(void *context, const struct sample_batch *batch);
-
 /* A sink for when only the machines and the locations matter. */
 sample_sink pipeline_drop_samples;
 
 struct pipeline {
+	struct locations locations;
+	struct stacks stacks;
 	struct reader *reader; /* Borrowed. */
 	const struct recording *recording;
 	struct machines *machines;
 	const struct symbol_sources *sources; /* Borrowed. */
 	struct dso_files *files;
-	struct locations locations;
-	struct stacks stacks;
 	struct details details;
 	GRegex *parent; /* For the key of that name, or NULL. Borrowed. */
 	struct exits *exits; /* NULL if the recording has none. */

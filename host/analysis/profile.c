@@ -18,11 +18,9 @@ void profile_deinit(struct profile *profile)
 	g_array_unref(profile->buckets);
 }
 
-struct error *profile_add(void *context, const struct sample_batch *batch)
+void profile_add_rows(struct profile *profile, const struct sample_batch *batch, uint32_t *ret_rows)
 {
-	struct profile *profile = context;
 	uint64_t keys[BATCH_SAMPLES * MAX_KEY_WORDS];
-	uint32_t ids[BATCH_SAMPLES];
 
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct attributed *sample = &batch->samples[i];
@@ -33,12 +31,19 @@ struct error *profile_add(void *context, const struct sample_batch *batch)
 		key[3] = sample->details; /* In a table of three-word keys, the next key overwrites this. */
 	}
 	if (batch->count)
-		intern_add_batch(&profile->table, keys, batch->count, ids);
+		intern_add_batch(&profile->table, keys, batch->count, ret_rows);
 	for (size_t i = 0; i < batch->count; i++) {
-		uint64_t *value = intern_value(&profile->table, ids[i]);
+		uint64_t *value = intern_value(&profile->table, ret_rows[i]);
 		value[0]++;
 		value[1] += batch->periods[i];
 	}
+}
+
+struct error *profile_add(void *context, const struct sample_batch *batch)
+{
+	uint32_t rows[BATCH_SAMPLES];
+
+	profile_add_rows(context, batch, rows);
 	return NULL;
 }
 
@@ -56,6 +61,7 @@ void profile_select(struct profile *profile, const struct pipeline *pipeline, st
 				    profile->table.key_words == MAX_KEY_WORDS ? (uint32_t)row[3] : 0 },
 			.counts = { intern_value(&profile->table, id)[0],
 				    intern_value(&profile->table, id)[1] },
+			.row = id,
 		};
 		if ((!shaper || shaper_apply(shaper, &bucket.sample)) &&
 		    filter_accepts(filter, pipeline, &bucket.sample)) {

@@ -10,6 +10,7 @@ struct counts {
 struct bucket {
 	struct attributed sample;
 	struct counts counts;
+	uint32_t row; /* In its profile's table. */
 };
 
 struct profile {
@@ -24,6 +25,9 @@ void profile_deinit(struct profile *profile);
 
 /* A sample_sink, whose context is the profile. */
 struct error *profile_add(void *context, const struct sample_batch *batch);
+
+/* The same, and gives each sample's row. */
+void profile_add_rows(struct profile *profile, const struct sample_batch *batch, uint32_t *ret_rows);
 
 /* Keeps the buckets that pass @filter. The pipeline must have named its locations. @shaper may be NULL. */
 void profile_select(struct profile *profile, const struct pipeline *pipeline, struct shaper *shaper,

@@ -64,16 +64,20 @@ void input_summary_fill(struct input_summary *summary, const struct report_input
 	}
 }
 
+void report_input_add_events(const struct report_input *input, GPtrArray *names)
+{
+	for (size_t i = 0; i < input->summary.events->len; i++) {
+		if (!g_ptr_array_find(names, input->summary.events->pdata[i], NULL))
+			g_ptr_array_add(names, input->summary.events->pdata[i]);
+	}
+}
+
 GPtrArray *report_inputs_events(struct report_inputs inputs)
 {
 	GPtrArray *names = g_ptr_array_new();
 
-	FOR_EACH_INPUT (input, inputs) {
-		for (size_t i = 0; i < input->summary.events->len; i++) {
-			if (!g_ptr_array_find(names, input->summary.events->pdata[i], NULL))
-				g_ptr_array_add(names, input->summary.events->pdata[i]);
-		}
-	}
+	FOR_EACH_INPUT (input, inputs)
+		report_input_add_events(input, names);
 	return names;
 }
 

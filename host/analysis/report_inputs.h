@@ -89,6 +89,8 @@ void input_summary_deinit(struct input_summary *summary);
 
 /* The names of the events that have buckets, in the recordings' order. The array borrows them. */
 GPtrArray *report_inputs_events(struct report_inputs inputs);
+/* Adds those of one input that @names lacks. */
+void report_input_add_events(const struct report_input *input, GPtrArray *names);
 struct counts report_inputs_total(struct report_inputs inputs);
 uint64_t report_inputs_lost(struct report_inputs inputs);
 /* An array of struct unresolved_count, the largest first. */

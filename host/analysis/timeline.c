@@ -22,11 +22,14 @@ void timeline_destroy(struct timeline *timeline)
 struct error *timeline_add_samples(void *context, const struct sample_batch *batch)
 {
 	struct timeline *timeline = context;
+	struct timed_sample samples[BATCH_SAMPLES];
+	uint32_t rows[BATCH_SAMPLES];
 
+	profile_add_rows(timeline->profile, batch, rows);
 	for (size_t i = 0; i < batch->count; i++)
-		g_array_append_vals(timeline->samples,
-				    &(struct timed_sample){ batch->times_ns[i], batch->samples[i] }, 1);
-	return profile_add(timeline->profile, batch);
+		samples[i] = (struct timed_sample){ batch->times_ns[i], rows[i] };
+	g_array_append_vals(timeline->samples, samples, batch->count);
+	return NULL;
 }
 
 void timeline_add_exit(void *context, const struct exit *exit)
@@ -51,19 +54,11 @@ void timeline_add_exit(void *context, const struct exit *exit)
 	exits->max_ns = MAX(exits->max_ns, exit->duration_ns - waited_ns);
 }
 
-void timeline_select(struct timeline *timeline, const struct pipeline *pipeline, struct shaper *shaper,
-		     const struct filter *filter)
+void timeline_select(struct timeline *timeline, const struct pipeline *pipeline, const struct filter *filter)
 {
-	struct timed_sample *samples = (struct timed_sample *)timeline->samples->data;
 	struct binned_exits *exits = (struct binned_exits *)timeline->exits->data;
 	guint kept = 0;
 
-	for (size_t i = 0; i < timeline->samples->len; i++) {
-		if (shaper_apply(shaper, &samples[i].at) && filter_accepts(filter, pipeline, &samples[i].at))
-			samples[kept++] = samples[i];
-	}
-	g_array_set_size(timeline->samples, kept);
-	kept = 0;
 	for (size_t i = 0; i < timeline->exits->len; i++) {
 		if (filter_accepts(filter, pipeline, &exits[i].at))
 			exits[kept++] = exits[i];

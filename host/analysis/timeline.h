@@ -3,9 +3,9 @@
 
 #include "host/analysis/profile.h"
 
-struct timed_sample {
+struct __attribute__((packed, aligned(4))) timed_sample {
 	uint64_t time_ns;
-	struct attributed at;
+	uint32_t row; /* Of its bucket, which the profile may have left out. */
 };
 
 struct binned_exits {
@@ -32,6 +32,5 @@ void timeline_destroy(struct timeline *timeline); /* Accepts NULL. */
 struct error *timeline_add_samples(void *context, const struct sample_batch *batch);
 void timeline_add_exit(void *context, const struct exit *exit);
 
-/* As profile_select(). */
-void timeline_select(struct timeline *timeline, const struct pipeline *pipeline, struct shaper *shaper,
-		     const struct filter *filter);
+/* Keeps the exits that pass @filter. */
+void timeline_select(struct timeline *timeline, const struct pipeline *pipeline, const struct filter *filter);

@@ -62,6 +62,14 @@ static inline const uint8_t *cursor_take(struct cursor *cur, uint64_t count)
 	return cursor_take_array(cur, count, 1);
 }
 
+/* Copies the next @size bytes, if there are that many. */
+static inline bool cursor_copy(struct cursor *cur, void *ret, size_t size)
+{
+	const uint8_t *bytes = cursor_take(cur, size);
+
+	return bytes && memcpy(ret, bytes, size);
+}
+
 /* A cursor over the next @count items, empty after an overrun. */
 static inline void cursor_init_slice(struct cursor *slice, struct cursor *cur, uint64_t count,
 				     size_t item_size)

@@ -120,9 +120,19 @@ static inline __attribute__((always_inline)) uint32_t add_hashed(struct intern *
 	return id;
 }
 
+/* The compiler unrolls the loops over the common lengths. */
 uint32_t intern_add(struct intern *table, const uint64_t *key)
 {
-	return add_hashed(table, key, table->key_words, hash_words(key, table->key_words));
+	switch (table->key_words) {
+	case 1:
+		return add_hashed(table, key, 1, hash_words(key, 1));
+	case 2:
+		return add_hashed(table, key, 2, hash_words(key, 2));
+	case 3:
+		return add_hashed(table, key, 3, hash_words(key, 3));
+	default:
+		return add_hashed(table, key, table->key_words, hash_words(key, table->key_words));
+	}
 }
 
 static inline __attribute__((always_inline)) void
@@ -145,11 +155,14 @@ add_batch(struct intern *table, const uint64_t *keys, uint32_t key_words, size_t
 		ret_ids[i] = add_hashed(table, keys + i * key_words, key_words, hashes[i]);
 }
 
-/* Locations and buckets have three words, and the compiler unrolls the loops over them. */
 void intern_add_batch(struct intern *table, const uint64_t *keys, size_t count, uint32_t *ret_ids)
 {
-	if (table->key_words == 3)
+	if (table->key_words == 1)
+		add_batch(table, keys, 1, count, ret_ids);
+	else if (table->key_words == 3)
 		add_batch(table, keys, 3, count, ret_ids);
+	else if (table->key_words == 4)
+		add_batch(table, keys, 4, count, ret_ids);
 	else
 		add_batch(table, keys, table->key_words, count, ret_ids);
 }

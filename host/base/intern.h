@@ -8,6 +8,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* For a table that one thread fills, and the member behind it that another reads: they share no cache line.
+ */
+#define INTERN_ALIGNMENT 128
+
 struct intern_slot {
 	uint32_t hash;
 	uint32_t id_plus_one; /* 0 in a free slot. */

@@ -26,8 +26,7 @@ void counted_exits_take(struct counted_exits *counted, const struct record *samp
 		counted->kinds[place] = pairing->is_open
 						? (struct counted_kind){ 0 }
 						: (struct counted_kind){ pairing->exit, pairing->cause };
-	for (const uint8_t *bytes; (bytes = cursor_take(&raw, sizeof(count)));) {
-		memcpy(&count, bytes, sizeof(count));
+	while (cursor_copy(&raw, &count, sizeof(count))) {
 		place = count.kind - 1U;
 		if (place >= COUNTED_KINDS || !counted->kinds[place].cause.reason || !count.count)
 			continue;

@@ -158,7 +158,7 @@ static void locate_exit(struct pairing *pairing, struct pairing_context *context
 	struct locations *locations = context->stacks->locations;
 
 	locate(pairing, locations, thread, address);
-	if (is_undefined && pairing->last_address && !location_key_is_in_file(&pairing->location) &&
+	if (is_undefined && pairing->last_address && location_key_dso(&pairing->location) == DSO_UNKNOWN &&
 	    !arch_in_kernel_image(context->arch, address)) {
 		address = pairing->last_address;
 		locate(pairing, locations, thread, address);

@@ -172,6 +172,11 @@ void locations_find_modeless(struct locations *locations, struct thread *thread,
 		locations_find(locations, thread, space, address, kind, ret);
 }
 
+enum space location_key_space(const struct location_key *key)
+{
+	return (enum space)(key->words[2] >> SPACE_SHIFT & SPACE_MASK);
+}
+
 struct location_key location_key_of_loop(uint32_t iterations, uint32_t cycles)
 {
 	return (struct location_key){ { MARK_LOOP, intern_pair(iterations, cycles),

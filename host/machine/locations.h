@@ -52,11 +52,11 @@ struct location {
 };
 
 struct locations {
-	struct machines *machines; /* Borrowed. */
+	_Alignas(INTERN_ALIGNMENT) struct intern table;
+	_Alignas(INTERN_ALIGNMENT) struct machines *machines; /* Borrowed. */
 	bool keep_addresses; /* Tell apart the addresses at which processes have one file. */
 	/* Host programs' return addresses that lie in no map, mostly junk, are all one location. */
 	bool merge_unmapped;
-	struct intern table;
 };
 
 void locations_init(struct locations *locations, struct machines *machines);
@@ -67,10 +67,12 @@ struct location_key {
 	uint64_t words[3];
 };
 
-static inline bool location_key_is_in_file(const struct location_key *key)
+static inline uint32_t location_key_dso(const struct location_key *key)
 {
-	return key->words[2] >> 32 != DSO_UNKNOWN;
+	return (uint32_t)(key->words[2] >> 32);
 }
+
+enum space location_key_space(const struct location_key *key);
 
 void locations_find(struct locations *locations, struct thread *thread, enum space space, uint64_t address,
 		    enum location_kind kind, struct location_key *ret);
@@ -94,6 +96,11 @@ void locations_add_samples(struct locations *locations, const struct location_ke
 uint32_t locations_add_level(struct locations *locations, uint32_t location, unsigned level);
 
 struct location locations_at(const struct locations *locations, uint32_t id);
+
+static inline void locations_prefetch(const struct locations *locations, uint32_t id)
+{
+	__builtin_prefetch(intern_row(&locations->table, id) + 2);
+}
 
 /* What to subtract from the address to be inside its instruction. */
 static inline unsigned location_step_back(const struct location *location)

@@ -21,27 +21,25 @@ static void see_dso(const struct machines *machines, const struct dso *dso,
 	preloads_ask_binary(sources->preloads, dso->path, &id);
 }
 
-void symbol_prefetcher_catch_up(struct symbol_prefetcher *prefetcher, const struct locations *locations,
-				const struct symbol_sources *sources)
+void symbol_prefetcher_see(struct symbol_prefetcher *prefetcher, const struct location_key *keys,
+			   size_t count)
 {
-	const struct machines *machines = locations->machines;
+	const struct machines *machines = prefetcher->machines;
 
-	if (!sources->preloads)
-		return;
 	if (!prefetcher->dsos_seen)
 		prefetcher->dsos_seen = g_array_new(FALSE, TRUE, sizeof(bool));
-	for (; prefetcher->locations_seen < locations->table.count; prefetcher->locations_seen++) {
-		struct location location = locations_at(locations, prefetcher->locations_seen);
-		if (location.space == SPACE_HOST_KERNEL && !prefetcher->has_seen_kernel) {
+	for (size_t i = 0; i < count; i++) {
+		uint32_t dso = location_key_dso(&keys[i]);
+		if (!prefetcher->has_seen_kernel && location_key_space(&keys[i]) == SPACE_HOST_KERNEL) {
 			prefetcher->has_seen_kernel = true;
-			see_kernel(machines, sources);
+			see_kernel(machines, prefetcher->sources);
 		}
-		if (location.dso >= prefetcher->dsos_seen->len)
-			g_array_set_size(prefetcher->dsos_seen, location.dso + 1);
-		if (location.space == SPACE_HOST_USER &&
-		    !g_array_index(prefetcher->dsos_seen, bool, location.dso)) {
-			g_array_index(prefetcher->dsos_seen, bool, location.dso) = true;
-			see_dso(machines, dsos_at(&machines->dsos, location.dso), sources);
+		if (dso >= prefetcher->dsos_seen->len)
+			g_array_set_size(prefetcher->dsos_seen, dso + 1);
+		bool *is_seen = &g_array_index(prefetcher->dsos_seen, bool, dso);
+		if (!*is_seen && location_key_space(&keys[i]) == SPACE_HOST_USER) {
+			*is_seen = true;
+			see_dso(machines, dsos_at(&machines->dsos, dso), prefetcher->sources);
 		}
 	}
 }

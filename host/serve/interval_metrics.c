@@ -1,8 +1,8 @@
 #include "host/serve/interval_metrics.h"
 
-#include "host/analysis/exit_table.h"
+#include "host/analysis/exits/exit_table.h"
+#include "host/analysis/exits/vcpu_rows.h"
 #include "host/analysis/overview.h"
-#include "host/analysis/vcpu_rows.h"
 #include "host/base/text.h"
 #include "host/perfdata/notes/device_notes.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "host/analysis/exit_profile.h"
+#include "host/analysis/exits/exit_profile.h"
 #include "host/session/live_recorder.h"
 
 struct live_options {

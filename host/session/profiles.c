@@ -37,6 +37,7 @@ static struct error *run_with_diagnosis(const struct analysis *analysis, const s
 	SCOPED(evidence_deinit) struct evidence evidence;
 	struct diagnosis diagnosis;
 
+	options.sink_is_detached = false;
 	evidence_init(&evidence, pipeline, &options);
 	evidence.next = profile_add;
 	evidence.next_context = (void *)input->profile;
@@ -91,7 +92,7 @@ static struct error *read_profile(struct profiles *profiles, const struct analys
 	shaper_init(&shaper, &analysis->filter->shape, &pipeline->stacks, pipeline->names);
 	profile_select(profile, pipeline, &shaper, analysis->filter);
 	if (timeline)
-		timeline_select(timeline, pipeline, &shaper, analysis->filter);
+		timeline_select(timeline, pipeline, analysis->filter);
 	input_summary_fill(&input->summary, input, analysis->filter);
 	return NULL;
 }
@@ -116,6 +117,7 @@ struct error *profiles_init(struct profiles *profiles, struct analysis *analysis
 		.merge_unmapped = !request->callers_addresses && !key_list_needs_stacks(&whole.keys) &&
 				  !stacks->branch_history,
 		.preload = true,
+		.sink_is_detached = true,
 		.branches = request->branches,
 		.details = key_list_details(&whole.keys) |
 			   (request->timing == TIMES_IN_BINS ? DETAIL(DETAIL_TIME_BIN) : 0) |

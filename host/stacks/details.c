@@ -62,5 +62,7 @@ uint32_t details_add(struct details *details, const struct record *sample, struc
 	}
 	for (unsigned detail = 0; detail < DETAIL_COUNT; detail++)
 		row[detail] = details->wanted & DETAIL(detail) ? row[detail] : nothing[detail];
-	return intern_add(&details->table, row);
+	if (memcmp(row, intern_row(&details->table, details->last), sizeof(row)) != 0)
+		details->last = intern_add(&details->table, row);
+	return details->last;
 }

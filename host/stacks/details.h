@@ -34,6 +34,7 @@ struct details {
 	unsigned wanted; /* DETAIL() of each. */
 	struct time_bins bins;
 	struct intern table;
+	uint32_t last; /* The next sample mostly has the same. */
 };
 
 void details_init(struct details *details, struct locations *locations);

@@ -1,14 +1,11 @@
 #include "host/stacks/stacks.h"
 
-#include "host/perfdata/chain.h"
 #include "host/perfdata/reading/deferred.h"
 #include "host/stacks/branch_history.h"
 #include "host/stacks/call_records.h"
 
 enum {
-	MAX_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) + MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS,
-	FRAME_ROOM = MAX_FRAMES + 1, /* The last address may bring a cut of its own. */
-	WAITING_FRAMES = 1024,
+	MAX_FRAMES = STACK_FRAME_ROOM - 1,
 	MAX_DEFERRED_FRAMES = 510, /* What fits in the kernel's page for a deferred call chain. */
 };
 
@@ -18,10 +15,9 @@ void stacks_init(struct stacks *stacks, struct locations *locations, struct dso_
 	*stacks = (struct stacks){
 		.locations = locations,
 		.user_frames = user_frames_create(locations->machines, files, warnings),
-		.keys = g_new(struct location_key, FRAME_ROOM),
-		.addresses = g_new(uint64_t, FRAME_ROOM),
-		.location_ids = g_new(uint32_t, FRAME_ROOM),
-		.waiting_keys = g_new(struct location_key, WAITING_FRAMES),
+		.keys = g_new(struct location_key, STACK_FRAME_ROOM),
+		.addresses = g_new(uint64_t, STACK_FRAME_ROOM),
+		.location_ids = g_new(uint32_t, STACK_FRAME_ROOM),
 	};
 	intern_init(&stacks->nodes, 1, 0);
 }
@@ -33,7 +29,6 @@ void stacks_deinit(struct stacks *stacks)
 	g_free(stacks->addresses);
 	user_frames_destroy(stacks->user_frames);
 	g_free(stacks->location_ids);
-	g_free(stacks->waiting_keys);
 }
 
 /* A chain that was made inside a guest has the markers that a host's would have. */
@@ -61,11 +56,12 @@ static bool read_marker(uint64_t marker, bool inside, enum space *space)
 	}
 }
 
-/* The state of reading one sample's chain into the scratch buffers. */
+/* The state of reading one sample's chain into keys. */
 struct chain_reader {
 	struct stacks *stacks;
 	const struct record *sample;
 	struct thread *thread;
+	struct location_key *keys;
 	bool in_guest;
 	struct cursor words;
 	bool words_are_joined_on; /* The words come from a note or a deferred call chain record. */
@@ -91,7 +87,7 @@ static void add_cut(struct chain_reader *reader)
 
 	stacks->addresses[reader->count] = 0;
 	locations_find(stacks->locations, reader->thread, reader->in_guest ? SPACE_MARK : SPACE_HOST_MARK,
-		       CONTEXT_CUT, LOCATION_EXACT, &stacks->keys[reader->count++]);
+		       CONTEXT_CUT, LOCATION_EXACT, &reader->keys[reader->count++]);
 }
 
 static bool join_note(struct chain_reader *reader)
@@ -160,17 +156,17 @@ static bool follow_marker(struct chain_reader *reader, uint64_t marker)
 	return false;
 }
 
-/*
- * Stores the frames that called the leaf, innermost first, and returns their number. The first address of
- * each context is where that context was interrupted; the others are return addresses.
+/* The first address of each context is where that context was interrupted; the others are return addresses.
  */
-static size_t read_callers(struct stacks *stacks, const struct record *sample, struct thread *thread)
+size_t stacks_find_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
+			   struct location_key *ret)
 {
 	bool in_guest = space_is_guest(sample_space(sample)), first_of_chain = true, first_of_context = true;
 	struct chain_reader reader = {
 		stacks,
 		sample,
 		thread,
+		ret,
 		in_guest,
 		.words = !in_guest && event_has_user_frames(sample->event)
 				 ? user_frames_complete(stacks->user_frames, sample, thread,
@@ -209,7 +205,7 @@ static size_t read_callers(struct stacks *stacks, const struct record *sample, s
 			stacks->addresses[reader.count] = address;
 			locations_find(stacks->locations, thread, reader.space, address,
 				       first_of_context || is_of_runtime ? LOCATION_EXACT : LOCATION_RETURN,
-				       &stacks->keys[reader.count++]);
+				       &ret[reader.count++]);
 		}
 		first_of_chain = first_of_context = false;
 		if (!--reader.until_limit && address_is_marker(cursor_peek_u64(&reader.words, 0, UINT64_MAX)))
@@ -230,7 +226,7 @@ static uint32_t push_keys(struct stacks *stacks, uint32_t stack, size_t first, s
 uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
 			    uint32_t root)
 {
-	size_t count = read_callers(stacks, sample, thread);
+	size_t count = stacks_find_callers(stacks, sample, thread, stacks->keys);
 
 	if (!stacks->branch_history || event_records_calls(sample->event))
 		return push_keys(stacks, root, 0, count);
@@ -238,31 +234,4 @@ uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, 
 		push_keys(stacks, root, branch_history_count_calls(sample, stacks->addresses, count), count);
 	return push_keys(stacks, stack, 0,
 			 branch_history_locate(stacks->locations, sample, thread, stacks->keys));
-}
-
-void stacks_begin_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
-			  uint32_t *callers)
-{
-	if (stacks->branch_history) {
-		*callers = stacks_add_callers(stacks, sample, thread, *callers);
-		return;
-	}
-	size_t count = read_callers(stacks, sample, thread);
-	if (count > WAITING_FRAMES) {
-		*callers = push_keys(stacks, *callers, 0, count);
-		return;
-	}
-	if (stacks->waiting_count == MOST_INTERN_PATHS || stacks->waiting_frames + count > WAITING_FRAMES)
-		stacks_finish_callers(stacks);
-	memcpy(stacks->waiting_keys + stacks->waiting_frames, stacks->keys, count * sizeof(*stacks->keys));
-	stacks->waiting[stacks->waiting_count++] =
-		(struct intern_path){ callers, stacks->waiting_frames, (uint32_t)count };
-	stacks->waiting_frames += count;
-}
-
-void stacks_finish_callers(struct stacks *stacks)
-{
-	locations_add(stacks->locations, stacks->waiting_keys, stacks->waiting_frames, stacks->location_ids);
-	intern_add_paths(&stacks->nodes, stacks->location_ids, stacks->waiting, stacks->waiting_count);
-	stacks->waiting_count = stacks->waiting_frames = 0;
 }

@@ -3,13 +3,19 @@
 #pragma once
 
 #include "host/machine/locations.h"
+#include "host/perfdata/chain.h"
 #include "host/stacks/user_frames.h"
 
 #define NO_STACK UINT32_MAX
 
+enum {
+	/* The last address may bring a cut of its own. */
+	STACK_FRAME_ROOM = RECORD_MAX_SIZE / sizeof(uint64_t) + MAX_CHAIN_FRAMES + CHAIN_TAIL_WORDS + 1
+};
+
 struct stacks {
-	struct locations *locations; /* Borrowed. */
-	struct intern nodes;
+	_Alignas(INTERN_ALIGNMENT) struct intern nodes;
+	_Alignas(INTERN_ALIGNMENT) struct locations *locations; /* Borrowed. */
 	struct user_frames *user_frames;
 	const struct deferred_chains *deferred; /* Borrowed. */
 	bool stitch_calls, branch_history;
@@ -18,11 +24,6 @@ struct stacks {
 	struct location_key *keys;
 	uint64_t *addresses;
 	uint32_t *location_ids;
-
-	/* The chains that wait for stacks_finish_callers(). */
-	struct intern_path waiting[MOST_INTERN_PATHS];
-	struct location_key *waiting_keys;
-	uint32_t waiting_count, waiting_frames;
 };
 
 void stacks_init(struct stacks *stacks, struct locations *locations, struct dso_files *files,
@@ -33,13 +34,10 @@ void stacks_deinit(struct stacks *stacks);
 uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
 			    uint32_t root);
 
-/*
- * The same for many samples, and faster. *@callers is the root now, and the stack after
- * stacks_finish_callers().
- */
-void stacks_begin_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
-			  uint32_t *callers);
-void stacks_finish_callers(struct stacks *stacks);
+/* Only the keys of those frames, from the innermost on. Returns their number, which is at most
+ * STACK_FRAME_ROOM. */
+size_t stacks_find_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
+			   struct location_key *ret);
 
 static inline uint32_t stacks_push(struct stacks *stacks, uint32_t stack, uint32_t location)
 {

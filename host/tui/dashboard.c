@@ -1,7 +1,7 @@
 #include "host/tui/dashboard.h"
 
-#include "host/analysis/exit_table.h"
-#include "host/analysis/vcpu_rows.h"
+#include "host/analysis/exits/exit_table.h"
+#include "host/analysis/exits/vcpu_rows.h"
 #include "host/base/text.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* All that top can show of one interval. It owns its texts, so it can stay on the screen during a pause. */
 #pragma once
 
-#include "host/analysis/exit_profile.h"
+#include "host/analysis/exits/exit_profile.h"
 #include "host/tui/sheet.h"
 
 enum vm_page {

@@ -85,6 +85,18 @@ exits() {
 	same "$(findings)" 'host-paging 40'
 }
 
+@test "paging is laid to the code that met the most faults, and not to the one whose exit was longest" {
+	x86_formats
+	printf '%s\n' 'ffffffff81000000 T _text' 'ffffffff81000100 T often' 'ffffffff81000200 T once' 'ffffffff81000300 T _etext' > kallsyms
+	{
+		exits 3 1000 10 48 guest_rip=0xffffffff81000110
+		printf '%s\n' '10000 v '{'kvm_exit isa=1 exit_reason=48 guest_rip=0xffffffff81000210','switch 0 0'} \
+			'140000 0 0 0 '{'sched_wakeup pid=101 target_cpu=0','switch 100 101'} '140000 v kvm_entry'
+	} | traces
+	contains "$(findings --guestkallsyms kallsyms)" host-paging
+	contains "$(jq -r '.findings[0].evidence' explain.json)" 'Most were met by the guest, in often.'
+}
+
 @test "a recording with only samples gives the guest's code, and says what it cannot tell" {
 	kernel_file gm/10/proc/kallsyms 0xffffffff81000000 copy
 	{

@@ -35,6 +35,29 @@ forge_calls() {
 	contains "$(kvmprof report)" 'It has call stacks'
 }
 
+@test "in a long recording, which is summed on another thread, each stack has its own samples however deep it is" {
+	awk 'BEGIN { print "ffffffff81000000 T _text"; for (f = 1; f <= 9; f++) printf "ffffffff81000%d00 T f%d\n", f, f
+		print "ffffffff81001000 T _etext" }' > kallsyms
+	awk 'BEGIN { print "comm 1 10 10 busy"
+		for (i = 1; i <= 40000; i++) {
+			chain = stack = ""
+			for (depth = i % 997 ? 1 + i % 6 : 5000; depth--;) {
+				f = 1 + int(rand() * 9); chain = chain " 0xffffffff81000" f "10"; stack = ";f" f stack
+			}
+			print "sample", 1 + i, "k 10 10", i % 2, substr(chain, 1, 19), "k" chain
+			count["host;busy" stack]++
+		}
+		for (stack in count) print stack, count[stack] > "expected" }' | forge max-stack=8000 > kvmprof.data
+	kvmprof report -q --kallsyms kallsyms --format folded > found
+	cmp <(sort expected) <(sort found)
+}
+
+@test "a file whose name is not UTF-8 may lie beside a JIT's code" {
+	printf '%s\n' 'mmap 1 u 10 0x1000 0x1000 0 /tmp/ends-in-half%F0' 'mmap 1 u 10 0x8000 0x1000 0 //anon' \
+		'sample 2 u 10 10 0 0x8010 u 0x8010 0x1010' | forge > kvmprof.data
+	contains "$(kvmprof report -q --format folded)" '[ends-in-half\xf0];'
+}
+
 @test "a guest's stack is cut where its chain says so, or where the note that goes on with it is missing" {
 	printf '%s\n' 'ffffffff81000000 T _text' 'ffffffff81000100 T inner' 'ffffffff81000200 T outer' 'ffffffff81000300 T _etext' > kallsyms
 	local ip=0xffffffff81000100

@@ -1,6 +1,6 @@
 #include "host/analysis/diagnosis/causes.h"
 
-#include "host/analysis/disk_rows.h"
+#include "host/analysis/exits/disk_rows.h"
 #include "host/base/text.h"
 
 #include <inttypes.h>
@@ -174,7 +174,7 @@ static void examine_paging(struct examination *examination)
 	const struct ranking *faults = &examination->vm->memory_faults;
 	const struct ranking *who = examination->vm->waits[WAITS_FOR_PAGING].ns
 					    ? &examination->vm->waits[WAITS_FOR_PAGING]
-					    : ranking_first(faults);
+					    : &examination->vm->faulters;
 	uint64_t ns = examination->vcpus->ns[STATE_PAGING];
 
 	examination->has_paging =
@@ -243,8 +243,8 @@ static void examine_disk(const struct examination *examination, const struct dis
 	double share = (double)busy_ns / (double)disk->elapsed_ns,
 	       waited = waits->ns / examination->elapsed_ns;
 	g_autofree char *limits = disk_row_limits(disk),
-			*bytes = g_format_size(
-				(guint64)MIN(disk_row_rate(disk, disk_sum(gained->bytes)), INT64_MAX));
+			*bytes = g_format_size((guint64)MIN(disk_row_rate(disk, disk_sum(gained->bytes)),
+							    (double)INT64_MAX));
 	bool is_limited = disk->limited_ns > busy_ns / 2;
 	const char *evidence =
 		WORDS(examination, "Its disk %s served %.0f requests and %s a second, in %s each%s%s.%s",

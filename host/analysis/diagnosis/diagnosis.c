@@ -1,7 +1,7 @@
 #include "host/analysis/diagnosis/diagnosis.h"
 
 #include "host/analysis/diagnosis/causes.h"
-#include "host/analysis/disk_rows.h"
+#include "host/analysis/exits/disk_rows.h"
 #include "host/base/clock.h"
 #include "host/base/text.h"
 

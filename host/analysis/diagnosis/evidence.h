@@ -1,7 +1,7 @@
 /* All that a diagnosis takes from one run of a pipeline: samples, waits and exits, before they have names. */
 #pragma once
 
-#include "host/analysis/exit_profile.h"
+#include "host/analysis/exits/exit_profile.h"
 
 /* Something that a vCPU did or suffered from one time to another. */
 struct vcpu_span {

@@ -10,8 +10,8 @@ enum {
 static void vm_costs_destroy(void *pointer)
 {
 	struct vm_costs *vm = pointer;
-	struct ranking *rankings[] = { &vm->code,	   &vm->switching, &vm->exits,	&vm->msr_exits,
-				       &vm->memory_faults, &vm->stalls,	   &vm->holders };
+	struct ranking *rankings[] = { &vm->code,	   &vm->switching, &vm->exits,	 &vm->msr_exits,
+				       &vm->memory_faults, &vm->stalls,	   &vm->holders, &vm->faulters };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rankings); i++)
 		ranking_deinit(rankings[i]);
@@ -178,6 +178,11 @@ static void add_exits(struct all_costs *costs, const struct evidence *evidence)
 					      function_of(costs, bucket->at.location), NULL },
 			    (double)(bucket->figures.total_ns - bucket->figures.waited_ns),
 			    bucket->figures.count);
+		if (is_fault && is_known)
+			ranking_add(&vm->faulters,
+				    (const char *[]){ costs_who(costs, &bucket->at),
+						      function_of(costs, bucket->at.location), NULL },
+				    (double)bucket->figures.count, bucket->figures.count);
 	}
 }
 

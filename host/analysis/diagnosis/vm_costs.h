@@ -3,7 +3,7 @@
 
 #include "host/analysis/diagnosis/evidence.h"
 #include "host/analysis/diagnosis/ranking.h"
-#include "host/analysis/vcpu_rows.h"
+#include "host/analysis/exits/vcpu_rows.h"
 #include "host/perfdata/guest_waits.h"
 
 /* "Who" is a guest's task with its service, or else the guest. */
@@ -19,6 +19,8 @@ struct vm_costs {
 	struct ranking waits[WAIT_KINDS]; /* The same. */
 	/* The exits that the guest has caused, less their waits for a host CPU: by kind, who and function. */
 	struct ranking exits, msr_exits, memory_faults;
+	struct ranking faulters; /* Task, then function. Each fault weighs 1: a page that comes in the
+				    background makes a short exit. */
 	struct ranking stalls; /* Spinning on a lock while another vCPU was off its CPU: by who and the lock's
 				  caller. */
 	struct ranking holders; /* That vCPU's time meanwhile, by the function that it was in. */

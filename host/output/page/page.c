@@ -41,37 +41,51 @@ static bool names_have_hosts(const struct page *page)
 	return page->report->inputs.count > 1 && !page->is_diff;
 }
 
+/* The node of a sample's event, VM and process. */
+static uint32_t add_root(struct page *page, const struct report_input *input, const struct bucket *bucket)
+{
+	const char *machine, *process,
+		*event = page->one_event
+				 ? page->one_event
+				 : names_format(input->pipeline->names, "%s", bucket_event(input, bucket));
+	const char *vm = page_vm_name(input, &bucket->sample, names_have_hosts(page));
+
+	sample_owner(input->pipeline, &bucket->sample, &machine, &process);
+	return named_stacks_add_label(
+		&page->stacks,
+		named_stacks_add_label(&page->stacks, named_stacks_add_label(&page->stacks, NO_NODE, event),
+				       vm),
+		process);
+}
+
 /* In a diff, the bin is the side. */
 static void add_buckets(struct page *page, const struct report_input *input)
 {
 	const struct pipeline *pipeline = input->pipeline;
-	g_autofree const char **events =
-		g_new0(const char *, pipeline->recording->metadata.events.events->len);
+	SCOPED(intern_deinit) struct intern places;
 
+	intern_init(&places, 3, 2);
 	FOR_EACH_BUCKET (bucket, input) {
-		const char *machine, *process, *event = events[bucket->sample.event];
-		if (!event)
-			event = events[bucket->sample.event] =
-				page->one_event
-					? page->one_event
-					: names_format(pipeline->names, "%s", bucket_event(input, bucket));
-		sample_owner(pipeline, &bucket->sample, &machine, &process);
-		const char *vm = page_vm_name(input, &bucket->sample, names_have_hosts(page));
-		uint32_t root = named_stacks_add_label(
-			&page->stacks,
-			named_stacks_add_label(&page->stacks,
-					       named_stacks_add_label(&page->stacks, NO_NODE, event), vm),
-			process);
+		const struct attributed *sample = &bucket->sample;
+		uint32_t known = places.count,
+			 place = intern_add(&places,
+					    (uint64_t[]){ intern_pair(sample->thread, sample->location),
+							  intern_pair(sample->callers, sample->task),
+							  intern_pair(sample->event, sample->cause) });
+		uint64_t *found = intern_value(&places, place);
+		if (place == known) {
+			const struct frame *frame = names_frame(pipeline->names, sample->location);
+			const char *reason = frame->unresolved_reason;
+			found[0] = named_stacks_add(&page->stacks, sample, add_root(page, input, bucket));
+			found[1] = intern_pair(
+				frame->mode,
+				reason ? intern_add(&page->unresolved, &(uint64_t){ (uintptr_t)reason }) : 0);
+		}
 		uint32_t bin = page->is_diff ? (uint32_t)(input - page->report->inputs.at)
 					     : (uint32_t)details_get(&pipeline->details,
 								     bucket->sample.details, DETAIL_TIME_BIN);
-		uint32_t node = named_stacks_add(&page->stacks, &bucket->sample, root);
-		const struct frame *frame = names_frame(pipeline->names, bucket->sample.location);
-		const char *reason = frame->unresolved_reason;
-		uint32_t reason_id =
-			reason ? intern_add(&page->unresolved, &(uint64_t){ (uintptr_t)reason }) : 0;
-		uint32_t id = intern_add(&page->entries, (uint64_t[]){ intern_pair(node, bin),
-								       intern_pair(frame->mode, reason_id) });
+		uint32_t id = intern_add(&page->entries,
+					 (uint64_t[]){ intern_pair((uint32_t)found[0], bin), found[1] });
 		counts_add((struct counts *)intern_value(&page->entries, id), bucket->counts);
 	}
 }

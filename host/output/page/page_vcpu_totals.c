@@ -1,6 +1,6 @@
 #include "host/output/page/page_vcpu_totals.h"
 
-#include "host/analysis/vcpu_rows.h"
+#include "host/analysis/exits/vcpu_rows.h"
 #include "host/output/json_values.h"
 #include "host/output/page/page_owners.h"
 

@@ -2,6 +2,10 @@
 
 #include <jansson.h>
 
+enum {
+	LONGEST_ROW = 128
+};
+
 /* Numbers some of the shared ids from 0, for one track. */
 struct numbering {
 	uint32_t *number_plus_one; /* By the shared id. */
@@ -13,6 +17,8 @@ struct firefox_tables {
 	struct numbering nodes, frames;
 	GArray *new_nodes;
 	GPtrArray *texts; /* Each frame's name as JSON. */
+	FILE *out;
+	char *end, pending[1 << 16];
 };
 
 static struct numbering numbering_make(uint32_t count)
@@ -86,82 +92,94 @@ static uint32_t number_of_stack(struct firefox_tables *tables, uint32_t stack)
 	return number_of(&tables->nodes, stack);
 }
 
-/* With at least @digits digits. printf would take half of the format's time. */
-static void put_number(char before, uint64_t number, int digits, FILE *out)
+static void flush(struct firefox_tables *tables)
 {
-	char text[24], *end = text + sizeof(text), *at = end;
-
-	for (; number || end - at < digits; number /= 10)
-		*--at = (char)('0' + number % 10);
-	putc_unlocked(before, out);
-	while (at < end)
-		putc_unlocked(*at++, out);
+	fwrite(tables->pending, 1, (size_t)(tables->end - tables->pending), tables->out);
+	tables->end = tables->pending;
 }
 
-static void begin_row(size_t index, uint64_t first, FILE *out)
+/* Returns the new end. With stdio, numbers would take half of the format's time. */
+static inline char *put_number(char *at, char before, uint64_t number)
 {
-	if (index)
-		putc_unlocked(',', out);
-	put_number('[', first, 1, out);
+	char *end = at + 2;
+
+	for (uint64_t rest = number / 10; rest; rest /= 10)
+		end++;
+	for (char *digit = end - 1; digit > at; number /= 10)
+		*digit-- = (char)('0' + number % 10);
+	*at = before;
+	return end;
 }
 
-static void write_samples(struct firefox_tables *tables, const GArray *samples, FILE *out)
+/* Returns where a row of up to LONGEST_ROW bytes goes. */
+static inline char *begin_row(struct firefox_tables *tables, size_t index)
 {
-	fputs("\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2},\"data\":[", out);
-	for (size_t i = 0; i < samples->len; i++) {
-		const struct track_sample *sample = &g_array_index(samples, struct track_sample, i);
-		uint64_t time_us = (sample->time_ns + 500) / 1000;
-		begin_row(i, number_of_stack(tables, sample->node), out);
-		put_number(',', time_us / 1000, 1, out);
-		put_number('.', time_us % 1000, 3, out);
-		put_number(',', 0, 1, out);
-		putc_unlocked(']', out);
+	if (tables->end > tables->pending + sizeof(tables->pending) - LONGEST_ROW)
+		flush(tables);
+	*tables->end = ',';
+	return tables->end + (index > 0);
+}
+
+static void put_text(struct firefox_tables *tables, const char *text)
+{
+	flush(tables);
+	fputs(text, tables->out);
+}
+
+static void write_samples(struct firefox_tables *tables, const struct track_sample *samples, size_t count)
+{
+	put_text(tables, "\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2},\"data\":[");
+	for (size_t i = 0; i < count; i++) {
+		uint64_t time_us = (samples[i].time_ns + 500) / 1000;
+		char *at = put_number(begin_row(tables, i), '[', number_of_stack(tables, samples[i].node));
+		at = put_number(at, ',', time_us / 1000);
+		tables->end = stpcpy(put_number(at - 1, at[-1], 1000 + time_us % 1000), ",0]");
+		*at = '.'; /* In place of the 1 that keeps the leading zeros. */
 	}
-	fputs("]},", out);
 }
 
-static void write_stacks(struct firefox_tables *tables, FILE *out)
+static void write_stacks(struct firefox_tables *tables)
 {
-	fputs("\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[", out);
+	put_text(tables, "]},\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[");
 	for (size_t i = 0; i < tables->nodes.ids->len; i++) {
 		uint32_t node = id_at(&tables->nodes, i), caller = named_stacks_caller(tables->stacks, node);
-		if (caller == NO_NODE)
-			fputs_unlocked(i ? ",[null" : "[null", out);
-		else
-			begin_row(i, number_of(&tables->nodes, caller), out);
-		put_number(',', number_of(&tables->frames, named_stacks_frame_id(tables->stacks, node)), 1,
-			   out);
-		putc_unlocked(']', out);
+		char *at = begin_row(tables, i);
+		at = caller == NO_NODE ? stpcpy(at, "[null")
+				       : put_number(at, '[', number_of(&tables->nodes, caller));
+		at = put_number(at, ',',
+				number_of(&tables->frames, named_stacks_frame_id(tables->stacks, node)));
+		tables->end = stpcpy(at, "]");
 	}
-	fputs("]},", out);
 }
 
-static void write_frames(const struct firefox_tables *tables, FILE *out)
+static void write_frames(struct firefox_tables *tables)
 {
-	fputs("\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,\"innerWindowID\":2,"
-	      "\"implementation\":3,\"optimizations\":4,\"line\":5,\"column\":6,\"category\":7,"
-	      "\"subcategory\":8},\"data\":[",
-	      out);
+	put_text(tables,
+		 "]},\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,\"innerWindowID\":2,"
+		 "\"implementation\":3,\"optimizations\":4,\"line\":5,\"column\":6,\"category\":7,"
+		 "\"subcategory\":8},\"data\":[");
 	for (size_t i = 0; i < tables->frames.ids->len; i++) {
-		begin_row(i, i, out);
-		fputs_unlocked(",false,0,null,null,null,null", out);
-		put_number(',', named_stacks_frame(tables->stacks, id_at(&tables->frames, i)).kind, 1, out);
-		fputs_unlocked(",0]", out);
+		char *at = stpcpy(put_number(begin_row(tables, i), '[', i), ",false,0,null,null,null,null");
+		at = put_number(at, ',', named_stacks_frame(tables->stacks, id_at(&tables->frames, i)).kind);
+		tables->end = stpcpy(at, ",0]");
 	}
-	fputs("]},\"stringTable\":[", out);
+	put_text(tables, "]},\"stringTable\":[");
 	for (size_t i = 0; i < tables->frames.ids->len; i++) {
 		if (i)
-			putc_unlocked(',', out);
-		fputs_unlocked(tables->texts->pdata[id_at(&tables->frames, i)], out);
+			putc_unlocked(',', tables->out);
+		fputs_unlocked(tables->texts->pdata[id_at(&tables->frames, i)], tables->out);
 	}
-	fputc(']', out);
+	fputc(']', tables->out);
 }
 
-void firefox_tables_write(struct firefox_tables *tables, const GArray *samples, FILE *out)
+void firefox_tables_write(struct firefox_tables *tables, const struct track_sample *samples, size_t count,
+			  FILE *out)
 {
-	write_samples(tables, samples, out);
-	write_stacks(tables, out);
-	write_frames(tables, out);
+	tables->out = out;
+	tables->end = tables->pending;
+	write_samples(tables, samples, count);
+	write_stacks(tables);
+	write_frames(tables);
 	numbering_clear(&tables->nodes);
 	numbering_clear(&tables->frames);
 }

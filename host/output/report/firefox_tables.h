@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-struct track_sample {
+struct __attribute__((packed, aligned(4))) track_sample {
 	uint64_t time_ns; /* From the recording's start. */
 	uint32_t node;
 };
@@ -17,5 +17,6 @@ struct firefox_tables *firefox_tables_create(const struct named_stacks *stacks);
 void firefox_tables_destroy(struct firefox_tables *tables);
 DEFINE_RELEASE(firefox_tables)
 
-/* Writes the members of one track's object that hold @samples, each a struct track_sample. */
-void firefox_tables_write(struct firefox_tables *tables, const GArray *samples, FILE *out);
+/* Writes the members of one track's object that hold @samples. */
+void firefox_tables_write(struct firefox_tables *tables, const struct track_sample *samples, size_t count,
+			  FILE *out);

@@ -12,17 +12,18 @@ enum {
 struct track {
 	const char *name, *process;
 	int32_t pid, tid;
-	GArray *samples; /* struct track_sample */
+	struct track_sample *samples;
+	size_t count;
 };
 
 static void track_clear(void *pointer)
 {
-	g_array_unref(((struct track *)pointer)->samples);
+	g_free(((struct track *)pointer)->samples);
 }
 
 /* A vCPU keeps its track when another thread takes it over. */
-static struct track *track_of(GArray *tracks, struct intern *keys, const struct pipeline *pipeline,
-			      const struct attributed *at, bool several_events)
+static uint32_t track_of(GArray *tracks, struct intern *keys, const struct pipeline *pipeline,
+			 const struct attributed *at, bool several_events)
 {
 	const struct thread *thread = pipeline_thread(pipeline, at);
 	const struct machine *vm = pipeline_vm(pipeline, at);
@@ -34,7 +35,7 @@ static struct track *track_of(GArray *tracks, struct intern *keys, const struct 
 				    intern_pair(at->event, is_vcpu && !waiter ? thread->vcpu : tid) });
 
 	if (id < tracks->len)
-		return &g_array_index(tracks, struct track, id);
+		return id;
 	const char *name = waiter    ? waiter->comm
 			   : is_vcpu ? names_format(pipeline->names, "%s vCPU %d", vm->label, thread->vcpu)
 				     : thread->comm;
@@ -47,37 +48,71 @@ static struct track *track_of(GArray *tracks, struct intern *keys, const struct 
 					: thread->comm,
 		vm ? vm->pid : thread->process->pid,
 		tid,
-		g_array_new(FALSE, FALSE, sizeof(struct track_sample)),
 	};
-	return &g_array_index(g_array_append_val(tracks, track), struct track, id);
+	g_array_append_val(tracks, track);
+	return id;
 }
 
-static GArray *make_tracks(const struct report_input *input, struct named_stacks *stacks, bool several_events)
+/* Where the samples of a bucket go. */
+struct placing {
+	uint32_t track_plus_one; /* 0 if they are left out. */
+	uint32_t node;
+};
+
+/* By the rows of the input's profile. */
+static struct placing *place_buckets(const struct report_input *input, struct named_stacks *stacks,
+				     GArray *tracks, bool several_events)
 {
-	const struct pipeline *pipeline = input->pipeline;
-	const GArray *all = input->timeline->samples;
-	GArray *tracks = g_array_new(FALSE, FALSE, sizeof(struct track));
+	const struct profile *profile = input->profile;
+	struct placing *placings = g_new0(struct placing, profile->table.count);
 	SCOPED(intern_deinit) struct intern keys;
 	const struct attributed *batch[MOST_INTERN_PATHS];
 	uint32_t nodes[MOST_INTERN_PATHS];
 
-	g_array_set_clear_func(tracks, track_clear);
 	intern_init(&keys, 2, 0);
-	for (size_t first = 0, count; (count = MIN(all->len - first, MOST_INTERN_PATHS)); first += count) {
-		const struct timed_sample *samples = &g_array_index(all, struct timed_sample, first);
+	for (size_t first = 0, count; (count = MIN(profile->buckets->len - first, MOST_INTERN_PATHS));
+	     first += count) {
+		const struct bucket *buckets = profile_bucket(profile, first);
+		for (size_t i = 0; i < count; i++)
+			locations_prefetch(&input->pipeline->locations, buckets[i].sample.location);
 		for (size_t i = 0; i < count; i++) {
-			batch[i] = &samples[i].at;
-			const char *comm = pipeline_guest_comm(pipeline, batch[i]);
+			batch[i] = &buckets[i].sample;
+			const char *comm = pipeline_guest_comm(input->pipeline, batch[i]);
 			nodes[i] = comm ? named_stacks_add_label(stacks, NO_NODE, comm) : NO_NODE;
 		}
 		named_stacks_add_batch(stacks, batch, count, nodes);
 		for (size_t i = 0; i < count; i++) {
-			struct track_sample sample = {
-				samples[i].time_ns - pipeline->recording->first_sample_ns, nodes[i]
-			};
-			g_array_append_val(
-				track_of(tracks, &keys, pipeline, batch[i], several_events)->samples, sample);
+			uint32_t id = track_of(tracks, &keys, input->pipeline, batch[i], several_events);
+			g_array_index(tracks, struct track, id).count += buckets[i].counts.samples;
+			placings[buckets[i].row] = (struct placing){ id + 1, nodes[i] };
 		}
+	}
+	return placings;
+}
+
+static GArray *make_tracks(const struct report_input *input, struct named_stacks *stacks, bool several_events)
+{
+	const GArray *all = input->timeline->samples;
+	GArray *tracks = g_array_new(FALSE, FALSE, sizeof(struct track));
+	g_autofree struct placing *placings = place_buckets(input, stacks, tracks, several_events);
+
+	g_array_set_clear_func(tracks, track_clear);
+	for (size_t i = 0; i < tracks->len; i++) {
+		struct track *track = &g_array_index(tracks, struct track, i);
+		track->samples = g_new(struct track_sample, track->count);
+		track->count = 0;
+	}
+	for (size_t i = 0; i < all->len; i++) {
+		const struct timed_sample *sample = &g_array_index(all, struct timed_sample, i);
+		struct placing placing = placings[sample->row];
+		__builtin_prefetch(
+			&placings[g_array_index(all, struct timed_sample, MIN(i + 16, all->len - 1)).row]);
+		if (!placing.track_plus_one)
+			continue;
+		struct track *track = &g_array_index(tracks, struct track, placing.track_plus_one - 1);
+		track->samples[track->count++] =
+			(struct track_sample){ sample->time_ns - input->pipeline->recording->first_sample_ns,
+					       placing.node };
 	}
 	return tracks;
 }
@@ -137,13 +172,13 @@ static json_t *make_meta(const struct report *report, const GPtrArray *events)
 void format_firefox(const struct report *report, FILE *out)
 {
 	g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
-	g_autoptr(GPtrArray) events = g_ptr_array_new();
+	/* Those of the inputs that are still to be read come later. */
+	g_autoptr(GPtrArray) events = report_inputs_events(report->inputs);
 	size_t written = 0;
 
 	fputs("{\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[", out);
 	READ_EACH_INPUT (input, report->inputs) {
-		g_ptr_array_unref(events);
-		events = report_inputs_events(report->inputs);
+		report_input_add_events(input, events);
 		SCOPED(named_stacks_deinit) struct named_stacks stacks;
 		named_stacks_init(&stacks, BY_MODE_AND_FILE | (report->frames_have_lines ? BY_LINE : 0));
 		named_stacks_begin(&stacks, input->pipeline);
@@ -153,7 +188,7 @@ void format_firefox(const struct report *report, FILE *out)
 			const struct track *track = &g_array_index(tracks, struct track, i);
 			fputs(written ? ",\n" : "\n", out);
 			write_heading(report, input, track, written++, tids, out);
-			firefox_tables_write(tables, track->samples, out);
+			firefox_tables_write(tables, track->samples, track->count, out);
 			fputc('}', out);
 		}
 	}

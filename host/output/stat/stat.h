@@ -1,7 +1,7 @@
 /* The outputs of `kvmprof stat report`. Write errors are left in the stream, for the caller to check. */
 #pragma once
 
-#include "host/analysis/exit_table.h"
+#include "host/analysis/exits/exit_table.h"
 #include "host/output/report/formats.h"
 #include "host/output/stat/verdict_text.h"
 

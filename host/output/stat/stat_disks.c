@@ -1,5 +1,5 @@
 /* What the VMs' disks did, as text and as JSON. */
-#include "host/analysis/disk_rows.h"
+#include "host/analysis/exits/disk_rows.h"
 #include "host/base/text.h"
 #include "host/output/grid.h"
 #include "host/output/json_values.h"

@@ -1,5 +1,5 @@
+#include "host/analysis/exits/vcpu_rows.h"
 #include "host/analysis/overview.h"
-#include "host/analysis/vcpu_rows.h"
 #include "host/output/drop_listing.h"
 #include "host/output/json_values.h"
 #include "host/output/stat/stat.h"

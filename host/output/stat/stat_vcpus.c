@@ -1,5 +1,5 @@
 /* The text that says where vCPUs' time went, and whom they waited for. */
-#include "host/analysis/vcpu_rows.h"
+#include "host/analysis/exits/vcpu_rows.h"
 #include "host/base/text.h"
 #include "host/output/grid.h"
 #include "host/output/stat/stat.h"

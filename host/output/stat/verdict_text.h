@@ -1,7 +1,7 @@
 /* Verdicts, faults and stacks in words. The caller frees each text. */
 #pragma once
 
-#include "host/analysis/verdicts.h"
+#include "host/analysis/exits/verdicts.h"
 
 /* Printable lines, or NULL if there is nothing to say. */
 char *verdicts_text(const struct pipeline *pipeline, const GArray *verdicts);

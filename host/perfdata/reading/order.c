@@ -9,9 +9,11 @@ struct run {
 	size_t rank; /* Its place in the file. */
 };
 
+/* It has the keys itself, so that sifting stays within the heap. */
 struct open_run {
-	struct due_record next;
+	uint64_t time_ns;
 	size_t rank;
+	struct due_record *next;
 };
 
 /* Aligned to cache lines, since the read-ahead thread writes it at each record while another core works. */
@@ -22,13 +24,18 @@ struct order {
 	bool timeless; /* Some records have no time, so only the file's order relates them to the others. */
 	size_t opened, ranks;
 	bool sorted, top_is_given;
-	GPtrArray *heap; /* Of open runs, the earliest on top. */
+	GArray *heap; /* struct open_run, the earliest on top. */
 };
 
-static void open_run_destroy(struct open_run *run)
+static void open_run_deinit(const struct open_run *run)
 {
-	stream_deinit(&run->next.stream);
-	g_free(run);
+	stream_deinit(&run->next->stream);
+	g_free(run->next);
+}
+
+static struct open_run *heap_at(const struct order *order, size_t index)
+{
+	return &g_array_index(order->heap, struct open_run, index);
 }
 
 struct order *order_create(struct event_list *events)
@@ -38,7 +45,7 @@ struct order *order_create(struct event_list *events)
 	*order = (struct order){
 		.events = events,
 		.runs = g_array_new(FALSE, FALSE, sizeof(struct run)),
-		.heap = g_ptr_array_new(),
+		.heap = g_array_new(FALSE, FALSE, sizeof(struct open_run)),
 	};
 	return order;
 }
@@ -46,8 +53,8 @@ struct order *order_create(struct event_list *events)
 void order_destroy(struct order *order)
 {
 	for (size_t i = 0; i < order->heap->len; i++)
-		open_run_destroy(order->heap->pdata[i]);
-	g_ptr_array_unref(order->heap);
+		open_run_deinit(heap_at(order, i));
+	g_array_unref(order->heap);
 	g_array_unref(order->runs);
 	g_aligned_free(order);
 }
@@ -74,7 +81,7 @@ void order_add(struct order *order, const struct stream *stream, const struct st
 
 static bool is_earlier(uint64_t time_ns, size_t rank, uint64_t other_ns, size_t other_rank)
 {
-	return time_ns != other_ns ? time_ns < other_ns : rank < other_rank;
+	return (time_ns < other_ns) | ((time_ns == other_ns) & (rank < other_rank));
 }
 
 static int compare_runs(const void *left, const void *right)
@@ -83,37 +90,46 @@ static int compare_runs(const void *left, const void *right)
 	return is_earlier(a->first_ns, a->rank, b->first_ns, b->rank) ? -1 : 1;
 }
 
-static bool heap_before(const struct order *order, size_t i, size_t j)
+static bool is_before(const struct open_run *a, const struct open_run *b)
 {
-	const struct open_run *a = order->heap->pdata[i], *b = order->heap->pdata[j];
-	return is_earlier(a->next.time_ns, a->rank, b->next.time_ns, b->rank);
+	return is_earlier(a->time_ns, a->rank, b->time_ns, b->rank);
 }
 
-static void heap_swap(struct order *order, size_t i, size_t j)
+/* Puts @run in the place of the top. */
+static inline void sift_down(struct order *order, struct open_run run)
 {
-	void *run = order->heap->pdata[i];
-	order->heap->pdata[i] = order->heap->pdata[j];
-	order->heap->pdata[j] = run;
-}
+	struct open_run *heap = heap_at(order, 0);
+	size_t at = 0;
 
-static void sift_down(struct order *order)
-{
-	for (size_t at = 0, child; (child = 2 * at + 1) < order->heap->len; at = child) {
-		if (child + 1 < order->heap->len && heap_before(order, child + 1, child))
-			child++;
-		if (!heap_before(order, child, at))
+	for (size_t count = order->heap->len, child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && is_before(&heap[child + 1], &heap[child]);
+		if (!is_before(&heap[child], &run))
 			break;
-		heap_swap(order, at, child);
+		heap[at] = heap[child];
 	}
+	heap[at] = run;
 }
 
-static void sift_up(struct order *order)
+static void heap_add(struct order *order, struct open_run run)
 {
-	for (size_t at = order->heap->len - 1; at && heap_before(order, at, (at - 1) / 2); at = (at - 1) / 2)
-		heap_swap(order, at, (at - 1) / 2);
+	size_t at = g_array_append_val(order->heap, run)->len - 1;
+
+	for (; at && is_before(&run, heap_at(order, (at - 1) / 2)); at = (at - 1) / 2)
+		*heap_at(order, at) = *heap_at(order, (at - 1) / 2);
+	*heap_at(order, at) = run;
 }
 
-static struct error *advance(struct order *order, struct due_record *due, bool *found)
+static void heap_remove_top(struct order *order)
+{
+	struct open_run last = *heap_at(order, order->heap->len - 1);
+
+	open_run_deinit(heap_at(order, 0));
+	if (g_array_set_size(order->heap, order->heap->len - 1)->len)
+		sift_down(order, last);
+}
+
+static inline __attribute__((always_inline)) struct error *advance(struct order *order,
+								   struct due_record *due, bool *found)
 {
 	struct stream_item *item = &due->item;
 	struct record record;
@@ -151,24 +167,20 @@ static bool next_run_is_due(const struct order *order)
 	if (!order->heap->len)
 		return true;
 	const struct run *run = &g_array_index(order->runs, struct run, order->opened);
-	const struct open_run *top = order->heap->pdata[0];
-	return !order->timeless && is_earlier(run->first_ns, run->rank, top->next.time_ns, top->rank);
+	const struct open_run *top = heap_at(order, 0);
+	return !order->timeless && is_earlier(run->first_ns, run->rank, top->time_ns, top->rank);
 }
 
 static struct error *open_next_run(struct order *order)
 {
 	const struct run *run = &g_array_index(order->runs, struct run, order->opened++);
-	struct open_run *open = g_new(struct open_run, 1);
-	bool found;
+	struct due_record *next = g_new(struct due_record, 1);
+	bool found = false;
 
-	*open = (struct open_run){ .next.stream = stream_make(run->file, run->start, run->end),
-				   .rank = run->rank };
-	g_ptr_array_add(order->heap, open);
-	TRY(advance(order, &open->next, &found));
-	if (!found)
-		return error_new("the file changed while it was being read");
-	sift_up(order);
-	return NULL;
+	*next = (struct due_record){ stream_make(run->file, run->start, run->end) };
+	struct error *err = advance(order, next, &found);
+	heap_add(order, (struct open_run){ next->time_ns, run->rank, next });
+	return err || found ? err : error_new("the file changed while it was being read");
 }
 
 struct error *order_next(struct order *order, uint64_t until_ns, const struct due_record **ret)
@@ -181,15 +193,16 @@ struct error *order_next(struct order *order, uint64_t until_ns, const struct du
 	}
 	if (order->top_is_given) {
 		bool found;
-		TRY(advance(order, &((struct open_run *)order->heap->pdata[0])->next, &found));
-		if (!found)
-			open_run_destroy(g_ptr_array_steal_index_fast(order->heap, 0));
-		sift_down(order);
+		const struct open_run *top = heap_at(order, 0);
+		TRY(advance(order, top->next, &found));
+		if (found)
+			sift_down(order, (struct open_run){ top->next->time_ns, top->rank, top->next });
+		else
+			heap_remove_top(order);
 	}
 	while (next_run_is_due(order))
 		TRY(open_next_run(order));
-	const struct due_record *top =
-		order->heap->len ? &((const struct open_run *)order->heap->pdata[0])->next : NULL;
+	const struct due_record *top = order->heap->len ? heap_at(order, 0)->next : NULL;
 	order->top_is_given = top && top->time_ns <= until_ns;
 	*ret = order->top_is_given ? top : NULL;
 	return NULL;
@@ -202,6 +215,6 @@ uint64_t order_first_needed(const struct order *order)
 	for (size_t i = order->opened; i < order->runs->len; i++)
 		first = MIN(first, g_array_index(order->runs, struct run, i).start);
 	for (size_t i = 0; i < order->heap->len; i++)
-		first = MIN(first, ((const struct open_run *)order->heap->pdata[i])->next.stream.offset);
+		first = MIN(first, heap_at(order, i)->next->stream.offset);
 	return first;
 }

@@ -62,7 +62,7 @@ static uint64_t payload_size(uint32_t type, struct cursor body)
 	return type == RECORD_AUXTRACE ? cursor_u64(&body) : 0;
 }
 
-struct error *stream_next(struct stream *stream, struct stream_item *ret, bool *found)
+struct error *stream_next_slowly(struct stream *stream, struct stream_item *ret, bool *found)
 {
 	uint64_t left = stream->end - stream->offset;
 

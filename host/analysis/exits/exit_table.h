@@ -1,7 +1,7 @@
 /* Exits grouped by the values of some keys. Halts add nothing to a row's rank. */
 #pragma once
 
-#include "host/analysis/exit_profile.h"
+#include "host/analysis/exits/exit_profile.h"
 #include "host/analysis/table.h"
 
 enum exit_ranking {

@@ -1,4 +1,4 @@
-#include "host/analysis/disk_rows.h"
+#include "host/analysis/exits/disk_rows.h"
 
 #include "host/base/text.h"
 

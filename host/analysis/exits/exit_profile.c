@@ -1,4 +1,4 @@
-#include "host/analysis/exit_profile.h"
+#include "host/analysis/exits/exit_profile.h"
 
 #include "host/analysis/overview.h"
 

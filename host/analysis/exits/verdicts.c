@@ -1,4 +1,4 @@
-#include "host/analysis/verdicts.h"
+#include "host/analysis/exits/verdicts.h"
 
 #include "host/base/clock.h"
 #include "host/symbols/dwarf/source_files.h"

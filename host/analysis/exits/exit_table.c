@@ -1,4 +1,4 @@
-#include "host/analysis/exit_table.h"
+#include "host/analysis/exits/exit_table.h"
 
 #define NO_ROW UINT32_MAX
 

@@ -1,4 +1,4 @@
-#include "host/analysis/vcpu_rows.h"
+#include "host/analysis/exits/vcpu_rows.h"
 
 #include "host/base/text.h"
 
