@@ -22,9 +22,10 @@ struct entry {
 	uint64_t size;
 };
 
-static char *cache_path(void)
+static char *cache_path(const struct disk_cache_key *key)
 {
-	return g_build_filename(g_get_user_cache_dir(), "kvmprof", "guests", NULL);
+	return g_build_filename(g_get_user_cache_dir(), "kvmprof", key->folder ? key->folder : "guests",
+				NULL);
 }
 
 /* With no version, the name of the link to the entry that was made last. */
@@ -115,7 +116,7 @@ static bool use_entry(int cache_fd, const char *name, int *ret)
 struct error *disk_cache_open(const struct disk_cache_key *key, disk_cache_filler *fill, void *context,
 			      int *ret)
 {
-	g_autofree char *directory = cache_path(), *name = entry_name(key, key->version),
+	g_autofree char *directory = cache_path(key), *name = entry_name(key, key->version),
 			*absent = g_strconcat(name, ABSENT, NULL);
 	SCOPED(fd_release) int cache_fd = -1;
 
@@ -125,16 +126,15 @@ struct error *disk_cache_open(const struct disk_cache_key *key, disk_cache_fille
 	return use_entry(cache_fd, name, ret) ? NULL : make_entry(cache_fd, key, fill, context, ret);
 }
 
-struct error *disk_cache_open_last(const char *disks, const char *path, int *ret)
+struct error *disk_cache_open_last(const struct disk_cache_key *key, int *ret)
 {
-	g_autofree char *directory = cache_path(),
-			*link = entry_name(&(struct disk_cache_key){ disks, .path = path }, "");
+	g_autofree char *directory = cache_path(key), *link = entry_name(key, "");
 	SCOPED(fd_release) int cache_fd = -1;
 	char name[NAME_MAX + 1] = { 0 };
 
 	if (error_discard(output_path_enter(directory, &cache_fd)) ||
 	    readlinkat(cache_fd, link, name, NAME_MAX) < 0 || strchr(name, '/') ||
 	    !use_entry(cache_fd, name, ret))
-		return error_from_errno(ENOENT, "%s", path);
+		return error_from_errno(ENOENT, "%s", key->path);
 	return NULL;
 }

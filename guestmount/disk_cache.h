@@ -1,5 +1,5 @@
 /*
- * What was fetched from guests' disks, under ~/.cache/kvmprof/guests. An entry is named by a hash, so no path
+ * What was fetched from guests' disks, under ~/.cache/kvmprof. An entry is named by a hash, so no path
  * from a guest is ever used on the host. It holds for one version of the disks, and so does an absence.
  */
 #pragma once
@@ -19,6 +19,7 @@ struct disk_cache_key {
 	const char *disks, *version; /* Which disks, and in what state. */
 	const char *path;
 	bool is_listing;
+	const char *folder; /* Each has the limits to itself. NULL is "guests". */
 };
 
 /* Writes the entry's bytes to @fd. A failure with ENOENT is cached as an absence. */
@@ -29,6 +30,6 @@ typedef struct error *disk_cache_filler(void *context, const struct disk_cache_k
 struct error *disk_cache_open(const struct disk_cache_key *key, disk_cache_filler *fill, void *context,
 			      int *ret);
 
-/* The file as it was last fetched, from any version of @disks. The caller must check that it is the right
+/* The file as it was last fetched, from any version of the disks. The caller must check that it is the right
  * one. */
-struct error *disk_cache_open_last(const char *disks, const char *path, int *ret);
+struct error *disk_cache_open_last(const struct disk_cache_key *key, int *ret);

@@ -286,7 +286,9 @@ static struct error *source_list(const struct file_source *source, const char *p
 
 static struct error *source_open_copy(const struct file_source *source, const char *path, int *ret)
 {
-	return disk_cache_open_last(((const struct disk_source *)source)->set->identity, path, ret);
+	return disk_cache_open_last(
+		&(struct disk_cache_key){ ((const struct disk_source *)source)->set->identity, .path = path },
+		ret);
 }
 
 static void source_destroy(struct file_source *base)

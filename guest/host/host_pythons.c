@@ -106,7 +106,7 @@ static struct error *take_result(struct host_pythons *pythons, struct message *r
 		return pass_chain(pythons, result, sink);
 	if (result->kind == RESULT_NOTE)
 		return result_checker_pass_note(pythons->checker, 0, 0, result->payload, sink);
-	if (result->kind == RESULT_SETTINGS && payload_read(&result->payload, &settings, sizeof(settings)))
+	if (result->kind == RESULT_SETTINGS && cursor_copy(&result->payload, &settings, sizeof(settings)))
 		return bpf_sampler_describe_guest(pythons->shared->bpf, (int32_t)HOST_SETTINGS, &settings,
 						  NULL, 0);
 	return result->kind == RESULT_WARNING ? error_new("%s", cursor_string(&result->payload)) : NULL;

@@ -1,6 +1,6 @@
 #include "guest/linux/functions.h"
 
-#include "guest/memory/ram.h"
+#include "guest/linux/image.h"
 
 enum {
 	LONGEST_FUNCTION = 1 << 16,
@@ -18,18 +18,32 @@ static int compare_starts(const void *left, const void *right)
 	return a->offset != b->offset ? (a->offset < b->offset ? -1 : 1) : (int)a->kind - (int)b->kind;
 }
 
-void function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms, uint64_t base,
-			 enum function_kind (*kind_of)(const char *name))
+struct function_choice {
+	uint64_t base;
+	function_classifier *kind_of;
+};
+
+static void add_functions(const struct kallsyms_list *kallsyms, GArray *starts, const void *context)
 {
-	*index = (struct function_index){ g_array_new(FALSE, FALSE, sizeof(struct function_start)), base };
+	const struct function_choice *choice = context;
+
 	for (size_t i = 0; i < kallsyms->entries->len; i++) {
 		const struct kallsyms_entry *entry = kallsyms_list_at(kallsyms, i);
-		if (!kallsyms_entry_is_code(entry) || entry->address - base > UINT32_MAX ||
+		if (!kallsyms_entry_is_code(entry) || entry->address - choice->base > UINT32_MAX ||
 		    kallsyms_entry_is_label(entry) || g_str_has_prefix(entry->name, "__pfx_"))
 			continue;
-		struct function_start start = { (uint32_t)(entry->address - base), kind_of(entry->name) };
-		g_array_append_val(index->starts, start);
+		struct function_start start = { (uint32_t)(entry->address - choice->base),
+						choice->kind_of(entry->name) };
+		g_array_append_val(starts, start);
 	}
+}
+
+void function_index_init(struct function_index *index, struct linux_image *image, uint64_t base,
+			 function_classifier *kind_of)
+{
+	*index = (struct function_index){ g_array_new(FALSE, FALSE, sizeof(struct function_start)), base };
+	linux_image_digest(image, "functions", add_functions, &(struct function_choice){ base, kind_of },
+			   index->starts);
 	g_array_sort(index->starts, compare_starts);
 }
 

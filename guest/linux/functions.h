@@ -1,7 +1,11 @@
 /* Where a kernel's functions start and end, without their names. */
 #pragma once
 
-#include "host/symbols/kernel/kallsyms_list.h"
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct linux_image;
 
 enum function_kind {
 	FUNCTION_PLAIN,
@@ -23,9 +27,11 @@ struct function_index {
 	uint64_t base;
 };
 
-/* Takes the functions within 4 GiB from @base. */
-void function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms, uint64_t base,
-			 enum function_kind (*kind_of)(const char *name));
+typedef enum function_kind function_classifier(const char *name);
+
+/* Takes the functions of the kernel and its modules within 4 GiB from @base. */
+void function_index_init(struct function_index *index, struct linux_image *image, uint64_t base,
+			 function_classifier *kind_of);
 void function_index_deinit(struct function_index *index);
 
 bool function_index_find(const struct function_index *index, uint64_t address, struct kernel_function *ret);

@@ -101,7 +101,7 @@ static uint64_t find_boot_time(const struct kernel_survey *survey)
 
 static struct error *find_tasks(const struct kernel_survey *survey, struct linux_kernel_info *info)
 {
-	const struct linux_image *image = survey->image;
+	struct linux_image *image = survey->image;
 	const struct linux_arch *arch = image->arch->linux_arch;
 
 	if (!arch->find_top_table(survey, &info->top_table))
@@ -114,7 +114,7 @@ static struct error *find_tasks(const struct kernel_survey *survey, struct linux
 	info->process.sizeof_upid = linux_types_size(image->types, "upid");
 	info->process.sizeof_inode = linux_types_size(image->types, "inode");
 	info->boot_time_gva = find_boot_time(survey);
-	info->process.pg_uptodate = linux_types_constant(image->types, "pageflags", "PG_uptodate") % 64;
+	info->process.pg_uptodate = linux_types_constant(image->types, "pageflags.PG_uptodate") % 64;
 	TRY(arch->find_cpus(survey, info));
 	info->vdso = arch->read_vdso(survey);
 	return NULL;
@@ -123,7 +123,7 @@ static struct error *find_tasks(const struct kernel_survey *survey, struct linux
 struct linux_kernel_info *linux_kernel_info_create(const struct kernel_survey *survey)
 {
 	struct linux_kernel_info *info = g_new0(struct linux_kernel_info, 1);
-	const struct linux_image *image = survey->image;
+	struct linux_image *image = survey->image;
 	const struct linux_arch *arch = image->arch->linux_arch;
 
 	info->arch = image->arch;

@@ -85,10 +85,12 @@ static struct error *read_memory(struct kernel_watch *watch, struct kernel_symbo
 	if (!watch->memory) {
 		TRY(guest_ram_create(lent_ram(guest->link), &watch->ram));
 		guest_ram_keep_pages(watch->ram, true);
-		TRY(linux_guest_open(watch->ram, &watch->memory));
+		TRY(linux_guest_open(watch->ram, guest->options.keeps_findings ? guest->link : NULL,
+				     &watch->memory));
 		linux_guest_want(watch->memory, (struct survey_extras){ guest->options.wants_threads ||
 										guest->options.wants_waits,
-									guest->options.wants_devices });
+									guest->options.wants_devices,
+									guest->options.wants_variables });
 		resets_confirm(&watch->resets, linux_guest_extent(watch->memory), watch->polled_ns);
 	}
 	TRY(linux_guest_symbols(watch->memory, &guest->warnings, ret,

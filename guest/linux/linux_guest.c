@@ -2,15 +2,16 @@
 
 #include "guest/linux/linux_arch.h"
 #include "guest/linux/programs.h"
+#include "guest/linux/text_symbols.h"
 #include "guestmount/snapshot.h"
 #include "host/symbols/kernel/kallsyms_build.h"
-#include "host/symbols/kernel/kernel_files.h"
 
 #include <string.h>
 
 struct linux_guest {
 	const struct guest_arch *arch;
 	struct guest_ram *ram;
+	struct link *keeper;
 	size_t first_block, variant; /* The RAM's layout, if it is guessed. */
 	uint64_t anchor_gpa;
 	struct page_walker space; /* Of the image and the modules. */
@@ -110,6 +111,7 @@ static void verify_layout(struct linux_guest *guest)
 	for (size_t variant = guest->variant; !fits && try_layout(guest, variant); variant++) {
 		g_array_set_size(found, 0);
 		fits = refresh_space(guest) && guest->arch->linux_arch->check_ram_layout(&survey, found);
+		guest->image->has_gaps |= !fits;
 	}
 	if (!fits) {
 		g_array_set_size(found, 0);
@@ -126,15 +128,16 @@ static uint64_t read_jiffies(struct linux_guest *guest)
 	return guest->jiffies_gva ? page_walker_word(&guest->space, guest->jiffies_gva) : 0;
 }
 
-struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret)
+struct error *linux_guest_open(struct guest_ram *ram, struct link *keeper, struct linux_guest **ret)
 {
 	SCOPED(linux_guest_release) struct linux_guest *guest = g_new0(struct linux_guest, 1);
 
 	guest->arch = guest_arch_native();
 	guest->ram = ram;
+	guest->keeper = keeper;
 	guest->modules = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
 	TRY(find_space(guest));
-	TRY(linux_image_create(guest->arch, &guest->space, &guest->image));
+	TRY(linux_image_create(guest->arch, &guest->space, keeper, &guest->image));
 	if (ram->why_guessed)
 		verify_layout(guest);
 	guest->start_gva = guest->image->start_gva;
@@ -176,17 +179,18 @@ static struct error *read_modules(struct linux_guest *guest, struct kallsyms_lis
 			 error_message(err), guest->ram->why_guessed);
 }
 
-/* The image, with the modules' symbols added to its own. */
-static struct error *read_image(struct linux_guest *guest, const struct warnings *warnings,
+/* The image, with the modules' symbols beside its own or, @as_one_list, behind them. */
+static struct error *read_image(struct linux_guest *guest, const struct warnings *warnings, bool as_one_list,
 				struct linux_image **ret)
 {
 	struct linux_image *image = TAKE(guest->image);
 
 	if (!image)
-		TRY(linux_image_create(guest->arch, &guest->space, &image));
-	warnings_take(warnings, error_wrap(guest->modules_gva ? read_modules(guest, &image->kallsyms)
-							      : TAKE(image->no_modules),
-					   "modules will lack names"));
+		TRY(linux_image_create(guest->arch, &guest->space, guest->keeper, &image));
+	struct kallsyms_list *list = as_one_list ? linux_image_kallsyms(image) : &image->module_symbols;
+	warnings_take(warnings,
+		      error_wrap(guest->modules_gva ? read_modules(guest, list) : TAKE(image->no_modules),
+				 "modules will lack names"));
 	image->modules_gva = guest->modules_gva;
 	*ret = image;
 	return NULL;
@@ -204,22 +208,30 @@ struct error *linux_guest_symbols(struct linux_guest *guest, const struct warnin
 	struct kernel_symbols *kernel = kernel_symbols_create(LINUX_GUEST_LABEL "/proc/kallsyms");
 	SCOPED(linux_image_release) struct linux_image *image = NULL;
 
-	TRY(read_image(guest, warnings, &image));
+	TRY(read_image(guest, warnings, false, &image));
 	for (size_t i = 0; i < guest->modules->len; i++) {
 		const struct linux_module *module = &g_array_index(guest->modules, struct linux_module, i);
 		kallsyms_add_module(kernel, module->name, module->base, module->size);
 	}
-	TRY(error_wrap(kallsyms_build(image->kallsyms.entries, NULL, kernel), "%s", kernel->source));
-	kernel->text.build_id = linux_image_build_id(image);
-	kernel->release = image->version ? kernel_files_release_in(image->version) : NULL;
+	SCOPED(error_release) struct error *err = text_symbols_fill(image, guest->extras.variables, kernel);
+	if (err)
+		return image->no_tables ? TAKE(image->no_tables)
+					: error_wrap(TAKE(err), "%s", kernel->source);
+	/* It fails only if there are no modules. */
+	error_destroy(kallsyms_build(image->module_symbols.entries, NULL, kernel));
+	SCOPED(linux_kernel_info_release)
+	struct linux_kernel_info *info =
+		ret_info ? linux_kernel_info_create(&(struct kernel_survey){
+				   &guest->space, image, guest->anchor_gpa, guest->extras })
+			 : NULL;
+	TRY(linux_image_finish(image));
 	if (ret_info)
-		*ret_info = linux_kernel_info_create(
-			&(struct kernel_survey){ &guest->space, image, guest->anchor_gpa, guest->extras });
+		*ret_info = TAKE(info);
 	*ret = TAKE(kernel);
 	return NULL;
 }
 
-static struct file_source *format_files(const struct linux_guest *guest, const struct linux_image *image)
+static struct file_source *format_files(const struct linux_guest *guest, struct linux_image *image)
 {
 	struct file_source *files = snapshot_create(LINUX_GUEST_LABEL);
 
@@ -237,7 +249,8 @@ struct error *linux_guest_files(struct linux_guest *guest, const struct warnings
 {
 	SCOPED(linux_image_release) struct linux_image *image = NULL;
 
-	TRY(read_image(guest, warnings, &image));
+	TRY(read_image(guest, warnings, true, &image));
+	TRY(TAKE(image->no_tables));
 	*ret = format_files(guest, image);
 	return NULL;
 }

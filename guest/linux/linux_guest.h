@@ -15,12 +15,13 @@ struct linux_guest;
 
 /*
  * Borrows @ram, and chooses its slots if KVM's are not known. The error says why no kernel was found.
+ * @keeper keeps findings for the next worker, and may be NULL.
  */
-struct error *linux_guest_open(struct guest_ram *ram, struct linux_guest **ret);
+struct error *linux_guest_open(struct guest_ram *ram, struct link *keeper, struct linux_guest **ret);
 void linux_guest_destroy(struct linux_guest *guest);
 DEFINE_RELEASE(linux_guest)
 
-/* For the kernel infos that are made from now on. */
+/* For the symbols and kernel infos that are made from now on. */
 void linux_guest_want(struct linux_guest *guest, struct survey_extras extras);
 
 /*

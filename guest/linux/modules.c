@@ -13,7 +13,7 @@ enum {
 	MODULE_STATE_UNFORMED = 3,
 };
 
-struct error *module_layout_from_types(const struct btf *types, struct module_layout *ret)
+struct error *module_layout_from_types(struct linux_types *types, struct module_layout *ret)
 {
 	uint32_t stride = linux_types_size(types, "module_memory"),
 		 mem_size = linux_types_size(types, "module.mem");

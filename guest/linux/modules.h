@@ -23,7 +23,7 @@ struct linux_module {
 	uint64_t base, size;
 };
 
-struct error *module_layout_from_types(const struct btf *types, struct module_layout *ret);
+struct error *module_layout_from_types(struct linux_types *types, struct module_layout *ret);
 
 /*
  * Appends a struct linux_module for each to @modules and, unless it is NULL, their symbols to @symbols. After

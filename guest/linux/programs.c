@@ -11,7 +11,7 @@ enum {
 
 struct program_list program_list_find(const struct kernel_survey *survey)
 {
-	const struct btf *types = survey->image->types;
+	struct linux_types *types = survey->image->types;
 	struct program_list list = { 0 };
 
 	if (!types || !survey->image->arch->linux_arch->find_top_table(survey, &list.top_table))

@@ -16,9 +16,10 @@ struct kernel_symbol {
 	int32_t value, name, namespace;
 };
 
-static void add(struct linux_image *image, const char *name, uint64_t gva)
+void rodata_add_variable(struct linux_image *image, const char *name, uint64_t gva)
 {
-	kallsyms_list_add(&image->variables, (struct kallsyms_entry){ gva, name, .type = 'D' });
+	if (gva)
+		kallsyms_list_add(&image->variables, (struct kallsyms_entry){ gva, name, .type = 'D' });
 }
 
 /* From where the distance at @at leads, as an offset that may lie outside. */
@@ -62,7 +63,7 @@ static bool add_exports_around(struct linux_image *image, struct stack_segment r
 		at -= size;
 	for (const char *name; (name = name_of_export(rodata, at, known_name)); at += size) {
 		if (rodata.address + follow(rodata, at) >= code_end)
-			add(image, name, rodata.address + follow(rodata, at));
+			rodata_add_variable(image, name, rodata.address + follow(rodata, at));
 	}
 	return true;
 }
@@ -105,8 +106,8 @@ static void add_types(struct linux_image *image, struct stack_segment rodata)
 			gva = rodata.address + at;
 		}
 	}
-	add(image, "__start_BTF", gva);
-	add(image, "__stop_BTF", gva + largest);
+	rodata_add_variable(image, "__start_BTF", gva);
+	rodata_add_variable(image, "__stop_BTF", gva + largest);
 }
 
 void rodata_add_variables(struct linux_image *image, struct stack_segment rodata)
@@ -117,11 +118,11 @@ void rodata_add_variables(struct linux_image *image, struct stack_segment rodata
 		return;
 	add_exports(image, rodata);
 	add_types(image, rodata);
-	add(image, "__start_notes", note ? rodata.address + note : 0);
-	add(image, "__stop_notes", note ? rodata.address + note + BUILD_ID_NOTE_SIZE : 0);
+	rodata_add_variable(image, "__start_notes", note ? rodata.address + note : 0);
+	rodata_add_variable(image, "__stop_notes", note ? rodata.address + note + BUILD_ID_NOTE_SIZE : 0);
 }
 
-uint64_t rodata_find_per_cpu(const struct linux_image *image, const char *name)
+uint64_t rodata_find_per_cpu(struct linux_image *image, const char *name)
 {
 	uint64_t known_gva = image->types ? kallsyms_list_find(&image->variables, EXPORTED_PER_CPU) : 0;
 	uint32_t offset = known_gva ? linux_types_per_cpu_offset(image->types, name) : NO_OFFSET;

@@ -7,4 +7,6 @@
  */
 void rodata_add_variables(struct linux_image *image, struct stack_segment rodata);
 /* BTF has the offsets of per-CPU variables, and one that is exported shows from where they count. Or 0. */
-uint64_t rodata_find_per_cpu(const struct linux_image *image, const char *name);
+uint64_t rodata_find_per_cpu(struct linux_image *image, const char *name);
+/* For a variable that was found in yet another way. 0 is none. */
+void rodata_add_variable(struct linux_image *image, const char *name, uint64_t gva);

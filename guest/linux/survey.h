@@ -3,14 +3,14 @@
 
 #include "guest/linux/image.h"
 
-/* The layouts that are looked up only where they are needed. */
+/* What is looked up only where it is needed. */
 struct survey_extras {
-	bool threads, devices;
+	bool threads, devices, variables;
 };
 
 struct kernel_survey {
 	struct page_walker *space; /* Of the image and the modules. */
-	const struct linux_image *image;
+	struct linux_image *image;
 	uint64_t anchor_gpa;
 	struct survey_extras extras;
 };

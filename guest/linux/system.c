@@ -80,7 +80,7 @@ static void save_code(void *state, struct cursor requests)
 	if (!watch->memory || watch->names_are_given)
 		return;
 	enum linux_change before = linux_guest_poll(watch->memory);
-	while (note->payload->len < MOST_CODE_BYTES && payload_read(&requests, &request, sizeof(request))) {
+	while (note->payload->len < MOST_CODE_BYTES && cursor_copy(&requests, &request, sizeof(request))) {
 		if (request.is_in_module && before == LINUX_MODULES_CHANGED)
 			continue;
 		size_t size = linux_guest_read_code(watch->memory, request.address, buffer,

@@ -171,7 +171,7 @@ static GArray *name_python_frames(struct runtimes *runtimes, struct address_spac
 	if (!layout || !bytes)
 		return g_array_append_vals(frames, &(struct runtime_frame){ CONTEXT_CUT, BEYOND_THE_STACK },
 					   1);
-	for (size_t anchored = 0; payload_read(bytes, &frame, sizeof(frame));) {
+	for (size_t anchored = 0; cursor_copy(bytes, &frame, sizeof(frame));) {
 		uint64_t address = frame.code	  ? python_codes_name(runtimes->codes, space, layout, &frame)
 				   : frame.anchor ? 0
 						  : CONTEXT_CUT;

@@ -1,5 +1,6 @@
 #include "guest/vm/lender.h"
 
+#include "guest/vm/findings_cache.h"
 #include "guestmount/agent.h"
 #include "guestmount/background_source.h"
 #include "host/arch/arch.h"
@@ -17,14 +18,17 @@ struct lender {
 		*sources[FILE_ORIGINS]; /* Those that are this guest's own, once they are opened. */
 	bool disks_are_lent;
 	struct agent *agent; /* Or NULL. */
+	struct findings_cache findings;
 };
 
-struct lender *lender_create(const struct vm_options *options, const struct vm_facts *vm)
+struct lender *lender_create(const struct vm_options *options, const struct vm_facts *vm, bool keeps_findings)
 {
 	struct lender *lender = g_new(struct lender, 1);
 
 	*lender = (struct lender){ options, vm };
 	hypervisor_memory_init(&lender->memory, vm->pid, options->kvm);
+	if (keeps_findings && !options->no_memory)
+		findings_cache_init(&lender->findings, vm->pid);
 	return lender;
 }
 
@@ -33,6 +37,7 @@ void lender_destroy(struct lender *lender)
 	for (size_t origin = 0; origin < FILE_ORIGINS; origin++)
 		file_source_destroy(lender->sources[origin]);
 	agent_release(&lender->agent);
+	findings_cache_deinit(&lender->findings);
 	hypervisor_memory_deinit(&lender->memory);
 	g_free(lender);
 }
@@ -80,6 +85,7 @@ static struct error *give_options(struct lender *lender, const struct request *r
 		.disks_are_given = options->sources->disks.are_given,
 		.is_live = options->is_live,
 		.mode_is_stale = guest_mode_is_stale_here(),
+		.keeps_findings = lender->findings.owner != NULL,
 		.has_given_kernel = given && given->text.size,
 		.has_elf_address = options->sources->guest_elf.address.is_given,
 		.elf_address = options->sources->guest_elf.address.value,
@@ -281,6 +287,18 @@ static struct error *give_elf(struct lender *lender, const struct request *reque
 	return elf_candidates_open(&lender->vm->elfs, request->arguments[0], &answer->fd);
 }
 
+static struct error *give_findings(struct lender *lender, const struct request *request,
+				   struct answer *answer)
+{
+	return findings_cache_read(&lender->findings, answer->payload);
+}
+
+static struct error *keep_findings(struct lender *lender, const struct request *request,
+				   struct answer *answer)
+{
+	return findings_cache_write(&lender->findings, request->payload, request->size);
+}
+
 void lender_answer(struct lender *lender, const struct request *request, struct answer *answer)
 {
 	static struct error *(*const handlers[])(struct lender *, const struct request *, struct answer *) = {
@@ -301,6 +319,8 @@ void lender_answer(struct lender *lender, const struct request *request, struct 
 		[ASK_GUEST_ELFS] = list_elfs,
 		[ASK_GUEST_ELF] = give_elf,
 		[ASK_PAGING] = give_paging,
+		[ASK_FINDINGS] = give_findings,
+		[ASK_TO_KEEP] = keep_findings,
 	};
 	bool is_known = (size_t)request->kind < G_N_ELEMENTS(handlers) && handlers[request->kind];
 

@@ -17,6 +17,7 @@ struct vm_options {
 	const char *libvirt_uri; /* Or NULL. */
 	bool wants_stacks, wants_variables, no_memory, may_ask_agent, is_live;
 	bool wants_threads, wants_waits, wants_devices, wants_disk_counters;
+	uint64_t idle_ns; /* How long the first workers may run at idle priority, before sampling starts. */
 	const struct warnings *warnings;
 	struct slot_access kvm;
 	char *const *command; /* That is recorded, or NULL. */
@@ -34,7 +35,8 @@ struct vm_facts {
 struct lender;
 
 /* Borrows all. */
-struct lender *lender_create(const struct vm_options *options, const struct vm_facts *vm);
+struct lender *lender_create(const struct vm_options *options, const struct vm_facts *vm,
+			     bool keeps_findings);
 void lender_destroy(struct lender *lender);
 DEFINE_RELEASE(lender)
 

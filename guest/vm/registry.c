@@ -36,6 +36,7 @@ struct vm_registry {
 	GHashTable *processes; /* The struct hypervisor_files of processes that have no VM yet, by pid. */
 	GByteArray *early; /* Captures whose VM was not known. Its first sample may be in the next drain. */
 	uint64_t next_check_ns, next_poll_ns;
+	uint64_t hurry_ns; /* When workers stop yielding. 0 before the first VM. */
 };
 
 static struct vm_registry *registry_of(struct guest_source *source)
@@ -72,10 +73,18 @@ static void plan_counting(struct guest_source *source, const struct event_list *
 	bpf_sampler_plan_counting(registry_of(source)->bpf, events, traces);
 }
 
+static void hurry_workers(struct vm_registry *registry)
+{
+	for (size_t i = 0; registry->shared.workers_yield && i < registry->vms->len; i++)
+		vm_hurry(registry->vms->pdata[i]);
+	registry->shared.workers_yield = false;
+}
+
 static void set_running(struct guest_source *source, bool running)
 {
 	struct vm_registry *registry = registry_of(source);
 
+	hurry_workers(registry);
 	registry->has_stopped = !running;
 	registry->shared.end_ns = running ? 0 : now_ns();
 	source->due_ns = running && registry->shared.options.wants_waits ? now_ns() : 0;
@@ -105,6 +114,8 @@ static void add_vm(struct guest_source *source, int32_t pid, uint64_t time_ns)
 	struct vm *earlier = vm_registry_find(registry, pid);
 	void *files = NULL;
 
+	if (!registry->hurry_ns)
+		registry->hurry_ns = now_ns() + registry->shared.options.idle_ns;
 	if (earlier)
 		retire(registry, earlier);
 	g_hash_table_steal_extended(registry->processes, GINT_TO_POINTER(pid), NULL, &files);
@@ -305,6 +316,8 @@ static uint64_t collect(struct guest_source *source, const struct guest_sink *si
 
 	if (registry->takes_captures && !registry->is_ending)
 		drain_captures(registry, checks || ends, sink);
+	if (registry->hurry_ns && now >= registry->hurry_ns)
+		hurry_workers(registry);
 	if (ends)
 		begin_ending(registry);
 	if (source->due_ns && now >= source->due_ns)
@@ -383,7 +396,7 @@ struct vm_registry *vm_registry_create(const struct vm_options *options, struct 
 
 	*registry = (struct vm_registry){
 		.source = { &methods, .fd = -1 },
-		.shared = { *options, .drops = drops },
+		.shared = { *options, .drops = drops, .workers_yield = options->idle_ns },
 		.disks = options->wants_disk_counters ? disk_watch_create(options->libvirt_uri) : NULL,
 		.vms = g_ptr_array_new(),
 		.running = g_hash_table_new(NULL, NULL),

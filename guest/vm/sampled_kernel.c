@@ -13,7 +13,7 @@ static bool has_cpus(const struct sampled_kernel *kernel, struct cursor areas)
 struct error *sampled_kernel_set(struct sampled_kernel *kernel, struct cursor payload)
 {
 	struct guest_settings settings;
-	bool is_known = kernel->bpf && payload_read(&payload, &settings, sizeof(settings));
+	bool is_known = kernel->bpf && cursor_copy(&payload, &settings, sizeof(settings));
 	struct cursor areas = cursor_rest(&payload);
 
 	if (!is_known || !has_cpus(kernel, areas))

@@ -60,9 +60,9 @@ struct vm *vm_create(struct vm_shared *shared, int32_t pid, uint64_t since_ns, s
 	if (disks->add_domain && vm->facts.identity.uuid)
 		disks->add_domain(disks->context, pid, shared->options.libvirt_uri, vm->facts.identity.name,
 				  vm->facts.identity.uuid);
-	vm->worker = worker_process_create(&shared->options, &vm->facts);
+	vm->worker = worker_process_create(&shared->options, &vm->facts, shared->workers_yield);
 	message_put(vm->inputs, INPUT_POLL, since_ns, NULL, 0, NULL, 0);
-	worker_process_send(vm->worker, vm->inputs);
+	worker_process_send(vm->worker, &vm->inputs);
 	return vm;
 }
 
@@ -214,8 +214,7 @@ static struct error *take_chain(struct vm *vm, struct waiting_samples *samples, 
 	struct chain_result result;
 	struct chain chain;
 
-	if (!sample || !payload_read(&payload, &result, sizeof(result)) ||
-	    !cpumode_is_guest(result.cpumode) ||
+	if (!sample || !cursor_copy(&payload, &result, sizeof(result)) || !cpumode_is_guest(result.cpumode) ||
 	    (result.drop_cause > DROP_BESIDE_LOSS && result.drop_cause != DROP_NO_TYPES))
 		return error_new("gave a call chain that no sample waits for");
 	TRY(result_checker_pass_chain(vm->checker, cursor_rest(&payload), &chain));
@@ -234,7 +233,7 @@ static struct error *take_wait(struct vm *vm, struct cursor payload, const struc
 	struct wait_result result;
 	struct chain chain;
 
-	if (!vm->shared->waits_event || !payload_read(&payload, &result, sizeof(result)))
+	if (!vm->shared->waits_event || !cursor_copy(&payload, &result, sizeof(result)))
 		return error_new("gave a wait that was not asked for");
 	TRY(result_checker_pass_chain(vm->checker, cursor_rest(&payload), &chain));
 	struct record sample = {
@@ -417,7 +416,7 @@ uint64_t vm_collect(struct vm *vm, const struct guest_sink *sink)
 	for (size_t i = 0; i < vm->notes->len; i++)
 		sink->add_note(sink->context, vm->notes->pdata[i]);
 	g_ptr_array_set_size(vm->notes, 0);
-	worker_process_send(vm->worker, vm->inputs);
+	worker_process_send(vm->worker, &vm->inputs);
 	vm->status = worker_process_status(vm->worker, false);
 	if (vm->is_given_up) {
 		cut_waiting(vm, sink);
@@ -457,6 +456,11 @@ struct vm_state vm_state(const struct vm *vm)
 				  vm->status.holds_disks,
 				  vm->status.waiting_stacks,
 				  vm->status.bytes_read };
+}
+
+void vm_hurry(struct vm *vm)
+{
+	worker_process_hurry(vm->worker);
 }
 
 void vm_lend_disks(struct vm *vm)

@@ -20,6 +20,7 @@ struct vm_shared {
 	struct number_blocks numbers;
 	struct sp_comparison comparison;
 	uint32_t last_serial;
+	bool workers_yield; /* New ones have idle priority. */
 };
 
 /* Follows the label in the warning about a worker that is given up. */
@@ -72,3 +73,6 @@ void vm_lend_disks(struct vm *vm);
 
 /* Collects until the worker is idle, or has been given up. This one does wait. */
 void vm_await(struct vm *vm, const struct guest_sink *sink);
+
+/* Ends its worker's idle priority. */
+void vm_hurry(struct vm *vm);

@@ -4,6 +4,7 @@
 #include "guest/worker/link_socket.h"
 #include "host/base/clock.h"
 #include "host/base/io.h"
+#include "host/system/idle_priority.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +17,7 @@
 enum {
 	MAX_RESULTS_SIZE = 8 << 20, /* Past it the worker waits. */
 	KEPT_BUFFER_SIZE = 1 << 16,
+	MOST_RESERVED_SIZE = 1 << 20,
 };
 
 struct worker_process {
@@ -28,7 +30,7 @@ struct worker_process {
 	pid_t pid; /* 0 before it starts, and once it is reaped. */
 	GByteArray *inputs, *results;
 	struct worker_status status;
-	bool disks_are_offered, is_killed;
+	bool disks_are_offered, is_killed, is_yielding;
 	char *ending;
 };
 
@@ -78,7 +80,16 @@ static struct error *spawn(struct worker_process *worker, int *ret_socket)
 	worker->pid = pid;
 	if (worker->is_killed)
 		kill(pid, SIGKILL);
+	worker->is_yielding = worker->is_yielding && idle_priority_enter(pid);
 	return NULL;
+}
+
+/* Under the lock. */
+static void stop_yielding(struct worker_process *worker)
+{
+	if (worker->is_yielding && worker->pid)
+		idle_priority_leave(worker->pid);
+	worker->is_yielding = false;
 }
 
 /* The process is left unreaped until the recorder's thread can no longer signal its pid. */
@@ -163,8 +174,9 @@ static GByteArray *reuse(GByteArray *buffer)
 
 static void serve_requests(struct worker_process *worker, int socket, FILE *transcript)
 {
+	/* A transcript must have all that the findings were made from, for a later worker to play it. */
 	SCOPED(lender_release)
-	struct lender *lender = lender_create(worker->options, worker->vm);
+	struct lender *lender = lender_create(worker->options, worker->vm, !transcript);
 	g_autoptr(GByteArray) buffer = g_byte_array_new(), payload = g_byte_array_new();
 	struct request request;
 
@@ -217,12 +229,13 @@ static void *serve(void *context)
 	return NULL;
 }
 
-struct worker_process *worker_process_create(const struct vm_options *options, const struct vm_facts *vm)
+struct worker_process *worker_process_create(const struct vm_options *options, const struct vm_facts *vm,
+					     bool yields)
 {
 	struct worker_process *worker = g_new(struct worker_process, 1);
 
 	*worker = (struct worker_process){ options, vm, .inputs = g_byte_array_new(),
-					   .results = g_byte_array_new() };
+					   .results = g_byte_array_new(), .is_yielding = yields };
 	g_mutex_init(&worker->lock);
 	g_cond_init(&worker->changed);
 	worker->thread = g_thread_try_new("kvmprof", serve, worker, NULL);
@@ -243,14 +256,31 @@ void worker_process_destroy(struct worker_process *worker)
 	g_free(worker);
 }
 
-void worker_process_send(struct worker_process *worker, GByteArray *inputs)
+void worker_process_send(struct worker_process *worker, GByteArray **inputs)
 {
-	if (!inputs->len)
+	GByteArray *sent = *inputs;
+	guint size = sent->len;
+
+	if (!size)
 		return;
 	LOCK_SCOPE(&worker->lock);
-	bytes_put(worker->inputs, inputs->data, inputs->len);
-	g_free(g_byte_array_steal(inputs, NULL));
+	if (worker->inputs->len) {
+		bytes_put(worker->inputs, sent->data, size);
+		*inputs = reuse(sent);
+	} else {
+		*inputs = worker->inputs;
+		worker->inputs = sent;
+	}
+	/* Room for as much again spares the copies of growing. */
+	g_byte_array_set_size(g_byte_array_set_size(*inputs, MIN(size, MOST_RESERVED_SIZE)), 0);
 	g_cond_signal(&worker->changed);
+}
+
+void worker_process_hurry(struct worker_process *worker)
+{
+	LOCK_SCOPE(&worker->lock);
+
+	stop_yielding(worker);
 }
 
 void worker_process_lend_disks(struct worker_process *worker)
@@ -295,6 +325,7 @@ void worker_process_kill(struct worker_process *worker)
 	LOCK_SCOPE(&worker->lock);
 
 	worker->is_killed = true;
+	stop_yielding(worker);
 	if (worker->pid)
 		kill(worker->pid, SIGKILL);
 	g_free(g_byte_array_steal(worker->inputs, NULL));

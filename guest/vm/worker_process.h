@@ -20,13 +20,18 @@ struct worker_status {
 	const char *ending; /* Once the process and the thread have ended: how. */
 };
 
-/* Borrows all. */
-struct worker_process *worker_process_create(const struct vm_options *options, const struct vm_facts *vm);
+/*
+ * Borrows all. With @yields the process has idle priority until it is hurried. Its thread never has, since
+ * that takes locks of the hypervisor's.
+ */
+struct worker_process *worker_process_create(const struct vm_options *options, const struct vm_facts *vm,
+					     bool yields);
 /* Only once the status has an ending. */
 void worker_process_destroy(struct worker_process *worker);
 
-/* Queues the messages in @inputs, and empties it. */
-void worker_process_send(struct worker_process *worker, GByteArray *inputs);
+/* Queues the messages in *@inputs, and leaves an empty array there. */
+void worker_process_send(struct worker_process *worker, GByteArray **inputs);
+void worker_process_hurry(struct worker_process *worker);
 /* Sends INPUT_DISKS. The worker holds the disks until no stack waits for them. */
 void worker_process_lend_disks(struct worker_process *worker);
 /* Whole messages, or NULL. The caller frees them. */

@@ -22,7 +22,7 @@ struct error *guest_init(struct guest *guest, struct link *link)
 
 	*guest = (struct guest){ link, .warnings = { put_warning, guest }, .limits = { put_limit, guest } };
 	TRY(link_ask(link, (struct request){ ASK_OPTIONS }, &answer));
-	if (!payload_read(&answer, &guest->options, sizeof(guest->options)))
+	if (!cursor_copy(&answer, &guest->options, sizeof(guest->options)))
 		return error_new("the recorder is another version");
 	guest->tables = table_numbers_create(guest->options.wants_variables);
 	guest->results = g_byte_array_new();

@@ -32,7 +32,7 @@ static enum ram_state read_ram(void *link, uint64_t hva, void *buffer, size_t si
 	if (error_discard(link_ask(link, (struct request){ ASK_RAM, { hva, size } }, &answer)))
 		return RAM_UNREADABLE;
 	enum ram_state state = cursor_u32(&answer);
-	return payload_read(&answer, buffer, size) ? state : RAM_UNREADABLE;
+	return cursor_copy(&answer, buffer, size) ? state : RAM_UNREADABLE;
 }
 
 static void read_many(void *link, const uint64_t *hvas, size_t count, size_t size, void *buffer)
@@ -42,7 +42,7 @@ static void read_many(void *link, const uint64_t *hvas, size_t count, size_t siz
 	if (!error_discard(link_ask(link,
 				    (struct request){ ASK_RAM_PIECES, { size }, hvas, count * sizeof(*hvas) },
 				    &answer)))
-		payload_read(&answer, buffer, count * size);
+		cursor_copy(&answer, buffer, count * size);
 }
 
 static struct vcpu_paging read_paging(void *link)
@@ -51,7 +51,7 @@ static struct vcpu_paging read_paging(void *link)
 	struct cursor answer;
 
 	if (!error_discard(link_ask(link, (struct request){ ASK_PAGING }, &answer)))
-		payload_read(&answer, &paging, sizeof(paging));
+		cursor_copy(&answer, &paging, sizeof(paging));
 	return paging;
 }
 

@@ -38,14 +38,6 @@ static inline bool message_next(struct cursor *cur, struct message *ret)
 	return !cur->overrun;
 }
 
-/* Copies the next @size bytes, if there are that many. */
-static inline bool payload_read(struct cursor *cur, void *ret, size_t size)
-{
-	const uint8_t *bytes = cursor_take(cur, size);
-
-	return bytes && memcpy(ret, bytes, size);
-}
-
 /* The marker of the code that a guest's sample is in. */
 static inline uint64_t cpumode_marker(uint16_t cpumode)
 {

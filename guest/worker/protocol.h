@@ -16,6 +16,7 @@ enum {
 	WORKER_SOCKET = 3,
 	WORKER_SPOOL, /* A nameless file, for the stacks that wait for a disk. */
 	MAX_REQUEST_SIZE = 64 << 20,
+	MAX_FINDINGS_SIZE = 16 << 20,
 };
 
 /* Each with its arguments, its payload if it has one, and after "->" its answer. */
@@ -40,6 +41,8 @@ enum request_kind {
 	ASK_GUEST_ELF, /* Such an index -> a descriptor */
 	TELL_RESULTS, /* Messages of enum result_kind. It has no answer. */
 	ASK_PAGING, /* -> struct vcpu_paging */
+	ASK_FINDINGS, /* -> what was last kept for this VM */
+	ASK_TO_KEEP, /* Bytes for the next worker of this VM */
 };
 
 struct request_header {
@@ -65,6 +68,7 @@ struct worker_options {
 	uint8_t is_live; /* A file on the disks fails with EAGAIN until it has been fetched in the background.
 			  */
 	uint8_t mode_is_stale; /* See host/arch. */
+	uint8_t keeps_findings;
 	/* Where the symbols that flags give put the kernel's text. An image's, which are of no boot, have
 	 * only the first. */
 	uint64_t has_given_kernel, given_stext, given_end;

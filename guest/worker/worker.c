@@ -100,7 +100,7 @@ static void take_sample(struct worker *worker, struct message *message)
 {
 	struct guest_sample sample;
 
-	if (!payload_read(&message->payload, &sample, sizeof(sample)))
+	if (!cursor_copy(&message->payload, &sample, sizeof(sample)))
 		return;
 	if (!sample.is_nested)
 		TELL_SYSTEMS(worker, add_sample, message->time_ns, &sample)

@@ -32,7 +32,7 @@ struct note *machine_note_file(const struct dso *dso, const struct stored_file *
 static uint32_t number_table(const struct symtab *table, uint64_t origin, struct table_numbers *numbers,
 			     GPtrArray *notes)
 {
-	if (!symtab_count(table))
+	if (!symtab_count(table) && !symtab_has_frame(table))
 		return 0;
 	g_autoptr(GBytes) frame = symtab_encode(table, origin);
 	return table_numbers_add(numbers, frame, notes);

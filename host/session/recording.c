@@ -1,6 +1,7 @@
 #include "host/session/recording.h"
 
 #include "guest/vm/registry.h"
+#include "host/base/clock.h"
 #include "host/base/directory_source.h"
 #include "host/base/io.h"
 #include "host/session/process_roots.h"
@@ -8,6 +9,9 @@
 
 #include <inttypes.h>
 #include <sys/resource.h>
+
+#define SHORTEST_IDLE_NS (SECOND_NS / 5)
+#define LONGEST_IDLE_NS (2 * SECOND_NS)
 
 enum {
 	FIRST_FDS = 40
@@ -88,6 +92,12 @@ static struct error *check_descriptors(void)
 				   FIRST_FDS + recorder_fewest_fds(), raised);
 }
 
+/* A busy host may leave no CPU idle, so the workers yield only for as long as the start can wait. */
+static uint64_t choose_idle_time(const struct period *period)
+{
+	return CLAMP(period ? time_until_ns(period->start_ns) / 4 : 0, SHORTEST_IDLE_NS, LONGEST_IDLE_NS);
+}
+
 static struct error *wire(struct wiring *wiring)
 {
 	const struct recording_options *options = &wiring->options;
@@ -111,6 +121,7 @@ static struct error *wire(struct wiring *wiring)
 				      .wants_disk_counters =
 					      (recorder->sampling.exits || recorder->sampling.off_cpu) &&
 					      (!is_live || options->counts_disks),
+				      .idle_ns = choose_idle_time(recorder->period),
 				      .warnings = options->sinks.warnings,
 				      .command = recorder->target.command },
 		recorder->drops);

@@ -22,6 +22,7 @@ struct symbol {
 struct symtab {
 	GArray *symbols;
 	GString *names;
+	GBytes *frame; /* Or NULL. */
 };
 
 struct symtab *symtab_create(void)
@@ -40,6 +41,7 @@ static void symtab_clear(void *pointer)
 {
 	struct symtab *table = pointer;
 	g_array_unref(table->symbols);
+	g_bytes_unref(table->frame);
 	g_string_free(table->names, TRUE);
 }
 
@@ -106,13 +108,9 @@ static const struct symbol *find_symbol(const struct symtab *table, uint64_t add
 {
 	size_t after = 0;
 
-	for (size_t high = symtab_count(table); after < high;) {
-		size_t middle = (after + high) / 2;
-		if (symbol_at(table, middle)->start <= address)
-			after = middle + 1;
-		else
-			high = middle;
-	}
+	/* It has no branch that depends on the address, since half of those would be mispredicted. */
+	for (size_t left = symtab_count(table); left; left /= 2)
+		after += (left - left / 2) & -(size_t)(symbol_at(table, after + left / 2)->start <= address);
 	for (size_t back = 1; back <= MIN(after, MAX_NESTING); back++) {
 		const struct symbol *symbol = symbol_at(table, after - back);
 		if (address - symbol->start < symbol->size)
@@ -147,8 +145,21 @@ uint64_t symtab_end(const struct symtab *table)
 	return end;
 }
 
+void symtab_set_frame(struct symtab *table, GBytes *frame)
+{
+	g_bytes_unref(table->frame);
+	table->frame = g_bytes_ref(frame);
+}
+
+bool symtab_has_frame(const struct symtab *table)
+{
+	return table && table->frame;
+}
+
 GBytes *symtab_encode(const struct symtab *table, uint64_t origin)
 {
+	if (symtab_has_frame(table) && !origin)
+		return g_bytes_ref(table->frame);
 	g_autoptr(GByteArray) plain = g_byte_array_new();
 
 	for (size_t i = 0; i < symtab_count(table); i++) {

@@ -3,6 +3,7 @@
 
 #include "host/base/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct symtab;
@@ -32,4 +33,7 @@ uint64_t symtab_end(const struct symtab *table);
 
 /* The form that recordings store, with addresses counted from @origin. See docs/format.md. */
 GBytes *symtab_encode(const struct symtab *table, uint64_t origin);
+/* Gives what that returns for the origin 0. A table that is only to be encoded then needs no symbols. */
+void symtab_set_frame(struct symtab *table, GBytes *frame);
+bool symtab_has_frame(const struct symtab *table);
 struct error *symtab_decode(const void *data, size_t size, struct symtab **ret);

@@ -93,6 +93,16 @@ int32_t procfs_status_number(int32_t tid, const char *field)
 }
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
+uint64_t procfs_start_ticks(int32_t pid)
+{
+	const guint field = 20; /* Behind the process's name. */
+	g_autofree char *stat = procfs_read(NULL, "/proc/%d/stat", pid);
+	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+	g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", -1);
+
+	return g_strv_length(fields) > field ? g_ascii_strtoull(fields[field], NULL, 10) : 0;
+}
+
 bool procfs_next_map(char **rest, struct procfs_map *ret)
 {
 	char *at = strsep(rest, "\n");

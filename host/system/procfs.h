@@ -21,6 +21,9 @@ char *procfs_comm(int32_t tid);
 /* The last number on a line of the thread's status file, such as "Tgid", or -1. */
 int32_t procfs_status_number(int32_t tid, const char *field);
 
+/* When the process began, in clock ticks since the boot; or 0. */
+uint64_t procfs_start_ticks(int32_t pid);
+
 struct procfs_map {
 	uint64_t start, size, file_off, inode;
 	uint32_t major, minor;

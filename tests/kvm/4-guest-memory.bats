@@ -50,6 +50,27 @@ names_come_from_memory() {
 	contains "$output" "[]"
 }
 
+@test "a second run reads under half as much of an unchanged kernel, and has the same names and whole stacks" {
+	local web first second
+	web=$(guest_pid web)
+	read -r first second <<< "$(lab 'rm -rf ~/.cache/kvmprof; for _ in 1 2; do kvmprof list -v; done 2>&1' | awk '$2 == "web:" { printf "%s ", $4 }')"
+	echo "# $first bytes, then $second" >&3
+	holds "$second * 2 < $first"
+	lab "kvmprof record -q -p $web -- true"
+	is_named_and_followed web "$web"
+	same "$(lab 'find ~/.cache/kvmprof/kernels -type f -printf "%m\n" | sort -u')" 600
+}
+
+@test "workers have idle priority only until sampling starts, and never without the right to take it back" {
+	local web policies
+	web=$(guest_pid web)
+	# shellcheck disable=SC2016 # The lab expands it.
+	policies='strace -o calls -f --seccomp-bpf -e trace=sched_setscheduler "$@" kvmprof record -q -B -p '$web' -- \
+		bash -c "chrt -p \$(pgrep -x kvmprof-worker)" > during; cat calls during | grep -o "SCHED_[A-Z]*" | xargs'
+	same "$(lab "$policies")" 'SCHED_IDLE SCHED_OTHER SCHED_OTHER'
+	same "$(lab "set -- setpriv --bounding-set -sys_nice; $policies")" SCHED_OTHER
+}
+
 @test "a guest with no Linux in it is listed with the reason" {
 	# shellcheck disable=SC2016 # The lab expands it.
 	run -0 lab 'testprog 1 2 600000 & trap "kill $!" EXIT

@@ -158,7 +158,7 @@ TEST(symbols_that_are_not_resident_count_towards_the_limit)
 static void assert_open_fails(const struct fake *fake, const char *reason)
 {
 	struct linux_guest *guest = NULL;
-	SCOPED(error_release) struct error *err = linux_guest_open(fake->guest.ram, &guest);
+	SCOPED(error_release) struct error *err = linux_guest_open(fake->guest.ram, NULL, &guest);
 
 	assert_non_null(err);
 	assert_non_null(strstr(error_message(err), reason));

@@ -4,6 +4,7 @@
 #include "guest/linux/process_maps.h"
 #include "host/arch/x86/registers.h"
 #include "host/perfdata/chain.h"
+#include "tests/unit/fake_functions.h"
 #include "tests/unit/fake_guest.h"
 
 #define CODE 0xffffffff81000000ULL
@@ -123,7 +124,7 @@ static struct kernel_stack in_entry_code(const char *function, uint64_t sp, size
 
 	kallsyms_list_init(&kallsyms);
 	kallsyms_list_add(&kallsyms, (struct kallsyms_entry){ CODE, function, .type = 'T' });
-	x86_function_index_init(&functions, &kallsyms);
+	fake_function_index_init(&functions, &kallsyms);
 	fill_stack(words);
 	words[SAVED + 4] = 0x7100;
 	struct stack_memory memory = {

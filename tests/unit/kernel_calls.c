@@ -2,6 +2,7 @@
 #include "guest/arch/x86_64/kernel_unwinder.h"
 #include "guest/arch/x86_64/stack_walk.h"
 #include "host/arch/x86/registers.h"
+#include "tests/unit/fake_functions.h"
 #include "tests/unit/fake_guest.h"
 
 #define STACK 0xffffc90000000000ULL
@@ -54,7 +55,7 @@ static void kernel_init(struct kernel *kernel, uint64_t caller_s_target)
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		kallsyms_list_add(&list, (struct kallsyms_entry){ AT(i, 0), names[i], .type = 'T' });
 	kernel->tables = (struct x86_unwind_tables){ .orc.uses_frame_pointers = true };
-	x86_function_index_init(&kernel->tables.functions, &list);
+	fake_function_index_init(&kernel->tables.functions, &list);
 	write_caller(kernel, CALLER, caller_s_target);
 	write_caller(kernel, OUTER, AT(CALLER, 0));
 	memcpy(code_of(kernel, THUNK), (uint8_t[]){ 0x41, 0xff, 0xe3, 0xcc }, 4); /* jmp *%r11; int3 */

@@ -32,7 +32,7 @@ static inline void lent_guest_init(struct lent_guest *lent, const struct symbol_
 				     .options = { sources },
 				     .vm = { getpid() },
 				     .results = g_byte_array_new() };
-	lent->lender = lender_create(&lent->options, &lent->vm);
+	lent->lender = lender_create(&lent->options, &lent->vm, false);
 	assert_null(guest_init(&lent->guest, &lent->link));
 }
 

@@ -48,8 +48,8 @@ struct error *arm64_unwind_tables_create(const struct kernel_survey *survey, voi
 {
 	struct unwind_tables *tables = *ret = g_new(struct unwind_tables, 1);
 
-	function_index_init(&tables->functions, &survey->image->kallsyms,
-			    survey->image->start_gva - MODULES_REACH, kind_of);
+	function_index_init(&tables->functions, survey->image, survey->image->start_gva - MODULES_REACH,
+			    kind_of);
 	tables->aliases = g_array_new(FALSE, FALSE, sizeof(struct guest_program));
 	arm64_find_aliases(survey, tables->aliases);
 	return NULL;

@@ -57,7 +57,7 @@ static void read_memory_layout(const struct kernel_survey *survey, struct linux_
 static uint64_t find_vmemmap(const struct kernel_survey *survey, const struct linux_kernel_info *info)
 {
 	struct page_walker *space = survey->space;
-	const struct btf *types = survey->image->types;
+	struct linux_types *types = survey->image->types;
 	uint32_t tasks = linux_types_offset(types, "task_struct.tasks"),
 		 area = linux_types_offset(types, "task_struct.stack_vm_area"),
 		 pages = linux_types_offset(types, "vm_struct.pages");

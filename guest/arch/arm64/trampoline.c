@@ -5,7 +5,8 @@
 
 enum {
 	LARGEST_TRAMPOLINE = 64 << 10,
-	MOST_FUNCTIONS = 8
+	MOST_FUNCTIONS = 8,
+	MOST_CANDIDATES = 64,
 };
 
 /* A program's table maps nothing else of the kernel. */
@@ -32,9 +33,20 @@ static bool find_mapping(const struct page_walker *kernel, struct guest_program 
 	return false;
 }
 
+static void add_trampolines(const struct kallsyms_list *kallsyms, GArray *functions, const void *context)
+{
+	for (size_t i = 0; i < kallsyms->entries->len && functions->len < MOST_CANDIDATES; i++) {
+		struct guest_program function = { kallsyms_list_at(kallsyms, i)->address };
+		if (!g_str_has_prefix(kallsyms_list_at(kallsyms, i)->name, "tramp_"))
+			continue;
+		g_strlcpy(function.name, kallsyms_list_at(kallsyms, i)->name, sizeof(function.name));
+		g_array_append_val(functions, function);
+	}
+}
+
 void arm64_find_aliases(const struct kernel_survey *survey, GArray *aliases)
 {
-	const struct kallsyms_list *kallsyms = &survey->image->kallsyms;
+	g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(struct guest_program));
 	struct guest_program whole = { .name = "__entry_tramp_text_start" };
 	uint64_t gpa;
 
@@ -42,13 +54,13 @@ void arm64_find_aliases(const struct kernel_survey *survey, GArray *aliases)
 		return;
 	uint64_t original = survey->image->start_gva + gpa -
 			    page_walker_translate(survey->space, survey->image->start_gva).gpa;
-	for (size_t i = 0; i < kallsyms->entries->len && aliases->len < MOST_FUNCTIONS; i++) {
-		const struct kallsyms_entry *entry = kallsyms_list_at(kallsyms, i);
-		if (entry->address - original >= whole.end - whole.start ||
-		    !g_str_has_prefix(entry->name, "tramp_"))
+	linux_image_digest(survey->image, "trampolines", add_trampolines, NULL, functions);
+	for (size_t i = 0; i < functions->len && aliases->len < MOST_FUNCTIONS; i++) {
+		struct guest_program alias = g_array_index(functions, struct guest_program, i);
+		if (alias.start - original >= whole.end - whole.start)
 			continue;
-		struct guest_program alias = { whole.start + (entry->address - original), whole.end };
-		g_strlcpy(alias.name, entry->name, sizeof(alias.name));
+		alias.start += whole.start - original;
+		alias.end = whole.end;
 		if (aliases->len)
 			g_array_index(aliases, struct guest_program, aliases->len - 1).end = alias.start;
 		g_array_append_val(aliases, alias);

@@ -96,19 +96,14 @@ static uint64_t find_vdso(struct stack_segment rodata)
 	return 0;
 }
 
-static void add(struct linux_image *image, const char *name, uint64_t gva)
-{
-	if (gva)
-		kallsyms_list_add(&image->variables, (struct kallsyms_entry){ gva, name, .type = 'd' });
-}
-
 void arm64_recover_variables(struct page_walker *space, struct linux_image *image,
 			     struct stack_segment rodata)
 {
 	rodata_add_variables(image, rodata);
 	for (const struct read_variable *variable = read_variables;
 	     variable < read_variables + G_N_ELEMENTS(read_variables); variable++)
-		add(image, variable->name,
-		    find_read(space, linux_image_symbol(image, variable->function), variable));
-	add(image, "vdso_start", find_vdso(rodata));
+		rodata_add_variable(
+			image, variable->name,
+			find_read(space, linux_image_symbol(image, variable->function), variable));
+	rodata_add_variable(image, "vdso_start", find_vdso(rodata));
 }

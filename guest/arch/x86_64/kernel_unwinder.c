@@ -30,15 +30,15 @@ static enum function_kind kind_of(const char *name)
 	return strstr(name, ".cold") ? FUNCTION_COLD : FUNCTION_PLAIN;
 }
 
-void x86_function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms)
+void x86_function_index_init(struct function_index *index, struct linux_image *image)
 {
-	function_index_init(index, kallsyms, KERNEL_IMAGE_AREA, kind_of);
+	function_index_init(index, image, KERNEL_IMAGE_AREA, kind_of);
 }
 
 /* The list is walked anew, so that a module whose symbols could not be read still has its ORC table. */
 static void read_module_tables(const struct kernel_survey *survey, struct orc_tables *orc)
 {
-	const struct linux_image *image = survey->image;
+	struct linux_image *image = survey->image;
 	const struct module_layout *layout = &image->module_layout;
 	uint32_t num_orcs = linux_types_offset(image->types, "module.arch.num_orcs");
 	uint32_t orc_unwind_ip = linux_types_offset(image->types, "module.arch.orc_unwind_ip");
@@ -71,7 +71,7 @@ struct error *x86_unwind_tables_create(const struct kernel_survey *survey, void 
 		.rules_gva = survey_symbol(survey, "__start_orc_unwind"),
 	};
 
-	x86_function_index_init(&tables->functions, &survey->image->kallsyms);
+	x86_function_index_init(&tables->functions, survey->image);
 	orc_tables_init(&tables->orc);
 	if (!location.addresses_gva && survey_symbol(survey, "unwind_init"))
 		return error_new("its kernel's ORC tables cannot be found without CONFIG_KALLSYMS_ALL");

@@ -10,7 +10,7 @@ struct x86_unwind_tables {
 	struct function_index functions;
 };
 
-void x86_function_index_init(struct function_index *index, const struct kallsyms_list *kallsyms);
+void x86_function_index_init(struct function_index *index, struct linux_image *image);
 
 struct error *x86_unwind_tables_create(const struct kernel_survey *survey, void **ret);
 void x86_unwind_tables_destroy(void *pointer);

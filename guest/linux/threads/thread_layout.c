@@ -79,13 +79,13 @@ struct error *thread_layout_create(const struct kernel_survey *survey, const str
 				   struct thread_layout **ret)
 {
 	SCOPED(thread_layout_release) struct thread_layout *layout = g_new(struct thread_layout, 1);
-	const struct btf *types = survey->image->types;
+	struct linux_types *types = survey->image->types;
 
 	*layout = (struct thread_layout){
 		survey_symbol(survey, "init_task"),  survey_symbol(survey, "runqueues"),
 		survey_symbol(survey, "__schedule"), survey_symbol(survey, "total_forks"),
 		survey_symbol(survey, "panic_cpu"),  survey_symbol(survey, "tainted_mask"),
-		survey_symbol(survey, "prb"),	     .marks = wait_marks_create(&survey->image->kallsyms)
+		survey_symbol(survey, "prb"),	     .marks = wait_marks_create(survey->image)
 	};
 	TRY(survey_offsets(survey, offsets, layout));
 	layout->in_iowait = linux_types_bit_offset(types, "task_struct.in_iowait");

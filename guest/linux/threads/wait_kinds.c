@@ -55,8 +55,7 @@ static const char *const marked_functions[MARKS] = {
 
 /* It holds up to the next one. */
 struct wait_mark {
-	uint64_t gva;
-	unsigned mark;
+	uint64_t gva, mark;
 };
 
 struct patterns {
@@ -101,29 +100,37 @@ static int compare_marks(const void *left, const void *right)
 	return a->gva != b->gva ? (a->gva > b->gva ? 1 : -1) : (int)a->mark - (int)b->mark;
 }
 
-GArray *wait_marks_create(const struct kallsyms_list *kallsyms)
+/* Only where the mark changes. The kernel's functions and the modules' do not mingle. */
+static void add_marks(const struct kallsyms_list *kallsyms, GArray *marks, const void *patterns)
+{
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct wait_mark));
+
+	for (size_t i = 0; i < kallsyms->entries->len; i++) {
+		const struct kallsyms_entry *entry = kallsyms_list_at(kallsyms, i);
+		if (kallsyms_entry_is_code(entry) && !kallsyms_entry_is_label(entry))
+			g_array_append_vals(
+				all, &(struct wait_mark){ entry->address, mark_of(patterns, entry->name) },
+				1);
+	}
+	g_array_sort(all, compare_marks);
+	for (size_t i = 0, last = MARKS; i < all->len; i++) {
+		const struct wait_mark *next = &g_array_index(all, struct wait_mark, i);
+		g_array_append_vals(marks, next, next->mark != last);
+		last = next->mark;
+	}
+}
+
+GArray *wait_marks_create(struct linux_image *image)
 {
 	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) prefixes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct wait_mark));
 	GArray *marks = g_array_new(FALSE, FALSE, sizeof(struct wait_mark));
 	struct patterns patterns = { names, prefixes };
 
 	for (unsigned mark = 0; mark < MARKS; mark++)
 		add_patterns(&patterns, mark);
-	for (size_t i = 0; i < kallsyms->entries->len; i++) {
-		const struct kallsyms_entry *entry = kallsyms_list_at(kallsyms, i);
-		if (kallsyms_entry_is_code(entry) && !kallsyms_entry_is_label(entry))
-			g_array_append_vals(
-				all, &(struct wait_mark){ entry->address, mark_of(&patterns, entry->name) },
-				1);
-	}
-	g_array_sort(all, compare_marks);
-	for (size_t i = 0, last = 0; i < all->len; i++) {
-		const struct wait_mark *next = &g_array_index(all, struct wait_mark, i);
-		g_array_append_vals(marks, next, next->mark != last);
-		last = next->mark;
-	}
+	linux_image_digest(image, "wait marks", add_marks, &patterns, marks);
+	g_array_sort(marks, compare_marks);
 	return marks;
 }
 
@@ -139,7 +146,7 @@ static unsigned mark_at(const GArray *marks, const struct kernel_frame *frame)
 		else
 			high = middle;
 	}
-	return low ? g_array_index(marks, struct wait_mark, low - 1).mark : 0;
+	return low ? (unsigned)g_array_index(marks, struct wait_mark, low - 1).mark : 0;
 }
 
 /*

@@ -6,7 +6,7 @@
 #include "host/perfdata/guest_waits.h"
 
 /* Where the functions that tell something lie. */
-GArray *wait_marks_create(const struct kallsyms_list *kallsyms);
+GArray *wait_marks_create(struct linux_image *image);
 
 /* @stack may have no frames. */
 enum wait_kind wait_kind_find(const struct linux_kernel_info *info, const struct task_state *thread,

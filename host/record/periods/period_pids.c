@@ -7,10 +7,6 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-enum {
-	STARTTIME_FIELD = 20 /* After the name's closing parenthesis. */
-};
-
 struct error *period_pids_init(struct period_pids *followed, GArray *pids)
 {
 	struct timespec now;
@@ -36,16 +32,6 @@ void period_pids_deinit(struct period_pids *followed)
 	g_array_unref(followed->fds);
 }
 
-static bool is_new(const struct period_pids *followed, int32_t pid)
-{
-	g_autofree char *stat = procfs_read(NULL, "/proc/%d/stat", pid);
-	const char *name_end = stat ? strrchr(stat, ')') : NULL;
-	g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", -1);
-
-	return g_strv_length(fields) > STARTTIME_FIELD &&
-	       g_ascii_strtoull(fields[STARTTIME_FIELD], NULL, 10) > followed->start_ticks;
-}
-
 static void add_children(struct period_pids *followed, int32_t pid, int32_t tid)
 {
 	g_autofree char *children = procfs_read(NULL, "/proc/%d/task/%d/children", pid, tid);
@@ -53,7 +39,7 @@ static void add_children(struct period_pids *followed, int32_t pid, int32_t tid)
 
 	for (int32_t child; rest && (child = (int32_t)g_ascii_strtoll(rest, &rest, 10)) > 0;) {
 		bool is_wanted = child != getpid() && !number_list_has(followed->pids, child) &&
-				 is_new(followed, child);
+				 procfs_start_ticks(child) > followed->start_ticks;
 		int fd = is_wanted ? (int)syscall(SYS_pidfd_open, child, 0) : -1;
 		if (fd >= 0) {
 			g_array_append_val(followed->pids, child);
