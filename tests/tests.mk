@@ -6,7 +6,7 @@ CXX_WARNINGS := $(filter-out -Wstrict-prototypes -Wmissing-prototypes,$(WARNINGS
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(SANITIZED)/unit/%,$(wildcard tests/unit/*.c))
 TOOLS := $(addprefix build/tools/,forge forge-traces subject filter inlined plugins first.so second.so toucher hung-mount)
 
-.PHONY: check test-programs test-tools sanitized tsan
+.PHONY: check test-programs test-tools sanitized tsan replay-benchmarks
 check: test-programs
 	tests/run unit sanitized+reading capped
 
@@ -41,7 +41,12 @@ ifneq ($(BUILD),build)
 $(BUILD)/replay: $(addprefix $(BUILD)/obj/tests/replay/,main.o replayer.o) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 endif
-$(BUILD)/replay-cost: $(addprefix $(BUILD)/obj/tests/replay/,cost.o replayer.o) $(filter-out %/cli/main.o,$(OBJECTS))
+
+# Link-time optimisation would bind the calls that these two wrap.
+replay-benchmarks:
+	$(MAKE) BUILD=build/plain CFLAGS='-O2 -g' build/plain/replay-cost build/plain/replay-fleet
+
+$(BUILD)/replay-cost: $(addprefix $(BUILD)/obj/tests/replay/,cost.o replayer.o replayed_arch.o) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=arch_running -o $@ $^ $(LIBRARIES)
 $(BUILD)/replay-fleet: $(addprefix $(BUILD)/obj/tests/replay/,fleet.o saved_guest.o replayer.o) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=lender_answer -o $@ $^ $(LIBRARIES)

@@ -23,7 +23,7 @@ $(BUILD)/targets/%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/obj/tests/fuzz/
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -fuse-ld=lld $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed $(LIBRARIES) -lcmocka
 
-$(BUILD)/targets/replay: $(BUILD)/obj/tests/replay/replayer.o
+$(BUILD)/targets/replay: $(addprefix $(BUILD)/obj/tests/replay/,replayer.o replayed_arch.o)
 $(BUILD)/targets/replay: LDFLAGS += -Wl,--wrap=arch_running
 
 $(BUILD)/write-notes: $(BUILD)/obj/tests/fuzz/write-notes.o $(BUILD)/fuzzed.a

@@ -4,7 +4,7 @@
  * CPU for each, the ns for copying its capture, and the capture's bytes. Then the ms for all before, and the
  * KiB that it holds.
  */
-#include "host/arch/arch.h"
+#include "tests/replay/replayed_arch.h"
 #include "tests/replay/replayer.h"
 
 #include <err.h>
@@ -22,15 +22,6 @@ struct timed_replayer {
 	uint64_t copy_ns, own_ns;
 	struct mark now;
 };
-
-/* The linker puts it in the place of arch_running(), so that another host's transcript can be played. */
-static const struct arch *replayed_arch;
-const struct arch *replayed_arch_running(void) __asm__("__wrap_arch_running");
-
-const struct arch *replayed_arch_running(void)
-{
-	return replayed_arch;
-}
 
 static uint64_t cpu_ns(void)
 {
@@ -77,7 +68,7 @@ int main(int argc, char **argv)
 
 	if (argc != 3 || !g_file_get_contents(argv[2], &transcript, &size, NULL))
 		errx(2, "usage: replay-cost ARCH TRANSCRIPT");
-	replayed_arch = arch_named(argv[1]);
+	replayed_arch_set(argv[1]);
 	replayer_init(&timed.replayer, cursor_make(transcript, size, false));
 	timed.exchange = timed.replayer.link.exchange;
 	timed.replayer.link.exchange = exchange;

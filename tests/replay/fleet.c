@@ -175,21 +175,6 @@ static uint64_t count_drops(struct drop_tally *tally)
 	return count;
 }
 
-static struct event *add_event(struct event_list *events)
-{
-	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE,
-					sizeof(attr),
-					PERF_COUNT_SW_CPU_CLOCK,
-					.sample_period = 1,
-					.sample_type = MADE_SAMPLE_FIELDS,
-					.sample_id_all = true };
-
-	event_list_init(events);
-	struct event *event = event_list_add(events, &attr);
-	event_list_add_ids(events, event, cursor_make(&(uint64_t){ 1 }, sizeof(uint64_t), false));
-	return event;
-}
-
 int main(int argc, char **argv)
 {
 	struct fleet fleet = { .pids = g_array_new(FALSE, FALSE, sizeof(int32_t)) };
@@ -212,7 +197,7 @@ int main(int argc, char **argv)
 	struct vm_options options = { &(struct symbol_sources){ 0 }, .wants_stacks = true,
 				      .warnings = &(struct warnings){ fail_with } };
 	struct drop_tally *drops = drop_tally_create();
-	fleet.event = add_event(&events);
+	fleet.event = replayer_init_events(&events);
 	fleet.writer =
 		writer_create(open(argv[2], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), false, &events);
 	fleet.registry = vm_registry_create(&options, drops);
@@ -234,6 +219,8 @@ int main(int argc, char **argv)
 	struct error *err = writer_finish(fleet.writer);
 	if (err)
 		fail_with(NULL, error_message(err));
+	if (fleet.stored == count_drops(drops))
+		errx(1, "no sample has a stack");
 	printf("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT
 	       " %" G_GUINT64_FORMAT "\n",
 	       fleet.given, fleet.stored - count_drops(drops), (ready_ns - start_ns) / 1000000,

@@ -54,7 +54,7 @@ static void add_sample(struct rebuilt *rebuilt, struct result_checker *checker, 
 	struct chain_result result;
 	struct chain chain;
 
-	if (!sample || !payload_read(&payload, &result, sizeof(result)) || result.drop_cause >= DROP_CAUSES)
+	if (!sample || !cursor_copy(&payload, &result, sizeof(result)) || result.drop_cause >= DROP_CAUSES)
 		errx(1, "a chain has no sample");
 	check(result_checker_pass_chain(checker, cursor_rest(&payload), &chain));
 	rebuilt->drops[result.drop_cause]++;
@@ -73,7 +73,7 @@ static void list_samples(struct rebuilt *rebuilt, const struct replayer *replaye
 		for (struct message input;
 		     entry->header.request.kind == ASK_INPUTS && message_next(&inputs, &input);) {
 			if (input.kind != INPUT_SAMPLE ||
-			    !payload_read(&input.payload, &sample, sizeof(sample)) || !sample.wants_chain)
+			    !cursor_copy(&input.payload, &sample, sizeof(sample)) || !sample.wants_chain)
 				continue;
 			struct record record = {
 				PERF_RECORD_SAMPLE,  0,		 rebuilt->event,	input.time_ns, VM,
@@ -118,17 +118,8 @@ static void print_verdicts(const char *label, struct sp_verdicts verdicts)
 static void write_recording(const struct replayer *replayer, const char *path)
 {
 	SCOPED(fd_release) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE,
-					sizeof(attr),
-					PERF_COUNT_SW_CPU_CLOCK,
-					.sample_period = 1,
-					.sample_type = MADE_SAMPLE_FIELDS,
-					.sample_id_all = true };
 	struct event_list events;
-
-	event_list_init(&events);
-	struct event *event = event_list_add(&events, &attr);
-	event_list_add_ids(&events, event, cursor_make(&(uint64_t){ 1 }, sizeof(uint64_t), false));
+	struct event *event = replayer_init_events(&events);
 	struct rebuilt rebuilt = { writer_create(fd, false, &events), event };
 	list_samples(&rebuilt, replayer);
 	take_results(&rebuilt, replayer->results);
@@ -168,7 +159,7 @@ static void edit(struct replayer *replayer, const char *how)
 			captures += input.kind == INPUT_CAPTURE;
 			struct capture capture;
 			bool has_sp = input.kind == INPUT_CAPTURE &&
-				      payload_read(&input.payload, &capture, sizeof(capture)) &&
+				      cursor_copy(&input.payload, &capture, sizeof(capture)) &&
 				      capture.flags & CAPTURE_HAS_SP;
 			if (hides_sp ? has_sp
 			    : every  ? input.kind == INPUT_CAPTURE && captures % every == 0

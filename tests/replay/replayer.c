@@ -127,7 +127,7 @@ void replayer_init(struct replayer *replayer, struct cursor transcript)
 		.results = g_byte_array_new(),
 		.saved_results = g_byte_array_new(),
 	};
-	for (struct replayed_entry entry; payload_read(&transcript, &entry.header, sizeof(entry.header));) {
+	for (struct replayed_entry entry; cursor_copy(&transcript, &entry.header, sizeof(entry.header));) {
 		entry.request = cursor_take(&transcript, entry.header.request.size);
 		entry.answer = cursor_take(&transcript, entry.header.answer.size);
 		entry.file = cursor_take(&transcript, entry.header.file_size);
@@ -158,4 +158,19 @@ void replayer_run(struct replayer *replayer)
 
 	error_destroy(io_spool_create(&spool));
 	worker_run(&replayer->link, spool);
+}
+
+struct event *replayer_init_events(struct event_list *events)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE,
+					sizeof(attr),
+					PERF_COUNT_SW_CPU_CLOCK,
+					.sample_period = 1,
+					.sample_type = MADE_SAMPLE_FIELDS,
+					.sample_id_all = true };
+
+	event_list_init(events);
+	struct event *event = event_list_add(events, &attr);
+	event_list_add_ids(events, event, cursor_make(&(uint64_t){ 1 }, sizeof(uint64_t), false));
+	return event;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guest/vm/transcript.h"
+#include "host/perfdata/record_encode.h"
 
 struct replayed_entry {
 	struct transcript_entry header;
@@ -21,6 +22,9 @@ struct replayer {
 /* Borrows @transcript. One that is cut short ends at its last whole entry. */
 void replayer_init(struct replayer *replayer, struct cursor transcript);
 void replayer_deinit(struct replayer *replayer);
+
+/* Starts @events with one event for samples that have stacks, and returns that. */
+struct event *replayer_init_events(struct event_list *events);
 
 /* The answer that @request had the first time. Thread-safe. */
 void replayer_give_first(const struct replayer *replayer, const struct request *request,

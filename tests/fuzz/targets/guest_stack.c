@@ -2,6 +2,7 @@
 #include "guest/arch/x86_64/bpf/registers.h"
 #include "guest/arch/x86_64/kernel_unwinder.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/fake_functions.h"
 #include "tests/unit/fake_guest.h"
 
 #define GVA(field) (KERNEL_IMAGE_AREA + offsetof(struct input, field))
@@ -35,7 +36,7 @@ static void index_functions(struct function_index *index)
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		kallsyms_list_add(&list, (struct kallsyms_entry){ GVA(code) + FUNCTION_SIZE * i, names[i],
 								  .type = 'T' });
-	x86_function_index_init(index, &list);
+	fake_function_index_init(index, &list);
 }
 
 static bool unwind(struct linux_reader *reader, const struct input *input)

@@ -41,9 +41,7 @@ static GBytes *read_changed(const struct program *program, struct cursor changes
 		g_error("%s is missing: run make fuzzers", program->path);
 	GBytes *content = g_bytes_new_take(bytes, size);
 	GElf_Shdr section = find_section(content, program->section);
-	struct change change;
-	for (const uint8_t *next; (next = cursor_take(&changes, sizeof(change)));) {
-		memcpy(&change, next, sizeof(change));
+	for (struct change change; cursor_copy(&changes, &change, sizeof(change));) {
 		for (size_t i = 0; i < sizeof(change.bits); i++)
 			((uint8_t *)bytes)[section.sh_offset + ((change.offset >> change.nearness % 32) + i) %
 								       section.sh_size] ^= change.bits[i];

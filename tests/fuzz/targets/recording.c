@@ -3,7 +3,7 @@
 #include "host/base/directory_source.h"
 #include "host/cli/commands.h"
 #include "host/perfdata/format.h"
-#include "host/session/process_roots.h"
+#include "host/system/process_roots.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <getopt.h>
@@ -67,9 +67,19 @@ void process_roots_destroy(struct process_roots *roots)
 {
 }
 
-struct process_finder process_roots_finder(struct process_roots *roots)
+void process_roots_add(struct process_roots *roots, int32_t pid)
 {
-	return (struct process_finder){ 0 };
+}
+
+bool process_roots_find(struct process_roots *roots, int32_t pid, const char *comm, uint64_t mount_namespace,
+			struct process_root *ret)
+{
+	return false;
+}
+
+int process_roots_open_mapped(struct process_roots *roots, int32_t pid, const char *path)
+{
+	return -1;
 }
 
 bool fuzz_one(const uint8_t *data, size_t size)

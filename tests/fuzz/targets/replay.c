@@ -3,8 +3,8 @@
  * through the recorder's checks. The transcripts come from the lab's tests, so those must have run.
  */
 #include "guest/vm/result_checker.h"
-#include "host/arch/arch.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/replay/replayed_arch.h"
 #include "tests/replay/replayer.h"
 
 struct change {
@@ -23,15 +23,6 @@ static const struct transcript {
 	{ "build/replay/waits.transcript", "x86_64" },
 	{ "build/arm64/replay/workload.transcript", "aarch64" },
 };
-
-/* The linker puts it in the place of arch_running(). */
-static const struct arch *replayed_arch;
-const struct arch *replayed_arch_running(void) __asm__("__wrap_arch_running");
-
-const struct arch *replayed_arch_running(void)
-{
-	return replayed_arch;
-}
 
 /* The options and the framing of inputs are the recorder's, but bending them does no harm either. */
 static void apply(struct replayer *replayer, struct change change)
@@ -84,10 +75,10 @@ bool fuzz_one(const uint8_t *data, size_t size)
 
 	if (!g_file_get_contents(chosen->path, &transcript, &transcript_size, NULL))
 		return false;
-	replayed_arch = arch_named(chosen->arch);
+	replayed_arch_set(chosen->arch);
 	SCOPED(replayer_deinit) struct replayer replayer;
 	replayer_init(&replayer, cursor_make(transcript, transcript_size, false));
-	for (struct change change; payload_read(&input, &change, sizeof(change));)
+	for (struct change change; cursor_copy(&input, &change, sizeof(change));)
 		apply(&replayer, change);
 	replayer_run(&replayer);
 	return results_pass(replayer.results);
