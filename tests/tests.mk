@@ -27,7 +27,10 @@ sanitized:
 	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' LDFLAGS=$(XDR) all $(SANITIZED)/replay $(UNIT_TESTS)
 
 tsan:
-	$(MAKE) BUILD=build/tsan CFLAGS='-O1 -g -fsanitize=thread' LDFLAGS=$(XDR) all build/tsan/replay
+	$(MAKE) BUILD=build/tsan CFLAGS='-O1 -g -fsanitize=thread' LDFLAGS='$(XDR) $(TSAN_WRAPS)' all build/tsan/replay
+
+TSAN_WRAPS = $(shell awk -F', ' '/^WRAP/ { print "-Wl,--wrap=" $$2 }' tests/tools/tsan-glib.c)
+build/tsan/kvmprof build/tsan/replay: build/tsan/obj/tests/tools/tsan-glib.o
 
 include tests/fuzz/fuzz.mk
 

@@ -33,7 +33,7 @@ names_come_from_memory() {
 	same "$(lab 'kvmprof list --format csv' | sort)" "db,$db,1,512,$(cat "$ROOT/build/lab/kernels/6.1-cloud"),memory,-,-,-,-,-" \
 		name,pid,vcpus,memory_mib,kernel,symbols,uuid,problem,skipped_disks,id,display_name \
 		"web,$web,1,512,$(cat "$ROOT/build/lab/kernels/6.12"),memory,-,-,-,-,-"
-	while_running "$db" "kvmprof guestmount /out/saved; perf kvm --guest --guestmount /out/saved record -q -N -e cpu-clock -p $db -o kvmprof.data sleep 1"
+	while_running "$db" "kvmprof guestmount /out/saved; perf kvm --guest --guestmount /out/saved record -N -e cpu-clock -p $db -o kvmprof.data sleep 1"
 	run -0 perf kvm --guest --guestmount "$LAB/saved" report -i kvmprof.data --stdio
 	contains "$output" chacha_permute
 	contains "$output" wp512_process_buffer
@@ -61,14 +61,13 @@ names_come_from_memory() {
 	same "$(lab 'find ~/.cache/kvmprof/kernels -type f -printf "%m\n" | sort -u')" 600
 }
 
-@test "workers have idle priority only until sampling starts, and never without the right to take it back" {
-	local web policies
+@test "a period's workers have idle priority until it is due, and never without the right to take it back" {
+	local web traced='strace -o calls -f --seccomp-bpf -e trace=sched_setscheduler'
 	web=$(guest_pid web)
-	# shellcheck disable=SC2016 # The lab expands it.
-	policies='strace -o calls -f --seccomp-bpf -e trace=sched_setscheduler "$@" kvmprof record -q -B -p '$web' -- \
-		bash -c "chrt -p \$(pgrep -x kvmprof-worker)" > during; cat calls during | grep -o "SCHED_[A-Z]*" | xargs'
-	same "$(lab "$policies")" 'SCHED_IDLE SCHED_OTHER SCHED_OTHER'
-	same "$(lab "set -- setpriv --bounding-set -sys_nice; $policies")" SCHED_OTHER
+	local record="kvmprof record -q -B -p $web --every 12s --duration 13 -o periods; rm -r periods"
+	run -0 --separate-stderr lab "$traced $record; grep -o 'SCHED_[A-Z]*' calls | xargs"
+	[[ "$output " =~ ^(SCHED_IDLE SCHED_OTHER )+$ ]]
+	same "$(lab "$traced setpriv --bounding-set -sys_nice $record; grep -c SCHED_ calls || true")" 0
 }
 
 @test "a guest with no Linux in it is listed with the reason" {

@@ -6,6 +6,8 @@ load ../stacks
 lab() {
 	local options=halt_on_error=1:exitcode=99:log_path=/out/report prelude=''
 	[ "${BUILD:-build}" = build ] || prelude="export PATH=${ROOT@Q}/$BUILD:\$PATH {A,UB,T}SAN_OPTIONS=$options; "
+	# GLib's own allocator passes blocks between threads in a way that TSan cannot see.
+	[ "${BUILD:-}" != build/tsan ] || prelude+='export G_SLICE=always-malloc; '
 	"$ROOT/tests/lab/lab" run "$LAB" "$prelude$1"
 }
 
