@@ -59,18 +59,21 @@ only_web_is_lost() {
 # The program gets a new build id for each run, 12 bytes behind the name of its note.
 @test "a guest that runs ever new large programs does not grow the recorder; at its worker's limit it loses only its own names" {
 	guest_pid web db
-	local at
+	# shellcheck disable=SC2016 # The lab expands it.
+	local at grow='until (($(kib $worker RssAnon) > ${before% *} + 24000)); do kill -0 $worker; sleep 0.5; done'
+	# TSan's allocator still has all that reading the kernel took, so the worker need not grow.
+	[ "${BUILD:-}" != build/tsan ] || grow='sleep 45'
 	at=$(($(readelf -SW "$ROOT/build/lab/programs/varied" | awk '/\.note\.gnu\.build-id/ { sub(/.*NOTE */, ""); print "0x" $2 }') + 16))
 	set_work web "cp /bin/varied /large; head -c 4000000 /dev/zero >> /large; n=0; while :; do n=\$((n % 16 + 1)); rm -rf /\$n; mkdir /\$n; cp /large /\$n; head -c 8 /dev/urandom | dd of=/\$n/large bs=1 seek=$at conv=notrunc 2> /dev/null; for _ in 1 2 3 4 5; do /\$n/large brief; done; done"
 	# shellcheck disable=SC2016 # The lab expands it.
 	beside_db 'kib() { awk -v key=$2: "\$1 == key { print \$2 }" /proc/$1/status; }
 		parent=$(kib $worker PPid); before="$(kib $worker RssAnon) $(kib $parent RssAnon)"
-		until (($(kib $worker RssAnon) > ${before% *} + 24000)); do kill -0 $worker; sleep 0.5; done
+		'"$grow"'
 		echo $before $(kib $parent RssAnon) > /out/sizes
 		prlimit --pid $worker --as=1000000; while kill -0 $worker 2> /dev/null; do sleep 0.5; done'
 	local worker_before before after
 	read -r worker_before before after < "$LAB/sizes"
-	echo "# the worker grew by 24000 KiB from $worker_before, and the recorder from $before to $after" >&3
+	echo "# the worker grew from $worker_before KiB, and the recorder from $before to $after" >&3
 	# A sanitizer keeps freed memory, and ends a worker in its own way.
 	if [ "${BUILD:-build}" = build ]; then
 		holds "$after - $before < 12000"
