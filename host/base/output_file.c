@@ -2,6 +2,7 @@
 
 #include "host/base/caller.h"
 #include "host/base/output_path.h"
+#include "host/base/write_behind.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +24,7 @@ struct error *output_file_open(struct output_file *file, const char *path, FILE 
 	file->path = path;
 	TRY(output_path_locate(path, &file->dir_fd, &file->name));
 	TRY(file->name ? open_draft(file, &fd) : output_path_open(path, O_TRUNC, &fd));
-	*ret = file->stream = fdopen(fd, "w");
+	*ret = file->stream = file->name && fd >= 0 ? write_behind_open(fd) : fdopen(fd, "w");
 	return *ret ? NULL : error_from_errno(errno, "cannot write %s", path);
 }
 

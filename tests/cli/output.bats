@@ -114,6 +114,18 @@ profile() {
 	refused 1 "No space left" report -o /dev/full
 }
 
+@test "a long output is whole in its file, and one that fails on the way leaves the earlier file" {
+	awk 'BEGIN { for (i = 1; i <= 150000; i++) print "sample", i, "u 10 10 0", i }' | forge > kvmprof.data
+	kvmprof script -q -o out
+	holds "$(stat -c %s out) > 6000000"
+	kvmprof script -q | cmp - out
+	kvmprof report -q --format csv > expected
+	holds "$(stat -c %s expected) > 2000 * 1024"
+	cp out earlier
+	(trap '' XFSZ; ulimit -f 2000; refused 1 "cannot write out: File too large" report -q --format csv -o out)
+	cmp earlier out
+}
+
 @test "wrong usage is status 2, and says what is right" {
 	refused 2 'unknown command "recrod"' recrod
 	refused 2 "flags follow the command" --children report
