@@ -1,9 +1,10 @@
 #include "guest/worker/confine.h"
 
+#include "host/system/capabilities.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <linux/futex.h>
 #include <netinet/in.h>
 #include <sched.h>
@@ -36,10 +37,8 @@ static struct error *read_address_space_size(uint64_t *ret)
 /* The recorder has the same capabilities. Without CAP_KILL it could not end a worker that has another uid. */
 static bool may_change_uid(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	const uint32_t needed = CAP_TO_MASK(CAP_SETUID) | CAP_TO_MASK(CAP_SETGID) | CAP_TO_MASK(CAP_KILL);
-	return syscall(SYS_capget, &header, sets) == 0 && (sets[0].effective & needed) == needed;
+	return capability_is_held(CAP_SETUID) && capability_is_held(CAP_SETGID) &&
+	       capability_is_held(CAP_KILL);
 }
 
 /* The process's fdinfo is a directory that always exists, and has no links, subdirectories or writable files.

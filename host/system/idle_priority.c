@@ -1,20 +1,16 @@
 #include "host/system/idle_priority.h"
 
-#include <linux/capability.h>
+#include "host/system/capabilities.h"
+
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* In a user namespace the capability is there, but does not raise a priority. */
 static bool may_raise(pid_t child)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	int nice = getpriority(PRIO_PROCESS, (id_t)child);
 
-	return !syscall(SYS_capget, &header, sets) && sets[0].effective & CAP_TO_MASK(CAP_SYS_NICE) &&
-	       !setpriority(PRIO_PROCESS, (id_t)child, nice - 1) &&
+	return capability_is_held(CAP_SYS_NICE) && !setpriority(PRIO_PROCESS, (id_t)child, nice - 1) &&
 	       !setpriority(PRIO_PROCESS, (id_t)child, nice);
 }
 
