@@ -37,16 +37,17 @@ struct error *findings_cache_read(const struct findings_cache *cache, GByteArray
 {
 	SCOPED(fd_release) int fd = -1;
 	struct stat status;
-	guint start = out->len;
+	g_autoptr(GBytes) kept = NULL;
 
 	if (!cache->owner)
 		return error_new("nothing is kept");
 	TRY(disk_cache_open_last(&(struct disk_cache_key){ cache->owner, .path = ENTRY, .folder = FOLDER },
 				 &fd));
-	if (fstat(fd, &status) || status.st_size > MAX_FINDINGS_SIZE || status.st_uid != geteuid())
+	if (fstat(fd, &status) || status.st_uid != geteuid())
 		return error_new("the cache is not this user's own");
-	g_byte_array_set_size(out, start + (guint)status.st_size);
-	return io_read_at(fd, out->data + start, (size_t)status.st_size, 0);
+	TRY(io_read_all(fd, MAX_FINDINGS_SIZE, &kept));
+	g_byte_array_append(out, g_bytes_get_data(kept, NULL), (guint)g_bytes_get_size(kept));
+	return NULL;
 }
 
 static struct error *fill(void *bytes, const struct disk_cache_key *key, int fd)

@@ -145,7 +145,7 @@ static struct error *attach(struct counters *counters, struct event_list *events
 	counters->live_count += follows_target(event);
 	if (!event->attr.enable_on_exec && !event->is_counted)
 		g_array_append_val(counters->manual_fds, fd);
-	if (event->filter && !event->is_counted)
+	if (event->filter)
 		ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter);
 	if (!ring->control)
 		TRY(ring_init(ring, fd, ring_pages));

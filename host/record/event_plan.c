@@ -254,8 +254,8 @@ static struct error *add_exit_events(const struct sampling *sampling, struct eve
 			continue;
 		struct event *event = event_list_at(events, events->events->len - 1);
 		event->is_host_wide = kind == TRACE_WAKE || kind == TRACE_MIGRATE;
-		event->filter = kind == TRACE_FPU ? "load != 0" : NULL;
 		event->is_counted = sampling->counted_ns && !event->is_host_wide;
+		event->filter = kind == TRACE_FPU && !event->is_counted ? "load != 0" : NULL;
 	}
 	struct event *counts = sampling->counted_ns ? add_dummy(events, EXIT_COUNTS_EVENT) : NULL;
 	add_dummy(events, "kvmprof:switches")->attr.context_switch = 1;
