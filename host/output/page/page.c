@@ -58,36 +58,59 @@ static uint32_t add_root(struct page *page, const struct report_input *input, co
 		process);
 }
 
-/* In a diff, the bin is the side. */
+/* Its node, and its mode with its unresolved reason. */
+static void find_place(struct page *page, const struct report_input *input, const struct bucket *bucket,
+		       uint64_t *ret)
+{
+	const struct frame *frame = names_frame(input->pipeline->names, bucket->sample.location);
+	const char *reason = frame->unresolved_reason;
+
+	ret[0] = named_stacks_add(&page->stacks, &bucket->sample, add_root(page, input, bucket));
+	ret[1] = intern_pair(frame->mode,
+			     reason ? intern_add(&page->unresolved, &(uint64_t){ (uintptr_t)reason }) : 0);
+}
+
+/* @places has what find_place() gave for the buckets that differ in more than their bins. In a diff, the bin
+ * is the side. */
+static void add_batch(struct page *page, const struct report_input *input, struct intern *places,
+		      const struct bucket *buckets, size_t count)
+{
+	uint64_t keys[BATCH_SAMPLES * 3] = { 0 };
+	uint32_t ids[BATCH_SAMPLES], known = places->count;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct attributed *sample = &buckets[i].sample;
+		keys[3 * i] = intern_pair(sample->thread, sample->location);
+		keys[3 * i + 1] = intern_pair(sample->callers, sample->task);
+		keys[3 * i + 2] = intern_pair(sample->event, sample->cause);
+	}
+	intern_add_batch(places, keys, count, ids);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t *place = intern_value(places, ids[i]);
+		if (ids[i] == known) {
+			find_place(page, input, &buckets[i], place);
+			known++;
+		}
+		uint32_t bin = page->is_diff
+				       ? (uint32_t)(input - page->report->inputs.at)
+				       : (uint32_t)details_get(&input->pipeline->details,
+							       buckets[i].sample.details, DETAIL_TIME_BIN);
+		keys[2 * i] = intern_pair((uint32_t)place[0], bin);
+		keys[2 * i + 1] = place[1];
+	}
+	intern_add_batch(&page->entries, keys, count, ids);
+	for (size_t i = 0; i < count; i++)
+		counts_add((struct counts *)intern_value(&page->entries, ids[i]), buckets[i].counts);
+}
+
 static void add_buckets(struct page *page, const struct report_input *input)
 {
-	const struct pipeline *pipeline = input->pipeline;
 	SCOPED(intern_deinit) struct intern places;
 
 	intern_init(&places, 3, 2);
-	FOR_EACH_BUCKET (bucket, input) {
-		const struct attributed *sample = &bucket->sample;
-		uint32_t known = places.count,
-			 place = intern_add(&places,
-					    (uint64_t[]){ intern_pair(sample->thread, sample->location),
-							  intern_pair(sample->callers, sample->task),
-							  intern_pair(sample->event, sample->cause) });
-		uint64_t *found = intern_value(&places, place);
-		if (place == known) {
-			const struct frame *frame = names_frame(pipeline->names, sample->location);
-			const char *reason = frame->unresolved_reason;
-			found[0] = named_stacks_add(&page->stacks, sample, add_root(page, input, bucket));
-			found[1] = intern_pair(
-				frame->mode,
-				reason ? intern_add(&page->unresolved, &(uint64_t){ (uintptr_t)reason }) : 0);
-		}
-		uint32_t bin = page->is_diff ? (uint32_t)(input - page->report->inputs.at)
-					     : (uint32_t)details_get(&pipeline->details,
-								     bucket->sample.details, DETAIL_TIME_BIN);
-		uint32_t id = intern_add(&page->entries,
-					 (uint64_t[]){ intern_pair((uint32_t)found[0], bin), found[1] });
-		counts_add((struct counts *)intern_value(&page->entries, id), bucket->counts);
-	}
+	for (size_t first = 0, count; (count = MIN(input->profile->buckets->len - first, BATCH_SAMPLES));
+	     first += count)
+		add_batch(page, input, &places, profile_bucket(input->profile, first), count);
 }
 
 static json_t *describe_frames(const struct named_stacks *stacks)
@@ -158,16 +181,26 @@ static json_t *describe(struct page *page)
 	if (page->is_diff) {
 		json_object_set_new(data, "changes", page_changes(report, page->one_event));
 	} else {
-		page_tracks_describe(&page->tracks, page->bin_ns, data);
+		page_tracks_describe(&page->tracks, data);
 		json_object_set(data, "vcpuTotals", page->vcpu_totals);
 		page_findings_describe(&page->findings, data);
 	}
 	return data;
 }
 
-static void put_word(GByteArray *out, uint64_t word)
+/* Returns where the next goes. */
+static uint8_t *put_word(uint8_t *at, uint64_t word)
 {
-	bytes_put_u32(out, GUINT32_TO_LE((uint32_t)MIN(word, UINT32_MAX)));
+	uint32_t stored = GUINT32_TO_LE((uint32_t)MIN(word, UINT32_MAX));
+
+	return mempcpy(at, &stored, sizeof(stored));
+}
+
+static uint8_t *add_words(GByteArray *out, size_t count)
+{
+	guint start = out->len;
+
+	return g_byte_array_set_size(out, start + (guint)(count * sizeof(uint32_t)))->data + start;
 }
 
 /* A column at a time, which compresses best. */
@@ -178,30 +211,33 @@ static GByteArray *encode(struct page *page)
 	g_autofree char *text = json_dumps(data, JSON_COMPACT);
 	GByteArray *out = g_byte_array_new();
 
-	put_word(out, strlen(text));
+	put_word(add_words(out, 1), strlen(text));
 	bytes_put(out, text, strlen(text));
 	bytes_align(out, 0);
+	uint8_t *at = add_words(out, 2 * (size_t)page->stacks.nodes.count + 6 * (size_t)entries->count);
 	for (uint32_t node = 0; node < page->stacks.nodes.count; node++)
-		put_word(out, node - named_stacks_caller(&page->stacks, node));
+		at = put_word(at, node - named_stacks_caller(&page->stacks, node));
 	for (uint32_t node = 0; node < page->stacks.nodes.count; node++)
-		put_word(out, named_stacks_frame_id(&page->stacks, node));
+		at = put_word(at, named_stacks_frame_id(&page->stacks, node));
 	for (uint32_t id = 0; id < entries->count; id++)
-		put_word(out, *intern_row(entries, id) >> 32);
+		at = put_word(at, *intern_row(entries, id) >> 32);
 	for (uint32_t id = 0; id < entries->count; id++)
-		put_word(out, (uint32_t)*intern_row(entries, id));
+		at = put_word(at, (uint32_t)*intern_row(entries, id));
 	for (uint32_t id = 0; id < entries->count; id++)
-		put_word(out, intern_row(entries, id)[1] >> 32);
+		at = put_word(at, intern_row(entries, id)[1] >> 32);
 	for (uint32_t id = 0; id < entries->count; id++)
-		put_word(out, (uint32_t)intern_row(entries, id)[1]);
+		at = put_word(at, (uint32_t)intern_row(entries, id)[1]);
 	for (uint32_t id = 0; id < entries->count; id++)
-		put_word(out, intern_value(entries, id)[0]);
+		at = put_word(at, intern_value(entries, id)[0]);
 	for (uint32_t id = 0; id < entries->count; id++) {
 		union {
 			float number;
 			uint32_t bits;
 		} period = { (float)intern_value(entries, id)[1] };
-		put_word(out, period.bits);
+		at = put_word(at, period.bits);
 	}
+	if (!page->is_diff)
+		page_tracks_put_shares(&page->tracks, page->bin_ns, out);
 	return out;
 }
 

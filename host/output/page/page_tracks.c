@@ -54,6 +54,12 @@ static void add_measured(struct tracks *tracks, const struct report_input *input
 	}
 }
 
+/* The track of a thread's latest bucket, and the VM that this was for. */
+struct thread_track {
+	const struct machine *vm;
+	struct track *track;
+};
+
 /* Without exits, a clock's samples tell when a vCPU ran, and on which side. */
 static void add_sampled(struct tracks *tracks, const struct report_input *input)
 {
@@ -61,18 +67,23 @@ static void add_sampled(struct tracks *tracks, const struct report_input *input)
 							    STATE_HYPERVISOR };
 	const struct pipeline *pipeline = input->pipeline;
 	const char *clock = NULL;
+	g_autofree struct thread_track *by_thread =
+		g_new0(struct thread_track, pipeline->machines->host->threads.all->len);
 
 	FOR_EACH_BUCKET (bucket, input) {
-		const struct thread *thread = pipeline_thread(pipeline, &bucket->sample);
-		const struct machine *vm = pipeline_vm(pipeline, &bucket->sample);
-		clock = clock || !event_is_clock(bucket_event(input, bucket)) ? clock
-									      : bucket_event(input, bucket);
-		struct track *track = vm && thread->vcpu != NO_VCPU && clock == bucket_event(input, bucket)
-					      ? track_of(tracks, input, &bucket->sample)
-					      : NULL;
-		if (track)
-			track->ns[details_get(&pipeline->details, bucket->sample.details, DETAIL_TIME_BIN)]
-				 [states[names_frame(pipeline->names, bucket->sample.location)->mode]] +=
+		const struct attributed *sample = &bucket->sample;
+		const struct machine *vm = pipeline_vm(pipeline, sample);
+		struct thread_track *known = &by_thread[sample->thread];
+		if (!clock && event_is_clock(bucket_event(input, bucket)))
+			clock = bucket_event(input, bucket);
+		if (!vm || pipeline_thread(pipeline, sample)->vcpu == NO_VCPU ||
+		    clock != bucket_event(input, bucket))
+			continue;
+		if (known->vm != vm)
+			*known = (struct thread_track){ vm, track_of(tracks, input, sample) };
+		if (known->track)
+			known->track->ns[details_get(&pipeline->details, sample->details, DETAIL_TIME_BIN)]
+					[states[names_frame(pipeline->names, sample->location)->mode]] +=
 				(double)bucket->counts.period;
 	}
 }
@@ -84,20 +95,19 @@ static int compare_tracks(const void *left, const void *right)
 	return a->vm != b->vm ? strverscmp(a->vm, b->vm) : (a->vcpu > b->vcpu) - (a->vcpu < b->vcpu);
 }
 
-static json_t *describe_track(const struct track *track, uint64_t width_ns)
+static void put_shares(const struct track *track, uint64_t width_ns, GByteArray *out)
 {
-	json_t *shares = json_array();
+	uint8_t shares[TIME_BINS][STATE_COUNT];
 
 	for (int bin = 0; bin < TIME_BINS; bin++) {
 		double sum = 0;
 		for (int state = 0; state < STATE_COUNT; state++)
 			sum += track->ns[bin][state];
-		for (int state = 0; state < STATE_COUNT; state++) {
-			double share = track->ns[bin][state] / MAX(sum, (double)width_ns);
-			json_array_append_new(shares, json_integer(lround(WHOLE * share)));
-		}
+		for (int state = 0; state < STATE_COUNT; state++)
+			shares[bin][state] =
+				(uint8_t)lround(WHOLE * (track->ns[bin][state] / MAX(sum, (double)width_ns)));
 	}
-	return json_pack("{ss si so}", "vm", track->vm, "vcpu", track->vcpu, "shares", shares);
+	g_byte_array_append(out, *shares, sizeof(shares));
 }
 
 static void add_exits(const struct report_input *input, bool with_host, struct intern *known, json_t *rows,
@@ -154,16 +164,24 @@ void page_tracks_add(struct tracks *tracks, const struct report_input *input, co
 	add_exits(input, tracks->with_host, &tracks->exit_rows, tracks->rows, tracks->bins);
 }
 
-void page_tracks_describe(struct tracks *tracks, uint64_t bin_ns, json_t *data)
+void page_tracks_describe(struct tracks *tracks, json_t *data)
 {
 	json_t *states = json_array(), *described = json_array();
 
 	g_ptr_array_sort(tracks->all, compare_tracks);
-	for (size_t i = 0; i < tracks->all->len; i++)
-		json_array_append_new(described, describe_track(tracks->all->pdata[i], bin_ns));
+	for (size_t i = 0; i < tracks->all->len; i++) {
+		const struct track *track = tracks->all->pdata[i];
+		json_array_append_new(described, json_pack("{ss si}", "vm", track->vm, "vcpu", track->vcpu));
+	}
 	for (int state = 0; state < STATE_COUNT; state++)
 		json_array_append_new(states, json_string(vcpu_state_names[state].name));
 	json_object_update_new(data, json_pack("{so so si sO sO}", "states", states, "tracks", described,
 					       "tracksLeftOut", tracks->keys.count - tracks->all->len,
 					       "exitRows", tracks->rows, "exitBins", tracks->bins));
+}
+
+void page_tracks_put_shares(const struct tracks *tracks, uint64_t bin_ns, GByteArray *out)
+{
+	for (size_t i = 0; i < tracks->all->len; i++)
+		put_shares(tracks->all->pdata[i], bin_ns, out);
 }

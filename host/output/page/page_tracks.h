@@ -16,4 +16,6 @@ void page_tracks_init(struct tracks *tracks, bool with_host);
 void page_tracks_deinit(struct tracks *tracks);
 void page_tracks_add(struct tracks *tracks, const struct report_input *input, const struct filter *filter);
 /* Adds "states", "tracks", "exitRows" and "exitBins". */
-void page_tracks_describe(struct tracks *tracks, uint64_t bin_ns, json_t *data);
+void page_tracks_describe(struct tracks *tracks, json_t *data);
+/* After that, and in the same order: a byte for each track, bin and state. */
+void page_tracks_put_shares(const struct tracks *tracks, uint64_t bin_ns, GByteArray *out);

@@ -16,7 +16,7 @@
  * @property {number} bins
  * @property {number} binNs
  * @property {string[]} [states]
- * @property {{vm: string, vcpu: number, shares: number[]}[]} [tracks] A percentage for each bin and state.
+ * @property {{vm: string, vcpu: number, shares: Uint8Array}[]} [tracks] A percentage for each bin and state. They follow the columns.
  * @property {number} [tracksLeftOut]
  * @property {{headings: string[], rows: VcpuTotal[]}} [vcpuTotals] A heading for each state.
  * @property {{vm: string, reason: string, detail: string, culprit: string, isHalt: boolean}[]} [exitRows]
@@ -101,6 +101,8 @@ async function loadData(base64) {
 		isCode[node] = Number(vm[node] !== node && vm[node] !== up);
 		process[node] = isCode[node] ? process[up] : node;
 	}
+	const trackSize = facts.bins * (facts.states?.length ?? 0), firstTrack = offset + 6 * 4 * facts.entries;
+	facts.tracks?.forEach((track, index) => track.shares = new Uint8Array(buffer, firstTrack + index * trackSize, trackSize));
 	return {
 		...facts, caller, frame, vm, process, isCode, entryNode: column(facts.entries), entryBin: column(facts.entries),
 		entryMode: column(facts.entries), entryGap: column(facts.entries), entrySamples: column(facts.entries),
