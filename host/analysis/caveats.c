@@ -105,7 +105,7 @@ static void doubt_nesting(const struct pipeline *pipeline, const struct filter *
 	g_autoptr(GHashTable) doubted = g_hash_table_new(NULL, NULL);
 
 	if (!has_guest_samples(&pipeline->recording->metadata.events) || pipeline->recording->marks_nested ||
-	    g_hash_table_size(machines->guest_tasks.tasks))
+	    machines->guest_tasks.has_any)
 		return;
 	for (uint32_t id = 0; id < machines->kernels->len; id++) {
 		const struct kernel *kernel = machines_kernel(machines, id);

@@ -75,9 +75,10 @@ static struct named_frame name_location(const struct named_stacks *stacks, uint3
 
 static uint32_t frame_of(struct named_stacks *stacks, uint32_t location)
 {
-	uint32_t *frame = memo_at(stacks->frame_of_location, location, sizeof(*frame));
+	uint32_t stand_in = pipeline_stand_in(stacks->pipeline, location);
+	uint32_t *frame = memo_at(stacks->frame_of_location, stand_in, sizeof(*frame));
 
-	*frame = *frame ? *frame : 1 + add_frame(stacks, name_location(stacks, location));
+	*frame = *frame ? *frame : 1 + add_frame(stacks, name_location(stacks, stand_in));
 	return *frame - 1;
 }
 

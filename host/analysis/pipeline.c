@@ -41,8 +41,8 @@ struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sour
 
 void pipeline_destroy(struct pipeline *pipeline)
 {
-	if (pipeline->names)
-		names_destroy(pipeline->names);
+	g_clear_pointer(&pipeline->stand_ins, stand_ins_destroy);
+	g_clear_pointer(&pipeline->names, names_destroy);
 	g_clear_pointer(&pipeline->exits, exits_destroy);
 	guest_events_deinit(&pipeline->guest_events);
 	g_hash_table_unref(pipeline->merged_threads);
@@ -77,14 +77,20 @@ struct run {
 	void *context;
 	struct sampled_groups *groups;
 	struct symbol_prefetcher *prefetcher; /* Or NULL. */
+	struct known_chains *known; /* NULL unless the queue adds the callers. */
 	struct sample_queue *queue;
 	struct keyed_batch *open; /* The queue's. */
+	/* The open batch's, known or not, so that batches end and ids are given alike in each run. */
+	size_t frames;
+	struct chain_digest digests[MOST_RECORDS_AT_ONCE];
+	const struct chain_digest *digest; /* The present record's. */
 };
 
 static struct error *deliver(struct run *run)
 {
 	if (run->prefetcher)
 		symbol_prefetcher_see(run->prefetcher, run->open->keys, run->open->batch.count);
+	run->frames = 0;
 	return sample_queue_pass(run->queue);
 }
 
@@ -166,13 +172,15 @@ push_sample(struct run *run, const struct record *record, uint32_t event)
 	uint32_t root = pipeline->exits ? place_under_exit(run, record, thread, sample) : NO_STACK;
 	if (options->branches)
 		return push_branches(run, record, thread, *sample);
-	if (options->stacks && options->branch_history) {
-		sample->callers = stacks_add_callers(&pipeline->stacks, record, thread, root);
-	} else if (options->stacks) {
+	if (run->known) {
 		sample->callers = root;
-		open->depths[batch->count] = stacks_find_callers(&pipeline->stacks, record, thread,
-								 open->frames + open->frame_count);
-		open->frame_count += open->depths[batch->count];
+		run->frames += known_chains_find_callers(
+			run->known, &pipeline->stacks,
+			&(struct chain_query){ record, *run->digest, thread, root },
+			open->frames + open->frame_count, &open->callers[batch->count]);
+		open->frame_count += open->callers[batch->count].keys;
+	} else if (options->stacks) {
+		sample->callers = stacks_add_callers(&pipeline->stacks, record, thread, root);
 	}
 	if (pipeline->details.wanted && (options->details || event_has_waits(record->event)))
 		sample->details = details_add(&pipeline->details, record, thread, NULL);
@@ -182,9 +190,8 @@ push_sample(struct run *run, const struct record *record, uint32_t event)
 		batch->last = record;
 		batch->last_thread = thread;
 	}
-	return ++batch->count == BATCH_SAMPLES || open->frame_count >= BATCH_FRAMES || batch->last
-		       ? deliver(run)
-		       : NULL;
+	return ++batch->count == BATCH_SAMPLES || run->frames >= BATCH_FRAMES || batch->last ? deliver(run)
+											     : NULL;
 }
 
 /* The group's members share all of the sample's fields, except a tracepoint's raw data. */
@@ -286,6 +293,31 @@ static inline struct error *check_limits(const struct machines *machines)
 	return NULL;
 }
 
+G_GNUC_NO_INLINE static struct error *push_records(struct run *run, const struct record *records,
+						   size_t count, const struct warnings *warnings)
+{
+	struct pipeline *pipeline = run->pipeline;
+	const struct pipeline_options *options = run->options;
+	bool takes_waits = options->adds_waits || options->samples == WAIT_SAMPLES;
+
+	if (run->known)
+		known_chains_digest(run->known, records, count, run->digests);
+	run->digest = run->digests;
+	for (const struct record *record = records; record < records + count; record++, run->digest++) {
+		if (pipeline->exits && !record->origin.machine_pid)
+			exits_observe(pipeline->exits, record);
+		if (G_UNLIKELY(record->type != PERF_RECORD_SAMPLE))
+			TRY(push_other(run, record, warnings));
+		else if (G_UNLIKELY(takes_waits) && event_has_waits(record->event))
+			TRY(push_wait(run, record));
+		else if (takes_event(options, record->event))
+			TRY(G_UNLIKELY(event_reads_counters(record->event))
+				    ? push_members(run, record)
+				    : push_sample(run, record, record->event->index));
+	}
+	return check_limits(pipeline->machines);
+}
+
 /* Whether the queue is the only one to give out the ids of locations and stacks, and has much to do. */
 static bool may_sum_in_background(const struct pipeline *pipeline, const struct pipeline_options *options)
 {
@@ -326,7 +358,6 @@ static struct error *read_records(struct pipeline *pipeline, const struct pipeli
 	/* kvmprof's own recordings end with their names, so their files are seldom opened. */
 	bool preload =
 		options->preload && pipeline->sources->preloads && !pipeline->recording->format_version;
-	bool takes_waits = options->adds_waits || options->samples == WAIT_SAMPLES;
 
 	sampled_groups_init(&groups);
 	if (pipeline->recording->metadata.events.events->len > MAX_EVENTS)
@@ -336,37 +367,36 @@ static struct error *read_records(struct pipeline *pipeline, const struct pipeli
 	 */
 	bool in_background = may_sum_in_background(pipeline, options) &&
 			     g_get_num_processors() > (options->stacks || preload ? 1 : 2);
+	SCOPED(known_chains_release)
+	struct known_chains *known =
+		options->stacks && !options->branch_history && !options->branches
+			? known_chains_create(pipeline->recording->record_counts[PERF_RECORD_SAMPLE])
+			: NULL;
 	SCOPED(sample_queue_release)
-	struct sample_queue *queue = sample_queue_create(&pipeline->stacks, sink, context, in_background);
+	struct sample_queue *queue =
+		sample_queue_create(&pipeline->stacks, known, sink, context, in_background);
 	struct run run = { pipeline,
 			   options,
 			   context,
 			   &groups,
 			   preload ? &prefetcher : NULL,
+			   known,
 			   queue,
 			   sample_queue_batch(queue) };
 	/* Preloading symbols keeps a core busy too, except with exits, which need few files. */
-	if (g_get_num_processors() > (in_background || (preload && !pipeline->exits) ? 2 : 1))
+	if (g_get_num_processors() > (preload && !pipeline->exits ? 2 : 1))
 		reader_read_ahead(pipeline->reader);
-	for (uint64_t done = 0, total = count_records(pipeline->recording);; done++) {
-		const struct record *record = NULL;
-		TRY(reader_next(pipeline->reader, &record));
-		if (!record || done % PROGRESS_RECORDS == 0)
-			progress_tell(options->progress, record ? MIN(done, total - 1) : total, total);
-		TRY(check_limits(pipeline->machines));
-		if (!record)
-			break;
-		if (pipeline->exits && !record->origin.machine_pid)
-			exits_observe(pipeline->exits, record);
-		if (record->type != PERF_RECORD_SAMPLE)
-			TRY(push_other(&run, record, warnings));
-		else if (G_UNLIKELY(takes_waits) && event_has_waits(record->event))
-			TRY(push_wait(&run, record));
-		else if (takes_event(options, record->event))
-			TRY(G_UNLIKELY(event_reads_counters(record->event))
-				    ? push_members(&run, record)
-				    : push_sample(&run, record, record->event->index));
-	}
+	uint64_t done = 0, total = count_records(pipeline->recording);
+	size_t count;
+	progress_tell(options->progress, 0, total);
+	do {
+		const struct record *records;
+		TRY(reader_next(pipeline->reader, &records, &count));
+		TRY(push_records(&run, records, count, warnings));
+		if (!count || (done + count) / PROGRESS_RECORDS > done / PROGRESS_RECORDS)
+			progress_tell(options->progress, count ? MIN(done + count, total - 1) : total, total);
+		done += count;
+	} while (count);
 	if (pipeline->exits)
 		exits_settle(pipeline->exits, !options->goes_on);
 	machines_label(pipeline->machines);
@@ -379,9 +409,12 @@ struct error *pipeline_analyse(struct pipeline *pipeline, const struct pipeline_
 {
 	TRY(read_records(pipeline, options, warnings, sink, context));
 	recognise_test_programs(&pipeline->locations, pipeline->sources, options->guest_code);
+	g_clear_pointer(&pipeline->stand_ins, stand_ins_destroy);
 	g_clear_pointer(&pipeline->names, names_destroy);
 	task_files_store_names(&pipeline->machines->guest_tasks.files);
 	pipeline->names = names_create(&pipeline->locations, pipeline->files, pipeline->sources);
+	if (options->by_function)
+		pipeline->stand_ins = stand_ins_create(&pipeline->locations, pipeline->names);
 	return NULL;
 }
 

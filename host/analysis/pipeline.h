@@ -7,7 +7,7 @@
 #include "host/analysis/sample_queue.h"
 #include "host/exits/exits.h"
 #include "host/exits/guest_events.h"
-#include "host/names/names.h"
+#include "host/names/stand_ins.h"
 #include "host/perfdata/reading/reader.h"
 #include "host/stacks/details.h"
 #include "host/stacks/shape.h"
@@ -49,6 +49,7 @@ struct pipeline_options {
 	bool merge_threads; /* Threads that serve no VM are merged by their name. */
 	bool addresses; /* Keep the run-time address of every frame. */
 	bool merge_unmapped; /* No output shows the address of a caller that has no name. */
+	bool by_function; /* No output tells the addresses of one function apart. */
 	bool preload; /* Read symbols meanwhile, on another thread. */
 	bool sink_is_detached; /* It uses only a batch's numbers, so it may run on another thread. */
 	bool stitch_calls, branch_history; /* See stacks.h. */
@@ -83,6 +84,7 @@ struct pipeline {
 					  left out. */
 	GHashTable *merged_threads; /* A thread for each name. */
 	struct names *names; /* NULL until pipeline_analyse(). */
+	struct stand_ins *stand_ins; /* NULL unless that was by function. */
 };
 
 struct pipeline *pipeline_create(struct reader *reader, const struct symbol_sources *sources,
@@ -106,6 +108,12 @@ static inline const struct thread *pipeline_thread(const struct pipeline *pipeli
 static inline const struct event *pipeline_event(const struct pipeline *pipeline, uint32_t index)
 {
 	return event_list_at(&pipeline->recording->metadata.events, index);
+}
+
+/* The location that outputs may name in the place of @location. */
+static inline uint32_t pipeline_stand_in(const struct pipeline *pipeline, uint32_t location)
+{
+	return pipeline->stand_ins ? stand_ins_find(pipeline->stand_ins, location) : location;
 }
 
 /* Or NULL. */

@@ -16,6 +16,7 @@ void profile_deinit(struct profile *profile)
 {
 	intern_deinit(&profile->table);
 	g_array_unref(profile->buckets);
+	g_free(profile->bucket_of_row);
 }
 
 void profile_add_rows(struct profile *profile, const struct sample_batch *batch, uint32_t *ret_rows)
@@ -47,27 +48,98 @@ struct error *profile_add(void *context, const struct sample_batch *batch)
 	return NULL;
 }
 
+static struct attributed sample_of_row(const struct profile *profile, const uint64_t *row)
+{
+	return (struct attributed){ row[0] >> 32,
+				    (uint32_t)row[0],
+				    row[1] >> 32,
+				    (uint32_t)row[1] >> 1,
+				    (uint32_t)row[2],
+				    row[2] >> 32,
+				    row[1] & 1 ? SOME_CAUSE : 0,
+				    profile->table.key_words == MAX_KEY_WORDS ? (uint32_t)row[3] : 0 };
+}
+
+struct selection {
+	struct profile *profile;
+	const struct pipeline *pipeline;
+	struct shaper *shaper;
+	const struct filter *filter;
+	struct intern merged; /* Keys with their stand-ins, each with its bucket. */
+};
+
+static uint32_t add_bucket(struct selection *selection, const uint64_t *key)
+{
+	GArray *buckets = selection->profile->buckets;
+	struct bucket bucket = { sample_of_row(selection->profile, key) };
+
+	if ((selection->shaper && !shaper_apply(selection->shaper, &bucket.sample)) ||
+	    !filter_accepts(selection->filter, selection->pipeline, &bucket.sample))
+		return NO_BUCKET;
+	return g_array_append_val(buckets, bucket)->len - 1;
+}
+
+/* For up to BATCH_SAMPLES rows. */
+static void find_buckets(struct selection *selection, uint32_t first, size_t count, uint32_t *ret)
+{
+	const struct intern *table = &selection->profile->table;
+	const struct pipeline *pipeline = selection->pipeline;
+	uint64_t keys[BATCH_SAMPLES * MAX_KEY_WORDS] = { 0 };
+	uint32_t ids[BATCH_SAMPLES], known = selection->merged.count;
+	bool merges[BATCH_SAMPLES];
+	size_t merging = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t *row = intern_row(table, first + i);
+		uint64_t *key = keys + merging * table->key_words;
+		merges[i] =
+			pipeline->stand_ins &&
+			location_key_is_in_own_file(locations_key(&pipeline->locations, (uint32_t)row[0]));
+		if (!merges[i])
+			continue;
+		memcpy(key, row, MAX_KEY_WORDS * sizeof(*key));
+		key[0] = intern_pair(row[0] >> 32, pipeline_stand_in(pipeline, (uint32_t)row[0]));
+		merging++;
+	}
+	intern_add_batch(&selection->merged, keys, merging, ids);
+	for (size_t i = 0, next = 0; i < count; i++) {
+		if (!merges[i]) {
+			ret[i] = add_bucket(selection, intern_row(table, first + i));
+			continue;
+		}
+		uint32_t id = ids[next++];
+		if (id == known)
+			*intern_value(&selection->merged, known++) =
+				add_bucket(selection, intern_row(&selection->merged, id));
+		ret[i] = (uint32_t)*intern_value(&selection->merged, id);
+	}
+}
+
 void profile_select(struct profile *profile, const struct pipeline *pipeline, struct shaper *shaper,
 		    const struct filter *filter)
 {
-	struct bucket *kept = (struct bucket *)g_array_set_size(profile->buckets, profile->table.count)->data;
-	guint count = 0;
+	struct selection selection = { profile, pipeline, shaper, filter };
+	uint32_t rows = profile->table.count;
 
-	for (uint32_t id = 0; id < profile->table.count; id++) {
-		const uint64_t *row = intern_row(&profile->table, id);
-		struct bucket bucket = {
-			.sample = { row[0] >> 32, (uint32_t)row[0], row[1] >> 32, (uint32_t)row[1] >> 1,
-				    (uint32_t)row[2], row[2] >> 32, row[1] & 1 ? SOME_CAUSE : 0,
-				    profile->table.key_words == MAX_KEY_WORDS ? (uint32_t)row[3] : 0 },
-			.counts = { intern_value(&profile->table, id)[0],
-				    intern_value(&profile->table, id)[1] },
-			.row = id,
-		};
-		if ((!shaper || shaper_apply(shaper, &bucket.sample)) &&
-		    filter_accepts(filter, pipeline, &bucket.sample)) {
-			kept[count++] = bucket;
-			counts_add(&profile->total, bucket.counts);
+	intern_init(&selection.merged, profile->table.key_words, 1);
+	/* Room that is never touched costs nothing, and growing would copy. */
+	g_array_set_size(g_array_set_size(profile->buckets, rows), 0);
+	profile->bucket_of_row = g_renew(uint32_t, profile->bucket_of_row, rows);
+	for (uint32_t first = 0, count; (count = MIN(rows - first, BATCH_SAMPLES)); first += count) {
+		for (uint32_t row = first + count; row < MIN(first + 2 * count, rows); row++)
+			locations_prefetch(&pipeline->locations, (uint32_t)*intern_row(&profile->table, row));
+		find_buckets(&selection, first, count, profile->bucket_of_row + first);
+		for (uint32_t row = first; row < first + count; row++) {
+			const uint64_t *value = intern_value(&profile->table, row);
+			struct counts counts = { value[0], value[1] };
+			if (profile->bucket_of_row[row] == NO_BUCKET)
+				continue;
+			counts_add(
+				&g_array_index(profile->buckets, struct bucket, profile->bucket_of_row[row])
+					 .counts,
+				counts);
+			counts_add(&profile->total, counts);
 		}
 	}
-	g_array_set_size(profile->buckets, count);
+	intern_deinit(&selection.merged);
 }

@@ -3,6 +3,8 @@
 
 #include "host/analysis/filter.h"
 
+#define NO_BUCKET UINT32_MAX
+
 struct counts {
 	uint64_t samples, period;
 };
@@ -10,13 +12,13 @@ struct counts {
 struct bucket {
 	struct attributed sample;
 	struct counts counts;
-	uint32_t row; /* In its profile's table. */
 };
 
 struct profile {
 	struct intern table;
 	bool by_cpu; /* Without it every bucket's CPU is NO_CPU. */
-	GArray *buckets; /* Set by profile_select(). */
+	GArray *buckets; /* Set by profile_select(), like the next. */
+	uint32_t *bucket_of_row; /* Its index, or NO_BUCKET. */
 	struct counts total;
 };
 
@@ -29,7 +31,8 @@ struct error *profile_add(void *context, const struct sample_batch *batch);
 /* The same, and gives each sample's row. */
 void profile_add_rows(struct profile *profile, const struct sample_batch *batch, uint32_t *ret_rows);
 
-/* Keeps the buckets that pass @filter. The pipeline must have named its locations. @shaper may be NULL. */
+/* Makes buckets of the rows that pass @filter, merging those with one stand-in. The pipeline must have named
+ * its locations. @shaper may be NULL. */
 void profile_select(struct profile *profile, const struct pipeline *pipeline, struct shaper *shaper,
 		    const struct filter *filter);
 

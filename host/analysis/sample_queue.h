@@ -5,7 +5,7 @@
 #pragma once
 
 #include "host/stacks/attributed.h"
-#include "host/stacks/stacks.h"
+#include "host/stacks/known_chains.h"
 
 enum {
 	BATCH_SAMPLES = MOST_INTERN_PATHS,
@@ -27,7 +27,7 @@ typedef struct error *sample_sink(void *context, const struct sample_batch *batc
 struct keyed_batch {
 	struct sample_batch batch;
 	struct location_key keys[BATCH_SAMPLES];
-	uint32_t depths[BATCH_SAMPLES]; /* How many of the frames are each sample's. */
+	struct keyed_callers callers[BATCH_SAMPLES]; /* Only with stacks. Their keys are the frames. */
 	size_t frame_count;
 	struct location_key frames[]; /* Behind them there is room for one more stack of any depth. */
 };
@@ -36,10 +36,11 @@ struct sample_queue;
 
 /*
  * With @in_background it works on a thread of its own. Until it has finished, nothing else may then use the
- * tables of @stacks and of its locations, and @sink may use only the batch's numbers.
+ * tables of @stacks and of its locations, and @sink may use only the batch's numbers. @known is NULL
+ * unless the batches have callers.
  */
-struct sample_queue *sample_queue_create(struct stacks *stacks, sample_sink *sink, void *context,
-					 bool in_background);
+struct sample_queue *sample_queue_create(struct stacks *stacks, struct known_chains *known, sample_sink *sink,
+					 void *context, bool in_background);
 void sample_queue_destroy(struct sample_queue *queue);
 DEFINE_RELEASE(sample_queue)
 

@@ -117,7 +117,10 @@ static void add_callers(struct builder *builder, size_t index, const struct buck
 			builder->by_stack ? intern_pair(bucket->sample.callers, bucket->sample.location) : 0
 		};
 		uint64_t *row = intern_value(&builder->frames, intern_add(&builder->frames, key));
-		*row = *row ? *row : 1 + row_of(builder, &frame, &bucket->sample);
+		if (!*row) {
+			frame.location = pipeline_stand_in(builder->pipeline, frame.location);
+			*row = 1 + row_of(builder, &frame, &bucket->sample);
+		}
 		add_to_total(builder, (uint32_t)*row - 1, index, bucket->counts);
 	}
 }

@@ -83,19 +83,24 @@ void intern_deinit(struct intern *table)
 	release(table->rows, rows_size(table));
 }
 
-static uint32_t hash_words(const uint64_t *words, uint32_t count)
+/* No word's product waits for another's. */
+static inline uint32_t hash_words(const uint64_t *words, uint32_t count)
 {
-	uint64_t hash = 0;
-	for (uint32_t i = 0; i < count; i++) {
-		hash = (hash ^ words[i]) * 0x9e3779b97f4a7c15ULL;
-		hash ^= hash >> 32;
+	uint64_t hash = 0, factor = 0x9e3779b97f4a7c15ULL;
+
+#pragma GCC unroll 4
+	for (uint32_t i = 0; i < count; i++, factor *= 0xd1342543de82ef95ULL) {
+		unsigned __int128 product = (unsigned __int128)words[i] * factor;
+		hash += (uint64_t)product ^ (uint64_t)(product >> 64);
 	}
 	return (uint32_t)(hash * 0xd6e8feb86659fd93ULL >> 32);
 }
 
-static bool words_equal(const uint64_t *a, const uint64_t *b, uint32_t count)
+static inline bool words_equal(const uint64_t *a, const uint64_t *b, uint32_t count)
 {
 	uint64_t difference = 0;
+
+#pragma GCC unroll 4
 	for (uint32_t i = 0; i < count; i++)
 		difference |= a[i] ^ b[i];
 	return !difference;
@@ -113,15 +118,16 @@ static inline __attribute__((always_inline)) uint32_t add_hashed(struct intern *
 	}
 	uint32_t id = table->count++;
 	table->slots[at] = (struct intern_slot){ hash, id + 1 };
-	for (uint32_t i = 0; i < table->row_words; i++)
-		intern_row(table, id)[i] = i < key_words ? key[i] : 0;
+	uint64_t *row = memcpy(intern_row(table, id), key, key_words * sizeof(*key));
+	for (uint32_t i = key_words, count = table->row_words; i < count; i++)
+		row[i] = 0;
 	if (table->count > table->slot_mask / 2)
 		resize(table, ((size_t)table->slot_mask + 1) * 2);
 	return id;
 }
 
 /* The compiler unrolls the loops over the common lengths. */
-uint32_t intern_add(struct intern *table, const uint64_t *key)
+G_GNUC_NO_INLINE uint32_t intern_add(struct intern *table, const uint64_t *key)
 {
 	switch (table->key_words) {
 	case 1:
@@ -159,6 +165,8 @@ void intern_add_batch(struct intern *table, const uint64_t *keys, size_t count, 
 {
 	if (table->key_words == 1)
 		add_batch(table, keys, 1, count, ret_ids);
+	else if (table->key_words == 2)
+		add_batch(table, keys, 2, count, ret_ids);
 	else if (table->key_words == 3)
 		add_batch(table, keys, 3, count, ret_ids);
 	else if (table->key_words == 4)

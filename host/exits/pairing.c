@@ -225,13 +225,14 @@ static void begin_exit(struct pairing *pairing, struct pairing_context *context,
 	pairing->is_placed = pairing->has_read = false;
 	pairing->whole_stack = NO_STACK;
 	pairing->start = (struct moment){ record->time_ns, pairing->waited_ns };
-	pairing->exit = (struct exit){
-		.at = { thread->id, .callers = has_stack ? pairing->stack_callers : NO_STACK,
-			record->event->index, record->cpu,
-			thread->guest_task ? thread->guest_task->number : 0 },
-		.time_ns = record->time_ns,
-		.has_stack = has_stack,
-	};
+	/* Field by field, since clearing the whole exit would be a tenth of its cost. */
+	pairing->exit.at =
+		(struct attributed){ thread->id, .callers = has_stack ? pairing->stack_callers : NO_STACK,
+				     record->event->index, record->cpu,
+				     thread->guest_task ? thread->guest_task->number : 0 };
+	pairing->exit.time_ns = record->time_ns;
+	pairing->exit.has_stack = has_stack;
+	pairing->exit.borrows_address = false;
 	pairing->exit.fault = details.fault;
 	pairing->cause.reason = causes_reason(&context->causes, &context->traces, trace, &details);
 	pairing->cause.access = details.access;

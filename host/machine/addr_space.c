@@ -81,7 +81,7 @@ static struct map_node *join(struct map_node *low, struct map_node *high)
 void addr_space_clear(struct addr_space *space)
 {
 	drop(space->root);
-	*space = (struct addr_space){ 0 };
+	*space = (struct addr_space){ .changes = space->changes + 1 };
 }
 
 struct addr_space addr_space_copy(const struct addr_space *space)
@@ -124,17 +124,15 @@ void addr_space_insert(struct addr_space *space, const struct mapping *map)
 		tail.start = map->end;
 		high = join(node_create(&tail), high);
 	}
-	*space = (struct addr_space){ .root = join(join(low, node_create(map)), high) };
+	*space = (struct addr_space){ .root = join(join(low, node_create(map)), high),
+				      .changes = space->changes + 1 };
 }
 
-const struct mapping *addr_space_find(struct addr_space *space, uint64_t address)
+const struct mapping *addr_space_search(struct addr_space *space, uint64_t address)
 {
 	static const struct mapping miss;
-	const struct mapping *map = space->last_found;
+	const struct mapping *map = addr_space_next(space, address);
 
-	if (map && address - map->start < map->end - map->start)
-		return map;
-	map = addr_space_next(space, address);
 	if (!map || map->start > address)
 		return &miss;
 	space->last_found = map;

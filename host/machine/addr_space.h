@@ -11,11 +11,13 @@ struct mapping {
 	uint64_t start, end, file_off;
 	uint32_t dso; /* 0 in the mapping that stands for a miss. */
 	bool executable;
+	bool is_of_file; /* Its dso is a DSO_FILE. Only dso_mapping() sets it. */
 };
 
 struct addr_space {
 	struct map_node *root;
 	const struct mapping *last_found;
+	uint64_t changes; /* How many it has had. */
 };
 
 /* Leaves the space empty. */
@@ -25,8 +27,17 @@ struct addr_space addr_space_copy(const struct addr_space *space);
 /* Older mappings that @map overlaps are trimmed or split. */
 void addr_space_insert(struct addr_space *space, const struct mapping *map);
 
+/* For addr_space_find(): an address outside the mapping that was found last. */
+const struct mapping *addr_space_search(struct addr_space *space, uint64_t address);
+
 /* Never NULL. Valid until the next change. */
-const struct mapping *addr_space_find(struct addr_space *space, uint64_t address);
+static inline const struct mapping *addr_space_find(struct addr_space *space, uint64_t address)
+{
+	const struct mapping *map = space->last_found;
+
+	return map && address - map->start < map->end - map->start ? map : addr_space_search(space, address);
+}
+
 /* The lowest mapping that ends above @address, or NULL. */
 const struct mapping *addr_space_next(const struct addr_space *space, uint64_t address);
 

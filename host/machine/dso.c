@@ -119,8 +119,9 @@ struct mapping dso_mapping(const struct dso *dso, const struct map_record *map)
 {
 	uint64_t file_off = dso->kind == DSO_JIT ? map->start : dso_is_vdso(dso) ? 0 : map->file_off;
 
-	return (struct mapping){ map->start, range_end(map->start, map->size), file_off, dso->id,
-				 map->executable };
+	return (struct mapping){ map->start,	  range_end(map->start, map->size),
+				 file_off,	  dso->id,
+				 map->executable, dso->kind == DSO_FILE };
 }
 
 struct build_id dso_build_id(const struct dso *dso, const struct metadata *metadata)

@@ -14,6 +14,7 @@ struct file_map {
 struct guest_space {
 	GArray *unplaced; /* struct file_map */
 	struct addr_space maps;
+	uint64_t noted; /* Maps, placed or not. */
 };
 
 static void space_destroy(void *pointer)
@@ -81,6 +82,7 @@ static bool apply_task(struct guest_tasks *tasks, const struct note *note)
 				   .cgroup = intern_if_any(tasks, noted.cgroup),
 				   .container = intern_if_any(tasks, container),
 				   .space = space_for(tasks, noted.space) };
+	tasks->has_any = true;
 	g_hash_table_insert(tasks->tasks, GUINT_TO_POINTER(task.number), g_memdup2(&task, sizeof(task)));
 	return true;
 }
@@ -93,8 +95,11 @@ static bool apply_map(struct guest_tasks *tasks, const struct note *note)
 		return false;
 	struct file_map map = { { noted.start, noted.end, noted.file_off, .executable = true },
 				task_files_get(&tasks->files, noted.file) };
-	if (noted.start < noted.end)
-		g_array_append_val(space_for(tasks, noted.space)->unplaced, map);
+	if (noted.start >= noted.end)
+		return true;
+	struct guest_space *space = space_for(tasks, noted.space);
+	g_array_append_val(space->unplaced, map);
+	space->noted++;
 	return true;
 }
 
@@ -145,6 +150,7 @@ const struct guest_task *guest_tasks_adopt(struct guest_tasks *tasks, struct thr
 		task.number = UINT32_MAX - tasks->adopted++;
 	while (guest_tasks_find(tasks, task.number));
 	thread->as_task = g_memdup2(&task, sizeof(task));
+	tasks->has_any = true;
 	g_hash_table_insert(tasks->tasks, GUINT_TO_POINTER(task.number), (void *)thread->as_task);
 	return thread->as_task;
 }
@@ -168,13 +174,11 @@ uint64_t guest_tasks_leaf(const struct guest_tasks *tasks, const struct cursor *
 	return address_is_of_runtime(next) ? next : ip;
 }
 
-struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *dsos,
-				    const struct machine *guest)
+G_GNUC_NO_INLINE static void place_maps(const struct guest_task *task, struct dsos *dsos,
+					const struct machine *guest)
 {
 	struct guest_space *space = task->space;
 
-	if (!space)
-		return &task->process->space;
 	for (size_t i = 0; i < space->unplaced->len; i++) {
 		struct file_map *map = &g_array_index(space->unplaced, struct file_map, i);
 		struct map_record record = { .pid = task->pid,
@@ -190,7 +194,20 @@ struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *
 		task_file_add_dso(map->file, dso);
 		addr_space_insert(&space->maps, &mapping);
 	}
-	if (space->unplaced->len)
-		g_array_set_size(space->unplaced, 0);
-	return &space->maps;
+	g_array_set_size(space->unplaced, 0);
+}
+
+struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *dsos,
+				    const struct machine *guest)
+{
+	if (!task->space)
+		return &task->process->space;
+	if (task->space->unplaced->len)
+		place_maps(task, dsos, guest);
+	return &task->space->maps;
+}
+
+uint64_t guest_task_map_changes(const struct guest_task *task)
+{
+	return task->space ? task->space->noted : task->process->space.changes;
 }

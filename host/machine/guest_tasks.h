@@ -24,6 +24,7 @@ struct guest_tasks {
 	struct task_files files;
 	GHashTable *later_chains; /* Cursors into notes, by number. */
 	uint32_t adopted;
+	bool has_any;
 };
 
 void guest_tasks_init(struct guest_tasks *tasks, GStringChunk *strings);
@@ -45,6 +46,8 @@ const struct guest_task *guest_tasks_adopt(struct guest_tasks *tasks, struct thr
 /* The task's files become dsos of @guest when this is first asked. */
 struct addr_space *guest_task_space(const struct guest_task *task, struct dsos *dsos,
 				    const struct machine *guest);
+/* It grows with each change to the task's maps. */
+uint64_t guest_task_map_changes(const struct guest_task *task);
 
 /* The note for one map of address space number @space. The mapping's dso is the number of a file. */
 static inline struct note *guest_note_map(int32_t vm, uint32_t space, const struct mapping *map)

@@ -16,8 +16,8 @@ enum {
 	LONGEST_CAPTURE_NS = 5000000,
 };
 
-/* The limit is checked between records, and one record adds only a few kernels. */
-_Static_assert(MAX_KERNELS + 100 < 1 << (32 - KERNEL_SHIFT), "a kernel's id fits its bits of a key");
+/* The limit is checked every few records, and one record adds only a few kernels. */
+_Static_assert(MAX_KERNELS + 10000 < 1 << (32 - KERNEL_SHIFT), "a kernel's id fits its bits of a key");
 
 void locations_init(struct locations *locations, struct machines *machines)
 {
@@ -50,7 +50,7 @@ static const struct mapping *find_in_guest(struct locations *locations, struct m
  * The kernel writes an exec's COMM record once it has dropped the old maps, but keeps the old user registers
  * until the exec is done.
  */
-static const struct mapping *find_in_process(struct process *process, uint64_t address)
+static inline const struct mapping *find_in_process(struct process *process, uint64_t address)
 {
 	const struct mapping *map = addr_space_find(&process->space, address);
 
@@ -86,8 +86,10 @@ static const struct mapping *find_ksymbols(struct kernel *kernel, uint64_t addre
 		       : NULL;
 }
 
-void locations_find(struct locations *locations, struct thread *thread, enum space space, uint64_t address,
-		    enum location_kind kind, struct location_key *ret)
+static inline __attribute__((always_inline)) void find_in_space(struct locations *locations,
+								struct thread *thread, enum space space,
+								uint64_t address, enum location_kind kind,
+								struct location_key *ret)
 {
 	struct machine *machine = space_is_guest(space)
 					  ? machines_guest_of(locations->machines, thread->process)
@@ -109,8 +111,8 @@ void locations_find(struct locations *locations, struct thread *thread, enum spa
 	else if (space_is_guest(space))
 		map = find_in_guest(locations, machine, thread, inside, kind);
 	uint32_t dso = map ? map->dso : space == SPACE_FOREIGN ? DSO_FOREIGN : DSO_UNKNOWN;
-	bool in_own_file = (space == SPACE_HOST_USER || thread->guest_task) && dso && kind < LOCATION_DATA &&
-			   dsos_at(&locations->machines->dsos, dso)->kind == DSO_FILE;
+	bool in_own_file = (space == SPACE_HOST_USER || thread->guest_task) && map && map->is_of_file &&
+			   kind < LOCATION_DATA;
 	uint32_t kernel = space == SPACE_HOST_USER || space >= SPACE_EXIT ? 0 : machine->kernel->id;
 
 	machine->kernel->sampled = true;
@@ -123,6 +125,27 @@ void locations_find(struct locations *locations, struct thread *thread, enum spa
 				   : (space == SPACE_GUEST_KERNEL || space == SPACE_GUEST_USER) &&
 					     thread->guest_task && !address_is_high(address);
 	ret->words[2] = intern_pair(dso, kernel << KERNEL_SHIFT | space << SPACE_SHIFT | kind);
+}
+
+/* With a constant space, the compiler drops most of the branches. */
+static inline __attribute__((always_inline)) void find(struct locations *locations, struct thread *thread,
+						       enum space space, uint64_t address,
+						       enum location_kind kind, struct location_key *ret)
+{
+	if (space == SPACE_HOST_USER)
+		find_in_space(locations, thread, SPACE_HOST_USER, address, kind, ret);
+	else if (space == SPACE_HOST_KERNEL)
+		find_in_space(locations, thread, SPACE_HOST_KERNEL, address, kind, ret);
+	else if (space == SPACE_GUEST_KERNEL)
+		find_in_space(locations, thread, SPACE_GUEST_KERNEL, address, kind, ret);
+	else
+		find_in_space(locations, thread, space, address, kind, ret);
+}
+
+void locations_find(struct locations *locations, struct thread *thread, enum space space, uint64_t address,
+		    enum location_kind kind, struct location_key *ret)
+{
+	find(locations, thread, space, address, kind, ret);
 }
 
 static bool kernel_has(struct kernel *kernel, uint64_t address)
@@ -186,7 +209,10 @@ struct location_key location_key_of_loop(uint32_t iterations, uint32_t cycles)
 void locations_add(struct locations *locations, const struct location_key *keys, size_t count,
 		   uint32_t *ret_ids)
 {
-	intern_add_batch(&locations->table, (const uint64_t *)keys, count, ret_ids);
+	if (count == 1)
+		*ret_ids = intern_add(&locations->table, keys->words);
+	else
+		intern_add_batch(&locations->table, (const uint64_t *)keys, count, ret_ids);
 }
 
 void locations_add_samples(struct locations *locations, const struct location_key *keys, size_t count,
@@ -205,26 +231,27 @@ uint32_t locations_add_level(struct locations *locations, uint32_t location, uns
 	return intern_add(&locations->table, (uint64_t[]){ row[0], row[1], others | level << LEVEL_SHIFT });
 }
 
-enum space sample_space(const struct record *sample)
+static inline enum space space_of(const struct record *sample)
 {
 	bool inside = sample->origin.machine_pid;
+	unsigned cpumode = record_cpumode(sample);
 
-	switch (record_cpumode(sample)) {
-	case PERF_RECORD_MISC_KERNEL:
-		return inside ? SPACE_GUEST_KERNEL : SPACE_HOST_KERNEL;
-	case PERF_RECORD_MISC_USER:
+	if (cpumode == PERF_RECORD_MISC_USER)
 		return inside ? SPACE_GUEST_USER : SPACE_HOST_USER;
-	case PERF_RECORD_MISC_GUEST_KERNEL:
-		return SPACE_GUEST_KERNEL;
-	case PERF_RECORD_MISC_GUEST_USER:
-		return SPACE_GUEST_USER;
-	case PERF_RECORD_MISC_HYPERVISOR:
+	if (cpumode == PERF_RECORD_MISC_KERNEL)
+		return inside ? SPACE_GUEST_KERNEL : SPACE_HOST_KERNEL;
+	if (cpumode_is_guest(cpumode))
+		return cpumode == PERF_RECORD_MISC_GUEST_USER ? SPACE_GUEST_USER : SPACE_GUEST_KERNEL;
+	if (cpumode == PERF_RECORD_MISC_HYPERVISOR)
 		return SPACE_FOREIGN;
-	default:
-		return inside				    ? SPACE_GUEST_KERNEL
-		       : address_is_high(sample->sample.ip) ? SPACE_HOST_KERNEL
-							    : SPACE_HOST_USER;
-	}
+	return inside				    ? SPACE_GUEST_KERNEL
+	       : address_is_high(sample->sample.ip) ? SPACE_HOST_KERNEL
+						    : SPACE_HOST_USER;
+}
+
+enum space sample_space(const struct record *sample)
+{
+	return space_of(sample);
 }
 
 /*
@@ -239,11 +266,12 @@ static void find_served(const struct threads *threads, struct thread *thread)
 	thread->served = served ? served->process : NULL;
 }
 
-static uint64_t find_leaf(const struct machines *machines, const struct thread *thread,
-			  const struct record *sample)
+static inline uint64_t find_leaf(const struct machines *machines, const struct thread *thread,
+				 const struct record *sample)
 {
+	if (!thread->guest_task && !thread->user_chain)
+		return sample->sample.ip;
 	struct cursor words = thread->user_chain ? thread_user_chain(thread) : sample->sample.callchain;
-
 	return guest_tasks_leaf(&machines->guest_tasks, &words, sample->sample.ip);
 }
 
@@ -258,40 +286,54 @@ static void take_user_chain(struct thread *thread, const struct record *sample)
 				     : NULL;
 }
 
+static inline const struct guest_task *find_task(const struct machines *machines, const struct thread *thread,
+						 const struct record *sample)
+{
+	uint64_t number = machines->guest_tasks.has_any ? chain_task(&sample->sample.callchain) : 0;
+
+	if (!number)
+		return NULL;
+	return thread->guest_task && thread->guest_task->number == number
+		       ? thread->guest_task
+		       : guest_tasks_find(&machines->guest_tasks, number);
+}
+
+G_GNUC_NO_INLINE static void find_guest_sample(struct locations *locations, const struct record *sample,
+					       struct thread *thread, enum space space,
+					       struct location_key *ret)
+{
+	if (!thread->guest_task)
+		thread->guest_task = injected_task(locations->machines, sample, thread);
+	machine_note_activity(machines_guest_of(locations->machines, thread->process), sample->time_ns);
+	if (sample->sample.ip == CONTEXT_NESTED || chain_is_nested(&sample->sample.callchain))
+		locations_find(locations, thread, SPACE_MARK, CONTEXT_NESTED, LOCATION_EXACT, ret);
+	else
+		find(locations, thread, space, find_leaf(locations->machines, thread, sample), LOCATION_EXACT,
+		     ret);
+}
+
 struct thread *locations_find_sample(struct locations *locations, const struct record *sample,
 				     struct location_key *ret)
 {
 	struct threads *threads = &locations->machines->host->threads;
-	struct thread *thread = sample->origin.machine_pid
+	struct thread *thread = G_UNLIKELY(sample->origin.machine_pid)
 					? injected_host_thread(locations->machines, sample)
 					: threads_get(threads, sample->pid, sample->tid, sample->cpu);
-	enum space space = sample_space(sample);
+	enum space space = space_of(sample);
 
-	if (!thread->sampled)
+	if (G_UNLIKELY(!thread->sampled))
 		find_served(threads, thread);
 	thread->sampled = true;
 	if (G_UNLIKELY(thread->next_user_chain || thread->user_chain))
 		take_user_chain(thread, sample);
 	if (space != SPACE_HOST_KERNEL)
 		thread->process->is_in_exec = false;
-	thread->guest_task = sample->sample.callchain.size
-				     ? guest_tasks_find(&locations->machines->guest_tasks,
-							chain_task(&sample->sample.callchain))
-				     : NULL;
-	if (space_is_guest(space) && !thread->guest_task)
-		thread->guest_task = injected_task(locations->machines, sample, thread);
+	thread->guest_task = find_task(locations->machines, thread, sample);
 	if (space_is_guest(space))
-		machine_note_activity(machines_guest_of(locations->machines, thread->process),
-				      sample->time_ns);
-	if (space_is_guest(space) &&
-	    (sample->sample.ip == CONTEXT_NESTED || chain_is_nested(&sample->sample.callchain)))
-		locations_find(locations, thread, SPACE_MARK, CONTEXT_NESTED, LOCATION_EXACT, ret);
+		find_guest_sample(locations, sample, thread, space, ret);
 	else
-		locations_find(locations, thread, space,
-			       thread->guest_task || thread->user_chain
-				       ? find_leaf(locations->machines, thread, sample)
-				       : sample->sample.ip,
-			       LOCATION_EXACT, ret);
+		find(locations, thread, space, find_leaf(locations->machines, thread, sample), LOCATION_EXACT,
+		     ret);
 	return thread;
 }
 
@@ -302,9 +344,9 @@ struct location locations_at(const struct locations *locations, uint32_t id)
 	return (struct location){
 		.address = row[0],
 		.file_off = row[1],
-		.dso = (uint32_t)(row[2] >> 32),
+		.dso = location_key_dso(locations_key(locations, id)),
 		.kernel = machines_kernel(locations->machines, (uint32_t)row[2] >> KERNEL_SHIFT),
-		.space = (enum space)(row[2] >> SPACE_SHIFT & SPACE_MASK),
+		.space = location_key_space(locations_key(locations, id)),
 		.kind = (enum location_kind)(row[2] & KIND_MASK),
 		.level = row[2] >> LEVEL_SHIFT & MAX_INLINE_LEVEL,
 		.samples = row[KEY_WORDS],

@@ -72,6 +72,23 @@ static inline uint32_t location_key_dso(const struct location_key *key)
 	return (uint32_t)(key->words[2] >> 32);
 }
 
+static inline uint64_t location_key_file_off(const struct location_key *key)
+{
+	return key->words[1];
+}
+
+/* All of the key but its address and offset. */
+static inline uint64_t location_key_owner(const struct location_key *key)
+{
+	return key->words[2];
+}
+
+/* Such a key has no address. */
+static inline bool location_key_is_in_own_file(const struct location_key *key)
+{
+	return !key->words[0] && location_key_dso(key);
+}
+
 enum space location_key_space(const struct location_key *key);
 
 void locations_find(struct locations *locations, struct thread *thread, enum space space, uint64_t address,
@@ -96,6 +113,11 @@ void locations_add_samples(struct locations *locations, const struct location_ke
 uint32_t locations_add_level(struct locations *locations, uint32_t location, unsigned level);
 
 struct location locations_at(const struct locations *locations, uint32_t id);
+
+static inline const struct location_key *locations_key(const struct locations *locations, uint32_t id)
+{
+	return (const struct location_key *)intern_row(&locations->table, id);
+}
 
 static inline void locations_prefetch(const struct locations *locations, uint32_t id)
 {

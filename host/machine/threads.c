@@ -5,6 +5,10 @@
 /* How long after its exit a process can still be sampled, with a wide margin. */
 #define LATE_SAMPLE_NS 2000000000ULL
 
+enum {
+	MOST_RECENT_THREADS = 4096
+};
+
 static void process_destroy(void *pointer)
 {
 	addr_space_clear(&((struct process *)pointer)->space);
@@ -19,12 +23,14 @@ void threads_init(struct threads *threads, GStringChunk *strings)
 		.all_processes = g_ptr_array_new_with_free_func(process_destroy),
 		.by_tid = g_hash_table_new(NULL, NULL),
 		.by_pid = g_hash_table_new(NULL, NULL),
+		.recent = g_new0(struct recent_thread, 1),
 	};
 	intern_init(&threads->by_vcpu, 2, 1);
 }
 
 void threads_deinit(struct threads *threads)
 {
+	g_free(threads->recent);
 	g_queue_clear(&threads->exited);
 	intern_deinit(&threads->by_vcpu);
 	g_hash_table_unref(threads->by_tid);
@@ -74,13 +80,23 @@ static void retire(struct threads *threads, struct process *process, uint64_t ti
 	}
 }
 
+static struct recent_thread *recent_of(const struct threads *threads, int32_t key)
+{
+	return &threads->recent[(uint32_t)key & threads->recent_mask];
+}
+
 static struct thread *make_current(struct threads *threads, int32_t key, struct thread *thread)
 {
 	mark_exited(threads_find(threads, key));
 	thread->exited = false;
 	thread->process->live_threads++;
 	g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(key), thread);
-	threads->recent[(uint32_t)key % RECENT_THREADS] = NULL;
+	if (threads->recent_mask < MIN(4 * g_hash_table_size(threads->by_tid), MOST_RECENT_THREADS - 1)) {
+		threads->recent_mask = 2 * threads->recent_mask + 1;
+		g_free(threads->recent);
+		threads->recent = g_new0(struct recent_thread, threads->recent_mask + 1);
+	}
+	recent_of(threads, key)->thread = NULL;
 	return thread;
 }
 
@@ -106,14 +122,11 @@ struct thread *threads_find(const struct threads *threads, int32_t tid)
 	return g_hash_table_lookup(threads->by_tid, GINT_TO_POINTER(tid));
 }
 
-struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, uint32_t cpu)
+G_GNUC_NO_INLINE static struct thread *find_or_create(struct threads *threads, int32_t key, int32_t pid,
+						      int32_t tid)
 {
-	int32_t key = tid || cpu > INT16_MAX ? tid : -2 - (int32_t)cpu;
-	struct thread **recent = &threads->recent[(uint32_t)key % RECENT_THREADS];
-
-	if (tid && *recent && (*recent)->tid == tid && (*recent)->process->pid == pid)
-		return *recent;
 	struct thread *thread = threads_find(threads, key);
+
 	if (thread && thread->process->pid == -1 && pid != -1) {
 		thread->process = threads_process(threads, pid);
 		thread->process->live_threads += !thread->exited;
@@ -123,8 +136,18 @@ struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, ui
 					.process = threads_process(threads, pid) };
 		thread = thread_create(threads, key, &model);
 	}
-	*recent = thread;
+	*recent_of(threads, key) = (struct recent_thread){ key, thread->process->pid, thread };
 	return thread;
+}
+
+struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, uint32_t cpu)
+{
+	int32_t key = tid || cpu > INT16_MAX ? tid : -2 - (int32_t)cpu;
+	const struct recent_thread *recent = recent_of(threads, key);
+
+	return G_LIKELY(recent->thread && recent->key == key && recent->pid == pid)
+		       ? recent->thread
+		       : find_or_create(threads, key, pid, tid);
 }
 
 struct thread *threads_add_nameless(struct threads *threads, struct process *process, const char *comm)

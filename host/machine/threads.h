@@ -56,8 +56,9 @@ struct thread {
 	const struct process *served; /* The process that a kernel thread works for, or NULL. */
 };
 
-enum {
-	RECENT_THREADS = 64
+struct recent_thread {
+	int32_t key, pid;
+	struct thread *thread; /* Or NULL. */
 };
 
 struct threads {
@@ -67,7 +68,8 @@ struct threads {
 	struct intern by_vcpu; /* (first id, VM, vCPU) to an id plus one. */
 	GQueue exited; /* Processes whose maps are kept for late samples. */
 	bool keeps_maps; /* No process loses its maps when it ends. */
-	struct thread *recent[RECENT_THREADS];
+	struct recent_thread *recent; /* A cache of @by_tid, which grows with it. */
+	uint32_t recent_mask;
 };
 
 void threads_init(struct threads *threads, GStringChunk *strings);

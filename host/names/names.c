@@ -16,7 +16,9 @@ struct names {
 	const struct machines *machines;
 	struct dso_files *files;
 	struct layout_cache *kernels;
-	GPtrArray *blocks; /* Of frames, by location. A frame's machine is NULL until it is worked out. */
+	GPtrArray *frames; /* By location. NULL until it is worked out. */
+	GPtrArray *blocks; /* They hold the frames. */
+	size_t frame_count;
 	GHashTable *demangled; /* By the address of the name in its table. */
 	GArray *calls; /* The struct inlined_call at one address, from the innermost. */
 	struct binary *calls_binary;
@@ -47,6 +49,7 @@ struct names *names_create(const struct locations *locations, struct dso_files *
 		.machines = locations->machines,
 		.files = files,
 		.kernels = layout_cache_create(locations, sources),
+		.frames = g_ptr_array_new(),
 		.blocks = g_ptr_array_new_with_free_func(g_free),
 		.demangled = g_hash_table_new(NULL, NULL),
 		.calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call)),
@@ -61,6 +64,7 @@ void names_destroy(struct names *names)
 {
 	layout_cache_destroy(names->kernels);
 	g_hash_table_unref(names->demangled);
+	g_ptr_array_unref(names->frames);
 	g_ptr_array_unref(names->blocks);
 	g_array_unref(names->calls);
 	g_free(names);
@@ -190,14 +194,18 @@ static void name_in_binary(struct names *names, const struct location *location,
 	const char *symbol = location_is_data(location) ? symtab_find(binary_variables(frame->binary),
 								      frame->binary_address, &start)
 							: NULL;
-	frame->symbol = names_demangle(
-		names, symbol ? symbol : symtab_find(frame->binary->symbols, frame->binary_address, &start));
+	frame->symbol = names_demangle(names, symbol ? symbol
+						     : symtab_find_around(frame->binary->symbols,
+									  frame->binary_address, &start,
+									  &frame->leeway));
 	frame->offset = frame->binary_address + location_step_back(location) - start;
 	const struct frame_function *function =
 		frame->symbol || location_is_data(location)
 			? NULL
 			: binary_function_at(frame->binary, frame->binary_address);
 	frame->unnamed_start = function ? function->start : 0;
+	if (function)
+		leeway_narrow(&frame->leeway, frame->binary_address, function->start, function->end - 1);
 }
 
 /* A stored function has an empty name if the recorder knew only its extent. */
@@ -205,7 +213,8 @@ static bool name_from_table(struct names *names, const struct symtab *table, con
 			    struct frame *frame)
 {
 	uint64_t start = 0;
-	const char *name = symtab_find(table, location->file_off - location_step_back(location), &start);
+	const char *name = symtab_find_around(table, location->file_off - location_step_back(location),
+					      &start, &frame->leeway);
 
 	if (name && !*name)
 		frame->unnamed_start = start + dsos_at(&names->machines->dsos, location->dso)->stored.bias;
@@ -221,9 +230,12 @@ static void name_in_file(struct names *names, const struct location *location, s
 	const struct dso *dso = dsos_at(&names->machines->dsos, location->dso);
 	const struct dso_file *file = dso_files_describe(names->files, location->dso);
 
+	frame->leeway = ANY_LEEWAY;
 	if (!name_from_table(names, dso->stored.symbols, location, frame) &&
 	    !name_from_table(names, names_open_dso(names, location->dso)->jit_symbols, location, frame))
 		name_in_binary(names, location, frame);
+	if ((!frame->symbol && !frame->unnamed_start) || location_is_data(location) || location->level)
+		frame->leeway = (struct leeway){ 0 };
 	if (location->kind == LOCATION_BEHIND_FILE && !frame->symbol && !frame->binary) {
 		frame->dso = frame->path = names_format(names, "//anon");
 		frame->offset = location->address;
@@ -411,19 +423,19 @@ static void name_level(struct names *names, const struct location *location, str
 	}
 }
 
-static struct frame *slot_of(struct names *names, uint32_t location)
+static struct frame *add_frame(struct names *names, uint32_t location)
 {
-	while (location / BLOCK_FRAMES >= names->blocks->len)
-		g_ptr_array_add(names->blocks, g_new0(struct frame, BLOCK_FRAMES));
-	return (struct frame *)names->blocks->pdata[location / BLOCK_FRAMES] + location % BLOCK_FRAMES;
+	if (names->frame_count % BLOCK_FRAMES == 0)
+		g_ptr_array_add(names->blocks, g_new(struct frame, BLOCK_FRAMES));
+	if (location >= names->frames->len)
+		g_ptr_array_set_size(names->frames, (int)names->locations->table.count);
+	struct frame *block = names->blocks->pdata[names->blocks->len - 1];
+	return names->frames->pdata[location] = &block[names->frame_count++ % BLOCK_FRAMES];
 }
 
-const struct frame *names_frame(struct names *names, uint32_t location_id)
+G_GNUC_NO_INLINE static const struct frame *work_out(struct names *names, uint32_t location_id)
 {
-	struct frame *frame = slot_of(names, location_id);
-
-	if (frame->machine)
-		return frame;
+	struct frame *frame = add_frame(names, location_id);
 	struct location location = locations_at(names->locations, location_id);
 	const char *unknown = dso_files_describe(names->files, DSO_UNKNOWN)->name;
 	*frame = (struct frame){
@@ -444,6 +456,13 @@ const struct frame *names_frame(struct names *names, uint32_t location_id)
 	if (location.level)
 		name_level(names, &location, frame);
 	return frame;
+}
+
+const struct frame *names_frame(struct names *names, uint32_t location)
+{
+	const struct frame *frame = location < names->frames->len ? names->frames->pdata[location] : NULL;
+
+	return frame ? frame : work_out(names, location);
 }
 
 const char *names_symbol(struct names *names, uint32_t location)

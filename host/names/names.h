@@ -27,6 +27,7 @@ struct frame {
 	uint64_t offset; /* Into the symbol; without one, the address to show. */
 	uint64_t unnamed_start; /* With no symbol, where the unwind tables say that its function starts. Or 0.
 				 */
+	struct leeway leeway; /* In its file, within which a location has the same function. Or zeros. */
 	bool is_mark; /* The frame is a marker such as [cut], which @symbol spells. */
 	bool is_inlined, has_inlined_callee;
 	bool is_lock; /* In a kernel's scheduler or locks. */

@@ -105,7 +105,7 @@ static uint64_t trailer_id(const struct perf_event_attr *attr, const struct curs
 	return body.overrun ? 0 : cursor_u64(&body);
 }
 
-/* All events of a recording keep the id in one place, so the first one's layout serves. 0 is no id. */
+/* 0 is no id. */
 static inline uint64_t record_id(const struct event *event, uint32_t record_type, const struct cursor *bytes)
 {
 	return record_type == PERF_RECORD_SAMPLE ? cursor_peek_u64(bytes, event->layout.id, 0)
@@ -129,28 +129,37 @@ struct origin event_origin(const struct event *event, uint32_t record_type, cons
 	return origin ? *origin : (struct origin){ 0 };
 }
 
-static struct event *match_anew(struct event_list *list, uint32_t record_type, uint64_t id)
+static struct event *find_lately_met(struct event_list *list, uint64_t id)
 {
-	struct event *first = event_list_at(list, 0), *event = event_list_find(list, id);
+	struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
 
-	list->recent[id % G_N_ELEMENTS(list->recent)] = (struct recent_id){ event ? id : 0, event };
-	if (event || record_type != PERF_RECORD_SAMPLE)
-		return event ? event : first;
-	if (!list->unknown) {
-		list->unknown = event_list_add(list, &first->attr);
-		event_rename(list->unknown, "[unknown]");
+	if (recent->id != id) {
+		recent->event = event_list_find(list, id);
+		recent->id = recent->event ? id : 0;
 	}
-	return list->unknown;
+	return recent->event;
 }
 
-struct event *event_list_match_slowly(struct event_list *list, uint32_t record_type,
-				      const struct cursor *bytes)
+struct event *event_list_match_id(struct event_list *list, uint64_t id)
 {
-	struct event *first = event_list_at(list, 0);
-	uint64_t id = record_id(first, record_type, bytes);
-	const struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
+	struct event *event = find_lately_met(list, id);
 
-	return !id ? first : recent->id == id ? recent->event : match_anew(list, record_type, id);
+	if (!event && !list->unknown) {
+		list->unknown = event_list_add(list, &event_list_at(list, 0)->attr);
+		event_rename(list->unknown, "[unknown]");
+	}
+	return event ? event : list->unknown;
+}
+
+struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes)
+{
+	if (record_type == PERF_RECORD_SAMPLE)
+		return event_list_match_sample(list, bytes);
+	struct event *first = event_list_at(list, 0);
+	uint64_t id = list->events->len > 1 ? trailer_id(&first->attr, bytes) : 0;
+	struct event *event = id ? find_lately_met(list, id) : NULL;
+
+	return event ? event : first;
 }
 
 /* Compilers fill bit fields from the other end of each byte on a machine of the other byte order. */

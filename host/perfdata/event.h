@@ -70,24 +70,24 @@ struct event *event_list_add(struct event_list *list, const struct perf_event_at
 /* Gives @event the 64-bit ids that remain in @ids. */
 void event_list_add_ids(struct event_list *list, struct event *event, struct cursor ids);
 struct event *event_list_find(const struct event_list *list, uint64_t id); /* Or NULL. */
-/* For event_list_match(): a record that is no sample, or whose id has not been met lately. */
-struct event *event_list_match_slowly(struct event_list *list, uint32_t record_type,
-				      const struct cursor *bytes);
+/* The event of a sample with this id, which is not 0. */
+struct event *event_list_match_id(struct event_list *list, uint64_t id);
 
-/* The event of the kernel's record whose body is @bytes. The list must not be empty. */
-static inline struct event *event_list_match(struct event_list *list, uint32_t record_type,
-					     const struct cursor *bytes)
+/* All events of a recording keep the id in one place, so the first one's layout serves. */
+static inline struct event *event_list_match_sample(struct event_list *list, const struct cursor *bytes)
 {
 	if (list->events->len == 1)
 		return event_list_at(list, 0);
-	uint64_t id = record_type == PERF_RECORD_SAMPLE
-			      ? cursor_peek_u64(bytes, event_list_at(list, 0)->layout.id, 0)
-			      : 0;
+	uint64_t id = cursor_peek_u64(bytes, event_list_at(list, 0)->layout.id, 0);
 	const struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
 
-	return G_LIKELY(id && recent->id == id) ? recent->event
-						: event_list_match_slowly(list, record_type, bytes);
+	return !id			    ? event_list_at(list, 0)
+	       : G_LIKELY(recent->id == id) ? recent->event
+					    : event_list_match_id(list, id);
 }
+
+/* The event of the kernel's record whose body is @bytes. The list must not be empty. */
+struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes);
 
 void event_set_origin(struct event *event, uint64_t id, struct origin origin);
 /* For an event that has origins. */

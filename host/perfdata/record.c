@@ -57,7 +57,9 @@ static inline void skip_counter_values(struct cursor *cur, uint64_t format)
 			  8 * (1 + count_fields(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST))));
 }
 
-static inline bool parse_sample(const struct cursor *bytes, struct record *record)
+/* @swap is that of @bytes, as a constant. */
+static inline __attribute__((always_inline)) bool parse_sample(const struct cursor *bytes, bool swap,
+							       struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
 	struct sample_record *sample = &record->sample;
@@ -65,7 +67,11 @@ static inline bool parse_sample(const struct cursor *bytes, struct record *recor
 	uint64_t fields = attr->sample_type;
 	struct cursor body = cursor_rest(bytes), *cur = &body;
 
-	record_peek_sample(record->event, cur, record);
+	body.swap = swap;
+	record->pid = (int32_t)cursor_peek_u32(cur, layout->pid, UINT32_MAX);
+	record->tid = (int32_t)cursor_peek_u32(cur, layout->pid + sizeof(uint32_t), UINT32_MAX);
+	record->time_ns = cursor_peek_u64(cur, layout->time, 0);
+	record->cpu = cursor_peek_u32(cur, layout->cpu, NO_CPU);
 	sample->ip = cursor_peek_u64(cur, layout->ip, 0);
 	sample->address = cursor_peek_u64(cur, layout->address, 0);
 	sample->period = cursor_peek_u64(cur, layout->period, attr->freq ? 1 : attr->sample_period);
@@ -224,7 +230,8 @@ bool record_parse(const struct event *event, struct record_header header, const 
 	ret->origin = event->origins ? event_origin(event, header.type, bytes) : (struct origin){ 0 };
 	if (header.type != PERF_RECORD_SAMPLE)
 		return parse_other(bytes, ret);
-	return parse_sample(bytes, ret) && (G_LIKELY(!event->off_cpu_end_ns) || off_cpu_restate(ret));
+	return (G_UNLIKELY(bytes->swap) ? parse_sample(bytes, true, ret) : parse_sample(bytes, false, ret)) &&
+	       (G_LIKELY(!event->off_cpu_end_ns) || off_cpu_restate(ret));
 }
 
 const char *record_type_name(uint32_t type)

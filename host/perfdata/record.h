@@ -138,16 +138,6 @@ uint64_t namespaces_inode(const struct namespaces_record *namespaces, unsigned i
 /* The fields that sample_id_all puts at the end of every record but a sample. */
 uint64_t record_trailer_fields(const struct event *event);
 
-/* Sets only a sample's thread, time and CPU, which is all that the reader's first pass needs. */
-static inline void record_peek_sample(const struct event *event, const struct cursor *bytes,
-				      struct record *ret)
-{
-	ret->pid = (int32_t)cursor_peek_u32(bytes, event->layout.pid, UINT32_MAX);
-	ret->tid = (int32_t)cursor_peek_u32(bytes, event->layout.pid + sizeof(uint32_t), UINT32_MAX);
-	ret->time_ns = cursor_peek_u64(bytes, event->layout.time, 0);
-	ret->cpu = cursor_peek_u32(bytes, event->layout.cpu, NO_CPU);
-}
-
 /* Returns false if @bytes is too short for the fields that it must have. */
 bool record_parse(const struct event *event, struct record_header header, const struct cursor *bytes,
 		  struct record *ret);

@@ -116,6 +116,8 @@ struct error *profiles_init(struct profiles *profiles, struct analysis *analysis
 				 !key_list_has(&whole.keys, key_find("tid")),
 		.merge_unmapped = !request->callers_addresses && !key_list_needs_stacks(&whole.keys) &&
 				  !stacks->branch_history,
+		.by_function = !request->frames_have_lines && !key_list_needs_lines(&whole.keys) &&
+			       !stacks->shape.inlines,
 		.preload = true,
 		.sink_is_detached = true,
 		.branches = request->branches,

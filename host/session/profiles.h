@@ -9,6 +9,7 @@ struct profiles_request {
 	bool stacks, branches;
 	enum timing timing;
 	bool callers_addresses; /* The output tells callers apart by more than their functions. */
+	bool frames_have_lines;
 };
 
 struct profiles {

@@ -30,8 +30,8 @@ uint32_t details_add_location(struct details *details, const struct record *samp
 	return location;
 }
 
-uint32_t details_add(struct details *details, const struct record *sample, struct thread *thread,
-		     const struct branch *branch)
+G_GNUC_NO_INLINE static uint32_t add_row(struct details *details, const struct record *sample,
+					 struct thread *thread, const struct branch *branch)
 {
 	const struct sample_extras *extras = record_extras(sample);
 	bool has_data = details->wanted & DETAIL(DETAIL_DATA_LOCATION) && sample->sample.address &&
@@ -65,4 +65,14 @@ uint32_t details_add(struct details *details, const struct record *sample, struc
 	if (memcmp(row, intern_row(&details->table, details->last), sizeof(row)) != 0)
 		details->last = intern_add(&details->table, row);
 	return details->last;
+}
+
+uint32_t details_add(struct details *details, const struct record *sample, struct thread *thread,
+		     const struct branch *branch)
+{
+	if (details->wanted == DETAIL(DETAIL_TIME_BIN) && !branch &&
+	    time_bin_has(&details->bins, details_get(details, details->last, DETAIL_TIME_BIN),
+			 sample->time_ns))
+		return details->last;
+	return add_row(details, sample, thread, branch);
 }

@@ -65,6 +65,7 @@ struct chain_reader {
 	bool in_guest;
 	struct cursor words;
 	bool words_are_joined_on; /* The words come from a note or a deferred call chain record. */
+	bool needs_more;
 	enum space space;
 	size_t count;
 	size_t until_limit; /* How many more addresses the kernel had room for. */
@@ -134,6 +135,7 @@ static bool follow_marker(struct chain_reader *reader, uint64_t marker)
 	case CONTEXT_NESTED:
 		return false;
 	case CONTEXT_LATER:
+		reader->needs_more = true;
 		if (!join_note(reader))
 			add_cut(reader);
 		return true;
@@ -144,13 +146,15 @@ static bool follow_marker(struct chain_reader *reader, uint64_t marker)
 		/* A guest sample's host frames are the hypervisor's, and are not its callers. */
 		if (reader->in_guest && !inside)
 			return false;
+		reader->needs_more = true;
 		if (join_deferred(reader))
 			return true;
 		break;
 	default:
-		if (read_marker(marker, inside, &reader->space))
-			return true;
-		break;
+		if (!read_marker(marker, inside, &reader->space))
+			break;
+		reader->needs_more |= space_is_guest(reader->space) && !reader->thread->guest_task;
+		return true;
 	}
 	add_cut(reader);
 	return false;
@@ -158,8 +162,8 @@ static bool follow_marker(struct chain_reader *reader, uint64_t marker)
 
 /* The first address of each context is where that context was interrupted; the others are return addresses.
  */
-size_t stacks_find_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
-			   struct location_key *ret)
+struct found_callers stacks_find_callers(struct stacks *stacks, const struct record *sample,
+					 struct thread *thread, struct location_key *ret)
 {
 	bool in_guest = space_is_guest(sample_space(sample)), first_of_chain = true, first_of_context = true;
 	struct chain_reader reader = {
@@ -211,7 +215,7 @@ size_t stacks_find_callers(struct stacks *stacks, const struct record *sample, s
 		if (!--reader.until_limit && address_is_marker(cursor_peek_u64(&reader.words, 0, UINT64_MAX)))
 			add_cut(&reader);
 	}
-	return reader.count;
+	return (struct found_callers){ reader.count, reader.needs_more };
 }
 
 /* Puts the keys from @first to @end, the last one first, on top of @stack. */
@@ -226,7 +230,7 @@ static uint32_t push_keys(struct stacks *stacks, uint32_t stack, size_t first, s
 uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
 			    uint32_t root)
 {
-	size_t count = stacks_find_callers(stacks, sample, thread, stacks->keys);
+	size_t count = stacks_find_callers(stacks, sample, thread, stacks->keys).count;
 
 	if (!stacks->branch_history || event_records_calls(sample->event))
 		return push_keys(stacks, root, 0, count);

@@ -34,10 +34,15 @@ void stacks_deinit(struct stacks *stacks);
 uint32_t stacks_add_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
 			    uint32_t root);
 
-/* Only the keys of those frames, from the innermost on. Returns their number, which is at most
- * STACK_FRAME_ROOM. */
-size_t stacks_find_callers(struct stacks *stacks, const struct record *sample, struct thread *thread,
-			   struct location_key *ret);
+struct found_callers {
+	uint32_t count; /* At most STACK_FRAME_ROOM. */
+	/* They depend on more than the chain, the kernels, and the maps of the thread's process and task. */
+	bool needs_more;
+};
+
+/* Only the keys of those frames, from the innermost on. */
+struct found_callers stacks_find_callers(struct stacks *stacks, const struct record *sample,
+					 struct thread *thread, struct location_key *ret);
 
 static inline uint32_t stacks_push(struct stacks *stacks, uint32_t stack, uint32_t location)
 {

@@ -53,10 +53,15 @@ struct error *binary_open(const struct search_path *search_path, const char *pat
 	return NULL;
 }
 
-const struct frame_function *binary_function_at(struct binary *binary, uint64_t address)
+void binary_read_functions(struct binary *binary)
 {
 	if (!binary->functions)
 		binary->functions = frame_functions_read(binary->file);
+}
+
+const struct frame_function *binary_function_at(struct binary *binary, uint64_t address)
+{
+	binary_read_functions(binary);
 	return frame_functions_find(binary->functions, address);
 }
 

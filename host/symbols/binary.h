@@ -34,6 +34,8 @@ struct error *binary_open(const struct search_path *search_path, const char *pat
 
 /* The function that covers @address by the unwind tables, or NULL. */
 const struct frame_function *binary_function_at(struct binary *binary, uint64_t address);
+/* Reads those tables ahead of their first use. */
+void binary_read_functions(struct binary *binary);
 const struct symtab *binary_variables(struct binary *binary);
 /* NULL if it has neither DWARF that can be used nor Go's table. */
 struct lines *binary_lines(struct binary *binary);

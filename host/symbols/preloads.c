@@ -43,6 +43,8 @@ static void finish(void *pointer, void *context)
 		job->error = job->path ? binary_open(preloads->search_path, job->path, &job->id, &job->binary)
 				       : kernel_files_read_running(preloads->search_path->root,
 								   preloads->warnings, &job->kernel);
+	if (!job->is_done && job->binary && job->binary->stripped)
+		binary_read_functions(job->binary);
 	job->is_done = true;
 	g_mutex_unlock(&job->lock);
 }

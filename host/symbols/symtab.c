@@ -104,24 +104,30 @@ void symtab_pool_exchange(GHashTable *pool, struct symtab **table)
 	}
 }
 
-static const struct symbol *find_symbol(const struct symtab *table, uint64_t address)
+static const struct symbol *find_symbol(const struct symtab *table, uint64_t address, struct leeway *leeway)
 {
 	size_t after = 0;
 
 	/* It has no branch that depends on the address, since half of those would be mispredicted. */
 	for (size_t left = symtab_count(table); left; left /= 2)
 		after += (left - left / 2) & -(size_t)(symbol_at(table, after + left / 2)->start <= address);
+	leeway_narrow(leeway, address, after ? symbol_at(table, after - 1)->start : 0,
+		      after < symtab_count(table) ? symbol_at(table, after)->start - 1 : UINT64_MAX);
 	for (size_t back = 1; back <= MIN(after, MAX_NESTING); back++) {
 		const struct symbol *symbol = symbol_at(table, after - back);
-		if (address - symbol->start < symbol->size)
+		if (address - symbol->start < symbol->size) {
+			leeway_narrow(leeway, address, symbol->start, symbol->start + symbol->size - 1);
 			return symbol;
+		}
+		leeway_narrow(leeway, address, symbol->start + symbol->size, UINT64_MAX);
 	}
 	return NULL;
 }
 
-const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *ret_start)
+const char *symtab_find_around(const struct symtab *table, uint64_t address, uint64_t *ret_start,
+			       struct leeway *leeway)
 {
-	const struct symbol *symbol = find_symbol(table, address);
+	const struct symbol *symbol = find_symbol(table, address, leeway);
 
 	if (!symbol)
 		return NULL;
@@ -129,9 +135,14 @@ const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *
 	return table->names->str + symbol->name_offset;
 }
 
+const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *ret_start)
+{
+	return symtab_find_around(table, address, ret_start, &(struct leeway){ 0 });
+}
+
 size_t symtab_size_at(const struct symtab *table, uint64_t address)
 {
-	const struct symbol *symbol = find_symbol(table, address);
+	const struct symbol *symbol = find_symbol(table, address, &(struct leeway){ 0 });
 
 	return symbol ? symbol->size : 0;
 }

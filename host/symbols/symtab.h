@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/base/error.h"
+#include "host/symbols/leeway.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,6 +26,9 @@ size_t symtab_count(const struct symtab *table);
 
 /* The name that covers @address, or NULL. Accepts a NULL table. */
 const char *symtab_find(const struct symtab *table, uint64_t address, uint64_t *ret_start);
+/* The same, and narrows @leeway, whether it finds a name or not. */
+const char *symtab_find_around(const struct symtab *table, uint64_t address, uint64_t *ret_start,
+			       struct leeway *leeway);
 /* The size of that symbol, or 0. */
 size_t symtab_size_at(const struct symtab *table, uint64_t address);
 

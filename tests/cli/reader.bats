@@ -103,6 +103,16 @@ expect_script_rows() {
 	refused 1 "damaged: a SAMPLE record of 16 bytes is too short" report
 }
 
+@test "the records of 300 CPUs come in time order, and in the file's order where their times are equal" {
+	awk 'BEGIN { for (round = 0; round < 3; round++) for (cpu = 0; cpu < 300; cpu++) {
+		time = round * 500 + int(rand() * 700)
+		for (n = int(rand() * 80); n--;) print "sample", 1 + (time += int(rand() * 20)), "u 10 10", cpu, ++ip
+	} }' > script
+	forge < script > kvmprof.data
+	kvmprof script -q -F ip | awk 'NF { print $1 }' > found
+	sort -s -n -k2,2 script | awk '{ printf "%x\n", $7 }' | cmp - found
+}
+
 @test "a damaged record is an error with its offset" {
 	script | forge > good
 	local data=256

@@ -52,6 +52,52 @@ forge_calls() {
 	cmp <(sort expected) <(sort found)
 }
 
+@test "a call chain that recurs has the names of its own process and time" {
+	local user='u 0x1010 0x2010 0x3010' program=0xffffffffc0000010 ip=0xffffffff81000110
+	printf '%s\n' 'ffffffff81000000 T _text' 'ffffffff81000100 T inner' 'ffffffff81000200 T _etext' > kallsyms
+	forge > kvmprof.data <<- END
+		comm 1 10 10 one
+		comm 1 11 11 two
+		mmap 1 u 10 0x1000 0x3000 0 /first
+		mmap 1 u 11 0x1000 0x3000 0 /other
+		times 2
+		sample 2 u 10 10 0 0x1010 $user
+		times 3
+		sample 3 u 11 11 0 0x1010 $user
+		mmap 4 u 10 0x2000 0x1000 0 /second
+		times 4
+		sample 5 u 10 10 0 0x1010 $user
+		exit 6 10 10
+		fork 7 10 11 10 11
+		times 5
+		sample 8 u 10 10 0 0x1010 $user
+		record 9 0 17 0 8:0xffffffffc0000000 4:32 2:1 2:0 s:bpf_prog_old
+		times 6
+		sample 10 k 11 11 0 $ip k $ip $program $program
+		record 11 0 17 0 8:0xffffffffc0000000 4:32 2:1 2:0 s:bpf_prog_new
+		times 7
+		sample 12 k 11 11 0 $ip k $ip $program $program
+	END
+	same "$(kvmprof report -q --kallsyms kallsyms --format folded | cut -d';' -f2-)" \
+		'one;[first];[first];[first] 2' 'two;[other];[other];[other] 8' 'one;[first];[second];[first] 4' \
+		'two;bpf_prog_old;bpf_prog_old;inner 6' 'two;bpf_prog_new;bpf_prog_new;inner 7'
+}
+
+@test "with a sample at each byte, each function has as many as its size, as a leaf and as a caller" {
+	local functions='main|work|one_part|three_parts' start size
+	read -r start size < <(readelf -SW "$SUBJECT" | awk '/ \.text / { sub(/.*PROGBITS/, ""); print "0x" $1, "0x" $3 }')
+	{
+		map_line 1 10 "$SUBJECT" "$BASE"
+		for address in $(seq $((BASE + start)) $((BASE + start + size - 1)) | shuf --random-source "$SUBJECT"); do
+			echo "sample 2 u 10 10 0 $address u $address $((address + 1))"
+		done
+	} | forge > kvmprof.data
+	nm -S -t d "$SUBJECT" | awk -v names="^($functions)$" '$4 ~ names { print $2 + 0 "," $4 }' | sort -t, -k2 > sizes
+	same "$(wc -l < sizes)" 4
+	same "$(rows symbol | grep -E ",($functions)$")" "$(cat sizes)"
+	same "$(kvmprof report -q --format folded | sed -nE "s/.*;($functions);\\1 ([0-9]+)$/\\2,\\1/p" | sort -t, -k2)" "$(cat sizes)"
+}
+
 @test "a file whose name is not UTF-8 may lie beside a JIT's code" {
 	printf '%s\n' 'mmap 1 u 10 0x1000 0x1000 0 /tmp/ends-in-half%F0' 'mmap 1 u 10 0x8000 0x1000 0 //anon' \
 		'sample 2 u 10 10 0 0x8010 u 0x8010 0x1010' | forge > kvmprof.data

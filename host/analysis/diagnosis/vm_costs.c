@@ -168,20 +168,18 @@ static void add_exits(struct all_costs *costs, const struct evidence *evidence)
 				? names_format(pipeline->names, "%s exits (%s)", cause.reason->name,
 					       target->value(pipeline, &bucket->at))
 				: names_format(pipeline->names, "%s exits", cause.reason->name);
-		bool is_known = bucket->at.task ||
-				!g_hash_table_size(pipeline->machines->guest_tasks.tasks) ||
+		bool is_known = bucket->at.task || !pipeline->machines->guest_tasks.has_any ||
 				vm->vm->is_test_program;
+		const char *who = is_known ? costs_who(costs, &bucket->at) : NULL,
+			   *function = function_of(costs, bucket->at.location);
 		ranking_add(is_fault				? &vm->memory_faults
 			    : cause.access.device == DEVICE_MSR ? &vm->msr_exits
 								: &vm->exits,
-			    (const char *[]){ kind, is_known ? costs_who(costs, &bucket->at) : NULL,
-					      function_of(costs, bucket->at.location), NULL },
+			    (const char *[]){ kind, who, function, NULL },
 			    (double)(bucket->figures.total_ns - bucket->figures.waited_ns),
 			    bucket->figures.count);
 		if (is_fault && is_known)
-			ranking_add(&vm->faulters,
-				    (const char *[]){ costs_who(costs, &bucket->at),
-						      function_of(costs, bucket->at.location), NULL },
+			ranking_add(&vm->faulters, (const char *[]){ who, function, NULL },
 				    (double)bucket->figures.count, bucket->figures.count);
 	}
 }

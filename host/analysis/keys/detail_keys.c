@@ -146,7 +146,7 @@ const struct key detail_keys[] = {
 	{ "symbol-from", "From", "its function", "symbol_from", OF_BRANCH(DETAIL_TARGET_LOCATION),
 	  .value = symbol_from_value },
 	{ "srcline-from", "From line", "its line", "srcline_from", OF_BRANCH(DETAIL_TARGET_LOCATION),
-	  .value = srcline_from_value },
+	  .of_line = true, .value = srcline_from_value },
 	{ "dso-to", "To file", "the file of its target", "dso_to", OF_BRANCH(DETAIL_TARGET_LOCATION),
 	  .value = dso_to_value },
 	{ "symbol-to", "To", "the function of its target", "symbol_to", OF_BRANCH(DETAIL_TARGET_LOCATION),

@@ -231,7 +231,7 @@ const struct key all_keys[] = {
 	{ "dso", "File", "the file or [module]", .value = dso_value, .other_value = dso_path },
 	{ "symbol", "Function", "the function, or its address", .perf_name = "sym", .value = symbol_value,
 	  .other_value = enclosing_symbol },
-	{ "srcline", "Line", "file:line, from DWARF", .value = srcline_value },
+	{ "srcline", "Line", "file:line, from DWARF", .of_line = true, .value = srcline_value },
 	{ "lock-caller", "Lock caller", "what called a kernel's locks or scheduler", .of_stack = true,
 	  .value = lock_caller_value },
 	{ 0 },
@@ -275,6 +275,15 @@ bool key_list_needs_stacks(const struct key_list *keys)
 
 	for (size_t i = 0; i < keys->count; i++)
 		any |= keys->at[i]->of_stack;
+	return any;
+}
+
+bool key_list_needs_lines(const struct key_list *keys)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < keys->count; i++)
+		any |= keys->at[i]->of_line;
 	return any;
 }
 

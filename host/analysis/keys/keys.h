@@ -14,6 +14,7 @@ struct key {
 	bool numeric; /* A number, or NO_VALUE. */
 	bool of_thread; /* It has a value at NO_LOCATION too. */
 	bool of_stack; /* It depends on the callers too. */
+	bool of_line; /* It tells the addresses of one function apart. */
 	unsigned details; /* DETAIL() of each that it reads. */
 	uint64_t field; /* The PERF_SAMPLE_ field that it is made from, if not every recording has that. */
 	key_function *value;
@@ -37,6 +38,7 @@ struct key_list {
 bool key_list_has(const struct key_list *keys, const struct key *key);
 void key_list_add(struct key_list *keys, const struct key *key); /* Unless it has it. */
 bool key_list_needs_stacks(const struct key_list *keys);
+bool key_list_needs_lines(const struct key_list *keys);
 unsigned key_list_details(const struct key_list *keys);
 /* Orders two rows by their values, which are one for each key. */
 int key_values_compare(const struct key_list *keys, const char *const *left, const char *const *right);

@@ -77,6 +77,16 @@ static struct fault svm_fault(const struct exit_fields *exit, uint64_t reason)
 		       : pending;
 }
 
+/* Most exits have none, and describing that would take longer than all the rest. */
+static bool may_have_fault(const struct exit_fields *exit, bool is_vmx, uint64_t reason)
+{
+	if (is_vmx)
+		return exit->info2 >> 31 || reason == VMX_EXCEPTION || reason == VMX_TRIPLE_FAULT ||
+		       reason == VMX_EPT_VIOLATION;
+	return exit->interruption >> 31 || reason - SVM_FIRST_EXCEPTION < EXCEPTIONS ||
+	       reason == SVM_SHUTDOWN || reason == SVM_NESTED_PAGE_FAULT;
+}
+
 static void decode(const struct exit_fields *exit, struct exit_details *ret)
 {
 	bool is_vmx = exit->reason_class == ISA_VMX;
@@ -87,7 +97,8 @@ static void decode(const struct exit_fields *exit, struct exit_details *ret)
 	uint64_t reason = exit->reason - ret->reason_flags;
 	ret->is_host_interrupt = is_vmx && reason == VMX_EXCEPTION && exit->interruption >> 31 &&
 				 (exit->interruption >> 8 & 7) == EVENT_NMI;
-	ret->fault = is_vmx ? vmx_fault(exit, (uint16_t)reason) : svm_fault(exit, reason);
+	if (may_have_fault(exit, is_vmx, reason))
+		ret->fault = is_vmx ? vmx_fault(exit, (uint16_t)reason) : svm_fault(exit, reason);
 	/* AMD leaves the VMCB's guest state undefined after a shutdown. */
 	ret->address_is_undefined = !is_vmx && ret->fault.kind == FAULT_TRIPLE;
 	if (exit->has_info && reason == (is_vmx ? VMX_PORT : SVM_PORT))

@@ -143,7 +143,7 @@ static struct key_list default_keys(const struct analysis *analysis, const struc
 		const struct pipeline *pipeline = analysis->inputs[i].pipeline;
 		if (!pipeline)
 			continue;
-		has_tasks |= g_hash_table_size(pipeline->machines->guest_tasks.tasks);
+		has_tasks |= pipeline->machines->guest_tasks.has_any;
 		by_event |= pipeline_sampled_events(pipeline, &(uint64_t){ 0 }) > 1;
 		by_waits |= pipeline->recording->format_version;
 		by_weight |= flags->memory && pipeline_has_fields(pipeline, key_find("weight")->field);
@@ -287,12 +287,14 @@ static struct error *run(struct analysis_flags *shared, const struct report_flag
 	TRY(analysis_flags_open(shared, &(struct pipeline_options){ 0 }, &analysis));
 	if (flags->memory && !pipeline_has_fields(analysis.pipeline, PERF_SAMPLE_ADDR))
 		return error_new("%s has no data addresses: record with -d", analysis.path);
-	struct profiles_request request = {
-		shown_keys(&analysis, flags), flags->format->needs_stacks || flags->tree || flags->children,
-		flags->branches, flags->format->timing,
-		flags->frames_have_lines ||
-			(flags->children && (!flags->tree || flags->format->write != format_text))
-	};
+	struct profiles_request request = { shown_keys(&analysis, flags),
+					    flags->format->needs_stacks || flags->tree || flags->children,
+					    flags->branches,
+					    flags->format->timing,
+					    flags->frames_have_lines ||
+						    (flags->children &&
+						     (!flags->tree || flags->format->write != format_text)),
+					    flags->frames_have_lines };
 	TRY(profiles_init(&profiles, &analysis, &flags->stacks, &request));
 	/* The default keys depend on what the records have shown. */
 	struct report report = {

@@ -75,7 +75,7 @@ static const char *tasks_trait(const struct setup *setup)
 {
 	if (!setup->in_guests)
 		return NULL;
-	return g_hash_table_size(setup->pipeline->machines->guest_tasks.tasks)
+	return setup->pipeline->machines->guest_tasks.has_any
 		       ? "has guests' processes"
 		       : "lacks guests' processes, and so the names of their code";
 }

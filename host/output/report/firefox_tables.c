@@ -98,17 +98,22 @@ static void flush(struct firefox_tables *tables)
 	tables->end = tables->pending;
 }
 
-/* Returns the new end. With stdio, numbers would take half of the format's time. */
+/* These return the new end. With stdio, numbers would take half of the format's time. */
+static inline char *put_digits(char *at, uint64_t number, size_t count)
+{
+	for (char *digit = at + count; digit > at; number /= 10)
+		*--digit = (char)('0' + number % 10);
+	return at + count;
+}
+
 static inline char *put_number(char *at, char before, uint64_t number)
 {
-	char *end = at + 2;
+	size_t count = 1;
 
 	for (uint64_t rest = number / 10; rest; rest /= 10)
-		end++;
-	for (char *digit = end - 1; digit > at; number /= 10)
-		*digit-- = (char)('0' + number % 10);
+		count++;
 	*at = before;
-	return end;
+	return put_digits(at + 1, number, count);
 }
 
 /* Returns where a row of up to LONGEST_ROW bytes goes. */
@@ -130,11 +135,12 @@ static void write_samples(struct firefox_tables *tables, const struct track_samp
 {
 	put_text(tables, "\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2},\"data\":[");
 	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(&tables->nodes.number_plus_one[samples[MIN(i + 16, count - 1)].node]);
 		uint64_t time_us = (samples[i].time_ns + 500) / 1000;
 		char *at = put_number(begin_row(tables, i), '[', number_of_stack(tables, samples[i].node));
 		at = put_number(at, ',', time_us / 1000);
-		tables->end = stpcpy(put_number(at - 1, at[-1], 1000 + time_us % 1000), ",0]");
-		*at = '.'; /* In place of the 1 that keeps the leading zeros. */
+		*at = '.';
+		tables->end = stpcpy(put_digits(at + 1, time_us, 3), ",0]");
 	}
 }
 

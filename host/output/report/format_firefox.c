@@ -64,7 +64,8 @@ static struct placing *place_buckets(const struct report_input *input, struct na
 				     GArray *tracks, bool several_events)
 {
 	const struct profile *profile = input->profile;
-	struct placing *placings = g_new0(struct placing, profile->table.count);
+	g_autofree struct placing *placings = g_new(struct placing, profile->buckets->len);
+	struct placing *by_row = g_new0(struct placing, profile->table.count);
 	SCOPED(intern_deinit) struct intern keys;
 	const struct attributed *batch[MOST_INTERN_PATHS];
 	uint32_t nodes[MOST_INTERN_PATHS];
@@ -84,10 +85,14 @@ static struct placing *place_buckets(const struct report_input *input, struct na
 		for (size_t i = 0; i < count; i++) {
 			uint32_t id = track_of(tracks, &keys, input->pipeline, batch[i], several_events);
 			g_array_index(tracks, struct track, id).count += buckets[i].counts.samples;
-			placings[buckets[i].row] = (struct placing){ id + 1, nodes[i] };
+			placings[first + i] = (struct placing){ id + 1, nodes[i] };
 		}
 	}
-	return placings;
+	for (uint32_t row = 0; row < profile->table.count; row++) {
+		if (profile->bucket_of_row[row] != NO_BUCKET)
+			by_row[row] = placings[profile->bucket_of_row[row]];
+	}
+	return by_row;
 }
 
 static GArray *make_tracks(const struct report_input *input, struct named_stacks *stacks, bool several_events)

@@ -7,6 +7,10 @@
 /* perf's own mark on a LOST_SAMPLES record: these samples failed the user's --filter. */
 #define LOST_TO_BPF_FILTER (1 << 15)
 
+enum {
+	SAMPLES_AT_ONCE = 64
+};
+
 void first_pass_init(struct first_pass *pass)
 {
 	*pass = (struct first_pass){
@@ -47,11 +51,13 @@ static void add_possible_vm(struct first_pass *pass, int32_t pid)
 
 /* Counts one sample for each other member of the group whose counter the sample reads. */
 G_GNUC_NO_INLINE static void scan_members(struct first_pass *pass, const struct event *event,
-					  const struct stream_item *item)
+					  const uint8_t *bytes, bool swap)
 {
 	struct record sample;
+	struct cursor body;
+	struct record_header header = record_split(bytes, swap, &body);
 
-	if (!record_parse(event, item->header, &item->body, &sample))
+	if (!record_parse(event, header, &body, &sample))
 		return;
 	const GArray *members =
 		sampled_groups_split(&pass->groups, &pass->recording.metadata.events, &sample);
@@ -63,28 +69,47 @@ G_GNUC_NO_INLINE static void scan_members(struct first_pass *pass, const struct 
 }
 
 /*
- * Returns the sample's time. Only tracepoints' samples bound a loss: they are in their CPU's order, while
- * guests' samples with stacks are written later.
+ * Only tracepoints' samples bound a loss: they are in their CPU's order, while guests' samples with stacks
+ * are written later.
  */
-static uint64_t scan_sample(struct first_pass *pass, struct event *event, const struct stream_item *item)
+static inline __attribute__((always_inline)) void scan_sample(struct first_pass *pass,
+							      const struct stream *stream,
+							      const struct timed_record *sample, bool swap)
 {
 	struct recording *recording = &pass->recording;
-	struct record sample;
+	struct event *event = sample->event;
+	uint64_t time_ns = sample->time_ns, offset = stream_offset_of(stream, sample);
+	struct cursor body;
+	struct record_header header = record_split(sample->bytes, swap, &body);
 
-	record_peek_sample(event, &item->body, &sample);
-	if (cpumode_is_guest(item->header.misc & PERF_RECORD_MISC_CPUMODE_MASK)) {
-		add_possible_vm(pass, sample.pid);
+	if (cpumode_is_guest(header.misc & PERF_RECORD_MISC_CPUMODE_MASK)) {
+		add_possible_vm(pass, (int32_t)cursor_peek_u32(&body, event->layout.pid, UINT32_MAX));
 		event->guest_samples++;
 	}
 	event->samples++;
+	recording->record_counts[PERF_RECORD_SAMPLE]++;
 	if (G_UNLIKELY(event_reads_counters(event)))
-		scan_members(pass, event, item);
-	recording->first_sample_ns = MIN(recording->first_sample_ns, sample.time_ns);
-	if (G_LIKELY(sample.time_ns < OFF_CPU_TOTALS_NS))
-		recording->last_sample_ns = MAX(recording->last_sample_ns, sample.time_ns);
-	if (event->attr.type == PERF_TYPE_TRACEPOINT && sample.time_ns && !event->origins)
-		losses_add(&recording->losses, sample.cpu, sample.time_ns, false);
-	return sample.time_ns;
+		scan_members(pass, event, sample->bytes, swap);
+	recording->first_sample_ns = MIN(recording->first_sample_ns, time_ns);
+	if (G_LIKELY(time_ns < OFF_CPU_TOTALS_NS))
+		recording->last_sample_ns = MAX(recording->last_sample_ns, time_ns);
+	if (event->attr.type == PERF_TYPE_TRACEPOINT && time_ns && !event->origins)
+		losses_see_record(&recording->losses, cursor_peek_u32(&body, event->layout.cpu, NO_CPU),
+				  time_ns);
+	order_add(pass->order, stream, offset, offset + header.size, time_ns);
+}
+
+G_GNUC_NO_INLINE static void scan_buffered_samples(struct first_pass *pass, struct stream *stream)
+{
+	struct timed_record samples[SAMPLES_AT_ONCE];
+	size_t count;
+
+	do {
+		count = stream_take_samples(stream, &pass->recording.metadata.events, samples,
+					    SAMPLES_AT_ONCE);
+		for (size_t i = 0; i < count; i++)
+			scan_sample(pass, stream, &samples[i], false);
+	} while (count == SAMPLES_AT_ONCE);
 }
 
 static void count_unknown(struct first_pass *pass, uint32_t type)
@@ -128,7 +153,8 @@ static uint64_t scan_side_band(struct first_pass *pass, const struct event *even
 	count_losses(pass, &record);
 	if ((type == PERF_RECORD_LOST || type == PERF_RECORD_SWITCH_CPU_WIDE) && record.time_ns &&
 	    !event->origins)
-		losses_add(&pass->recording.losses, record.cpu, record.time_ns, type == PERF_RECORD_LOST);
+		(type == PERF_RECORD_LOST ? losses_add : losses_see_record)(&pass->recording.losses,
+									    record.cpu, record.time_ns);
 	return record.time_ns;
 }
 
@@ -140,11 +166,15 @@ static struct error *scan_kernel_record(struct first_pass *pass, const struct st
 
 	if (!recording->metadata.events.events->len)
 		return error_new("damaged: a record comes before any event is described");
-	struct event *event = event_list_match(&recording->metadata.events, type, &item->body);
+	if (type == PERF_RECORD_SAMPLE) {
+		struct timed_record sample = stream_item_time(item, &recording->metadata.events);
+		scan_sample(pass, stream, &sample, stream->swap);
+		return NULL;
+	}
 	recording->record_counts[type]++;
-	order_add(pass->order, stream, item,
-		  type == PERF_RECORD_SAMPLE ? scan_sample(pass, event, item)
-					     : scan_side_band(pass, event, item));
+	order_add(
+		pass->order, stream, item->offset, stream->offset,
+		scan_side_band(pass, event_list_match(&recording->metadata.events, type, &item->body), item));
 	return NULL;
 }
 
@@ -315,6 +345,8 @@ struct error *first_pass_scan(struct first_pass *pass, struct stream *stream)
 	for (;;) {
 		struct stream_item item;
 		bool found;
+		if (!pass->visitor)
+			scan_buffered_samples(pass, stream);
 		TRY(stream_next(stream, &item, &found));
 		if (!found)
 			return NULL;

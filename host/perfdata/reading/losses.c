@@ -12,13 +12,12 @@ void losses_deinit(struct losses *losses)
 	g_array_unref(losses->latest_ns);
 }
 
-void losses_add(struct losses *losses, uint32_t cpu, uint64_t time_ns, bool is_loss)
+void losses_add(struct losses *losses, uint32_t cpu, uint64_t time_ns)
 {
-	uint64_t *latest_ns = cpu_element(losses->latest_ns, sizeof(uint64_t), cpu);
+	uint64_t latest_ns = *(uint64_t *)cpu_element(losses->latest_ns, sizeof(uint64_t), cpu);
 
-	if (is_loss)
-		g_array_append_vals(losses->all, &(struct loss){ cpu, MIN(*latest_ns, time_ns), time_ns }, 1);
-	*latest_ns = time_ns;
+	g_array_append_vals(losses->all, &(struct loss){ cpu, MIN(latest_ns, time_ns), time_ns }, 1);
+	losses_see_record(losses, cpu, time_ns);
 }
 
 void losses_add_untold(struct losses *losses)

@@ -16,8 +16,8 @@ struct losses {
 void losses_init(struct losses *losses);
 void losses_deinit(struct losses *losses);
 
-/* Takes each record in file order. @is_loss is set for a record that reports a loss. */
-void losses_add(struct losses *losses, uint32_t cpu, uint64_t time_ns, bool is_loss);
+/* Takes a record that reports a loss. All records come in file order. */
+void losses_add(struct losses *losses, uint32_t cpu, uint64_t time_ns);
 /* For a loss that no record reports: it followed some CPU's last record, and has no end. */
 void losses_add_untold(struct losses *losses);
 
@@ -33,4 +33,10 @@ static inline void *cpu_element(GArray *array, size_t element_size, uint32_t cpu
 	if (cpu_place(cpu) >= array->len)
 		g_array_set_size(array, cpu_place(cpu) + 1);
 	return array->data + cpu_place(cpu) * element_size;
+}
+
+/* Takes any other record: no later loss on its CPU began before it. */
+static inline void losses_see_record(struct losses *losses, uint32_t cpu, uint64_t time_ns)
+{
+	*(uint64_t *)cpu_element(losses->latest_ns, sizeof(uint64_t), cpu) = time_ns;
 }

@@ -14,25 +14,35 @@
 
 struct order;
 
+enum {
+	MOST_DUE_RECORDS = 16 /* More would push the model out of the first-level cache. */
+};
+
 struct due_record {
-	struct stream stream;
-	struct stream_item item;
+	const uint8_t *bytes; /* From its header on. */
 	const struct event *event;
-	uint64_t time_ns;
+	const struct stream *file;
+	uint64_t offset;
+};
+
+struct due_records {
+	size_t count;
+	struct due_record at[MOST_DUE_RECORDS];
 };
 
 struct order *order_create(struct event_list *events);
 void order_destroy(struct order *order);
 
-/* The first pass: takes each of the kernel's records, in file order. @stream must outlive the order. */
-void order_add(struct order *order, const struct stream *stream, const struct stream_item *item,
+/* The first pass: takes the place of each of the kernel's records, in file order. @file must outlive the
+ * order. */
+void order_add(struct order *order, const struct stream *file, uint64_t start, uint64_t end,
 	       uint64_t time_ns);
 
-/* The second pass. *@ret is valid until the next call, and NULL if none is left up to @until_ns. More may
- * then be added. */
-struct error *order_next(struct order *order, uint64_t until_ns, const struct due_record **ret);
-/* @body is @due's own body, or a copy of it. */
-struct error *due_record_parse(const struct due_record *due, const struct cursor *body, struct record *ret);
+/*
+ * The second pass. The records' bytes are valid until the next call. There are none if none is left up to
+ * @until_ns, and more may then be added.
+ */
+struct error *order_next(struct order *order, uint64_t until_ns, struct due_records *ret);
 
 /* The lowest offset that is still to be read, or UINT64_MAX. */
 uint64_t order_first_needed(const struct order *order);

@@ -1,134 +1,116 @@
 #include "host/perfdata/reading/read_ahead.h"
 
+#include "host/base/relay.h"
+
 enum {
-	BATCHES = 4,
-	BATCH_RECORDS = 2048,
-	BATCH_BYTES = 512 << 10,
-	LONGEST_RECORD = 64 << 10,
-	PREFETCHED = 8,
+	BLOCKS = 8,
+	BLOCK_RECORDS = 2048,
+	BLOCK_BYTES = 256 << 10,
+	CACHE_LINE = 64,
+	PREFETCHED_RECORDS = 48,
+	PREFETCHED_BYTES = 1024,
 };
 
-struct batch {
+/* What a block holds. Its size is that of the part of @bytes that is in use. */
+struct copies {
 	size_t count;
-	bool is_last;
-	struct error *error; /* To be returned after the records. */
-	struct record records[BATCH_RECORDS];
-	uint8_t bytes[BATCH_BYTES];
+	struct due_record records[BLOCK_RECORDS];
+	uint8_t bytes[BLOCK_BYTES + UINT16_MAX];
 };
 
 struct read_ahead {
 	struct order *order;
-	GThread *thread;
-	GAsyncQueue *empty, *full;
-	struct batch *batches;
-	struct batch *current;
-	size_t given;
+	struct relay *relay;
+	GThread *thread; /* Or NULL. It returns the error that stopped it. */
+	struct block *block;
+	size_t given; /* Of that block's records. */
 };
 
-/* The consumer's core has these cache lines from the batch's last use, so take ownership of them early. */
-static void prefetch_for_writing(struct batch *batch, size_t used)
+static struct copies *copies_in(struct block *block)
 {
-	char *record = (char *)&batch->records[MIN(batch->count + PREFETCHED, BATCH_RECORDS - 1)];
-
-	__builtin_prefetch(record, 1);
-	__builtin_prefetch(record + 64, 1);
-	__builtin_prefetch(record + 127, 1);
-	__builtin_prefetch(batch->bytes + used + 1024, 1);
-	__builtin_prefetch(batch->bytes + used + 1024 + 64, 1);
+	return (struct copies *)block->bytes;
 }
 
-static struct error *fill(struct order *order, struct batch *batch)
+/* Returns the block to go on with, or NULL if no more are wanted. */
+static struct block *copy(const struct due_record *due, struct block *block, struct relay *relay)
 {
-	for (size_t used = 0; batch->count < BATCH_RECORDS && used <= BATCH_BYTES - LONGEST_RECORD;
-	     batch->count++) {
-		const struct due_record *due;
-		struct cursor copy;
-		TRY(order_next(order, UINT64_MAX, &due));
-		if (!due) {
-			batch->is_last = true;
-			break;
-		}
-		prefetch_for_writing(batch, used);
-		const struct cursor *body = &due->item.body;
-		cursor_init(&copy, memcpy(batch->bytes + used, body->data, body->size), body->size,
-			    body->swap);
-		used += (body->size + 7) & ~(size_t)7;
-		TRY(due_record_parse(due, &copy, &batch->records[batch->count]));
-	}
-	return NULL;
+	struct copies *copies = copies_in(block);
+	size_t size = record_split(due->bytes, due->file->swap, &(struct cursor){ 0 }).size,
+	       index = block->size ? copies->count : 0;
+
+	/* The other core has these lines from the block's last use. */
+	__builtin_prefetch(copies->records + MIN(index + PREFETCHED_RECORDS, BLOCK_RECORDS), 1);
+	for (size_t at = 0; at < MIN(size, PREFETCHED_BYTES); at += CACHE_LINE)
+		__builtin_prefetch(copies->bytes + block->size + PREFETCHED_BYTES + at, 1);
+	copies->records[index] = (struct due_record){ memcpy(copies->bytes + block->size, due->bytes, size),
+						      due->event, due->file, due->offset };
+	copies->count = index + 1;
+	block->size += size;
+	return copies->count < BLOCK_RECORDS && block->size < BLOCK_BYTES ? block : relay_send(relay, block);
 }
 
-/* The read-ahead thread. It stops when it pops @ahead itself from the queue of empty batches. */
 static void *run(void *pointer)
 {
-	struct read_ahead *ahead = pointer;
-	struct order *order = ahead->order;
+	struct order *order = ((const struct read_ahead *)pointer)->order;
+	struct relay *relay = ((const struct read_ahead *)pointer)->relay;
+	struct block *block = relay_send(relay, NULL);
+	struct error *err = NULL;
+	struct due_records due;
 
-	for (bool ended = false; !ended;) {
-		struct batch *batch = g_async_queue_pop(ahead->empty);
-		if (batch == pointer)
-			break;
-		batch->count = 0;
-		batch->error = fill(order, batch);
-		ended = batch->is_last |= batch->error != NULL;
-		g_async_queue_push(ahead->full, batch);
+	while (block && !(err = order_next(order, UINT64_MAX, &due)) && due.count) {
+		for (size_t i = 0; i < due.count && block; i++)
+			block = copy(&due.at[i], block, relay);
 	}
-	return NULL;
+	relay_finish(relay, block);
+	return err;
 }
 
 struct read_ahead *read_ahead_create(struct order *order)
 {
 	SCOPED(read_ahead_release) struct read_ahead *ahead = g_new(struct read_ahead, 1);
 
-	*ahead = (struct read_ahead){ order, NULL, g_async_queue_new(), g_async_queue_new(),
-				      g_new0(struct batch, BATCHES) };
-	ahead->current = &ahead->batches[0];
-	for (size_t i = 1; i < BATCHES; i++)
-		g_async_queue_push(ahead->empty, &ahead->batches[i]);
+	*ahead = (struct read_ahead){ order, relay_create(BLOCKS, sizeof(struct copies)) };
 	ahead->thread = g_thread_try_new("read ahead", run, ahead, NULL);
 	return ahead->thread ? TAKE(ahead) : NULL;
 }
 
 void read_ahead_destroy(struct read_ahead *ahead)
 {
-	g_async_queue_push_front(ahead->empty, ahead);
+	relay_refuse(ahead->relay);
 	if (ahead->thread)
-		g_thread_join(ahead->thread);
-	for (size_t i = 0; i < BATCHES; i++)
-		error_destroy(ahead->batches[i].error);
-	g_async_queue_unref(ahead->empty);
-	g_async_queue_unref(ahead->full);
-	g_free(ahead->batches);
+		error_destroy(g_thread_join(ahead->thread));
+	relay_destroy(ahead->relay);
 	g_free(ahead);
 }
 
-/* The records come from another core's cache. */
-static void prefetch(const struct batch *batch, size_t index)
+/* The copies come from another core's cache, so as many as are taken now are asked for, further on. */
+static void prefetch(const struct copies *copies, size_t first, size_t count)
 {
-	if (index + 2 * (size_t)PREFETCHED >= batch->count)
-		return;
-	const char *far = (const char *)&batch->records[index + 2 * (size_t)PREFETCHED];
-	const uint8_t *bytes = batch->records[index + PREFETCHED].sample.callchain.data;
-	__builtin_prefetch(far);
-	__builtin_prefetch(far + 64);
-	__builtin_prefetch(far + 127);
-	if (bytes) {
-		__builtin_prefetch(bytes);
-		__builtin_prefetch(bytes + 64);
-	}
+	const struct due_record *from = copies->records + MIN(first + PREFETCHED_RECORDS, copies->count - 1),
+				*to = copies->records +
+				      MIN(first + PREFETCHED_RECORDS + count, copies->count - 1);
+
+	for (const uint8_t *at = from->bytes; at < to->bytes; at += CACHE_LINE)
+		__builtin_prefetch(at);
+	for (size_t i = 0; i < count; i += CACHE_LINE / sizeof(*to))
+		__builtin_prefetch(copies->records + MIN(first + 2 * PREFETCHED_RECORDS + i, BLOCK_RECORDS));
 }
 
-struct error *read_ahead_next(struct read_ahead *ahead, const struct record **ret)
+struct error *read_ahead_next(struct read_ahead *ahead, struct due_records *ret)
 {
-	while (ahead->given == ahead->current->count) {
-		*ret = NULL;
-		if (ahead->current->is_last)
-			return TAKE(ahead->current->error);
-		g_async_queue_push(ahead->empty, ahead->current);
-		ahead->current = g_async_queue_pop(ahead->full);
+	ret->count = 0;
+	while (!ahead->block || !ahead->block->size || ahead->given == copies_in(ahead->block)->count) {
+		if (!ahead->thread)
+			return NULL;
+		ahead->block = relay_receive(ahead->relay, ahead->block);
 		ahead->given = 0;
+		if (!ahead->block)
+			return g_thread_join(TAKE(ahead->thread));
 	}
-	prefetch(ahead->current, ahead->given);
-	*ret = &ahead->current->records[ahead->given++];
+	const struct copies *copies = copies_in(ahead->block);
+	ret->count = MIN(copies->count - ahead->given, MOST_DUE_RECORDS);
+	memcpy(ret->at, copies->records + ahead->given, ret->count * sizeof(*ret->at));
+	prefetch(copies, ahead->given, ret->count);
+	ahead->given += ret->count;
 	return NULL;
 }

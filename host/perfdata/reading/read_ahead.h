@@ -1,4 +1,4 @@
-/* Reads, orders and parses a recording's records on its own thread, some thousands ahead of their use. */
+/* Reads and orders a recording's records on its own thread, some thousands ahead of their use. */
 #pragma once
 
 #include "host/perfdata/reading/order.h"
@@ -13,5 +13,5 @@ struct read_ahead *read_ahead_create(struct order *order);
 void read_ahead_destroy(struct read_ahead *ahead);
 DEFINE_RELEASE(read_ahead)
 
-/* *@ret is valid until the next call, and NULL at the end. */
-struct error *read_ahead_next(struct read_ahead *ahead, const struct record **ret);
+/* As order_next(), up to the end. */
+struct error *read_ahead_next(struct read_ahead *ahead, struct due_records *ret);

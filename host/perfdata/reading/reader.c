@@ -33,8 +33,9 @@ struct reader {
 	uint64_t until_ns;
 
 	size_t notes_given;
-	struct record note_record, kernel_record;
-	const struct record *held; /* A record that waits until the earlier notes have been handed out. */
+	struct record note_record;
+	size_t given, parsed; /* Of the next. The others wait until earlier notes have been handed out. */
+	struct record records[MOST_RECORDS_AT_ONCE];
 };
 
 static void part_deinit(struct part *part)
@@ -368,35 +369,61 @@ void reader_read_ahead(struct reader *reader)
 		reader->ahead = read_ahead_create(reader->pass.order);
 }
 
-static struct error *hold_next(struct reader *reader)
+G_GNUC_NO_INLINE static struct error *blame_size(const struct due_record *due)
 {
-	const struct due_record *due;
+	struct record_header header = record_split(due->bytes, due->file->swap, &(struct cursor){ 0 });
 
-	if (reader->ahead)
-		return read_ahead_next(reader->ahead, &reader->held);
-	TRY(order_next(reader->pass.order, reader->until_ns, &due));
-	reader->held = due ? &reader->kernel_record : NULL;
-	return due ? due_record_parse(due, &due->item.body, &reader->kernel_record) : NULL;
+	return stream_locate(due->file, due->offset,
+			     error_new("damaged: a %s record of %" PRIu64
+				       " bytes is too short for its fields",
+				       record_type_name(header.type), header.size));
 }
 
-struct error *reader_next(struct reader *reader, const struct record **ret)
+/* In a loop of its own the CPU overlaps the parsing of several records. */
+__attribute__((flatten)) static struct error *parse(const struct due_records *due, struct record *ret)
 {
-	if (!reader->held) {
-		struct error *err = hold_next(reader);
-		if (err)
-			return error_wrap(err, "%s", reader->name);
+	for (const struct due_record *at = due->at; at < due->at + due->count; at++) {
+		struct cursor body;
+		struct record_header header = record_split(at->bytes, at->file->swap, &body);
+		if (G_UNLIKELY(!record_parse(at->event, header, &body, ret++)))
+			return blame_size(at);
 	}
+	return NULL;
+}
+
+static struct error *parse_more(struct reader *reader)
+{
+	struct due_records due;
+
+	G_STATIC_ASSERT((int)MOST_DUE_RECORDS <= (int)MOST_RECORDS_AT_ONCE);
+	reader->given = reader->parsed = 0;
+	TRY(reader->ahead ? read_ahead_next(reader->ahead, &due)
+			  : order_next(reader->pass.order, reader->until_ns, &due));
+	TRY(parse(&due, reader->records));
+	reader->parsed = due.count;
+	return NULL;
+}
+
+struct error *reader_next(struct reader *reader, const struct record **ret, size_t *ret_count)
+{
+	if (reader->given == reader->parsed)
+		TRY(error_wrap(parse_more(reader), "%s", reader->name));
 	const struct note *note = reader->notes_given < reader->pass.notes->len
 					  ? reader->pass.notes->pdata[reader->notes_given]
 					  : NULL;
-	if (note &&
-	    (reader->held ? note->time_ns < reader->held->time_ns : note->time_ns <= reader->until_ns)) {
+	size_t end = note ? reader->given : reader->parsed;
+
+	while (end < reader->parsed && reader->records[end].time_ns <= note->time_ns)
+		end++;
+	*ret = &reader->records[reader->given];
+	*ret_count = end - reader->given;
+	reader->given = end;
+	if (note && !*ret_count && (reader->parsed || note->time_ns <= reader->until_ns)) {
 		reader->notes_given++;
 		reader->note_record =
 			(struct record){ .type = RECORD_NOTE, .time_ns = note->time_ns, .note = note };
 		*ret = &reader->note_record;
-	} else {
-		*ret = TAKE(reader->held);
+		*ret_count = 1;
 	}
 	return NULL;
 }

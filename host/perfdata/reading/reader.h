@@ -8,6 +8,10 @@
 #include "host/perfdata/reading/stream.h"
 #include "host/perfdata/record.h"
 
+enum {
+	MOST_RECORDS_AT_ONCE = 16
+};
+
 struct reader;
 
 /* What opening a recording finds out about it. */
@@ -52,8 +56,8 @@ const struct recording *reader_recording(const struct reader *reader);
 
 /* Lets a long recording be read on another core. It does nothing after reader_follow(). */
 void reader_read_ahead(struct reader *reader);
-/* *@ret is valid until the next call, and NULL at the end. A note lives as long as the reader. */
-struct error *reader_next(struct reader *reader, const struct record **ret);
+/* Some records, which are valid until the next call. None at the end. A note lives as long as the reader. */
+struct error *reader_next(struct reader *reader, const struct record **ret, size_t *ret_count);
 
 /*
  * Follows a recording in the pipe format as it is written to the file @fd, which it takes over. What has been

@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 enum {
-	BUFFER_SIZE = 128 << 10
+	BUFFER_SIZE = 128 << 10,
+	PREFETCH_DISTANCE = 768,
 };
 
 struct stream stream_make(const struct stream *like, uint64_t offset, uint64_t end)
@@ -62,7 +63,7 @@ static uint64_t payload_size(uint32_t type, struct cursor body)
 	return type == RECORD_AUXTRACE ? cursor_u64(&body) : 0;
 }
 
-struct error *stream_next_slowly(struct stream *stream, struct stream_item *ret, bool *found)
+struct error *stream_next(struct stream *stream, struct stream_item *ret, bool *found)
 {
 	uint64_t left = stream->end - stream->offset;
 
@@ -91,4 +92,40 @@ struct error *stream_next_slowly(struct stream *stream, struct stream_item *ret,
 	stream->offset += header.size + payload;
 	*found = true;
 	return NULL;
+}
+
+struct timed_record stream_item_time(const struct stream_item *item, struct event_list *events)
+{
+	struct event *event = event_list_match(events, item->header.type, &item->body);
+	struct record record;
+
+	if (item->header.type == PERF_RECORD_SAMPLE)
+		record.time_ns = cursor_peek_u64(&item->body, event->layout.time, 0);
+	else
+		record_parse(event, item->header, &item->body, &record);
+	return (struct timed_record){ item->body.data - RECORD_HEADER_SIZE, event, record.time_ns };
+}
+
+size_t stream_take_samples(struct stream *stream, struct event_list *events, struct timed_record *ret,
+			   size_t room)
+{
+	if (stream->swap || stream->offset >= stream->buffer_end || !events->events->len)
+		return 0;
+	struct cursor left = cursor_make(buffered(stream), stream->buffer_end - stream->offset, false);
+	size_t count = 0;
+
+	for (; count < room && cursor_left(&left) >= RECORD_HEADER_SIZE; count++) {
+		const uint8_t *bytes = left.data + left.pos;
+		struct cursor body;
+		struct record_header header = record_split(bytes, false, &body);
+		if (header.type != PERF_RECORD_SAMPLE || header.size < RECORD_HEADER_SIZE ||
+		    !cursor_take(&left, header.size))
+			break;
+		__builtin_prefetch(left.data + MIN(left.pos + PREFETCH_DISTANCE, left.size));
+		struct event *event = event_list_match_sample(events, &body);
+		ret[count] =
+			(struct timed_record){ bytes, event, cursor_peek_u64(&body, event->layout.time, 0) };
+	}
+	stream->offset += left.pos;
+	return count;
 }

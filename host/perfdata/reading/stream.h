@@ -25,31 +25,39 @@ struct stream_item {
 struct stream stream_make(const struct stream *like, uint64_t offset, uint64_t end);
 void stream_deinit(struct stream *stream);
 
-/* For stream_next(): a record that is not whole in the buffer, or is a tool's. */
-struct error *stream_next_slowly(struct stream *stream, struct stream_item *ret, bool *found);
-
 /* Sets *@found to false, and stays where it is, when no whole record is left. */
-static inline struct error *stream_next(struct stream *stream, struct stream_item *ret, bool *found)
-{
-	uint64_t offset = stream->offset;
+struct error *stream_next(struct stream *stream, struct stream_item *ret, bool *found);
 
-	if (G_UNLIKELY(offset + RECORD_HEADER_SIZE > stream->buffer_end))
-		return stream_next_slowly(stream, ret, found);
-	const uint8_t *bytes = stream->buffer + (offset - stream->buffer_offset);
-	struct cursor start = cursor_make(bytes, RECORD_HEADER_SIZE, stream->swap);
+/* One of the kernel's records, from its header on. Its bytes are valid until the next stream_next(). */
+struct timed_record {
+	const uint8_t *bytes;
+	struct event *event;
+	uint64_t time_ns;
+};
+
+/* For one of the kernel's records. @events must not be empty. */
+struct timed_record stream_item_time(const struct stream_item *item, struct event_list *events);
+
+/*
+ * Steps over up to @room samples, far faster than stream_next(). It stops at any other record, and at one
+ * that is not whole in the buffer or is in the other byte order. Returns their number.
+ */
+size_t stream_take_samples(struct stream *stream, struct event_list *events, struct timed_record *ret,
+			   size_t room);
+
+static inline uint64_t stream_offset_of(const struct stream *stream, const struct timed_record *record)
+{
+	return stream->buffer_offset + (uint64_t)(record->bytes - stream->buffer);
+}
+
+/* The header of the whole record at @bytes. */
+static inline struct record_header record_split(const uint8_t *bytes, bool swap, struct cursor *ret_body)
+{
+	struct cursor start = cursor_make(bytes, RECORD_HEADER_SIZE, swap);
 	struct record_header header = record_header_parse(&start);
-	if (G_UNLIKELY(header.type >= RECORD_FIRST_TOOL_TYPE || header.size < RECORD_HEADER_SIZE ||
-		       offset + header.size > stream->buffer_end))
-		return stream_next_slowly(stream, ret, found);
-	cursor_init(&ret->body, bytes + RECORD_HEADER_SIZE, header.size - RECORD_HEADER_SIZE, start.swap);
-	ret->header.type = header.type;
-	ret->header.misc = header.misc;
-	ret->header.size = header.size;
-	ret->offset = offset;
-	ret->payload_size = 0;
-	stream->offset = offset + header.size;
-	*found = true;
-	return NULL;
+
+	cursor_init(ret_body, bytes + RECORD_HEADER_SIZE, header.size - RECORD_HEADER_SIZE, swap);
+	return header;
 }
 
 /* Says where in the recording @err arose. */
