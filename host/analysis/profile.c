@@ -79,6 +79,17 @@ static uint32_t add_bucket(struct selection *selection, const uint64_t *key)
 	return g_array_append_val(buckets, bucket)->len - 1;
 }
 
+/* Finding a stand-in opens its file, which a row that is filtered out must not do. */
+static bool may_merge(const struct selection *selection, const uint64_t *row)
+{
+	const struct pipeline *pipeline = selection->pipeline;
+	struct attributed sample = sample_of_row(selection->profile, row);
+
+	return pipeline->stand_ins &&
+	       location_key_is_in_own_file(locations_key(&pipeline->locations, sample.location)) &&
+	       filter_accepts(selection->filter, pipeline, &sample);
+}
+
 /* For up to BATCH_SAMPLES rows. */
 static void find_buckets(struct selection *selection, uint32_t first, size_t count, uint32_t *ret)
 {
@@ -92,9 +103,7 @@ static void find_buckets(struct selection *selection, uint32_t first, size_t cou
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t *row = intern_row(table, first + i);
 		uint64_t *key = keys + merging * table->key_words;
-		merges[i] =
-			pipeline->stand_ins &&
-			location_key_is_in_own_file(locations_key(&pipeline->locations, (uint32_t)row[0]));
+		merges[i] = may_merge(selection, row);
 		if (!merges[i])
 			continue;
 		memcpy(key, row, MAX_KEY_WORDS * sizeof(*key));

@@ -122,7 +122,7 @@ profile() {
 	kvmprof report -q --format csv > expected
 	holds "$(stat -c %s expected) > 2000 * 1024"
 	cp out earlier
-	(trap '' XFSZ; ulimit -f 2000; refused 1 "cannot write out: File too large" report -q --format csv -o out)
+	(ulimit -f 2000; refused 1 "cannot write out: File too large" report -q --format csv -o out)
 	cmp earlier out
 }
 
