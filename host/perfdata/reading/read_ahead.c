@@ -93,7 +93,8 @@ static void prefetch(const struct copies *copies, size_t first, size_t count)
 	for (const uint8_t *at = from->bytes; at < to->bytes; at += CACHE_LINE)
 		__builtin_prefetch(at);
 	for (size_t i = 0; i < count; i += CACHE_LINE / sizeof(*to))
-		__builtin_prefetch(copies->records + MIN(first + 2 * PREFETCHED_RECORDS + i, BLOCK_RECORDS));
+		__builtin_prefetch(copies->records +
+				   MIN(first + 2UL * PREFETCHED_RECORDS + i, BLOCK_RECORDS));
 }
 
 struct error *read_ahead_next(struct read_ahead *ahead, struct due_records *ret)
