@@ -1,5 +1,6 @@
 #include "host/analysis/sample_queue.h"
 
+#include "host/base/helper_thread.h"
 #include "host/base/relay.h"
 
 enum {
@@ -78,7 +79,7 @@ struct sample_queue *sample_queue_create(struct stacks *stacks, struct known_cha
 		return queue;
 	queue->relay = relay_create(BLOCKS, BLOCK_SIZE + LONGEST_BATCH);
 	queue->open = relay_send(queue->relay, NULL);
-	queue->thread = g_thread_try_new("sum samples", run, queue, NULL);
+	queue->thread = helper_thread_start("sum samples", run, queue);
 	return queue;
 }
 

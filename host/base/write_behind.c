@@ -1,11 +1,11 @@
 #include "host/base/write_behind.h"
 
+#include "host/base/helper_thread.h"
 #include "host/base/io.h"
 #include "host/base/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 
 enum {
 	BLOCKS = 4,
@@ -70,25 +70,13 @@ static int finish(void *cookie)
 	return code ? EOF : 0;
 }
 
-/* The thread takes no signal, since the caller may yet block one in order to read it. */
-static GThread *start_thread(struct write_behind *behind)
-{
-	sigset_t all, before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	GThread *thread = g_thread_try_new("write behind", run, behind, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return thread;
-}
-
 FILE *write_behind_open(int fd)
 {
 	struct write_behind *behind = g_new(struct write_behind, 1);
 
 	*behind = (struct write_behind){ fd, relay_create(BLOCKS, BLOCK_SIZE) };
 	behind->open = relay_send(behind->relay, NULL);
-	behind->thread = start_thread(behind);
+	behind->thread = helper_thread_start("write behind", run, behind);
 	if (behind->thread)
 		return fopencookie(behind, "w",
 				   (cookie_io_functions_t){ .write = take_bytes, .close = finish });

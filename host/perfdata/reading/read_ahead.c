@@ -1,5 +1,6 @@
 #include "host/perfdata/reading/read_ahead.h"
 
+#include "host/base/helper_thread.h"
 #include "host/base/relay.h"
 
 enum {
@@ -70,7 +71,7 @@ struct read_ahead *read_ahead_create(struct order *order)
 	SCOPED(read_ahead_release) struct read_ahead *ahead = g_new(struct read_ahead, 1);
 
 	*ahead = (struct read_ahead){ order, relay_create(BLOCKS, sizeof(struct copies)) };
-	ahead->thread = g_thread_try_new("read ahead", run, ahead, NULL);
+	ahead->thread = helper_thread_start("read ahead", run, ahead);
 	return ahead->thread ? TAKE(ahead) : NULL;
 }
 
