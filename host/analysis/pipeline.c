@@ -127,7 +127,7 @@ static struct error *push_branches(struct run *run, const struct record *record,
 	struct pipeline *pipeline = run->pipeline;
 	struct sample_batch *batch = &run->open->batch;
 
-	locations_add_samples(&pipeline->locations, &run->open->keys[batch->count], 1, &(uint32_t){ 0 });
+	locations_add_sample(&pipeline->locations, &run->open->keys[batch->count]);
 	for (struct cursor branches = record_extras(record)->branches; branches_count(&branches);) {
 		struct branch branch = branch_parse(&branches);
 		if (!branch.from && !branch.to) /* The CPU had not yet filled this one. */
@@ -155,7 +155,7 @@ push_sample(struct run *run, const struct record *record, uint32_t event)
 		locations_find_sample(&pipeline->locations, record, &open->keys[batch->count]);
 
 	if (record->time_ns < options->start_ns || record->time_ns > options->end_ns) {
-		locations_add_samples(&pipeline->locations, &open->keys[batch->count], 1, &(uint32_t){ 0 });
+		locations_add_sample(&pipeline->locations, &open->keys[batch->count]);
 		return NULL;
 	}
 	if (!thread->merged_thread)

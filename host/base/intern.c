@@ -83,44 +83,15 @@ void intern_deinit(struct intern *table)
 	release(table->rows, rows_size(table));
 }
 
-/* No word's product waits for another's. */
-static inline uint32_t hash_words(const uint64_t *words, uint32_t count)
+G_GNUC_NO_INLINE uint32_t intern_insert(struct intern *table, const uint64_t *key, struct intern_slot *slot,
+					uint32_t hash)
 {
-	uint64_t hash = 0, factor = 0x9e3779b97f4a7c15ULL;
+	uint32_t id = table->count++, key_words = table->key_words, row_words = table->row_words;
+	uint64_t *row = intern_row(table, id);
 
-#pragma GCC unroll 4
-	for (uint32_t i = 0; i < count; i++, factor *= 0xd1342543de82ef95ULL) {
-		unsigned __int128 product = (unsigned __int128)words[i] * factor;
-		hash += (uint64_t)product ^ (uint64_t)(product >> 64);
-	}
-	return (uint32_t)(hash * 0xd6e8feb86659fd93ULL >> 32);
-}
-
-static inline bool words_equal(const uint64_t *a, const uint64_t *b, uint32_t count)
-{
-	uint64_t difference = 0;
-
-#pragma GCC unroll 4
-	for (uint32_t i = 0; i < count; i++)
-		difference |= a[i] ^ b[i];
-	return !difference;
-}
-
-static inline __attribute__((always_inline)) uint32_t add_hashed(struct intern *table, const uint64_t *key,
-								 uint32_t key_words, uint32_t hash)
-{
-	uint32_t at = hash & table->slot_mask;
-
-	for (; table->slots[at].id_plus_one; at = (at + 1) & table->slot_mask) {
-		uint32_t id = table->slots[at].id_plus_one - 1;
-		if (table->slots[at].hash == hash && words_equal(intern_row(table, id), key, key_words))
-			return id;
-	}
-	uint32_t id = table->count++;
-	table->slots[at] = (struct intern_slot){ hash, id + 1 };
-	uint64_t *row = memcpy(intern_row(table, id), key, key_words * sizeof(*key));
-	for (uint32_t i = key_words, count = table->row_words; i < count; i++)
-		row[i] = 0;
+	*slot = (struct intern_slot){ hash, id + 1 };
+	for (uint32_t i = 0; i < row_words; i++)
+		row[i] = i < key_words ? key[i] : 0;
 	if (table->count > table->slot_mask / 2)
 		resize(table, ((size_t)table->slot_mask + 1) * 2);
 	return id;
@@ -131,34 +102,34 @@ G_GNUC_NO_INLINE uint32_t intern_add(struct intern *table, const uint64_t *key)
 {
 	switch (table->key_words) {
 	case 1:
-		return add_hashed(table, key, 1, hash_words(key, 1));
+		return intern_add_sized(table, key, 1);
 	case 2:
-		return add_hashed(table, key, 2, hash_words(key, 2));
+		return intern_add_sized(table, key, 2);
 	case 3:
-		return add_hashed(table, key, 3, hash_words(key, 3));
+		return intern_add_sized(table, key, 3);
 	default:
-		return add_hashed(table, key, table->key_words, hash_words(key, table->key_words));
+		return intern_add_sized(table, key, table->key_words);
 	}
 }
 
 static inline __attribute__((always_inline)) void
 add_batch(struct intern *table, const uint64_t *keys, uint32_t key_words, size_t count, uint32_t *ret_ids)
 {
+	const struct intern before = *table;
 	uint32_t *hashes = ret_ids;
 
 	for (size_t i = 0; i < count; i++) {
-		hashes[i] = hash_words(keys + i * key_words, key_words);
-		__builtin_prefetch(&table->slots[hashes[i] & table->slot_mask]);
+		hashes[i] = intern_hash(keys + i * key_words, key_words);
+		__builtin_prefetch(&before.slots[hashes[i] & before.slot_mask]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		const struct intern_slot *slot = &table->slots[hashes[i] & table->slot_mask];
-		const uint64_t *row = intern_row(
-			table, slot->hash == hashes[i] ? slot->id_plus_one - !!slot->id_plus_one : 0);
-		__builtin_prefetch(row);
-		__builtin_prefetch(row + table->row_words - 1);
+		uint32_t id_plus_one = before.slots[hashes[i] & before.slot_mask].id_plus_one;
+		const uint64_t *end = intern_row(&before, MAX(id_plus_one, 1));
+		__builtin_prefetch(end - before.row_words);
+		__builtin_prefetch(end - 1);
 	}
 	for (size_t i = 0; i < count; i++)
-		ret_ids[i] = add_hashed(table, keys + i * key_words, key_words, hashes[i]);
+		ret_ids[i] = intern_add_hashed(table, keys + i * key_words, key_words, hashes[i]);
 }
 
 void intern_add_batch(struct intern *table, const uint64_t *keys, size_t count, uint32_t *ret_ids)

@@ -57,6 +57,45 @@ static inline uint64_t *intern_value(const struct intern *table, uint32_t id)
 	return intern_row(table, id) + table->key_words;
 }
 
+/* No word's product waits for another's. */
+static inline uint32_t intern_hash(const uint64_t *words, uint32_t count)
+{
+	uint64_t sum = 0, factor = 0x9e3779b97f4a7c15ULL;
+
+#pragma GCC unroll 4
+	for (uint32_t i = 0; i < count; i++, factor *= 0xd1342543de82ef95ULL)
+		sum += words[i] * factor;
+	return (uint32_t)((sum ^ sum >> 32) * 0xd6e8feb86659fd93ULL >> 32);
+}
+
+/* For intern_add_hashed(): puts a new key into its free @slot. */
+uint32_t intern_insert(struct intern *table, const uint64_t *key, struct intern_slot *slot, uint32_t hash);
+
+static inline __attribute__((always_inline)) uint32_t
+intern_add_hashed(struct intern *table, const uint64_t *key, uint32_t key_words, uint32_t hash)
+{
+	for (uint32_t at = hash;; at++) {
+		struct intern_slot *slot = &table->slots[at & table->slot_mask];
+		uint64_t difference = 0;
+		if (!slot->id_plus_one)
+			return intern_insert(table, key, slot, hash);
+		if (slot->hash != hash)
+			continue;
+#pragma GCC unroll 4
+		for (uint32_t i = 0; i < key_words; i++)
+			difference |= intern_row(table, slot->id_plus_one - 1)[i] ^ key[i];
+		if (!difference)
+			return slot->id_plus_one - 1;
+	}
+}
+
+/* intern_add() for the per-record path, where the table's @key_words is a constant. */
+static inline __attribute__((always_inline)) uint32_t
+intern_add_sized(struct intern *table, const uint64_t *key, uint32_t key_words)
+{
+	return intern_add_hashed(table, key, key_words, intern_hash(key, key_words));
+}
+
 static inline uint64_t intern_pair(uint32_t high, uint32_t low)
 {
 	return (uint64_t)high << 32 | low;

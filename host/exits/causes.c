@@ -34,7 +34,7 @@ const struct reason *causes_reason(struct causes *causes, const struct traces *t
 	const struct arch_exits *arch = traces->arch;
 	uint64_t code[] = { trace_get(exit, FIELD_REASON) - details->reason_flags,
 			    trace_get(exit, FIELD_REASON_CLASS) << 1 | details->is_host_interrupt };
-	uint32_t id = intern_add(&causes->reason_codes, code);
+	uint32_t id = intern_add_sized(&causes->reason_codes, code, G_N_ELEMENTS(code));
 
 	if (id < causes->reasons->len)
 		return causes->reasons->pdata[id];
@@ -65,7 +65,7 @@ uint32_t causes_add(struct causes *causes, const struct cause *cause)
 	uint64_t key[] = { (uintptr_t)cause->reason, cause->access.address,
 			   intern_pair((uint32_t)cause->vcpu, small) };
 
-	return 1 + intern_add(&causes->table, key);
+	return 1 + intern_add_sized(&causes->table, key, G_N_ELEMENTS(key));
 }
 
 struct cause causes_at(const struct causes *causes, uint32_t number)

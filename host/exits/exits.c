@@ -158,11 +158,13 @@ static void observe_kvm(struct exits *exits, struct trace trace, uint64_t now_ns
 	const struct record *record = trace.record;
 	struct thread *thread = threads_get(exits->schedule.threads, record->pid, record->tid, record->cpu);
 	struct sched_task *task = schedule_get(&exits->schedule, record->tid);
+	struct vcpu *vcpu = task->owner;
 	int32_t id = trace_has(trace, FIELD_VCPU) ? (int32_t)trace_get(trace, FIELD_VCPU) : NO_VCPU;
 
 	if (id >= 0 && thread->tid > 0 && (!thread->has_run || thread->vcpu_id != id))
 		thread = machines_run_vcpu(exits->context.stacks->locations->machines, thread, 0, id);
-	struct vcpu *vcpu = vcpu_of(exits, task, thread, now_ns);
+	if (G_UNLIKELY(!vcpu || vcpu->time.thread != thread))
+		vcpu = vcpu_of(exits, task, thread, now_ns);
 	thread->sampled = true;
 	exits->guest_flag_is_loose |=
 		exits->context.arch->guest_flag_outlasts_exit && trace.layout->kind == TRACE_ENTRY;

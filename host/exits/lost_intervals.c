@@ -18,7 +18,7 @@ static int compare_latest_first(const void *left, const void *right)
 	return (a->start_ns < b->start_ns) - (a->start_ns > b->start_ns);
 }
 
-void lost_intervals_advance(struct lost_intervals *lost, uint64_t now_ns)
+G_GNUC_NO_INLINE static void advance(struct lost_intervals *lost, uint64_t now_ns)
 {
 	const GArray *all = lost->losses->all;
 
@@ -38,6 +38,12 @@ void lost_intervals_advance(struct lost_intervals *lost, uint64_t now_ns)
 		if (loss->end_ns != UINT64_MAX)
 			lost->until_ns = MAX(lost->until_ns, loss->end_ns);
 	}
+}
+
+void lost_intervals_advance(struct lost_intervals *lost, uint64_t now_ns)
+{
+	if (G_UNLIKELY(lost->losses->all->len))
+		advance(lost, now_ns);
 }
 
 bool lost_intervals_on_cpu(const struct lost_intervals *lost, uint32_t cpu, uint64_t since_ns)

@@ -34,7 +34,7 @@ static void place(struct pairing *pairing, struct pairing_context *context)
 	if (pairing->is_placed)
 		return;
 	pairing->is_placed = true;
-	locations_add_samples(context->stacks->locations, &pairing->location, 1, &exit->at.location);
+	exit->at.location = locations_add_sample(context->stacks->locations, &pairing->location);
 	if (!context->sink.stacks)
 		return;
 	exit->mark = mark_location(context, pairing, SPACE_EXIT, (uintptr_t)pairing->cause.reason->mark);

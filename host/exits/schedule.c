@@ -53,15 +53,22 @@ struct sched_task *schedule_find(const struct schedule *schedule, int32_t tid)
 	return g_hash_table_lookup(schedule->tasks, GINT_TO_POINTER(tid));
 }
 
+G_GNUC_NO_INLINE static struct sched_task *find_or_create(struct schedule *schedule, int32_t tid)
+{
+	struct sched_task *task = schedule_find(schedule, tid);
+
+	if (!task) {
+		task = g_new(struct sched_task, 1);
+		*task = (struct sched_task){ tid, .cpu = NO_CPU, .since_ns = schedule->start_ns };
+		g_hash_table_insert(schedule->tasks, GINT_TO_POINTER(tid), task);
+	}
+	return task;
+}
+
 struct sched_task *schedule_get(struct schedule *schedule, int32_t tid)
 {
 	if (!schedule->recent || schedule->recent->tid != tid)
-		schedule->recent = schedule_find(schedule, tid);
-	if (!schedule->recent) {
-		schedule->recent = g_new(struct sched_task, 1);
-		*schedule->recent = (struct sched_task){ tid, .cpu = NO_CPU, .since_ns = schedule->start_ns };
-		g_hash_table_insert(schedule->tasks, GINT_TO_POINTER(tid), schedule->recent);
-	}
+		schedule->recent = find_or_create(schedule, tid);
 	return schedule->recent;
 }
 

@@ -19,7 +19,7 @@ const struct vcpu_state_name vcpu_state_names[STATE_COUNT] = {
  * Without switch records a thread seems always to run. Without kvm_vcpu_wakeup, halt polling cannot be told
  * from the rest of a halt.
  */
-static enum vcpu_state running_state(const struct vcpu_time *time, const struct traces *traces)
+static inline enum vcpu_state running_state(const struct vcpu_time *time, const struct traces *traces)
 {
 	if (time->phase == PHASE_UNSEEN || !traces->has[TRACE_ENTRY] || time->lacks_entries)
 		return STATE_UNKNOWN;
@@ -36,17 +36,13 @@ static bool awaits_page(const struct vcpu_time *time)
 	return time->phase == PHASE_KVM && (time->in_fault || time->absent_pages);
 }
 
-void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent *spent)
+G_GNUC_NO_INLINE static void add_time_off_cpu(struct vcpu_time *time, const struct traces *traces,
+					      struct spent *spent)
 {
 	enum vcpu_state asleep = time->phase == PHASE_SIGNALLED			? STATE_STOPPED
 				 : time->in_halt || time->phase == PHASE_UNSEEN ? STATE_HALTED
 										: running_state(time, traces);
 
-	time->ns[running_state(time, traces)] += spent->running_ns;
-	spent->running_ns = 0;
-	if (!(spent->asleep_ns | spent->waiting_ns | spent->throttled_ns | spent->unknown_ns |
-	      spent->held_ns))
-		return;
 	time->absent_pages = spent->unknown_ns ? 0 : time->absent_pages;
 	time->ns[awaits_page(time) ? STATE_PAGING : asleep] += spent->asleep_ns;
 	time->ns[STATE_WAITING] += spent->waiting_ns;
@@ -54,6 +50,19 @@ void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct s
 	time->ns[STATE_UNKNOWN] += spent->unknown_ns;
 	time->held_ns += spent->held_ns;
 	*spent = (struct spent){ 0 };
+}
+
+static inline void add_time(struct vcpu_time *time, const struct traces *traces, struct spent *spent)
+{
+	time->ns[running_state(time, traces)] += spent->running_ns;
+	spent->running_ns = 0;
+	if (spent->asleep_ns | spent->waiting_ns | spent->throttled_ns | spent->unknown_ns | spent->held_ns)
+		add_time_off_cpu(time, traces, spent);
+}
+
+void vcpu_time_add(struct vcpu_time *time, const struct traces *traces, struct spent *spent)
+{
+	add_time(time, traces, spent);
 }
 
 /* kvm_vcpu_wakeup ends a halt and gives its length. The thread's running time within it was halt polling. */
@@ -89,7 +98,7 @@ void vcpu_time_step(struct vcpu_time *time, const struct traces *traces, struct 
 			kind == TRACE_EXIT && time->phase != PHASE_GUEST && time->phase != PHASE_UNSEEN;
 	if (kind == TRACE_HALT_END)
 		end_halt(time, traces, spent, trace);
-	vcpu_time_add(time, traces, spent);
+	add_time(time, traces, spent);
 	if (kind == TRACE_TO_HYPERVISOR)
 		time->phase = (int32_t)trace_get(trace, FIELD_ERROR) < 0 ? PHASE_SIGNALLED : PHASE_HYPERVISOR;
 	else

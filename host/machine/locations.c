@@ -209,10 +209,7 @@ struct location_key location_key_of_loop(uint32_t iterations, uint32_t cycles)
 void locations_add(struct locations *locations, const struct location_key *keys, size_t count,
 		   uint32_t *ret_ids)
 {
-	if (count == 1)
-		*ret_ids = intern_add(&locations->table, keys->words);
-	else
-		intern_add_batch(&locations->table, (const uint64_t *)keys, count, ret_ids);
+	intern_add_batch(&locations->table, (const uint64_t *)keys, count, ret_ids);
 }
 
 void locations_add_samples(struct locations *locations, const struct location_key *keys, size_t count,
@@ -220,7 +217,15 @@ void locations_add_samples(struct locations *locations, const struct location_ke
 {
 	locations_add(locations, keys, count, ret_ids);
 	for (size_t i = 0; i < count; i++)
-		++*intern_value(&locations->table, ret_ids[i]);
+		intern_row(&locations->table, ret_ids[i])[KEY_WORDS]++;
+}
+
+uint32_t locations_add_sample(struct locations *locations, const struct location_key *key)
+{
+	uint32_t id = intern_add_sized(&locations->table, key->words, KEY_WORDS);
+
+	intern_row(&locations->table, id)[KEY_WORDS]++;
+	return id;
 }
 
 uint32_t locations_add_level(struct locations *locations, uint32_t location, unsigned level)

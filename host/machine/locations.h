@@ -109,6 +109,7 @@ void locations_add(struct locations *locations, const struct location_key *keys,
 /* Also counts a sample at each. */
 void locations_add_samples(struct locations *locations, const struct location_key *keys, size_t count,
 			   uint32_t *ret_ids);
+uint32_t locations_add_sample(struct locations *locations, const struct location_key *key);
 
 uint32_t locations_add_level(struct locations *locations, uint32_t location, unsigned level);
 

@@ -80,11 +80,6 @@ static void retire(struct threads *threads, struct process *process, uint64_t ti
 	}
 }
 
-static struct recent_thread *recent_of(const struct threads *threads, int32_t key)
-{
-	return &threads->recent[(uint32_t)key & threads->recent_mask];
-}
-
 static struct thread *make_current(struct threads *threads, int32_t key, struct thread *thread)
 {
 	mark_exited(threads_find(threads, key));
@@ -96,7 +91,7 @@ static struct thread *make_current(struct threads *threads, int32_t key, struct 
 		g_free(threads->recent);
 		threads->recent = g_new0(struct recent_thread, threads->recent_mask + 1);
 	}
-	recent_of(threads, key)->thread = NULL;
+	threads_recent(threads, key)->thread = NULL;
 	return thread;
 }
 
@@ -122,8 +117,7 @@ struct thread *threads_find(const struct threads *threads, int32_t tid)
 	return g_hash_table_lookup(threads->by_tid, GINT_TO_POINTER(tid));
 }
 
-G_GNUC_NO_INLINE static struct thread *find_or_create(struct threads *threads, int32_t key, int32_t pid,
-						      int32_t tid)
+struct thread *threads_find_or_create(struct threads *threads, int32_t key, int32_t pid, int32_t tid)
 {
 	struct thread *thread = threads_find(threads, key);
 
@@ -136,18 +130,8 @@ G_GNUC_NO_INLINE static struct thread *find_or_create(struct threads *threads, i
 					.process = threads_process(threads, pid) };
 		thread = thread_create(threads, key, &model);
 	}
-	*recent_of(threads, key) = (struct recent_thread){ key, thread->process->pid, thread };
+	*threads_recent(threads, key) = (struct recent_thread){ key, thread->process->pid, thread };
 	return thread;
-}
-
-struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, uint32_t cpu)
-{
-	int32_t key = tid || cpu > INT16_MAX ? tid : -2 - (int32_t)cpu;
-	const struct recent_thread *recent = recent_of(threads, key);
-
-	return G_LIKELY(recent->thread && recent->key == key && recent->pid == pid)
-		       ? recent->thread
-		       : find_or_create(threads, key, pid, tid);
 }
 
 struct thread *threads_add_nameless(struct threads *threads, struct process *process, const char *comm)

@@ -75,10 +75,28 @@ struct threads {
 void threads_init(struct threads *threads, GStringChunk *strings);
 void threads_deinit(struct threads *threads);
 
-/* These two create the process or thread if it is unknown. @cpu tells the idle threads apart. */
+/* Creates the process if it is unknown. */
 struct process *threads_process(struct threads *threads, int32_t pid);
-struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, uint32_t cpu);
 struct thread *threads_find(const struct threads *threads, int32_t tid); /* Or NULL. */
+
+static inline struct recent_thread *threads_recent(const struct threads *threads, int32_t key)
+{
+	return &threads->recent[(uint32_t)key & threads->recent_mask];
+}
+
+/* For threads_get(): a thread that has not been met lately. */
+struct thread *threads_find_or_create(struct threads *threads, int32_t key, int32_t pid, int32_t tid);
+
+/* Creates the thread if it is unknown. @cpu tells the idle threads apart. */
+static inline struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid, uint32_t cpu)
+{
+	int32_t key = G_LIKELY(tid) || cpu > INT16_MAX ? tid : -2 - (int32_t)cpu;
+	const struct recent_thread *recent = threads_recent(threads, key);
+
+	return G_LIKELY(recent->thread && recent->key == key && recent->pid == pid)
+		       ? recent->thread
+		       : threads_find_or_create(threads, key, pid, tid);
+}
 
 /* Adds a thread to @process that cannot be looked up by tid. */
 struct thread *threads_add_nameless(struct threads *threads, struct process *process, const char *comm);

@@ -20,6 +20,7 @@ struct names {
 	GPtrArray *blocks; /* They hold the frames. */
 	size_t frame_count;
 	GHashTable *demangled; /* By the address of the name in its table. */
+	GHashTable *bracketed; /* "[file]", by the address of the file's name. */
 	GArray *calls; /* The struct inlined_call at one address, from the innermost. */
 	struct binary *calls_binary;
 	uint64_t calls_address;
@@ -52,6 +53,7 @@ struct names *names_create(const struct locations *locations, struct dso_files *
 		.frames = g_ptr_array_new(),
 		.blocks = g_ptr_array_new_with_free_func(g_free),
 		.demangled = g_hash_table_new(NULL, NULL),
+		.bracketed = g_hash_table_new(NULL, NULL),
 		.calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call)),
 		.guest_mode_is_stale =
 			arch_guest_mode_is_stale(arch_named(locations->machines->metadata->arch),
@@ -64,6 +66,7 @@ void names_destroy(struct names *names)
 {
 	layout_cache_destroy(names->kernels);
 	g_hash_table_unref(names->demangled);
+	g_hash_table_unref(names->bracketed);
 	g_ptr_array_unref(names->frames);
 	g_ptr_array_unref(names->blocks);
 	g_array_unref(names->calls);
@@ -479,7 +482,14 @@ const char *names_function(struct names *names, uint32_t location)
 
 	if (frame->symbol)
 		return frame->symbol;
-	return g_str_has_prefix(frame->dso, "[") ? frame->dso : names_format(names, "[%s]", frame->dso);
+	if (*frame->dso == '[')
+		return frame->dso;
+	const char *bracketed = g_hash_table_lookup(names->bracketed, frame->dso);
+	if (!bracketed) {
+		bracketed = names_format(names, "[%s]", frame->dso);
+		g_hash_table_insert(names->bracketed, (void *)frame->dso, (void *)bracketed);
+	}
+	return bracketed;
 }
 
 static struct source_line find_line(struct names *names, uint32_t location)

@@ -119,9 +119,9 @@ void event_set_origin(struct event *event, uint64_t id, struct origin origin)
 	g_hash_table_insert(event->origins, g_memdup2(&id, sizeof(id)), g_memdup2(&origin, sizeof(origin)));
 }
 
-struct origin event_origin(const struct event *event, uint32_t record_type, const struct cursor *bytes)
+struct origin event_origin(const struct event *event, uint32_t record_type, struct cursor bytes)
 {
-	uint64_t id = record_id(event, record_type, bytes);
+	uint64_t id = record_id(event, record_type, &bytes);
 
 	if (!id && event->ids->len) /* A recording with one event needs no ids in its records. */
 		id = g_array_index(event->ids, uint64_t, 0);
@@ -129,20 +129,18 @@ struct origin event_origin(const struct event *event, uint32_t record_type, cons
 	return origin ? *origin : (struct origin){ 0 };
 }
 
-static struct event *find_lately_met(struct event_list *list, uint64_t id)
+static struct event *find_and_remember(struct event_list *list, uint64_t id)
 {
 	struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
 
-	if (recent->id != id) {
-		recent->event = event_list_find(list, id);
-		recent->id = recent->event ? id : 0;
-	}
+	if (recent->id != id || !recent->event)
+		*recent = (struct recent_id){ id, id ? event_list_find(list, id) : event_list_at(list, 0) };
 	return recent->event;
 }
 
-struct event *event_list_match_id(struct event_list *list, uint64_t id)
+struct event *event_list_match_anew(struct event_list *list, uint64_t id)
 {
-	struct event *event = find_lately_met(list, id);
+	struct event *event = find_and_remember(list, id);
 
 	if (!event && !list->unknown) {
 		list->unknown = event_list_add(list, &event_list_at(list, 0)->attr);
@@ -154,10 +152,10 @@ struct event *event_list_match_id(struct event_list *list, uint64_t id)
 struct event *event_list_match(struct event_list *list, uint32_t record_type, const struct cursor *bytes)
 {
 	if (record_type == PERF_RECORD_SAMPLE)
-		return event_list_match_sample(list, bytes);
-	struct event *first = event_list_at(list, 0);
-	uint64_t id = list->events->len > 1 ? trailer_id(&first->attr, bytes) : 0;
-	struct event *event = id ? find_lately_met(list, id) : NULL;
+		return event_list_match_id(list, cursor_peek_u64(bytes, event_list_id_offset(list), 0));
+	struct event *first = event_list_at(list, 0),
+		     *event = find_and_remember(list,
+						list->events->len > 1 ? trailer_id(&first->attr, bytes) : 0);
 
 	return event ? event : first;
 }

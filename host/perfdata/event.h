@@ -70,20 +70,21 @@ struct event *event_list_add(struct event_list *list, const struct perf_event_at
 /* Gives @event the 64-bit ids that remain in @ids. */
 void event_list_add_ids(struct event_list *list, struct event *event, struct cursor ids);
 struct event *event_list_find(const struct event_list *list, uint64_t id); /* Or NULL. */
-/* The event of a sample with this id, which is not 0. */
-struct event *event_list_match_id(struct event_list *list, uint64_t id);
+/* For event_list_match_id(): one that has not been met lately. */
+struct event *event_list_match_anew(struct event_list *list, uint64_t id);
 
-/* All events of a recording keep the id in one place, so the first one's layout serves. */
-static inline struct event *event_list_match_sample(struct event_list *list, const struct cursor *bytes)
+/* Where a sample's id lies, or a place past its end if no id is needed. All events keep it in one place. */
+static inline uint32_t event_list_id_offset(const struct event_list *list)
 {
-	if (list->events->len == 1)
-		return event_list_at(list, 0);
-	uint64_t id = cursor_peek_u64(bytes, event_list_at(list, 0)->layout.id, 0);
+	return list->events->len == 1 ? INT32_MAX : event_list_at(list, 0)->layout.id;
+}
+
+/* The event of a sample with this id. 0 is no id. */
+static inline struct event *event_list_match_id(struct event_list *list, uint64_t id)
+{
 	const struct recent_id *recent = &list->recent[id % G_N_ELEMENTS(list->recent)];
 
-	return !id			    ? event_list_at(list, 0)
-	       : G_LIKELY(recent->id == id) ? recent->event
-					    : event_list_match_id(list, id);
+	return G_LIKELY(recent->id == id && recent->event) ? recent->event : event_list_match_anew(list, id);
 }
 
 /* The event of the kernel's record whose body is @bytes. The list must not be empty. */
@@ -91,7 +92,7 @@ struct event *event_list_match(struct event_list *list, uint32_t record_type, co
 
 void event_set_origin(struct event *event, uint64_t id, struct origin origin);
 /* For an event that has origins. */
-struct origin event_origin(const struct event *event, uint32_t record_type, const struct cursor *bytes);
+struct origin event_origin(const struct event *event, uint32_t record_type, struct cursor bytes);
 
 /* Computes event->layout. Call it after any change to attr.sample_type. */
 void event_lay_out(struct event *event);

@@ -57,9 +57,7 @@ static inline void skip_counter_values(struct cursor *cur, uint64_t format)
 			  8 * (1 + count_fields(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST))));
 }
 
-/* @swap is that of @bytes, as a constant. */
-static inline __attribute__((always_inline)) bool parse_sample(const struct cursor *bytes, bool swap,
-							       struct record *record)
+static inline bool parse_sample(const struct cursor *bytes, struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
 	struct sample_record *sample = &record->sample;
@@ -67,7 +65,6 @@ static inline __attribute__((always_inline)) bool parse_sample(const struct curs
 	uint64_t fields = attr->sample_type;
 	struct cursor body = cursor_rest(bytes), *cur = &body;
 
-	body.swap = swap;
 	record->pid = (int32_t)cursor_peek_u32(cur, layout->pid, UINT32_MAX);
 	record->tid = (int32_t)cursor_peek_u32(cur, layout->pid + sizeof(uint32_t), UINT32_MAX);
 	record->time_ns = cursor_peek_u64(cur, layout->time, 0);
@@ -208,9 +205,9 @@ static void parse_side_band(struct cursor *cur, struct record *record)
 }
 
 /* Some tools leave sample_id off the records that they synthesize, so the fields may extend to the end. */
-G_GNUC_NO_INLINE static bool parse_other(const struct cursor *bytes, struct record *record)
+G_GNUC_NO_INLINE static bool parse_other(struct cursor body, struct record *record)
 {
-	struct cursor body = cursor_rest(bytes), fields = body, trailer = split_trailer(record->event, &body);
+	struct cursor fields = body, trailer = split_trailer(record->event, &body);
 
 	record->time_ns = 0;
 	record->pid = record->tid = -1;
@@ -227,11 +224,11 @@ bool record_parse(const struct event *event, struct record_header header, const 
 	ret->type = header.type;
 	ret->misc = header.misc;
 	ret->event = event;
-	ret->origin = event->origins ? event_origin(event, header.type, bytes) : (struct origin){ 0 };
+	ret->origin = G_UNLIKELY(event->origins) ? event_origin(event, header.type, cursor_rest(bytes))
+						 : (struct origin){ 0 };
 	if (header.type != PERF_RECORD_SAMPLE)
-		return parse_other(bytes, ret);
-	return (G_UNLIKELY(bytes->swap) ? parse_sample(bytes, true, ret) : parse_sample(bytes, false, ret)) &&
-	       (G_LIKELY(!event->off_cpu_end_ns) || off_cpu_restate(ret));
+		return parse_other(cursor_rest(bytes), ret);
+	return parse_sample(bytes, ret) && (G_LIKELY(!event->off_cpu_end_ns) || off_cpu_restate(ret));
 }
 
 const char *record_type_name(uint32_t type)

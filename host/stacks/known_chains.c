@@ -10,7 +10,7 @@ typedef unsigned __int128 uint128_t;
 enum {
 	DEPTH_BITS = 8,
 	MOST_WORDS = (1 << DEPTH_BITS) - 2,
-	FEWEST_WORDS = 4, /* Fewer are looked up as fast. */
+	FEWEST_WORDS = 3, /* A marker, the leaf and a caller. */
 	CONTEXT_WORDS = 4,
 	MOST_SLOT_BITS = 19,
 	SAMPLES_IN_A_SLOT = 8,

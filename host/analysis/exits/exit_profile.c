@@ -84,7 +84,7 @@ void exit_profile_add(void *context, const struct exit *exit)
 	at.cpu = profile->by_cpu ? at.cpu : NO_CPU;
 	uint64_t key[] = { intern_pair(at.thread, at.location), intern_pair(at.callers, at.cpu),
 			   intern_pair(at.task, at.cause) };
-	uint32_t id = intern_add(&profile->keys, key);
+	uint32_t id = intern_add_sized(&profile->keys, key, G_N_ELEMENTS(key));
 	if (id == profile->buckets->len)
 		g_array_append_vals(profile->buckets, &(struct exit_bucket){ at, exit->mark, exit->is_halt },
 				    1);

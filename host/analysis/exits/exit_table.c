@@ -2,42 +2,52 @@
 
 #define NO_ROW UINT32_MAX
 
+/* Laid out as a row of an intern table. */
 struct bin {
-	uint32_t row, number;
+	uint64_t key; /* The table's row, and the bin's number. */
 	uint64_t count, longest_ns;
 };
 
 static int compare_bins(const void *left, const void *right)
 {
 	const struct bin *a = left, *b = right;
-	uint64_t a_key = intern_pair(a->row, a->number), b_key = intern_pair(b->row, b->number);
 
-	return (a_key > b_key) - (a_key < b_key);
+	return (a->key > b->key) - (a->key < b->key);
+}
+
+/* The bins of all of each row's buckets together, in order. */
+static GArray *merge_bins(const struct exit_profile *profile, const uint32_t *row_of_bucket)
+{
+	SCOPED(intern_deinit) struct intern merged;
+	GArray *bins = g_array_new(FALSE, FALSE, sizeof(struct bin));
+
+	intern_init(&merged, 1, 2);
+	for (uint32_t id = 0; id < profile->bins.count; id++) {
+		const uint64_t *words = intern_row(&profile->bins, id);
+		uint32_t row = row_of_bucket[words[0] >> 32];
+		if (row == NO_ROW)
+			continue;
+		uint64_t *sums = intern_value(
+			&merged, intern_add(&merged, &(uint64_t){ intern_pair(row, (uint32_t)words[0]) }));
+		sums[0] += words[1];
+		sums[1] = MAX(sums[1], words[2]);
+	}
+	g_array_sort(g_array_append_vals(bins, merged.rows, merged.count), compare_bins);
+	return bins;
 }
 
 /* A percentile is the longest time in the bin that holds its rank, so it is always one that was measured. */
 static void find_percentiles(struct exit_table *table, const struct exit_profile *profile,
 			     const uint32_t *row_of_bucket)
 {
-	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct bin));
+	g_autoptr(GArray) list = merge_bins(profile, row_of_bucket);
+	const struct bin *bins = (const struct bin *)list->data;
 	uint64_t before = 0;
 
-	for (uint32_t id = 0; id < profile->bins.count; id++) {
-		const uint64_t *words = intern_row(&profile->bins, id);
-		struct bin bin = { row_of_bucket[words[0] >> 32], (uint32_t)words[0], words[1], words[2] };
-		if (bin.row != NO_ROW)
-			g_array_append_val(list, bin);
-	}
-	g_array_sort(list, compare_bins);
-	const struct bin *bins = (const struct bin *)list->data;
-	uint64_t seen = 0;
-	for (size_t i = 0; i < list->len; i++) {
-		struct exit_row *row = &g_array_index(table->rows, struct exit_row, bins[i].row);
-		if (i && bins[i].row != bins[i - 1].row)
-			seen = 0;
-		if (!i || compare_bins(&bins[i], &bins[i - 1]))
-			before = seen;
-		seen += bins[i].count;
+	for (size_t i = 0; i < list->len; before += bins[i++].count) {
+		struct exit_row *row = &g_array_index(table->rows, struct exit_row, bins[i].key >> 32);
+		if (i && bins[i].key >> 32 != bins[i - 1].key >> 32)
+			before = 0;
 		if (before * 2 < row->figures.timed)
 			row->p50_ns = MAX(row->p50_ns, bins[i].longest_ns);
 		if (before * 100 < row->figures.timed * 99)

@@ -380,15 +380,22 @@ G_GNUC_NO_INLINE static struct error *blame_size(const struct due_record *due)
 }
 
 /* In a loop of its own the CPU overlaps the parsing of several records. */
-__attribute__((flatten)) static struct error *parse(const struct due_records *due, struct record *ret)
+static inline struct error *parse_in_order(const struct due_records *due, bool swap, struct record *ret)
 {
-	for (const struct due_record *at = due->at; at < due->at + due->count; at++) {
+	for (const struct due_record *at = due->at, *end = at + due->count; at < end; at++) {
 		struct cursor body;
-		struct record_header header = record_split(at->bytes, at->file->swap, &body);
+		struct record_header header = record_split(at->bytes, swap, &body);
 		if (G_UNLIKELY(!record_parse(at->event, header, &body, ret++)))
 			return blame_size(at);
 	}
 	return NULL;
+}
+
+/* With a constant byte order, no field needs a test of it. */
+__attribute__((flatten)) G_GNUC_NO_INLINE static struct error *parse(const struct due_records *due, bool swap,
+								     struct record *ret)
+{
+	return swap ? parse_in_order(due, true, ret) : parse_in_order(due, false, ret);
 }
 
 static struct error *parse_more(struct reader *reader)
@@ -399,7 +406,7 @@ static struct error *parse_more(struct reader *reader)
 	reader->given = reader->parsed = 0;
 	TRY(reader->ahead ? read_ahead_next(reader->ahead, &due)
 			  : order_next(reader->pass.order, reader->until_ns, &due));
-	TRY(parse(&due, reader->records));
+	TRY(parse(&due, reader->main.file.swap, reader->records));
 	reader->parsed = due.count;
 	return NULL;
 }

@@ -111,21 +111,22 @@ size_t stream_take_samples(struct stream *stream, struct event_list *events, str
 {
 	if (stream->swap || stream->offset >= stream->buffer_end || !events->events->len)
 		return 0;
-	struct cursor left = cursor_make(buffered(stream), stream->buffer_end - stream->offset, false);
-	size_t count = 0;
+	const uint8_t *start = buffered(stream), *at = start,
+		      *end = start + (stream->buffer_end - stream->offset);
+	uint32_t id_offset = event_list_id_offset(events);
+	struct timed_record *next = ret;
 
-	for (; count < room && cursor_left(&left) >= RECORD_HEADER_SIZE; count++) {
-		const uint8_t *bytes = left.data + left.pos;
+	for (; next < ret + room && end - at >= RECORD_HEADER_SIZE; next++) {
 		struct cursor body;
-		struct record_header header = record_split(bytes, false, &body);
+		struct record_header header = record_split(at, false, &body);
 		if (header.type != PERF_RECORD_SAMPLE || header.size < RECORD_HEADER_SIZE ||
-		    !cursor_take(&left, header.size))
+		    header.size > (size_t)(end - at))
 			break;
-		__builtin_prefetch(left.data + MIN(left.pos + PREFETCH_DISTANCE, left.size));
-		struct event *event = event_list_match_sample(events, &body);
-		ret[count] =
-			(struct timed_record){ bytes, event, cursor_peek_u64(&body, event->layout.time, 0) };
+		struct event *event = event_list_match_id(events, cursor_peek_u64(&body, id_offset, 0));
+		*next = (struct timed_record){ at, event, cursor_peek_u64(&body, event->layout.time, 0) };
+		at += header.size;
+		__builtin_prefetch(at + MIN(PREFETCH_DISTANCE, end - at));
 	}
-	stream->offset += left.pos;
-	return count;
+	stream->offset += (uint64_t)(at - start);
+	return (size_t)(next - ret);
 }

@@ -50,12 +50,15 @@ static inline uint64_t stream_offset_of(const struct stream *stream, const struc
 	return stream->buffer_offset + (uint64_t)(record->bytes - stream->buffer);
 }
 
-/* The header of the whole record at @bytes. */
+/* The header of the kernel's record at @bytes. */
 static inline struct record_header record_split(const uint8_t *bytes, bool swap, struct cursor *ret_body)
 {
 	struct cursor start = cursor_make(bytes, RECORD_HEADER_SIZE, swap);
-	struct record_header header = record_header_parse(&start);
+	struct record_header header;
 
+	header.type = cursor_u32(&start);
+	header.misc = cursor_u16(&start);
+	header.size = cursor_u16(&start);
 	cursor_init(ret_body, bytes + RECORD_HEADER_SIZE, header.size - RECORD_HEADER_SIZE, swap);
 	return header;
 }
