@@ -83,10 +83,10 @@ void intern_deinit(struct intern *table)
 	release(table->rows, rows_size(table));
 }
 
-G_GNUC_NO_INLINE uint32_t intern_insert(struct intern *table, const uint64_t *key, struct intern_slot *slot,
-					uint32_t hash)
+G_GNUC_NO_INLINE uint32_t intern_insert(struct intern *table, const uint64_t *key, uint32_t key_words,
+					struct intern_slot *slot, uint32_t hash)
 {
-	uint32_t id = table->count++, key_words = table->key_words, row_words = table->row_words;
+	uint32_t id = table->count++, row_words = table->row_words;
 	uint64_t *row = intern_row(table, id);
 
 	*slot = (struct intern_slot){ hash, id + 1 };

@@ -69,7 +69,8 @@ static inline uint32_t intern_hash(const uint64_t *words, uint32_t count)
 }
 
 /* For intern_add_hashed(): puts a new key into its free @slot. */
-uint32_t intern_insert(struct intern *table, const uint64_t *key, struct intern_slot *slot, uint32_t hash);
+uint32_t intern_insert(struct intern *table, const uint64_t *key, uint32_t key_words,
+		       struct intern_slot *slot, uint32_t hash);
 
 static inline __attribute__((always_inline)) uint32_t
 intern_add_hashed(struct intern *table, const uint64_t *key, uint32_t key_words, uint32_t hash)
@@ -78,7 +79,7 @@ intern_add_hashed(struct intern *table, const uint64_t *key, uint32_t key_words,
 		struct intern_slot *slot = &table->slots[at & table->slot_mask];
 		uint64_t difference = 0;
 		if (!slot->id_plus_one)
-			return intern_insert(table, key, slot, hash);
+			return intern_insert(table, key, key_words, slot, hash);
 		if (slot->hash != hash)
 			continue;
 #pragma GCC unroll 4
