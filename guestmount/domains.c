@@ -1,10 +1,9 @@
 #include "guestmount/domains.h"
 
 #include "guestmount/libvirt.h"
+#include "host/base/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 
 enum {
 	ANSWER_SECONDS = 10,
@@ -61,13 +60,8 @@ static void *run_query(void *pointer)
 
 static struct error *ask(struct query *query, unsigned seconds)
 {
-	sigset_t all, before;
+	GThread *thread = thread_start("libvirt", run_query, g_atomic_rc_box_acquire(query));
 
-	/* A thread that is left waiting must not take the signals that the recorder reads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	GThread *thread = g_thread_new("libvirt", run_query, g_atomic_rc_box_acquire(query));
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (!g_async_queue_timeout_pop(query->done, (guint64)seconds * G_USEC_PER_SEC)) {
 		g_thread_unref(thread);
 		return error_from_errno(ETIMEDOUT, "libvirt did not answer within %u s", seconds);

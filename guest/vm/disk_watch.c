@@ -2,10 +2,10 @@
 
 #include "guestmount/drives.h"
 #include "host/base/clock.h"
+#include "host/base/thread.h"
 #include "host/perfdata/notes/device_notes.h"
 
 #include <errno.h>
-#include <signal.h>
 
 #define INTERVAL_NS (2 * SECOND_NS)
 #define PATIENCE_NS (3 * SECOND_NS)
@@ -147,18 +147,12 @@ void disk_watch_destroy(struct disk_watch *watch)
 
 void disk_watch_add(struct disk_watch *watch, int32_t pid, const struct vm_identity *identity)
 {
-	sigset_t all, before;
-
 	if (!identity->uuid || watch->end_ns || g_atomic_int_get(&watch->is_done))
 		return;
 	give_order(watch,
 		   (struct order){ ORDER_ADD, pid, g_strdup(identity->name), g_strdup(identity->uuid) });
-	if (watch->thread)
-		return;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	watch->thread = g_thread_new("disks", watch_disks, g_atomic_rc_box_acquire(watch));
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!watch->thread)
+		watch->thread = thread_start("disks", watch_disks, g_atomic_rc_box_acquire(watch));
 }
 
 void disk_watch_set_running(struct disk_watch *watch, bool running)

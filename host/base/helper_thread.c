@@ -1,7 +1,8 @@
 #include "host/base/helper_thread.h"
 
+#include "host/base/thread.h"
+
 #include <sched.h>
-#include <signal.h>
 
 struct start {
 	GThreadFunc function;
@@ -22,16 +23,11 @@ static void *run(void *pointer)
 	return start->function(start->context);
 }
 
-/* The creator may yet block a signal in order to read it. */
 GThread *helper_thread_start(const char *name, GThreadFunc function, void *context)
 {
 	struct start *start = g_memdup2(&(struct start){ function, context, sched_getcpu() }, sizeof(*start));
-	sigset_t all, before;
+	GThread *thread = thread_try_start(name, run, start, NULL);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	GThread *thread = g_thread_try_new(name, run, start, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (!thread)
 		g_free(start);
 	return thread;

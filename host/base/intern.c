@@ -98,7 +98,7 @@ G_GNUC_NO_INLINE uint32_t intern_insert(struct intern *table, const uint64_t *ke
 }
 
 /* The compiler unrolls the loops over the common lengths. */
-G_GNUC_NO_INLINE uint32_t intern_add(struct intern *table, const uint64_t *key)
+uint32_t intern_add(struct intern *table, const uint64_t *key)
 {
 	switch (table->key_words) {
 	case 1:

@@ -1,5 +1,5 @@
 /*
- * A long recording has samples at ten times as many addresses as functions. For outputs that show only
+ * A long recording has samples at many addresses in each function. For outputs that show only
  * functions, the first location that is asked for stands in for its neighbours, which are then never named.
  */
 #pragma once

@@ -94,18 +94,31 @@ struct record {
 	};
 };
 
+enum {
+	/* Merged, parsed and handed out together. More would push the model out of the first-level cache. */
+	MOST_RECORDS_AT_ONCE = 16
+};
+
 struct record_header {
 	uint32_t type, misc;
 	uint64_t size; /* The header's own 8 bytes included. */
 };
 
-static inline struct record_header record_header_parse(struct cursor *cur)
+/* Only for a record that is known to be the kernel's. */
+static inline struct record_header record_kernel_header_parse(struct cursor *cur)
 {
 	struct record_header header;
 
 	header.type = cursor_u32(cur);
 	header.misc = cursor_u16(cur);
 	header.size = cursor_u16(cur);
+	return header;
+}
+
+static inline struct record_header record_header_parse(struct cursor *cur)
+{
+	struct record_header header = record_kernel_header_parse(cur);
+
 	if (header.type >= RECORD_FIRST_SIMPLEPERF_TYPE)
 		header.size |= (uint32_t)header.misc << 16;
 	return header;

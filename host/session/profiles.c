@@ -114,8 +114,8 @@ struct error *profiles_init(struct profiles *profiles, struct analysis *analysis
 		.merge_threads = request->timing != TIME_OF_EACH &&
 				 !key_list_has(&whole.keys, key_find("pid")) &&
 				 !key_list_has(&whole.keys, key_find("tid")),
-		.merge_unmapped = !request->callers_addresses && !key_list_needs_stacks(&whole.keys) &&
-				  !stacks->branch_history,
+		.merge_unmapped = !request->callers_addresses && !request->frames_have_lines &&
+				  !key_list_needs_stacks(&whole.keys) && !stacks->branch_history,
 		.by_function = !request->frames_have_lines && !key_list_needs_lines(&whole.keys) &&
 			       !stacks->shape.inlines,
 		.preload = true,

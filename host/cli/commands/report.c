@@ -291,9 +291,8 @@ static struct error *run(struct analysis_flags *shared, const struct report_flag
 					    flags->format->needs_stacks || flags->tree || flags->children,
 					    flags->branches,
 					    flags->format->timing,
-					    flags->frames_have_lines ||
-						    (flags->children &&
-						     (!flags->tree || flags->format->write != format_text)),
+					    flags->children &&
+						    (!flags->tree || flags->format->write != format_text),
 					    flags->frames_have_lines };
 	TRY(profiles_init(&profiles, &analysis, &flags->stacks, &request));
 	/* The default keys depend on what the records have shown. */

@@ -207,7 +207,7 @@ static size_t merge(struct order *order, uint64_t until_ns, struct due_record *r
 	struct open_run *const *open = (struct open_run *const *)order->open->pdata;
 	size_t count = 0;
 
-	while (count < MOST_DUE_RECORDS && winner < limit) {
+	while (count < MOST_RECORDS_AT_ONCE && winner < limit) {
 		struct open_run *run = open[(uint32_t)winner];
 		const struct timed_record *record = run->next++;
 		ret[count++] = (struct due_record){ record->bytes, record->event, run->file,

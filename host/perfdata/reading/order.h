@@ -14,10 +14,6 @@
 
 struct order;
 
-enum {
-	MOST_DUE_RECORDS = 16 /* More would push the model out of the first-level cache. */
-};
-
 struct due_record {
 	const uint8_t *bytes; /* From its header on. */
 	const struct event *event;
@@ -27,7 +23,7 @@ struct due_record {
 
 struct due_records {
 	size_t count;
-	struct due_record at[MOST_DUE_RECORDS];
+	struct due_record at[MOST_RECORDS_AT_ONCE];
 };
 
 struct order *order_create(struct event_list *events);

@@ -110,7 +110,7 @@ struct error *read_ahead_next(struct read_ahead *ahead, struct due_records *ret)
 			return g_thread_join(TAKE(ahead->thread));
 	}
 	const struct copies *copies = copies_in(ahead->block);
-	ret->count = MIN(copies->count - ahead->given, MOST_DUE_RECORDS);
+	ret->count = MIN(copies->count - ahead->given, MOST_RECORDS_AT_ONCE);
 	memcpy(ret->at, copies->records + ahead->given, ret->count * sizeof(*ret->at));
 	prefetch(copies, ahead->given, ret->count);
 	ahead->given += ret->count;

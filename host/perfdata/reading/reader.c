@@ -402,7 +402,6 @@ static struct error *parse_more(struct reader *reader)
 {
 	struct due_records due;
 
-	G_STATIC_ASSERT((int)MOST_DUE_RECORDS <= (int)MOST_RECORDS_AT_ONCE);
 	reader->given = reader->parsed = 0;
 	TRY(reader->ahead ? read_ahead_next(reader->ahead, &due)
 			  : order_next(reader->pass.order, reader->until_ns, &due));

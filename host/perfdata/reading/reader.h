@@ -8,10 +8,6 @@
 #include "host/perfdata/reading/stream.h"
 #include "host/perfdata/record.h"
 
-enum {
-	MOST_RECORDS_AT_ONCE = 16
-};
-
 struct reader;
 
 /* What opening a recording finds out about it. */

@@ -54,11 +54,8 @@ static inline uint64_t stream_offset_of(const struct stream *stream, const struc
 static inline struct record_header record_split(const uint8_t *bytes, bool swap, struct cursor *ret_body)
 {
 	struct cursor start = cursor_make(bytes, RECORD_HEADER_SIZE, swap);
-	struct record_header header;
+	struct record_header header = record_kernel_header_parse(&start);
 
-	header.type = cursor_u32(&start);
-	header.misc = cursor_u16(&start);
-	header.size = cursor_u16(&start);
 	cursor_init(ret_body, bytes + RECORD_HEADER_SIZE, header.size - RECORD_HEADER_SIZE, swap);
 	return header;
 }
