@@ -52,6 +52,7 @@ threads_are_followed() {
 
 # usage: names_match_kallsyms MACHINE KALLSYMS [FLAG...]
 # Each sample in the upper half must have a name that the file gives to the last symbol at or below its address.
+# A thunk that the kernel has made must lie in the upper half of a cache line, in a page where the file has no symbol.
 # Some must lie in the kernel proper, and some in the workload's module.
 names_match_kallsyms() {
 	local machine=$1 kallsyms=$2
@@ -64,10 +65,13 @@ names_match_kallsyms() {
 		$2 == "a" && $1 "" != address { delete names; address = $1 "" }
 		$2 == "a" { names[$3] = "(" ($4 ? $4 : "[guest.kernel.kallsyms]") ")" }
 		$2 == "b" && $3 == "[unknown]" { unnamed++ }
+		$2 == "b" && $3 == "__x86_indirect_its_thunk" && $1 ~ /[2367abef].$/ && substr($1, 1, 13) != substr(address, 1, 13) {
+			thunks++; total++; next
+		}
 		$2 == "b" && $3 != "[unknown]" && names[$3] != $4 { if (wrong++ < 10) print "wrong:", $0 }
 		$2 == "b" { files[$4]++; total++ }
 		END {
-			print wrong + 0, "wrong and", unnamed + 0, "unnamed of", total + 0
+			print wrong + 0, "wrong and", unnamed + 0, "unnamed of", total + 0 (thunks ? ", with " thunks " in thunks" : "")
 			exit wrong || unnamed * 1000 > total * may_lack || files["([wp512])"] < in_module || files["([guest.kernel.kallsyms])"] < 100
 		}'
 }

@@ -24,6 +24,8 @@ struct linux_arch {
 	/* Appends a struct guest_program for each function of the image that runs at another address. It may
 	 * be NULL. */
 	void (*find_aliases)(const struct kernel_survey *survey, GArray *aliases);
+	/* The name for a page of thunks that have no symbols, or NULL for any other page. It may be NULL. */
+	const char *(*name_thunk_page)(struct page_walker *space, uint64_t gva);
 	/* The table that maps all of the kernel's addresses. Returns false, and the best that it has, if
 	 * kallsyms lacks variables. */
 	bool (*find_top_table)(const struct kernel_survey *survey, struct page_root *ret);

@@ -1,7 +1,8 @@
 #include "guest/linux/linux_guest.h"
 
+#include "guest/linux/generated/programs.h"
+#include "guest/linux/generated/thunk_pages.h"
 #include "guest/linux/linux_arch.h"
-#include "guest/linux/programs.h"
 #include "guest/linux/text_symbols.h"
 #include "guestmount/snapshot.h"
 #include "host/symbols/kernel/kallsyms_build.h"
@@ -19,6 +20,7 @@ struct linux_guest {
 	uint64_t modules_gva;
 	struct module_layout module_layout;
 	struct program_list programs;
+	struct thunk_pages thunks;
 	GArray *aliases; /* struct guest_program */
 	GArray *modules; /* struct linux_module, as they were when the symbols were last read. */
 	struct survey_extras extras;
@@ -136,6 +138,7 @@ struct error *linux_guest_open(struct guest_ram *ram, struct link *keeper, struc
 	guest->ram = ram;
 	guest->keeper = keeper;
 	guest->modules = g_array_new(FALSE, FALSE, sizeof(struct linux_module));
+	thunk_pages_init(&guest->thunks, guest->arch->linux_arch);
 	TRY(find_space(guest));
 	TRY(linux_image_create(guest->arch, &guest->space, keeper, &guest->image));
 	if (ram->why_guessed)
@@ -160,6 +163,7 @@ struct error *linux_guest_open(struct guest_ram *ram, struct link *keeper, struc
 void linux_guest_destroy(struct linux_guest *guest)
 {
 	g_clear_pointer(&guest->aliases, g_array_unref);
+	thunk_pages_deinit(&guest->thunks);
 	linux_image_release(&guest->image);
 	g_array_unref(guest->modules);
 	g_free(guest);
@@ -168,6 +172,7 @@ void linux_guest_destroy(struct linux_guest *guest)
 static struct error *read_modules(struct linux_guest *guest, struct kallsyms_list *kallsyms)
 {
 	g_array_set_size(guest->modules, 0);
+	thunk_pages_forget(&guest->thunks);
 	if (!refresh_space(guest))
 		return error_new("its kernel has gone");
 	SCOPED(error_release)
@@ -299,13 +304,20 @@ enum linux_change linux_guest_poll(struct linux_guest *guest)
 	return same ? LINUX_RUNS : is_doubted ? LINUX_STILL : LINUX_MODULES_CHANGED;
 }
 
+void linux_guest_add_sample(struct linux_guest *guest, uint64_t ip)
+{
+	if (ip >= guest->end_gva)
+		thunk_pages_add_sample(&guest->thunks, ip);
+}
+
 GArray *linux_guest_programs(struct linux_guest *guest)
 {
 	GArray *programs = program_list_read(&guest->programs, &guest->space);
 
-	if (!guest->programs.head_gva && guest->aliases->len)
-		return g_array_copy(guest->aliases);
-	return programs ? g_array_append_vals(programs, guest->aliases->data, guest->aliases->len) : NULL;
+	if (!programs)
+		return NULL;
+	thunk_pages_list(&guest->thunks, &guest->space, programs);
+	return g_array_append_vals(programs, guest->aliases->data, guest->aliases->len);
 }
 
 struct kernel_extent linux_guest_extent(const struct linux_guest *guest)

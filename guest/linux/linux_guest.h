@@ -44,7 +44,8 @@ enum linux_change {
 /* What has happened since the last poll. It takes one read for each module. */
 enum linux_change linux_guest_poll(struct linux_guest *guest);
 
-/* Its BPF programs as they are now, as program_list_read() gives them, and the aliases of its own code. */
+void linux_guest_add_sample(struct linux_guest *guest, uint64_t ip);
+/* Its BPF programs as program_list_read() gives them, its sampled thunks, and the aliases of its own code. */
 GArray *linux_guest_programs(struct linux_guest *guest);
 
 struct kernel_extent linux_guest_extent(const struct linux_guest *guest);

@@ -67,6 +67,8 @@ static void add_sample(void *state, uint64_t time_ns, const struct guest_sample 
 			   sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL && !address_is_high(sample->ip);
 
 	resets_add_sample(&watch->resets, time_ns, sample->ip, is_firmware);
+	if (watch->memory)
+		linux_guest_add_sample(watch->memory, sample->ip);
 }
 
 /* The code is kept only if the kernel whose symbols were given last still runs after it has been read. */

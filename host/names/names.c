@@ -121,13 +121,13 @@ static struct kernel_hit find_in_kernel(struct names *names, const struct locati
 		layout, address - location_step_back(location));
 
 	if (dso_is_kernel_code(dso)) {
-		/* A module's size can count data that lies elsewhere, and so reach over a BPF program. */
-		bool inside =
-			dso->kind != DSO_BPF && hit.module && !g_str_has_prefix(hit.module, "__builtin__");
-		bool is_alias = dso->kind == DSO_KSYMBOL && !machine_is_host(dso->machine) &&
-				!dso->machine->is_injected;
-		return (struct kernel_hit){ hit.in_text || is_alias, inside ? hit.module : NULL, dso->path,
-					    location->file_off - location_step_back(location) };
+		bool is_kernel_s_own = dso->kind == DSO_KSYMBOL && !machine_is_host(dso->machine) &&
+				       !dso->machine->is_injected;
+		/* A module's size can count data that lies elsewhere, and so reach over other code. */
+		bool inside = dso->kind != DSO_BPF && !is_kernel_s_own && hit.module &&
+			      !g_str_has_prefix(hit.module, "__builtin__");
+		return (struct kernel_hit){ hit.in_text || is_kernel_s_own, inside ? hit.module : NULL,
+					    dso->path, location->file_off - location_step_back(location) };
 	}
 	/* kallsyms gives no sizes: outside a BPF program's ksymbol record, its name is a wrong guess. */
 	if (hit.module && hit.symbol &&

@@ -33,14 +33,13 @@ verdicts() {
 	sed -nE "s/.*$1 stacks without.*: ([0-9]+) equal, ([0-9]+) cut, ([0-9]+) wrong/\1 \2 \3/p" "$OUT/exact.log"
 }
 
-# The thunks that the guest makes as it boots are in no symbol table.
-@test "99.9% of kernel samples have the name that the guest's kallsyms gives them, and none has another" {
+@test "every kernel sample has the name that the guest's kallsyms gives it, or is in a thunk that the guest has made" {
 	local name
 	tar -xf "$OUT/truth.tar" proc/kallsyms sys/vulnerabilities
 	contains "$(cat sys/vulnerabilities)" 'Aligned branch/return thunks'
 	for name in searched exact; do
 		open $name
-		UNNAMED_PER_MILLE=1 names_match_kallsyms "$VM" proc/kallsyms
+		names_match_kallsyms "$VM" proc/kallsyms >&3
 	done
 }
 

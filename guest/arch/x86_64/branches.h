@@ -11,6 +11,7 @@ enum {
 	OPCODE_CALL = 0xe8,
 	OPCODE_JUMP = 0xe9,
 	OPCODE_SHORT_JUMP = 0xeb,
+	OPCODE_INT3 = 0xcc,
 	OPCODE_INDIRECT = 0xff,
 };
 

@@ -1,5 +1,6 @@
 #include "guest/arch/x86_64/calls.h"
 
+#include "guest/arch/x86_64/its_thunks.h"
 #include "guest/arch/x86_64/kernel_unwinder.h"
 #include "guest/arch/x86_64/x86_64.h"
 #include "host/base/intern.h"
@@ -44,18 +45,12 @@ void calls_destroy(struct calls *calls)
 	g_free(calls);
 }
 
-/*
- * Against Indirect Target Selection, the kernel turns branches through a register into direct ones, to thunks
- * that it makes at boot. Those have no symbols.
- */
 static bool is_unnamed_thunk(struct calls *calls, uint64_t address)
 {
-	uint8_t code[4];
+	uint8_t code[ITS_THUNK_SIZE];
 
-	if (address < KERNEL_IMAGE_AREA || !linux_reader_read(calls->reader, address, code, sizeof(code)))
-		return false;
-	const uint8_t *jump = code + (code[0] == 0x41);
-	return jump[0] == OPCODE_INDIRECT && jump[1] >> 3 == 0x1c && jump[2] == 0xcc;
+	return address >= KERNEL_IMAGE_AREA &&
+	       linux_reader_read(calls->reader, address, code, sizeof(code)) && is_its_thunk(code);
 }
 
 /* With retbleed=stuff a direct call leads to the padding before its function. */
@@ -96,7 +91,7 @@ static uint64_t jump_at(struct calls *calls, const struct kernel_function *from,
 	struct kernel_function to;
 
 	if (code[0] == OPCODE_INDIRECT && code[1] >> 3 == 0x1c &&
-	    (code[2] == 0xcc || code[2] == 0x90 || code[2] == 0x66 || code[2] == 0x0f))
+	    (code[2] == OPCODE_INT3 || code[2] == 0x90 || code[2] == 0x66 || code[2] == 0x0f))
 		return THROUGH_POINTER;
 	if (!target || target - from->start < from->end - from->start)
 		return NO_CALL;

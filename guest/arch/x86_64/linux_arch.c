@@ -1,6 +1,7 @@
 /* Where an x86-64 Linux kernel keeps its page tables, its map of RAM, its per-CPU data and its vDSO. */
 #include "guest/linux/linux_arch.h"
 
+#include "guest/arch/x86_64/its_thunks.h"
 #include "guest/arch/x86_64/kernel_unwinder.h"
 #include "guest/arch/x86_64/trampoline.h"
 #include "guest/arch/x86_64/x86_64.h"
@@ -155,6 +156,7 @@ const struct linux_arch x86_64_linux_arch = {
 	.image_area_end = KERNEL_MODULE_AREA,
 	.find_anchors = trampoline_find_tables,
 	.follow_anchor = trampoline_follow,
+	.name_thunk_page = its_name_thunk_page,
 	.find_top_table = find_top_table,
 	.read_memory_layout = read_memory_layout,
 	.check_ram_layout = check_ram_layout,

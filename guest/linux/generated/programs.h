@@ -12,5 +12,5 @@ struct program_list {
 
 struct program_list program_list_find(const struct kernel_survey *survey);
 
-/* An array of struct guest_program. NULL if there is no list, or it is not consistent just now. */
+/* An array of struct guest_program. NULL if the list is not consistent just now. */
 GArray *program_list_read(const struct program_list *list, const struct page_walker *image_space);

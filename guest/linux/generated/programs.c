@@ -1,4 +1,4 @@
-#include "guest/linux/programs.h"
+#include "guest/linux/generated/programs.h"
 
 #include "guest/linux/linux_arch.h"
 
@@ -45,8 +45,10 @@ GArray *program_list_read(const struct program_list *list, const struct page_wal
 	struct page_walker space;
 	uint64_t entry;
 
+	if (!list->head_gva)
+		return TAKE(programs);
 	page_walker_init(&space, image_space->ram, image_space->format, list->top_table);
-	if (!list->head_gva || !page_walker_read(&space, list->head_gva, &entry, sizeof(entry)))
+	if (!page_walker_read(&space, list->head_gva, &entry, sizeof(entry)))
 		return NULL;
 	for (uint64_t previous = list->head_gva; entry != list->head_gva;) {
 		SCOPED(object_copy_deinit) struct object_copy ksym;
