@@ -120,11 +120,11 @@ static struct error *read_tables(struct linux_image *image)
 		image->version = find_version(&window);
 	}
 	g_autoptr(GBytes) btf = image->types ? section(space, &window, image, "BTF", MAX_BTF_SIZE) : NULL;
-	image->has_gaps |= space->ram->met_absent_page;
 	image->state = TABLES_READ;
-	image->no_types = btf ? linux_types_load(image->types, btf) : error_new(NO_BTF);
+	if (image->types)
+		image->no_types = btf ? linux_types_load(image->types, btf) : error_new(NO_BTF);
 	/* A failure that may pass is not worth keeping. */
-	image->has_gaps |= btf && image->no_types;
+	image->has_gaps |= space->ram->met_absent_page || (btf && image->no_types);
 	return NULL;
 }
 
@@ -176,36 +176,35 @@ static bool recall_identity(struct linux_image *image, uint64_t *ret_has_types)
 	return true;
 }
 
-static struct error *identify(struct linux_image *image, struct error **ret_no_types)
+static struct error *identify(struct linux_image *image)
 {
 	uint64_t has_types;
 
 	if (recall_identity(image, &has_types)) {
-		*ret_no_types = has_types ? NULL : error_new(NO_BTF);
+		image->no_types = has_types ? NULL : error_new(NO_BTF);
 		return NULL;
 	}
 	findings_clear(image->findings);
 	TRY(read_tables(image));
 	put_identity(image);
-	*ret_no_types = TAKE(image->no_types);
 	return NULL;
 }
 
-static struct error *find_module_layout(struct linux_image *image, struct error **no_types)
+static struct error *find_module_layout(struct linux_image *image)
 {
 	if (!linux_image_symbol(image, "find_module"))
 		return NULL; /* It cannot load any. */
 	image->modules_gva = linux_image_symbol(image, "modules");
 	if (!image->modules_gva)
 		return error_new("its kernel was built without CONFIG_KALLSYMS_ALL");
-	return *no_types ? TAKE(*no_types) : module_layout_from_types(image->types, &image->module_layout);
+	return !image->types ? TAKE(image->no_types)
+			     : module_layout_from_types(image->types, &image->module_layout);
 }
 
 struct error *linux_image_create(const struct guest_arch *arch, struct page_walker *space,
 				 struct link *keeper, struct linux_image **ret)
 {
 	SCOPED(linux_image_release) struct linux_image *image = g_new(struct linux_image, 1);
-	SCOPED(error_release) struct error *no_types = NULL;
 
 	*image = (struct linux_image){ arch, space, findings_fetch(keeper),
 				       .start_gva = arch->linux_arch->find_image(space) };
@@ -213,8 +212,8 @@ struct error *linux_image_create(const struct guest_arch *arch, struct page_walk
 	kallsyms_list_init(&image->module_symbols);
 	kallsyms_list_init(&image->variables);
 	image->types = linux_types_create(image->findings, fetch_types, image);
-	TRY(identify(image, &no_types));
-	if (no_types)
+	TRY(identify(image));
+	if (image->no_types)
 		g_clear_pointer(&image->types, linux_types_destroy);
 	image->stext_gva = linux_image_symbol(image, "_stext");
 	/* Without CONFIG_KALLSYMS_ALL there is no _end. */
@@ -223,7 +222,7 @@ struct error *linux_image_create(const struct guest_arch *arch, struct page_walk
 	image->end_gva = MAX(end_gva, init_end_gva);
 	if (image->end_gva <= image->stext_gva)
 		image->end_gva = arch->linux_arch->image_area_end;
-	image->no_modules = find_module_layout(image, &no_types);
+	image->no_modules = find_module_layout(image);
 	image->jiffies_gva = linux_image_symbol(image, "jiffies");
 	*ret = TAKE(image);
 	return NULL;

@@ -29,7 +29,7 @@ struct linux_image {
 	uint64_t stext_gva, end_gva; /* The second lies past all of the image's code, init code too. */
 	uint64_t jiffies_gva, modules_gva; /* 0 if kallsyms lacks variables. */
 	struct linux_types *types; /* Or NULL. */
-	struct error *no_types; /* From reading the tables. */
+	struct error *no_types; /* Why, until @no_modules takes it over. */
 	struct module_layout module_layout;
 	struct error *no_modules; /* Why they cannot be read, or NULL. */
 };
