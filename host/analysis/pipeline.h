@@ -57,7 +57,7 @@ struct pipeline_options {
 	unsigned details; /* DETAIL() of each that is wanted. */
 	bool whole_samples; /* Every sample ends its batch. */
 	struct machines_options machines; /* Read only by pipeline_create(). */
-	uint64_t bin_ns; /* The width of DETAIL_TIME_BIN. */
+	struct time_bins bins; /* For vCPUs' time. */
 	struct progress progress;
 	record_sink *other_records; /* Or NULL. It has the context of the samples' sink. */
 	/* Samples outside this range are not delivered, but still show what their machine runs. */

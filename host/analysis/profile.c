@@ -2,13 +2,16 @@
 
 enum {
 	MAX_KEY_WORDS = 4, /* The last is for details, if there are any. */
-	VALUE_WORDS = 2,
+	VALUE_WORDS = 2, /* A struct counts. */
+	LATEST_BIN = VALUE_WORDS, /* With bins, a further word: a pair of the bin plus one, and its place in
+				     @binned. */
 };
 
 void profile_init(struct profile *profile, bool by_cpu, bool by_details)
 {
 	*profile = (struct profile){ .by_cpu = by_cpu,
-				     .buckets = g_array_new(FALSE, FALSE, sizeof(struct bucket)) };
+				     .buckets = g_array_new(FALSE, FALSE, sizeof(struct bucket)),
+				     .binned = g_array_new(FALSE, FALSE, sizeof(struct binned_counts)) };
 	intern_init(&profile->table, MAX_KEY_WORDS - !by_details, VALUE_WORDS);
 }
 
@@ -16,7 +19,37 @@ void profile_deinit(struct profile *profile)
 {
 	intern_deinit(&profile->table);
 	g_array_unref(profile->buckets);
+	g_array_unref(profile->binned);
 	g_free(profile->bucket_of_row);
+}
+
+void profile_count_in_bins(struct profile *profile, struct time_bins bins)
+{
+	uint32_t key_words = profile->table.key_words;
+
+	profile->bins = bins;
+	intern_deinit(&profile->table);
+	intern_init(&profile->table, key_words, VALUE_WORDS + !!bins.width_ns);
+}
+
+/* Samples come in time order, so a row needs to know only its latest bin, and the table need not grow with
+ * the bins. */
+static void add_to_bins(struct profile *profile, const struct sample_batch *batch, const uint32_t *rows)
+{
+	uint32_t count = profile->binned->len;
+	struct binned_counts *binned =
+		(struct binned_counts *)g_array_set_size(profile->binned, count + batch->count)->data;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		uint64_t *latest = intern_value(&profile->table, rows[i]) + LATEST_BIN;
+		uint32_t bin = time_bin_of(&profile->bins, batch->times_ns[i]);
+		if (*latest >> 32 != bin + 1) {
+			*latest = intern_pair(bin + 1, count);
+			binned[count++] = (struct binned_counts){ rows[i], bin };
+		}
+		counts_add(&binned[(uint32_t)*latest].counts, (struct counts){ 1, batch->periods[i] });
+	}
+	g_array_set_size(profile->binned, count);
 }
 
 void profile_add_rows(struct profile *profile, const struct sample_batch *batch, uint32_t *ret_rows)
@@ -38,6 +71,8 @@ void profile_add_rows(struct profile *profile, const struct sample_batch *batch,
 		value[0]++;
 		value[1] += batch->periods[i];
 	}
+	if (profile->bins.width_ns)
+		add_to_bins(profile, batch, ret_rows);
 }
 
 struct error *profile_add(void *context, const struct sample_batch *batch)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/analysis/filter.h"
+#include "host/base/time_bins.h"
 
 #define NO_BUCKET UINT32_MAX
 
@@ -14,16 +15,25 @@ struct bucket {
 	struct counts counts;
 };
 
+struct binned_counts {
+	uint32_t row, bin;
+	struct counts counts;
+};
+
 struct profile {
 	struct intern table;
 	bool by_cpu; /* Without it every bucket's CPU is NO_CPU. */
 	GArray *buckets; /* Set by profile_select(), like the next. */
 	uint32_t *bucket_of_row; /* Its index, or NO_BUCKET. */
 	struct counts total;
+	struct time_bins bins;
+	GArray *binned; /* struct binned_counts, if there are bins. A row and bin seldom come twice. */
 };
 
 void profile_init(struct profile *profile, bool by_cpu, bool by_details);
 void profile_deinit(struct profile *profile);
+/* Before the first sample. Bins of no width change nothing. */
+void profile_count_in_bins(struct profile *profile, struct time_bins bins);
 
 /* A sample_sink, whose context is the profile. */
 struct error *profile_add(void *context, const struct sample_batch *batch);

@@ -289,8 +289,7 @@ static void configure(struct pipeline *pipeline, const struct pipeline_options *
 	if (options->ignore_exits)
 		g_clear_pointer(&pipeline->exits, exits_destroy);
 	if (pipeline->exits) {
-		pipeline->exits->bins =
-			(struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
+		pipeline->exits->bins = options->bins;
 		begin_exits(pipeline, options);
 	}
 	pipeline->locations.keep_addresses = options->addresses;
@@ -298,7 +297,6 @@ static void configure(struct pipeline *pipeline, const struct pipeline_options *
 	pipeline->stacks.stitch_calls = options->stitch_calls;
 	pipeline->stacks.branch_history = options->branch_history;
 	pipeline->details.wanted = options->details | (options->adds_waits ? DETAIL(DETAIL_WAIT) : 0);
-	pipeline->details.bins = (struct time_bins){ pipeline->recording->first_sample_ns, options->bin_ns };
 	pipeline->has_branches = options->branches;
 }
 

@@ -2,9 +2,9 @@
  * time order. */
 #pragma once
 
+#include "host/base/time_bins.h"
 #include "host/exits/counted_exits.h"
 #include "host/perfdata/reading/reader.h"
-#include "host/stacks/time_bins.h"
 
 struct vcpu {
 	struct vcpu_time time;

@@ -64,18 +64,18 @@ static struct error *read_profile(struct profiles *profiles, const struct analys
 	struct pipeline *pipeline = source->pipeline;
 
 	TRY(stack_options_apply(profiles->stacks, analysis, source, &options));
+	if (request->timing == TIMES_IN_BINS)
+		options.bins = (struct time_bins){ pipeline->recording->first_sample_ns,
+						   analysis->all.longest_ns / TIME_BINS + 1 };
 	struct profile *profile = g_new(struct profile, 1);
-	struct timeline *timeline =
-		request->timing
-			? timeline_create(profile, (struct time_bins){ pipeline->recording->first_sample_ns,
-								       options.bin_ns })
-			: NULL;
+	struct timeline *timeline = request->timing ? timeline_create(profile, options.bins) : NULL;
 	bool of_each = request->timing == TIME_OF_EACH;
 
 	*input = (struct report_input){ analysis_input_title(source), pipeline, profile, timeline,
 					.summary = input->summary };
 	time_range_span(source->time, pipeline->recording, &input->start_ns, &input->end_ns);
 	profile_init(profile, key_list_has(&request->keys, key_find("cpu")), options.details);
+	profile_count_in_bins(profile, options.bins);
 	if (request->timing == TIMES_IN_BINS)
 		options.exits = (struct exit_sink){ timeline_add_exit, timeline };
 	warn_of_missing_fields(source, &request->keys, analysis->options->sinks.warnings);
@@ -121,10 +121,8 @@ struct error *profiles_init(struct profiles *profiles, struct analysis *analysis
 		.preload = true,
 		.sink_is_detached = true,
 		.branches = request->branches,
-		.details = key_list_details(&whole.keys) |
-			   (request->timing == TIMES_IN_BINS ? DETAIL(DETAIL_TIME_BIN) : 0) |
-			   (analysis->filter->off_cpu ? DETAIL(DETAIL_WAIT) : 0),
-		.bin_ns = request->timing == TIMES_IN_BINS ? analysis->all.longest_ns / TIME_BINS + 1 : 0,
+		.details =
+			key_list_details(&whole.keys) | (analysis->filter->off_cpu ? DETAIL(DETAIL_WAIT) : 0),
 	};
 	*profiles = (struct profiles){ analysis, stacks, whole, options,
 				       g_new0(struct report_input, analysis->count) };

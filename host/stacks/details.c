@@ -30,8 +30,8 @@ uint32_t details_add_location(struct details *details, const struct record *samp
 	return location;
 }
 
-G_GNUC_NO_INLINE static uint32_t add_row(struct details *details, const struct record *sample,
-					 struct thread *thread, const struct branch *branch)
+uint32_t details_add(struct details *details, const struct record *sample, struct thread *thread,
+		     const struct branch *branch)
 {
 	const struct sample_extras *extras = record_extras(sample);
 	bool has_data = details->wanted & DETAIL(DETAIL_DATA_LOCATION) && sample->sample.address &&
@@ -46,7 +46,6 @@ G_GNUC_NO_INLINE static uint32_t add_row(struct details *details, const struct r
 		[DETAIL_PAGE_SIZE] = extras->data_page_size,
 		[DETAIL_DATA_SOURCE] = extras->data_source,
 		[DETAIL_WEIGHT] = extras->weight,
-		[DETAIL_TIME_BIN] = time_bin_of(&details->bins, sample->time_ns),
 		[DETAIL_WAIT] =
 			event_has_waits(sample->event) ? wait_details_unpack(sample->sample.address).kind : 0,
 		[DETAIL_TARGET_LOCATION] = NO_LOCATION,
@@ -65,14 +64,4 @@ G_GNUC_NO_INLINE static uint32_t add_row(struct details *details, const struct r
 	if (memcmp(row, intern_row(&details->table, details->last), sizeof(row)) != 0)
 		details->last = intern_add(&details->table, row);
 	return details->last;
-}
-
-uint32_t details_add(struct details *details, const struct record *sample, struct thread *thread,
-		     const struct branch *branch)
-{
-	if (details->wanted == DETAIL(DETAIL_TIME_BIN) && !branch &&
-	    time_bin_has(&details->bins, details_get(details, details->last, DETAIL_TIME_BIN),
-			 sample->time_ns))
-		return details->last;
-	return add_row(details, sample, thread, branch);
 }

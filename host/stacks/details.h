@@ -3,7 +3,6 @@
 #pragma once
 
 #include "host/machine/locations.h"
-#include "host/stacks/time_bins.h"
 
 enum detail {
 	DETAIL_CGROUP,
@@ -12,7 +11,6 @@ enum detail {
 	DETAIL_PAGE_SIZE,
 	DETAIL_DATA_SOURCE,
 	DETAIL_WEIGHT,
-	DETAIL_TIME_BIN,
 	DETAIL_WAIT, /* An enum wait_kind. */
 	DETAIL_TARGET_LOCATION, /* These three are a branch's. */
 	DETAIL_PREDICTION,
@@ -32,7 +30,6 @@ enum prediction {
 struct details {
 	struct locations *locations; /* Borrowed. */
 	unsigned wanted; /* DETAIL() of each. */
-	struct time_bins bins;
 	struct intern table;
 	uint32_t last; /* The next sample mostly has the same. */
 };

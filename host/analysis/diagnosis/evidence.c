@@ -43,6 +43,7 @@ void evidence_init(struct evidence *evidence, const struct pipeline *pipeline,
 				       .next_exits = options->exits };
 	profile_init(&evidence->samples, false, false);
 	profile_init(&evidence->waits, false, true);
+	profile_count_in_bins(&evidence->waits, options->bins);
 	exit_profile_init(&evidence->exits);
 	options->stacks = options->adds_waits = true;
 	options->exits = (struct exit_sink){ add_exit, evidence };

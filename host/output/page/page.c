@@ -58,59 +58,63 @@ static uint32_t add_root(struct page *page, const struct report_input *input, co
 		process);
 }
 
-/* Its node, and its mode with its unresolved reason. */
-static void find_place(struct page *page, const struct report_input *input, const struct bucket *bucket,
-		       uint64_t *ret)
+/* What an entry has of its bucket. */
+struct place {
+	uint32_t node, mode, unresolved_reason;
+};
+
+static struct place find_place(struct page *page, const struct report_input *input,
+			       const struct bucket *bucket)
 {
 	const struct frame *frame = names_frame(input->pipeline->names, bucket->sample.location);
 	const char *reason = frame->unresolved_reason;
 
-	ret[0] = named_stacks_add(&page->stacks, &bucket->sample, add_root(page, input, bucket));
-	ret[1] = intern_pair(frame->mode,
-			     reason ? intern_add(&page->unresolved, &(uint64_t){ (uintptr_t)reason }) : 0);
+	return (struct place){
+		named_stacks_add(&page->stacks, &bucket->sample, add_root(page, input, bucket)), frame->mode,
+		reason ? intern_add(&page->unresolved, &(uint64_t){ (uintptr_t)reason }) : 0
+	};
 }
 
-/* @places has what find_place() gave for the buckets that differ in more than their bins. In a diff, the bin
- * is the side. */
-static void add_batch(struct page *page, const struct report_input *input, struct intern *places,
-		      const struct bucket *buckets, size_t count)
+static void put_key(struct place place, uint32_t bin, uint64_t *key)
 {
-	uint64_t keys[BATCH_SAMPLES * 3] = { 0 };
-	uint32_t ids[BATCH_SAMPLES], known = places->count;
+	key[0] = intern_pair(place.node, bin);
+	key[1] = intern_pair(place.mode, place.unresolved_reason);
+}
 
-	for (size_t i = 0; i < count; i++) {
-		const struct attributed *sample = &buckets[i].sample;
-		keys[3 * i] = intern_pair(sample->thread, sample->location);
-		keys[3 * i + 1] = intern_pair(sample->callers, sample->task);
-		keys[3 * i + 2] = intern_pair(sample->event, sample->cause);
+/* In a diff, the bin is the side. */
+static void add_side(struct page *page, const struct report_input *input)
+{
+	FOR_EACH_BUCKET (bucket, input) {
+		uint64_t key[2];
+		put_key(find_place(page, input, bucket), (uint32_t)(input - page->report->inputs.at), key);
+		counts_add((struct counts *)intern_value(&page->entries, intern_add(&page->entries, key)),
+			   bucket->counts);
 	}
-	intern_add_batch(places, keys, count, ids);
-	for (size_t i = 0; i < count; i++) {
-		uint64_t *place = intern_value(places, ids[i]);
-		if (ids[i] == known) {
-			find_place(page, input, &buckets[i], place);
-			known++;
+}
+
+static void add_bins(struct page *page, const struct report_input *input)
+{
+	const struct profile *profile = input->profile;
+	g_autofree struct place *places = g_new(struct place, profile->buckets->len);
+
+	for (size_t i = 0; i < profile->buckets->len; i++)
+		places[i] = find_place(page, input, profile_bucket(profile, i));
+	for (size_t next = 0; next < profile->binned->len;) {
+		uint64_t keys[BATCH_SAMPLES][2];
+		struct counts counts[BATCH_SAMPLES];
+		uint32_t ids[BATCH_SAMPLES], count = 0;
+		for (; next < profile->binned->len && count < BATCH_SAMPLES; next++) {
+			const struct binned_counts *binned =
+				&g_array_index(profile->binned, struct binned_counts, next);
+			if (profile->bucket_of_row[binned->row] == NO_BUCKET)
+				continue;
+			put_key(places[profile->bucket_of_row[binned->row]], binned->bin, keys[count]);
+			counts[count++] = binned->counts;
 		}
-		uint32_t bin = page->is_diff
-				       ? (uint32_t)(input - page->report->inputs.at)
-				       : (uint32_t)details_get(&input->pipeline->details,
-							       buckets[i].sample.details, DETAIL_TIME_BIN);
-		keys[2 * i] = intern_pair((uint32_t)place[0], bin);
-		keys[2 * i + 1] = place[1];
+		intern_add_batch(&page->entries, *keys, count, ids);
+		for (size_t i = 0; i < count; i++)
+			counts_add((struct counts *)intern_value(&page->entries, ids[i]), counts[i]);
 	}
-	intern_add_batch(&page->entries, keys, count, ids);
-	for (size_t i = 0; i < count; i++)
-		counts_add((struct counts *)intern_value(&page->entries, ids[i]), buckets[i].counts);
-}
-
-static void add_buckets(struct page *page, const struct report_input *input)
-{
-	SCOPED(intern_deinit) struct intern places;
-
-	intern_init(&places, 3, 2);
-	for (size_t first = 0, count; (count = MIN(input->profile->buckets->len - first, BATCH_SAMPLES));
-	     first += count)
-		add_batch(page, input, &places, profile_bucket(input->profile, first), count);
 }
 
 static json_t *describe_frames(const struct named_stacks *stacks)
@@ -145,10 +149,10 @@ static void add_input(struct page *page, const struct report_input *input)
 	struct report_input of_waits = *input;
 
 	named_stacks_begin(&page->stacks, input->pipeline);
-	add_buckets(page, input);
+	(page->is_diff ? add_side : add_bins)(page, input);
 	of_waits.profile = input->waits;
 	if (input->waits)
-		add_buckets(page, &of_waits);
+		add_bins(page, &of_waits);
 	json_array_append_new(page->recordings, describe_recording(input));
 	json_array_append_new(page->hosts, page_host(input, names_have_hosts(page)));
 	if (page->is_diff)

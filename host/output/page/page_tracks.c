@@ -54,37 +54,36 @@ static void add_measured(struct tracks *tracks, const struct report_input *input
 	}
 }
 
-/* The track of a thread's latest bucket, and the VM that this was for. */
-struct thread_track {
-	const struct machine *vm;
-	struct track *track;
-};
-
 /* Without exits, a clock's samples tell when a vCPU ran, and on which side. */
 static void add_sampled(struct tracks *tracks, const struct report_input *input)
 {
 	static const enum vcpu_state states[MODE_COUNT] = { STATE_GUEST, STATE_GUEST, STATE_KVM,
 							    STATE_HYPERVISOR };
 	const struct pipeline *pipeline = input->pipeline;
+	const struct profile *profile = input->profile;
 	const char *clock = NULL;
-	g_autofree struct thread_track *by_thread =
-		g_new0(struct thread_track, pipeline->machines->host->threads.all->len);
+	g_autofree struct lane {
+		struct track *track;
+		enum vcpu_state state;
+	} *lanes = g_new0(struct lane, profile->buckets->len);
 
-	FOR_EACH_BUCKET (bucket, input) {
+	for (size_t i = 0; i < profile->buckets->len; i++) {
+		const struct bucket *bucket = profile_bucket(profile, i);
 		const struct attributed *sample = &bucket->sample;
-		const struct machine *vm = pipeline_vm(pipeline, sample);
-		struct thread_track *known = &by_thread[sample->thread];
 		if (!clock && event_is_clock(bucket_event(input, bucket)))
 			clock = bucket_event(input, bucket);
-		if (!vm || pipeline_thread(pipeline, sample)->vcpu == NO_VCPU ||
-		    clock != bucket_event(input, bucket))
-			continue;
-		if (known->vm != vm)
-			*known = (struct thread_track){ vm, track_of(tracks, input, sample) };
-		if (known->track)
-			known->track->ns[details_get(&pipeline->details, sample->details, DETAIL_TIME_BIN)]
-					[states[names_frame(pipeline->names, sample->location)->mode]] +=
-				(double)bucket->counts.period;
+		if (pipeline_vm(pipeline, sample) && pipeline_thread(pipeline, sample)->vcpu != NO_VCPU &&
+		    clock == bucket_event(input, bucket))
+			lanes[i] =
+				(struct lane){ track_of(tracks, input, sample),
+					       states[names_frame(pipeline->names, sample->location)->mode] };
+	}
+	for (size_t i = 0; i < profile->binned->len; i++) {
+		const struct binned_counts *binned = &g_array_index(profile->binned, struct binned_counts, i);
+		uint32_t bucket = profile->bucket_of_row[binned->row];
+		if (bucket != NO_BUCKET && lanes[bucket].track)
+			lanes[bucket].track->ns[binned->bin][lanes[bucket].state] +=
+				(double)binned->counts.period;
 	}
 }
 

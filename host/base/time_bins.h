@@ -18,9 +18,3 @@ static inline uint32_t time_bin_of(const struct time_bins *bins, uint64_t time_n
 					      TIME_BINS - 1)
 			      : 0;
 }
-
-/* If it is true, time_bin_of() is @bin. It takes no division. */
-static inline gboolean time_bin_has(const struct time_bins *bins, uint64_t bin, uint64_t time_ns)
-{
-	return time_ns >= bins->start_ns && time_ns - bins->start_ns - bin * bins->width_ns < bins->width_ns;
-}
