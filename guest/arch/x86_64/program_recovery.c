@@ -230,16 +230,16 @@ static bool frame_is_taken(struct search *search, const struct candidate *candid
 
 /*
  * Had the shallower RSP been the true one, the innermost function's frame would have overwritten the frames
- * between the two. That proves nothing if it has no frame, or if they may be those of its own last call.
+ * between the two. That proves nothing if they may be those of its own last call. Without a frame it proves
+ * nothing either, but then the function is at least unlikely to be main().
  */
 static bool outweighs(const struct search *search, const struct candidate *deeper,
 		      const struct candidate *shallower)
 {
 	size_t index = find_shared_caller(deeper, shallower);
 
-	return index && (shallower->frames->len <= STARTING_FRAMES + 1 ||
-			 (search->frame_size > sizeof(uint64_t) &&
-			  !is_in_leaf(search, frame_at(deeper, index - 1)->pc - 1)));
+	return index && !is_in_leaf(search, frame_at(deeper, index - 1)->pc - 1) &&
+	       (search->frame_size > sizeof(uint64_t) || shallower->frames->len <= STARTING_FRAMES + 1);
 }
 
 /*
